@@ -1,0 +1,69 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+size_t td_utf8_length(const void *bytes, size_t size)
+{
+	const uint8_t *at = bytes;
+	if (at[0] < 0x80)
+		return 1;
+	size_t length = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
+	if (at[0] < 0xc2 || at[0] > 0xf4 || length > size)
+		return 0;
+	uint32_t code = at[0] & (0x7f >> length);
+	for (size_t i = 1; i < length; i++) {
+		if ((at[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (at[i] & 0x3f);
+	}
+	static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	bool surrogate = code >= 0xd800 && code <= 0xdfff;
+	return code >= smallest[length] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+/* How many bytes from the start are stored as they are. */
+static size_t plain_prefix(const uint8_t *bytes, size_t size)
+{
+	size_t at = 0;
+	while (at < size && bytes[at]) {
+		if (bytes[at] == '\\' && at + 1 < size && bytes[at + 1] == 'x')
+			break;
+		size_t length = td_utf8_length(bytes + at, size - at);
+		if (!length)
+			break;
+		at += length;
+	}
+	return at;
+}
+
+bool td_text_is_plain(const void *bytes, size_t size)
+{
+	return plain_prefix(bytes, size) == size;
+}
+
+void td_text_store(struct td_buf *out, const void *bytes, size_t size)
+{
+	const uint8_t *in = bytes;
+	for (size_t at = 0; at < size;) {
+		size_t plain = plain_prefix(in + at, size - at);
+		td_buf_add(out, in + at, plain);
+		at += plain;
+		if (at < size)
+			td_buf_printf(out, "\\x%02x", in[at++]);
+	}
+}
+
+void td_text_restore(struct td_buf *out, const char *text, size_t size)
+{
+	for (size_t at = 0; at < size; at++) {
+		if (size - at >= 4 && text[at] == '\\' && text[at + 1] == 'x' &&
+		    isxdigit((unsigned char)text[at + 2]) && isxdigit((unsigned char)text[at + 3])) {
+			char digits[] = { text[at + 2], text[at + 3], '\0' };
+			td_buf_putc(out, (char)strtoul(digits, NULL, 16));
+			at += 3;
+		} else {
+			td_buf_putc(out, text[at]);
+		}
+	}
+}

@@ -1,0 +1,147 @@
+#include "base/times.h"
+
+#include "base/scope.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+static const struct unit {
+	const char *name;
+	int64_t ns;
+} units[] = {
+	{ "ns", 1 },
+	{ "us", 1000 },
+	{ "µs", 1000 },
+	{ "μs", 1000 },
+	{ "ms", 1000000 },
+	{ "s", TD_NS_PER_SECOND },
+	{ "min", 60 * TD_NS_PER_SECOND },
+	{ "h", 3600 * TD_NS_PER_SECOND },
+};
+
+static uint64_t magnitude(int64_t value)
+{
+	return value < 0 ? -(uint64_t)value : (uint64_t)value;
+}
+
+struct td_short_text td_time_text(int64_t ts, bool ticks)
+{
+	struct td_short_text out;
+	if (ticks)
+		snprintf(out.text, sizeof(out.text), "%" PRId64, ts);
+	else
+		snprintf(out.text, sizeof(out.text), "%s%" PRIu64 ".%09" PRIu64, ts < 0 ? "-" : "",
+			 magnitude(ts) / TD_NS_PER_SECOND, magnitude(ts) % TD_NS_PER_SECOND);
+	return out;
+}
+
+struct td_short_text td_duration_text(int64_t duration, bool ticks)
+{
+	struct td_short_text out;
+	uint64_t ns = magnitude(duration);
+	if (ticks || ns < 1000) {
+		snprintf(out.text, sizeof(out.text), "%" PRId64 " %s", duration, ticks ? "ticks" : "ns");
+		return out;
+	}
+	// Three digits, in integers so that the caller's locale cannot move the point.
+	static const char *const names[] = { "us", "ms", "s" };
+	const int coarsest = 8;
+	int step = 0;
+	uint64_t divisor = 10;
+	for (; step < coarsest && (ns + divisor / 2) / divisor >= 1000; step++)
+		divisor *= 10;
+	uint64_t digits = (ns + divisor / 2) / divisor;
+	int decimals = 2 - step % 3;
+	unsigned one = decimals == 2 ? 100 : decimals == 1 ? 10 : 1;
+	snprintf(out.text, sizeof(out.text), "%s%" PRIu64 "%s%.*u %s", duration < 0 ? "-" : "", digits / one,
+		 decimals ? "." : "", decimals, (unsigned)(digits % one), names[step / 3]);
+	return out;
+}
+
+struct td_short_text td_count_text(int64_t count)
+{
+	char digits[24];
+	int length = snprintf(digits, sizeof(digits), "%" PRIu64, magnitude(count));
+	struct td_short_text out = { "-" };
+	char *at = out.text + (count < 0);
+	for (int i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			*at++ = ',';
+		*at++ = digits[i];
+	}
+	*at = '\0';
+	return out;
+}
+
+bool td_decimal_read(const char **at, const char *end, int64_t unit, int64_t *value)
+{
+	const char *next = *at;
+	int64_t whole = 0;
+	for (; next < end && isdigit((unsigned char)*next); next++)
+		if (__builtin_mul_overflow(whole, 10, &whole) ||
+		    __builtin_add_overflow(whole, *next - '0', &whole))
+			return false;
+	bool has_digits = next > *at;
+	int64_t fraction = 0;
+	if (next < end && *next == '.') {
+		const char *point = next++;
+		while (next < end && isdigit((unsigned char)*next))
+			next++;
+		has_digits |= next > point + 1;
+		for (const char *digit = next - 1; digit > point; digit--)
+			fraction = (fraction + (*digit - '0') * unit) / 10;
+	}
+	if (!has_digits || __builtin_mul_overflow(whole, unit, &whole) ||
+	    __builtin_add_overflow(whole, fraction, value))
+		return false;
+	*at = next;
+	return true;
+}
+
+/* A number and a unit; without one, the number counts @bare_unit. */
+static bool read_amount(const char *text, int64_t bare_unit, int64_t *amount)
+{
+	const char *end = text + strspn(text, "0123456789.");
+	const char *suffix = end + strspn(end, " ");
+	int64_t unit = *suffix ? 0 : bare_unit;
+	for (size_t i = 0; i < td_countof(units); i++)
+		if (strcmp(suffix, units[i].name) == 0)
+			unit = units[i].ns;
+	return unit && td_decimal_read(&text, end, unit, amount) && text == end;
+}
+
+struct td_error *td_duration_parse(const char *text, int64_t *ns)
+{
+	if (read_amount(text, strcmp(text, "0") == 0, ns))
+		return NULL;
+	return td_error_new(TD_E_INVALID, "'%s' is not a duration: write it like 200us, 1.5ms or 2s", text);
+}
+
+struct td_error *td_moment_parse(const char *text, bool ticks, struct td_moment *moment)
+{
+	moment->anchor = *text == '+'	? TD_MOMENT_AFTER_START
+			 : *text == '-' ? TD_MOMENT_BEFORE_END
+					: TD_MOMENT_ABSOLUTE;
+	const char *number = text + (moment->anchor != TD_MOMENT_ABSOLUTE);
+	if (ticks && (number[strspn(number, "0123456789")] || !read_amount(number, 1, &moment->amount)))
+		return td_error_new(TD_E_INVALID,
+				    "'%s' is not a time on this trace's clock, which counts ticks: "
+				    "write a whole number, or import with --clock-hz",
+				    text);
+	if (!ticks && !read_amount(number, TD_NS_PER_SECOND, &moment->amount))
+		return td_error_new(TD_E_INVALID,
+				    "'%s' is not a time: write 123.456789, +1.5s from the start "
+				    "or -20ms before the end",
+				    text);
+	return NULL;
+}
+
+int64_t td_moment_resolve(struct td_moment moment, int64_t first_ts, int64_t last_ts)
+{
+	if (moment.anchor == TD_MOMENT_AFTER_START)
+		return td_time_add(first_ts, moment.amount);
+	if (moment.anchor == TD_MOMENT_BEFORE_END)
+		return td_time_sub(last_ts, moment.amount);
+	return moment.amount;
+}

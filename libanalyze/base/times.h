@@ -1,0 +1,45 @@
+/* Reading times without floating point, which cannot hold a nanosecond of a date. */
+#pragma once
+
+#include "base/error.h"
+
+#include <td/units.h>
+
+#define TD_NS_PER_SECOND INT64_C(1000000000)
+
+/**
+ * Read digits with an optional fraction from *@at, up to @end, as a number of @unit; digits finer than 1
+ * are dropped. On success *@at moves past them. False if there is no digit, or on overflow.
+ */
+bool td_decimal_read(const char **at, const char *end, int64_t unit, int64_t *value);
+
+/** A point in time as --from and --to take it. */
+struct td_moment {
+	enum {
+		TD_MOMENT_ABSOLUTE,
+		TD_MOMENT_AFTER_START,
+		TD_MOMENT_BEFORE_END,
+	} anchor;
+	int64_t amount;
+};
+
+/** "123.456789", "+1.5s" or "-20ms". A clock in @ticks takes whole numbers with no unit. */
+struct td_error *td_moment_parse(const char *text, bool ticks, struct td_moment *moment);
+int64_t td_moment_resolve(struct td_moment moment, int64_t first_ts, int64_t last_ts);
+
+/** a + b and a - b, held within +-INT64_MAX: times from a file can be anything. */
+static inline int64_t td_time_add(int64_t a, int64_t b)
+{
+	int64_t sum;
+	if (__builtin_add_overflow(a, b, &sum) || sum == INT64_MIN)
+		return b > 0 ? INT64_MAX : -INT64_MAX;
+	return sum;
+}
+
+static inline int64_t td_time_sub(int64_t a, int64_t b)
+{
+	int64_t difference;
+	if (__builtin_sub_overflow(a, b, &difference) || difference == INT64_MIN)
+		return b < 0 ? INT64_MAX : -INT64_MAX;
+	return difference;
+}

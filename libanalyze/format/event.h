@@ -1,0 +1,121 @@
+/* What an event's fields mean, and reading them from a record with every length checked. */
+#pragma once
+
+#include "base/value.h"
+
+enum td_field_class {
+	TD_CLASS_NUMBER,
+	TD_CLASS_STRING,
+	TD_CLASS_BYTES,
+	TD_CLASS_ARRAY, // of numbers
+	TD_CLASS_CPUMASK, // bits in kernel longs
+	TD_CLASS_STACK, // addresses, innermost first
+};
+
+enum td_field_place {
+	TD_PLACE_FIXED,
+	TD_PLACE_TAIL, // from its offset to the end of the record
+	TD_PLACE_DATA_LOC,
+	TD_PLACE_REL_LOC,
+};
+
+struct td_field {
+	const char *name;
+	const char *declared_type;
+	uint32_t offset, size; // in the record; for a dynamic field, of its locator
+	enum td_field_class class;
+	enum td_field_place place;
+	uint8_t element_size; // 1, 2, 4 or 8: of a number, or of each one in an array, mask or stack
+	uint8_t value_size; // the low bytes that count: below element_size for a narrowed syscall argument
+	bool is_signed;
+	bool big_endian;
+};
+
+/** Lives as long as its trace, and does not change once a record points at it. */
+struct td_event_type {
+	uint16_t id;
+	const char *system, *name;
+	const char *format; // NULL if the file has none for it
+	const struct td_field *fields; // the common ones first
+	size_t field_count, common_count;
+	const struct td_field *flags, *preempt_count; // the common fields of these names, or NULL
+	bool has_message; // bprint and bputs
+};
+
+enum td_gap_kind {
+	TD_GAP_DROPPED,
+	TD_GAP_OVERWRITTEN,
+	TD_GAP_DAMAGED,
+};
+
+/** Events that one CPU's stream lacks. */
+struct td_gap {
+	enum td_gap_kind kind;
+	int64_t start_ts, end_ts; // the records on either side; TD_UNKNOWN where there is none
+	int64_t count; // or TD_UNKNOWN
+};
+
+/** An event, or a gap: then type is NULL and data points at a struct td_gap. */
+struct td_record {
+	int64_t ts;
+	const struct td_event_type *type;
+	const uint8_t *data;
+	uint32_t size;
+	int32_t pid;
+	uint32_t cpu; // below the trace's cpu_count
+	uint32_t buffer; // below the trace's buffer count
+};
+
+/** An unsigned number of 1, 2, 4 or 8 bytes. */
+static inline uint64_t td_load(const uint8_t *at, unsigned size, bool big_endian)
+{
+	bool swap = big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	if (size == 8) {
+		uint64_t number;
+		memcpy(&number, at, sizeof(number));
+		return swap ? __builtin_bswap64(number) : number;
+	}
+	if (size == 4) {
+		uint32_t number;
+		memcpy(&number, at, sizeof(number));
+		return swap ? __builtin_bswap32(number) : number;
+	}
+	if (size == 2) {
+		uint16_t number;
+		memcpy(&number, at, sizeof(number));
+		return swap ? __builtin_bswap16(number) : number;
+	}
+	return *at;
+}
+
+/** The number of @field's width and sign at @at, which the caller has checked. */
+static inline int64_t td_field_element(const struct td_field *field, const uint8_t *at)
+{
+	unsigned unused = 64 - 8 * field->value_size;
+	uint64_t high = td_load(at, field->element_size, field->big_endian) << unused;
+	return field->is_signed ? (int64_t)high >> unused : (int64_t)(high >> unused);
+}
+
+/** A number field's value, or @otherwise if @field is NULL or no number, or the record is too short. */
+static inline int64_t td_field_number(const struct td_field *field, const struct td_record *record,
+				      int64_t otherwise)
+{
+	if (!field || field->class != TD_CLASS_NUMBER ||
+	    (uint64_t)field->offset + field->element_size > record->size)
+		return otherwise;
+	return td_field_element(field, record->data + field->offset);
+}
+
+struct td_bytes {
+	const uint8_t *data; // NULL if the field is NULL, or does not lie within the record
+	size_t size;
+};
+
+/** The first field called @name, or NULL. */
+const struct td_field *td_type_field(const struct td_event_type *type, const char *name);
+/** All the bytes of any field, following a locator. */
+struct td_bytes td_field_bytes(const struct td_field *field, const struct td_record *record);
+/** A string's raw bytes, up to its NUL. */
+struct td_bytes td_field_string(const struct td_field *field, const struct td_record *record);
+/** A stack's frames, of element_size bytes each, without padding. */
+struct td_bytes td_field_stack(const struct td_field *field, const struct td_record *record);

@@ -1,0 +1,28 @@
+/* An open database, as the analyses see it. */
+#pragma once
+
+#include "store/sql.h"
+
+#include <td/db.h>
+
+struct td_db {
+	sqlite3 *sqlite;
+	char *name; // as the user gave it: for messages, and for commands that we suggest
+	char *path;
+	struct td_observer observer;
+	int64_t first_ts, last_ts; // of the events; TD_UNKNOWN if there are none
+	int64_t complete_from_ts; // from when every CPU of a wrapped buffer has data
+	bool ticks, partial;
+	bool temporary; // the file is removed on closing
+};
+
+TD_DEFINE_DROP(db, struct td_db, td_db_close)
+
+/** Open one of our databases (a trace's or a fleet's), refusing any other file. No SQL functions yet. */
+struct td_error *td_db_open_file(const char *path, const char *name, const struct td_open_options *options,
+				 struct td_db **db);
+
+/** Append the table of the kernel's event @name or "system:name"; nothing if the database has none. */
+struct td_error *td_db_event_table(struct td_db *db, const char *name, struct td_buf *table);
+/** How many such events the file had, even where a selection left them out. */
+struct td_error *td_db_event_count(struct td_db *db, const char *name, int64_t *count);

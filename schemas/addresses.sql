@@ -1,0 +1,35 @@
+-- Symbols, maps and stacks. Addresses keep their 64 bits, so kernel ones are negative integers.
+
+CREATE TABLE kernel_symbol ( -- The traced kernel's symbols
+	addr INTEGER NOT NULL, -- Where it starts
+	alias INTEGER NOT NULL, -- 0 for the name that is shown, then the other names of this address
+	end_addr INTEGER, -- The first address past it
+	name TEXT, -- The symbol
+	module TEXT, -- Its module; NULL in the kernel proper
+	type TEXT, -- The letter that kallsyms gives it
+	PRIMARY KEY (addr, alias)
+) WITHOUT ROWID;
+
+CREATE TABLE mapping ( -- The files that each process had mapped
+	tgid INTEGER, -- The process
+	start_ts INTEGER, -- From when the map holds; NULL if from before the trace
+	end_ts INTEGER, -- Until when; NULL if past the trace's end
+	start_addr INTEGER, -- Its first address
+	end_addr INTEGER, -- The first address past it
+	path TEXT -- The file, on the traced machine
+);
+
+CREATE TABLE stack_frame ( -- Call stacks; equal stacks share an id
+	stack_id INTEGER NOT NULL, -- The stack
+	depth INTEGER NOT NULL, -- 0 is the innermost frame
+	addr INTEGER, -- The frame's address
+	PRIMARY KEY (stack_id, depth)
+) WITHOUT ROWID;
+
+CREATE TABLE event_stack ( -- The stacks that belong to an event
+	ts INTEGER NOT NULL, -- The event's time
+	eid INTEGER NOT NULL, -- The event's id
+	kernel_stack_id INTEGER, -- See stack_frame
+	user_stack_id INTEGER, -- See stack_frame
+	PRIMARY KEY (ts, eid)
+) WITHOUT ROWID;

@@ -1,0 +1,56 @@
+"""Running the built tools, and finding recordings."""
+
+import json
+import os
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TD_BUILD", ROOT / "build"))
+CORPUS = Path(os.environ.get("TD_CORPUS", ROOT.parent / "shared"))
+SANITIZED = "TD_SANITIZED" in os.environ
+
+
+def tool(name):
+    return str(BUILD / "bin" / name)
+
+
+def run(name, *args, status=0, **options):
+    """Run a tool and require its exit status: one, any of a tuple, or None for any but a crash."""
+    options = {"text": True, "errors": "surrogateescape", "timeout": 120, **options}
+    if not options["text"]:
+        del options["errors"]
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run([tool(name), *map(str, args)], capture_output=True, **options)
+    allowed = range(6) if status is None else status if isinstance(status, tuple) else (status,)
+    assert done.returncode in allowed, f"{name} {args} exited {done.returncode}:\n{done.stderr}"
+    return done
+
+
+def run_json(name, *args, **options):
+    return json.loads(run(name, *args, "--format", "json", **options).stdout)
+
+
+def query(database, sql, *parameters):
+    """Rows as the stock sqlite3 module reads them."""
+    with closing(sqlite3.connect(Path(database).resolve().as_uri() + "?mode=ro", uri=True)) as connection:
+        return connection.execute(sql, parameters).fetchall()
+
+
+def value(database, sql, *parameters):
+    [(only,)] = query(database, sql, *parameters)
+    return only
+
+
+def recording(name):
+    """A file of samples/, or else of the larger corpus; the test is skipped if neither has it."""
+    for base in (ROOT / "samples", CORPUS):
+        for folder in ("traces", "counters", "public"):
+            if (base / folder / name).exists():
+                return base / folder / name
+    pytest.skip(f"{name} is not in samples/ or $TD_CORPUS")

@@ -1,0 +1,85 @@
+/* What the tools share: options, help, messages, progress and exit codes. */
+#pragma once
+
+#include <td/db.h>
+#include <td/table.h>
+
+enum cli_exit {
+	CLI_DONE = 0,
+	CLI_FAILED = 1,
+	CLI_USAGE = 2,
+	CLI_PARTIAL = 3,
+	CLI_BUDGET_EXCEEDED = 4,
+	CLI_BUDGET_UNKNOWN = 5,
+};
+
+/** Words that an option collected. A NULL follows the last; items is NULL if there are none. */
+struct cli_list {
+	const char **items;
+	size_t count;
+};
+
+/** One option, with exactly one place for its value. A tool's array of them ends with { 0 }. */
+struct cli_option {
+	const char *name; // "output" for --output
+	char letter; // 'o' for -o, or 0
+	const char *argument; // "FILE" in the help; NULL for a flag
+	const char *help;
+	bool *flag;
+	const char **text;
+	unsigned *number;
+	struct cli_list *list; // may be repeated
+};
+
+/** The shared options that a tool takes. All take --help, --version and --quiet. */
+enum cli_shared {
+	CLI_FORMAT = 1 << 0, // --format, --raw-text
+	CLI_WINDOW = 1 << 1, // --from, --to
+	CLI_THREADS = 1 << 2, // --pid, --comm
+	CLI_CPUS = 1 << 3, // --cpu
+	CLI_BUFFER = 1 << 4, // --buffer
+	CLI_SELECTION = CLI_WINDOW | CLI_THREADS | CLI_CPUS | CLI_BUFFER,
+};
+
+/** A tool describes itself once; its --help, man page and shell completion come from this. */
+struct cli_tool {
+	const char *name;
+	const char *summary; // one line
+	const char *usage; // what follows the name, a line for each form
+	const char *description; // paragraphs, or NULL
+	const char *examples; // a command a line, each after a "# comment" line
+	const struct cli_option *options;
+	unsigned shared;
+	int min_operands, max_operands; // -1 for no maximum
+};
+
+struct cli_arguments {
+	char **operands; // a NULL follows the last
+	int operand_count;
+	bool quiet;
+	struct td_print_options print;
+	struct td_selection selection;
+	struct td_observer observer; // warnings and a progress bar on standard error
+};
+
+/** Exits for --help, --version and wrong usage. The result lasts for the whole program. */
+const struct cli_arguments *cli_parse(const struct cli_tool *tool, int argc, char **argv);
+
+/** From here on Ctrl-C and SIGTERM cancel through the observer, so that the library can clean up. */
+void cli_catch_interrupts(void);
+/** Open a database or a trace, importing with a progress bar if need be. */
+struct td_error *cli_open(const char *path, bool writable, struct td_db **db);
+/** Print to standard output in the chosen format; notes that the format has no place for go to standard
+ * error. */
+struct td_error *cli_print_table(const struct td_table *table);
+
+/** "tool: message" on standard error, unless --quiet. Control characters are escaped. */
+void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/** Print the message and a pointer to --help, and exit with CLI_USAGE. */
+_Noreturn void cli_usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/**
+ * End main(): print and free @error, check that standard output was written, close @db (either may be
+ * NULL), and give the exit code. It is CLI_PARTIAL for a salvaged database.
+ */
+int cli_finish(struct td_error *error, struct td_db *db);
