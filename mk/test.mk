@@ -12,7 +12,8 @@ export PYTHONDONTWRITEBYTECODE := 1
 PYTEST_ARGS ?= -n auto
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-$(BUILD)/tests/unit: private EXTRA_LIBS = $(shell $(PKG_CONFIG) --libs criterion)
+# Criterion finds its tests in sections that nothing refers to, so the linker must keep them.
+$(BUILD)/tests/unit: private EXTRA_LIBS = -Wl,--no-gc-sections $(shell $(PKG_CONFIG) --libs criterion)
 $(BUILD)/tests/unit: $(call objects,$(wildcard tests/unit/*.c tests/support/*.c)) $(LIBRARY)
 	$(LINK)
 
