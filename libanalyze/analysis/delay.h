@@ -1,0 +1,64 @@
+/*
+ * Finding the delays that are worth explaining.
+ *
+ *	td_scoped(history) struct td_history *history = NULL;
+ *	TD_TRY(td_history_open(db, &history));
+ *	td_scoped(vec) td_delays delays = { 0 };
+ *	TD_TRY(td_delays_worst(history, &(struct td_delay_query){ .scope = &scope, .count = 3 }, &delays));
+ *	td_vec_each(delay, &delays) {
+ *		td_scoped(explanation) struct td_explanation explanation = { 0 };
+ *		TD_TRY(td_explain(history, delay, &explanation));
+ *	}
+ */
+#pragma once
+
+#include "store/selection.h"
+
+/** Reads what threads and CPUs were doing. One serves any number of delays; close it before its database. */
+struct td_history;
+
+struct td_error *td_history_open(struct td_db *db, struct td_history **history);
+/** NULL is fine. */
+void td_history_close(struct td_history *history);
+TD_DEFINE_DROP(history, struct td_history, td_history_close)
+
+enum td_delay_kind {
+	TD_DELAY_WAIT, // for a CPU, from when the timer was due if one woke the thread
+	TD_DELAY_SLEEP, // asleep, and then waiting for a CPU
+	TD_DELAY_TIMERLAT, // a sample of the timerlat tracer
+	TD_DELAY_WINDOW, // any stretch of a thread's life
+};
+
+/** A stretch of one thread's life. */
+struct td_delay {
+	enum td_delay_kind kind;
+	int64_t utid, ts, dur;
+	int64_t stalled; // what it is ranked by: how long it, or its chain of wakers, was kept from running
+	bool unfinished; // the trace ended first
+};
+
+typedef TD_VEC(struct td_delay) td_delays;
+
+struct td_delay_query {
+	const struct td_scope *scope;
+	size_t count;
+	bool realtime; // only real-time threads
+	bool waits_only; // no sleeps
+	bool one_per_thread; // only the worst of each thread
+};
+
+/**
+ * Fill the empty @delays, the worst first; there may be none. Those that lost events cut are left out. In a
+ * timerlat trace, with no thread selected, the delays are the tracer's samples.
+ */
+struct td_error *td_delays_worst(struct td_history *history, const struct td_delay_query *query,
+				 td_delays *delays);
+
+/** The delay of the row of sched_wait that has this @utid and @ts. */
+struct td_error *td_delay_of_wait(struct td_history *history, int64_t utid, int64_t ts,
+				  struct td_delay *delay);
+/** The whole time off the CPU that holds @ts; TD_E_NOT_FOUND if the thread was running, or unknown. */
+struct td_error *td_delay_at(struct td_history *history, int64_t utid, int64_t ts, struct td_delay *delay);
+/** The part of the thread's known life from @from to @to; TD_E_NOT_FOUND if there is none. */
+struct td_error *td_delay_of_window(struct td_history *history, int64_t utid, int64_t from, int64_t to,
+				    struct td_delay *delay);
