@@ -10,7 +10,7 @@ enum td_column_kind {
 	TD_COLUMN_PLAIN,
 	TD_COLUMN_TIME, // 123.456789012
 	TD_COLUMN_DURATION, // 1.50 ms
-	TD_COLUMN_ADDRESS, // an integer, 0xffffffff81000000 for people
+	TD_COLUMN_ADDRESS, // an integer; every format shows it as the text 0xffffffff81000000
 	TD_COLUMN_PRIORITY, // 19 (rt 80)
 	TD_COLUMN_PERCENT, // 0 to 100
 	TD_COLUMN_JSON, // text that is JSON, and that the json format nests as it is
@@ -54,7 +54,7 @@ struct td_print_options {
 	enum td_format format;
 	bool color;
 	bool ticks; // for a printer; a table knows its own unit
-	bool raw_text; // csv and tsv: do not guard text that a spreadsheet would run as a formula
+	bool raw_text; // csv and tsv: guard neither formulas nor, but on a terminal, control characters
 };
 
 /** Print the rows; in the table and markdown formats, the title and the notes too. */

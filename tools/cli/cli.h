@@ -67,7 +67,11 @@ const struct cli_arguments *cli_parse(const struct cli_tool *tool, int argc, cha
 
 /** From here on Ctrl-C and SIGTERM cancel through the observer, so that the library can clean up. */
 void cli_catch_interrupts(void);
-/** Open a database or a trace, importing with a progress bar if need be. */
+/** The signal that was caught, or 0. */
+int cli_interrupted(void);
+/** Carry on after an interrupt, as a prompt does. */
+void cli_forget_interrupt(void);
+/** Open a database or a trace, importing with a progress bar if need be. Catches interrupts from then on. */
 struct td_error *cli_open(const char *path, bool writable, struct td_db **db);
 /** Print to standard output in the chosen format; notes that the format has no place for go to standard
  * error. */
@@ -75,11 +79,27 @@ struct td_error *cli_print_table(const struct td_table *table);
 
 /** "tool: message" on standard error, unless --quiet. Control characters are escaped. */
 void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/** The same for @error, whatever --quiet says. Frees it. */
+void cli_print_error(struct td_error *error);
 /** Print the message and a pointer to --help, and exit with CLI_USAGE. */
 _Noreturn void cli_usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/** Finds what a misspelt word was meant to be. Set @word, offer each candidate, and read @best. */
+struct cli_guess {
+	const char *word;
+	const char *best; // NULL while no candidate is close
+	size_t distance;
+};
+
+/** Whether @candidate is the best so far. */
+bool cli_guess_offer(struct cli_guess *guess, const char *candidate);
+
+/** A tool has nothing better to do when memory runs out: gives @pointer, or exits if it is NULL. */
+void *cli_allocated(void *pointer) __attribute__((returns_nonnull));
+
 /**
  * End main(): print and free @error, check that standard output was written, close @db (either may be
- * NULL), and give the exit code. It is CLI_PARTIAL for a salvaged database.
+ * NULL), and give the exit code. It is CLI_PARTIAL for a salvaged database, and CLI_USAGE for TD_E_INVALID.
+ * A tool that an interrupt or a closed pipe made fail says nothing, and dies by that signal.
  */
 int cli_finish(struct td_error *error, struct td_db *db);

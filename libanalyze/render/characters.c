@@ -1,0 +1,82 @@
+#include "render/characters.h"
+
+#include "base/text.h"
+
+#include <locale.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+static locale_t neutral_locale;
+
+static void make_neutral_locale(void)
+{
+	neutral_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	if (!neutral_locale)
+		neutral_locale = newlocale(LC_CTYPE_MASK, "C", NULL);
+}
+
+/* Gives the thread's locale, for the caller to go back to. */
+static locale_t use_neutral_locale(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, make_neutral_locale);
+	return uselocale(neutral_locale);
+}
+
+struct td_character td_character_at(const char *text, size_t size)
+{
+	size_t length = td_utf8_length(text, size);
+	if (length < 2)
+		return (struct td_character){ length ? (uint8_t)*text : TD_NOT_A_CHARACTER, text, 1 };
+	uint32_t code = (uint8_t)text[0] & (0x7f >> length);
+	for (size_t i = 1; i < length; i++)
+		code = code << 6 | (text[i] & 0x3f);
+	return (struct td_character){ code, text, length };
+}
+
+static size_t character_width(uint32_t code)
+{
+	if (code < 0x80)
+		return 1;
+	locale_t callers = use_neutral_locale();
+	int width = wcwidth((wchar_t)code);
+	uselocale(callers);
+	return width < 0 ? 1 : width;
+}
+
+size_t td_text_width(const char *text, size_t size)
+{
+	size_t width = 0;
+	for (size_t at = 0; at < size;) {
+		struct td_character c = td_character_at(text + at, size - at);
+		width += character_width(c.code);
+		at += c.size;
+	}
+	return width;
+}
+
+void td_put_fixed(struct td_buf *out, double real, int decimals)
+{
+	locale_t callers = use_neutral_locale();
+	td_buf_printf(out, "%.*f", decimals, real);
+	uselocale(callers);
+}
+
+void td_put_real(struct td_buf *out, double real)
+{
+	locale_t callers = use_neutral_locale();
+	char digits[32];
+	for (int precision = 15; precision <= 17; precision++) {
+		snprintf(digits, sizeof(digits), "%.*g", precision, real);
+		if (strtod(digits, NULL) == real)
+			break;
+	}
+	uselocale(callers);
+	td_buf_puts(out, digits);
+	if (isfinite(real) && !strpbrk(digits, ".e"))
+		td_buf_puts(out, ".0");
+}

@@ -1,0 +1,16 @@
+/* The toolkit's SQL functions. The library and the loadable extension both register them from here. */
+#pragma once
+
+#include "store/sql.h"
+
+/** For a function whose result follows from its arguments alone, and that any view may call. */
+#define TD_SQL_PURE (SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS)
+
+/** @observer may be NULL; otherwise it must outlive the connection. Reads nothing from the database. */
+struct td_error *td_sql_register_functions(sqlite3 *sqlite, const struct td_observer *observer);
+
+/** Make the running function fail with @error, which is freed. */
+void td_sql_fail(sqlite3_context *context, struct td_error *error);
+
+/* One for each file of this folder. */
+struct td_error *td_sql_register_conversions(sqlite3 *sqlite);

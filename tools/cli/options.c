@@ -1,0 +1,244 @@
+/* Reading the command line. */
+#include "cli/internal.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+const struct cli_tool *cli_tool;
+struct cli_arguments cli_arguments;
+
+static const char *format_name;
+static struct cli_list pids, cpus;
+static bool wants_help, wants_version;
+
+static const struct {
+	unsigned group; // 0 for every tool
+	struct cli_option option;
+} shared_options[] = {
+	{ CLI_WINDOW,
+	  { "from", 0, "T", "Start at T: 123.456789, +1.5s from the start, or -20ms before the end",
+	    .text = &cli_arguments.selection.from } },
+	{ CLI_WINDOW, { "to", 0, "T", "End at T", .text = &cli_arguments.selection.to } },
+	{ CLI_THREADS, { "pid", 0, "LIST", "Only these threads, such as 12,40-45", .list = &pids } },
+	{ CLI_THREADS,
+	  { "comm", 0, "GLOB", "Only threads whose name matches", .text = &cli_arguments.selection.comm } },
+	{ CLI_CPUS, { "cpu", 0, "LIST", "Only these CPUs, such as 0,2-3", .list = &cpus } },
+	{ CLI_BUFFER,
+	  { "buffer", 0, "NAME", "Only this trace instance", .text = &cli_arguments.selection.buffer } },
+	{ CLI_FORMAT,
+	  { "format", 0, "FORMAT", "table (the default), csv, tsv, json or markdown",
+	    .text = &format_name } },
+	{ CLI_FORMAT,
+	  { "raw-text", 0, NULL, "In csv and tsv, leave text as it is, even if it looks like a formula",
+	    .flag = &cli_arguments.print.raw_text } },
+	{ 0, { "quiet", 'q', NULL, "No progress and no warnings", .flag = &cli_arguments.quiet } },
+	{ 0, { "help", 'h', NULL, "Show this help", .flag = &wants_help } },
+	{ 0, { "version", 0, NULL, "Show the version", .flag = &wants_version } },
+};
+
+/* The tool's own options, then the shared ones that it takes. */
+static struct cli_option *options;
+
+static const struct cli_option *find_name(const char *name)
+{
+	for (const struct cli_option *option = options; option->name; option++)
+		if (strcmp(option->name, name) == 0)
+			return option;
+	return NULL;
+}
+
+static const struct cli_option *find_letter(char letter)
+{
+	for (const struct cli_option *option = options; option->name; option++)
+		if (option->letter == letter)
+			return option;
+	return NULL;
+}
+
+static void gather_options(void)
+{
+	const size_t shared_count = sizeof(shared_options) / sizeof(*shared_options);
+	size_t count = 0;
+	while (cli_tool->options && cli_tool->options[count].name)
+		count++;
+	options = cli_allocated(calloc(count + shared_count + 1, sizeof(*options)));
+	for (size_t i = 0; i < count; i++)
+		options[i] = cli_tool->options[i];
+	for (size_t i = 0; i < shared_count; i++) {
+		struct cli_option option = shared_options[i].option;
+		if ((shared_options[i].group & ~cli_tool->shared) || find_name(option.name))
+			continue;
+		if (find_letter(option.letter))
+			option.letter = 0;
+		options[count++] = option;
+	}
+}
+
+static unsigned read_number(const struct cli_option *option, const char *value)
+{
+	char *end;
+	errno = 0;
+	unsigned long number = strtoul(value, &end, 10);
+	if (!isdigit((unsigned char)*value) || *end || errno || number > UINT_MAX)
+		cli_usage_error("--%s takes a whole number up to %u, not '%s'", option->name, UINT_MAX,
+				value);
+	return (unsigned)number;
+}
+
+static void append(struct cli_list *list, const char *value)
+{
+	list->items = cli_allocated(reallocarray(list->items, list->count + 2, sizeof(*list->items)));
+	list->items[list->count++] = value;
+	list->items[list->count] = NULL;
+}
+
+/* @attached is a value in the option's own word; otherwise one is taken from *@rest. */
+static void apply(const struct cli_option *option, const char *attached, char ***rest)
+{
+	if (option->flag) {
+		if (attached)
+			cli_usage_error("--%s takes no value", option->name);
+		*option->flag = true;
+		return;
+	}
+	const char *value = attached ? attached : *(*rest)++;
+	if (!value)
+		cli_usage_error("--%s needs a value: --%s %s", option->name, option->name, option->argument);
+	// The last value wins, but dropping half of a selection would give a wrong answer unnoticed.
+	if (option->text == &cli_arguments.selection.comm || option->text == &cli_arguments.selection.buffer)
+		if (*option->text)
+			cli_usage_error("--%s can be given only once", option->name);
+	if (option->text)
+		*option->text = value;
+	else if (option->number)
+		*option->number = read_number(option, value);
+	else
+		append(option->list, value);
+}
+
+static _Noreturn void refuse_option(const char *word, const char *name)
+{
+	struct cli_guess guess = { .word = name };
+	for (const struct cli_option *option = options; option->name; option++)
+		cli_guess_offer(&guess, option->name);
+	int length = (int)strcspn(word, "=");
+	if (guess.best)
+		cli_usage_error("unknown option %.*s; did you mean --%s?", length, word, guess.best);
+	cli_usage_error("unknown option %.*s", length, word);
+}
+
+static void read_long_option(const char *word, char ***rest)
+{
+	const char *equals = strchrnul(word, '=');
+	char name[64];
+	snprintf(name, sizeof(name), "%.*s", (int)(equals - word - 2), word + 2);
+	const struct cli_option *option = find_name(name);
+	if (!option)
+		refuse_option(word, name);
+	apply(option, *equals ? equals + 1 : NULL, rest);
+}
+
+static void read_letters(const char *word, char ***rest)
+{
+	if (word[2] && find_name(word + 1)) // -format is not -f ormat
+		refuse_option(word, word + 1);
+	for (const char *at = word + 1; *at; at++) {
+		const struct cli_option *option = find_letter(*at);
+		if (!option)
+			refuse_option(word, word + 1);
+		apply(option, !option->flag && at[1] ? at + 1 : NULL, rest);
+		if (!option->flag)
+			return;
+	}
+}
+
+/* "-", a negative number and SQL that opens with a comment are operands. */
+static bool is_option(const char *word)
+{
+	if (word[0] != '-' || !word[1] || isdigit((unsigned char)word[1]))
+		return false;
+	return word[1] != '-' || !isspace((unsigned char)word[strcspn(word, "= \t\n")]);
+}
+
+static _Noreturn void print_and_exit(void (*print)(const struct cli_option *))
+{
+	print(options);
+	exit(cli_finish(NULL, NULL));
+}
+
+static void print_version(const struct cli_option *unused)
+{
+	(void)unused;
+	printf("%s (tdtools) %s\n", cli_tool->name, td_version());
+}
+
+static void read_words(char **rest)
+{
+	bool options_ended = false;
+	while (*rest) {
+		char *word = *rest++;
+		if (options_ended || !is_option(word))
+			cli_arguments.operands[cli_arguments.operand_count++] = word;
+		else if (strcmp(word, "--") == 0)
+			options_ended = true;
+		else if (strcmp(word, "--print-man") == 0)
+			print_and_exit(cli_print_man);
+		else if (strcmp(word, "--print-completion") == 0)
+			print_and_exit(cli_print_completion);
+		else if (word[1] == '-')
+			read_long_option(word, &rest);
+		else
+			read_letters(word, &rest);
+		if (wants_help || wants_version)
+			print_and_exit(wants_help ? cli_print_help : print_version);
+	}
+}
+
+static void check_operands(void)
+{
+	int most = cli_tool->max_operands;
+	if (cli_arguments.operand_count < cli_tool->min_operands)
+		cli_usage_error("missing an argument\nUsage: %s %.*s", cli_tool->name,
+				(int)strcspn(cli_tool->usage, "\n"), cli_tool->usage);
+	if (most >= 0 && cli_arguments.operand_count > most)
+		cli_usage_error("unexpected argument '%s'", cli_arguments.operands[most]);
+}
+
+/* --pid 1 --pid 2 is --pid 1,2. */
+static const char *joined(const struct cli_list *list)
+{
+	if (!list->count)
+		return NULL;
+	char *text = NULL;
+	size_t size;
+	FILE *stream = cli_allocated(open_memstream(&text, &size));
+	for (size_t i = 0; i < list->count; i++)
+		fprintf(stream, "%s%s", i ? "," : "", list->items[i]);
+	return cli_allocated(fclose(stream) ? NULL : text);
+}
+
+const struct cli_arguments *cli_parse(const struct cli_tool *tool, int argc, char **argv)
+{
+	cli_tool = tool;
+	cli_catch_write_signals();
+	gather_options();
+	const char *no_color = getenv("NO_COLOR");
+	cli_arguments = (struct cli_arguments){
+		.operands = cli_allocated(calloc(argc + 1, sizeof(char *))),
+		.print = TD_OPTIONS(td_print_options,
+				    .color = cli_is_terminal(stdout) && !(no_color && *no_color)),
+		.observer = cli_observer(),
+	};
+	read_words(argv + (argc > 0));
+	check_operands();
+	cli_arguments.selection.pids = joined(&pids);
+	cli_arguments.selection.cpus = joined(&cpus);
+	struct td_error *error =
+		format_name ? td_format_parse(format_name, &cli_arguments.print.format) : NULL;
+	if (error)
+		exit(cli_finish(error, NULL));
+	return &cli_arguments;
+}

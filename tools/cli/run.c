@@ -1,0 +1,135 @@
+/* A tool's run: opening its trace, printing, signals, and its end. */
+#include "cli/internal.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sqlite3.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	PATIENCE_SECONDS = 2,
+	SQL_STEPS_BETWEEN_CHECKS = 10000,
+};
+
+static atomic_int caught_signal;
+static atomic_long caught_at;
+static atomic_bool pipe_broke;
+
+static void set_handler(int number, void (*handler)(int))
+{
+	// Without SA_RESTART, so that a blocked read or write gives way.
+	sigaction(number, &(struct sigaction){ .sa_handler = handler }, NULL);
+}
+
+static void die_by(int number)
+{
+	set_handler(number, SIG_DFL);
+	raise(number);
+}
+
+/* A repeat ends a tool that is stuck. One that comes at once does not: timeout(1) signals twice. */
+static void on_interrupt(int number)
+{
+	long now = time(NULL);
+	if (!atomic_exchange(&caught_signal, number))
+		caught_at = now;
+	else if (now - caught_at >= PATIENCE_SECONDS && caught_at)
+		die_by(number);
+}
+
+void cli_catch_interrupts(void)
+{
+	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
+	for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++) {
+		struct sigaction inherited;
+		if (sigaction(numbers[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+			set_handler(numbers[i], on_interrupt);
+	}
+}
+
+int cli_interrupted(void)
+{
+	return caught_signal;
+}
+
+void cli_forget_interrupt(void)
+{
+	caught_at = 0;
+	caught_signal = 0;
+}
+
+static void on_failed_write(int number)
+{
+	if (number == SIGPIPE)
+		pipe_broke = true;
+}
+
+void cli_catch_write_signals(void)
+{
+	// Not SIG_IGN, which programs that a tool starts would inherit.
+	set_handler(SIGPIPE, on_failed_write);
+	set_handler(SIGXFSZ, on_failed_write);
+}
+
+static int stops_sql(void *context)
+{
+	(void)context;
+	return cli_interrupted();
+}
+
+struct td_error *cli_open(const char *path, bool writable, struct td_db **db)
+{
+	cli_catch_interrupts();
+	struct td_error *error = td_db_open(
+		path, &TD_OPTIONS(td_open_options, .writable = writable, .observer = cli_arguments.observer),
+		db);
+	cli_clear_progress();
+	if (!error)
+		sqlite3_progress_handler(td_db_connection(*db), SQL_STEPS_BETWEEN_CHECKS, stops_sql, NULL);
+	return error;
+}
+
+struct td_error *cli_print_table(const struct td_table *table)
+{
+	cli_clear_progress();
+	struct td_error *error = td_table_print(table, &cli_arguments.print, stdout);
+	enum td_format format = cli_arguments.print.format;
+	if (!error && format != TD_FORMAT_TABLE && format != TD_FORMAT_MARKDOWN)
+		for (size_t i = 0; td_table_note(table, i); i++)
+			cli_note("note: %s", td_table_note(table, i));
+	return error;
+}
+
+static bool reader_has_left(void)
+{
+	struct pollfd output = { .fd = STDOUT_FILENO };
+	return pipe_broke && (ferror(stdout) || poll(&output, 1, 0) > 0);
+}
+
+int cli_finish(struct td_error *error, struct td_db *db)
+{
+	cli_clear_progress();
+	int status = db && td_db_is_partial(db) ? CLI_PARTIAL : CLI_DONE;
+	td_db_close(db);
+	if (error && cli_interrupted())
+		die_by(cli_interrupted());
+	int cause = fflush(stdout) ? errno : 0;
+	if (reader_has_left())
+		die_by(SIGPIPE);
+	if (error) {
+		status = td_error_code(error) == TD_E_INVALID ? CLI_USAGE : CLI_FAILED;
+		cli_print_error(error);
+	} else if (ferror(stdout)) {
+		if (cli_interrupted())
+			die_by(cli_interrupted());
+		status = CLI_FAILED;
+		fprintf(stderr, "%s: cannot write the output: %s\n", cli_tool->name,
+			cause ? strerror(cause) : "is the disk full?");
+	}
+	return status;
+}
