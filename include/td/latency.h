@@ -18,6 +18,7 @@ struct td_latency_options {
 	const char *by; // any of pid, comm, tgid, cpu, name, priority, stack, with commas; or "none"
 	const char *sort; // a column of the statistics; NULL is "max"
 	size_t limit; // the most groups, or occurrences; 0 is all
+	bool for_people; // leave out the columns that only a program wants, and draw a histogram's bars
 };
 
 /** The kinds: name, summary, and the trace-cmd command that records what each needs. */
@@ -36,7 +37,7 @@ TD_API struct td_error *td_latency_check(const struct td_latency_options *option
 TD_API struct td_error *td_latency_statistics(struct td_db *db, const struct td_latency_options *options,
 					      struct td_table **table);
 
-/** Single occurrences, longest first: ts, dur, pid, comm, cpu, and what else the kind knows. */
+/** Single finished occurrences, longest first: ts, dur, pid, comm, cpu, and what else the kind knows. */
 TD_API struct td_error *td_latency_worst(struct td_db *db, const struct td_latency_options *options,
 					 struct td_table **table);
 

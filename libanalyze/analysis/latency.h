@@ -42,12 +42,13 @@ struct td_latency_kind {
 	const char *condition; // SQL that picks the kind's rows of its source, or NULL
 	unsigned keys, default_keys; // of enum td_latency_key
 	/** The events needed. Each entry lists globs, with blanks between, of which any one will do. */
-	const char *needs[3];
+	const char *needs[5]; // a NULL follows the last
 	const char *record; // the arguments of trace-cmd record that capture them
 };
 
 /** The last one's name is NULL. */
 extern const struct td_latency_kind td_latency_kind_list[];
+extern const struct td_latency_kind td_pair_kind;
 
 /** The error lists the kinds. */
 struct td_error *td_latency_kind_find(const char *name, const struct td_latency_kind **kind);
@@ -61,10 +62,17 @@ enum td_sample_quality {
 	TD_SAMPLE_CUT,
 };
 
+/** Only a pairing of two events gives samples that are not matched. */
+enum td_sample_match {
+	TD_MATCHED,
+	TD_LONE_START, // another start came first, or the sample is open
+	TD_LONE_END,
+};
+
 /** One delay. A number that is not known is TD_UNKNOWN, and such a text is NULL. */
 struct td_sample {
 	int64_t ts;
-	int64_t dur; // always known: if open, the time until the trace ends
+	int64_t dur; // always known: if open, the time until the trace or the thread ends
 	int64_t utid, pid, tgid;
 	int64_t cpu, priority;
 	int64_t kernel_stack_id, user_stack_id; // of a sleep
@@ -73,6 +81,7 @@ struct td_sample {
 	const char *comm; // at the end of the delay
 	const char *name; // a span's; a wait's kind; the function that a sleep is in; the state after a run
 	enum td_sample_quality quality;
+	enum td_sample_match match;
 	bool open; // its end was not seen
 };
 
@@ -88,8 +97,9 @@ struct td_latency_query {
 	const char *name; // a glob, or NULL
 	enum td_wait_start start; // a wakeup that lacks this event is cut
 	bool self; // spans: self_dur in place of dur
+	bool finished; // leave out open samples
 	unsigned unwanted; // of TD_BY_CPU, _NAME, _PRIORITY and _STACK: may be left unknown, which is faster
-	struct td_pairing *pairing; // for TD_FROM_PAIR; see pairs.h
+	const char *pair_start, *pair_end; // for td_pair_kind: "event:field,field"
 };
 
 typedef struct td_error *td_sample_visitor(void *context, const struct td_sample *sample);
@@ -108,6 +118,12 @@ struct td_samples {
 /** The @limit (0 for all) longest samples that are not cut, open ones included; longest first. */
 struct td_error *td_samples_worst(struct td_db *db, const struct td_latency_query *query, size_t limit,
 				  struct td_samples *worst);
+/** Append a copy of @sample, with its texts. */
+struct td_error *td_samples_add(struct td_samples *samples, const struct td_sample *sample);
+/** Replace *@text, unless NULL, by its copy in @texts. */
+struct td_error *td_keep_text(struct td_strings *texts, const char **text);
+/** Longest first. */
+void td_samples_sort(struct td_samples *samples);
 void td_samples_free(struct td_samples *samples);
 #define td_drop_samples td_samples_free
 
@@ -115,6 +131,7 @@ void td_samples_free(struct td_samples *samples);
 struct td_figures {
 	int64_t count, total, min, mean, p50, p90, p99, p999, max, max_ts;
 	int64_t cut, inferred;
+	int64_t unmatched_starts, unmatched_ends;
 	int64_t open, open_max, open_max_ts; // unfinished samples; the longest so far, or TD_UNKNOWN
 };
 
@@ -130,7 +147,9 @@ struct td_group {
 /** All zeros is empty. */
 struct td_groups {
 	TD_VEC(struct td_group) all; // worst max first
+	struct td_samples open; // the unfinished samples that are not cut, longest first
 	struct td_strings texts;
+	bool ticks; // durations are not nanoseconds
 };
 
 /** @keys is of enum td_latency_key; with 0, all samples, if there are any, make one group. */

@@ -1,0 +1,260 @@
+/* Samples to groups, and each group's figures. */
+#include "analysis/percentiles.h"
+#include "base/times.h"
+
+enum {
+	KEY_WORDS = 7, // one for each of enum td_latency_key
+};
+
+struct collector {
+	struct td_db *db;
+	struct td_groups *groups;
+	unsigned keys;
+	struct td_strings seen_keys; // a key's id is its group's index
+	TD_VEC(struct naming {
+		int64_t ts; // the end of the sample that named the group
+		const char *comm; // as the visit gave it
+	}) namings;
+	struct td_strings seen_stacks; // a stack's id is its index in stacks
+	TD_VEC(const char *) stacks;
+	int64_t buffer_id;
+};
+
+static void free_collector(struct collector *collector)
+{
+	td_strings_free(&collector->seen_keys);
+	td_strings_free(&collector->seen_stacks);
+	td_vec_free(&collector->namings);
+	td_vec_free(&collector->stacks);
+}
+#define td_drop_collector free_collector
+
+/* The program's frames, then the kernel's. */
+static struct td_error *resolve_stack(struct collector *collector, const struct td_sample *sample)
+{
+	sqlite3 *sqlite = collector->db->sqlite;
+	td_scoped(buf) struct td_buf frames = { 0 };
+	if (sample->user_stack_id != TD_UNKNOWN)
+		TD_TRY(td_sql_text(sqlite, &frames, "SELECT stack_text(%lld, %lld)", sample->user_stack_id,
+				   sample->pid));
+	if (sample->kernel_stack_id != TD_UNKNOWN)
+		TD_TRY(td_sql_text(sqlite, &frames, "SELECT %Q || stack_text(%lld)", frames.size ? ";" : "",
+				   sample->kernel_stack_id));
+	TD_TRY(td_buf_check(&frames));
+	const char *text = frames.size ? frames.data : NULL;
+	TD_TRY(td_keep_text(&collector->groups->texts, &text));
+	return td_vec_push(&collector->stacks, text);
+}
+
+static struct td_error *find_stack(struct collector *collector, const struct td_sample *sample,
+				   const char **stack)
+{
+	int64_t ids[] = { sample->kernel_stack_id, sample->user_stack_id,
+			  sample->user_stack_id == TD_UNKNOWN ? 0 : sample->utid };
+	const struct td_string *seen = td_strings_add(&collector->seen_stacks, ids, sizeof(ids));
+	if (!seen)
+		return td_error_nomem();
+	if (seen->id == collector->stacks.count)
+		TD_TRY(resolve_stack(collector, sample));
+	*stack = collector->stacks.at[seen->id];
+	return NULL;
+}
+
+static struct td_error *add_group(struct collector *collector, const struct td_sample *sample,
+				  const char *stack)
+{
+	unsigned keys = collector->keys;
+	struct td_group group = {
+		.utid = keys & TD_BY_PID ? sample->utid : TD_UNKNOWN,
+		.pid = keys & TD_BY_PID ? sample->pid : TD_UNKNOWN,
+		.tgid = keys & (TD_BY_PID | TD_BY_TGID) ? sample->tgid : TD_UNKNOWN,
+		.cpu = keys & TD_BY_CPU ? sample->cpu : TD_UNKNOWN,
+		.priority = keys & TD_BY_PRIORITY ? sample->priority : TD_UNKNOWN,
+		.comm = keys & TD_BY_COMM ? sample->comm : NULL,
+		.name = keys & TD_BY_NAME ? sample->name : NULL,
+		.stack = stack,
+		.figures = { .min = INT64_MAX,
+			     .max = TD_UNKNOWN,
+			     .max_ts = TD_UNKNOWN,
+			     .open_max = TD_UNKNOWN,
+			     .open_max_ts = TD_UNKNOWN },
+	};
+	collector->buffer_id = sample->buffer_id;
+	TD_TRY(td_keep_text(&collector->groups->texts, &group.comm));
+	TD_TRY(td_keep_text(&collector->groups->texts, &group.name));
+	TD_TRY(td_vec_push(&collector->namings, (struct naming){ INT64_MIN }));
+	return td_vec_push(&collector->groups->all, group);
+}
+
+static struct td_error *find_group(struct collector *collector, const struct td_sample *sample, size_t *index)
+{
+	unsigned keys = collector->keys;
+	const char *stack = NULL;
+	if (keys & TD_BY_STACK)
+		TD_TRY(find_stack(collector, sample, &stack));
+	const int64_t words[KEY_WORDS] = { sample->utid,   (intptr_t)sample->comm, sample->tgid,
+					   sample->cpu,	   (intptr_t)sample->name, sample->priority,
+					   (intptr_t)stack };
+	int64_t key[KEY_WORDS] = { 0 };
+	size_t count = 0;
+	for (unsigned left = keys; left; left &= left - 1)
+		key[count++] = words[__builtin_ctz(left)];
+	const struct td_string *seen = td_strings_add(&collector->seen_keys, key, count * sizeof(*key));
+	if (!seen)
+		return td_error_nomem();
+	*index = seen->id;
+	return seen->id < collector->groups->all.count ? NULL : add_group(collector, sample, stack);
+}
+
+/* A thread's group has the comm of the sample that ended last. */
+static struct td_error *rename_group(struct collector *collector, size_t index,
+				     const struct td_sample *sample)
+{
+	struct naming *naming = &collector->namings.at[index];
+	int64_t end = td_time_add(sample->ts, sample->dur);
+	if (end < naming->ts)
+		return NULL;
+	naming->ts = end;
+	if (naming->comm == sample->comm)
+		return NULL;
+	struct td_group *group = &collector->groups->all.at[index];
+	group->comm = naming->comm = sample->comm;
+	return td_keep_text(&collector->groups->texts, &group->comm);
+}
+
+static struct td_error *count_open(struct td_groups *groups, struct td_figures *figures,
+				   const struct td_sample *sample)
+{
+	figures->open++;
+	if (sample->dur > figures->open_max) {
+		figures->open_max = sample->dur;
+		figures->open_max_ts = sample->ts;
+	}
+	return td_samples_add(&groups->open, sample);
+}
+
+static struct td_error *count_finished(struct td_group *group, const struct td_sample *sample)
+{
+	struct td_figures *figures = &group->figures;
+	figures->count++;
+	figures->inferred += sample->quality == TD_SAMPLE_INFERRED;
+	figures->total = td_time_add(figures->total, sample->dur);
+	figures->min = td_min(figures->min, sample->dur);
+	if (sample->dur > figures->max || (sample->dur == figures->max && sample->ts < figures->max_ts)) {
+		figures->max = sample->dur;
+		figures->max_ts = sample->ts;
+	}
+	return td_vec_push(&group->durations, sample->dur);
+}
+
+static struct td_error *collect(void *context, const struct td_sample *sample)
+{
+	struct collector *collector = context;
+	size_t index = 0;
+	TD_TRY(find_group(collector, sample, &index));
+	if (collector->keys & TD_BY_PID)
+		TD_TRY(rename_group(collector, index, sample));
+
+	struct td_group *group = &collector->groups->all.at[index];
+	group->figures.unmatched_starts += sample->match == TD_LONE_START;
+	group->figures.unmatched_ends += sample->match == TD_LONE_END;
+	if (sample->match != TD_MATCHED && !sample->open)
+		return NULL;
+	if (sample->quality == TD_SAMPLE_CUT) {
+		group->figures.cut++;
+		return NULL;
+	}
+	return sample->open ? count_open(collector->groups, &group->figures, sample)
+			    : count_finished(group, sample);
+}
+
+static void finish_figures(struct td_group *group)
+{
+	struct td_figures *figures = &group->figures;
+	td_figures_rank(figures, group->durations.at, group->durations.count);
+	if (figures->count)
+		figures->mean = td_time_add(figures->total, figures->count / 2) / figures->count;
+	else
+		figures->min = figures->mean = TD_UNKNOWN;
+}
+
+/* A process goes by the last name of its main thread. */
+static struct td_error *name_processes(struct td_db *db, struct td_groups *groups)
+{
+	td_scoped(stmt) sqlite3_stmt *rows = NULL;
+	td_scoped(map) struct td_map names = { 0 };
+	TD_TRY(td_sql_prepare(db->sqlite, &rows,
+			      "SELECT tgid, comm FROM thread WHERE pid = tgid AND comm IS NOT NULL"));
+	struct td_error *error = NULL;
+	while (td_sql_next(rows, &error)) {
+		int64_t tgid = td_sql_column_integer(rows, 0);
+		const char *comm = tgid ? td_sql_column_text(rows, 1) : "<idle>";
+		TD_TRY(td_keep_text(&groups->texts, &comm));
+		TD_TRY(td_map_put(&names, tgid, (void *)comm));
+	}
+	td_vec_each(group, &groups->all)
+		group->comm = td_map_get(&names, group->tgid);
+	return error;
+}
+
+static struct td_error *find_unit(struct td_db *db, const struct td_latency_kind *kind, int64_t buffer_id,
+				  bool *ticks)
+{
+	if (kind->source == TD_FROM_TIMERLAT || kind->source == TD_FROM_OSNOISE)
+		return NULL; // these tracers measure nanoseconds on any clock
+	int64_t found;
+	TD_TRY(td_sql_integer(db->sqlite, &found,
+			      "SELECT ts_unit = 'ticks' FROM buffer WHERE buffer_id = %lld", buffer_id));
+	*ticks = found == TD_UNKNOWN ? db->ticks : found;
+	return NULL;
+}
+
+static int compare_texts(const char *a, const char *b)
+{
+	return strcmp(a ? a : "", b ? b : "");
+}
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct td_group *a = left, *b = right;
+	const int orders[] = {
+		td_compare(b->figures.max, a->figures.max),
+		td_compare(b->figures.open_max, a->figures.open_max),
+		td_compare(a->utid, b->utid),
+		td_compare(a->tgid, b->tgid),
+		td_compare(a->cpu, b->cpu),
+		td_compare(a->priority, b->priority),
+		compare_texts(a->comm, b->comm),
+		compare_texts(a->name, b->name),
+		compare_texts(a->stack, b->stack),
+	};
+	for (size_t i = 0; i < td_countof(orders); i++)
+		if (orders[i])
+			return orders[i];
+	return 0;
+}
+
+struct td_error *td_groups_collect(struct td_db *db, const struct td_latency_query *query, unsigned keys,
+				   struct td_groups *groups)
+{
+	td_scoped(collector) struct collector collector = { db, groups, keys, .buffer_id = TD_UNKNOWN };
+	struct td_latency_query narrowed = *query;
+	narrowed.unwanted = ~keys;
+	TD_TRY(td_samples_visit(db, &narrowed, collect, &collector));
+	td_vec_each(group, &groups->all)
+		finish_figures(group);
+	if ((keys & (TD_BY_TGID | TD_BY_PID | TD_BY_COMM)) == TD_BY_TGID)
+		TD_TRY(name_processes(db, groups));
+	td_vec_sort(&groups->all, worst_first);
+	td_samples_sort(&groups->open);
+	return find_unit(db, query->kind, collector.buffer_id, &groups->ticks);
+}
+
+void td_groups_free(struct td_groups *groups)
+{
+	td_vec_each(group, &groups->all)
+		td_vec_free(&group->durations);
+	td_vec_free(&groups->all);
+	td_samples_free(&groups->open);
+	td_strings_free(&groups->texts);
+}

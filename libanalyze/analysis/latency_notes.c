@@ -1,0 +1,158 @@
+/* What a reader must know to trust a table of latencies. */
+#include "analysis/latency_request.h"
+
+#include <inttypes.h>
+#include <td/units.h>
+
+enum {
+	OPEN_NAMED = 5,
+};
+
+static struct td_figures add_up(const struct td_groups *groups)
+{
+	struct td_figures sum = { 0 };
+	td_vec_each(group, &groups->all) {
+		sum.count += group->figures.count;
+		sum.cut += group->figures.cut;
+		sum.inferred += group->figures.inferred;
+		sum.unmatched_starts += group->figures.unmatched_starts;
+		sum.unmatched_ends += group->figures.unmatched_ends;
+	}
+	return sum;
+}
+
+static struct td_error *note_start(struct td_db *db, const struct td_latency_query *query,
+				   struct td_table *table)
+{
+	if (query->kind->source != TD_FROM_WAITS || !strcmp(query->kind->name, "preempt"))
+		return NULL;
+	int64_t from_waking = query->start == TD_START_WAKING;
+	if (query->start == TD_START_FIRST)
+		TD_TRY(td_sql_integer(
+			db->sqlite, &from_waking,
+			"SELECT waking_ts IS NOT NULL FROM (SELECT waking_ts FROM sched_wait WHERE kind = 'wakeup' LIMIT 100) ORDER BY 1 DESC"));
+	if (from_waking == TD_UNKNOWN)
+		return NULL;
+	return td_table_add_note(
+		table, "The clock starts at %s, and stops at the sched_switch that runs the thread.",
+		from_waking ? "sched_waking" : "sched_wakeup");
+}
+
+static struct td_error *note_counts(const struct td_latency_request *request, struct td_table *table)
+{
+	struct td_figures sum = add_up(&request->groups);
+	td_scoped(buf) struct td_buf note = { 0 };
+	td_buf_printf(&note, "%s sample%s; %s left out as cut", td_count_text(sum.count).text,
+		      sum.count == 1 ? "" : "s", td_count_text(sum.cut).text);
+	if (sum.cut)
+		td_buf_puts(&note, ", because events are missing from them");
+	if (sum.inferred)
+		td_buf_printf(&note, "; %s inferred, where an event had to be assumed",
+			      td_count_text(sum.inferred).text);
+	TD_TRY(td_buf_check(&note));
+	TD_TRY(td_table_add_note(table, "%s.", note.data));
+	if (request->query.kind != &td_pair_kind)
+		return NULL;
+	return td_table_add_note(table, "Unmatched: %s of the start events, %s of the end events.",
+				 td_count_text(sum.unmatched_starts).text,
+				 td_count_text(sum.unmatched_ends).text);
+}
+
+static struct td_error *note_open(const struct td_latency_request *request, struct td_table *table)
+{
+	const struct td_samples *open = &request->groups.open;
+	if (!open->all.count)
+		return NULL;
+	enum td_latency_source source = request->query.kind->source;
+	td_scoped(buf) struct td_buf note = { 0 };
+	td_buf_puts(&note, source == TD_FROM_WAITS || source == TD_FROM_TIMER_WAITS
+				   ? "Still waiting at the end:"
+				   : "Unfinished at the end:");
+	size_t named = td_min(open->all.count, OPEN_NAMED);
+	for (size_t i = 0; i < named; i++) {
+		const struct td_sample *sample = &open->all.at[i];
+		td_buf_printf(&note, "%s %s", i ? "," : "", sample->comm ? sample->comm : "<...>");
+		if (sample->pid != TD_UNKNOWN)
+			td_buf_printf(&note, " (%" PRId64 ")", sample->pid);
+		td_buf_printf(&note, " for %s", td_duration_text(sample->dur, request->groups.ticks).text);
+	}
+	if (open->all.count > named)
+		td_buf_printf(&note, ", and %s more", td_count_text((int64_t)(open->all.count - named)).text);
+	TD_TRY(td_buf_check(&note));
+	return td_table_add_note(table, "%s.", note.data);
+}
+
+static bool selects(const struct td_latency_options *options)
+{
+	const struct td_selection *selection = &options->selection;
+	return selection->from || selection->to || selection->pids || selection->cpus || selection->comm ||
+	       selection->buffer || options->name;
+}
+
+static struct td_error *note_nothing(const struct td_latency_request *request, struct td_table *table)
+{
+	const struct td_latency_kind *kind = request->query.kind;
+	if (request->groups.all.count)
+		return NULL;
+	if (selects(&request->options))
+		return td_table_add_note(table, "No %s sample matches the selection.", kind->name);
+	if (kind->source == TD_FROM_TIMER_WAITS)
+		return td_table_add_note(
+			table,
+			"No thread was woken by a timer whose due time is known on this trace's clock. Record with: trace-cmd record %s",
+			kind->record);
+	return td_table_add_note(
+		table, "The trace has the events that %s needs, but they show no such delay.", kind->name);
+}
+
+static struct td_error *note_no_stacks(const struct td_latency_request *request, struct td_table *table)
+{
+	if (!(request->keys & TD_BY_STACK) || !request->groups.all.count)
+		return NULL;
+	td_vec_each(group, &request->groups.all)
+		if (group->stack)
+			return NULL;
+	return td_table_add_note(
+		table,
+		"These sched_switch events have no stacks. Record with: trace-cmd record %s -O stacktrace -O userstacktrace --proc-map -F COMMAND",
+		request->query.kind->record);
+}
+
+static struct td_error *note_source(struct td_db *db, const struct td_latency_request *request,
+				    struct td_table *table)
+{
+	td_scoped(buf) struct td_buf advice = { 0 };
+	TD_TRY(td_latency_request_advice(db, request, &advice));
+	if (advice.size)
+		TD_TRY(td_table_add_note(table, "These figures are incomplete: %s", advice.data));
+	if (request->groups.ticks)
+		TD_TRY(td_table_add_note(
+			table,
+			"Times are ticks of the trace's clock, not nanoseconds; tdimport --clock-hz converts them."));
+	if (request->query.kind->source != TD_FROM_OSNOISE)
+		return NULL;
+	td_scoped(buf) struct td_buf single_noises = { 0 };
+	TD_TRY(td_db_event_table(db, "sample_threshold", &single_noises));
+	return td_table_add_note(
+		table, "A sample is %s.",
+		single_noises.size ? "one noise, from sample_threshold"
+				   : "the longest noise of one period; record -e osnoise for each noise");
+}
+
+struct td_error *td_latency_describe(struct td_db *db, const struct td_latency_request *request,
+				     struct td_table *table)
+{
+	const struct td_latency_query *query = &request->query;
+	if (query->kind == &td_pair_kind)
+		TD_TRY(td_table_set_title(table, "Time from %s to %s", query->pair_start, query->pair_end));
+	else
+		TD_TRY(td_table_set_title(
+			table, "%s%s", query->kind->summary,
+			query->self ? ", without nested spans, interrupts and time off the CPU" : ""));
+	TD_TRY(note_start(db, query, table));
+	TD_TRY(note_counts(request, table));
+	TD_TRY(note_open(request, table));
+	TD_TRY(note_nothing(request, table));
+	TD_TRY(note_no_stacks(request, table));
+	return note_source(db, request, table);
+}
