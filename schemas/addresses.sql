@@ -3,7 +3,7 @@
 CREATE TABLE kernel_symbol ( -- The traced kernel's symbols
 	addr INTEGER NOT NULL, -- Where it starts
 	alias INTEGER NOT NULL, -- 0 for the name that is shown, then the other names of this address
-	end_addr INTEGER, -- The first address past it
+	end_addr INTEGER, -- The first address past a function; NULL for data, markers and further aliases, so that a join finds one row
 	name TEXT, -- The symbol
 	module TEXT, -- Its module; NULL in the kernel proper
 	type TEXT, -- The letter that kallsyms gives it
@@ -16,7 +16,8 @@ CREATE TABLE mapping ( -- The files that each process had mapped
 	end_ts INTEGER, -- Until when; NULL if past the trace's end
 	start_addr INTEGER, -- Its first address
 	end_addr INTEGER, -- The first address past it
-	path TEXT -- The file, on the traced machine
+	path TEXT, -- The file, on the traced machine
+	file_offset INTEGER -- Where in the file it starts; NULL in a map that trace-cmd recorded
 );
 
 CREATE TABLE stack_frame ( -- Call stacks; equal stacks share an id
@@ -32,4 +33,17 @@ CREATE TABLE event_stack ( -- The stacks that belong to an event
 	kernel_stack_id INTEGER, -- See stack_frame
 	user_stack_id INTEGER, -- See stack_frame
 	PRIMARY KEY (ts, eid)
+) WITHOUT ROWID;
+
+CREATE TABLE td_symbol ( -- What tdsym --store read from ELF files: a row for each address and inlined frame
+	tgid INTEGER NOT NULL, -- The process; 0 for the kernel
+	addr INTEGER NOT NULL, -- The address; the call before a return address is at that address less 1
+	depth INTEGER NOT NULL, -- 0 is the innermost function, and each further one had the last inlined into it
+	function TEXT, -- The function
+	file TEXT, -- Its source file
+	line INTEGER, -- The line of the address, or of the inlined call
+	elf_addr INTEGER, -- The address within the ELF file
+	symbol TEXT, -- The function of the symbol table that holds it
+	offset INTEGER, -- From the start of that
+	PRIMARY KEY (tgid, addr, depth)
 ) WITHOUT ROWID;

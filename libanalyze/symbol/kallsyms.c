@@ -1,10 +1,9 @@
 #include "symbol/kallsyms.h"
 
 #include "base/text.h"
+#include "base/value.h"
 #include "symbol/extents.h"
 #include "symbol/hex.h"
-
-#include <string.h>
 
 enum {
 	TYPICAL_LINE = 32,
@@ -95,9 +94,22 @@ static struct td_error *sort_symbols(struct td_kallsyms *table)
 	return NULL;
 }
 
+/** Megabytes of text at every import: look at a word at a time. */
+static bool is_ascii(const char *text, size_t size)
+{
+	uint64_t bits = 0, word;
+	for (; size >= sizeof(word); size -= sizeof(word), text += sizeof(word)) {
+		memcpy(&word, text, sizeof(word));
+		bits |= word;
+	}
+	while (size--)
+		bits |= (uint8_t)*text++;
+	return !(bits & 0x8080808080808080U);
+}
+
 static struct td_error *make_stored_text(struct td_buf *text)
 {
-	if (td_text_is_plain(text->data, text->size))
+	if (is_ascii(text->data, text->size) && !memchr(text->data, '\\', text->size))
 		return NULL;
 	struct td_buf stored = { 0 };
 	td_text_store(&stored, text->data, text->size);
@@ -179,4 +191,14 @@ struct td_error *td_kallsyms_shift(struct td_kallsyms *table, uint64_t shift, un
 		previous = symbol->addr;
 	}
 	return NULL;
+}
+
+void td_ksym_row(const struct td_ksym *symbol, struct td_value row[TD_KSYM_COLUMNS])
+{
+	row[0] = td_integer((int64_t)symbol->addr);
+	row[1] = td_integer(symbol->alias);
+	row[2] = symbol->size ? td_integer((int64_t)(symbol->addr + symbol->size)) : td_null();
+	row[3] = td_text(symbol->name);
+	row[4] = td_text(symbol->module);
+	row[5] = td_sized_text(&symbol->type, 1);
 }

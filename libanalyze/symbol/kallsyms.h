@@ -41,6 +41,13 @@ const struct td_ksym *td_kallsyms_named(const struct td_kallsyms *table, const c
 /** Add @shift to every address, wrapping as a kernel's long of @long_size bytes does. */
 struct td_error *td_kallsyms_shift(struct td_kallsyms *table, uint64_t shift, unsigned long_size);
 
+enum {
+	TD_KSYM_COLUMNS = 6,
+};
+
+/** The cells of a row of the kernel_symbol table. */
+void td_ksym_row(const struct td_ksym *symbol, struct td_value row[TD_KSYM_COLUMNS]);
+
 static inline bool td_ksym_holds(const struct td_ksym *symbol, uint64_t addr)
 {
 	return addr - symbol->addr < symbol->size;

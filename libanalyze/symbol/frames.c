@@ -1,0 +1,66 @@
+#include "symbol/frames.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+/** These are called with the address of an interrupted instruction, not with a return address. */
+static const char *const interrupt_entries[] = {
+	"asm_*",	 "el[01]*_irq", "el[01]*_sync", "*_interrupt",
+	"ret_from_intr", "page_fault",	"__irq_svc",	NULL,
+};
+
+/** These are put in place of a return address. */
+static const char *const trampolines[] = { "return_to_handler", "*_trampoline", "ret_from_*", NULL };
+
+/** What records a stack. It only matters where the unwinder missed __schedule, which ends all that. */
+static const char *const tracer[] = {
+	"*trace_*", "__traceiter_*", "__probestub_*", "*ftrace*", "*_trigger*", "*stacktrace*", NULL,
+};
+
+/** The ways of giving up the CPU that say nothing of why. */
+static const char *const scheduler[] = {
+	"__schedule*",	       "schedule",	    "schedule_timeout*",
+	"schedule_hrtimeout*", "schedule_idle",	    "schedule_preempt_disabled",
+	"schedule_rtlock",     "schedule_user",	    "io_schedule*",
+	"*preempt_schedule*",  "*_cond_resched*",   "rt_mutex_schedule",
+	"context_switch",      "return_to_handler", NULL,
+};
+
+static bool matches(const char *const *patterns, const char *name)
+{
+	while (*patterns && fnmatch(*patterns, name, 0) != 0)
+		patterns++;
+	return *patterns;
+}
+
+bool td_frame_is_entry(const char *function, const char *inner)
+{
+	return matches(trampolines, function) || (inner && matches(interrupt_entries, inner));
+}
+
+static const char *caller_name(const struct td_kallsyms *names, uint64_t frame)
+{
+	const struct td_ksym *function = td_kallsyms_find(names, frame);
+	if (!function || (function->addr == frame && !td_frame_is_entry(function->name, NULL)))
+		function = td_kallsyms_find(names, frame - 1) ?: function;
+	return function ? function->name : NULL;
+}
+
+const char *td_blocked_function(const struct td_kallsyms *names, const uint64_t *frames, size_t count)
+{
+	size_t first = 0;
+	for (size_t i = 0; i < count && !first; i++) {
+		const char *name = caller_name(names, frames[i]);
+		if (name && !strcmp(name, "__schedule"))
+			first = i + 1;
+	}
+	bool in_tracer = !first;
+	for (size_t i = first; i < count; i++) {
+		const char *name = caller_name(names, frames[i]);
+		if (name && matches(scheduler, name))
+			in_tracer = false;
+		else if (!name || !in_tracer || !matches(tracer, name))
+			return name;
+	}
+	return NULL;
+}

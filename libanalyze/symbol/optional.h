@@ -1,0 +1,11 @@
+/* Libraries that are loaded on first use, so that no tool pays for them at start-up. */
+#pragma once
+
+#include "base/error.h"
+
+/** The C++ name that @mangled stands for, for the caller to free; NULL if it is none, or libstdc++ is absent.
+ */
+char *td_demangle(const char *mangled);
+
+/** Ask the servers of $DEBUGINFOD_URLS for a debug file. The caller frees *@path, a file in their cache. */
+struct td_error *td_debuginfod_fetch(const void *build_id, size_t size, char **path);

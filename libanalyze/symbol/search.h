@@ -1,0 +1,23 @@
+/* Finding the traced machine's files on this one, and the debug files that belong to them. */
+#pragma once
+
+#include "symbol/elf_file.h"
+
+#include <elfutils/libdw.h>
+#include <td/symbol.h>
+
+struct td_search {
+	const struct td_symbol_options *options;
+	const struct td_observer *observer;
+};
+
+/** Append where the traced machine's @path, which is stored text, is expected here. */
+struct td_error *td_search_path(const struct td_search *search, const char *path, struct td_buf *local);
+
+/** Open the separate debug file of @file, which is at @path. @debug stays closed if there is none. */
+struct td_error *td_search_debug_file(const struct td_search *search, const struct td_elf *file,
+				      const char *path, struct td_elf *debug);
+/** Likewise for the file that dwz made for @dwarf to share with others. An error if it has one that is
+ * missing. */
+struct td_error *td_search_shared_dwarf(const struct td_search *search, Dwarf *dwarf, const char *path,
+					struct td_elf *shared);

@@ -1,0 +1,73 @@
+/* Fills kernel_symbol, from the trace or from the files that stand in for it. */
+#include "track/symbols.h"
+
+#include "symbol/kernel_files.h"
+
+static const struct td_anomaly hidden_addresses = {
+	"kallsyms_hidden",
+	"The trace's kernel symbols are all at address 0, so they were left out",
+};
+
+struct symbols {
+	struct td_tracker base;
+	struct td_kernel kernel;
+};
+
+static struct td_error *load_files(struct symbols *symbols)
+{
+	const struct td_tracking_options *options = symbols->base.options;
+	const struct td_trace_info *info = symbols->base.info;
+	td_scoped(vec) td_kernel_strings strings = { 0 };
+	td_vec_each(format, &info->printk)
+		TD_TRY(td_vec_push(&strings, (struct td_kernel_string){ format->addr, format->text }));
+	struct td_kernel_files files = {
+		.kallsyms = options->kallsyms,
+		.vmlinux = options->vmlinux,
+		.kaslr = options->kaslr,
+		.long_size = info->long_size,
+		.architecture = info->architecture,
+		.strings = &strings,
+		.observer = options->observer,
+	};
+	return td_kernel_load(&symbols->kernel, &files);
+}
+
+static struct td_error *start(struct td_tracker *tracker)
+{
+	struct symbols *symbols = (struct symbols *)tracker;
+	const struct td_tracking_options *options = tracker->options;
+	struct td_kallsyms *names = &symbols->kernel.names;
+	if (!options->kallsyms) {
+		TD_TRY(td_trace_kallsyms(options->trace, &names->text));
+		TD_TRY(td_kallsyms_parse(names));
+	}
+	TD_TRY(load_files(symbols));
+	if (names->hidden) {
+		td_stats_add(options->stats, &hidden_addresses, 1);
+		td_warn(options->observer, "%s", TD_KALLSYMS_HIDDEN);
+	}
+	struct td_sink *sink;
+	TD_TRY(td_loader_sink(options->loader, "kernel_symbol", &sink));
+	td_vec_each(symbol, &names->symbols) {
+		struct td_value row[TD_KSYM_COLUMNS];
+		td_ksym_row(symbol, row);
+		TD_TRY(td_sink_append(sink, row, td_countof(row)));
+	}
+	return NULL;
+}
+
+static void release(struct td_tracker *tracker)
+{
+	td_kernel_free(&((struct symbols *)tracker)->kernel);
+}
+
+const struct td_tracker_class td_symbol_tracker = {
+	.size = sizeof(struct symbols),
+	.start = start,
+	.free = release,
+};
+
+const struct td_kallsyms *td_tracked_symbols(const struct td_tracker *tracker)
+{
+	return &((struct symbols *)td_tracker_find(tracker, &td_symbol_tracker))->kernel.names;
+}
