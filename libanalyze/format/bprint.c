@@ -1,0 +1,223 @@
+#include "format/bprint.h"
+
+#include <ctype.h>
+
+enum {
+	MAX_WIDTH = 1024,
+};
+
+struct packed {
+	struct td_bytes bytes;
+	size_t at;
+	struct td_abi abi;
+};
+
+struct conversion {
+	bool left, plus, space, alternate, zero;
+	int width, precision; // -1 for no precision
+	unsigned size;
+	char letter;
+};
+
+/* Numbers are aligned to their size, but to no more than 4. */
+static bool take_number(struct packed *packed, unsigned size, uint64_t *number)
+{
+	size_t align = td_min(size, 4);
+	size_t at = (packed->at + align - 1) / align * align;
+	if (at + size > packed->bytes.size)
+		return false;
+	*number = td_load(packed->bytes.data + at, size, packed->abi.big_endian);
+	packed->at = at + size;
+	return true;
+}
+
+/* The string that comes next, or NULL if it has no end. */
+static const char *peek_string(const struct packed *packed)
+{
+	if (packed->at >= packed->bytes.size)
+		return NULL;
+	const char *text = (const char *)packed->bytes.data + packed->at;
+	return memchr(text, '\0', packed->bytes.size - packed->at) ? text : NULL;
+}
+
+static int parse_count(const char **format, struct packed *packed)
+{
+	long count = 0;
+	if (**format == '*') {
+		uint64_t number = 0;
+		take_number(packed, 4, &number);
+		count = (int32_t)number;
+		++*format;
+	} else {
+		for (; isdigit((unsigned char)**format); ++*format)
+			count = td_min(count * 10 + (**format - '0'), MAX_WIDTH);
+	}
+	return td_max(td_min(count, MAX_WIDTH), -MAX_WIDTH);
+}
+
+static unsigned parse_size(const char **format, unsigned long_size)
+{
+	const struct {
+		const char *letters;
+		unsigned size;
+	} sizes[] = {
+		{ "hh", 1 },	    { "h", 2 },		{ "ll", 8 },	    { "L", 8 },
+		{ "l", long_size }, { "z", long_size }, { "Z", long_size }, { "t", long_size },
+	};
+	for (size_t i = 0; i < td_countof(sizes); i++) {
+		size_t length = strlen(sizes[i].letters);
+		if (strncmp(*format, sizes[i].letters, length) == 0) {
+			*format += length;
+			return sizes[i].size;
+		}
+	}
+	return 4;
+}
+
+/* *@format is after the percent sign, and ends up at the conversion's letter. */
+static struct conversion parse_conversion(const char **format, struct packed *packed)
+{
+	size_t flags = strspn(*format, "-+ #0");
+	struct conversion how = {
+		.left = memchr(*format, '-', flags),
+		.plus = memchr(*format, '+', flags),
+		.space = memchr(*format, ' ', flags),
+		.alternate = memchr(*format, '#', flags),
+		.zero = memchr(*format, '0', flags),
+		.precision = -1,
+	};
+	*format += flags;
+	int width = parse_count(format, packed);
+	how.left |= width < 0;
+	how.width = abs(width);
+	if (**format == '.') {
+		++*format;
+		int precision = parse_count(format, packed);
+		how.precision = td_max(precision, 0);
+	}
+	how.size = parse_size(format, packed->abi.long_size);
+	how.letter = **format;
+	return how;
+}
+
+static void add_text(struct td_buf *out, const struct conversion *how, const char *text, int precision)
+{
+	td_buf_printf(out, "%*.*s", how->left ? -how->width : how->width, precision, text);
+}
+
+static bool add_string(struct td_buf *out, const struct conversion *how, struct packed *packed)
+{
+	const char *text = peek_string(packed);
+	if (!text)
+		return false;
+	packed->at += strlen(text) + 1;
+	add_text(out, how, text, how->precision);
+	return true;
+}
+
+static bool add_char(struct td_buf *out, const struct conversion *how, struct packed *packed)
+{
+	uint64_t code;
+	if (!take_number(packed, 1, &code))
+		return false;
+	add_text(out, how, (char[]){ (char)code, '\0' }, -1);
+	return true;
+}
+
+static const char *prefix_of(const struct conversion *how, bool is_signed, int64_t value)
+{
+	if (is_signed)
+		return value < 0 ? "-" : how->plus ? "+" : how->space ? " " : "";
+	if (!how->alternate || how->letter == 'u')
+		return "";
+	return how->letter == 'x' ? "0x" : how->letter == 'X' ? "0X" : value ? "0" : "";
+}
+
+static bool add_integer(struct td_buf *out, const struct conversion *how, struct packed *packed)
+{
+	uint64_t number;
+	if (!take_number(packed, how->size, &number))
+		return false;
+	bool is_signed = how->letter == 'd' || how->letter == 'i';
+	unsigned unused = 64 - 8 * how->size;
+	int64_t value = (int64_t)(number << unused) >> unused;
+	unsigned long long magnitude = is_signed && value < 0 ? -(uint64_t)value : number;
+
+	const char *prefix = prefix_of(how, is_signed, value);
+	int digits = td_max(how->precision, 1);
+	if (how->zero && !how->left)
+		digits = td_max(digits, how->width - (int)strlen(prefix));
+	char text[MAX_WIDTH + 32];
+	snprintf(text, sizeof(text),
+		 how->letter == 'x'   ? "%s%.*llx"
+		 : how->letter == 'X' ? "%s%.*llX"
+		 : how->letter == 'o' ? "%s%.*llo"
+				      : "%s%.*llu",
+		 prefix, digits, magnitude);
+	add_text(out, how, text, -1);
+	return true;
+}
+
+/* Since Linux 4.16, a %p that follows its pointer is packed as finished text; before, as the pointer. */
+static bool is_packed_as_text(const struct packed *packed, char kind)
+{
+	const char *text = peek_string(packed);
+	if (!isalnum((unsigned char)kind) || strchr("SsFfxKe", kind) || !text || !*text)
+		return false;
+	for (; *text; text++)
+		if (*text < ' ' || *text > '~')
+			return false;
+	return true;
+}
+
+static bool add_pointer(struct td_buf *out, struct conversion how, struct packed *packed, char kind)
+{
+	if (is_packed_as_text(packed, kind))
+		return add_string(out, &(struct conversion){ .precision = -1 }, packed);
+	how.letter = 'x';
+	how.alternate = true;
+	how.size = packed->abi.long_size;
+	return add_integer(out, &how, packed);
+}
+
+/* Gives the rest of the format, or NULL at a conversion that the kernel does not know. */
+static const char *add_conversion(struct td_buf *out, const char *format, struct packed *packed)
+{
+	struct conversion how = parse_conversion(&format, packed);
+	if (!how.letter || !strchr("%scpdiuxXo", how.letter))
+		return NULL;
+	format++;
+	bool found = true;
+	if (how.letter == '%') {
+		td_buf_putc(out, '%');
+	} else if (how.letter == 's') {
+		found = add_string(out, &how, packed);
+	} else if (how.letter == 'c') {
+		found = add_char(out, &how, packed);
+	} else if (how.letter == 'p') {
+		found = add_pointer(out, how, packed, *format);
+		while (isalnum((unsigned char)*format))
+			format++;
+	} else {
+		found = add_integer(out, &how, packed);
+	}
+	if (!found) {
+		td_buf_putc(out, '?');
+		packed->at = packed->bytes.size;
+	}
+	return format;
+}
+
+void td_bprint_format(struct td_buf *out, const char *format, struct td_bytes arguments, struct td_abi abi)
+{
+	struct packed packed = { .bytes = arguments, .abi = abi };
+	for (const char *percent; (percent = strchr(format, '%'));) {
+		td_buf_add(out, format, percent - format);
+		format = add_conversion(out, percent + 1, &packed);
+		if (!format) {
+			format = percent;
+			break;
+		}
+	}
+	td_buf_puts(out, format);
+}

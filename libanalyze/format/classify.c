@@ -1,0 +1,125 @@
+/* Deciding what a field holds. libtraceevent's own guesses (strings, element sizes) are not reliable. */
+#include "format/c_type.h"
+#include "format/fields.h"
+
+static bool is_integer_width(uint64_t size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+static bool is_event(const struct td_event_type *type, const char *name)
+{
+	return strcmp(type->system, "ftrace") == 0 && strcmp(type->name, name) == 0;
+}
+
+/* Whether the print format has @call directly followed by the field's name. */
+static bool printed_by(const struct td_field *field, const struct td_event_type *type, const char *call)
+{
+	size_t size = strlen(field->name);
+	for (const char *at = type->format; (at = strstr(at, call));) {
+		at += strlen(call);
+		if (strncmp(at, field->name, size) == 0 && (at[size] == ')' || at[size] == ','))
+			return true;
+	}
+	return false;
+}
+
+static enum td_field_place place_of(const struct td_field *field)
+{
+	// An array of locators, as a kprobe's string array is, stays raw.
+	bool one_locator = field->size > 1 && is_integer_width(field->size) &&
+			   strchr(field->declared_type, '[') == strrchr(field->declared_type, '[');
+	if (one_locator && strstr(field->declared_type, "__data_loc"))
+		return TD_PLACE_DATA_LOC;
+	if (one_locator && strstr(field->declared_type, "__rel_loc"))
+		return TD_PLACE_REL_LOC;
+	return field->size ? TD_PLACE_FIXED : TD_PLACE_TAIL;
+}
+
+/* For a fixed array of a type that we do not know, a plain length tells the width. 0 if nothing does. */
+static unsigned width_from_length(const struct td_field *field)
+{
+	const char *bracket = strchr(field->declared_type, '[');
+	if (!bracket || field->place != TD_PLACE_FIXED)
+		return 0;
+	char *end;
+	unsigned long length = strtoul(bracket + 1, &end, 10);
+	if (!length || strcmp(end, "]") != 0 || field->size % length)
+		return 0;
+	return is_integer_width(field->size / length) ? field->size / length : 0;
+}
+
+static bool holds_binary_chars(const struct td_field *field, const struct td_event_type *type)
+{
+	return is_event(type, "raw_data") || printed_by(field, type, "__print_hex(REC->") ||
+	       printed_by(field, type, "__print_hex(__get_dynamic_array(");
+}
+
+static bool holds_cpumask(const struct td_field *field, const struct td_event_type *type)
+{
+	return printed_by(field, type, "__get_cpumask(") ||
+	       (strstr(field->name, "cpu") && printed_by(field, type, "__get_bitmask("));
+}
+
+static void set_class(struct td_field *field, enum td_field_class class, unsigned width)
+{
+	field->class = class;
+	field->element_size = field->value_size = width;
+}
+
+static void classify_array(struct td_field *field, const struct td_event_type *type, struct td_c_type element,
+			   struct td_abi abi)
+{
+	bool is_fixed = field->place == TD_PLACE_FIXED;
+	if (is_fixed && strstr(field->declared_type, "_loc "))
+		return;
+	if (element.is_text) {
+		if (!holds_binary_chars(field, type))
+			set_class(field, TD_CLASS_STRING, 1);
+		return;
+	}
+	if (element.is_cpumask || holds_cpumask(field, type)) {
+		set_class(field, TD_CLASS_CPUMASK, abi.long_size);
+		field->is_signed = false;
+		return;
+	}
+	unsigned width = element.size ?: width_from_length(field);
+	if (!width || (width == 1 && !element.is_signed) || (is_fixed && field->size % width))
+		return;
+	set_class(field, TD_CLASS_ARRAY, width);
+	if (element.size)
+		field->is_signed = element.is_signed;
+}
+
+static void classify_number(struct td_field *field, const struct td_event_type *type,
+			    struct td_c_type declared)
+{
+	set_class(field, TD_CLASS_NUMBER, field->size);
+	// A syscall's arguments are recorded as whole unsigned registers, whatever their type.
+	if (strcmp(type->system, "syscalls") == 0 && declared.size) {
+		field->value_size = td_min(declared.size, field->size);
+		field->is_signed = declared.is_signed;
+	}
+}
+
+void td_field_classify(struct td_field *field, const struct td_event_type *type, struct td_abi abi)
+{
+	field->big_endian = abi.big_endian;
+	field->place = place_of(field);
+	set_class(field, TD_CLASS_BYTES, 1);
+
+	bool is_kernel_stack = is_event(type, "kernel_stack");
+	if ((is_kernel_stack || is_event(type, "user_stack")) && strcmp(field->name, "caller") == 0) {
+		set_class(field, TD_CLASS_STACK, abi.long_size);
+		if (is_kernel_stack) // declared with 8 frames, recorded with any number
+			field->place = TD_PLACE_TAIL;
+		return;
+	}
+	struct td_c_type element = td_c_type_named(field->declared_type, abi.long_size);
+	if (element.is_struct)
+		return;
+	if (field->place != TD_PLACE_FIXED || strchr(field->declared_type, '[') || element.is_cpumask)
+		classify_array(field, type, element, abi);
+	else if (is_integer_width(field->size))
+		classify_number(field, type, element);
+}

@@ -1,0 +1,164 @@
+/*
+ * libtraceevent gives up on a format at the first field that it does not understand, and keeps quiet about
+ * it. So it gets the fields one at a time, and one that it rejects is offered again as plain bytes.
+ */
+#include "format/fields.h"
+
+#include "base/buf.h"
+#include "base/vec.h"
+#include "format/limits.h"
+#include "format/tep.h"
+
+#include <ctype.h>
+
+static const struct td_anomaly raw_field = {
+	"fields_kept_as_bytes",
+	"Fields whose declaration was not understood; their columns hold the raw bytes",
+};
+static const struct td_anomaly skipped_field = {
+	"fields_skipped",
+	"Lines of event formats that name no usable field",
+};
+
+struct parser {
+	struct td_event_type *type;
+	struct td_abi abi;
+	struct td_arena *arena;
+	struct td_stats *stats;
+	struct tep_handle *tep;
+	TD_VEC(struct td_field) fields;
+};
+
+static bool is_name_char(char c)
+{
+	return isalnum((unsigned char)c) || c == '_';
+}
+
+/* Quotes and control characters send the library's tokenizer down paths that a field never needs. */
+static bool is_tame(const char *line)
+{
+	for (; *line; line++)
+		if (!is_name_char(*line) && !strchr(" \t:;*[]()+-/<", *line))
+			return false;
+	return true;
+}
+
+static struct td_error *parse_line(struct parser *parser, const char *line,
+				   const struct tep_format_field **field)
+{
+	*field = NULL;
+	if (!is_tame(line))
+		return NULL;
+	char ended[TD_MAX_FIELD_LINE + 32];
+	snprintf(ended, sizeof(ended), "%s\n", line);
+	struct tep_event *event;
+	TD_TRY(td_tep_parse(parser->tep, "any", "any", 1, ended, &event));
+	if (event && event->format.fields && event->format.fields->offset >= 0 &&
+	    event->format.fields->size >= 0)
+		*field = event->format.fields;
+	return NULL;
+}
+
+/* Offer the line with its declaration cut down to "u8 NAME[]". */
+static struct td_error *parse_line_as_bytes(struct parser *parser, const char *line,
+					    const struct tep_format_field **field)
+{
+	const char *rest = strchrnul(line, ';');
+	const char *end = rest;
+	while (end > line && end[-1] == ']')
+		end = memrchr(line, '[', end - line) ?: line;
+	const char *name = end;
+	while (name > line && is_name_char(name[-1]))
+		name--;
+	char simple[TD_MAX_FIELD_LINE + 16];
+	snprintf(simple, sizeof(simple), "\tfield:u8 %.*s[]%s", (int)(end - name), name, rest);
+	return name == end ? NULL : parse_line(parser, simple, field);
+}
+
+static struct td_error *add_field(struct parser *parser, const char *start, size_t size)
+{
+	const struct tep_format_field *parsed = NULL;
+	char line[TD_MAX_FIELD_LINE];
+	if (size < sizeof(line)) {
+		snprintf(line, sizeof(line), "%.*s", (int)size, start);
+		TD_TRY(parse_line(parser, line, &parsed));
+		if (!parsed) {
+			TD_TRY(parse_line_as_bytes(parser, line, &parsed));
+			if (parsed)
+				td_stats_add(parser->stats, &raw_field, 1);
+		}
+	}
+	if (!parsed) {
+		td_stats_add(parser->stats, &skipped_field, 1);
+		return NULL;
+	}
+
+	struct td_field field = {
+		.name = td_arena_copy(parser->arena, parsed->name, strlen(parsed->name)),
+		.declared_type = td_arena_copy(parser->arena, parsed->type, strlen(parsed->type)),
+		.offset = parsed->offset,
+		.size = parsed->size,
+		.is_signed = parsed->flags & TEP_FIELD_IS_SIGNED,
+	};
+	if (!field.name || !field.declared_type)
+		return td_error_nomem();
+	td_field_classify(&field, parser->type, parser->abi);
+	return td_vec_push(&parser->fields, field);
+}
+
+static struct td_error *add_fields(struct parser *parser)
+{
+	size_t lines = 0;
+	for (const char *line = parser->type->format; *line && strncmp(line, "print fmt:", 10) != 0;) {
+		size_t size = strcspn(line, "\n");
+		if (strncmp(line + strspn(line, " \t"), "field", 5) == 0) {
+			if (++lines > TD_MAX_FIELDS)
+				return td_error_new(TD_E_LIMIT,
+						    "event %s has more than the limit of %d fields",
+						    parser->type->name, TD_MAX_FIELDS);
+			TD_TRY(add_field(parser, line, size));
+		}
+		line += size + (line[size] != '\0');
+	}
+	return NULL;
+}
+
+static struct td_error *keep_fields(const struct parser *parser)
+{
+	struct td_event_type *type = parser->type;
+	size_t count = parser->fields.count;
+	struct td_field *fields = td_arena_alloc(parser->arena, (count + 1) * sizeof(*fields));
+	if (!fields)
+		return td_error_nomem();
+	for (size_t i = 0; i < count; i++) {
+		fields[i] = parser->fields.at[i];
+		// An empty array in mid-record does not run to the end.
+		if (fields[i].place == TD_PLACE_TAIL && fields[i].class != TD_CLASS_STACK && i + 1 < count)
+			fields[i].place = TD_PLACE_FIXED;
+	}
+	type->fields = fields;
+	type->field_count = count;
+
+	// An event's own first field may be called common_ too, but an empty line comes before it.
+	const char *own = strstr(type->format, ";\n\n") ?: strchr(type->format, '\0');
+	for (const char *at = type->format; (at = strstr(at + 1, " common_")) && at < own;)
+		if (type->common_count < count && strncmp(fields[type->common_count].name, "common_", 7) == 0)
+			type->common_count++;
+	type->flags = td_type_field(type, "common_flags");
+	type->preempt_count = td_type_field(type, "common_preempt_count");
+	type->has_message = strcmp(type->system, "ftrace") == 0 &&
+			    (strcmp(type->name, "bprint") == 0 || strcmp(type->name, "bputs") == 0);
+	return NULL;
+}
+
+struct td_error *td_fields_parse(struct td_event_type *type, struct td_abi abi, struct td_arena *arena,
+				 struct td_stats *stats)
+{
+	td_scoped(tep) struct tep_handle *tep = tep_alloc();
+	if (!tep)
+		return td_error_nomem();
+	struct parser parser = { type, abi, arena, stats, tep };
+	struct td_error *error = add_fields(&parser) ?: keep_fields(&parser);
+	td_vec_free(&parser.fields);
+	return error;
+}

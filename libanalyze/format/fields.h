@@ -1,0 +1,18 @@
+/* From the text of a format file to its fields. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/stats.h"
+#include "format/event.h"
+
+/** How the traced kernel lays out numbers. */
+struct td_abi {
+	unsigned long_size;
+	bool big_endian;
+};
+
+/** Fill in all of @type that follows from its system, name and format. What it points at is in @arena. */
+struct td_error *td_fields_parse(struct td_event_type *type, struct td_abi abi, struct td_arena *arena,
+				 struct td_stats *stats);
+/** Set the class, place and widths of @field of @type, from its declaration. */
+void td_field_classify(struct td_field *field, const struct td_event_type *type, struct td_abi abi);

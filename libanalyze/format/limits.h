@@ -1,0 +1,20 @@
+/* What we refuse to read. All are far above real use; docs/limits.md lists them. */
+#pragma once
+
+enum {
+	TD_MAX_CPUS = 8192,
+	TD_MAX_BUFFERS = 256,
+	TD_MAX_STREAMS = 65535, // CPUs with data, over all buffers
+	TD_MAX_FORMATS = 65536,
+	TD_MAX_FIELDS = 1024,
+	TD_MAX_FIELD_LINE = 1024,
+	TD_MAX_OPTIONS = 1 << 20,
+	TD_MAX_NAME = 4096, // of an instance, a system or a clock
+	TD_MIN_PAGE_SIZE = 64,
+	TD_MAX_PAGE_SIZE = 8 << 20,
+	TD_MAX_CHUNK_SIZE = 128 << 20,
+	TD_MAX_SECTION_SIZE = 256 << 20,
+	TD_MAX_PAGE_MEMORY = 1 << 30, // held at one time, over all streams
+	TD_MAX_RATIO = 1000, // of unpacked to packed bytes, beyond the allowance
+	TD_RATIO_ALLOWANCE = 256 << 20,
+};

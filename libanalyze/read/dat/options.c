@@ -1,0 +1,215 @@
+/* The options of a trace.dat file. Each payload is kept, with a NUL after it, for the trace's lifetime. */
+#include "read/dat/dat.h"
+
+static const struct td_anomaly unknown_option = {
+	"unknown_options",
+	"Options of the file that were not understood, and were skipped; td_option has their bytes",
+};
+
+static const char *text_of(const struct td_cursor *option)
+{
+	return (const char *)option->window.data;
+}
+
+static char *copy_text(struct td_dat *dat, const char *text)
+{
+	return td_arena_copy(&dat->trace->arena, text, strlen(text));
+}
+
+static struct td_error *read_date(struct td_dat *dat, struct td_cursor *option)
+{
+	dat->clock.offset += strtoull(text_of(option), NULL, 0) * 1000;
+	return NULL;
+}
+
+static struct td_error *read_offset(struct td_dat *dat, struct td_cursor *option)
+{
+	dat->clock.offset += strtoull(text_of(option), NULL, 0);
+	return NULL;
+}
+
+static struct td_error *read_time_shift(struct td_dat *dat, struct td_cursor *option)
+{
+	return td_clock_read_shifts(&dat->clock, option);
+}
+
+static struct td_error *read_tsc2nsec(struct td_dat *dat, struct td_cursor *option)
+{
+	dat->clock.multiplier = td_cursor_number(option, 4);
+	dat->clock.shift = td_cursor_number(option, 4);
+	return NULL;
+}
+
+struct td_error *td_dat_pick_clock(struct td_dat *dat, struct td_bytes list, const char **name)
+{
+	const uint8_t *open = memchr(list.data, '[', list.size);
+	const uint8_t *close = open ? memchr(open, ']', list.data + list.size - open) : NULL;
+	if (!close)
+		return NULL;
+	*name = td_arena_copy(&dat->trace->arena, open + 1, close - open - 1);
+	return *name ? NULL : td_error_nomem();
+}
+
+static struct td_error *read_clock(struct td_dat *dat, struct td_cursor *option)
+{
+	dat->has_clock_option = true;
+	return dat->clock_name ? NULL : td_dat_pick_clock(dat, option->window, &dat->clock_name);
+}
+
+/* The number on the line that starts with @label, which starts with a newline. */
+static int64_t count_after(const char *text, const char *label)
+{
+	const char *line = strstr(text, label);
+	long long count = line ? strtoll(line + strlen(label), NULL, 10) : -1;
+	return count < 0 || count > TD_TIME_LIMIT ? TD_UNKNOWN : count;
+}
+
+static struct td_error *add_cpu_counts(struct td_dat *dat, const char *text)
+{
+	uint32_t cpu = strtoul(text + strlen("CPU: "), NULL, 10);
+	TD_TRY(td_dat_count_cpus(dat, cpu + UINT64_C(1)));
+	struct td_dat_buffer *buffer = &dat->buffers.at[dat->counted_buffer];
+	while (buffer->cpus.count <= cpu)
+		TD_TRY(td_vec_push(&buffer->cpus, (struct td_dat_cpu){ { TD_UNKNOWN, TD_UNKNOWN } }));
+	buffer->cpus.at[cpu] = (struct td_dat_cpu){
+		.counts = { count_after(text, "\noverrun:"), count_after(text, "\ndropped events:") },
+		.is_empty = !count_after(text, "\nentries:") && !count_after(text, "\nread events:"),
+	};
+	return NULL;
+}
+
+static struct td_error *read_cpustat(struct td_dat *dat, struct td_cursor *option)
+{
+	const char *text = text_of(option) + strspn(text_of(option), "\n");
+	if (strncmp(text, "Buffer: ", 8) != 0)
+		return strncmp(text, "CPU: ", 5) == 0 ? add_cpu_counts(dat, text) : NULL;
+	td_scoped(free) char *name = strndup(text + 8, strcspn(text + 8, "\n"));
+	return name ? td_dat_buffer(dat, name, &dat->counted_buffer) : td_error_nomem();
+}
+
+static struct td_error *read_cpu_table(struct td_dat *dat, size_t index, struct td_cursor *option)
+{
+	struct td_dat_buffer *buffer = &dat->buffers.at[index];
+	const char *clock = td_cursor_string(option);
+	uint64_t page_size = td_cursor_number(option, 4);
+	uint64_t count = td_cursor_number(option, 4);
+	TD_TRY(td_cursor_check(option) ?: td_dat_check_page_size(page_size));
+	if (count != td_cursor_left(option) / (4 + 8 + 8))
+		return td_error_new(TD_E_CORRUPT, "a CPU table is damaged");
+	buffer->clock = *clock ? clock : NULL;
+	buffer->page_size = page_size;
+	buffer->is_located = true;
+	for (; count; count--) {
+		struct td_dat_extent extent = { .buffer = index, .cpu = td_cursor_number(option, 4) };
+		extent.offset = td_cursor_number(option, 8);
+		extent.size = td_cursor_number(option, 8);
+		TD_TRY(td_dat_add_extent(dat, extent));
+	}
+	return NULL;
+}
+
+static struct td_error *read_buffer(struct td_dat *dat, struct td_cursor *option)
+{
+	uint64_t offset = td_cursor_number(option, 8);
+	const char *name = td_cursor_string(option);
+	size_t index;
+	TD_TRY(td_cursor_check(option) ?: td_dat_buffer(dat, name, &index));
+	if (dat->buffers.at[index].is_located)
+		return td_error_new(TD_E_CORRUPT, "the buffer \"%s\" is listed twice", name);
+	dat->buffers.at[index].offset = offset;
+	return dat->version == 7 ? read_cpu_table(dat, index, option) : NULL;
+}
+
+static struct td_error *read_buffer_text(struct td_dat *dat, struct td_cursor *option)
+{
+	dat->blocks[TD_DAT_BUFFER_TEXT] = td_cursor_number(option, 8);
+	return NULL;
+}
+
+static struct td_error *read_cpu_count(struct td_dat *dat, struct td_cursor *option)
+{
+	// gpuvis keeps text under this id.
+	if (td_cursor_left(option) != 4) {
+		td_stats_add(dat->trace->options.stats, &unknown_option, 1);
+		return NULL;
+	}
+	return td_dat_count_cpus(dat, td_cursor_number(option, 4));
+}
+
+/* System, host, release and machine. The host's name may be empty, or hold blanks. */
+static struct td_error *read_uname(struct td_dat *dat, struct td_cursor *option)
+{
+	struct td_trace_info *info = &dat->trace->info;
+	char *text = copy_text(dat, text_of(option));
+	if (!text)
+		return td_error_nomem();
+	text[strcspn(text, "\n")] = '\0';
+	char *host = strchr(text, ' '), *machine = strrchr(text, ' ');
+	char *release = host == machine ? host : memrchr(text, ' ', machine - text);
+	if (release == host)
+		return NULL;
+	*machine = *release = '\0';
+	info->host = host + 1;
+	info->kernel = release + 1;
+	info->architecture = machine + 1;
+	return NULL;
+}
+
+static struct td_error *read_version(struct td_dat *dat, struct td_cursor *option)
+{
+	dat->trace->info.recorder = text_of(option);
+	return NULL;
+}
+
+/* A line of pid, count and program; then lines of start, end and path. All numbers are hex. */
+static struct td_error *read_process_maps(struct td_dat *dat, struct td_cursor *option)
+{
+	char *rest = copy_text(dat, text_of(option));
+	if (!rest)
+		return td_error_nomem();
+	struct td_recorded_map map = { .tgid = strtoul(strsep(&rest, "\n"), NULL, 16) & INT32_MAX };
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		map.start = strtoull(line, &line, 16);
+		map.end = strtoull(line, &line, 16);
+		map.path = line + strspn(line, " ");
+		if (map.start < map.end && *map.path)
+			TD_TRY(td_vec_push(&dat->trace->info.maps, map));
+	}
+	return NULL;
+}
+
+static struct td_error *(*const readers[TD_DAT_ID_COUNT])(struct td_dat *dat, struct td_cursor *option) = {
+	[TD_DAT_DATE] = read_date,
+	[TD_DAT_CPUSTAT] = read_cpustat,
+	[TD_DAT_BUFFER] = read_buffer,
+	[TD_DAT_TRACECLOCK] = read_clock,
+	[TD_DAT_UNAME] = read_uname,
+	[TD_DAT_OFFSET] = read_offset,
+	[TD_DAT_CPUCOUNT] = read_cpu_count,
+	[TD_DAT_VERSION] = read_version,
+	[TD_DAT_PROCMAPS] = read_process_maps,
+	[TD_DAT_TIME_SHIFT] = read_time_shift,
+	[TD_DAT_TSC2NSEC] = read_tsc2nsec,
+	[TD_DAT_BUFFER_TEXT] = read_buffer_text,
+};
+
+struct td_error *td_dat_read_option(struct td_dat *dat, unsigned id, struct td_bytes payload)
+{
+	struct td_trace *trace = dat->trace;
+	if (trace->info.options.count == TD_MAX_OPTIONS)
+		return td_error_new(TD_E_LIMIT, "more than the limit of %d options", TD_MAX_OPTIONS);
+	payload.data = (const uint8_t *)td_arena_copy(&trace->arena, payload.data, payload.size);
+	if (!payload.data)
+		return td_error_nomem();
+	TD_TRY(td_vec_push(&trace->info.options, (struct td_raw_option){ id, payload }));
+
+	td_scoped(cursor) struct td_cursor option =
+		td_cursor_in_memory(payload, dat->big_endian, "an option");
+	if (id >= TD_DAT_ID_COUNT)
+		td_stats_add(trace->options.stats, &unknown_option, 1);
+	else if (readers[id])
+		TD_TRY(td_damage_absorb(&trace->damage, readers[id](dat, &option)));
+	else if (dat->version == 7 && id >= TD_DAT_HEADERS && id <= TD_DAT_CMDLINES)
+		dat->blocks[id] = td_cursor_number(&option, 8);
+	return td_damage_absorb(&trace->damage, td_cursor_check(&option));
+}

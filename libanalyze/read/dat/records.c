@@ -1,0 +1,220 @@
+/*
+ * The kernel's ring-buffer pages. A page is a u64 time, a commit word of one kernel long, and entries. An
+ * entry starts with a u32 of a 5-bit type and a 27-bit step in time.
+ */
+#include "read/dat/pages.h"
+
+enum {
+	TYPE_LONG = 0, // its length follows; up to 28, the type is the length in words
+	TYPE_PADDING = 29,
+	TYPE_TIME_EXTEND = 30,
+	TYPE_TIME_STAMP = 31,
+	DELTA_BITS = 27,
+	STAMP_BITS = 59,
+};
+
+#define DELTA_MASK ((UINT32_C(1) << DELTA_BITS) - 1)
+#define COMMIT_LENGTH ((UINT32_C(1) << 27) - 1)
+#define COMMIT_HAS_LOST_COUNT (UINT32_C(1) << 30)
+#define COMMIT_LOST_EVENTS (UINT32_C(1) << 31)
+
+/* A position among one page's entries. */
+struct walk {
+	const uint8_t *at, *end;
+	uint64_t time;
+};
+
+enum step {
+	STEP_EVENT,
+	STEP_END,
+	STEP_DAMAGE,
+};
+
+struct dat_stream {
+	struct td_stream stream;
+	struct walk walk;
+	bool big_endian, converts_time;
+	struct td_catalog *catalog;
+	uint64_t clock_hz;
+	struct td_page page;
+	const char *fault; // why the page's entries end early, or NULL
+	struct td_pages pages;
+};
+
+/* A stamp lacks the top bits, which are those of the time before it, unless it has just wrapped. */
+static uint64_t complete_stamp(uint64_t stamp, uint64_t before)
+{
+	uint64_t top = before >> STAMP_BITS << STAMP_BITS;
+	bool has_wrapped = before - top > stamp + (UINT64_C(1) << (STAMP_BITS - 1));
+	return top + stamp + ((uint64_t)has_wrapped << STAMP_BITS);
+}
+
+static inline enum step take_event(struct walk *walk, unsigned header_size, uint64_t size, uint32_t delta,
+				   struct td_bytes *event)
+{
+	if (td_unlikely(header_size + size > (size_t)(walk->end - walk->at)))
+		return STEP_DAMAGE;
+	*event = (struct td_bytes){ walk->at + header_size, size };
+	walk->at += header_size + size;
+	walk->time += delta;
+	return STEP_EVENT;
+}
+
+static inline __attribute__((always_inline)) enum step next_event(struct walk *walk, bool big_endian,
+								  struct td_bytes *event)
+{
+	for (size_t left; (left = walk->end - walk->at);) {
+		if (td_unlikely(left < 4))
+			return STEP_DAMAGE;
+		uint32_t header = td_load(walk->at, 4, big_endian);
+		unsigned type = big_endian ? header >> DELTA_BITS : header & 31;
+		uint32_t delta = big_endian ? header & DELTA_MASK : header >> 5;
+		if (td_likely(type != TYPE_LONG && type < TYPE_PADDING))
+			return take_event(walk, 4, 4 * type, delta, event);
+		if (type == TYPE_PADDING && !delta)
+			return STEP_END;
+		if (left < 8)
+			return STEP_DAMAGE;
+
+		uint64_t word = td_load(walk->at + 4, 4, big_endian);
+		if (type == TYPE_LONG)
+			return word > 4 ? take_event(walk, 8, (word - 1) & ~UINT64_C(3), delta, event)
+					: STEP_DAMAGE;
+		if (type == TYPE_PADDING) {
+			if (take_event(walk, 4, word, delta, event) == STEP_DAMAGE)
+				return STEP_DAMAGE;
+			continue;
+		}
+		uint64_t time = word << DELTA_BITS | delta;
+		walk->time = type == TYPE_TIME_STAMP ? complete_stamp(time, walk->time) : walk->time + time;
+		walk->at += 8;
+		if (walk->time > TD_TIME_LIMIT)
+			return STEP_DAMAGE;
+	}
+	return STEP_END;
+}
+
+/* Where zeros have replaced the end of a page, the event that they begin in would pass for whole. */
+static void drop_zeroed_end(struct dat_stream *self)
+{
+	const uint8_t *zeros = self->walk.end;
+	while (zeros > self->walk.at && !zeros[-1])
+		zeros--;
+	if (self->walk.end - zeros < 8)
+		return;
+	struct walk trial = self->walk;
+	struct td_bytes event;
+	enum step step;
+	do
+		step = next_event(&trial, self->big_endian, &event);
+	while (step == STEP_EVENT);
+	if (step == STEP_DAMAGE && trial.at + 4 > zeros) {
+		self->walk.end = zeros;
+		self->fault = self->fault ?: "has a page that ends in zeros";
+	}
+}
+
+static void note_lost_events(struct dat_stream *self, uint32_t commit, size_t count_at)
+{
+	unsigned long_size = self->catalog->abi.long_size;
+	int64_t count = 0;
+	if ((commit & COMMIT_HAS_LOST_COUNT) && count_at + long_size <= self->page.size)
+		count = td_load(self->page.data + count_at, long_size, self->big_endian);
+	bool is_plausible = count > 0 && count < INT64_C(1) << 48;
+	td_stream_add_gap(&self->stream, TD_GAP_DROPPED, is_plausible ? count : TD_UNKNOWN);
+}
+
+static void enter_page(struct dat_stream *self)
+{
+	const struct td_page *page = &self->page;
+	unsigned long_size = self->catalog->abi.long_size;
+	size_t start = 8 + long_size;
+	if (page->size < start) {
+		self->fault = "is cut short";
+		return;
+	}
+	uint64_t time = td_load(page->data, 8, self->big_endian);
+	uint32_t commit = td_load(page->data + 8, long_size, self->big_endian);
+	size_t end = start + (commit & COMMIT_LENGTH);
+	if (end > self->pages.page_size || time > TD_TIME_LIMIT || (!time && !commit)) {
+		self->fault = commit ? "has a damaged page" : "has a page of zeros";
+		return;
+	}
+	if (commit & COMMIT_LOST_EVENTS)
+		note_lost_events(self, commit, end);
+	if (end > page->size)
+		self->fault = "is cut short";
+	self->walk = (struct walk){ page->data + start, page->data + td_min(end, page->size), time };
+	drop_zeroed_end(self);
+}
+
+static __attribute__((noinline)) struct td_error *turn_page(struct dat_stream *self, enum step last_step)
+{
+	const char *fault = td_take(self->fault);
+	self->walk = (struct walk){ 0 };
+	if (fault || last_step == STEP_DAMAGE)
+		TD_TRY(td_pages_damaged(&self->pages, fault ?: "has a damaged record"));
+	TD_TRY(td_pages_next(&self->pages, &self->page));
+	if (self->page.data)
+		enter_page(self);
+	return NULL;
+}
+
+static struct td_error *next_record(struct td_stream *stream)
+{
+	struct dat_stream *self = (struct dat_stream *)stream;
+	struct td_record *record = &stream->record;
+	struct td_bytes event;
+	for (enum step step;
+	     td_unlikely((step = next_event(&self->walk, self->big_endian, &event)) != STEP_EVENT);) {
+		TD_TRY(turn_page(self, step));
+		if (!self->page.data) {
+			record->type = NULL;
+			return NULL;
+		}
+	}
+	const struct td_catalog_entry *entry;
+	TD_TRY(td_catalog_get(self->catalog, td_load(event.data, 2, self->big_endian), &entry));
+	record->type = &entry->type;
+	record->data = event.data;
+	record->size = event.size;
+	record->pid = td_field_number(entry->pid, record, 0);
+	record->ts = self->walk.time;
+	if (td_unlikely(self->converts_time))
+		record->ts = td_clock_convert(&self->pages.dat->clock, record->cpu, self->clock_hz,
+					      self->walk.time);
+	stream->position = self->page.position + (event.data - self->page.data);
+	return NULL;
+}
+
+static void skip_towards(struct td_stream *stream, uint64_t position)
+{
+	td_pages_skip_towards(&((struct dat_stream *)stream)->pages, position);
+}
+
+static void close_stream(struct td_stream *stream)
+{
+	td_pages_free(&((struct dat_stream *)stream)->pages);
+	free(stream);
+}
+
+struct td_error *td_dat_open_stream(struct td_source *source, size_t index, struct td_stream **stream)
+{
+	static const struct td_stream_ops ops = { next_record, skip_towards, close_stream };
+	struct td_dat *dat = (struct td_dat *)source;
+	struct td_dat_extent *extent = &dat->extents.at[index];
+	struct dat_stream *self = malloc(sizeof(*self));
+	if (!self)
+		return td_error_nomem();
+	bool counts_ticks = td_dat_counts_ticks(dat, &dat->buffers.at[extent->buffer]);
+	*self = (struct dat_stream){
+		.stream = { .ops = &ops, .record = { .cpu = extent->cpu, .buffer = extent->buffer } },
+		.big_endian = dat->big_endian,
+		.catalog = &dat->trace->catalog,
+		.clock_hz = counts_ticks ? dat->trace->options.clock_hz : 0,
+	};
+	self->converts_time = self->clock_hz || td_clock_changes_times(&dat->clock);
+	td_pages_init(&self->pages, dat, extent, &self->stream);
+	*stream = &self->stream;
+	return NULL;
+}

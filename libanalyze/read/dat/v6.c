@@ -1,0 +1,92 @@
+/* Version 6: the blocks in a row, the options, then each buffer's CPU table ahead of its pages. */
+#include "read/dat/dat.h"
+
+enum {
+	TAG_SIZE = 10,
+};
+
+struct tag {
+	char text[TAG_SIZE + 1];
+};
+
+static struct tag read_tag(struct td_cursor *file)
+{
+	struct tag tag = { 0 };
+	struct td_bytes bytes = td_cursor_take(file, TAG_SIZE);
+	memcpy(tag.text, bytes.data, bytes.size);
+	return tag;
+}
+
+static struct td_error *read_options(struct td_dat *dat, struct td_cursor *file)
+{
+	for (unsigned id; (id = td_cursor_number(file, 2));) {
+		struct td_bytes payload = td_cursor_sized(file, 4);
+		TD_TRY(td_cursor_check(file));
+		TD_TRY(td_dat_read_option(dat, id, payload));
+	}
+	return td_cursor_check(file);
+}
+
+/* The list of clocks follows a CPU table. Not all recorders write it, so its absence is no fault. */
+static struct td_error *read_clock(struct td_dat *dat, struct td_dat_buffer *buffer, struct td_cursor *file)
+{
+	if (!dat->has_clock_option || td_cursor_left(file) < 8)
+		return NULL;
+	uint64_t size = td_cursor_number(file, 8);
+	if (size > td_min(td_cursor_left(file), TD_MAX_NAME))
+		return NULL;
+	return td_dat_pick_clock(dat, td_cursor_take(file, size), &buffer->clock) ?: td_cursor_check(file);
+}
+
+static struct td_error *read_cpu_table(struct td_dat *dat, size_t index, unsigned cpus, struct tag tag,
+				       struct td_cursor *file)
+{
+	TD_TRY(td_cursor_check(file));
+	if (strcmp(tag.text, "latency  ") == 0)
+		return td_dat_refuse_latency_text();
+	if (strcmp(tag.text, "flyrecord") != 0)
+		return td_error_new(TD_E_CORRUPT, "a CPU table is damaged");
+	const uint8_t *entry = td_cursor_take(file, 16 * cpus).data;
+	TD_TRY(td_cursor_check(file));
+	for (unsigned cpu = 0; cpu < cpus; cpu++, entry += 16) {
+		struct td_dat_extent extent = {
+			.buffer = index,
+			.cpu = cpu,
+			.offset = td_load(entry, 8, dat->big_endian),
+			.size = td_load(entry + 8, 8, dat->big_endian),
+		};
+		TD_TRY(td_dat_add_extent(dat, extent));
+	}
+	dat->buffers.at[index].is_located = true;
+	return read_clock(dat, &dat->buffers.at[index], file);
+}
+
+static struct td_error *read_instance(struct td_dat *dat, size_t index, unsigned cpus)
+{
+	const struct td_dat_buffer *buffer = &dat->buffers.at[index];
+	if (!buffer->offset) // only the kernel's counts name it
+		return NULL;
+	td_scoped(cursor) struct td_cursor file = td_dat_cursor(dat, buffer->offset, "a CPU table");
+	struct td_error *error = read_cpu_table(dat, index, cpus, read_tag(&file), &file);
+	TD_TRY(td_damage_absorb(&dat->trace->damage, td_error_wrap(error, "instance %s", buffer->name)));
+	return buffer->is_located ? NULL : td_dat_mark_missing(dat, index, 0);
+}
+
+struct td_error *td_dat_read_v6(struct td_dat *dat, struct td_cursor *file)
+{
+	for (enum td_dat_id id = TD_DAT_HEADERS; id <= TD_DAT_CMDLINES; id++)
+		TD_TRY(td_dat_read_block(dat, id, file));
+	file->what = td_dat_block_name(TD_DAT_OPTIONS);
+	unsigned cpus = td_cursor_number(file, 4);
+	TD_TRY(td_dat_count_cpus(dat, cpus));
+	struct tag tag = read_tag(file);
+	if (strcmp(tag.text, "options  ") == 0) {
+		TD_TRY(read_options(dat, file));
+		tag = read_tag(file);
+	}
+	file->what = "the CPU table";
+	TD_TRY(read_cpu_table(dat, 0, cpus, tag, file));
+	for (size_t index = 1; index < dat->buffers.count; index++)
+		TD_TRY(read_instance(dat, index, cpus));
+	return NULL;
+}

@@ -1,0 +1,139 @@
+#include "read/merge.h"
+
+#include "read/source.h"
+
+/* The key is kept beside the stream's number, so that sifting touches only the heap. */
+struct entry {
+	int64_t ts;
+	size_t index;
+};
+
+struct td_merge {
+	TD_VEC(struct td_stream *) streams;
+	TD_VEC(struct entry) heap; // the streams that have an event, the earliest first
+	bool top_was_given;
+	size_t gaps_from, gaps_to; // the streams that may have gaps to tell
+	unsigned gaps_told; // of the first of those
+	struct td_record gap;
+};
+
+void td_merge_free(struct td_merge *merge)
+{
+	if (!merge)
+		return;
+	td_vec_each(stream, &merge->streams)
+		td_stream_close(*stream);
+	td_vec_free(&merge->streams);
+	td_vec_free(&merge->heap);
+	free(merge);
+}
+TD_DEFINE_DROP(merge, struct td_merge, td_merge_free)
+
+static inline bool precedes(struct entry a, struct entry b)
+{
+	return (a.ts < b.ts) | ((a.ts == b.ts) & (a.index < b.index));
+}
+
+/* Put @moved in the place of the heap's entry @at, or as far below as it belongs. */
+static inline void sift_down(struct td_merge *merge, size_t at, struct entry moved)
+{
+	struct entry *heap = merge->heap.at;
+	size_t count = merge->heap.count;
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		if (child + 1 < count)
+			child += precedes(heap[child + 1], heap[child]);
+		if (precedes(moved, heap[child]))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = moved;
+}
+
+static struct td_error *start(struct td_trace *trace)
+{
+	td_scoped(merge) struct td_merge *merge = calloc(1, sizeof(*merge));
+	if (!merge)
+		return td_error_nomem();
+	struct td_source *source = trace->source;
+	TD_TRY(td_vec_extend(&merge->streams, source->stream_count));
+	for (size_t i = 0; i < source->stream_count; i++) {
+		TD_TRY(source->ops->open_stream(source, i, &merge->streams.at[i]));
+		struct td_stream *stream = merge->streams.at[i];
+		TD_TRY(td_stream_next(stream));
+		if (stream->record.type)
+			TD_TRY(td_vec_push(&merge->heap, (struct entry){ stream->record.ts, i }));
+	}
+	for (size_t i = merge->heap.count / 2; i-- > 0;)
+		sift_down(merge, i, merge->heap.at[i]);
+	merge->gaps_to = source->stream_count;
+	trace->merge = td_take(merge);
+	return NULL;
+}
+
+static inline struct td_error *advance_top(struct td_merge *merge)
+{
+	size_t index = merge->heap.at[0].index;
+	struct td_stream *stream = merge->streams.at[index];
+	TD_TRY(td_stream_next(stream));
+	if (td_likely(stream->record.type))
+		sift_down(merge, 0, (struct entry){ stream->record.ts, index });
+	else
+		sift_down(merge, 0, merge->heap.at[--merge->heap.count]);
+	if (td_unlikely(stream->gap_count)) {
+		merge->gaps_from = index;
+		merge->gaps_to = index + 1;
+	}
+	return NULL;
+}
+
+static const struct td_record *next_gap(struct td_merge *merge)
+{
+	for (; merge->gaps_from < merge->gaps_to; merge->gaps_from++, merge->gaps_told = 0) {
+		const struct td_stream *stream = merge->streams.at[merge->gaps_from];
+		if (merge->gaps_told == stream->gap_count)
+			continue;
+		const struct td_gap *gap = &stream->gaps[merge->gaps_told++];
+		int64_t first_ts = merge->heap.count ? merge->heap.at[0].ts : 0;
+		merge->gap = (struct td_record){
+			.ts = gap->start_ts == TD_UNKNOWN ? first_ts : gap->start_ts,
+			.data = (const uint8_t *)gap,
+			.size = sizeof(*gap),
+			.cpu = stream->record.cpu,
+			.buffer = stream->record.buffer,
+		};
+		return &merge->gap;
+	}
+	return NULL;
+}
+
+struct td_error *td_trace_merge_next(struct td_trace *trace, const struct td_record **record)
+{
+	if (td_unlikely(!trace->merge))
+		TD_TRY(start(trace));
+	struct td_merge *merge = trace->merge;
+	if (td_likely(merge->top_was_given))
+		TD_TRY(advance_top(merge));
+	if (td_unlikely(merge->gaps_from < merge->gaps_to) && (*record = next_gap(merge))) {
+		merge->top_was_given = false;
+		return NULL;
+	}
+	merge->top_was_given = merge->heap.count > 0;
+	*record = merge->top_was_given ? &merge->streams.at[merge->heap.at[0].index]->record : NULL;
+	return NULL;
+}
+
+struct td_error *td_trace_merge_rewind(struct td_trace *trace)
+{
+	td_merge_free(td_take(trace->merge));
+	return start(trace);
+}
+
+void td_trace_merge_progress(const struct td_trace *trace, uint64_t *done, uint64_t *total)
+{
+	*total = trace->source->size;
+	*done = 0;
+	if (trace->merge)
+		td_vec_each(stream, &trace->merge->streams)
+			*done += (*stream)->done;
+	*done = td_min(*done, *total);
+}

@@ -1,0 +1,7 @@
+/* All of a source's streams as one, in time order. read/trace.h has the functions that read it. */
+#pragma once
+
+struct td_merge;
+
+/** NULL is fine. */
+void td_merge_free(struct td_merge *merge);

@@ -1,0 +1,117 @@
+#include "read/trace.h"
+
+#include "format/bprint.h"
+#include "read/dat/dat.h"
+#include "read/merge.h"
+
+#include <inttypes.h>
+
+struct td_error *td_trace_open_fd(int fd, const struct td_read_options *options, struct td_trace **trace)
+{
+	td_scoped(trace) struct td_trace *opened = calloc(1, sizeof(*opened));
+	if (!opened)
+		return td_error_nomem();
+	opened->fd = fd;
+	if (options)
+		opened->options = *options;
+	opened->catalog.stats = opened->options.stats;
+	opened->damage.strict = opened->options.strict;
+	pthread_mutex_init(&opened->damage.lock, NULL);
+	TD_TRY(td_dat_open(opened));
+	*trace = td_take(opened);
+	return NULL;
+}
+
+void td_trace_close(struct td_trace *trace)
+{
+	if (!trace)
+		return;
+	td_merge_free(trace->merge);
+	if (trace->source)
+		trace->source->ops->close(trace->source);
+	td_vec_free(&trace->info.buffers);
+	td_vec_free(&trace->info.types);
+	td_vec_free(&trace->info.names);
+	td_vec_free(&trace->info.maps);
+	td_vec_free(&trace->info.printk);
+	td_vec_free(&trace->info.options);
+	td_catalog_free(&trace->catalog);
+	td_arena_free(&trace->arena);
+	pthread_mutex_destroy(&trace->damage.lock);
+	free(trace);
+}
+
+const struct td_trace_info *td_trace_info(const struct td_trace *trace)
+{
+	return &trace->info;
+}
+
+const char *td_trace_damage(const struct td_trace *trace)
+{
+	return trace->damage.count ? trace->damage.summary : NULL;
+}
+
+struct td_error *td_trace_kallsyms(struct td_trace *trace, struct td_buf *text)
+{
+	return trace->source->ops->kallsyms ? trace->source->ops->kallsyms(trace->source, text) : NULL;
+}
+
+struct td_error *td_trace_type(struct td_trace *trace, uint16_t id, const struct td_event_type **type)
+{
+	const struct td_catalog_entry *entry;
+	TD_TRY(td_catalog_get(&trace->catalog, id, &entry));
+	*type = &entry->type;
+	return NULL;
+}
+
+struct td_error *td_trace_add_format(struct td_trace *trace, const char *system, struct td_bytes text)
+{
+	const struct td_event_type *type;
+	TD_TRY(td_catalog_add(&trace->catalog, system, text, &type));
+	if (!type)
+		return NULL;
+	return td_vec_push(&trace->info.types, (struct td_type_name){ type->id, type->system, type->name });
+}
+
+void td_stream_add_gap(struct td_stream *stream, enum td_gap_kind kind, int64_t count)
+{
+	if (kind == TD_GAP_DROPPED && !stream->record.type)
+		kind = TD_GAP_OVERWRITTEN;
+	for (struct td_gap *gap = stream->gaps; gap < stream->gaps + stream->gap_count; gap++) {
+		if ((gap->kind == TD_GAP_DAMAGED) != (kind == TD_GAP_DAMAGED))
+			continue;
+		if (gap->count == TD_UNKNOWN || count == TD_UNKNOWN ||
+		    __builtin_add_overflow(gap->count, count, &gap->count))
+			gap->count = TD_UNKNOWN;
+		return;
+	}
+	int64_t start_ts = stream->record.type ? stream->record.ts : TD_UNKNOWN;
+	stream->gaps[stream->gap_count++] = (struct td_gap){ kind, start_ts, TD_UNKNOWN, count };
+}
+
+static int compare_addr(const void *addr, const void *format)
+{
+	return td_compare(*(const uint64_t *)addr, ((const struct td_printk_format *)format)->addr);
+}
+
+void td_record_message(const struct td_trace *trace, const struct td_record *record, struct td_buf *out)
+{
+	const struct td_field *fmt = td_type_field(record->type, "fmt");
+	uint64_t addr = td_field_number(fmt ?: td_type_field(record->type, "str"), record, 0);
+	const struct td_printk_format *format = NULL;
+	if (trace->info.printk.count)
+		format = bsearch(&addr, trace->info.printk.at, trace->info.printk.count, sizeof(*format),
+				 compare_addr);
+
+	size_t start = out->size;
+	if (!format)
+		td_buf_printf(out, "(the trace has no text for 0x%" PRIx64 ")", addr);
+	else if (fmt)
+		td_bprint_format(out, format->text,
+				 td_field_bytes(td_type_field(record->type, "buf"), record),
+				 trace->catalog.abi);
+	else
+		td_buf_puts(out, format->text);
+	if (out->size > start && out->data[out->size - 1] == '\n')
+		td_buf_truncate(out, out->size - 1);
+}
