@@ -46,7 +46,8 @@ CREATE TABLE event_type ( -- The kinds of event that have a table
 	name TEXT, -- Its name, such as sched_switch
 	table_name TEXT, -- The table that holds these events
 	count INTEGER, -- Rows in that table
-	format TEXT -- The kernel's format file; NULL from a text trace, or for an id that the file does not describe
+	format TEXT, -- The kernel's format file; NULL from a text trace, or for an id that the file does not describe
+	skipped INTEGER -- Events in the file that a selection left out
 ) WITHOUT ROWID;
 
 CREATE TABLE event_field ( -- The column that holds each field of an event

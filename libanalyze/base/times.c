@@ -145,3 +145,11 @@ int64_t td_moment_resolve(struct td_moment moment, int64_t first_ts, int64_t las
 		return td_time_sub(last_ts, moment.amount);
 	return moment.amount;
 }
+
+struct td_error *td_period_check(int64_t from, int64_t to, bool ticks)
+{
+	if (from <= to)
+		return NULL;
+	return td_error_new(TD_E_INVALID, "--from (%s) is later than --to (%s)",
+			    td_time_text(from, ticks).text, td_time_text(to, ticks).text);
+}

@@ -26,6 +26,8 @@ struct td_moment {
 /** "123.456789", "+1.5s" or "-20ms". A clock in @ticks takes whole numbers with no unit. */
 struct td_error *td_moment_parse(const char *text, bool ticks, struct td_moment *moment);
 int64_t td_moment_resolve(struct td_moment moment, int64_t first_ts, int64_t last_ts);
+/** Refuse a --from that is later than --to. */
+struct td_error *td_period_check(int64_t from, int64_t to, bool ticks);
 
 /** a + b and a - b, held within +-INT64_MAX: times from a file can be anything. */
 static inline int64_t td_time_add(int64_t a, int64_t b)

@@ -26,3 +26,6 @@ struct td_error *td_db_open_file(const char *path, const char *name, const struc
 struct td_error *td_db_event_table(struct td_db *db, const char *name, struct td_buf *table);
 /** How many such events the file had, even where a selection left them out. */
 struct td_error *td_db_event_count(struct td_db *db, const char *name, int64_t *count);
+
+/** Warn that the database called @name was salvaged, or that the kernel lost events. */
+struct td_error *td_db_warn_of_gaps(sqlite3 *sqlite, const char *name, const struct td_observer *observer);

@@ -27,6 +27,9 @@ TD_DEFINE_DROP(sqlite, sqlite3, sqlite3_close)
 /** The connection's last failure. */
 TD_NEVER_NULL struct td_error *td_error_sqlite(sqlite3 *sqlite);
 
+/** Open the file at @path, which is never taken for a URI; NULL opens memory. Close even after an error. */
+struct td_error *td_sql_open(const char *path, int flags, const char *vfs, sqlite3 **sqlite);
+
 struct td_error *td_sql_prepare(sqlite3 *sqlite, sqlite3_stmt **stmt, const char *format, ...);
 /** Whether there is another row. A failure ends the rows, and sets *@error. */
 bool td_sql_next(sqlite3_stmt *stmt, struct td_error **error);

@@ -1,0 +1,13 @@
+/* Running one function on several threads. */
+#pragma once
+
+#include "base/error.h"
+
+/** The cores that this process may use. */
+unsigned td_core_count(void);
+
+/**
+ * Call @work on up to @count threads, the caller's among them, and give the first error. It may be called
+ * fewer times if threads cannot be had, so each call must go on until all the work is done.
+ */
+struct td_error *td_workers_run(unsigned count, struct td_error *(*work)(void *context), void *context);

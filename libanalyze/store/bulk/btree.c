@@ -1,0 +1,236 @@
+#include "store/bulk/btree.h"
+
+enum {
+	INDEX_INTERIOR = 2,
+	INDEX_LEAF = 10,
+	LEAF_HEADER = 8,
+	INTERIOR_HEADER = 12,
+	PAGE_NUMBER = 4, // bytes
+	CELL_POINTER = 2,
+	SMALLEST_CELL = 4, // SQLite counts a shorter cell as this long
+};
+
+static void start_page(struct td_chain *chain)
+{
+	chain->cell_count = 0;
+	chain->cells_start = chain->pager->page_size;
+}
+
+static struct td_error *init_level(struct td_chain *chain, struct td_pager *pager, struct td_scratch *scratch,
+				   unsigned header_size)
+{
+	*chain = (struct td_chain){ .pager = pager, .header_size = header_size, .finished.scratch = scratch };
+	start_page(chain);
+	chain->page = malloc(pager->page_size);
+	return chain->page ? NULL : td_error_nomem();
+}
+
+struct td_error *td_chain_init(struct td_chain *leaves, struct td_pager *pager, struct td_scratch *scratch)
+{
+	return init_level(leaves, pager, scratch, LEAF_HEADER);
+}
+
+void td_chain_free(struct td_chain *chain)
+{
+	free(td_take(chain->page));
+	td_spool_free(&chain->finished);
+}
+
+static unsigned pointers_end(const struct td_chain *chain)
+{
+	return chain->header_size + CELL_POINTER * chain->cell_count;
+}
+
+static uint32_t get_big_endian(const uint8_t *at, size_t size)
+{
+	uint32_t value = 0;
+	for (size_t i = 0; i < size; i++)
+		value = value << 8 | at[i];
+	return value;
+}
+
+/* Take the last cell off the page. Its bytes stay until the page is written. */
+static struct td_row pop_cell(struct td_chain *chain)
+{
+	unsigned start = chain->cells_start;
+	chain->cell_count--;
+	chain->cells_start =
+		chain->cell_count
+			? get_big_endian(chain->page + pointers_end(chain) - CELL_POINTER, CELL_POINTER)
+			: chain->pager->page_size;
+	return (struct td_row){ chain->page + start, chain->cells_start - start };
+}
+
+static struct td_error *write_page(struct td_chain *chain, uint32_t number, uint32_t right_child)
+{
+	uint8_t *page = chain->page;
+	memset(page, 0, chain->header_size);
+	page[0] = chain->header_size == LEAF_HEADER ? INDEX_LEAF : INDEX_INTERIOR;
+	td_put16(page + 3, chain->cell_count);
+	td_put16(page + 5, chain->cells_start);
+	if (chain->header_size == INTERIOR_HEADER)
+		td_put32(page + LEAF_HEADER, right_child);
+	memset(page + pointers_end(chain), 0, chain->cells_start - pointers_end(chain));
+	start_page(chain);
+	return td_pager_write(chain->pager, number, page);
+}
+
+/* Write the page, all but its last cell, which becomes the divider after it. */
+static struct td_error *turn_page(struct td_chain *chain)
+{
+	struct td_row divider = pop_cell(chain);
+	uint32_t number, right_child = 0;
+	if (chain->header_size == INTERIOR_HEADER) {
+		right_child = get_big_endian(divider.bytes, PAGE_NUMBER);
+		divider = (struct td_row){ divider.bytes + PAGE_NUMBER, divider.size - PAGE_NUMBER };
+	}
+	TD_TRY(td_pager_take(chain->pager, &number));
+	TD_TRY(td_spool_add(&chain->finished, &number, sizeof(number), divider));
+	return write_page(chain, number, right_child);
+}
+
+/* A cell is at most a quarter of a page, so a page that is full has several. */
+static inline struct td_error *add_cell(struct td_chain *chain, size_t size, uint8_t **cell)
+{
+	if (td_unlikely(pointers_end(chain) + CELL_POINTER + size > chain->cells_start))
+		TD_TRY(turn_page(chain));
+	chain->cells_start -= size;
+	td_put16(chain->page + pointers_end(chain), chain->cells_start);
+	chain->cell_count++;
+	*cell = chain->page + chain->cells_start;
+	return NULL;
+}
+
+static size_t most_local_bytes(unsigned page_size)
+{
+	return (page_size - 12) * 64 / 255 - 23;
+}
+
+/* How much of a row stays in its cell, by the file format's rule. */
+static size_t local_bytes(unsigned page_size, size_t size)
+{
+	if (size <= most_local_bytes(page_size))
+		return size;
+	size_t least = (page_size - 12) * 32 / 255 - 23;
+	size_t filling_last_page = least + (size - least) % (page_size - PAGE_NUMBER);
+	return filling_last_page <= most_local_bytes(page_size) ? filling_last_page : least;
+}
+
+bool td_chain_overflows(const struct td_chain *leaves, struct td_row row)
+{
+	return row.size > most_local_bytes(leaves->pager->page_size);
+}
+
+static struct td_error *write_overflow(struct td_pager *pager, const uint8_t *bytes, size_t size,
+				       uint32_t *first)
+{
+	td_scoped(free) uint8_t *page = malloc(pager->page_size);
+	if (!page)
+		return td_error_nomem();
+	TD_TRY(td_pager_take(pager, first));
+	for (uint32_t number = *first; size;) {
+		size_t here = td_min(size, pager->page_size - PAGE_NUMBER);
+		uint32_t next = 0;
+		if (here < size)
+			TD_TRY(td_pager_take(pager, &next));
+		memset(page, 0, pager->page_size);
+		td_put32(page, next);
+		memcpy(page + PAGE_NUMBER, bytes, here);
+		TD_TRY(td_pager_write(pager, number, page));
+		bytes += here;
+		size -= here;
+		number = next;
+	}
+	return NULL;
+}
+
+static struct td_error *append_any(struct td_chain *leaves, struct td_row row)
+{
+	uint8_t length[TD_VARINT_MAX], *cell;
+	size_t length_size = td_varint_put(length, row.size);
+	size_t local = local_bytes(leaves->pager->page_size, row.size);
+	size_t size = length_size + local + (local < row.size ? PAGE_NUMBER : 0);
+	TD_TRY(add_cell(leaves, td_max(size, (size_t)SMALLEST_CELL), &cell));
+	memset(cell, 0, SMALLEST_CELL);
+	cell = mempcpy(mempcpy(cell, length, length_size), row.bytes, local);
+	if (local < row.size) {
+		uint32_t first;
+		TD_TRY(write_overflow(leaves->pager, row.bytes + local, row.size - local, &first));
+		td_put32(cell, first);
+	}
+	return NULL;
+}
+
+struct td_error *td_chain_append(struct td_chain *leaves, struct td_row row)
+{
+	const size_t local_on_any_page = 100; // and its length takes one byte
+	if (td_unlikely(row.size > local_on_any_page || row.size < SMALLEST_CELL))
+		return append_any(leaves, row);
+	uint8_t *cell;
+	TD_TRY(add_cell(leaves, 1 + row.size, &cell));
+	cell[0] = row.size;
+	memcpy(cell + 1, row.bytes, row.size);
+	return NULL;
+}
+
+/* The length of the row in a cell that does not overflow; *@start is where it begins. */
+static size_t read_length(const uint8_t *cell, size_t *start)
+{
+	size_t length = 0;
+	*start = 0;
+	do
+		length = length << 7 | (cell[*start] & 0x7f);
+	while (cell[(*start)++] & 0x80);
+	return length;
+}
+
+/* End a chain with a divider, so that another can follow it. */
+static struct td_error *close_chain(struct td_chain *leaves, struct td_spool *left_over)
+{
+	if (leaves->cell_count != 1)
+		return leaves->cell_count ? turn_page(leaves) : NULL;
+	size_t start;
+	const uint8_t *cell = pop_cell(leaves).bytes;
+	size_t length = read_length(cell, &start);
+	return td_spool_add(left_over, NULL, 0, (struct td_row){ cell + start, length });
+}
+
+static struct td_error *adopt(struct td_chain *parents, struct td_chain *children)
+{
+	for (;;) {
+		uint32_t child;
+		struct td_row divider;
+		TD_TRY(td_spool_next(&children->finished, &child, sizeof(child), &divider));
+		if (!divider.bytes)
+			return NULL;
+		size_t start, length = read_length(divider.bytes, &start);
+		size_t size = length < SMALLEST_CELL ? start + length
+						     : divider.size; // a tiny leaf cell loses its padding
+		uint8_t *cell;
+		TD_TRY(add_cell(parents, PAGE_NUMBER + size, &cell));
+		td_put32(cell, child);
+		memcpy(cell + PAGE_NUMBER, divider.bytes, size);
+	}
+}
+
+/* Write the rightmost page of the level that @chains make up, and then the levels above it. */
+static struct td_error *build_upwards(struct td_chain *const *chains, size_t count, uint32_t right_child,
+				      uint32_t *root)
+{
+	struct td_chain *last = chains[count - 1];
+	TD_TRY(td_pager_take(last->pager, root));
+	TD_TRY(write_page(last, *root, right_child));
+	td_scoped(chain) struct td_chain parents = { 0 };
+	TD_TRY(init_level(&parents, last->pager, last->finished.scratch, INTERIOR_HEADER));
+	for (size_t i = 0; i < count; i++)
+		TD_TRY(adopt(&parents, chains[i]));
+	return parents.cell_count ? build_upwards((struct td_chain *[]){ &parents }, 1, *root, root) : NULL;
+}
+
+struct td_error *td_btree_build(struct td_chain *const *chains, size_t count, struct td_spool *left_over,
+				uint32_t *root)
+{
+	for (size_t i = 0; i + 1 < count; i++)
+		TD_TRY(close_chain(chains[i], left_over));
+	return build_upwards(chains, count, 0, root);
+}

@@ -1,0 +1,186 @@
+#include "store/bulk/sorter.h"
+
+enum {
+	DIGIT_BITS = 11,
+	DIGITS = 1 << DIGIT_BITS,
+};
+
+struct entry {
+	struct td_key key;
+	uint32_t offset, size; // of the row in the sorter's bytes
+};
+
+typedef TD_VEC(struct entry) entries;
+
+struct run {
+	struct td_spool rows;
+	struct td_key key; // of the row that the merge takes next
+	struct td_row row;
+};
+
+struct td_sorter {
+	struct td_scratch *scratch;
+	size_t memory;
+	entries held;
+	struct td_buf bytes;
+	TD_VEC(struct run) runs;
+};
+
+struct td_error *td_sorter_new(struct td_scratch *scratch, size_t memory, struct td_sorter **sorter)
+{
+	*sorter = calloc(1, sizeof(**sorter));
+	if (!*sorter)
+		return td_error_nomem();
+	**sorter = (struct td_sorter){ .scratch = scratch, .memory = memory };
+	return NULL;
+}
+
+void td_sorter_free(struct td_sorter *sorter)
+{
+	if (!sorter)
+		return;
+	td_vec_each(run, &sorter->runs)
+		td_spool_free(&run->rows);
+	td_vec_free(&sorter->runs);
+	td_vec_free(&sorter->held);
+	td_buf_free(&sorter->bytes);
+	free(sorter);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	const struct entry *left = a, *right = b;
+	return td_key_before(&right->key, &left->key) - td_key_before(&left->key, &right->key);
+}
+
+static bool is_sorted(const struct entry *first, size_t count)
+{
+	for (size_t i = 1; i < count; i++)
+		if (td_key_before(&first[i].key, &first[i - 1].key))
+			return false;
+	return true;
+}
+
+static size_t digit(const struct entry *entry, unsigned shift)
+{
+	return (((uint64_t)entry->key.part[0] ^ UINT64_C(1) << 63) >> shift) % DIGITS;
+}
+
+/* A stable radix sort on the key's first part, over just the digits that vary. */
+static struct td_error *group_by_first_part(entries *held)
+{
+	uint64_t varying = 0;
+	td_vec_each(entry, held)
+		varying |= entry->key.part[0] ^ held->at[0].key.part[0];
+	td_scoped(free) struct entry *spare = malloc(held->capacity * sizeof(*spare));
+	if (!spare)
+		return td_error_nomem();
+	for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
+		if ((varying >> shift) % DIGITS == 0)
+			continue;
+		uint32_t next[DIGITS + 1] = { 0 };
+		td_vec_each(entry, held)
+			next[digit(entry, shift) + 1]++;
+		for (size_t i = 1; i < DIGITS; i++)
+			next[i] += next[i - 1];
+		td_vec_each(entry, held)
+			spare[next[digit(entry, shift)]++] = *entry;
+		struct entry *sorted = spare;
+		spare = held->at;
+		held->at = sorted;
+	}
+	return NULL;
+}
+
+/* One thread's or CPU's rows nearly always come in order, so grouping them is all the sorting they need. */
+static struct td_error *sort(entries *held)
+{
+	if (is_sorted(held->at, held->count))
+		return NULL;
+	TD_TRY(group_by_first_part(held));
+	for (size_t start = 0, end; start < held->count; start = end) {
+		struct entry *group = &held->at[start];
+		for (end = start + 1; end < held->count && held->at[end].key.part[0] == group->key.part[0];)
+			end++;
+		if (!is_sorted(group, end - start))
+			qsort(group, end - start, sizeof(*group), compare_entries);
+	}
+	return NULL;
+}
+
+static struct td_error *emit_held(struct td_sorter *sorter, td_row_fn *emit, void *context)
+{
+	TD_TRY(sort(&sorter->held));
+	const uint8_t *bytes = (const uint8_t *)sorter->bytes.data;
+	td_vec_each(entry, &sorter->held)
+		TD_TRY(emit(context, &entry->key, (struct td_row){ bytes + entry->offset, entry->size }));
+	sorter->held.count = 0;
+	td_buf_truncate(&sorter->bytes, 0);
+	return NULL;
+}
+
+static struct td_error *add_to_run(void *run, const struct td_key *key, struct td_row row)
+{
+	return td_spool_add(&((struct run *)run)->rows, key, sizeof(*key), row);
+}
+
+static struct td_error *write_run(struct td_sorter *sorter)
+{
+	TD_TRY(td_vec_push(&sorter->runs, (struct run){ .rows.scratch = sorter->scratch }));
+	return emit_held(sorter, add_to_run, &sorter->runs.at[sorter->runs.count - 1]);
+}
+
+struct td_error *td_sorter_add(struct td_sorter *sorter, const struct td_key *key, struct td_row row)
+{
+	if (sorter->bytes.size + sorter->held.count * sizeof(struct entry) > sorter->memory)
+		TD_TRY(write_run(sorter));
+	TD_TRY(td_vec_push(&sorter->held, (struct entry){ *key, sorter->bytes.size, row.size }));
+	td_buf_add(&sorter->bytes, row.bytes, row.size);
+	return td_buf_check(&sorter->bytes);
+}
+
+static struct td_error *advance(struct run *run)
+{
+	return td_spool_next(&run->rows, &run->key, sizeof(run->key), &run->row);
+}
+
+static void sift_down(struct run **heap, size_t count, size_t at)
+{
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && td_key_before(&heap[child + 1]->key, &heap[child]->key);
+		if (!td_key_before(&heap[child]->key, &heap[at]->key))
+			return;
+		struct run *earlier = heap[child];
+		heap[child] = heap[at];
+		heap[at] = earlier;
+	}
+}
+
+static struct td_error *merge_runs(struct td_sorter *sorter, td_row_fn *emit, void *context)
+{
+	td_scoped(vec) TD_VEC(struct run *) heap = { 0 };
+	td_vec_each(run, &sorter->runs) {
+		TD_TRY(advance(run));
+		if (run->row.bytes)
+			TD_TRY(td_vec_push(&heap, run));
+	}
+	for (size_t i = heap.count; i-- > 0;)
+		sift_down(heap.at, heap.count, i);
+	while (heap.count) {
+		struct run *first = heap.at[0];
+		TD_TRY(emit(context, &first->key, first->row));
+		TD_TRY(advance(first));
+		if (!first->row.bytes)
+			heap.at[0] = heap.at[--heap.count];
+		sift_down(heap.at, heap.count, 0);
+	}
+	return NULL;
+}
+
+struct td_error *td_sorter_drain(struct td_sorter *sorter, td_row_fn *emit, void *context)
+{
+	if (!sorter->runs.count)
+		return emit_held(sorter, emit, context);
+	TD_TRY(write_run(sorter));
+	return merge_runs(sorter, emit, context);
+}

@@ -1,0 +1,16 @@
+/* Rows in any order to rows in key order, in bounded memory: sorted runs on disk, then their merge. */
+#pragma once
+
+#include "store/bulk/spool.h"
+
+struct td_sorter;
+
+/** Takes rows in key order. */
+typedef struct td_error *td_row_fn(void *context, const struct td_key *key, struct td_row row);
+
+/** @memory is roughly the most bytes that it holds at once. */
+struct td_error *td_sorter_new(struct td_scratch *scratch, size_t memory, struct td_sorter **sorter);
+void td_sorter_free(struct td_sorter *sorter);
+struct td_error *td_sorter_add(struct td_sorter *sorter, const struct td_key *key, struct td_row row);
+/** Give every row to @emit. Call it once. */
+struct td_error *td_sorter_drain(struct td_sorter *sorter, td_row_fn *emit, void *context);

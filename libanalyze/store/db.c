@@ -1,0 +1,164 @@
+#include "store/db.h"
+
+#include "store/header.h"
+#include "store/schema.h"
+
+#include <td/units.h>
+
+static struct td_error *check_header(const char *path)
+{
+	struct td_file_header header = td_header_read(path);
+	if (header.kind == TD_FILE_FOREIGN_DATABASE)
+		return td_error_new(TD_E_UNSUPPORTED, "a SQLite database, but not one that tdimport made");
+	if (header.kind != TD_FILE_OUR_DATABASE)
+		return access(path, R_OK) ? td_error_errno("cannot open")
+					  : td_error_new(TD_E_UNSUPPORTED, "not a tdtools database");
+	if (header.format_version != TD_FORMAT_VERSION)
+		return td_error_new(TD_E_UNSUPPORTED,
+				    "the database has format %u, and tdtools %s reads format %d; "
+				    "use a newer tdtools, or import the trace again",
+				    header.format_version, td_version(), TD_FORMAT_VERSION);
+	return NULL;
+}
+
+/* A fleet's database has none of a trace's tables. */
+static bool is_trace(sqlite3 *sqlite)
+{
+	return sqlite3_table_column_metadata(sqlite, "main", "cpu_stat", NULL, NULL, NULL, NULL, NULL,
+					     NULL) == SQLITE_OK;
+}
+
+static struct td_error *read_facts(struct td_db *db)
+{
+	int64_t objects, ticks, damaged;
+	TD_TRY(td_sql_integer(db->sqlite, &objects, "SELECT 1 FROM sqlite_master")); // fails if it is corrupt
+	if (!is_trace(db->sqlite))
+		return NULL;
+	static const char fact[] = "SELECT value FROM meta WHERE key = %Q";
+	TD_TRY(td_sql_integer(db->sqlite, &db->first_ts, fact, "first_ts"));
+	TD_TRY(td_sql_integer(db->sqlite, &db->last_ts, fact, "last_ts"));
+	TD_TRY(td_sql_integer(db->sqlite, &db->complete_from_ts, fact, "complete_from_ts"));
+	TD_TRY(td_sql_integer(db->sqlite, &damaged, fact, "damage"));
+	TD_TRY(td_sql_integer(db->sqlite, &ticks,
+			      "SELECT ts_unit = 'ticks' FROM buffer JOIN cpu_stat USING (buffer_id)"
+			      " WHERE events > 0 ORDER BY buffer_id"));
+	db->partial = damaged != TD_UNKNOWN;
+	db->ticks = ticks == 1;
+	return NULL;
+}
+
+static struct td_error *connect(struct td_db *db, bool writable)
+{
+	TD_TRY(check_header(db->path));
+	TD_TRY(td_sql_open(db->path, writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, NULL,
+			   &db->sqlite));
+	// Anyone may have made the file: its views and triggers get only harmless functions.
+	sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+	sqlite3_busy_timeout(db->sqlite, 10000);
+	return read_facts(db);
+}
+
+struct td_error *td_db_open_file(const char *path, const char *name, const struct td_open_options *options,
+				 struct td_db **db)
+{
+	td_scoped(db) struct td_db *made = calloc(1, sizeof(*made));
+	if (!made)
+		return td_error_nomem();
+	made->first_ts = made->last_ts = made->complete_from_ts = TD_UNKNOWN;
+	made->name = strdup(name);
+	made->path = strdup(path);
+	if (!made->name || !made->path)
+		return td_error_nomem();
+	if (options)
+		made->observer = options->observer;
+	TD_TRY(td_error_wrap(connect(made, options && options->writable), "%s", name));
+	*db = td_take(made);
+	return NULL;
+}
+
+void td_db_close(struct td_db *db)
+{
+	if (!db)
+		return;
+	sqlite3_close_v2(db->sqlite);
+	if (db->temporary)
+		unlink(db->path);
+	free(db->name);
+	free(db->path);
+	free(db);
+}
+
+struct td_error *td_db_warn_of_gaps(sqlite3 *sqlite, const char *name, const struct td_observer *observer)
+{
+	if (!is_trace(sqlite))
+		return NULL;
+	td_scoped(buf) struct td_buf damage = { 0 };
+	TD_TRY(td_sql_text(sqlite, &damage, "SELECT value FROM meta WHERE key = 'damage'"));
+	if (damage.size)
+		td_warn(observer, "%s: salvaged from a damaged file: %s", name, damage.data);
+	td_scoped(stmt) sqlite3_stmt *gaps = NULL;
+	TD_TRY(td_sql_prepare(
+		sqlite, &gaps,
+		"SELECT count(*), count(count), total(count) FROM lost WHERE kind != 'damaged'"));
+	struct td_error *error = NULL;
+	if (!td_sql_next(gaps, &error) || !sqlite3_column_int64(gaps, 0))
+		return error;
+	int64_t count = sqlite3_column_int64(gaps, 0), counted = sqlite3_column_int64(gaps, 1);
+	const char *bound = !counted ? "an unknown number of" : counted < count ? "more than " : "";
+	td_warn(observer,
+		"%s: the kernel lost %s%s events, in %s gap%s (table lost); record with a larger -b", name,
+		bound, counted ? td_count_text(sqlite3_column_int64(gaps, 2)).text : "",
+		td_count_text(count).text, count == 1 ? "" : "s");
+	return NULL;
+}
+
+/* Of events that share a bare name, the kernel's own is the one whose table has it. */
+#define MATCHES_EVENT "(system || ':' || name = %Q OR name = %Q)"
+
+struct td_error *td_db_event_table(struct td_db *db, const char *name, struct td_buf *table)
+{
+	return td_sql_text(
+		db->sqlite, table,
+		"SELECT table_name FROM event_type WHERE " MATCHES_EVENT
+		" AND (table_name = name OR name != %Q OR name NOT IN (SELECT name FROM td_unused_type))"
+		" ORDER BY table_name != name, id",
+		name, name, name);
+}
+
+struct td_error *td_db_event_count(struct td_db *db, const char *name, int64_t *count)
+{
+	TD_TRY(td_sql_integer(
+		db->sqlite, count,
+		"SELECT total FROM (SELECT id, system, name, count + skipped AS total FROM event_type"
+		" UNION ALL SELECT id, system, name, skipped FROM td_unused_type) WHERE " MATCHES_EVENT
+		" ORDER BY id",
+		name, name));
+	*count = td_max(*count, 0);
+	return NULL;
+}
+
+struct sqlite3 *td_db_connection(struct td_db *db)
+{
+	return db->sqlite;
+}
+
+const char *td_db_name(const struct td_db *db)
+{
+	return db->name;
+}
+
+const char *td_db_path(const struct td_db *db)
+{
+	return db->path;
+}
+
+bool td_db_is_partial(const struct td_db *db)
+{
+	return db->partial;
+}
+
+bool td_db_in_ticks(const struct td_db *db)
+{
+	return db->ticks;
+}
