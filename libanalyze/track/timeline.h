@@ -1,0 +1,102 @@
+/* One thread's passage from running to sleeping to waiting and back: its thread_state and sched_wait rows. */
+#pragma once
+
+#include "format/task_state.h"
+#include "track/scheduling.h"
+
+enum td_wake_event {
+	TD_SCHED_WAKING,
+	TD_SCHED_WAKEUP,
+	TD_SCHED_WAKEUP_NEW,
+	TD_WAKE_EVENTS,
+};
+
+/** One wakeup, by what its events say. */
+struct td_wake {
+	bool seen;
+	bool is_new;
+	bool early; // it began while the thread was still on its CPU
+	bool repeated; // another followed before the thread ran
+	enum td_context context;
+	uint32_t waker_utid, waker_cpu;
+	int64_t expiry_ts, waking_ts, wakeup_ts; // or TD_UNKNOWN
+};
+
+enum td_phase {
+	TD_PHASE_UNKNOWN,
+	TD_PHASE_ON_CPU,
+	TD_PHASE_OFF_CPU,
+};
+
+/** Rows are appended when a phase ends, by when its stacks and its wakeup are known. */
+struct td_timeline {
+	enum td_phase phase;
+	enum td_quality doubt; // of the event that began the phase
+	struct td_task_state state; // in which it left the CPU
+	uint32_t cpu; // that it is on, or left
+	int64_t since, ran_since; // when the phase began, and when the last one on a CPU did
+	struct td_wake wake;
+	int64_t wanted_cpu, priority; // for a wait that never ends; or TD_UNKNOWN
+	// Whether the recording has all its switches, or is known to lack some: a filter may let only some
+	// through.
+	bool followed, elusive;
+};
+
+/** What the timelines of all threads share. */
+struct td_timelines {
+	struct td_tracker *tracker;
+	struct td_sink *state_sink, *wait_sink;
+	int64_t next_id;
+	unsigned buffer; // of the switches
+	bool has_wakes[TD_WAKE_EVENTS];
+	unsigned wake_buffers[TD_WAKE_EVENTS];
+	// When switches were last found missing with no loss to explain it, and how often a filter seemed the
+	// cause.
+	int64_t hole_ts, filter_holes;
+};
+
+/** A thread comes onto a CPU or leaves it. */
+struct td_move {
+	int64_t ts;
+	uint32_t cpu;
+	bool assumed; // no switch shows it
+	int64_t priority; // or TD_UNKNOWN
+	struct td_task_state state; // of one that leaves
+};
+
+static inline struct td_timeline *td_timeline_of(const struct td_timelines *all, struct td_thread *thread)
+{
+	return td_thread_slot(all->tracker, thread);
+}
+
+/** Whether the recording leaves out the switches of some threads, and @timeline's is not known to be spared.
+ */
+static inline bool td_timeline_is_filtered_out(const struct td_timelines *all,
+					       const struct td_timeline *timeline)
+{
+	return all->filter_holes && !timeline->followed;
+}
+
+/** The quality of a row that an assumed move begins or ends. A filter hides too much to assume anything. */
+static inline enum td_quality td_assumed_quality(const struct td_timelines *all,
+						 const struct td_timeline *timeline)
+{
+	return all->filter_holes > 1 && !timeline->followed ? TD_CUT : TD_INFERRED;
+}
+
+/** R+, S... The text lasts as long as *@state. */
+static inline struct td_value td_state_value(const struct td_task_state *state)
+{
+	return state->preempted ? td_text("R+") : td_sized_text(&state->letter, 1);
+}
+
+/** Take one of the events of a wakeup, which has set the matching time in @wake. */
+void td_timeline_wake(struct td_timelines *all, struct td_thread *thread, const struct td_wake *wake);
+/** @thread is on a CPU. */
+struct td_error *td_timeline_leave(struct td_timelines *all, struct td_thread *thread,
+				   const struct td_move *move);
+/** @thread is on none. */
+struct td_error *td_timeline_arrive(struct td_timelines *all, struct td_thread *thread,
+				    const struct td_move *move);
+/** Append what is still open. With @in_doubt, a wait that is still open probably ended unseen. */
+struct td_error *td_timeline_end(struct td_timelines *all, struct td_thread *thread, bool in_doubt);

@@ -1,0 +1,195 @@
+/* The dispatcher: gives each event its thread, and hands it to the trackers that subscribed to its type. */
+#include "base/text.h"
+#include "track/core.h"
+#include "track/scheduling.h"
+
+static size_t aligned(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+static struct td_error *add_tracker(struct td_tracking *tracking, const struct td_tracker_class *class,
+				    size_t *thread_size)
+{
+	struct td_tracker *state = td_arena_alloc(&tracking->arena, class->size);
+	size_t cpu_size = aligned(class->cpu_size);
+	char *cpu_slots = td_arena_alloc(&tracking->arena, cpu_size * tracking->info->cpu_count + 1);
+	if (!state || !cpu_slots)
+		return td_error_nomem();
+	*state = (struct td_tracker){
+		.tracking = tracking,
+		.options = &tracking->options,
+		.info = tracking->info,
+		.thread_offset = *thread_size,
+		.cpu_slots = cpu_slots,
+		.cpu_size = cpu_size,
+	};
+	*thread_size += aligned(class->thread_size);
+	if (class == &td_scheduling_tracker)
+		tracking->scheduling = state;
+	return td_vec_push(&tracking->trackers, (struct td_running_tracker){ class, state });
+}
+
+struct td_error *td_tracking_new(const struct td_tracking_options *options, struct td_tracking **result)
+{
+	td_scoped(tracking) struct td_tracking *tracking = calloc(1, sizeof(*tracking));
+	if (!tracking)
+		return td_error_nomem();
+	tracking->options = *options;
+	tracking->info = td_trace_info(options->trace);
+	tracking->first_ts = tracking->now = TD_UNKNOWN;
+	tracking->plans = calloc(UINT16_MAX + 1, sizeof(struct td_plan *));
+	tracking->losses = calloc(tracking->info->buffers.count, sizeof(*tracking->losses));
+	if (!tracking->plans || !tracking->losses)
+		return td_error_nomem();
+	TD_TRY(td_survey_take(&tracking->survey, options));
+
+	size_t thread_size = aligned(sizeof(struct td_life));
+	for (const struct td_tracker_class *const *row = td_trackers; *row; row++)
+		TD_TRY(add_tracker(tracking, *row, &thread_size));
+	TD_TRY(td_threads_start(tracking, thread_size));
+	TD_TRY_HOOK(tracking, start);
+	*result = td_take(tracking);
+	return NULL;
+}
+
+void td_tracking_free(struct td_tracking *tracking)
+{
+	if (!tracking)
+		return;
+	td_threads_free(tracking);
+	td_vec_each(tracker, &tracking->trackers)
+		if (tracker->class->free)
+			tracker->class->free(tracker->state);
+	td_vec_free(&tracking->trackers);
+	for (size_t buffer = 0; tracking->losses && buffer < tracking->info->buffers.count; buffer++)
+		td_losses_free(&tracking->losses[buffer]);
+	free(tracking->losses);
+	free(tracking->plans);
+	td_survey_free(&tracking->survey);
+	td_buf_free(&tracking->scratch);
+	td_strings_free(&tracking->strings);
+	td_arena_free(&tracking->arena);
+	free(tracking);
+}
+
+static struct td_error *take_gap(struct td_tracking *tracking, const struct td_record *record)
+{
+	struct td_gap gap;
+	memcpy(&gap, record->data, sizeof(gap));
+	TD_TRY(td_losses_add(&tracking->losses[record->buffer], record->cpu, &gap));
+	TD_TRY_HOOK(tracking, gap, record, &gap);
+	return NULL;
+}
+
+/* The slow way, for an event that is not by the same thread as the one before it on its CPU. */
+static struct td_error *find_current(struct td_tracking *tracking, const struct td_record *record,
+				     struct td_life **life)
+{
+	if (tracking->first_ts == TD_UNKNOWN)
+		tracking->first_ts = record->ts;
+	if (!tracking->survey.on_switch_clock[record->buffer])
+		return td_threads_get_untimed(tracking, record, life);
+	TD_TRY(td_scheduling_find_current(tracking->scheduling, record, life));
+	tracking->threads.latest[record->cpu] = *life;
+	return NULL;
+}
+
+static struct td_error *route(struct td_plan *plan, struct td_event *event, struct td_life *life)
+{
+	bool is_source = event->record.buffer == plan->source;
+	struct td_visit visit = { .event = event, .thread = &life->thread };
+	for (struct td_route *at = plan->routes; at < plan->routes + plan->route_count; at++) {
+		if (!is_source && !at->every_buffer)
+			continue;
+		visit.binding = &at->binding;
+		TD_TRY(at->handle(at->tracker, &visit));
+	}
+	return NULL;
+}
+
+static struct td_error *take_event(struct td_tracking *tracking, struct td_event *event)
+{
+	const struct td_record *record = &event->record;
+	tracking->now = record->ts;
+	struct td_life *life = tracking->threads.latest[record->cpu];
+	if (td_unlikely(life->key != record->pid))
+		TD_TRY(find_current(tracking, record, &life));
+	td_life_stamp(life, event);
+
+	if (td_unlikely(!tracking->plans[record->type->id]))
+		TD_TRY(td_plan_make(tracking, record));
+	struct td_plan *plan = tracking->plans[record->type->id];
+	if (plan->route_count)
+		TD_TRY(route(plan, event, life));
+
+	if (td_unlikely(life->name.guessed))
+		td_name_note_use(&life->name, event);
+	return NULL;
+}
+
+struct td_error *td_tracking_run(struct td_tracking *tracking, struct td_event *events, size_t count)
+{
+	for (struct td_event *event = events; event < events + count; event++) {
+		event->stack_id = 0;
+		TD_TRY(event->record.type ? take_event(tracking, event) : take_gap(tracking, &event->record));
+		if (td_unlikely(tracking->threads.buried_count > TD_BURIED_MAX))
+			TD_TRY(td_threads_release_buried(tracking));
+	}
+	return NULL;
+}
+
+struct td_error *td_tracking_finish(struct td_tracking *tracking)
+{
+	TD_TRY(td_threads_finish(tracking));
+	TD_TRY_HOOK(tracking, finish);
+	return NULL;
+}
+
+unsigned td_tracking_clock_id(const struct td_tracking *tracking, unsigned buffer)
+{
+	return tracking->survey.clock_ids[buffer];
+}
+
+struct td_error *td_tracking_amend(struct td_tracking *tracking, struct sqlite3 *sqlite)
+{
+	TD_TRY(td_names_amend(&tracking->threads.corrections, sqlite));
+	TD_TRY_HOOK(tracking, amend, sqlite);
+	return NULL;
+}
+
+const struct td_string *td_tracking_text(struct td_tracking *tracking, struct td_bytes bytes)
+{
+	if (!bytes.size)
+		return td_strings_add(&tracking->strings, "", 0);
+	if (td_text_is_plain(bytes.data, bytes.size))
+		return td_strings_add(&tracking->strings, bytes.data, bytes.size);
+	struct td_buf *text = &tracking->scratch;
+	td_buf_truncate(text, 0);
+	td_text_store(text, bytes.data, bytes.size);
+	return text->failed ? NULL : td_strings_add(&tracking->strings, text->data, text->size);
+}
+
+const struct td_string *td_tracker_text(struct td_tracker *tracker, struct td_bytes bytes)
+{
+	return td_tracking_text(tracker->tracking, bytes);
+}
+
+struct td_tracker *td_tracker_find(const struct td_tracker *tracker, const struct td_tracker_class *class)
+{
+	td_vec_each(other, &tracker->tracking->trackers)
+		if (other->class == class)
+			return other->state;
+	return NULL;
+}
+
+unsigned td_switch_buffer(const struct td_tracker *tracker)
+{
+	return tracker->tracking->survey.switch_buffer;
+}
+
+bool td_same_clock(const struct td_tracker *tracker, unsigned buffer, unsigned other)
+{
+	const unsigned *clock_ids = tracker->tracking->survey.clock_ids;
+	return clock_ids[buffer] == clock_ids[other];
+}
