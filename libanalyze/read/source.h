@@ -46,6 +46,7 @@ struct td_trace {
 	struct td_read_options options;
 	struct td_trace_info info;
 	struct td_arena arena; // what info points at
+	struct td_map names; // of info, by pid
 	struct td_catalog catalog;
 	struct td_damage damage;
 	struct td_source *source;

@@ -18,6 +18,8 @@ struct td_error *td_trace_open_fd(int fd, const struct td_read_options *options,
 	opened->damage.strict = opened->options.strict;
 	pthread_mutex_init(&opened->damage.lock, NULL);
 	TD_TRY(td_dat_open(opened));
+	td_vec_each(name, &opened->info.names)
+		TD_TRY(td_map_put(&opened->names, name->pid, name));
 	*trace = td_take(opened);
 	return NULL;
 }
@@ -35,6 +37,7 @@ void td_trace_close(struct td_trace *trace)
 	td_vec_free(&trace->info.maps);
 	td_vec_free(&trace->info.printk);
 	td_vec_free(&trace->info.options);
+	td_map_free(&trace->names);
 	td_catalog_free(&trace->catalog);
 	td_arena_free(&trace->arena);
 	pthread_mutex_destroy(&trace->damage.lock);
@@ -44,6 +47,12 @@ void td_trace_close(struct td_trace *trace)
 const struct td_trace_info *td_trace_info(const struct td_trace *trace)
 {
 	return &trace->info;
+}
+
+const char *td_trace_saved_name(const struct td_trace *trace, int32_t pid)
+{
+	const struct td_saved_name *name = td_map_get(&trace->names, pid);
+	return !pid ? "<idle>" : name ? name->comm : "<...>";
 }
 
 const char *td_trace_damage(const struct td_trace *trace)

@@ -81,6 +81,8 @@ TD_API void td_trace_close(struct td_trace *trace);
 TD_DEFINE_DROP(trace, struct td_trace, td_trace_close)
 
 const struct td_trace_info *td_trace_info(const struct td_trace *trace);
+/** The name that the file saved for @pid; "<idle>" for 0, and "<...>" if it has none. */
+const char *td_trace_saved_name(const struct td_trace *trace, int32_t pid);
 /** Append the text of /proc/kallsyms, which is read only when asked for. */
 struct td_error *td_trace_kallsyms(struct td_trace *trace, struct td_buf *text);
 /**

@@ -1,0 +1,107 @@
+#include "read/foreign.h"
+
+#include "base/file.h"
+#include "base/scope.h"
+#include "format/event.h"
+
+#include <fcntl.h>
+
+#define MAGIC(bytes) bytes, sizeof(bytes) - 1
+
+static const char perf_data[] =
+	"a perf.data file, which tdtools does not read; \"perf script -i FILE\" prints it, "
+	"and \"trace-cmd record\" records the same tracepoints as a trace.dat";
+static const char perfetto[] = "a Perfetto trace, which tdtools does not read; convert it with "
+			       "\"traceconv systrace FILE trace.txt\"";
+static const char ctf[] =
+	"a CTF trace (LTTng), which tdtools does not read; \"babeltrace2 FOLDER\" prints it, "
+	"but nothing converts it to ftrace's formats";
+static const char crash_dump[] =
+	"a kernel crash dump; in crash, \"extend trace.so\" and \"trace dump -t trace.dat\" "
+	"extract its trace";
+
+static const struct {
+	size_t offset;
+	const char *magic;
+	size_t size;
+	const char *description;
+} kinds[] = {
+	{ 0, MAGIC("PERFILE2"), perf_data },
+	{ 0, MAGIC("2ELIFREP"), perf_data },
+	{ 0, MAGIC("PERFFILE"), perf_data },
+	{ 0, MAGIC("\xc1\x1f\xfc\xc1"), ctf },
+	{ 0, MAGIC("\xc1\xfc\x1f\xc1"), ctf },
+	{ 0, MAGIC("\x57\x1d\xd1\x75"), ctf },
+	{ 0, MAGIC("\x75\xd1\x1d\x57"), ctf },
+	{ 0, MAGIC("/* CTF 1."), ctf },
+	{ 0, MAGIC("KDUMP   "), crash_dump },
+	{ 0, MAGIC("makedumpfile"), crash_dump },
+	{ 257, MAGIC("ustar"), "a tar archive; extract the trace with \"tar -xf FILE\"" },
+	{ 0, MAGIC("PK\3\4"), "a zip archive; extract the trace with \"unzip FILE\"" },
+	{ 0, MAGIC("7z\xbc\xaf\x27\x1c"), "a 7z archive; extract the trace with \"7z x FILE\"" },
+	{ 0, MAGIC("\xfd\x37zXZ\0"),
+	  "an xz archive; unpack it with \"xz -d FILE\", or pipe in \"xz -dc FILE\"" },
+	{ 4, MAGIC("1AY&SY"),
+	  "a bzip2 archive; unpack it with \"bzip2 -d FILE\", or pipe in \"bzip2 -dc FILE\"" },
+	{ 0, MAGIC("\x04\x22\x4d\x18"),
+	  "an lz4 archive; unpack it with \"lz4 -d FILE\", or pipe in \"lz4 -dc FILE\"" },
+};
+
+/* Take a protobuf varint off the front of @bytes. */
+static bool take_varint(struct td_bytes *bytes, uint64_t *number)
+{
+	*number = 0;
+	for (unsigned shift = 0; bytes->size && shift < 64; shift += 7) {
+		uint8_t byte = *bytes->data++;
+		bytes->size--;
+		*number |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return true;
+	}
+	return false;
+}
+
+static bool has_binary_bytes(struct td_bytes bytes)
+{
+	for (size_t i = 0; i < bytes.size; i++)
+		if (bytes.data[i] < ' ' && !memchr("\t\n\r\a\f\33", bytes.data[i], 6))
+			return true;
+	return false;
+}
+
+/* It has no magic number, but is a row of packets, each tagged with the byte that is also a newline. */
+static bool is_perfetto(struct td_bytes head)
+{
+	struct td_bytes rest = head;
+	for (unsigned packets = 0; rest.size && packets < 8; packets++) {
+		uint64_t tag, size;
+		if (!take_varint(&rest, &tag) || tag != '\n')
+			return false;
+		if (!take_varint(&rest, &size) || size > rest.size)
+			break;
+		rest = (struct td_bytes){ rest.data + size, rest.size - size };
+	}
+	return has_binary_bytes((struct td_bytes){ head.data, td_min(head.size, 256) });
+}
+
+struct td_error *td_refuse_foreign(int fd)
+{
+	uint8_t head[4096];
+	size_t size;
+	TD_TRY(td_read_at(fd, head, sizeof(head), 0, &size));
+	for (size_t i = 0; i < td_countof(kinds); i++)
+		if (kinds[i].offset + kinds[i].size <= size &&
+		    memcmp(head + kinds[i].offset, kinds[i].magic, kinds[i].size) == 0)
+			return td_error_new(TD_E_UNSUPPORTED, "this is %s", kinds[i].description);
+	if (is_perfetto((struct td_bytes){ head, size }))
+		return td_error_new(TD_E_UNSUPPORTED, "this is %s", perfetto);
+	return NULL;
+}
+
+struct td_error *td_refuse_folder(int fd)
+{
+	if (faccessat(fd, "metadata", F_OK, 0) == 0 || faccessat(fd, "kernel/metadata", F_OK, 0) == 0)
+		return td_error_new(TD_E_UNSUPPORTED, "this is %s", ctf);
+	return td_error_new(TD_E_UNSUPPORTED,
+			    "this is a folder, not a trace; tdbatch reads a folder of traces");
+}
