@@ -1,5 +1,8 @@
 #include "base/text.h"
 
+#include "base/scope.h"
+#include "base/value.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -29,7 +32,7 @@ static size_t plain_prefix(const uint8_t *bytes, size_t size)
 	while (at < size && bytes[at]) {
 		if (bytes[at] == '\\' && at + 1 < size && bytes[at + 1] == 'x')
 			break;
-		size_t length = td_utf8_length(bytes + at, size - at);
+		size_t length = bytes[at] < 0x80 ? 1 : td_utf8_length(bytes + at, size - at);
 		if (!length)
 			break;
 		at += length;
@@ -52,6 +55,17 @@ void td_text_store(struct td_buf *out, const void *bytes, size_t size)
 		if (at < size)
 			td_buf_printf(out, "\\x%02x", in[at++]);
 	}
+}
+
+struct td_error *td_text_value(struct td_arena *arena, const char *raw, struct td_value *value)
+{
+	*value = td_text(raw);
+	if (td_text_is_plain(value->text, value->size))
+		return NULL;
+	td_scoped(buf) struct td_buf text = { 0 };
+	td_text_store(&text, raw, value->size);
+	*value = td_text(td_arena_copy(arena, text.data, text.size));
+	return value->text ? td_buf_check(&text) : td_error_nomem();
 }
 
 void td_text_restore(struct td_buf *out, const char *text, size_t size)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buf.h"
 
 /** The length of the valid UTF-8 character at @bytes, or 0. @size is at least 1. */
@@ -13,5 +14,7 @@ size_t td_utf8_length(const void *bytes, size_t size);
 bool td_text_is_plain(const void *bytes, size_t size);
 /** Append the stored text of @bytes. */
 void td_text_store(struct td_buf *out, const void *bytes, size_t size);
+/** The stored text of @raw as a cell, kept in @arena where it differs from @raw; NULL for NULL. */
+struct td_error *td_text_value(struct td_arena *arena, const char *raw, struct td_value *value);
 /** Append the bytes that stored @text stands for. */
 void td_text_restore(struct td_buf *out, const char *text, size_t size);

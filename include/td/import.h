@@ -1,0 +1,53 @@
+/* Making a database from a trace. */
+#ifndef TD_IMPORT_H
+#define TD_IMPORT_H
+
+#include <td/base.h>
+
+enum td_writer {
+	TD_WRITER_BULK, // writes SQLite's pages directly
+	TD_WRITER_SQL, // one INSERT a row: the same rows, much more slowly
+};
+
+/** Lists end with NULL, and a NULL list is empty. */
+struct td_import_options {
+	size_t size;
+	const char *output; // NULL for td_import_default_output()
+	bool force; // overwrite a file that is not one of our databases
+	bool strict; // refuse a damaged trace, rather than salvage it
+	enum td_writer writer;
+	unsigned jobs; // threads; 0 is one for each core
+	struct td_observer observer;
+
+	// Which events get rows. Threads, scheduling and spans are still derived from all of them.
+	const char *const *events; // globs on "name", "system" or "system:name"
+	const char *const *filters; // as trace-cmd report -F takes them
+	const char *from, *to, *cpus; // as in struct td_selection; these limit the derived rows too
+
+	const char *clock_hz; // "2445.4MHz": the rate of a clock that counts ticks, to store nanoseconds
+	const char *kallsyms, *vmlinux; // files that stand in for the trace's kernel symbols
+	const char *kaslr; // in hex: how far the kernel lay from vmlinux's addresses
+	const char *const *maps; // "PID=FILE", a saved /proc/PID/maps
+};
+
+struct td_import_summary {
+	size_t size;
+	int64_t events, skipped; // those with rows, and those that the selection left out
+	int64_t duration; // from the first event to the last
+	int64_t gaps, uncounted_gaps;
+	int64_t lost; // events in the gaps that have a count
+	bool ticks; // duration is not in nanoseconds
+	bool partial; // the file was damaged; the observer was told how
+};
+
+/**
+ * Import the file at @path, or standard input for "-". The database appears whole or not at all, and an
+ * earlier one of that name becomes NAME.old. @options and @summary may be NULL; set @summary's size.
+ */
+TD_API struct td_error *td_import(const char *path, const struct td_import_options *options,
+				  struct td_import_summary *summary);
+
+/** "dir/trace.db" for "dir/trace.dat" or "dir/trace.dat.zst". Free it; NULL when out of memory. */
+TD_API char *td_import_default_output(const char *path);
+
+#endif

@@ -1,0 +1,28 @@
+/* The steps of td_import() that others share. */
+#pragma once
+
+#include "read/input.h"
+#include "store/loader.h"
+
+#include <td/import.h>
+
+/** An import under way, whatever kind of file it reads. */
+struct td_import_request {
+	const struct td_import_options *options; // of our size, with jobs at least 1
+	const struct td_input *input;
+	const char *partial_path; // the empty file to fill
+	struct td_import_summary *summary;
+};
+
+/**
+ * Load a trace. *@loader is finished, and still open; free it even after an error.
+ * Errors name neither file.
+ */
+struct td_error *td_import_trace(const struct td_import_request *request, struct td_loader **loader,
+				 sqlite3 **sqlite);
+
+/** td_import(), but with no warning of gaps: opening the database will give it. */
+struct td_error *td_import_quietly(const char *path, const struct td_import_options *options);
+
+/** Whether @path names standard input or a shell's pipe, which have no folder for a database. */
+bool td_path_is_stream(const char *path);

@@ -1,0 +1,100 @@
+#include "cli/cli.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <td/import.h>
+#include <td/units.h>
+
+static struct td_import_options options = { sizeof(options) };
+static struct cli_list events, filters, maps;
+static const char *writer = "bulk";
+
+static const struct cli_tool tool = {
+	.name = "tdimport",
+	.summary = "Turn a kernel trace into a SQLite database",
+	.usage = "[FILE] [-o DB] [OPTION]...",
+	.description =
+		"FILE is trace.dat unless named, and - is standard input. The database appears whole or not "
+		"at all, and an earlier one of its name becomes NAME.old.\n\n"
+		"--event and --filter choose which events get rows; threads, scheduling and spans are "
+		"still derived from all. --from, --to and --cpu limit those too.",
+	.examples = "# trace.dat to trace.db\n"
+		    "tdimport\n"
+		    "# Only the scheduler's events of the last two seconds\n"
+		    "tdimport big.dat -o end.db --event 'sched_*' --from -2s\n"
+		    "# Only the switches to real-time threads\n"
+		    "tdimport --filter 'sched_switch: next_prio < 100'\n",
+	.options =
+		(const struct cli_option[]){
+			{ "output", 'o', "DB", "The database to write (default: FILE with .db for .dat)",
+			  .text = &options.output },
+			{ "force", 'f', NULL, "Overwrite a file that is not a tdtools database",
+			  .flag = &options.force },
+			{ "strict", 0, NULL, "Refuse a damaged trace, rather than salvage it",
+			  .flag = &options.strict },
+			{ "event", 'e', "GLOB", "Keep these events: a name, a system or system:name",
+			  .list = &events },
+			{ "filter", 'F', "FILTER", "Keep what matches, as in trace-cmd report -F",
+			  .list = &filters },
+			{ "clock-hz", 0, "RATE",
+			  "Turn ticks into nanoseconds at this rate, such as 2445.4MHz",
+			  .text = &options.clock_hz },
+			{ "kallsyms", 0, "FILE", "The kernel's symbols, where the trace lacks them",
+			  .text = &options.kallsyms },
+			{ "vmlinux", 0, "FILE", "Likewise, from the kernel's ELF file",
+			  .text = &options.vmlinux },
+			{ "kaslr", 0, "HEX", "How far the kernel lay from vmlinux's addresses",
+			  .text = &options.kaslr },
+			{ "maps", 0, "PID=FILE", "A saved /proc/PID/maps", .list = &maps },
+			{ "jobs", 'j', "N", "Threads to use (default: one for each core)",
+			  .number = &options.jobs },
+			{ "writer", 0, "bulk|sql",
+			  "Write SQLite's pages directly (default), or INSERT each row", .text = &writer },
+			{ 0 },
+		},
+	.shared = CLI_WINDOW | CLI_CPUS,
+	.max_operands = 1,
+};
+
+static void print_summary(const struct td_import_summary *summary, const char *output)
+{
+	printf("%s events", td_count_text(summary->events).text);
+	if (summary->skipped)
+		printf(" (of %s)", td_count_text(summary->events + summary->skipped).text);
+	printf(" over %s, ", td_duration_text(summary->duration, summary->ticks).text);
+	if (!summary->gaps)
+		printf("%s", summary->partial ? "some may be missing" : "none lost");
+	else
+		printf("%s%s lost in %s gap%s", summary->lost && summary->uncounted_gaps ? "more than " : "",
+		       summary->lost ? td_count_text(summary->lost).text : "an unknown number",
+		       td_count_text(summary->gaps).text, summary->gaps == 1 ? "" : "s");
+	printf(": ");
+	td_print_safely(output, stdout);
+	putchar('\n');
+}
+
+int main(int argc, char **argv)
+{
+	const struct cli_arguments *arguments = cli_parse(&tool, argc, argv);
+	if (strcmp(writer, "bulk") != 0 && strcmp(writer, "sql") != 0)
+		cli_usage_error("--writer is bulk or sql, not '%s'", writer);
+	const char *input = arguments->operand_count ? arguments->operands[0] : "trace.dat";
+	options.writer = strcmp(writer, "sql") == 0 ? TD_WRITER_SQL : TD_WRITER_BULK;
+	options.events = events.items;
+	options.filters = filters.items;
+	options.maps = maps.items;
+	options.from = arguments->selection.from;
+	options.to = arguments->selection.to;
+	options.cpus = arguments->selection.cpus;
+	options.observer = arguments->observer;
+
+	cli_catch_interrupts();
+	struct td_import_summary summary = { sizeof(summary) };
+	struct td_error *error = td_import(input, &options, &summary);
+	char *beside = td_import_default_output(input);
+	if (!error && !arguments->quiet && beside)
+		print_summary(&summary, options.output ? options.output : beside);
+	free(beside);
+	int status = cli_finish(error, NULL);
+	return status == CLI_DONE && summary.partial ? CLI_PARTIAL : status;
+}
