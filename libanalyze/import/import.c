@@ -112,7 +112,10 @@ static struct td_error *import(const char *path, const struct td_import_options 
 			       &output));
 	const struct td_import_request request = { &options, &input, td_output_partial_path(output),
 						   summary };
-	TD_TRY(td_error_wrap(fill(name, &request, warn_of_gaps ? &relay.caller : NULL), "%s", name));
+	struct td_error *error = fill(name, &request, warn_of_gaps ? &relay.caller : NULL);
+	if (error && td_error_code(error) == TD_E_IO) // either file may be at fault
+		return td_error_wrap(error, "%s to %s", name, output_path);
+	TD_TRY(td_error_wrap(error, "%s", name));
 	TD_TRY(td_progress(&options.observer, 1, 1));
 	return td_output_commit(output);
 }
