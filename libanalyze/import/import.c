@@ -83,11 +83,6 @@ static struct td_error *fill(const char *path, const struct td_import_request *r
 	return supplemented ? NULL : td_header_seal(request->partial_path);
 }
 
-static void td_drop_input(struct td_input *input)
-{
-	td_input_close(input);
-}
-
 static struct td_error *import(const char *path, const struct td_import_options *given, bool warn_of_gaps,
 			       struct td_import_summary *summary)
 {
@@ -108,8 +103,8 @@ static struct td_error *import(const char *path, const struct td_import_options 
 	TD_TRY(td_error_wrap(td_input_open(path, &opened), "%s", name));
 	td_scoped(input) struct td_input input = opened;
 	td_scoped(output) struct td_output *output = NULL;
-	TD_TRY(td_output_begin(options.output ? options.output : beside, input.source_fd, options.force,
-			       &output));
+	const char *output_path = options.output ? options.output : beside;
+	TD_TRY(td_output_begin(output_path, input.source_fd, options.force, &output));
 	const struct td_import_request request = { &options, &input, td_output_partial_path(output),
 						   summary };
 	struct td_error *error = fill(name, &request, warn_of_gaps ? &relay.caller : NULL);

@@ -78,8 +78,8 @@ static bool same_value(struct td_value a, struct td_value b)
 {
 	if (a.type != b.type || a.size != b.size)
 		return false;
-	return a.type == TD_TEXT || a.type == TD_BLOB ? !a.size || memcmp(a.blob, b.blob, a.size) == 0 :
-							a.integer == b.integer;
+	return a.type == TD_TEXT || a.type == TD_BLOB ? !a.size || memcmp(a.blob, b.blob, a.size) == 0
+						      : a.integer == b.integer;
 }
 
 static void assert_same_rows(sqlite3 *bulk, const char *table)
@@ -172,8 +172,9 @@ Test(loader, random_tables_match_sqlite)
 	static const struct {
 		size_t columns, rows, most_bytes;
 	} shapes[] = {
-		{ 2, 3000, 0 }, { 3, 0, 10 }, { 3, 1, 10 }, { 8, 2500, 20 }, { 4, 400, 1200 }, { 3, 40, MOST_BYTES },
-		{ 126, 30, 60 }, { 127, 30, 60 }, { MOST_COLUMNS, 30, 4 },
+		{ 2, 3000, 0 },	 { 3, 0, 10 },	   { 3, 1, 10 },
+		{ 8, 2500, 20 }, { 4, 400, 1200 }, { 3, 40, MOST_BYTES },
+		{ 126, 30, 60 }, { 127, 30, 60 },  { MOST_COLUMNS, 30, 4 },
 	};
 	static const unsigned page_sizes[] = { 512, 4096, 16384 }; // 512 makes four levels of these rows
 	for (size_t round = 0; round < td_countof(page_sizes); round++) {
@@ -185,8 +186,9 @@ Test(loader, random_tables_match_sqlite)
 			struct twin_table table = add_table(&twins, name, shapes[i].columns);
 			fill_randomly(&twins, &table, shapes[i].rows, shapes[i].most_bytes);
 		}
-		finish_and_compare(&twins, "CREATE INDEX mine ON t3 (c2); DELETE FROM t4 WHERE eid % 2;"
-					   "INSERT INTO t3 (ts, eid) SELECT ts, -1 - eid FROM t3; DELETE FROM t0");
+		finish_and_compare(&twins,
+				   "CREATE INDEX mine ON t3 (c2); DELETE FROM t4 WHERE eid % 2;"
+				   "INSERT INTO t3 (ts, eid) SELECT ts, -1 - eid FROM t3; DELETE FROM t0");
 	}
 }
 
@@ -207,7 +209,8 @@ Test(loader, every_row_count_and_size_around_a_page)
 	finish_and_compare(&twins, "DROP TABLE sizes");
 }
 
-static void append_span(const struct twin_table *spans, const char *kind, int64_t ts, int64_t id, size_t name_size)
+static void append_span(const struct twin_table *spans, const char *kind, int64_t ts, int64_t id,
+			size_t name_size)
 {
 	struct td_value none = td_null();
 	append(spans, TD_ROW(td_text(kind), td_integer(ts), td_integer(id), none, none,
@@ -216,14 +219,16 @@ static void append_span(const struct twin_table *spans, const char *kind, int64_
 
 Test(loader, intervals_may_end_in_any_order)
 {
-	static const char *const kinds[] = { "syscall", "irq", "irqsoff", "a kind whose name is too long for a lane" };
+	static const char *const kinds[] = { "syscall", "irq", "irqsoff",
+					     "a kind whose name is too long for a lane" };
 	struct twins twins;
 	start(&twins, 2, 512);
 	struct twin_table spans = fixed_table(&twins, "span");
 	for (int64_t id = 0; id < 150000; id++) { // more than are held back, so that some come too late
 		uint64_t choice = next_random(&twins.seed);
 		int64_t lasted = (int64_t)(choice >> 32) % (choice % 50 ? 10 : id + 1);
-		append_span(&spans, kinds[choice % 101 > 3 ? 0 : choice % 101], id - lasted, id, choice % 997 ? 4 : 600);
+		append_span(&spans, kinds[choice % 101 > 3 ? 0 : choice % 101], id - lasted, id,
+			    choice % 997 ? 4 : 600);
 	}
 	append_span(&spans, "alone", 0, 0, 1);
 	append_span(&spans, "zz overflows", 0, 0, 600);
@@ -238,7 +243,8 @@ Test(loader, unordered_rows_are_sorted_on_disk)
 	for (int64_t row = 0; row < 30000; row++) { // three times what is sorted in memory
 		uint64_t choice = next_random(&twins.seed);
 		int64_t utid = ((int64_t)(choice % 200) - 100) * (choice % 3 ? 1 : INT64_C(1) << 40);
-		append(&names, TD_ROW(td_integer(utid), td_integer(choice % 7 ? row : -row), td_sized_text(filler(), 400)));
+		append(&names, TD_ROW(td_integer(utid), td_integer(choice % 7 ? row : -row),
+				      td_sized_text(filler(), 400)));
 	}
 	finish_and_compare(&twins, "");
 }
@@ -257,7 +263,8 @@ static void check_tree_across(uint64_t offset)
 	td_scoped(buf) struct td_buf space = { 0 };
 	assert_ok(td_chain_init(&leaves, &pager, &scratch));
 	for (unsigned row = 0; row < rows; row++)
-		assert_ok(td_chain_append(&leaves, td_row_encode(&space, TD_ROW(td_integer(row), td_blob(filler(), 50)))));
+		assert_ok(td_chain_append(
+			&leaves, td_row_encode(&space, TD_ROW(td_integer(row), td_blob(filler(), 50)))));
 	uint32_t root;
 	assert_ok(td_btree_build((struct td_chain *[]){ &leaves }, 1, NULL, &root));
 	assert_ok(td_pager_finish(&pager));
