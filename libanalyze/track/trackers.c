@@ -1,9 +1,24 @@
 /* The table of trackers. Those that tell threads apart come first, so that the others see the result. */
 #include "track/scheduling.h"
+#include "track/span/span.h"
 #include "track/symbols.h"
 
 const struct td_tracker_class *const td_trackers[] = {
 	&td_lifetime_tracker, // births, renames, execs and exits
-	&td_wake_timer_tracker, &td_scheduling_tracker, &td_symbol_tracker,
-	&td_mapping_tracker,	&td_stack_tracker,	NULL,
+	&td_wake_timer_tracker,
+	&td_scheduling_tracker,
+	&td_symbol_tracker,
+	&td_mapping_tracker,
+	&td_stack_tracker,
+	&td_syscall_tracker,
+	&td_interrupt_tracker,
+	&td_function_tracker,
+	&td_block_tracker,
+	&td_workqueue_tracker,
+	&td_timer_tracker,
+	&td_lock_tracker,
+	&td_critical_tracker,
+	&td_marker_tracker,
+	&td_span_rows_tracker, // last of the spans, since it sums up what the others finish
+	NULL,
 };

@@ -1,0 +1,161 @@
+/*
+ * Stretches with interrupts or preemption disabled. They belong to a CPU: one thread disables, and after a
+ * switch another enables. An idle CPU has both disabled but delays nobody, so idle time is left out.
+ */
+#include "track/span/names.h"
+#include "track/span/span.h"
+#include "track/symbols.h"
+
+enum section {
+	IRQS,
+	PREEMPTION,
+	SECTION_COUNT,
+};
+
+enum {
+	FIELD_CALLER = 0, // of a disable
+	FIELD_STATE = 0, // of cpu_idle
+	LEAVING_IDLE = -1,
+};
+
+struct critical {
+	struct td_span_tracker common;
+	td_name_cache names;
+	bool knows_text_start;
+	uint64_t text_start;
+};
+
+struct section_state {
+	struct td_span span;
+	enum {
+		ENABLED,
+		DISABLED,
+		DISABLED_IN_IDLE,
+	} state;
+};
+
+static struct section_state *section_of(struct td_tracker *tracker, const struct td_visit *visit,
+					enum section section)
+{
+	return (struct section_state *)td_cpu_slot(tracker, visit->event->record.cpu) + section;
+}
+
+/* The caller is a 32-bit offset from _stext, which older formats declare unsigned though modules may lie
+ * below. */
+static struct td_error *name_caller(struct critical *critical, const struct td_visit *visit,
+				    const struct td_string **name)
+{
+	struct td_tracker *tracker = &critical->common.base;
+	const struct td_field *field = visit->binding->fields[FIELD_CALLER];
+	if (!field || field->class != TD_CLASS_NUMBER)
+		return td_name_of_string(tracker, visit, FIELD_CALLER, name);
+	if (!critical->knows_text_start) {
+		const struct td_ksym *stext = td_kallsyms_named(td_tracked_symbols(tracker), "_stext");
+		critical->text_start = stext ? stext->addr : 0;
+		critical->knows_text_start = true;
+	}
+	int32_t offset = (int32_t)td_visit_number(visit, FIELD_CALLER, 0);
+	if (!critical->text_start)
+		return td_name_printf(tracker, name, "_stext%c0x%x", offset < 0 ? '-' : '+',
+				      offset < 0 ? -(uint32_t)offset : (uint32_t)offset);
+	return td_name_of_address(tracker, &critical->names, critical->text_start + (uint64_t)(int64_t)offset,
+				  name);
+}
+
+static void begin(struct td_tracker *tracker, const struct td_visit *visit, enum section section,
+		  const struct td_string *name)
+{
+	struct section_state *open = section_of(tracker, visit, section);
+	td_span_begin(tracker, visit, section == IRQS ? TD_SPAN_IRQSOFF : TD_SPAN_PREEMPTOFF, name,
+		      &open->span);
+	open->state = DISABLED;
+}
+
+static struct td_error *end(struct td_tracker *tracker, const struct td_visit *visit,
+			    const struct section_state *open)
+{
+	struct td_span_end at = td_span_end_at(visit, TD_UNKNOWN);
+	return open->state == DISABLED ? td_span_close(tracker, &open->span, &at) : NULL;
+}
+
+static struct td_error *on_disable(struct td_tracker *tracker, const struct td_visit *visit)
+{
+	enum section section = visit->binding->tag;
+	struct section_state *open = section_of(tracker, visit, section);
+	if (open->state == DISABLED)
+		TD_TRY(td_span_abandon(tracker, &open->span));
+	const struct td_string *name;
+	TD_TRY(name_caller((struct critical *)tracker, visit, &name));
+	begin(tracker, visit, section, name);
+	if (section == PREEMPTION && !visit->thread->pid)
+		open->state = DISABLED_IN_IDLE;
+	return NULL;
+}
+
+static struct td_error *on_enable(struct td_tracker *tracker, const struct td_visit *visit)
+{
+	struct section_state *open = section_of(tracker, visit, visit->binding->tag);
+	TD_TRY(end(tracker, visit, open));
+	open->state = ENABLED;
+	return NULL;
+}
+
+static struct td_error *set_idle(struct td_tracker *tracker, const struct td_visit *visit,
+				 enum section section, bool idle)
+{
+	struct section_state *open = section_of(tracker, visit, section);
+	if (open->state == ENABLED || !td_same_clock(tracker, open->span.buffer, visit->event->record.buffer))
+		return NULL;
+	if (idle) {
+		TD_TRY(end(tracker, visit, open));
+		open->state = DISABLED_IN_IDLE;
+	} else if (open->state == DISABLED_IN_IDLE) {
+		begin(tracker, visit, section, open->span.name);
+	}
+	return NULL;
+}
+
+static struct td_error *on_switch(struct td_tracker *tracker, const struct td_visit *visit)
+{
+	return set_idle(tracker, visit, PREEMPTION, !td_visit_number(visit, 0, -1));
+}
+
+static struct td_error *on_idle(struct td_tracker *tracker, const struct td_visit *visit)
+{
+	return set_idle(tracker, visit, IRQS,
+			(int32_t)td_visit_number(visit, FIELD_STATE, 0) != LEAVING_IDLE);
+}
+
+static struct td_error *finish(struct td_tracker *tracker)
+{
+	for (unsigned cpu = 0; cpu < tracker->info->cpu_count; cpu++) {
+		const struct section_state *sections = td_cpu_slot(tracker, cpu);
+		for (enum section section = 0; section < SECTION_COUNT; section++)
+			if (sections[section].state == DISABLED)
+				TD_TRY(td_span_leave_open(tracker, &sections[section].span, TD_UNKNOWN));
+	}
+	return NULL;
+}
+
+static void free_critical(struct td_tracker *tracker)
+{
+	td_map_free(&((struct critical *)tracker)->names);
+}
+
+const struct td_tracker_class td_critical_tracker = {
+	.size = sizeof(struct critical),
+	.cpu_size = SECTION_COUNT * sizeof(struct section_state),
+	.subscriptions =
+		(const struct td_subscription[]){
+			{ "preemptirq", "irq_disable", { "caller_offs|caller" }, on_disable, IRQS },
+			{ "preemptirq", "irq_enable", { NULL }, on_enable, IRQS },
+			{ "preemptirq", "preempt_disable", { "caller_offs|caller" }, on_disable, PREEMPTION },
+			{ "preemptirq", "preempt_enable", { NULL }, on_enable, PREEMPTION },
+			{ "sched", "sched_switch", { "next_pid" }, on_switch },
+			{ "power", "cpu_idle", { "state" }, on_idle },
+			{ 0 },
+		},
+	.start = td_span_tracker_start,
+	.finish = finish,
+	.free = free_critical,
+};

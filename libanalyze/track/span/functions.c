@@ -1,0 +1,116 @@
+/* Calls that the function_graph tracer saw. Fields are bound by name, which covers every layout. */
+#include "base/times.h"
+#include "track/span/names.h"
+#include "track/span/nest.h"
+
+enum {
+	FIELD_FUNCTION,
+	FIELD_DEPTH,
+	FIELD_CALLTIME,
+	FIELD_RETTIME,
+	FIELD_RETURN,
+};
+
+struct functions {
+	struct td_span_tracker common;
+	td_name_cache names;
+};
+
+static struct td_error *read_name(struct td_tracker *tracker, const struct td_visit *visit,
+				  const struct td_string **name)
+{
+	return td_name_of_function(tracker, &((struct functions *)tracker)->names, visit, FIELD_FUNCTION,
+				   name);
+}
+
+static size_t count_outside(const td_nest *nest, int32_t depth)
+{
+	size_t count = nest->count;
+	while (count && nest->at[count - 1].depth >= depth)
+		count--;
+	return count;
+}
+
+static struct td_error *on_entry(struct td_tracker *tracker, const struct td_visit *visit)
+{
+	td_nest *nest = td_thread_slot(tracker, visit->thread);
+	int32_t depth = (int32_t)td_visit_number(visit, FIELD_DEPTH, (int64_t)nest->count);
+	size_t count = count_outside(nest, depth);
+	// The kernel steps back its depth before it records an exit, and an interrupt can come in between.
+	bool is_returning = count + 1 == nest->count && nest->at[count].depth == depth &&
+			    !td_span_is_cut(tracker, &nest->at[count], visit->event->record.ts);
+	if (!is_returning)
+		TD_TRY(td_nest_unwind(tracker, nest, count));
+
+	const struct td_string *name;
+	TD_TRY(read_name(tracker, visit, &name));
+	TD_TRY(td_nest_push(tracker, visit, TD_SPAN_FUNCTION, name, 0));
+	td_nest_top(nest)->depth = depth;
+	return NULL;
+}
+
+/* calltime and rettime are nanoseconds, whatever the trace's clock counts. */
+static int64_t measured_duration(const struct td_tracker *tracker, const struct td_visit *visit)
+{
+	int64_t called = td_visit_number(visit, FIELD_CALLTIME, 0),
+		returned = td_visit_number(visit, FIELD_RETTIME, 0);
+	if (!called || returned < called || tracker->info->buffers.at[visit->event->record.buffer].ticks)
+		return TD_UNKNOWN;
+	return td_time_sub(returned, called);
+}
+
+/* The call began before the trace did, or in a gap; or tracing_thresh keeps only exits. */
+static struct td_error *write_without_entry(struct td_tracker *tracker, const struct td_visit *visit,
+					    const struct td_string *name, int32_t depth,
+					    const struct td_span_end *end)
+{
+	td_nest *nest = td_thread_slot(tracker, visit->thread);
+	TD_TRY(td_nest_unwind(tracker, nest, count_outside(nest, depth)));
+	if (nest->count)
+		td_nest_top(nest)->self_known = false;
+	if (end->dur == TD_UNKNOWN)
+		return NULL;
+	struct td_span span;
+	td_span_begin(tracker, visit, TD_SPAN_FUNCTION, name, &span);
+	span.ts = td_time_sub(span.ts, end->dur);
+	span.depth = depth;
+	span.quality = TD_INFERRED;
+	return td_span_write(tracker, &span, end->dur, TD_UNKNOWN, end->value);
+}
+
+static struct td_error *on_return(struct td_tracker *tracker, const struct td_visit *visit)
+{
+	const td_nest *nest = td_thread_slot(tracker, visit->thread);
+	int32_t depth =
+		(int32_t)td_visit_number(visit, FIELD_DEPTH, nest->count ? td_nest_top(nest)->depth : 0);
+	const struct td_string *name;
+	TD_TRY(read_name(tracker, visit, &name));
+	struct td_span_end end = td_span_end_at(visit, td_visit_number(visit, FIELD_RETURN, TD_UNKNOWN));
+	end.dur = measured_duration(tracker, visit);
+	for (size_t count = nest->count; count && nest->at[count - 1].depth >= depth; count--)
+		if (nest->at[count - 1].depth == depth && nest->at[count - 1].name == name)
+			return td_nest_pop(tracker, count, &end);
+	return write_without_entry(tracker, visit, name, depth, &end);
+}
+
+static void free_functions(struct td_tracker *tracker)
+{
+	td_map_free(&((struct functions *)tracker)->names);
+}
+
+const struct td_tracker_class td_function_tracker = {
+	.size = sizeof(struct functions),
+	.subscriptions =
+		(const struct td_subscription[]){
+			{ "ftrace", "funcgraph_entry", { "func", "depth" }, on_entry },
+			{ "ftrace", "fgraph_retaddr_entry", { "func", "depth" }, on_entry },
+			{ "ftrace",
+			  "funcgraph_exit",
+			  { "func", "depth", "calltime", "rettime", "retval" },
+			  on_return },
+			{ 0 },
+		},
+	.start = td_span_tracker_start,
+	.free = free_functions,
+	TD_NEST_HOOKS,
+};

@@ -1,0 +1,147 @@
+/* System calls, from raw_syscalls or from the events of each call. Where a thread has both, the raw ones
+ * count. */
+#include "format/syscall_name.h"
+#include "track/span/names.h"
+#include "track/span/span.h"
+
+#include <inttypes.h>
+
+enum {
+	FIELD_NUMBER,
+	FIELD_RETURN,
+};
+
+struct syscalls {
+	struct td_span_tracker common;
+	uint32_t architecture;
+	td_name_cache names; // by number
+};
+
+struct caller {
+	struct td_span call; // no name while the thread is in none
+	bool raw_entries, raw_exits; // whether it has had such events
+};
+
+static struct td_error *learn_name(struct syscalls *syscalls, int64_t number, const struct td_string **name)
+{
+	struct td_tracker *tracker = &syscalls->common.base;
+	struct td_syscall_name known = td_syscall_name(syscalls->architecture, number);
+	if (*known.text)
+		TD_TRY(td_name_printf(tracker, name, "%s", known.text));
+	else
+		TD_TRY(td_name_printf(tracker, name, "syscall_%" PRId64, number));
+	return td_map_put(&syscalls->names, number, (void *)*name);
+}
+
+static struct td_error *enter(struct td_tracker *tracker, const struct td_visit *visit, struct caller *caller,
+			      const struct td_string *name)
+{
+	if (td_unlikely(caller->call.name))
+		TD_TRY(td_span_abandon(tracker, &caller->call));
+	td_span_begin(tracker, visit, TD_SPAN_SYSCALL, name, &caller->call);
+	return NULL;
+}
+
+/* An exec can return as another call: execveat as execve, or under the number of another ABI. */
+static struct td_error *leave(struct td_tracker *tracker, const struct td_visit *visit, struct td_span *call,
+			      bool same_call)
+{
+	struct td_span_end end = td_span_end_at(visit, td_visit_number(visit, FIELD_RETURN, TD_UNKNOWN));
+	bool ends_it = same_call || !strncmp(call->name->text, "execve", strlen("execve"));
+	TD_TRY(ends_it ? td_span_close(tracker, call, &end) : td_span_abandon(tracker, call));
+	call->name = NULL;
+	return NULL;
+}
+
+static struct td_error *on_raw_enter(struct td_tracker *tracker, const struct td_visit *visit)
+{
+	struct syscalls *syscalls = (struct syscalls *)tracker;
+	struct caller *caller = td_thread_slot(tracker, visit->thread);
+	int64_t number = td_visit_number(visit, FIELD_NUMBER, -1);
+	const struct td_string *name = td_map_get(&syscalls->names, number);
+	if (td_unlikely(!name))
+		TD_TRY(learn_name(syscalls, number, &name));
+	if (td_unlikely(!caller->raw_entries)) {
+		caller->raw_entries = true;
+		caller->call.name = NULL; // its own event may have come first
+	}
+	TD_TRY(enter(tracker, visit, caller, name));
+	caller->call.key = number;
+	return NULL;
+}
+
+static struct td_error *on_raw_exit(struct td_tracker *tracker, const struct td_visit *visit)
+{
+	struct caller *caller = td_thread_slot(tracker, visit->thread);
+	caller->raw_exits = true;
+	if (!caller->call.name)
+		return NULL;
+	// sigreturn replaces the registers, and returns as -1.
+	int64_t number = td_visit_number(visit, FIELD_NUMBER, -1);
+	return leave(tracker, visit, &caller->call,
+		     (uint64_t)number == caller->call.key || number < 0 || !caller->raw_entries);
+}
+
+static struct td_error *name_from_event(struct td_tracker *tracker, const struct td_visit *visit,
+					const char *prefix)
+{
+	const char *call = visit->event->record.type->name + strlen(prefix);
+	const struct td_string *name = visit->binding->note;
+	if (!name)
+		TD_TRY(td_name_from_bytes(tracker, call, strlen(call), &name));
+	visit->binding->note = name;
+	return NULL;
+}
+
+static struct td_error *on_enter(struct td_tracker *tracker, const struct td_visit *visit)
+{
+	struct caller *caller = td_thread_slot(tracker, visit->thread);
+	if (caller->raw_entries)
+		return NULL;
+	TD_TRY(name_from_event(tracker, visit, "sys_enter_"));
+	return enter(tracker, visit, caller, visit->binding->note);
+}
+
+static struct td_error *on_exit_call(struct td_tracker *tracker, const struct td_visit *visit)
+{
+	struct caller *caller = td_thread_slot(tracker, visit->thread);
+	if (!caller->call.name || (caller->raw_entries && caller->raw_exits))
+		return NULL;
+	TD_TRY(name_from_event(tracker, visit, "sys_exit_"));
+	bool same_call = caller->call.name == visit->binding->note;
+	return same_call || !caller->raw_entries ? leave(tracker, visit, &caller->call, same_call) : NULL;
+}
+
+static struct td_error *start(struct td_tracker *tracker)
+{
+	((struct syscalls *)tracker)->architecture =
+		td_syscall_architecture(tracker->info->architecture, tracker->info->big_endian);
+	return td_span_tracker_start(tracker);
+}
+
+static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread *thread)
+{
+	const struct caller *caller = td_thread_slot(tracker, thread);
+	return caller->call.name ? td_span_leave_open(tracker, &caller->call, TD_UNKNOWN) : NULL;
+}
+
+static void free_syscalls(struct td_tracker *tracker)
+{
+	td_map_free(&((struct syscalls *)tracker)->names);
+}
+
+const struct td_tracker_class td_syscall_tracker = {
+	.size = sizeof(struct syscalls),
+	.thread_size = sizeof(struct caller),
+	.subscriptions =
+		(const struct td_subscription[]){
+			{ "raw_syscalls", "sys_enter", { "id" }, on_raw_enter },
+			{ "raw_syscalls", "sys_exit", { "id", "ret" }, on_raw_exit },
+			{ "syscalls", "sys_enter_*", { NULL }, on_enter },
+			{ "syscalls", "sys_exit_*", { "__syscall_nr", "ret" }, on_exit_call },
+			{ 0 },
+		},
+	.start = start,
+	.thread_end = thread_end,
+	.free = free_syscalls,
+};
