@@ -58,6 +58,7 @@ static struct td_error *end_slice(struct scheduling *self, unsigned number, cons
 	if (!cpu->in_slice)
 		return NULL;
 	cpu->in_slice = false;
+	cpu->slices++;
 	int64_t ts = cpu->since;
 	int64_t end_ts = end ? td_max(end->ts, ts) : TD_UNKNOWN;
 	cpu->since = td_max(ts, end_ts);
@@ -73,7 +74,7 @@ static struct td_error *end_slice(struct scheduling *self, unsigned number, cons
 	else if ((end && end->ts < ts) || td_timeline_is_filtered_out(all, timeline))
 		quality = TD_INFERRED;
 	return td_sink_append(self->slice_sink,
-			      TD_ROW(td_integer(number), td_integer(ts), td_integer(cpu->slices++),
+			      TD_ROW(td_integer(number), td_integer(ts), td_integer(cpu->slices),
 				     td_duration_value(ts, end_ts), td_integer(thread->utid),
 				     end && !end->assumed ? td_state_value(&end->state) : td_null(),
 				     td_integer_if_known(cpu->priority), td_quality_value(quality),

@@ -38,5 +38,5 @@ static inline enum td_context td_record_context(const struct td_record *record)
 }
 
 /** When the timer whose handler wakes @woken in @visit was due; TD_UNKNOWN if none is known to. */
-int64_t td_wake_timer_due(const struct td_tracker *timers, const struct td_visit *visit,
+int64_t td_wake_timer_due(const struct td_tracker *tracker, const struct td_visit *visit,
 			  const struct td_thread *woken);

@@ -139,7 +139,8 @@ static unsigned choose_switch_buffer(const struct surveyor *surveyor)
 	int best_rank = 0;
 	td_map_each(slot, &surveyor->tallies) {
 		const struct tally *tally = slot->value;
-		int rank = (tally->type == surveyor->switch_type) + !strcmp(tally->type->system, "sched");
+		int rank = !strcmp(tally->type->system, "sched");
+		rank += tally->type == surveyor->switch_type;
 		if (rank > best_rank ||
 		    (rank == best_rank && is_better_source(surveyor->survey, tally, best))) {
 			best = tally;

@@ -81,7 +81,9 @@ static struct td_error *allocate(struct td_tracking *tracking, int32_t pid, stru
 		memset(life, 0, threads->life_size);
 	} else {
 		life = td_arena_alloc(&tracking->arena, threads->life_size);
-		TD_TRY(life ? td_vec_push(&threads->all, life) : td_error_nomem());
+		if (!life)
+			return td_error_nomem();
+		TD_TRY(td_vec_push(&threads->all, life));
 	}
 	life->thread = (struct td_thread){
 		.utid = ++threads->last_utid, .pid = pid, .start_ts = TD_UNKNOWN, .end_ts = TD_UNKNOWN
@@ -133,7 +135,7 @@ struct td_error *td_threads_get_untimed(struct td_tracking *tracking, const stru
 }
 
 struct td_error *td_threads_announce(struct td_tracking *tracking, int32_t pid, enum td_birth birth,
-				     struct td_life **result)
+				     struct td_life **born)
 {
 	struct td_life *life = find(&tracking->threads, pid);
 	bool announced = life && life->birth && life->birth < birth && !life->exiting && !life->buried &&
@@ -146,7 +148,7 @@ struct td_error *td_threads_announce(struct td_tracking *tracking, int32_t pid, 
 	if (!life->birth)
 		life->thread.start_ts = tracking->now;
 	life->birth = birth;
-	*result = life;
+	*born = life;
 	return NULL;
 }
 

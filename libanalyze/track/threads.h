@@ -60,7 +60,7 @@ struct td_error *td_threads_get_untimed(struct td_tracking *tracking, const stru
 					struct td_life **life);
 /** The thread that @birth announces: a new one, unless it was just announced. @pid is not 0. */
 struct td_error *td_threads_announce(struct td_tracking *tracking, int32_t pid, enum td_birth birth,
-				     struct td_life **life);
+				     struct td_life **born);
 /** @life has ended, though a few more events may name it. It is let go when many more have. */
 void td_threads_bury(struct td_tracking *tracking, struct td_life *life);
 /** Let the oldest go. Only between events, when no handler holds one. */

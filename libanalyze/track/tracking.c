@@ -30,11 +30,8 @@ static struct td_error *add_tracker(struct td_tracking *tracking, const struct t
 	return td_vec_push(&tracking->trackers, (struct td_running_tracker){ class, state });
 }
 
-struct td_error *td_tracking_new(const struct td_tracking_options *options, struct td_tracking **result)
+static struct td_error *start(struct td_tracking *tracking, const struct td_tracking_options *options)
 {
-	td_scoped(tracking) struct td_tracking *tracking = calloc(1, sizeof(*tracking));
-	if (!tracking)
-		return td_error_nomem();
 	tracking->options = *options;
 	tracking->info = td_trace_info(options->trace);
 	tracking->first_ts = tracking->now = TD_UNKNOWN;
@@ -49,7 +46,16 @@ struct td_error *td_tracking_new(const struct td_tracking_options *options, stru
 		TD_TRY(add_tracker(tracking, *row, &thread_size));
 	TD_TRY(td_threads_start(tracking, thread_size));
 	TD_TRY_HOOK(tracking, start);
-	*result = td_take(tracking);
+	return NULL;
+}
+
+struct td_error *td_tracking_new(const struct td_tracking_options *options, struct td_tracking **tracking)
+{
+	td_scoped(tracking) struct td_tracking *made = calloc(1, sizeof(*made));
+	if (!made)
+		return td_error_nomem();
+	TD_TRY(start(made, options));
+	*tracking = td_take(made);
 	return NULL;
 }
 
