@@ -6,15 +6,20 @@ enum {
 	KEY_WORDS = 7, // one for each of enum td_latency_key
 };
 
+/* What is known of a group only during the visit, whose texts it points at. */
+struct entry {
+	int64_t key[KEY_WORDS];
+	size_t index; // of the group
+	int64_t named_ts; // the end of the sample that gave the group its comm
+	const char *comm;
+};
+
 struct collector {
 	struct td_db *db;
 	struct td_groups *groups;
 	unsigned keys;
-	struct td_strings seen_keys; // a key's id is its group's index
-	TD_VEC(struct naming {
-		int64_t ts; // the end of the sample that named the group
-		const char *comm; // as the visit gave it
-	}) namings;
+	struct td_map entries; // by the hash of a key; those that collide take the following numbers
+	struct td_arena arena;
 	struct td_strings seen_stacks; // a stack's id is its index in stacks
 	TD_VEC(const char *) stacks;
 	int64_t buffer_id;
@@ -22,9 +27,9 @@ struct collector {
 
 static void free_collector(struct collector *collector)
 {
-	td_strings_free(&collector->seen_keys);
+	td_map_free(&collector->entries);
+	td_arena_free(&collector->arena);
 	td_strings_free(&collector->seen_stacks);
-	td_vec_free(&collector->namings);
 	td_vec_free(&collector->stacks);
 }
 #define td_drop_collector free_collector
@@ -82,11 +87,11 @@ static struct td_error *add_group(struct collector *collector, const struct td_s
 	collector->buffer_id = sample->buffer_id;
 	TD_TRY(td_keep_text(&collector->groups->texts, &group.comm));
 	TD_TRY(td_keep_text(&collector->groups->texts, &group.name));
-	TD_TRY(td_vec_push(&collector->namings, (struct naming){ INT64_MIN }));
 	return td_vec_push(&collector->groups->all, group);
 }
 
-static struct td_error *find_group(struct collector *collector, const struct td_sample *sample, size_t *index)
+static struct td_error *find_entry(struct collector *collector, const struct td_sample *sample,
+				   struct entry **entry)
 {
 	unsigned keys = collector->keys;
 	const char *stack = NULL;
@@ -95,31 +100,39 @@ static struct td_error *find_group(struct collector *collector, const struct td_
 	const int64_t words[KEY_WORDS] = { sample->utid,   (intptr_t)sample->comm, sample->tgid,
 					   sample->cpu,	   (intptr_t)sample->name, sample->priority,
 					   (intptr_t)stack };
-	int64_t key[KEY_WORDS] = { 0 };
-	size_t count = 0;
+	uint64_t hash = 0;
 	for (unsigned left = keys; left; left &= left - 1)
-		key[count++] = words[__builtin_ctz(left)];
-	const struct td_string *seen = td_strings_add(&collector->seen_keys, key, count * sizeof(*key));
-	if (!seen)
+		hash = hash * 0x9e3779b97f4a7c15U + (uint64_t)words[__builtin_ctz(left)];
+	for (; (*entry = td_map_get(&collector->entries, hash)); hash++) {
+		unsigned left = keys;
+		while (left && (*entry)->key[__builtin_ctz(left)] == words[__builtin_ctz(left)])
+			left &= left - 1;
+		if (!left)
+			return NULL;
+	}
+
+	*entry = td_arena_alloc(&collector->arena, sizeof(**entry));
+	if (!*entry)
 		return td_error_nomem();
-	*index = seen->id;
-	return seen->id < collector->groups->all.count ? NULL : add_group(collector, sample, stack);
+	**entry = (struct entry){ .index = collector->groups->all.count, .named_ts = INT64_MIN };
+	memcpy((*entry)->key, words, sizeof(words));
+	TD_TRY(add_group(collector, sample, stack));
+	return td_map_put(&collector->entries, hash, *entry);
 }
 
 /* A thread's group has the comm of the sample that ended last. */
-static struct td_error *rename_group(struct collector *collector, size_t index,
+static struct td_error *rename_group(struct td_groups *groups, struct entry *entry,
 				     const struct td_sample *sample)
 {
-	struct naming *naming = &collector->namings.at[index];
 	int64_t end = td_time_add(sample->ts, sample->dur);
-	if (end < naming->ts)
+	if (end < entry->named_ts)
 		return NULL;
-	naming->ts = end;
-	if (naming->comm == sample->comm)
+	entry->named_ts = end;
+	if (entry->comm == sample->comm)
 		return NULL;
-	struct td_group *group = &collector->groups->all.at[index];
-	group->comm = naming->comm = sample->comm;
-	return td_keep_text(&collector->groups->texts, &group->comm);
+	struct td_group *group = &groups->all.at[entry->index];
+	group->comm = entry->comm = sample->comm;
+	return td_keep_text(&groups->texts, &group->comm);
 }
 
 static struct td_error *count_open(struct td_groups *groups, struct td_figures *figures,
@@ -150,12 +163,12 @@ static struct td_error *count_finished(struct td_group *group, const struct td_s
 static struct td_error *collect(void *context, const struct td_sample *sample)
 {
 	struct collector *collector = context;
-	size_t index = 0;
-	TD_TRY(find_group(collector, sample, &index));
+	struct entry *entry = NULL;
+	TD_TRY(find_entry(collector, sample, &entry));
 	if (collector->keys & TD_BY_PID)
-		TD_TRY(rename_group(collector, index, sample));
+		TD_TRY(rename_group(collector->groups, entry, sample));
 
-	struct td_group *group = &collector->groups->all.at[index];
+	struct td_group *group = &collector->groups->all.at[entry->index];
 	group->figures.unmatched_starts += sample->match == TD_LONE_START;
 	group->figures.unmatched_ends += sample->match == TD_LONE_END;
 	if (sample->match != TD_MATCHED && !sample->open)

@@ -35,7 +35,6 @@ const struct td_latency_kind td_latency_kind_list[] = {
 	  .needs = { "sched_switch", ANY_WAKEUP, "hrtimer_start", "hrtimer_expire_entry" },
 	  .record = "-C mono " SCHEDULER " -e 'timer:hrtimer_*'" },
 	{ "syscall", "Time in system calls", SPANS(TD_BY_PID),
-	  .condition = "(dur IS NOT NULL OR name NOT IN ('exit', 'exit_group'))", // those never return
 	  .needs = { "sys_enter sys_enter_*", "sys_exit sys_exit_*" },
 	  .record = "-e raw_syscalls -e sched_switch" },
 	{ "irq", "Time in hard interrupt handlers", SPANS(TD_BY_NAME),

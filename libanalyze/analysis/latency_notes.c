@@ -74,6 +74,8 @@ static struct td_error *note_open(const struct td_latency_request *request, stru
 		td_buf_printf(&note, "%s %s", i ? "," : "", sample->comm ? sample->comm : "<...>");
 		if (sample->pid != TD_UNKNOWN)
 			td_buf_printf(&note, " (%" PRId64 ")", sample->pid);
+		if (source == TD_FROM_SPANS && sample->name)
+			td_buf_printf(&note, " in %s", sample->name);
 		td_buf_printf(&note, " for %s", td_duration_text(sample->dur, request->groups.ticks).text);
 	}
 	if (open->all.count > named)
@@ -118,6 +120,29 @@ static struct td_error *note_no_stacks(const struct td_latency_request *request,
 		request->query.kind->record);
 }
 
+static struct td_error *note_no_tgids(const struct td_latency_request *request, struct td_table *table)
+{
+	if ((request->keys & (TD_BY_TGID | TD_BY_PID)) != TD_BY_TGID)
+		return NULL;
+	td_vec_each(group, &request->groups.all)
+		if (group->tgid == TD_UNKNOWN)
+			return td_table_add_note(
+				table,
+				"Threads whose process the trace does not tell are together, with no tgid.");
+	return NULL;
+}
+
+static struct td_error *note_no_switches(struct td_db *db, const struct td_latency_query *query,
+					 struct td_table *table)
+{
+	int64_t switches = 0;
+	TD_TRY(td_db_event_count(db, "sched_switch", &switches));
+	if (!query->self || switches > 0)
+		return NULL;
+	return td_table_add_note(
+		table, "The trace has no sched_switch events, so time off the CPU could not be left out.");
+}
+
 static struct td_error *note_source(struct td_db *db, const struct td_latency_request *request,
 				    struct td_table *table)
 {
@@ -154,5 +179,7 @@ struct td_error *td_latency_describe(struct td_db *db, const struct td_latency_r
 	TD_TRY(note_open(request, table));
 	TD_TRY(note_nothing(request, table));
 	TD_TRY(note_no_stacks(request, table));
+	TD_TRY(note_no_tgids(request, table));
+	TD_TRY(note_no_switches(db, query, table));
 	return note_source(db, request, table);
 }

@@ -82,6 +82,9 @@ static struct td_error *load_ends(struct td_feed *feed)
 
 struct td_error *td_feed_load(struct td_feed *feed)
 {
+	const struct td_scope *scope = feed->scope;
+	feed->selects = scope->from != INT64_MIN || scope->to != INT64_MAX || scope->pids.count ||
+			scope->cpus.count || scope->comm || feed->query->name || feed->query->finished;
 	TD_TRY(load_threads(feed));
 	TD_TRY(load_names(feed));
 	return load_ends(feed);
@@ -102,6 +105,8 @@ static const char *comm_at(const struct thread *thread, int64_t ts)
 	if (!thread->names.count)
 		return thread->comm;
 	size_t low = 0, high = thread->names.count;
+	if (thread->names.at[high - 1].ts <= ts)
+		return thread->names.at[high - 1].comm;
 	while (high - low > 1) {
 		size_t middle = low + (high - low) / 2;
 		if (thread->names.at[middle].ts <= ts)
@@ -145,7 +150,7 @@ struct td_error *td_feed_sample(struct td_feed *feed, struct td_sample *sample, 
 	sample->dur = sample->open ? time_so_far(feed, sample, thread) : td_max(sample->dur, 0);
 	if (!sample->comm)
 		sample->comm = comm_at(thread, td_time_add(sample->ts, sample->dur));
-	if (!is_selected(feed, sample))
+	if (feed->selects && !is_selected(feed, sample))
 		return NULL;
 	if (self_dur != TD_UNKNOWN)
 		sample->dur = td_max(self_dur, 0);

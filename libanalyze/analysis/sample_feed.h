@@ -14,6 +14,7 @@ struct td_feed {
 	struct td_map ends; // by buffer_id: the last time on its clock
 	struct td_arena arena;
 	int64_t only_buffer_id; // TD_UNKNOWN if several have events
+	bool selects; // whether a sample can fail the query
 };
 
 /** With the members up to context set, load the rest. Free @feed even after an error. */

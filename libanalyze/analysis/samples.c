@@ -3,6 +3,9 @@
 #include "analysis/sample_feed.h"
 
 #define SCAN_FUNCTION "td_scan_samples"
+/* exit and exit_group never return, so they are no delay. This costs a finished call nothing, unlike a WHERE.
+ */
+#define SYSCALL_DUR "ifnull(dur, iif(name IN ('exit', 'exit_group'), 'no sample', NULL))"
 
 enum field {
 	TS,
@@ -109,6 +112,8 @@ static struct td_error *describe(struct td_feed *feed, struct source *source)
 		*source = (struct source){
 			"span", { DERIVED, [NAME] = "name", [SELF_DUR] = query->self ? "self_dur" : NULL }
 		};
+		if (!strcmp(query->kind->name, "syscall"))
+			source->fields[DUR] = SYSCALL_DUR;
 		td_sql_append(&source->where, " AND kind = %Q", query->kind->name);
 		return NULL;
 	case TD_FROM_TIMERLAT:
@@ -130,9 +135,10 @@ static void narrow(const struct td_feed *feed, struct source *source)
 	const struct td_latency_query *query = feed->query;
 	if (query->kind->condition)
 		td_sql_append(&source->where, " AND %s", query->kind->condition);
-	struct td_scope_columns columns = { source->fields[TS], source->fields[DUR],
-					    .cpu = source->fields[CPU], .buffer_id = "buffer_id" };
-	if (strcmp(columns.ts, "ts") != 0) // only the key can be sought
+	struct td_scope_columns columns = { source->fields[TS], "dur", .cpu = source->fields[CPU],
+					    .buffer_id = "buffer_id" };
+	if (!source->fields[QUALITY] ||
+	    strcmp(columns.ts, "ts") != 0) // only a derived table's key can be sought
 		columns.ts = columns.dur = NULL;
 	td_scope_where(feed->scope, &columns, &source->where);
 	if (feed->scope->pids.count) {
@@ -201,6 +207,8 @@ static struct td_error *take_row(const struct scan *scan, sqlite3_value **argume
 						    : scan->feed->only_buffer_id,
 		.quality = read_quality(scan, arguments),
 	};
+	if (!sample.dur && sqlite3_value_type(arguments[scan->argument[DUR]]) == SQLITE_TEXT)
+		return NULL;
 	TD_TRY(read_text(scan, arguments, COMM, &sample.comm));
 	TD_TRY(read_text(scan, arguments, NAME, &sample.name));
 	int64_t self_dur = read_integer(scan, arguments, SELF_DUR);

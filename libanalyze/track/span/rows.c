@@ -33,9 +33,9 @@ struct td_span_rows {
 	struct td_tracker base;
 	struct td_sink *sink;
 	unsigned switch_buffer;
-	int64_t abandoned;
 	struct summary {
-		int64_t count, open, max_dur;
+		int64_t count, open, max_dur; // of the rows kept
+		int64_t closed, abandoned;
 	} summaries[TD_SPAN_KIND_COUNT];
 };
 
@@ -167,12 +167,15 @@ struct td_error *td_span_write(struct td_tracker *tracker, const struct td_span 
 
 struct td_error *td_span_leave_open(struct td_tracker *tracker, const struct td_span *span, int64_t value)
 {
+	const struct summary *summary = &rows_of(tracker)->summaries[span->kind];
+	if (summary->abandoned && !summary->closed) // the ends of this kind were not recorded
+		return td_span_abandon(tracker, span);
 	return td_span_write(tracker, span, TD_UNKNOWN, TD_UNKNOWN, value);
 }
 
 struct td_error *td_span_abandon(struct td_tracker *tracker, const struct td_span *span)
 {
-	rows_of(tracker)->abandoned++;
+	rows_of(tracker)->summaries[span->kind].abandoned++;
 	return append(rows_of(tracker), span, TD_CUT, TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN);
 }
 
@@ -207,6 +210,7 @@ struct td_error *td_span_close(struct td_tracker *tracker, const struct td_span 
 			return td_span_abandon(tracker, span);
 		cut = cut || lost_in(tracker, record->buffer, span, record->ts);
 	}
+	rows_of(tracker)->summaries[span->kind].closed++;
 	int64_t dur = td_span_duration(span, end);
 	return append(rows_of(tracker), span, cut ? TD_CUT : span->quality, dur,
 		      self_duration(tracker, span, end, dur), end->value);
@@ -224,11 +228,11 @@ static struct td_error *start(struct td_tracker *tracker)
 static struct td_error *finish(struct td_tracker *tracker)
 {
 	const struct td_span_rows *rows = (struct td_span_rows *)tracker;
-	td_stats_add(tracker->options->stats, &unended, rows->abandoned);
 	struct td_sink *sink;
 	TD_TRY(td_loader_sink(tracker->options->loader, "td_span_kind", &sink));
 	for (size_t kind = 0; kind < TD_SPAN_KIND_COUNT; kind++) {
 		const struct summary *summary = &rows->summaries[kind];
+		td_stats_add(tracker->options->stats, &unended, summary->abandoned);
 		if (summary->count)
 			TD_TRY(td_sink_append(sink, TD_ROW(kinds[kind].name, td_integer(summary->count),
 							   td_integer_if_known(summary->max_dur),

@@ -42,12 +42,17 @@ static struct td_error *enter(struct td_tracker *tracker, const struct td_visit 
 	return NULL;
 }
 
-/* An exec can return as another call: execveat as execve, or under the number of another ABI. */
+/* These replace the thread's registers, and with them the number that the exit reports. */
+static bool returns_as_another(const struct td_string *name)
+{
+	return strstr(name->text, "execve") || strstr(name->text, "sigreturn");
+}
+
 static struct td_error *leave(struct td_tracker *tracker, const struct td_visit *visit, struct td_span *call,
 			      bool same_call)
 {
 	struct td_span_end end = td_span_end_at(visit, td_visit_number(visit, FIELD_RETURN, TD_UNKNOWN));
-	bool ends_it = same_call || !strncmp(call->name->text, "execve", strlen("execve"));
+	bool ends_it = same_call || returns_as_another(call->name);
 	TD_TRY(ends_it ? td_span_close(tracker, call, &end) : td_span_abandon(tracker, call));
 	call->name = NULL;
 	return NULL;
@@ -57,7 +62,7 @@ static struct td_error *on_raw_enter(struct td_tracker *tracker, const struct td
 {
 	struct syscalls *syscalls = (struct syscalls *)tracker;
 	struct caller *caller = td_thread_slot(tracker, visit->thread);
-	int64_t number = td_visit_number(visit, FIELD_NUMBER, -1);
+	int32_t number = (int32_t)td_visit_number(visit, FIELD_NUMBER, -1);
 	const struct td_string *name = td_map_get(&syscalls->names, number);
 	if (td_unlikely(!name))
 		TD_TRY(learn_name(syscalls, number, &name));
@@ -76,8 +81,8 @@ static struct td_error *on_raw_exit(struct td_tracker *tracker, const struct td_
 	caller->raw_exits = true;
 	if (!caller->call.name)
 		return NULL;
-	// sigreturn replaces the registers, and returns as -1.
-	int64_t number = td_visit_number(visit, FIELD_NUMBER, -1);
+	// The number is -1 where the call was skipped, as by seccomp, or its number was not kept.
+	int32_t number = (int32_t)td_visit_number(visit, FIELD_NUMBER, -1);
 	return leave(tracker, visit, &caller->call,
 		     (uint64_t)number == caller->call.key || number < 0 || !caller->raw_entries);
 }
