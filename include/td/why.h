@@ -10,10 +10,11 @@ struct td_why_options {
 	struct td_selection selection;
 	unsigned worst; // how many delays to explain; 0 is one
 	bool realtime; // only delays of real-time threads
+	bool waits_only; // only waits for a CPU, and no sleeps
 	const char *at; // a time: explain the time off the CPU that holds it
 };
 
-/** Explained delays, the worst first. They do not refer to the database. */
+/** An answer: explained delays or findings, the worst first. It does not refer to the database. */
 struct td_why;
 
 /**
@@ -23,26 +24,24 @@ struct td_why;
  */
 TD_API struct td_error *td_why_explain(struct td_db *db, const struct td_why_options *options,
 				       struct td_why **why);
+/** Search the trace for known kinds of trouble; there may be none. @selection may be NULL. */
+TD_API struct td_error *td_why_find(struct td_db *db, const struct td_selection *selection,
+				    struct td_why **why);
 /** NULL is fine. */
 TD_API void td_why_free(struct td_why *why);
 
-/** A row for each delay: ts, dur, pid, comm, verdict and more, with its parts and findings as JSON. */
+/**
+ * A row for each delay: ts, dur, pid, comm, verdict and more, with its parts and findings as JSON. Or a row
+ * for each finding: severity, kind, cause, ts, dur, count, pid, comm, cpu, text, evidence and command.
+ */
 TD_API struct td_error *td_why_table(const struct td_why *why, struct td_table **table);
 /**
- * For the table and markdown formats: each verdict, with its parts, timeline and findings. For json:
- * td_why_table(). For csv and tsv: a row for each part.
+ * The table and markdown formats give verdicts, parts, timelines, findings and notes. The others give
+ * td_why_table(), but csv and tsv have a row for each part of a delay.
  */
 TD_API struct td_error *td_why_print(const struct td_why *why, const struct td_print_options *options,
 				     FILE *out);
-/** What a reader must know about how the delays were chosen. NULL past the last note. */
+/** What a reader must know about what was and was not searched. NULL past the last note. */
 TD_API const char *td_why_note(const struct td_why *why, size_t note);
-
-/**
- * Search the trace for known kinds of trouble. A row for each, the gravest first: severity, kind, cause, ts,
- * dur, count, pid, comm, cpu, text, evidence and command. The notes say what could not be looked for.
- * @selection may be NULL.
- */
-TD_API struct td_error *td_findings_table(struct td_db *db, const struct td_selection *selection,
-					  struct td_table **table);
 
 #endif

@@ -12,7 +12,12 @@
  */
 #pragma once
 
+#include "base/times.h"
 #include "store/selection.h"
+
+enum {
+	TD_LONGEST_CHAIN = 64, // of wakers
+};
 
 /** Reads what threads and CPUs were doing. One serves any number of delays; close it before its database. */
 struct td_history;
@@ -33,11 +38,17 @@ enum td_delay_kind {
 struct td_delay {
 	enum td_delay_kind kind;
 	int64_t utid, ts, dur;
+	int64_t cpu; // where it ended, or TD_UNKNOWN
 	int64_t stalled; // what it is ranked by: how long it, or its chain of wakers, was kept from running
 	bool unfinished; // the trace ended first
 };
 
 typedef TD_VEC(struct td_delay) td_delays;
+
+static inline int64_t td_delay_end(const struct td_delay *delay)
+{
+	return td_time_add(delay->ts, delay->dur);
+}
 
 struct td_delay_query {
 	const struct td_scope *scope;
@@ -45,11 +56,12 @@ struct td_delay_query {
 	bool realtime; // only real-time threads
 	bool waits_only; // no sleeps
 	bool one_per_thread; // only the worst of each thread
+	int64_t *unranked; // optional: if the search of sleeps gave up, set to the longest that it left
 };
 
 /**
  * Fill the empty @delays, the worst first; there may be none. Those that lost events cut are left out. In a
- * timerlat trace, with no thread selected, the delays are the tracer's samples.
+ * timerlat trace they are the tracer's samples, if the scope holds any.
  */
 struct td_error *td_delays_worst(struct td_history *history, const struct td_delay_query *query,
 				 td_delays *delays);

@@ -22,6 +22,11 @@ enum td_cause {
 /** "thread", "wake_path"... */
 const char *td_cause_name(enum td_cause cause);
 
+static inline bool td_is_interrupt(enum td_cause cause)
+{
+	return cause == TD_CAUSE_IRQ || cause == TD_CAUSE_SOFTIRQ || cause == TD_CAUSE_NMI;
+}
+
 /** One waker in a chain. */
 struct td_link {
 	const struct td_link *woke; // the link that it woke; NULL if it woke the delayed thread
@@ -34,6 +39,7 @@ struct td_part {
 	enum td_cause cause;
 	const char *name; // the thread or the handler; or NULL
 	int64_t utid, pid, priority; // of that thread
+	int64_t waiter_priority; // of the thread that it kept off the CPU
 	int64_t cpu;
 	const struct td_link *via; // the waker whose time this was; NULL for the delayed thread's own
 	const char *detail; // what ended a sleep, or why time is unknown; or NULL
@@ -67,6 +73,20 @@ struct td_error *td_explain(struct td_history *history, const struct td_delay *d
 			    struct td_explanation *explanation);
 void td_explanation_free(struct td_explanation *explanation);
 #define td_drop_explanation td_explanation_free
+
+/** The parts that differ only in CPU, priority or chain, taken together. */
+struct td_culprit {
+	const struct td_part *part; // the longest of them
+	int64_t dur;
+	bool one_cpu, one_chain; // whether they share those of @part
+};
+
+typedef TD_VEC(struct td_culprit) td_culprits;
+
+/** Fill the empty @culprits, the longest first, and @of_part (if not NULL) with each part's index among them.
+ */
+struct td_error *td_explanation_culprits(const struct td_explanation *explanation, td_culprits *culprits,
+					 size_t *of_part);
 
 /** "wait", "sleep", "timerlat" or "window" */
 const char *td_delay_kind_name(enum td_delay_kind kind);

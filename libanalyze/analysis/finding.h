@@ -46,6 +46,7 @@ struct td_finding {
 struct td_findings {
 	TD_VEC(struct td_finding) list; // the gravest first
 	TD_VEC(const char *) notes; // what could not be looked for, or was left out
+	struct td_strings causes;
 	struct td_arena arena;
 };
 

@@ -1,0 +1,47 @@
+#include "analysis/explanation.h"
+
+/* What is the same for all parts of one culprit. */
+static const struct td_string *key_of(struct td_strings *keys, struct td_buf *key, const struct td_part *part)
+{
+	td_buf_truncate(key, 0);
+	td_buf_add(key, &part->utid, sizeof(part->utid));
+	td_buf_puts(key, part->label);
+	return key->failed ? NULL : td_strings_add(keys, key->data, key->size);
+}
+
+static int longest_first(const void *left, const void *right)
+{
+	const struct td_culprit *a = left, *b = right;
+	return a->dur != b->dur ? td_compare(b->dur, a->dur) : td_compare(a->part, b->part);
+}
+
+struct td_error *td_explanation_culprits(const struct td_explanation *explanation, td_culprits *culprits,
+					 size_t *of_part)
+{
+	td_scoped(strings) struct td_strings keys = { 0 };
+	td_scoped(buf) struct td_buf scratch = { 0 };
+	td_scoped(vec) TD_VEC(size_t) ids = { 0 }; // by part
+	td_vec_each(part, &explanation->parts) {
+		const struct td_string *key = key_of(&keys, &scratch, part);
+		if (!key)
+			return td_error_nomem();
+		TD_TRY(td_vec_push(&ids, key->id));
+		if (key->id == culprits->count)
+			TD_TRY(td_vec_push(culprits, (struct td_culprit){ part, 0, true, true }));
+		struct td_culprit *culprit = &culprits->at[key->id];
+		culprit->dur += part->dur;
+		culprit->one_cpu &= part->cpu == culprit->part->cpu;
+		culprit->one_chain &= part->via == culprit->part->via;
+	}
+	td_vec_sort(culprits, longest_first);
+	if (!of_part)
+		return NULL;
+
+	td_scoped(vec) TD_VEC(size_t) places = { 0 }; // by id
+	TD_TRY(td_vec_extend(&places, culprits->count));
+	for (size_t i = 0; i < culprits->count; i++)
+		places.at[ids.at[culprits->at[i].part - explanation->parts.at]] = i;
+	for (size_t i = 0; i < ids.count; i++)
+		of_part[i] = places.at[ids.at[i]];
+	return NULL;
+}

@@ -1,0 +1,238 @@
+/* What other CPUs and threads did during long waits: real-time threads that hog, and CPUs that idle. */
+#include "analysis/finders.h"
+
+/* The slices of one CPU that can matter, each list in time order. */
+struct cpu_slices {
+	int64_t cpu;
+	td_slices realtime, idle;
+};
+
+struct machine {
+	TD_VEC(struct cpu_slices) cpus;
+};
+
+static void td_drop_machine(struct machine *machine)
+{
+	td_vec_each(cpu, &machine->cpus) {
+		td_vec_free(&cpu->realtime);
+		td_vec_free(&cpu->idle);
+	}
+	td_vec_free(&machine->cpus);
+}
+
+/* A thread may raise its priority as it runs, so a long slice is judged by the switch that ends it too. */
+static struct td_error *select_slices(const struct td_history *history, sqlite3_stmt **rows)
+{
+	td_scoped(buf) struct td_buf priority = { 0 };
+	if (history->tables[TD_EVENT_SWITCH])
+		td_sql_append(&priority,
+			      "min(priority, coalesce((SELECT prev_prio FROM \"%w\" WHERE s.dur >= %lld AND "
+			      "ts = s.ts + s.dur AND common_cpu = s.cpu), priority))",
+			      history->tables[TD_EVENT_SWITCH], TD_SHORTEST_HOG);
+	else
+		td_buf_puts(&priority, "priority");
+	TD_TRY(td_buf_check(&priority));
+	return td_sql_prepare(
+		history->db->sqlite, rows,
+		"SELECT ts, coalesce(ts + dur, %lld), utid, %s, utid IN (SELECT utid FROM thread WHERE is_idle) "
+		"FROM sched_slice s WHERE cpu = ?1 AND ts < ?3 AND ts >= coalesce("
+		"(SELECT ts FROM sched_slice WHERE cpu = ?1 AND ts <= ?2 ORDER BY ts DESC), ?2) AND "
+		"(priority < %d OR dur IS NULL OR dur >= %lld) AND quality != 'cut' ORDER BY ts, id",
+		history->last_ts, priority.data, TD_FIRST_NORMAL_PRIORITY, TD_SHORTEST_IDLE_WAIT);
+}
+
+static struct td_error *read_cpu(sqlite3_stmt *rows, int64_t from, int64_t to, struct cpu_slices *cpu)
+{
+	TD_TRY(td_sql_bind(rows, TD_ROW(td_integer(cpu->cpu), td_integer(from), td_integer(to))));
+	struct td_error *error = NULL;
+	while (td_sql_next(rows, &error)) {
+		struct td_slice slice = {
+			.ts = sqlite3_column_int64(rows, 0),
+			.end = sqlite3_column_int64(rows, 1),
+			.utid = td_sql_column_integer(rows, 2),
+			.priority = td_sql_column_integer(rows, 3),
+		};
+		if (sqlite3_column_int(rows, 4))
+			TD_TRY(td_vec_push(&cpu->idle, slice));
+		else if (td_is_realtime(slice.priority))
+			TD_TRY(td_vec_push(&cpu->realtime, slice));
+	}
+	return error;
+}
+
+static struct td_error *read_machine(const struct td_history *history, int64_t from, int64_t to,
+				     struct machine *machine)
+{
+	td_scoped(stmt) sqlite3_stmt *rows = NULL;
+	TD_TRY(select_slices(history, &rows));
+	TD_TRY(td_vec_extend(&machine->cpus, history->cpus.count));
+	for (size_t i = 0; i < history->cpus.count; i++) {
+		machine->cpus.at[i].cpu = history->cpus.at[i];
+		TD_TRY(read_cpu(rows, from, to, &machine->cpus.at[i]));
+	}
+	return NULL;
+}
+
+static size_t first_ending_after(const td_slices *slices, int64_t ts)
+{
+	size_t low = 0, high = slices->count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (slices->at[middle].end <= ts)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* How one thread, or idleness, had a CPU during a wait. */
+struct hold {
+	int64_t cpu, utid, priority;
+	int64_t ts, time;
+};
+
+static int64_t overlap(const struct td_slice *slice, int64_t from, int64_t to)
+{
+	return td_time_sub(td_min(slice->end, to), td_max(slice->ts, from));
+}
+
+/* Replace @most if a thread of @slices had more of @from to @to: in one slice, or in all if @added. */
+static struct td_error *find_hold(const td_slices *slices, int64_t cpu, int64_t from, int64_t to, bool added,
+				  struct hold *most)
+{
+	td_scoped(vec) TD_VEC(struct hold) holds = { 0 };
+	for (size_t i = first_ending_after(slices, from); i < slices->count && slices->at[i].ts < to; i++) {
+		const struct td_slice *slice = &slices->at[i];
+		struct hold next = { cpu, slice->utid, slice->priority, td_max(slice->ts, from), 0 };
+		struct hold *hold = &next;
+		td_vec_each(earlier, &holds)
+			if (earlier->utid == slice->utid)
+				hold = earlier;
+		hold->time += overlap(slice, from, to);
+		if (hold->time > most->time)
+			*most = *hold;
+		if (added && hold == &next)
+			TD_TRY(td_vec_push(&holds, next));
+	}
+	return NULL;
+}
+
+/* The longest holds of the CPU of @leg by a real-time thread, and of any other CPU by idleness. */
+static struct td_error *find_holds(const struct machine *machine, const struct td_leg *leg, struct hold *hog,
+				   struct hold *idle)
+{
+	td_vec_each(cpu, &machine->cpus) {
+		if (leg->cpu == TD_UNKNOWN || cpu->cpu == leg->cpu)
+			TD_TRY(find_hold(&cpu->realtime, cpu->cpu, leg->ts, leg->end, true, hog));
+		if (cpu->cpu != leg->cpu)
+			TD_TRY(find_hold(&cpu->idle, cpu->cpu, leg->ts, leg->end, false, idle));
+	}
+	return NULL;
+}
+
+static struct td_finding occurrence_in(const struct td_wait *wait, enum td_finding_kind kind,
+				       enum td_severity severity, const struct hold *hold)
+{
+	struct td_finding occurrence = td_finding_of(kind, severity, hold->ts, hold->time);
+	occurrence.severity += td_is_realtime(wait->priority);
+	occurrence.utid = wait->utid;
+	occurrence.pid = wait->pid;
+	occurrence.comm = wait->comm ? wait->comm : "<...>";
+	occurrence.cpu = hold->cpu;
+	return occurrence;
+}
+
+static struct td_error *tell_wait(const struct td_search *search, const struct td_wait *wait,
+				  struct td_finding *finding, struct td_words *words)
+{
+	const struct td_history *history = search->history;
+	td_buf_printf(&words->evidence, TD_WHO ", priority ", td_who_of(finding));
+	td_put_priority(&words->evidence, wait->priority);
+	td_buf_printf(&words->evidence, ", was runnable for %s, from %s to %s.",
+		      td_dur_of(history, wait->end - wait->ts), td_time_of(history, wait->ts),
+		      wait->open ? "the end of the trace" : td_time_of(history, wait->end));
+	td_put_why_command(&words->command, history, wait->pid, wait->ts);
+	return td_finding_tell(search->findings, finding, words);
+}
+
+static struct td_error *report_hog(const struct td_search *search, const struct td_wait *wait,
+				   const struct hold *hold)
+{
+	struct td_who hog;
+	TD_TRY(td_history_who(search->history, hold->utid, wait->end, &hog));
+	struct td_finding *finding,
+		occurrence = occurrence_in(wait, TD_FINDING_RT_HOG, TD_SEVERITY_WARNING, hold);
+	TD_TRY(td_findings_count(search->findings, &occurrence, hog.comm, &finding));
+	if (!finding)
+		return NULL;
+	td_scoped(words) struct td_words words = { 0 };
+	td_buf_printf(&words.text, TD_WHO ", priority ", td_who_of(&hog));
+	td_put_priority(&words.text, hold->priority);
+	td_buf_printf(&words.text, ", held CPU %" PRId64 " for %s while " TD_WHO " waited for it.", hold->cpu,
+		      td_dur_of(search->history, hold->time), td_who_of(finding));
+	return tell_wait(search, wait, finding, &words);
+}
+
+static struct td_error *report_idle(const struct td_search *search, const struct td_wait *wait,
+				    const struct hold *hold)
+{
+	struct td_finding *finding,
+		occurrence = occurrence_in(wait, TD_FINDING_IDLE_CPU, TD_SEVERITY_INFO, hold);
+	TD_TRY(td_findings_count(search->findings, &occurrence, occurrence.comm, &finding));
+	if (!finding)
+		return NULL;
+	td_scoped(words) struct td_words words = { 0 };
+	td_buf_printf(&words.text,
+		      TD_WHO " waited for a CPU while CPU %" PRId64
+			     " was idle for %s. Its affinity may be the "
+			     "reason, which the trace does not record.",
+		      td_who_of(finding), hold->cpu, td_dur_of(search->history, hold->time));
+	return tell_wait(search, wait, finding, &words);
+}
+
+static struct td_error *examine(const struct td_search *search, const struct machine *machine,
+				const struct td_wait *wait)
+{
+	// Most waits are cleared by looking at every CPU, before their route is read.
+	struct hold hog = { 0 }, idle = { 0 };
+	TD_TRY(find_holds(machine, &(struct td_leg){ TD_UNKNOWN, wait->queued, wait->end, false }, &hog,
+			  &idle));
+	if (hog.time < TD_SHORTEST_HOG && idle.time < TD_SHORTEST_IDLE_WAIT)
+		return NULL;
+	hog = idle = (struct hold){ 0 };
+	td_scoped(vec) td_route route = { 0 };
+	TD_TRY(td_history_route(search->history, wait, &route));
+	td_vec_each(leg, &route) {
+		leg->ts = td_max(leg->ts, wait->queued);
+		if (leg->cpu != TD_UNKNOWN)
+			TD_TRY(find_holds(machine, leg, &hog, &idle));
+	}
+	if (hog.time >= TD_SHORTEST_HOG)
+		TD_TRY(report_hog(search, wait, &hog));
+	return idle.time >= TD_SHORTEST_IDLE_WAIT ? report_idle(search, wait, &idle) : NULL;
+}
+
+static bool is_long(const struct td_wait *wait)
+{
+	return !wait->cut && td_time_sub(wait->end, wait->queued) >= TD_SHORTEST_IDLE_WAIT;
+}
+
+struct td_error *td_find_in_waits(const struct td_search *search, const td_waits *waits)
+{
+	int64_t from = INT64_MAX, to = INT64_MIN;
+	td_vec_each(wait, waits) {
+		if (is_long(wait)) {
+			from = td_min(from, wait->ts);
+			to = td_max(to, wait->end);
+		}
+	}
+	if (from > to)
+		return NULL;
+	td_scoped(machine) struct machine machine = { 0 };
+	TD_TRY(read_machine(search->history, from, to, &machine));
+	td_vec_each(wait, waits)
+		if (is_long(wait))
+			TD_TRY(examine(search, &machine, wait));
+	return NULL;
+}

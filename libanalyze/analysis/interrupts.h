@@ -1,0 +1,34 @@
+/* The interrupts of a stretch of time, cut into pieces so that each instant of a CPU has its innermost one.
+ */
+#pragma once
+
+#include "analysis/history.h"
+
+struct td_interrupt {
+	int64_t cpu, ts, end;
+	int64_t utid; // the thread that it interrupted, or that ran it
+	enum td_span_kind kind;
+	const char *name;
+};
+
+typedef TD_VEC(struct td_interrupt) td_interrupts;
+
+/** Whether the trace has any hard interrupts to read. */
+bool td_history_has_interrupts(const struct td_history *history);
+
+/**
+ * Select the whole interrupts of one @kind, in time order: all that overlap @from to @to, and maybe more.
+ * *@rows stays NULL if the trace has none of the kind.
+ */
+struct td_error *td_interrupts_select(struct td_history *history, enum td_span_kind kind, int64_t from,
+				      int64_t to, sqlite3_stmt **rows);
+/** Read one of those rows. @self_dur, which leaves out what interrupted it, may be NULL. */
+struct td_error *td_interrupt_read(struct td_history *history, sqlite3_stmt *row, enum td_span_kind kind,
+				   struct td_interrupt *interrupt, int64_t *self_dur);
+
+/** Fill the empty @pieces with those that overlap @from to @to, by CPU and then by time. */
+struct td_error *td_interrupts_read(struct td_history *history, int64_t from, int64_t to,
+				    td_interrupts *pieces);
+
+/** The index of the first piece of @cpu that ends after @ts, or else of where it would be. */
+size_t td_interrupts_find(const td_interrupts *pieces, int64_t cpu, int64_t ts);
