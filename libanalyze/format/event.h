@@ -3,14 +3,7 @@
 
 #include "base/value.h"
 
-enum td_field_class {
-	TD_CLASS_NUMBER,
-	TD_CLASS_STRING,
-	TD_CLASS_BYTES,
-	TD_CLASS_ARRAY, // of numbers
-	TD_CLASS_CPUMASK, // bits in kernel longs
-	TD_CLASS_STACK, // addresses, innermost first
-};
+#include <td/trace.h>
 
 enum td_field_place {
 	TD_PLACE_FIXED,
@@ -111,8 +104,6 @@ struct td_bytes {
 	size_t size;
 };
 
-/** The first field called @name, or NULL. */
-const struct td_field *td_type_field(const struct td_event_type *type, const char *name);
 /** All the bytes of any field, following a locator. */
 struct td_bytes td_field_bytes(const struct td_field *field, const struct td_record *record);
 /** A string's raw bytes, up to its NUL. */

@@ -57,7 +57,7 @@ static struct td_error *start(struct td_trace *trace)
 	struct td_source *source = trace->source;
 	TD_TRY(td_vec_extend(&merge->streams, source->stream_count));
 	for (size_t i = 0; i < source->stream_count; i++) {
-		TD_TRY(source->ops->open_stream(source, i, &merge->streams.at[i]));
+		TD_TRY(td_stream_open(source, i, &merge->streams.at[i]));
 		struct td_stream *stream = merge->streams.at[i];
 		TD_TRY(td_stream_next(stream));
 		if (stream->record.type)
@@ -118,8 +118,13 @@ struct td_error *td_trace_merge_next(struct td_trace *trace, const struct td_rec
 		return NULL;
 	}
 	merge->top_was_given = merge->heap.count > 0;
-	*record = merge->top_was_given ? &merge->streams.at[merge->heap.at[0].index]->record : NULL;
+	*record = merge->top_was_given ? &td_merge_stream(merge)->record : NULL;
 	return NULL;
+}
+
+const struct td_stream *td_merge_stream(const struct td_merge *merge)
+{
+	return merge->streams.at[merge->heap.at[0].index];
 }
 
 struct td_error *td_trace_merge_rewind(struct td_trace *trace)

@@ -3,5 +3,7 @@
 
 struct td_merge;
 
+/** The stream of the event that was given last. */
+const struct td_stream *td_merge_stream(const struct td_merge *merge);
 /** NULL is fine. */
 void td_merge_free(struct td_merge *merge);

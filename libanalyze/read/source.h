@@ -11,6 +11,7 @@
 /** A position in one CPU's records. A source embeds it at the start of its own struct. */
 struct td_stream {
 	const struct td_stream_ops *ops;
+	size_t index; // within the source
 	struct td_record record; // the current event; its type is NULL before the first and after the last
 	uint64_t position; // of the record: rises along the stream, and is below 2^48
 	uint64_t done; // this stream's share of the source's size that has been read
@@ -51,6 +52,7 @@ struct td_trace {
 	struct td_damage damage;
 	struct td_source *source;
 	struct td_merge *merge;
+	struct td_reader *reader; // only if it was opened by td_trace_open()
 };
 
 /** Describe an event by the @text of its format file. @system must last as long as the trace. */
@@ -61,6 +63,8 @@ struct td_error *td_trace_add_format(struct td_trace *trace, const char *system,
  * dropped before the first event is called overwritten.
  */
 void td_stream_add_gap(struct td_stream *stream, enum td_gap_kind kind, int64_t count);
+
+struct td_error *td_stream_open(struct td_source *source, size_t index, struct td_stream **stream);
 
 static inline void td_stream_close(struct td_stream *stream)
 {

@@ -1,6 +1,7 @@
 #include "read/trace.h"
 
 #include "format/bprint.h"
+#include "read/api/reader.h"
 #include "read/dat/dat.h"
 #include "read/merge.h"
 
@@ -29,6 +30,7 @@ void td_trace_close(struct td_trace *trace)
 	if (!trace)
 		return;
 	td_merge_free(trace->merge);
+	td_reader_free(trace->reader);
 	if (trace->source)
 		trace->source->ops->close(trace->source);
 	td_vec_free(&trace->info.buffers);
@@ -80,6 +82,13 @@ struct td_error *td_trace_add_format(struct td_trace *trace, const char *system,
 	if (!type)
 		return NULL;
 	return td_vec_push(&trace->info.types, (struct td_type_name){ type->id, type->system, type->name });
+}
+
+struct td_error *td_stream_open(struct td_source *source, size_t index, struct td_stream **stream)
+{
+	TD_TRY(source->ops->open_stream(source, index, stream));
+	(*stream)->index = index;
+	return NULL;
 }
 
 void td_stream_add_gap(struct td_stream *stream, enum td_gap_kind kind, int64_t count)

@@ -1,4 +1,8 @@
-/* An open trace file as the import sees it: what it says of itself, and its records in time order. */
+/*
+ * An open trace file as the import sees it: what it says of itself, and its records in time order. Of
+ * <td/trace.h>, it may use td_trace_close(), td_trace_damage(), td_trace_event_id() and td_trace_type(), the
+ * last only while no other thread is in td_trace_merge_next().
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -6,8 +10,6 @@
 #include "base/stats.h"
 #include "base/vec.h"
 #include "format/event.h"
-
-struct td_trace;
 
 /** The kernel's own counts; TD_UNKNOWN where the file has none. */
 struct td_cpu_counts {
@@ -77,7 +79,6 @@ struct td_read_options {
 
 /** @fd is a plain, seekable file that stays the caller's. Errors do not name the file. */
 struct td_error *td_trace_open_fd(int fd, const struct td_read_options *options, struct td_trace **trace);
-TD_API void td_trace_close(struct td_trace *trace);
 TD_DEFINE_DROP(trace, struct td_trace, td_trace_close)
 
 const struct td_trace_info *td_trace_info(const struct td_trace *trace);
@@ -85,11 +86,6 @@ const struct td_trace_info *td_trace_info(const struct td_trace *trace);
 const char *td_trace_saved_name(const struct td_trace *trace, int32_t pid);
 /** Append the text of /proc/kallsyms, which is read only when asked for. */
 struct td_error *td_trace_kallsyms(struct td_trace *trace, struct td_buf *text);
-/**
- * The type of @id, parsed on first use. An id with no format gets one with a single field, "data".
- * For one thread at a time, and not while another is in td_trace_merge_next().
- */
-struct td_error *td_trace_type(struct td_trace *trace, uint16_t id, const struct td_event_type **type);
 
 /**
  * The next record in merge order (time, then buffer and CPU), or NULL at the end. It lasts until the next
@@ -101,8 +97,6 @@ struct td_error *td_trace_merge_next(struct td_trace *trace, const struct td_rec
 struct td_error *td_trace_merge_rewind(struct td_trace *trace);
 /** How much of the file the merge has read. */
 void td_trace_merge_progress(const struct td_trace *trace, uint64_t *done, uint64_t *total);
-/** What is wrong with the file as far as it was read, in a sentence; NULL if nothing is. */
-const char *td_trace_damage(const struct td_trace *trace);
 
 /** Append the raw text of a record whose type has_message. Any thread may call it at any time. */
 void td_record_message(const struct td_trace *trace, const struct td_record *record, struct td_buf *out);
