@@ -56,7 +56,7 @@ static const struct cli_tool tool = {
 			{ "list", 'l', NULL, "List the kinds, and how to record each", .flag = &list },
 			{ 0 },
 		},
-	.shared = CLI_FORMAT | CLI_SELECTION,
+	.shared = CLI_FORMAT | CLI_SELECTION | CLI_SYMBOLS,
 	.max_operands = 2,
 };
 

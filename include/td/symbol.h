@@ -27,7 +27,7 @@ struct td_caller {
 
 /**
  * What is known of an address. Unknown text is NULL, and an unknown line 0. It belongs to the database, and
- * lasts until that is closed or given other symbol options. Later releases may add members at the end.
+ * lasts until that is closed. Later releases may add members at the end.
  */
 struct td_location {
 	uint64_t addr;
@@ -51,10 +51,11 @@ struct td_address {
 	uint64_t addr;
 	int64_t pid; // any thread of the process, or TD_SYMBOL_ANY
 	int64_t ts; // or TD_SYMBOL_ANY
-	bool is_return; // a return address: tell the function and line of the call before it
+	bool is_return; // a return address: the answer is for the byte before it, which is in the call
 };
 
-/** Hex, with or without 0x, also as in [<c0123456>], ffffffff`81000000, 0xffff_0000, 1F00h or 0x10UL. */
+/** Hex, with or without 0x, also as in [<c0123456>], ffffffff`81000000, 0xffff_0000, 1F00h or 0x10UL; or the
+ * negative decimal that SQLite prints for a kernel address. */
 TD_API struct td_error *td_address_parse(const char *text, uint64_t *addr);
 
 /** Set where the functions below, and the database's SQL functions, look. @options are copied. */

@@ -9,9 +9,10 @@ void td_sql_fail(sqlite3_context *context, struct td_error *error)
 	td_error_free(error);
 }
 
-struct td_error *td_sql_register_functions(sqlite3 *sqlite, const struct td_observer *observer)
+struct td_error *td_sql_register_functions(sqlite3 *sqlite, const struct td_observer *observer,
+					   struct td_resolver **resolver)
 {
-	(void)observer;
+	TD_TRY(td_sql_register_addresses(sqlite, observer, resolver));
 	TD_TRY(td_sql_register_conversions(sqlite));
 	return NULL;
 }

@@ -3,14 +3,20 @@
 
 #include "store/sql.h"
 
+struct td_resolver;
+
 /** For a function whose result follows from its arguments alone, and that any view may call. */
 #define TD_SQL_PURE (SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS)
 
-/** @observer may be NULL; otherwise it must outlive the connection. Reads nothing from the database. */
-struct td_error *td_sql_register_functions(sqlite3 *sqlite, const struct td_observer *observer);
+/** @observer may be NULL; otherwise it must outlive the connection. Reads nothing from the database.
+ * *@resolver, unless that is NULL, becomes the one that the address functions use. */
+struct td_error *td_sql_register_functions(sqlite3 *sqlite, const struct td_observer *observer,
+					   struct td_resolver **resolver);
 
 /** Make the running function fail with @error, which is freed. */
 void td_sql_fail(sqlite3_context *context, struct td_error *error);
 
 /* One for each file of this folder. */
+struct td_error *td_sql_register_addresses(sqlite3 *sqlite, const struct td_observer *observer,
+					   struct td_resolver **resolver);
 struct td_error *td_sql_register_conversions(sqlite3 *sqlite);

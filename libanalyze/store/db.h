@@ -10,6 +10,7 @@ struct td_db {
 	char *name; // as the user gave it: for messages, and for commands that we suggest
 	char *path;
 	struct td_observer observer;
+	struct td_resolver *resolver; // the one of its SQL functions, which the connection owns
 	int64_t first_ts, last_ts; // of the events; TD_UNKNOWN if there are none
 	int64_t complete_from_ts; // from when every CPU of a wrapped buffer has data
 	bool ticks, partial;

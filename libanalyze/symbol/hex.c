@@ -1,5 +1,6 @@
 #include "symbol/hex.h"
 
+#include <errno.h>
 #include <string.h>
 
 const uint8_t td_hex_digits[256] = {
@@ -8,9 +9,20 @@ const uint8_t td_hex_digits[256] = {
 	['A'] = 11, ['B'] = 12, ['C'] = 13, ['D'] = 14, ['E'] = 15, ['F'] = 16,
 };
 
+/** SQLite prints a kernel address so. */
+static bool parse_negative(const char *text, uint64_t *value)
+{
+	char *end;
+	errno = 0;
+	*value = (uint64_t)strtoll(text, &end, 10);
+	return !errno && end > text && !*end;
+}
+
 bool td_hex_parse(const char *text, uint64_t *value)
 {
 	text += strspn(text, " \t\"'[<(");
+	if (text[0] == '-')
+		return parse_negative(text, value);
 	if (text[0] == '0' && (text[1] == 'x' || text[1] == 'X'))
 		text += 2;
 	if (!td_hex_digits[(uint8_t)*text])

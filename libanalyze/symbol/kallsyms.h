@@ -19,10 +19,12 @@ struct td_ksym {
 	char type; // the letter that nm gives it
 };
 
+typedef TD_VEC(struct td_ksym) td_ksyms;
+
 /** All zeros is an empty one. */
 struct td_kallsyms {
 	struct td_buf text; // what the names point into
-	TD_VEC(struct td_ksym) symbols; // by address, then alias
+	td_ksyms symbols; // by address, then alias
 	bool hidden; // the addresses were zeros
 };
 

@@ -9,11 +9,6 @@ enum {
 	PERCENT_TO_AGREE = 95,
 };
 
-static bool is_global_function(const struct td_ksym *symbol)
-{
-	return symbol->size && symbol->type == 'T' && !symbol->module;
-}
-
 static uint64_t name_hash(const struct td_ksym *symbol)
 {
 	return td_hash_bytes(symbol->name, strlen(symbol->name));
@@ -29,7 +24,7 @@ struct td_error *td_kaslr_from_symbols(const struct td_kallsyms *running, const 
 {
 	td_scoped(map) struct td_map by_name = { 0 };
 	td_vec_each(symbol, &linked->symbols)
-		if (is_global_function(symbol))
+		if (symbol->type == 'T' || symbol->type == 'W')
 			TD_TRY(td_map_put(&by_name, name_hash(symbol), symbol));
 	td_scoped(vec) TD_VEC(uint64_t) shifts = { 0 };
 	td_vec_each(symbol, &running->symbols) {

@@ -24,7 +24,7 @@ static struct td_error *load_kallsyms(struct td_kallsyms *names, const struct td
 	TD_TRY(td_file_read(files->kallsyms, LARGEST_KALLSYMS, &names->text));
 	TD_TRY(td_kallsyms_parse(names));
 	if (names->hidden)
-		return td_error_new(TD_E_INVALID,
+		return td_error_new(TD_E_UNSUPPORTED,
 				    "%s: the addresses are all zeros; save /proc/kallsyms as root, with "
 				    "kernel.kptr_restrict below 2",
 				    files->kallsyms);

@@ -17,12 +17,35 @@ TD_DEFINE_DROP(resolver, struct td_resolver, td_resolver_free)
 /** Start afresh with @options. After an error, the earlier ones still hold. */
 struct td_error *td_resolver_configure(struct td_resolver *resolver, const struct td_symbol_options *options);
 
+/** Likewise, with one option changed, named as on the command line. A list grows; NULL clears any option. */
+struct td_error *td_resolver_set_option(struct td_resolver *resolver, const char *name, const char *value);
+
 /** The kernel function that holds @addr, or NULL. Quick enough for every row of a table. */
 struct td_error *td_resolver_function(struct td_resolver *resolver, uint64_t addr,
 				      const struct td_ksym **function);
+/** See td_symbol_address(); *@found is false past the last. */
+struct td_error *td_resolver_address(struct td_resolver *resolver, const char *name, size_t index,
+				     uint64_t *addr, bool *found);
+/** The file that is mapped at @address, or NULL. It is not opened. */
+struct td_error *td_resolver_object(struct td_resolver *resolver, const struct td_address *address,
+				    const char **path);
+/** Whether one address can be both the kernel's and a process's, as on s390. */
+struct td_error *td_resolver_spaces_overlap(struct td_resolver *resolver, bool *overlap);
 /** See td_symbol_resolve(). */
 struct td_error *td_resolver_locate(struct td_resolver *resolver, const struct td_address *address,
 				    const struct td_location **location);
 /** See td_symbol_stack(). */
 struct td_error *td_resolver_stack(struct td_resolver *resolver, int64_t stack_id, int64_t pid, int64_t ts,
 				   const struct td_stack **stack);
+/** See td_symbol_store(). */
+struct td_error *td_resolver_store(struct td_resolver *resolver, int64_t *stored);
+
+/** What an event's field holds, by its name. */
+enum td_field_use {
+	TD_USE_UNKNOWN,
+	TD_USE_INSTRUCTION,
+	TD_USE_RETURN,
+	TD_USE_RETURN_OFFSET, // from _stext
+};
+
+enum td_field_use td_field_use_of(const char *name);

@@ -38,6 +38,7 @@ enum cli_shared {
 	CLI_THREADS = 1 << 2, // --pid, --comm
 	CLI_CPUS = 1 << 3, // --cpu
 	CLI_BUFFER = 1 << 4, // --buffer
+	CLI_SYMBOLS = 1 << 5, // --sysroot, --kallsyms and the like, which cli_open() applies
 	CLI_SELECTION = CLI_WINDOW | CLI_THREADS | CLI_CPUS | CLI_BUFFER,
 };
 

@@ -12,6 +12,10 @@ void cli_print_help(const struct cli_option *options);
 void cli_print_man(const struct cli_option *options);
 void cli_print_completion(const struct cli_option *options);
 
+/** The options of CLI_SYMBOLS, and what applies them. */
+extern const struct cli_option cli_symbol_options[];
+struct td_error *cli_configure_symbols(struct td_db *db);
+
 /** Warnings and progress on standard error. */
 struct td_observer cli_observer(void);
 void cli_clear_progress(void);

@@ -58,15 +58,22 @@ static const struct cli_option *find_letter(char letter)
 	return NULL;
 }
 
+static size_t count_options(const struct cli_option *list)
+{
+	size_t count = 0;
+	while (list && list[count].name)
+		count++;
+	return count;
+}
+
 static void gather_options(void)
 {
 	const size_t shared_count = sizeof(shared_options) / sizeof(*shared_options);
-	size_t count = 0;
-	while (cli_tool->options && cli_tool->options[count].name)
-		count++;
+	const struct cli_option *symbols = cli_tool->shared & CLI_SYMBOLS ? cli_symbol_options : NULL;
+	size_t own_count = count_options(cli_tool->options), count = own_count + count_options(symbols);
 	options = cli_allocated(calloc(count + shared_count + 1, sizeof(*options)));
 	for (size_t i = 0; i < count; i++)
-		options[i] = cli_tool->options[i];
+		options[i] = i < own_count ? cli_tool->options[i] : symbols[i - own_count];
 	for (size_t i = 0; i < shared_count; i++) {
 		struct cli_option option = shared_options[i].option;
 		if ((shared_options[i].group & ~cli_tool->shared) || find_name(option.name))

@@ -91,6 +91,8 @@ struct td_error *cli_open(const char *path, bool writable, struct td_db **db)
 	cli_clear_progress();
 	if (!error)
 		sqlite3_progress_handler(td_db_connection(*db), SQL_STEPS_BETWEEN_CHECKS, stops_sql, NULL);
+	if (!error && cli_tool->shared & CLI_SYMBOLS)
+		error = cli_configure_symbols(*db);
 	return error;
 }
 

@@ -1,0 +1,182 @@
+/*
+ * Kernel functions from a database. The table is read a chunk of the address space at a time, so that a few
+ * lookups cost a few short queries, and a million cost a hash and a step or two each.
+ */
+#include "symbol/state.h"
+
+enum {
+	CHUNK_BITS = 16,
+	STEP_BITS = 7,
+	STEPS = 1 << (CHUNK_BITS - STEP_BITS),
+};
+
+struct chunk {
+	uint32_t first[STEPS]; // the first function that ends after the start of each step
+	size_t count;
+	struct td_ksym functions[];
+};
+
+static struct chunk no_functions;
+
+/** Append the functions that @where picks. */
+static struct td_error *read_functions(struct td_symbols *symbols, const char *where, uint64_t start,
+				       td_ksyms *found)
+{
+	td_scoped(stmt) sqlite3_stmt *rows = NULL;
+	TD_TRY(td_sql_prepare(symbols->sqlite, &rows,
+			      "SELECT addr, end_addr, name, module FROM kernel_symbol"
+			      " WHERE end_addr > addr AND name NOT NULL AND %s ORDER BY addr",
+			      where));
+	sqlite3_bind_int64(rows, 1, (int64_t)start);
+	sqlite3_bind_int64(rows, 2, (int64_t)(start + (1 << CHUNK_BITS) - 1));
+	struct td_error *error = NULL;
+	while (td_sql_next(rows, &error)) {
+		struct td_ksym function = { .addr = sqlite3_column_int64(rows, 0) };
+		function.size = (uint32_t)((uint64_t)sqlite3_column_int64(rows, 1) - function.addr);
+		TD_TRY(td_symbols_text(symbols, rows, 2, &function.name));
+		TD_TRY(td_symbols_text(symbols, rows, 3, &function.module));
+		if (function.name)
+			TD_TRY(td_vec_push(found, function));
+	}
+	return error;
+}
+
+static struct td_error *read_chunk(struct td_symbols *symbols, uint64_t start, struct chunk **chunk)
+{
+	td_scoped(vec) td_ksyms found = { 0 };
+	TD_TRY(read_functions(
+		symbols,
+		"addr BETWEEN coalesce((SELECT max(addr) FROM kernel_symbol WHERE addr <= ?1), ?1)"
+		" AND ?2 AND end_addr > ?1",
+		start, &found));
+	*chunk = found.count
+			 ? td_arena_alloc(&symbols->arena, sizeof(**chunk) + found.count * sizeof(*found.at))
+			 : &no_functions;
+	if (!*chunk)
+		return td_error_nomem();
+	if (found.count) {
+		(*chunk)->count = found.count;
+		memcpy((*chunk)->functions, found.at, found.count * sizeof(*found.at));
+		for (size_t step = 0, at = 0; step < STEPS; step++) {
+			while (at < found.count &&
+			       found.at[at].addr + found.at[at].size <= start + (step << STEP_BITS))
+				at++;
+			(*chunk)->first[step] = at;
+		}
+	}
+	return td_map_put(&symbols->chunks, start >> CHUNK_BITS, *chunk);
+}
+
+static const struct td_ksym *find_in_chunk(const struct chunk *chunk, uint64_t addr)
+{
+	for (size_t at = chunk->first[(addr >> STEP_BITS) % STEPS];
+	     at < chunk->count && chunk->functions[at].addr <= addr; at++)
+		if (td_ksym_holds(&chunk->functions[at], addr))
+			return &chunk->functions[at];
+	return NULL;
+}
+
+struct td_error *td_symbols_function(struct td_symbols *symbols, uint64_t addr,
+				     const struct td_ksym **function)
+{
+	*function = NULL;
+	TD_TRY(td_symbols_start(symbols));
+	if (symbols->kernel.names.symbols.count) {
+		*function = td_kallsyms_find(&symbols->kernel.names, addr);
+		return NULL;
+	}
+	if ((int64_t)addr < symbols->lowest_function || (int64_t)addr >= symbols->highest_function)
+		return NULL;
+	struct chunk *chunk = td_map_get(&symbols->chunks, addr >> CHUNK_BITS);
+	if (td_unlikely(!chunk))
+		TD_TRY(read_chunk(symbols, addr >> CHUNK_BITS << CHUNK_BITS, &chunk));
+	*function = find_in_chunk(chunk, addr);
+	return NULL;
+}
+
+struct td_error *td_symbols_miss_kernel(struct td_symbols *symbols)
+{
+	if (symbols->warned_of_kernel || symbols->kernel.names.symbols.count ||
+	    symbols->lowest_function != TD_UNKNOWN)
+		return NULL;
+	symbols->warned_of_kernel = true;
+	int64_t hidden;
+	TD_TRY(td_sql_integer(symbols->sqlite, &hidden,
+			      "SELECT value FROM stats WHERE name = 'kallsyms_hidden'"));
+	td_warn(symbols->observer, "%s",
+		hidden > 0
+			? TD_KALLSYMS_HIDDEN
+			: "the trace has no kallsyms, so kernel addresses have no names; give --kallsyms FILE or "
+			  "--vmlinux FILE");
+	return NULL;
+}
+
+struct td_error *td_resolver_function(struct td_resolver *resolver, uint64_t addr,
+				      const struct td_ksym **function)
+{
+	struct td_symbols *symbols = resolver->symbols;
+	TD_TRY(td_symbols_start(symbols));
+	TD_TRY(td_symbols_function(symbols, td_symbols_narrow(symbols, addr), function));
+	return *function ? NULL : td_symbols_miss_kernel(symbols);
+}
+
+struct td_error *td_resolver_address(struct td_resolver *resolver, const char *name, size_t index,
+				     uint64_t *addr, bool *found)
+{
+	struct td_symbols *symbols = resolver->symbols;
+	TD_TRY(td_symbols_start(symbols));
+	int64_t value = TD_UNKNOWN;
+	if (symbols->kernel.replaced) {
+		td_vec_each(symbol, &symbols->kernel.names.symbols)
+			if (!strcmp(symbol->name, name) && !index--)
+				value = (int64_t)symbol->addr;
+	} else {
+		TD_TRY(td_sql_integer(
+			symbols->sqlite, &value,
+			"SELECT addr FROM kernel_symbol WHERE name = %Q ORDER BY addr LIMIT 1 OFFSET %lld",
+			name, (int64_t)index));
+	}
+	*addr = value;
+	*found = value != TD_UNKNOWN;
+	return td_symbols_miss_kernel(symbols);
+}
+
+static struct td_error *read_strings(struct td_symbols *symbols, td_kernel_strings *strings)
+{
+	td_scoped(stmt) sqlite3_stmt *rows = NULL;
+	TD_TRY(td_sql_prepare(symbols->sqlite, &rows, "SELECT addr, coalesce(text, '') FROM td_printk"));
+	struct td_error *error = NULL;
+	while (td_sql_next(rows, &error)) {
+		struct td_kernel_string string = { .addr = sqlite3_column_int64(rows, 0) };
+		TD_TRY(td_symbols_text(symbols, rows, 1, &string.text));
+		if (string.text)
+			TD_TRY(td_vec_push(strings, string));
+	}
+	return error;
+}
+
+struct td_error *td_symbols_load_kernel(struct td_symbols *symbols)
+{
+	const struct td_symbol_options *options = &symbols->options;
+	uint64_t kaslr = TD_UNKNOWN;
+	if (options->kaslr)
+		TD_TRY(td_error_wrap(td_address_parse(options->kaslr, &kaslr), "--kaslr"));
+	if (!options->kallsyms && !options->vmlinux)
+		return NULL;
+	TD_TRY(td_symbols_start(symbols));
+	td_scoped(vec) td_kernel_strings strings = { 0 };
+	TD_TRY(read_strings(symbols, &strings));
+	if (!options->kallsyms) // to match vmlinux against
+		TD_TRY(read_functions(symbols, "TRUE", 0, &symbols->kernel.names.symbols));
+	struct td_kernel_files files = {
+		.kallsyms = options->kallsyms,
+		.vmlinux = options->vmlinux,
+		.kaslr = (int64_t)kaslr,
+		.long_size = symbols->long_size,
+		.architecture = symbols->architecture,
+		.strings = &strings,
+		.observer = symbols->observer,
+	};
+	symbols->warned_of_kernel = true; // loading says why, if it gives no names
+	return td_kernel_load(&symbols->kernel, &files);
+}

@@ -1,0 +1,175 @@
+/* One address to all that is known of it. */
+#include "symbol/state.h"
+
+static struct td_error *remember(struct td_symbols *symbols, struct td_map *known,
+				 const struct td_location *fresh, const struct td_location **location)
+{
+	struct td_location *kept = td_arena_alloc(&symbols->arena, sizeof(*kept));
+	if (!kept)
+		return td_error_nomem();
+	*kept = *fresh;
+	*location = kept;
+	return td_map_put(known, fresh->addr, kept);
+}
+
+static struct td_error *describe_kernel(struct td_symbols *symbols, const struct td_ksym *function,
+					struct td_location *location)
+{
+	struct td_kernel *kernel = &symbols->kernel;
+	location->function = location->symbol = function->name;
+	location->offset = location->addr - function->addr;
+	location->module = function->module;
+	if (!td_kernel_has_source(kernel, function))
+		return kernel->replaced ? NULL : td_symbols_recall(symbols, 0, location);
+	location->has_elf_addr = true;
+	location->elf_addr = location->addr - kernel->shift;
+	if (symbols->long_size == 4)
+		location->elf_addr = (uint32_t)location->elf_addr;
+	return td_object_describe(&kernel->vmlinux, &symbols->search, location->elf_addr, location);
+}
+
+static struct td_error *locate_unknown(struct td_symbols *symbols, uint64_t addr,
+				       const struct td_location **location)
+{
+	*location = td_map_get(&symbols->unknown_locations, addr);
+	return *location ? NULL
+			 : remember(symbols, &symbols->unknown_locations,
+				    &(struct td_location){ .addr = addr }, location);
+}
+
+/** *@location is NULL if no function holds the address. */
+static struct td_error *locate_in_kernel(struct td_symbols *symbols, uint64_t addr,
+					 const struct td_location **location)
+{
+	*location = td_map_get(&symbols->kernel_locations, addr);
+	if (*location)
+		return NULL;
+	const struct td_ksym *function;
+	TD_TRY(td_symbols_function(symbols, addr, &function));
+	if (!function)
+		return NULL;
+	struct td_location fresh = { .addr = addr };
+	TD_TRY(describe_kernel(symbols, function, &fresh));
+	return remember(symbols, &symbols->kernel_locations, &fresh, location);
+}
+
+/** What was stored came from files that the user vouched for, so only other such files come before it. */
+static struct td_error *describe_mapped(struct td_symbols *symbols, struct td_process *process,
+					const struct td_mapping *mapping, struct td_location *location)
+{
+	const struct td_symbol_options *options = &symbols->options;
+	bool files_first =
+		options->sysroot || options->debug_dirs || options->debuginfod || process->replaced;
+	if (!files_first)
+		TD_TRY(td_symbols_recall(symbols, process->tgid, location));
+	if (location->has_elf_addr)
+		return NULL;
+	TD_TRY(td_symbols_place(symbols, process, mapping));
+	const struct td_region *region = &process->regions[mapping - process->maps.at];
+	if (!region->object)
+		return files_first && !process->replaced ? td_symbols_recall(symbols, process->tgid, location)
+							 : NULL;
+	location->has_elf_addr = true;
+	location->elf_addr = location->addr - region->bias;
+	return td_object_describe(region->object, &symbols->search, location->elf_addr, location);
+}
+
+static struct td_error *locate_mapped(struct td_symbols *symbols, struct td_process *process,
+				      const struct td_mapping *mapping, uint64_t addr,
+				      const struct td_location **location)
+{
+	struct td_map *known = &process->regions[mapping - process->maps.at].locations;
+	*location = td_map_get(known, addr);
+	if (*location)
+		return NULL;
+	struct td_location fresh = { .addr = addr,
+				     .object = mapping->path,
+				     .map_offset = addr - mapping->start };
+	TD_TRY(describe_mapped(symbols, process, mapping, &fresh));
+	return remember(symbols, known, &fresh, location);
+}
+
+static void miss_maps(struct td_symbols *symbols, int64_t pid)
+{
+	if (!symbols->warned_of_maps)
+		td_warn(symbols->observer,
+			"the trace has no maps of pid %lld, so its addresses have no names; record with "
+			"trace-cmd record --proc-map, or give --maps %lld=FILE",
+			(long long)pid, (long long)pid);
+	symbols->warned_of_maps = true;
+}
+
+static bool is_high(const struct td_symbols *symbols, uint64_t addr)
+{
+	return addr >> (8 * symbols->long_size - 1);
+}
+
+struct td_error *td_resolver_locate(struct td_resolver *resolver, const struct td_address *address,
+				    const struct td_location **location)
+{
+	struct td_symbols *symbols = resolver->symbols;
+	TD_TRY(td_symbols_start(symbols));
+	uint64_t addr = td_symbols_narrow(symbols, address->addr), probe = addr - address->is_return;
+	bool has_pid = address->pid != TD_SYMBOL_ANY;
+	struct td_process *process = NULL;
+	if (has_pid)
+		TD_TRY(td_symbols_process(symbols, address->pid, address->ts, &process));
+	const struct td_mapping *mapping = td_process_mapping(process, probe, address->ts);
+	if (mapping)
+		return locate_mapped(symbols, process, mapping, probe, location);
+	*location = NULL;
+	if (!has_pid || !symbols->spaces_overlap) {
+		TD_TRY(locate_in_kernel(symbols, probe, location));
+		if (!*location && address->is_return) // no call can be there
+			TD_TRY(locate_in_kernel(symbols, addr, location));
+	}
+	if (*location)
+		return NULL;
+	if (!has_pid || is_high(symbols, addr))
+		TD_TRY(td_symbols_miss_kernel(symbols));
+	else if (!process)
+		miss_maps(symbols, address->pid);
+	return locate_unknown(symbols, addr, location);
+}
+
+struct td_error *td_resolver_object(struct td_resolver *resolver, const struct td_address *address,
+				    const char **path)
+{
+	struct td_symbols *symbols = resolver->symbols;
+	TD_TRY(td_symbols_start(symbols));
+	struct td_process *process;
+	TD_TRY(td_symbols_process(symbols, address->pid, address->ts, &process));
+	const struct td_mapping *mapping =
+		td_process_mapping(process, td_symbols_narrow(symbols, address->addr), address->ts);
+	*path = mapping ? mapping->path : NULL;
+	if (!symbols->processes.count)
+		miss_maps(symbols, address->pid);
+	return NULL;
+}
+
+enum td_field_use td_field_use_of(const char *name)
+{
+	static const struct {
+		const char *name;
+		enum td_field_use use;
+	} fields[] = {
+		{ "ip", TD_USE_INSTRUCTION },
+		{ "func", TD_USE_INSTRUCTION },
+		{ "function", TD_USE_INSTRUCTION },
+		{ "__probe_ip", TD_USE_INSTRUCTION },
+		{ "__probe_func", TD_USE_INSTRUCTION },
+		{ "call_site", TD_USE_RETURN },
+		{ "parent_ip", TD_USE_RETURN },
+		{ "__probe_ret_ip", TD_USE_RETURN },
+		{ "caller_ip", TD_USE_RETURN },
+		{ "ret_ip", TD_USE_RETURN },
+		{ "retaddr", TD_USE_RETURN },
+		{ "location", TD_USE_RETURN },
+		{ "caller_offs", TD_USE_RETURN_OFFSET },
+		{ "parent_offs", TD_USE_RETURN_OFFSET },
+	};
+	for (size_t i = 0; i < td_countof(fields); i++)
+		if (!strcmp(name, fields[i].name))
+			return fields[i].use;
+	return TD_USE_UNKNOWN;
+}

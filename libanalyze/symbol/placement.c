@@ -1,0 +1,164 @@
+#include "symbol/placement.h"
+
+enum {
+	SMALLEST_PAGE = 4096,
+	LARGEST_PAGE = 65536,
+	RETURNS_TO_JUDGE = 3,
+	FUNCTION_ALIGNMENT = 16,
+	LONGEST_CALL = 7,
+};
+
+/** One way that a file may have been loaded. */
+struct layout {
+	const struct td_elf *file;
+	const td_mappings *maps;
+	const struct td_mapping *mapping; // the one that is asked about
+	uint64_t page_size, bias;
+};
+
+static uint64_t page_down(const struct layout *layout, uint64_t addr)
+{
+	return addr & ~(layout->page_size - 1);
+}
+
+static uint64_t start_of(const struct layout *layout, const GElf_Phdr *segment)
+{
+	return layout->bias + page_down(layout, segment->p_vaddr);
+}
+
+static uint64_t end_of(const struct layout *layout, const GElf_Phdr *segment)
+{
+	return layout->bias + page_down(layout, segment->p_vaddr + segment->p_filesz + layout->page_size - 1);
+}
+
+static bool same_file(const struct td_mapping *a, const struct td_mapping *b)
+{
+	return a->start_ts == b->start_ts && !strcmp(a->path, b->path);
+}
+
+static const struct td_mapping *starting_at(const struct layout *layout, uint64_t addr)
+{
+	td_vec_each(other, layout->maps)
+		if (other->start == addr && same_file(other, layout->mapping))
+			return other;
+	return NULL;
+}
+
+static bool ends_at(const struct layout *layout, uint64_t addr)
+{
+	td_vec_each(other, layout->maps)
+		if (other->end == addr && same_file(other, layout->mapping))
+			return true;
+	return false;
+}
+
+/** Other segments may be split or merged, but code differs from its neighbours in permissions. */
+static bool code_fits(const struct layout *layout)
+{
+	td_vec_each(segment, &layout->file->segments) {
+		if (!(segment->p_flags & PF_X))
+			continue;
+		const struct td_mapping *first = starting_at(layout, start_of(layout, segment));
+		if (!first || !ends_at(layout, end_of(layout, segment)))
+			return false;
+		if (first->file_offset != TD_UNKNOWN &&
+		    (uint64_t)first->file_offset != page_down(layout, segment->p_offset))
+			return false;
+	}
+	return true;
+}
+
+static bool edges_fit(const struct layout *layout)
+{
+	const GElf_Phdr *first = layout->file->segments.at, *last = first + layout->file->segments.count - 1;
+	uint64_t start = start_of(layout, first), end = end_of(layout, last);
+	const struct td_mapping *mapping = layout->mapping;
+	if (mapping->start < start || mapping->end > end)
+		return false;
+	bool whole = starting_at(layout, start) && ends_at(layout, end);
+	if (mapping->file_offset == TD_UNKNOWN)
+		return whole && !ends_at(layout, start) && !starting_at(layout, end);
+	// With an offset to go by, a map that was cut down to its lines of code is enough.
+	return whole || (!ends_at(layout, mapping->start) && !starting_at(layout, mapping->end));
+}
+
+static const GElf_Phdr *first_code(const struct td_elf *file)
+{
+	td_vec_each(segment, &file->segments)
+		if (segment->p_flags & PF_X)
+			return segment;
+	return NULL;
+}
+
+struct td_error *td_placement_bias(const struct td_elf *file, const td_mappings *maps,
+				   const struct td_mapping *mapping, uint64_t *bias)
+{
+	const GElf_Phdr *code = first_code(file);
+	if (!code)
+		return td_error_new(TD_E_UNSUPPORTED, "it has no code (a debug file goes in --debug-dir)");
+	// The maps tell neither the size of a page nor which of them is the code, so try each.
+	struct layout layout = { .file = file, .maps = maps, .mapping = mapping };
+	for (layout.page_size = SMALLEST_PAGE; layout.page_size <= LARGEST_PAGE; layout.page_size *= 2) {
+		td_vec_each(other, maps) {
+			*bias = layout.bias = other->start - page_down(&layout, code->p_vaddr);
+			bool can_move = file->header.e_type == ET_DYN;
+			if ((can_move || !*bias) && same_file(other, mapping) && code_fits(&layout) &&
+			    edges_fit(&layout))
+				return NULL;
+		}
+	}
+	return td_error_new(TD_E_INVALID,
+			    "not the file that was traced: its segments do not fit the mapping");
+}
+
+static bool ends_in_x86_call(const uint8_t *end)
+{
+	if (end[-5] == 0xe8)
+		return true;
+	for (int length = 2; length <= LONGEST_CALL; length++) // through a register or memory: ff /2
+		if (end[-length] == 0xff && (end[1 - length] & 0x38) == 0x10)
+			return true;
+	return false;
+}
+
+static bool ends_in_arm64_call(const uint8_t *end)
+{
+	bool bl = (end[-1] & 0xfc) == 0x94, blr = (end[-1] & 0xfe) == 0xd6 && end[-2] == 0x3f;
+	return bl || blr;
+}
+
+static bool in_code_page(const struct td_elf *file, uint64_t addr)
+{
+	td_vec_each(segment, &file->segments)
+		if (segment->p_flags & PF_X && addr >= segment->p_vaddr &&
+		    addr <= ((segment->p_vaddr + segment->p_filesz - 1) | (SMALLEST_PAGE - 1)))
+			return true;
+	return false;
+}
+
+struct td_error *td_placement_check_calls(const struct td_elf *file, uint64_t bias,
+					  const td_addresses *returns)
+{
+	uint16_t machine = file->header.e_machine;
+	if (machine != EM_X86_64 && machine != EM_386 && machine != EM_AARCH64)
+		return NULL;
+	size_t calls = 0, others = 0;
+	td_vec_each(each, returns) {
+		uint64_t addr = *each - bias;
+		const uint8_t *before = td_elf_bytes(file, addr - LONGEST_CALL, LONGEST_CALL);
+		uint64_t flags = before ? td_elf_section_flags(file, addr - 1) : 0;
+		// Unwinding through code with no frame pointer picks up pointers to data and to functions.
+		if (flags ? !(flags & SHF_EXECINSTR) : !in_code_page(file, addr))
+			continue;
+		if (before &&
+		    (machine == EM_AARCH64 ? ends_in_arm64_call : ends_in_x86_call)(before + LONGEST_CALL))
+			calls++;
+		else if (addr % FUNCTION_ALIGNMENT)
+			others++;
+	}
+	if (others >= RETURNS_TO_JUDGE && others > calls)
+		return td_error_new(
+			TD_E_INVALID,
+			"not the file that was traced: it has no calls where the trace's stacks return to");
+	return NULL;
+}

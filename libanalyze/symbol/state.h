@@ -1,0 +1,116 @@
+/* The resolver's state under one set of options, for the files that make it up. */
+#pragma once
+
+#include "symbol/kernel_files.h"
+#include "symbol/placement.h"
+#include "symbol/resolver.h"
+
+/** What is known of one of a process's mappings. */
+struct td_region {
+	uint64_t reach; // the highest end of the mappings up to this one
+	bool placed;
+	struct td_object *object; // NULL if the file cannot be used
+	uint64_t bias;
+	struct td_map locations; // by address
+};
+
+struct td_process {
+	int64_t tgid;
+	bool replaced; // its maps are from the options
+	td_mappings maps; // by address
+	struct td_region *regions; // one for each mapping
+	bool returns_read;
+	td_addresses returns; // from its stacks
+};
+
+struct td_symbols {
+	sqlite3 *sqlite;
+	const struct td_observer *observer;
+	struct td_symbol_options options;
+	struct td_search search;
+	struct td_arena arena;
+	struct td_symbols *earlier; // kept, since its answers may still be in use
+
+	// The traced machine, after td_symbols_start():
+	bool started;
+	unsigned long_size;
+	const char *architecture;
+	bool spaces_overlap, has_stored;
+	int64_t lowest_function, highest_function; // as SQL orders them; TD_UNKNOWN if there are none
+
+	struct td_kernel kernel;
+	struct td_map chunks; // the functions of kernel_symbol, as far as they were read
+	struct td_map kernel_locations, unknown_locations; // by address
+	bool warned_of_kernel, warned_of_maps;
+
+	bool processes_read;
+	struct td_map processes; // by tgid
+	struct td_map lifetimes; // by pid
+	struct td_strings paths;
+	struct td_map files; // by the id of the path
+
+	struct td_strings stack_keys;
+	struct td_map stacks; // by the id of the key
+	bool user_stacks_read;
+	struct td_map user_stacks; // a set of stack ids, where the address spaces overlap
+};
+
+struct td_resolver {
+	struct td_observer observer;
+	struct td_symbols *symbols;
+};
+
+/* resolver.c */
+
+struct td_error *td_symbols_read_facts(struct td_symbols *symbols);
+
+static inline struct td_error *td_symbols_start(struct td_symbols *symbols)
+{
+	return td_likely(symbols->started) ? NULL : td_symbols_read_facts(symbols);
+}
+
+/** A 32-bit kernel's address may come sign-extended, from a field that is declared signed. */
+static inline uint64_t td_symbols_narrow(const struct td_symbols *symbols, uint64_t addr)
+{
+	return symbols->long_size == 4 && addr >> 31 == UINT64_MAX >> 31 ? (uint32_t)addr : addr;
+}
+
+/** A column of the current row, copied; NULL for NULL. */
+struct td_error *td_symbols_text(struct td_symbols *symbols, sqlite3_stmt *row, int column,
+				 const char **text);
+/** Append the name of the table of the kernel's event; nothing if there is none. */
+struct td_error *td_symbols_event_table(struct td_symbols *symbols, const char *system, const char *name,
+					struct td_buf *table);
+struct td_error *td_symbols_frames(struct td_symbols *symbols, int64_t stack_id, td_addresses *frames);
+
+/* kernel.c */
+
+/** Load the kallsyms and the vmlinux of the options. */
+struct td_error *td_symbols_load_kernel(struct td_symbols *symbols);
+/** As td_resolver_function(), with no warning. */
+struct td_error *td_symbols_function(struct td_symbols *symbols, uint64_t addr,
+				     const struct td_ksym **function);
+/** Warn, once, if the trace has no kernel symbols. */
+struct td_error *td_symbols_miss_kernel(struct td_symbols *symbols);
+
+/* processes.c */
+
+struct td_error *td_symbols_read_processes(struct td_symbols *symbols);
+/** The process whose maps @pid used at @ts, or NULL. */
+struct td_error *td_symbols_process(struct td_symbols *symbols, int64_t pid, int64_t ts,
+				    struct td_process **process);
+/** NULL if nothing, or more than one thing, was there. @process may be NULL. */
+const struct td_mapping *td_process_mapping(const struct td_process *process, uint64_t addr, int64_t ts);
+void td_symbols_free_processes(struct td_symbols *symbols);
+
+/* regions.c */
+
+/** Open the file of @mapping and find where it was loaded, or warn. Only the first call does anything. */
+struct td_error *td_symbols_place(struct td_symbols *symbols, struct td_process *process,
+				  const struct td_mapping *mapping);
+void td_symbols_free_files(struct td_symbols *symbols);
+
+/* stored.c */
+
+/** Fill in @location from td_symbol. @tgid is 0 for the kernel. has_elf_addr tells whether it was there. */
+struct td_error *td_symbols_recall(struct td_symbols *symbols, int64_t tgid, struct td_location *location);
