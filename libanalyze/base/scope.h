@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <td/base.h>
 #include <unistd.h>
 
@@ -51,3 +52,29 @@ TD_DEFINE_DROP(error, struct td_error, td_error_free)
 
 #define td_likely(condition) __builtin_expect(!!(condition), 1)
 #define td_unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/** memcpy() for sizes that are mostly below 64, where two overlapping moves cost less than a call. */
+static inline void td_copy_short(void *target, const void *source, size_t size)
+{
+	char *to = target;
+	const char *from = source;
+	if (size >= 32) {
+		if (td_unlikely(size > 64))
+			memcpy(to + 32, from + 32, size - 64);
+		memcpy(to, from, 32);
+		memcpy(to + size - 32, from + size - 32, 32);
+	} else if (size >= 16) {
+		memcpy(to, from, 16);
+		memcpy(to + size - 16, from + size - 16, 16);
+	} else if (size >= 8) {
+		memcpy(to, from, 8);
+		memcpy(to + size - 8, from + size - 8, 8);
+	} else if (size >= 4) {
+		memcpy(to, from, 4);
+		memcpy(to + size - 4, from + size - 4, 4);
+	} else if (size) {
+		to[0] = from[0];
+		to[size / 2] = from[size / 2];
+		to[size - 1] = from[size - 1];
+	}
+}

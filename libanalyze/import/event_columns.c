@@ -141,7 +141,9 @@ struct td_error *td_event_table_new(const struct td_event_type *type, const char
 	append_create(&sql, made);
 	if (!made->row || !made->texts || sql.failed)
 		return td_error_nomem();
-	return td_error_wrap(td_loader_add_table(loader, name, sql.data, &made->sink), "event %s", name);
+	TD_TRY(td_error_wrap(td_loader_add_table(loader, name, sql.data, &made->sink), "event %s", name));
+	made->bulk = td_sink_bulk_table(made->sink);
+	return made->bulk ? td_quick_plan_new(made, &made->quick) : NULL;
 }
 
 void td_event_table_free(struct td_event_table *table)
@@ -152,6 +154,7 @@ void td_event_table_free(struct td_event_table *table)
 		td_buf_free(&table->texts[i]);
 	free(table->texts);
 	free(table->row);
+	free(table->quick);
 	td_vec_free(&table->columns);
 	td_arena_free(&table->names);
 	free(table);

@@ -1,6 +1,8 @@
 #include "import/event_table.h"
 
 #include "base/text.h"
+#include "store/bulk/row_writer.h"
+#include "store/bulk/table.h"
 
 #include <inttypes.h>
 
@@ -82,8 +84,10 @@ static struct td_value other_value(const struct td_event_column *column, const s
 						     : array_value(column, bytes, text);
 }
 
-struct td_error *td_event_table_append(struct td_event_table *table, const struct td_event *event,
-				       const struct td_trace *trace, struct td_stats *stats)
+static __attribute__((noinline)) struct td_error *append_any(struct td_event_table *table,
+							     const struct td_event *event,
+							     const struct td_trace *trace,
+							     struct td_stats *stats)
 {
 	const struct td_record *record = &event->record;
 	const struct td_event_type *type = table->type;
@@ -109,4 +113,14 @@ struct td_error *td_event_table_append(struct td_event_table *table, const struc
 			td_stats_add(stats, &field_outside_record, 1);
 	}
 	return td_sink_append(table->sink, table->row, value - table->row);
+}
+
+struct td_error *td_event_table_append(struct td_event_table *table, const struct td_event *event,
+				       const struct td_trace *trace, struct td_stats *stats)
+{
+	uint8_t space[TD_SHORT_ROW_SPACE];
+	struct td_row row = table->quick ? td_quick_row(table->quick, event, space) : (struct td_row){ 0 };
+	if (td_unlikely(!row.bytes))
+		return append_any(table, event, trace, stats);
+	return td_bulk_table_place(table->bulk, &(struct td_key){ { event->record.ts, event->eid } }, row);
 }

@@ -1,7 +1,7 @@
 /* One kind of event's table: its columns (event_columns.c), and its records as rows (event_rows.c). */
 #pragma once
 
-#include "track/tracking.h"
+#include "import/quick_rows.h"
 
 enum td_encoding {
 	TD_ENCODING_NUMBER,
@@ -30,6 +30,8 @@ struct td_event_table {
 	const struct td_event_type *type;
 	const char *name;
 	struct td_sink *sink;
+	struct td_bulk_table *bulk;
+	struct td_quick_plan *quick; // NULL if every row takes the general way
 	struct td_arena names;
 	TD_VEC(struct td_event_column) columns; // after the leading ones
 	struct td_value *row;
@@ -43,5 +45,6 @@ void td_event_table_free(struct td_event_table *table);
 /** Append its rows of event_field. */
 struct td_error *td_event_table_describe(const struct td_event_table *table, struct td_loader *loader);
 
+/** TD_RECORD_PADDING bytes follow the record. */
 struct td_error *td_event_table_append(struct td_event_table *table, const struct td_event *event,
 				       const struct td_trace *trace, struct td_stats *stats);

@@ -97,11 +97,13 @@ static struct td_error *read_batch(struct pipeline *pipeline, struct batch *batc
 			pipeline->pending = record;
 			break;
 		}
-		if (!used && !td_buf_reserve(&batch->bytes, td_max(size, (size_t)BATCH_BYTES)))
+		if (!used &&
+		    !td_buf_reserve(&batch->bytes, td_max(size, (size_t)BATCH_BYTES) + TD_RECORD_PADDING))
 			return td_error_nomem();
 		struct td_event *event = &batch->events[batch->count++];
 		*event = (struct td_event){ *record };
-		event->record.data = memcpy(batch->bytes.data + used, record->data, size);
+		td_copy_short(batch->bytes.data + used, record->data, size);
+		event->record.data = (const uint8_t *)batch->bytes.data + used;
 		used += (size + 8) / 8 * 8; // keeps gaps aligned, and is never 0
 		TD_TRY(admit(job, event));
 	}

@@ -209,20 +209,28 @@ static struct td_error *insert(struct td_sink *sink, const struct td_value *valu
 struct td_error *td_sink_append(struct td_sink *sink, const struct td_value *values, size_t count)
 {
 	assert(count == sink->column_count);
-	sink->row_count++;
 	if (td_likely(sink->bulk))
 		return td_bulk_table_append(sink->bulk, values, count);
+	sink->row_count++;
 	pthread_mutex_lock(&sink->loader->lock);
 	struct td_error *error = insert(sink, values);
 	pthread_mutex_unlock(&sink->loader->lock);
 	return error;
 }
 
+struct td_bulk_table *td_sink_bulk_table(struct td_sink *sink)
+{
+	return sink->bulk;
+}
+
 static struct td_error *finish_trees(void *context)
 {
 	struct td_loader *loader = context;
-	for (size_t i; (i = loader->next_to_finish++) < loader->sinks.count;)
-		TD_TRY(td_bulk_table_finish(loader->sinks.at[i]->bulk, &loader->sinks.at[i]->root));
+	for (size_t i; (i = loader->next_to_finish++) < loader->sinks.count;) {
+		struct td_sink *sink = loader->sinks.at[i];
+		sink->row_count = td_bulk_table_row_count(sink->bulk);
+		TD_TRY(td_bulk_table_finish(sink->bulk, &sink->root));
+	}
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
 
 #include "store/sql.h"
 
+struct td_bulk_table;
 struct td_loader;
 struct td_sink;
 
@@ -33,6 +34,9 @@ struct td_error *td_loader_sink(struct td_loader *loader, const char *table, str
  * but their keys must differ. Text must be stored text (base/text.h), and is copied.
  */
 struct td_error *td_sink_append(struct td_sink *sink, const struct td_value *values, size_t count);
+
+/** For a caller that encodes rows itself (store/bulk/table.h); NULL with plain SQL. */
+struct td_bulk_table *td_sink_bulk_table(struct td_sink *sink);
 
 /** End the appending. *@sqlite is the loader's connection to the whole database, for last changes. */
 struct td_error *td_loader_finish(struct td_loader *loader, sqlite3 **sqlite);

@@ -169,7 +169,7 @@ struct td_error *td_chain_append(struct td_chain *leaves, struct td_row row)
 	uint8_t *cell;
 	TD_TRY(add_cell(leaves, 1 + row.size, &cell));
 	cell[0] = row.size;
-	memcpy(cell + 1, row.bytes, row.size);
+	td_copy_short(cell + 1, row.bytes, row.size);
 	return NULL;
 }
 

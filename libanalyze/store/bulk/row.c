@@ -1,19 +1,12 @@
-#include "store/bulk/row.h"
+#include "store/bulk/row_writer.h"
 
-#include <endian.h>
+static const uint8_t fixed_size[TD_SERIAL_BLOB] = { 0, 1, 2, 3, 4, 6, 8, 8 };
 
-enum serial_type {
-	SERIAL_NULL = 0,
-	SERIAL_REAL = 7,
-	SERIAL_ZERO = 8,
-	SERIAL_ONE = 9,
-	SERIAL_BLOB = 12, // plus twice the size
-	SERIAL_TEXT = 13,
-	ONE_BYTE_VARINT = 127,
-	SHORT_BYTES = (ONE_BYTE_VARINT - SERIAL_TEXT) / 2, // the most whose serial type takes one byte
+const struct td_integer_form td_integer_forms[64] = {
+	[0] = { TD_SERIAL_ZERO },   [1] = { TD_SERIAL_ONE },	[2 ... 7] = { 1, 1, 56 },
+	[8 ... 15] = { 2, 2, 48 },  [16 ... 23] = { 3, 3, 40 }, [24 ... 31] = { 4, 4, 32 },
+	[32 ... 47] = { 5, 6, 16 }, [48 ... 63] = { 6, 8, 0 },
 };
-
-static const uint8_t fixed_size[SERIAL_BLOB] = { 0, 1, 2, 3, 4, 6, 8, 8 };
 
 size_t td_varint_put(uint8_t *out, uint64_t value)
 {
@@ -35,16 +28,6 @@ static uint64_t varint_take(const uint8_t **at)
 	return value;
 }
 
-/* Free of branches, since the sizes of a column's numbers follow no pattern. */
-static inline unsigned integer_type(int64_t integer)
-{
-	static const uint8_t by_spare_bytes[8] = { 6, 6, 5, 5, 4, 3, 2, 1 };
-	uint64_t magnitude = (uint64_t)(integer ^ integer >> 63) << 1 | 1;
-	unsigned sized = by_spare_bytes[__builtin_clzll(magnitude) / 8];
-	unsigned constant = -(unsigned)((uint64_t)integer <= 1);
-	return (sized & ~constant) | ((SERIAL_ZERO + (unsigned)integer) & constant);
-}
-
 /* Writes 8 bytes, of which the first @size count. */
 static inline uint8_t *put_integer(uint8_t *out, int64_t integer, unsigned size)
 {
@@ -57,21 +40,21 @@ static uint64_t serial_type(const struct td_value *value)
 {
 	switch (value->type) {
 	case TD_INTEGER:
-		return integer_type(value->integer);
+		return td_integer_form(value->integer)->serial_type;
 	case TD_REAL:
-		return SERIAL_REAL;
+		return TD_SERIAL_REAL;
 	case TD_TEXT:
-		return SERIAL_TEXT + 2 * (uint64_t)value->size;
+		return TD_SERIAL_TEXT + 2 * (uint64_t)value->size;
 	case TD_BLOB:
-		return SERIAL_BLOB + 2 * (uint64_t)value->size;
+		return TD_SERIAL_BLOB + 2 * (uint64_t)value->size;
 	default:
-		return SERIAL_NULL;
+		return TD_SERIAL_NULL;
 	}
 }
 
 static size_t body_size(uint64_t type)
 {
-	return type < SERIAL_BLOB ? fixed_size[type] : (type - SERIAL_BLOB) / 2;
+	return type < TD_SERIAL_BLOB ? fixed_size[type] : (type - TD_SERIAL_BLOB) / 2;
 }
 
 static struct td_row encode_any(struct td_buf *space, const struct td_value *values, size_t count)
@@ -92,7 +75,7 @@ static struct td_row encode_any(struct td_buf *space, const struct td_value *val
 	for (size_t i = 0; i < count; i++) {
 		uint64_t type = serial_type(&values[i]);
 		at += td_varint_put(at, type);
-		if (type < SERIAL_BLOB)
+		if (type < TD_SERIAL_BLOB)
 			body = put_integer(body, values[i].integer, fixed_size[type]);
 		else if (values[i].size)
 			body = mempcpy(body, values[i].blob, values[i].size);
@@ -100,65 +83,40 @@ static struct td_row encode_any(struct td_buf *space, const struct td_value *val
 	return (struct td_row){ start, header + bodies };
 }
 
-/* Names are short, and two overlapping moves cost less than a call. */
-static inline void copy_short(uint8_t *to, const uint8_t *from, size_t size)
-{
-	if (size > 16) {
-		memcpy(to, from, size);
-	} else if (size >= 8) {
-		memcpy(to, from, 8);
-		memcpy(to + size - 8, from + size - 8, 8);
-	} else if (size >= 4) {
-		memcpy(to, from, 4);
-		memcpy(to + size - 4, from + size - 4, 4);
-	} else if (size) {
-		to[0] = from[0];
-		to[size / 2] = from[size / 2];
-		to[size - 1] = from[size - 1];
-	}
-}
-
-/* Nearly every row has one header byte for each value, and is encoded here in one pass. */
 struct td_row td_row_encode(struct td_buf *space, const struct td_value *values, size_t count)
 {
-	const size_t most = ONE_BYTE_VARINT * (SHORT_BYTES + 1);
-	if (td_unlikely(count >= ONE_BYTE_VARINT ||
-			(space->capacity <= most && !td_buf_reserve(space, most))))
+	if (td_unlikely(count > TD_SHORT_ROW_VALUES || (space->capacity <= TD_SHORT_ROW_SPACE &&
+							!td_buf_reserve(space, TD_SHORT_ROW_SPACE))))
 		return encode_any(space, values, count);
-	uint8_t *start = (uint8_t *)space->data, *body = start + 1 + count;
-	start[0] = 1 + count;
-	for (size_t i = 0; i < count; i++) {
-		struct td_value value = values[i];
-		if (td_likely(value.type == TD_INTEGER)) {
-			unsigned type = integer_type(value.integer);
-			start[1 + i] = type;
-			body = put_integer(body, value.integer, fixed_size[type]);
-		} else if (value.type == TD_NULL) {
-			start[1 + i] = SERIAL_NULL;
-		} else if (value.type != TD_REAL && value.size <= SHORT_BYTES) {
-			start[1 + i] = SERIAL_BLOB + (value.type == TD_TEXT) + 2 * value.size;
-			copy_short(body, value.blob, value.size);
-			body += value.size;
-		} else {
+	uint8_t *start = (uint8_t *)space->data;
+	struct td_row_writer row = td_row_start(start, count);
+	for (const struct td_value *value = values; value < values + count; value++) {
+		if (td_likely(value->type == TD_INTEGER))
+			td_row_put_integer(&row, value->integer);
+		else if (value->type == TD_NULL)
+			td_row_put_null(&row);
+		else if (value->type != TD_REAL && value->size <= TD_SHORT_BYTES)
+			td_row_put_bytes(&row, value->type == TD_TEXT ? TD_SERIAL_TEXT : TD_SERIAL_BLOB,
+					 value->blob, value->size);
+		else
 			return encode_any(space, values, count);
-		}
 	}
-	return (struct td_row){ start, body - start };
+	return (struct td_row){ start, row.body - start };
 }
 
 static struct td_value decode_value(uint64_t type, const uint8_t *body)
 {
-	if (type >= SERIAL_BLOB)
+	if (type >= TD_SERIAL_BLOB)
 		return type % 2 ? td_sized_text((const char *)body, body_size(type))
 				: td_blob(body, body_size(type));
-	if (type == SERIAL_NULL)
+	if (type == TD_SERIAL_NULL)
 		return td_null();
-	if (type >= SERIAL_ZERO)
-		return td_integer(type == SERIAL_ONE);
+	if (type >= TD_SERIAL_ZERO)
+		return td_integer(type == TD_SERIAL_ONE);
 	uint64_t bits = body[0] & 0x80 ? UINT64_MAX : 0;
 	for (size_t i = 0; i < fixed_size[type]; i++)
 		bits = bits << 8 | body[i];
-	return (struct td_value){ .type = type == SERIAL_REAL ? TD_REAL : TD_INTEGER,
+	return (struct td_value){ .type = type == TD_SERIAL_REAL ? TD_REAL : TD_INTEGER,
 				  .integer = (int64_t)bits };
 }
 

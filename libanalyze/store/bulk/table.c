@@ -29,6 +29,7 @@ struct td_bulk_table {
 	struct lane *recent;
 	struct td_sorter *sorter;
 	struct td_row_pool pool;
+	int64_t row_count;
 	size_t held; // rows in all windows
 	struct td_spool strays;
 };
@@ -92,6 +93,12 @@ static inline struct td_error *place(void *context, const struct td_key *key, st
 	return td_chain_append(&lane->leaves, row);
 }
 
+struct td_error *td_bulk_table_place(struct td_bulk_table *table, const struct td_key *key, struct td_row row)
+{
+	table->row_count++;
+	return place(table->recent, key, row);
+}
+
 static bool has_name(const struct lane *lane, const struct td_value *name)
 {
 	return lane->name_size == name->size && memcmp(lane->name, name->text, name->size) == 0;
@@ -143,6 +150,7 @@ struct td_error *td_bulk_table_append(struct td_bulk_table *table, const struct 
 	struct td_row row = td_row_encode(&table->encoded, values, count);
 	if (td_unlikely(!row.bytes))
 		return td_error_nomem();
+	table->row_count++;
 	struct td_key key;
 	if (td_unlikely(!read_key(&table->shape, values, &key)))
 		return set_aside(table, row);
@@ -187,4 +195,9 @@ struct td_error *td_bulk_table_finish(struct td_bulk_table *table, uint32_t *roo
 struct td_spool *td_bulk_table_strays(struct td_bulk_table *table)
 {
 	return &table->strays;
+}
+
+int64_t td_bulk_table_row_count(const struct td_bulk_table *table)
+{
+	return table->row_count;
 }

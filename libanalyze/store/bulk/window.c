@@ -25,7 +25,7 @@ static struct td_row_copy *copy_row(struct td_row_pool *pool, struct td_row row)
 		copy = td_arena_alloc(&pool->arena, sizeof(*copy) + POOLED_BYTES);
 	if (copy) {
 		copy->size = row.size;
-		memcpy(copy->bytes, row.bytes, row.size);
+		td_copy_short(copy->bytes, row.bytes, row.size);
 	}
 	return copy;
 }
