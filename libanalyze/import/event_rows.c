@@ -1,7 +1,6 @@
 #include "import/event_table.h"
 
 #include "base/text.h"
-#include "store/bulk/row_writer.h"
 #include "store/bulk/table.h"
 
 #include <inttypes.h>
@@ -118,8 +117,8 @@ static __attribute__((noinline)) struct td_error *append_any(struct td_event_tab
 struct td_error *td_event_table_append(struct td_event_table *table, const struct td_event *event,
 				       const struct td_trace *trace, struct td_stats *stats)
 {
-	uint8_t space[TD_SHORT_ROW_SPACE];
-	struct td_row row = table->quick ? td_quick_row(table->quick, event, space) : (struct td_row){ 0 };
+	struct td_row row = table->quick ? td_quick_row(table->quick, event, td_bulk_table_space(table->bulk))
+					 : (struct td_row){ 0 };
 	if (td_unlikely(!row.bytes))
 		return append_any(table, event, trace, stats);
 	return td_bulk_table_place(table->bulk, &(struct td_key){ { event->record.ts, event->eid } }, row);

@@ -13,13 +13,6 @@ enum {
 	SEAL = 0x74640000,
 };
 
-static uint32_t number_at(const uint8_t *header, size_t offset)
-{
-	uint32_t bytes;
-	memcpy(&bytes, header + offset, sizeof(bytes));
-	return be32toh(bytes);
-}
-
 struct td_file_header td_header_read(const char *path)
 {
 	struct stat status;
@@ -30,10 +23,10 @@ struct td_file_header td_header_read(const char *path)
 	if (fd < 0 || pread(fd, header, sizeof(header), 0) != sizeof(header) ||
 	    memcmp(header, TD_SQLITE_MAGIC, sizeof(TD_SQLITE_MAGIC)) != 0)
 		return (struct td_file_header){ TD_FILE_OTHER };
-	if (number_at(header, TD_HEADER_APPLICATION_ID) != TD_APPLICATION_ID)
+	if (td_get32(header + TD_HEADER_APPLICATION_ID) != TD_APPLICATION_ID)
 		return (struct td_file_header){ TD_FILE_FOREIGN_DATABASE };
-	return (struct td_file_header){ TD_FILE_OUR_DATABASE, number_at(header, TD_HEADER_USER_VERSION),
-					number_at(header, TD_HEADER_CHANGE_COUNTER) == SEAL };
+	return (struct td_file_header){ TD_FILE_OUR_DATABASE, td_get32(header + TD_HEADER_USER_VERSION),
+					td_get32(header + TD_HEADER_CHANGE_COUNTER) == SEAL };
 }
 
 struct td_error *td_header_seal(const char *path)

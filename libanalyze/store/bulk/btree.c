@@ -1,5 +1,7 @@
 #include "store/bulk/btree.h"
 
+#include "store/bulk/row_writer.h"
+
 enum {
 	INDEX_INTERIOR = 2,
 	INDEX_LEAF = 10,
@@ -10,19 +12,17 @@ enum {
 	SMALLEST_CELL = 4, // SQLite counts a shorter cell as this long
 };
 
-static void start_page(struct td_chain *chain)
-{
-	chain->cell_count = 0;
-	chain->cells_start = chain->pager->page_size;
-}
-
 static struct td_error *init_level(struct td_chain *chain, struct td_pager *pager, struct td_scratch *scratch,
 				   unsigned header_size)
 {
 	*chain = (struct td_chain){ .pager = pager, .header_size = header_size, .finished.scratch = scratch };
-	start_page(chain);
-	chain->page = malloc(pager->page_size);
-	return chain->page ? NULL : td_error_nomem();
+	// Half a page of cell starts, a page of room, a page of cells, and a row that may not fit the page.
+	uint8_t *memory = malloc(pager->page_size / 2 + 2 * pager->page_size + TD_SHORT_ROW_SPACE);
+	if (!memory)
+		return td_error_nomem();
+	chain->starts = (uint16_t *)memory;
+	chain->cells = memory + pager->page_size / 2 + pager->page_size;
+	return NULL;
 }
 
 struct td_error *td_chain_init(struct td_chain *leaves, struct td_pager *pager, struct td_scratch *scratch)
@@ -32,46 +32,46 @@ struct td_error *td_chain_init(struct td_chain *leaves, struct td_pager *pager, 
 
 void td_chain_free(struct td_chain *chain)
 {
-	free(td_take(chain->page));
+	free(td_take(chain->starts));
 	td_spool_free(&chain->finished);
 }
 
-static unsigned pointers_end(const struct td_chain *chain)
+static inline bool has_room(const struct td_chain *chain, size_t cell_size)
 {
-	return chain->header_size + CELL_POINTER * chain->cell_count;
+	return chain->header_size + CELL_POINTER * (chain->cell_count + 1) + chain->cell_bytes + cell_size <=
+	       chain->pager->page_size;
 }
 
-static uint32_t get_big_endian(const uint8_t *at, size_t size)
+static inline uint8_t *push_cell(struct td_chain *chain, size_t size)
 {
-	uint32_t value = 0;
-	for (size_t i = 0; i < size; i++)
-		value = value << 8 | at[i];
-	return value;
+	uint8_t *cell = chain->cells + chain->cell_bytes;
+	chain->starts[chain->cell_count++] = chain->cell_bytes;
+	chain->cell_bytes += size;
+	return cell;
 }
 
-/* Take the last cell off the page. Its bytes stay until the page is written. */
+/* Take the last cell off the page. Its bytes stay until another is added. */
 static struct td_row pop_cell(struct td_chain *chain)
 {
-	unsigned start = chain->cells_start;
-	chain->cell_count--;
-	chain->cells_start =
-		chain->cell_count
-			? get_big_endian(chain->page + pointers_end(chain) - CELL_POINTER, CELL_POINTER)
-			: chain->pager->page_size;
-	return (struct td_row){ chain->page + start, chain->cells_start - start };
+	unsigned end = chain->cell_bytes;
+	chain->cell_bytes = chain->starts[--chain->cell_count];
+	return (struct td_row){ chain->cells + chain->cell_bytes, end - chain->cell_bytes };
 }
 
 static struct td_error *write_page(struct td_chain *chain, uint32_t number, uint32_t right_child)
 {
-	uint8_t *page = chain->page;
-	memset(page, 0, chain->header_size);
+	unsigned cells_start = chain->pager->page_size - chain->cell_bytes;
+	uint8_t *page = memset(chain->cells - cells_start, 0, cells_start),
+		*pointers = page + chain->header_size;
 	page[0] = chain->header_size == LEAF_HEADER ? INDEX_LEAF : INDEX_INTERIOR;
 	td_put16(page + 3, chain->cell_count);
-	td_put16(page + 5, chain->cells_start);
+	td_put16(page + 5, cells_start);
 	if (chain->header_size == INTERIOR_HEADER)
 		td_put32(page + LEAF_HEADER, right_child);
-	memset(page + pointers_end(chain), 0, chain->cells_start - pointers_end(chain));
-	start_page(chain);
+	const uint16_t *starts = chain->starts;
+	for (size_t i = 0, count = chain->cell_count; i < count; i++)
+		td_put16(pointers + CELL_POINTER * i, cells_start + starts[i]);
+	chain->cell_count = chain->cell_bytes = 0;
 	return td_pager_write(chain->pager, number, page);
 }
 
@@ -81,7 +81,7 @@ static struct td_error *turn_page(struct td_chain *chain)
 	struct td_row divider = pop_cell(chain);
 	uint32_t number, right_child = 0;
 	if (chain->header_size == INTERIOR_HEADER) {
-		right_child = get_big_endian(divider.bytes, PAGE_NUMBER);
+		right_child = td_get32(divider.bytes);
 		divider = (struct td_row){ divider.bytes + PAGE_NUMBER, divider.size - PAGE_NUMBER };
 	}
 	TD_TRY(td_pager_take(chain->pager, &number));
@@ -90,14 +90,11 @@ static struct td_error *turn_page(struct td_chain *chain)
 }
 
 /* A cell is at most a quarter of a page, so a page that is full has several. */
-static inline struct td_error *add_cell(struct td_chain *chain, size_t size, uint8_t **cell)
+static struct td_error *add_cell(struct td_chain *chain, size_t size, uint8_t **cell)
 {
-	if (td_unlikely(pointers_end(chain) + CELL_POINTER + size > chain->cells_start))
+	if (!has_room(chain, size))
 		TD_TRY(turn_page(chain));
-	chain->cells_start -= size;
-	td_put16(chain->page + pointers_end(chain), chain->cells_start);
-	chain->cell_count++;
-	*cell = chain->page + chain->cells_start;
+	*cell = push_cell(chain, size);
 	return NULL;
 }
 
@@ -144,32 +141,36 @@ static struct td_error *write_overflow(struct td_pager *pager, const uint8_t *by
 	return NULL;
 }
 
-static struct td_error *append_any(struct td_chain *leaves, struct td_row row)
+/* @row may lie where its cell goes, or beyond. */
+static __attribute__((noinline)) struct td_error *append_any(struct td_chain *leaves, struct td_row row)
 {
+	size_t local = local_bytes(leaves->pager->page_size, row.size);
+	uint32_t first_overflow = 0;
+	if (local < row.size)
+		TD_TRY(write_overflow(leaves->pager, row.bytes + local, row.size - local, &first_overflow));
 	uint8_t length[TD_VARINT_MAX], *cell;
 	size_t length_size = td_varint_put(length, row.size);
-	size_t local = local_bytes(leaves->pager->page_size, row.size);
-	size_t size = length_size + local + (local < row.size ? PAGE_NUMBER : 0);
-	TD_TRY(add_cell(leaves, td_max(size, (size_t)SMALLEST_CELL), &cell));
-	memset(cell, 0, SMALLEST_CELL);
-	cell = mempcpy(mempcpy(cell, length, length_size), row.bytes, local);
-	if (local < row.size) {
-		uint32_t first;
-		TD_TRY(write_overflow(leaves->pager, row.bytes + local, row.size - local, &first));
-		td_put32(cell, first);
-	}
+	size_t size = length_size + local + (first_overflow ? PAGE_NUMBER : 0);
+	size_t padding = size < SMALLEST_CELL ? SMALLEST_CELL - size : 0;
+	TD_TRY(add_cell(leaves, size + padding, &cell));
+	memmove(cell + length_size, row.bytes, local);
+	memcpy(cell, length, length_size);
+	memset(cell + size, 0, padding);
+	if (first_overflow)
+		td_put32(cell + length_size + local, first_overflow);
 	return NULL;
 }
 
 struct td_error *td_chain_append(struct td_chain *leaves, struct td_row row)
 {
 	const size_t local_on_any_page = 100; // and its length takes one byte
-	if (td_unlikely(row.size > local_on_any_page || row.size < SMALLEST_CELL))
+	if (td_unlikely(row.size > local_on_any_page || row.size < SMALLEST_CELL ||
+			!has_room(leaves, 1 + row.size)))
 		return append_any(leaves, row);
-	uint8_t *cell;
-	TD_TRY(add_cell(leaves, 1 + row.size, &cell));
+	uint8_t *cell = push_cell(leaves, 1 + row.size);
 	cell[0] = row.size;
-	td_copy_short(cell + 1, row.bytes, row.size);
+	if (row.bytes != cell + 1)
+		td_copy_short(cell + 1, row.bytes, row.size);
 	return NULL;
 }
 

@@ -13,8 +13,11 @@
 /** The pages of one level of a tree, left to right. */
 struct td_chain {
 	struct td_pager *pager;
-	uint8_t *page; // the rightmost, which is not written yet
-	unsigned header_size, cell_count, cells_start;
+	// The rightmost page's cells grow upwards, so that a row can be encoded in place before its size is
+	// known. There is a page of room before them, where the page's header goes once it is full.
+	uint8_t *cells;
+	uint16_t *starts; // of each cell, in cells
+	unsigned header_size, cell_count, cell_bytes;
 	struct td_spool finished; // each written page's number, and the divider after it
 };
 
@@ -24,6 +27,11 @@ void td_chain_free(struct td_chain *chain);
 
 /** @row must sort after those before it. */
 struct td_error *td_chain_append(struct td_chain *leaves, struct td_row row);
+/** TD_SHORT_ROW_SPACE bytes from which td_chain_append() need not copy the next row. */
+static inline uint8_t *td_chain_space(const struct td_chain *leaves)
+{
+	return leaves->cells + leaves->cell_bytes + 1;
+}
 /** Whether @row needs overflow pages. Only a tree's last chain may hold such rows. */
 bool td_chain_overflows(const struct td_chain *leaves, struct td_row row);
 

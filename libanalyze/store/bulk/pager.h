@@ -44,3 +44,10 @@ static inline void td_put32(uint8_t *at, uint32_t value)
 	uint32_t bytes = htobe32(value);
 	memcpy(at, &bytes, sizeof(bytes));
 }
+
+static inline uint32_t td_get32(const uint8_t *at)
+{
+	uint32_t bytes;
+	memcpy(&bytes, at, sizeof(bytes));
+	return be32toh(bytes);
+}

@@ -28,7 +28,6 @@ struct td_bulk_table {
 	TD_VEC(struct lane *) lanes;
 	struct lane *recent;
 	struct td_sorter *sorter;
-	struct td_row_pool pool;
 	int64_t row_count;
 	size_t held; // rows in all windows
 	struct td_spool strays;
@@ -42,7 +41,6 @@ static struct td_error *add_lane(struct td_bulk_table *table)
 		return td_error_nomem();
 	table->recent = table->lanes.at[table->lanes.count++] = lane;
 	lane->table = table;
-	lane->window.pool = &table->pool;
 	return td_chain_init(&lane->leaves, table->pager, table->strays.scratch);
 }
 
@@ -71,7 +69,6 @@ void td_bulk_table_free(struct td_bulk_table *table)
 	}
 	td_vec_free(&table->lanes);
 	td_sorter_free(table->sorter);
-	td_arena_free(&table->pool.arena);
 	td_spool_free(&table->strays);
 	td_buf_free(&table->encoded);
 	free(table);
@@ -88,9 +85,14 @@ static inline struct td_error *place(void *context, const struct td_key *key, st
 	struct lane *lane = context;
 	if (td_unlikely(lane->has_rows && !td_key_before(&lane->last, key)))
 		return set_aside(lane->table, row);
-	lane->last = *key;
+	lane->last = (struct td_key){ { key->part[0], key->part[1], key->part[2] } };
 	lane->has_rows = true;
 	return td_chain_append(&lane->leaves, row);
+}
+
+uint8_t *td_bulk_table_space(const struct td_bulk_table *table)
+{
+	return td_chain_space(&table->recent->leaves);
 }
 
 struct td_error *td_bulk_table_place(struct td_bulk_table *table, const struct td_key *key, struct td_row row)

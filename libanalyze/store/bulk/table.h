@@ -25,7 +25,8 @@ struct td_error *td_bulk_table_new(struct td_pager *pager, struct td_scratch *sc
 void td_bulk_table_free(struct td_bulk_table *table);
 struct td_error *td_bulk_table_append(struct td_bulk_table *table, const struct td_value *values,
 				      size_t count);
-/** For TD_ARRIVE_IN_ORDER: a row that is already encoded. */
+/** For TD_ARRIVE_IN_ORDER: where to encode a short row (row_writer.h), and then adding it. */
+uint8_t *td_bulk_table_space(const struct td_bulk_table *table);
 struct td_error *td_bulk_table_place(struct td_bulk_table *table, const struct td_key *key,
 				     struct td_row row);
 /** Write the rest of the tree. *@root is 0 if there is none. */

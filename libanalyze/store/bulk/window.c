@@ -1,43 +1,43 @@
 #include "store/bulk/window.h"
 
 enum {
-	POOLED_BYTES = 72,
+	BLOCK_SIZE = 16 * 1024,
 	MOST_STEPS_BACK = 16,
-	PREFETCH_ROWS = 8,
 };
 
-struct td_row_copy {
-	union {
-		struct td_row_copy *next_spare;
-		size_t size;
-	};
-	uint8_t bytes[];
+/* Rows leave in about the order that they came, so copies lie in that order and go a block at a time. */
+struct td_copy_block {
+	size_t used; // counting this header
+	size_t users; // its copies, and the window while it takes more
 };
 
-static struct td_row_copy *copy_row(struct td_row_pool *pool, struct td_row row)
+/* Blocks are aligned to their size, so that a copy's address tells its block. */
+static void drop_copy(const void *copy)
 {
-	struct td_row_copy *copy = pool->spare;
-	if (row.size > POOLED_BYTES)
-		copy = malloc(sizeof(*copy) + row.size);
-	else if (copy)
-		pool->spare = copy->next_spare;
-	else
-		copy = td_arena_alloc(&pool->arena, sizeof(*copy) + POOLED_BYTES);
-	if (copy) {
-		copy->size = row.size;
-		td_copy_short(copy->bytes, row.bytes, row.size);
-	}
-	return copy;
+	struct td_copy_block *block = (void *)((char *)copy - (uintptr_t)copy % BLOCK_SIZE);
+	if (--block->users == 0)
+		free(block);
 }
 
-static void drop_copy(struct td_row_pool *pool, struct td_row_copy *copy)
+static const uint8_t *copy_row(struct td_window *window, struct td_row row)
 {
-	if (copy->size > POOLED_BYTES) {
-		free(copy);
-		return;
+	uint32_t size = row.size;
+	if (td_unlikely(!window->block || window->block->used + sizeof(size) + size > BLOCK_SIZE)) {
+		void *memory;
+		if (posix_memalign(&memory, BLOCK_SIZE,
+				   td_max(sizeof(*window->block) + sizeof(size) + size, (size_t)BLOCK_SIZE)))
+			return NULL;
+		if (window->block)
+			drop_copy(window->block);
+		window->block = memory;
+		*window->block = (struct td_copy_block){ sizeof(*window->block), 1 };
 	}
-	copy->next_spare = pool->spare;
-	pool->spare = copy;
+	uint8_t *copy = (uint8_t *)window->block + window->block->used;
+	window->block->used += sizeof(size) + size;
+	window->block->users++;
+	memcpy(copy, &size, sizeof(size));
+	td_copy_short(copy + sizeof(size), row.bytes, size);
+	return copy;
 }
 
 static struct td_held_row *queued(const struct td_window *window, size_t index)
@@ -89,7 +89,7 @@ struct td_error *td_window_add(struct td_window *window, const struct td_key *ke
 		TD_TRY(td_vec_reserve(&window->late, window->late.count + 1));
 	else if (window->queued == window->capacity)
 		TD_TRY(grow_queue(window));
-	struct td_held_row held = { *key, copy_row(window->pool, row) };
+	struct td_held_row held = { *key, copy_row(window, row) };
 	if (!held.copy)
 		return td_error_nomem();
 	if (late) {
@@ -103,13 +103,11 @@ struct td_error *td_window_add(struct td_window *window, const struct td_key *ke
 	return NULL;
 }
 
-static struct td_held_row pop_earliest(struct td_window *window)
+static inline struct td_held_row pop_earliest(struct td_window *window)
 {
 	if (window->late.count &&
 	    (!window->queued || td_key_before(&window->late.at[0].key, &queued(window, 0)->key)))
 		return pop_late(window);
-	if (window->queued > PREFETCH_ROWS)
-		__builtin_prefetch(queued(window, PREFETCH_ROWS)->copy);
 	struct td_held_row row = *queued(window, 0);
 	window->first = (window->first + 1) & (window->capacity - 1);
 	window->queued--;
@@ -120,9 +118,11 @@ struct td_error *td_window_release(struct td_window *window, size_t count, td_ro
 {
 	for (; count && td_window_count(window); count--) {
 		struct td_held_row held = pop_earliest(window);
+		uint32_t size;
+		memcpy(&size, held.copy, sizeof(size));
 		struct td_error *error =
-			emit(context, &held.key, (struct td_row){ held.copy->bytes, held.copy->size });
-		drop_copy(window->pool, held.copy);
+			emit(context, &held.key, (struct td_row){ held.copy + sizeof(size), size });
+		drop_copy(held.copy);
 		TD_TRY(error);
 	}
 	return NULL;
@@ -131,7 +131,9 @@ struct td_error *td_window_release(struct td_window *window, size_t count, td_ro
 void td_window_free(struct td_window *window)
 {
 	while (td_window_count(window))
-		drop_copy(window->pool, pop_earliest(window).copy);
+		drop_copy(pop_earliest(window).copy);
+	if (window->block)
+		drop_copy(td_take(window->block));
 	free(td_take(window->queue));
 	td_vec_free(&window->late);
 }

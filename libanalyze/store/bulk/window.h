@@ -4,23 +4,16 @@
  */
 #pragma once
 
-#include "base/arena.h"
 #include "store/bulk/sorter.h"
 
 struct td_held_row {
 	struct td_key key;
-	struct td_row_copy *copy;
+	const uint8_t *copy; // the row's size as a uint32_t, then its bytes
 };
 
-/** Memory for the rows of any number of windows. All zeros is empty. */
-struct td_row_pool {
-	struct td_arena arena;
-	struct td_row_copy *spare;
-};
-
-/** Empty when all but pool is zero. */
+/** All zeros is empty. */
 struct td_window {
-	struct td_row_pool *pool;
+	struct td_copy_block *block; // that takes the next copy
 	struct td_held_row *queue; // a sorted ring
 	size_t capacity, first, queued;
 	TD_VEC(struct td_held_row) late; // a heap
