@@ -79,6 +79,8 @@ $(SHARED_LIBRARY).$(VERSION): $(LIBRARY_OBJECTS) libanalyze/libtdanalyze.map
 $(BUILD)/lib/lib%.so: $(BUILD)/lib/lib%.so.$(VERSION)
 	$(call say,LN) ln -sf $(<F) $@.$(SOVERSION); ln -sf $(<F) $@
 
+$(BUILD)/bin/tdsql: private EXTRA_LIBS = $(shell $(PKG_CONFIG) --libs libedit)
+
 # A tool is tools/NAME.c, with any more of its own files in tools/NAME/.
 $(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $$(call objects,$$(wildcard tools/$$*/*.c tools/cli/*.c)) $(LIBRARY)
 	$(LINK)

@@ -31,6 +31,9 @@ enum td_error_code {
 	TD_E_CANCELLED,
 };
 
+/** An error of the caller's own, to pass up beside the library's. Never NULL. */
+TD_API struct td_error *td_error_new(enum td_error_code code, const char *format, ...)
+	__attribute__((format(printf, 2, 3), returns_nonnull, warn_unused_result, cold));
 TD_API enum td_error_code td_error_code(const struct td_error *error);
 /** The file, the cause and what to do. It may quote a trace, so escape it for where it goes. */
 TD_API const char *td_error_message(const struct td_error *error);

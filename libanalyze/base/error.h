@@ -6,7 +6,6 @@
 #define TD_PRINTF(format_at, arguments_at) __attribute__((format(printf, format_at, arguments_at)))
 #define TD_NEVER_NULL __attribute__((returns_nonnull, warn_unused_result, cold))
 
-TD_NEVER_NULL struct td_error *td_error_new(enum td_error_code code, const char *format, ...) TD_PRINTF(2, 3);
 /** The message, then ": " and the text of errno. */
 TD_NEVER_NULL struct td_error *td_error_errno(const char *format, ...) TD_PRINTF(1, 2);
 /** Needs no memory, and may be freed like any other. */

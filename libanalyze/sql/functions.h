@@ -15,8 +15,15 @@ struct td_error *td_sql_register_functions(sqlite3 *sqlite, const struct td_obse
 
 /** Make the running function fail with @error, which is freed. */
 void td_sql_fail(sqlite3_context *context, struct td_error *error);
+/** Likewise for a method of a virtual table: gives its status, and sets *@message. NULL is SQLITE_OK. */
+int td_sql_status(char **message, struct td_error *error);
 
 /* One for each file of this folder. */
 struct td_error *td_sql_register_addresses(sqlite3 *sqlite, const struct td_observer *observer,
 					   struct td_resolver **resolver);
 struct td_error *td_sql_register_conversions(sqlite3 *sqlite);
+struct td_error *td_sql_register_kernel_names(sqlite3 *sqlite);
+struct td_error *td_sql_register_percentiles(sqlite3 *sqlite);
+struct td_error *td_sql_register_histogram(sqlite3 *sqlite);
+struct td_error *td_sql_register_buckets(sqlite3 *sqlite);
+struct td_error *td_sql_register_span_join(sqlite3 *sqlite);

@@ -25,8 +25,9 @@ struct td_error *td_sql_open(const char *path, int flags, const char *vfs, sqlit
 	td_scoped(buf) struct td_buf name = { 0 };
 	td_buf_printf(&name, "%s%s", !path || *path == '/' ? "" : "./", path ? path : ":memory:");
 	TD_TRY(td_buf_check(&name));
-	return sqlite3_open_v2(name.data, sqlite, flags | SQLITE_OPEN_NOMUTEX, vfs) ? td_error_sqlite(*sqlite)
-										    : NULL;
+	return sqlite3_open_v2(name.data, sqlite, flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI, vfs)
+		       ? td_error_sqlite(*sqlite)
+		       : NULL;
 }
 
 static void append_formatted(struct td_buf *sql, const char *format, va_list args)

@@ -19,6 +19,8 @@ struct cli_list {
 	size_t count;
 };
 
+void cli_list_add(struct cli_list *list, const char *value);
+
 /** One option, with exactly one place for its value. A tool's array of them ends with { 0 }. */
 struct cli_option {
 	const char *name; // "output" for --output
@@ -84,16 +86,6 @@ void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void cli_print_error(struct td_error *error);
 /** Print the message and a pointer to --help, and exit with CLI_USAGE. */
 _Noreturn void cli_usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-/** Finds what a misspelt word was meant to be. Set @word, offer each candidate, and read @best. */
-struct cli_guess {
-	const char *word;
-	const char *best; // NULL while no candidate is close
-	size_t distance;
-};
-
-/** Whether @candidate is the best so far. */
-bool cli_guess_offer(struct cli_guess *guess, const char *candidate);
 
 /** A tool has nothing better to do when memory runs out: gives @pointer, or exits if it is NULL. */
 void *cli_allocated(void *pointer) __attribute__((returns_nonnull));

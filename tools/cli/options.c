@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <td/guess.h>
 
 const struct cli_tool *cli_tool;
 struct cli_arguments cli_arguments;
@@ -95,7 +96,7 @@ static unsigned read_number(const struct cli_option *option, const char *value)
 	return (unsigned)number;
 }
 
-static void append(struct cli_list *list, const char *value)
+void cli_list_add(struct cli_list *list, const char *value)
 {
 	list->items = cli_allocated(reallocarray(list->items, list->count + 2, sizeof(*list->items)));
 	list->items[list->count++] = value;
@@ -123,14 +124,14 @@ static void apply(const struct cli_option *option, const char *attached, char **
 	else if (option->number)
 		*option->number = read_number(option, value);
 	else
-		append(option->list, value);
+		cli_list_add(option->list, value);
 }
 
 static _Noreturn void refuse_option(const char *word, const char *name)
 {
-	struct cli_guess guess = { .word = name };
+	struct td_guess guess = { .word = name };
 	for (const struct cli_option *option = options; option->name; option++)
-		cli_guess_offer(&guess, option->name);
+		td_guess_offer(&guess, option->name);
 	int length = (int)strcspn(word, "=");
 	if (guess.best)
 		cli_usage_error("unknown option %.*s; did you mean --%s?", length, word, guess.best);

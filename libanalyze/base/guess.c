@@ -1,18 +1,13 @@
-/* "Did you mean...?" */
-#include "cli/cli.h"
+#include "base/scope.h"
 
 #include <ctype.h>
 #include <string.h>
+#include <td/guess.h>
 
 enum {
 	LONGEST_WORD = 64,
 	SHORTEST_PREFIX = 3,
 };
-
-static size_t least(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
 
 static bool same(char a, char b)
 {
@@ -27,24 +22,25 @@ static size_t edit_distance(const char *a, size_t a_size, const char *b, size_t 
 		for (size_t j = 0; j <= b_size; j++) {
 			size_t best = i + j;
 			if (i && j)
-				best = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
-					     cost[i - 1][j - 1] + !same(a[i - 1], b[j - 1]));
+				best = cost[i - 1][j - 1] + !same(a[i - 1], b[j - 1]);
+			if (i && j && td_min(cost[i - 1][j], cost[i][j - 1]) < best)
+				best = td_min(cost[i - 1][j], cost[i][j - 1]) + 1U;
 			if (i > 1 && j > 1 && same(a[i - 1], b[j - 2]) && same(a[i - 2], b[j - 1]))
-				best = least(best, cost[i - 2][j - 2] + 1);
+				best = td_min(best, cost[i - 2][j - 2] + 1U);
 			cost[i][j] = (uint8_t)best;
 		}
 	}
 	return cost[a_size][b_size];
 }
 
-bool cli_guess_offer(struct cli_guess *guess, const char *candidate)
+bool td_guess_offer(struct td_guess *guess, const char *candidate)
 {
 	size_t size = strlen(guess->word), candidate_size = strlen(candidate);
 	if (size > LONGEST_WORD || candidate_size > LONGEST_WORD)
 		return false;
 	size_t distance = edit_distance(guess->word, size, candidate, candidate_size);
 	bool abbreviated = size >= SHORTEST_PREFIX && strncasecmp(guess->word, candidate, size) == 0;
-	bool close = abbreviated || distance <= least(size / 3, 2);
+	bool close = abbreviated || distance <= td_min(size / 3, 2);
 	if (!close || (guess->best && distance >= guess->distance))
 		return false;
 	guess->best = candidate;

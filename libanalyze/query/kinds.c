@@ -1,0 +1,182 @@
+#include "query/kinds.h"
+
+#include "query/inventory.h"
+#include "query/tokens.h"
+
+#include <ctype.h>
+
+static enum td_column_kind kind_by_name(struct td_token name)
+{
+	static const char *const endings[] = {
+		[TD_COLUMN_TIME] = "ts",
+		[TD_COLUMN_DURATION] = "dur",
+		[TD_COLUMN_ADDRESS] = "addr address ip ptr site",
+		[TD_COLUMN_PRIORITY] = "priority prio",
+		[TD_COLUMN_PERCENT] = "percent",
+	};
+	name = td_token_name(name);
+	const char *underscore = memrchr(name.text, '_', name.size);
+	if (underscore)
+		name = (struct td_token){ underscore + 1, name.text + name.size - underscore - 1 };
+	for (size_t kind = TD_COLUMN_TIME; kind < td_countof(endings); kind++)
+		if (td_token_is_any(name, endings[kind]))
+			return kind;
+	return TD_COLUMN_PLAIN;
+}
+
+static bool is_time(enum td_column_kind kind)
+{
+	return kind == TD_COLUMN_TIME || kind == TD_COLUMN_DURATION;
+}
+
+static bool is_number(struct td_token token)
+{
+	return isdigit((uint8_t)*token.text) || (*token.text == '.' && token.size > 1);
+}
+
+/* Whether the text from @at to @end is dur, w.dur, max(dur), percentile(dur, 99) or the like. */
+static bool passes_column_on(const char *at, const char *end, struct td_token *column)
+{
+	static const char keeps_unit[] = "min max sum total avg median percentile percentile_cont "
+					 "percentile_disc nearest_rank round abs coalesce ifnull";
+	*column = (struct td_token){ "" };
+	struct td_token token, previous = { "" };
+	for (; td_token_next(&at, &token) && token.text < end; previous = token) {
+		bool starts_name = !ispunct((uint8_t)*token.text) || strchr("_\"`[", *token.text);
+		if (td_token_is(token, "(") || td_token_is(token, ".")) {
+			if (*token.text == '(' && !td_token_is_any(previous, keeps_unit))
+				return false;
+			*column = (struct td_token){ "" };
+		} else if (starts_name && !is_number(token) && !column->size) {
+			*column = token;
+		} else if (!is_number(token) && !td_token_is_any(token, ") ,")) {
+			return false;
+		}
+	}
+	return column->size;
+}
+
+/* As in dur / 1000, dur * 1e-6 and dur / :unit, whose results are in another unit. */
+static bool is_scaled(const char *at, const char *end)
+{
+	struct td_token token, previous = { "" };
+	for (; td_token_next(&at, &token) && token.text < end; previous = token)
+		if ((td_token_is_any(previous, "/ *") &&
+		     (is_number(token) || td_token_is_any(token, "ns : ("))) ||
+		    (is_number(previous) && td_token_is(token, "*")))
+			return true;
+	return false;
+}
+
+enum {
+	DEEPEST_NESTING = 32,
+	LONGEST_ALIAS_CHAIN = 3,
+};
+
+static bool same_name(struct td_token a, struct td_token b)
+{
+	a = td_token_name(a);
+	b = td_token_name(b);
+	return a.size == b.size && strncasecmp(a.text, b.text, a.size) == 0;
+}
+
+/* Find the next expression of *@rest that is given @name: "expression [AS] name". */
+static bool next_definition(const char *sql, const char **rest, struct td_token name, struct td_token *found)
+{
+	const char *starts[DEEPEST_NESTING] = { sql };
+	size_t depth = 0;
+	struct td_token token, previous = { "" };
+	for (; td_token_next(&sql, &token); previous = token) {
+		bool after_as = td_token_is(previous, "AS");
+		if (sql > *rest && same_name(token, name) &&
+		    (after_as || is_number(previous) || *previous.text == ')')) {
+			*found = (struct td_token){ starts[depth],
+						    (after_as ? previous : token).text - starts[depth] };
+			*rest = sql;
+			return true;
+		}
+		if (*token.text == '(' && ++depth == DEEPEST_NESTING)
+			return false;
+		if (*token.text == ')' && depth)
+			depth--;
+		if (td_token_is_any(token, "( , SELECT DISTINCT"))
+			starts[depth] = sql;
+	}
+	return false;
+}
+
+static enum td_column_kind kind_in_statement(const char *sql, struct td_token name, int aliases_left)
+{
+	enum td_column_kind kind = kind_by_name(name);
+	const char *rest = sql;
+	for (struct td_token definition, column; next_definition(sql, &rest, name, &definition);) {
+		const char *end = definition.text + definition.size;
+		if (is_time(kind) && is_scaled(definition.text, end))
+			return TD_COLUMN_PLAIN;
+		if (aliases_left && passes_column_on(definition.text, end, &column) &&
+		    !same_name(column, name)) {
+			enum td_column_kind inherited = kind_in_statement(sql, column, aliases_left - 1);
+			if (inherited || is_time(kind_by_name(column)))
+				return inherited;
+		}
+	}
+	return kind;
+}
+
+/* An event's field has the kernel's name, which says nothing of its unit. */
+static struct td_error *kind_of_field(sqlite3_stmt *stmt, int column, enum td_column_kind *kind)
+{
+	sqlite3 *sqlite = sqlite3_db_handle(stmt);
+	const char *schema = sqlite3_column_database_name(stmt, column);
+	const char *name = sqlite3_column_origin_name(stmt, column);
+	if (!td_has_table(sqlite, schema, "event_field"))
+		return NULL;
+	int64_t is_pointer;
+	TD_TRY(td_sql_integer(
+		sqlite, &is_pointer,
+		"SELECT ifnull(instr(declared_type, '*') > 0, 0) FROM \"%w\".event_field"
+		" JOIN \"%w\".event_type ON id = type_id WHERE table_name = %Q AND column_name = %Q",
+		schema, schema, sqlite3_column_table_name(stmt, column), name));
+	if (is_pointer == 1)
+		*kind = TD_COLUMN_ADDRESS;
+	else if (is_pointer == 0 && (is_time(*kind) || *kind == TD_COLUMN_PERCENT))
+		*kind = TD_COLUMN_PLAIN;
+	return NULL;
+}
+
+struct td_error *td_result_column_kind(sqlite3_stmt *stmt, int column, enum td_column_kind *kind)
+{
+	const char *origin = sqlite3_column_origin_name(stmt, column);
+	const char *name = sqlite3_column_name(stmt, column) ?: "";
+	*kind = TD_COLUMN_PLAIN;
+	if (origin) {
+		*kind = kind_by_name((struct td_token){ origin, strlen(origin) });
+		TD_TRY(kind_of_field(stmt, column, kind));
+	}
+	struct td_token inner;
+	if (origin && !*kind && sqlite3_stricmp(name, origin) != 0)
+		*kind = kind_by_name((struct td_token){ name, strlen(name) });
+	else if (!origin && passes_column_on(name, name + strlen(name), &inner))
+		*kind = kind_in_statement(sqlite3_sql(stmt), inner, LONGEST_ALIAS_CHAIN);
+	return NULL;
+}
+
+struct td_error *td_has_one_time_unit(struct td_db *db, bool *one)
+{
+	td_scoped(stmt) sqlite3_stmt *schemas = NULL;
+	TD_TRY(td_sql_prepare(db->sqlite, &schemas, "PRAGMA database_list"));
+	struct td_error *error = NULL;
+	*one = true;
+	while (*one && td_sql_next(schemas, &error)) {
+		const char *schema = td_sql_column_text(schemas, 1);
+		int64_t others = 0;
+		if (td_has_table(db->sqlite, schema, "cpu_stat"))
+			TD_TRY(td_sql_integer(
+				db->sqlite, &others,
+				"SELECT count(*) FROM \"%w\".buffer JOIN \"%w\".cpu_stat USING (buffer_id)"
+				" WHERE events > 0 AND (ts_unit = 'ticks') != %d",
+				schema, schema, db->ticks));
+		*one = !others;
+	}
+	return error;
+}

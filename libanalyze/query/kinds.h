@@ -1,0 +1,11 @@
+/* Which columns of a result are times, durations, addresses... */
+#pragma once
+
+#include "store/db.h"
+
+#include <td/table.h>
+
+/** From the table's column that it shows, or else from its name and its expression. In doubt, plain. */
+struct td_error *td_result_column_kind(sqlite3_stmt *stmt, int column, enum td_column_kind *kind);
+/** Whether all buffers of all attached traces count time in one unit. */
+struct td_error *td_has_one_time_unit(struct td_db *db, bool *one);

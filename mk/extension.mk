@@ -1,0 +1,23 @@
+# tdsqlite.so, the SQL functions for any SQLite client. A client may have its own copy of SQLite, and two
+# copies must not share a connection. So what calls SQLite is compiled again, to call it through the client,
+# and the link fails if anything still needs libsqlite3.
+
+EXTENSION := $(BUILD)/lib/tdsqlite.so
+EXTENSION_SOURCES := $(wildcard libanalyze/extension/*.c libanalyze/sql/*.c libanalyze/symbol/*.c) \
+	libanalyze/store/sql.c
+
+all: $(EXTENSION)
+
+$(BUILD)/obj/extension/%.o: private TD_CFLAGS += -DTD_SQLITE_EXTENSION
+$(BUILD)/obj/extension/%.o: %.c $(BUILD)/obj/flags
+	$(COMPILE)
+
+$(BUILD)/tidy/libanalyze/extension/%.ok: private TD_CFLAGS += -DTD_SQLITE_EXTENSION
+
+# Clang leaves a sanitizer's runtime for the program to bring.
+$(EXTENSION): private TD_LDFLAGS += -shared -Wl,--version-script=libanalyze/extension/tdsqlite.map \
+	$(if $(findstring -fsanitize,$(CFLAGS)),,-z defs)
+$(EXTENSION): private LIBRARY_LIBS := $(filter-out -lsqlite3,$(LIBRARY_LIBS))
+$(EXTENSION): $(patsubst %.c,$(BUILD)/obj/extension/%.o,$(EXTENSION_SOURCES)) $(LIBRARY) \
+	libanalyze/extension/tdsqlite.map
+	$(LINK)
