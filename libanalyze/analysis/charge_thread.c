@@ -33,6 +33,7 @@ static struct td_error *charge_wait(const struct step *step, int64_t until, cons
 	TD_TRY(td_history_wait(ledger->history, step->utid, state->ts, &wait));
 	if (wait.utid == TD_UNKNOWN)
 		return charge_unknown(step, until, "runnable, with no switch that ends the wait");
+	ledger->runnable += td_time_sub(until, ledger->at);
 	if (!step->via)
 		TD_TRY(td_vec_push(&ledger->waits, wait));
 	td_scoped(vec) td_route route = { 0 };
@@ -64,36 +65,67 @@ static struct td_error *charge_waker(const struct step *step, int64_t until, int
 	return td_charge_life(step->ledger, until, waker, link);
 }
 
-static struct td_error *find_handler(struct td_history *history, const struct td_wait *wait,
-				     struct td_span *handler)
+static enum td_span_kind context_of(const struct td_wait *wait)
 {
-	enum td_span_kind kind = TD_SPAN_IRQ;
-	if (strcmp(wait->waker_context, "irq") != 0)
-		kind = strcmp(wait->waker_context, "nmi") == 0 ? TD_SPAN_NMI : TD_SPAN_SOFTIRQ;
-	return td_history_span(history, kind, wait->waker_cpu, wait->ts, handler);
+	if (strcmp(wait->waker_context, "irq") == 0)
+		return TD_SPAN_IRQ;
+	return strcmp(wait->waker_context, "nmi") == 0 ? TD_SPAN_NMI : TD_SPAN_SOFTIRQ;
+}
+
+static struct td_error *woke_by_timer(const struct step *step, const struct td_state *sleep,
+				      const struct td_wait *wait, bool *by_timer)
+{
+	struct td_history *history = step->ledger->history;
+	bool has_timers = history->longest_span[TD_SPAN_TIMER] != TD_UNKNOWN;
+	struct td_span span;
+	if (has_timers)
+		TD_TRY(td_history_span(history, TD_SPAN_TIMER, wait->waker_cpu, wait->ts, &span));
+	else
+		TD_TRY(td_history_span(history, TD_SPAN_SYSCALL, step->utid, sleep->ts, &span));
+	const char *place = span.name ? span.name : sleep->blocked_function;
+	*by_timer = has_timers ? span.ts != TD_UNKNOWN : place && strstr(place, "nanosleep");
+	return NULL;
 }
 
 /* What an interrupt was doing when it woke the thread: running a timer, completing a request, or else. */
-static struct td_error *name_interrupt(struct td_history *history, const struct td_state *sleep,
+static struct td_error *name_interrupt(const struct step *step, const struct td_state *sleep,
 				       const struct td_wait *wait, struct td_part *part)
 {
-	struct td_span timer, handler;
-	TD_TRY(td_history_span(history, TD_SPAN_TIMER, wait->waker_cpu, wait->ts, &timer));
-	if (timer.ts != TD_UNKNOWN) {
+	static const char *const unnamed[] = { [TD_SPAN_NMI] = "an NMI",
+					       [TD_SPAN_IRQ] = "an interrupt",
+					       [TD_SPAN_SOFTIRQ] = "a soft interrupt" };
+	struct td_history *history = step->ledger->history;
+	bool by_timer, by_disk = false;
+	TD_TRY(woke_by_timer(step, sleep, wait, &by_timer));
+	if (by_timer) {
 		part->cause = TD_CAUSE_TIMER;
 		return NULL;
 	}
-	TD_TRY(find_handler(history, wait, &handler));
+	struct td_span handler;
+	TD_TRY(td_history_span(history, context_of(wait), wait->waker_cpu, wait->ts, &handler));
 	if (handler.ts == TD_UNKNOWN && sleep->name && sleep->name[0] == 'D')
 		handler.ts = td_time_sub(wait->ts, COMPLETION_TO_WAKEUP);
-	bool completed = false;
 	if (handler.ts != TD_UNKNOWN)
-		TD_TRY(td_history_has_completion(history, wait->waker_cpu, handler.ts, wait->ts, &completed));
-	if (completed)
+		TD_TRY(td_history_has_completion(history, wait->waker_cpu, handler.ts, wait->ts, &by_disk));
+	if (by_disk)
 		part->cause = TD_CAUSE_DISK;
 	else
-		part->detail = handler.name ? handler.name : wait->waker_context;
+		part->detail = handler.name ? handler.name : unnamed[context_of(wait)];
 	return NULL;
+}
+
+/* The timer is late until its function starts, and what follows is the wake path. */
+static struct td_error *charge_late_timer(const struct step *step, int64_t until, const struct td_wait *wait)
+{
+	struct td_span function;
+	TD_TRY(td_history_span(step->ledger->history, TD_SPAN_TIMER, wait->waker_cpu, wait->ts, &function));
+	struct td_part late = td_part_of(TD_CAUSE_TIMER_LATE, wait->waker_cpu, step->via);
+	if (wait->waker_context && strcmp(wait->waker_context, "irq") != 0)
+		late.detail = "a soft timer";
+	TD_TRY(td_charge_holders(step->ledger, function.ts == TD_UNKNOWN ? until : td_min(function.ts, until),
+				 step->utid, &late));
+	struct td_part wake_path = td_part_of(TD_CAUSE_WAKE_PATH, wait->waker_cpu, step->via);
+	return td_charge_unless_interrupted(step->ledger, until, &wake_path);
 }
 
 static struct td_error *charge_sleep(const struct step *step, int64_t until, const struct td_state *state)
@@ -106,10 +138,9 @@ static struct td_error *charge_sleep(const struct step *step, int64_t until, con
 	struct td_part asleep = td_part_of(TD_CAUSE_SLEEP, TD_UNKNOWN, step->via);
 	asleep.utid = step->utid;
 	if (wait.by_timer) {
-		struct td_part late = td_part_of(TD_CAUSE_TIMER_LATE, wait.waker_cpu, step->via);
 		asleep.cause = TD_CAUSE_TIMER;
 		TD_TRY(td_ledger_charge(ledger, td_min(wait.due, until), &asleep));
-		return td_charge_holders(ledger, until, step->utid, &late);
+		return charge_late_timer(step, until, &wait);
 	}
 	if (state->waker != TD_UNKNOWN)
 		return charge_waker(step, until, state->waker);
@@ -117,7 +148,7 @@ static struct td_error *charge_sleep(const struct step *step, int64_t until, con
 		return charge_unknown(step, until, "still asleep when the trace ends");
 	if (!wait.waker_context || strcmp(wait.waker_context, "task") == 0)
 		return charge_unknown(step, until, "asleep, and its waker was not recorded");
-	TD_TRY(name_interrupt(ledger->history, state, &wait, &asleep));
+	TD_TRY(name_interrupt(step, state, &wait, &asleep));
 	return td_ledger_charge(ledger, until, &asleep);
 }
 

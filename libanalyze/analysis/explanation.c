@@ -60,7 +60,7 @@ struct td_error *td_charge_delay(struct td_history *history, const struct td_del
 static void put_label(struct td_buf *out, const struct td_part *part)
 {
 	if (part->cause == TD_CAUSE_TIMER_LATE)
-		td_buf_puts(out, "timer late");
+		td_buf_puts(out, part->detail ? "soft timer late" : "timer late");
 	if (part->cause == TD_CAUSE_TIMER_LATE && part->name)
 		td_buf_puts(out, part->pid ? ", under " : ", CPU idle");
 	if (part->utid != TD_UNKNOWN && part->pid)
@@ -76,13 +76,13 @@ static void put_label(struct td_buf *out, const struct td_part *part)
 		[TD_CAUSE_RUNNING] = " ran",
 		[TD_CAUSE_TIMER] = " slept on a timer",
 		[TD_CAUSE_DISK] = " waited for a disk",
-		[TD_CAUSE_SLEEP] = " slept, woken from ",
+		[TD_CAUSE_SLEEP] = " slept, woken by ",
 		[TD_CAUSE_UNKNOWN] = "unknown: ",
 	};
 	td_buf_puts(out, words[part->cause]);
 	if (part->utid == TD_UNKNOWN && part->name)
 		td_buf_puts(out, part->name);
-	if (part->detail)
+	if (part->detail && part->cause != TD_CAUSE_TIMER_LATE)
 		td_buf_puts(out, part->detail);
 }
 
@@ -173,7 +173,7 @@ static struct td_error *find_trouble(const struct td_ledger *ledger)
 			if (ledger->history->has_wakeups)
 				TD_TRY(td_find_long_d_state(&search, explanation->delay.utid, &sleep->state));
 	}
-	return td_findings_close(&explanation->findings);
+	return td_findings_close(&explanation->findings, explanation->delay.dur / 10);
 }
 
 struct td_error *td_explain(struct td_history *history, const struct td_delay *delay,

@@ -142,7 +142,7 @@ static struct td_error *add_call(const struct td_search *search, struct sources 
 static struct td_error *search_kind(const struct td_search *search, enum td_span_kind kind,
 				    struct sources *sources)
 {
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
+	sqlite3_stmt *rows;
 	TD_TRY(td_interrupts_select(search->history, kind, search->scope->from, search->scope->to, &rows));
 	struct td_error *error = NULL;
 	while (rows && td_sql_next(rows, &error)) {

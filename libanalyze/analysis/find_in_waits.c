@@ -1,5 +1,6 @@
 /* What other CPUs and threads did during long waits: real-time threads that hog, and CPUs that idle. */
 #include "analysis/finders.h"
+#include "analysis/ranking.h"
 
 /* The slices of one CPU that can matter, each list in time order. */
 struct cpu_slices {
@@ -41,6 +42,13 @@ static struct td_error *select_slices(const struct td_history *history, sqlite3_
 		history->last_ts, priority.data, TD_FIRST_NORMAL_PRIORITY, TD_SHORTEST_IDLE_WAIT);
 }
 
+static struct td_error *add_slice(struct cpu_slices *cpu, struct td_slice slice, bool is_idle)
+{
+	if (is_idle)
+		return td_vec_push(&cpu->idle, slice);
+	return td_is_realtime(slice.priority) ? td_vec_push(&cpu->realtime, slice) : NULL;
+}
+
 static struct td_error *read_cpu(sqlite3_stmt *rows, int64_t from, int64_t to, struct cpu_slices *cpu)
 {
 	TD_TRY(td_sql_bind(rows, TD_ROW(td_integer(cpu->cpu), td_integer(from), td_integer(to))));
@@ -52,22 +60,31 @@ static struct td_error *read_cpu(sqlite3_stmt *rows, int64_t from, int64_t to, s
 			.utid = td_sql_column_integer(rows, 2),
 			.priority = td_sql_column_integer(rows, 3),
 		};
-		if (sqlite3_column_int(rows, 4))
-			TD_TRY(td_vec_push(&cpu->idle, slice));
-		else if (td_is_realtime(slice.priority))
-			TD_TRY(td_vec_push(&cpu->realtime, slice));
+		TD_TRY(add_slice(cpu, slice, sqlite3_column_int(rows, 4)));
 	}
 	return error;
 }
 
-static struct td_error *read_machine(const struct td_history *history, int64_t from, int64_t to,
+static struct td_error *read_opening(struct td_history *history, struct td_cpu *from, struct cpu_slices *cpu)
+{
+	struct td_slice opening;
+	TD_TRY(td_history_opening(history, from, &opening));
+	if (opening.utid == TD_UNKNOWN || opening.cut)
+		return NULL;
+	struct td_who who;
+	TD_TRY(td_history_who(history, opening.utid, opening.ts, &who));
+	return add_slice(cpu, opening, who.is_idle);
+}
+
+static struct td_error *read_machine(struct td_history *history, int64_t from, int64_t to,
 				     struct machine *machine)
 {
 	td_scoped(stmt) sqlite3_stmt *rows = NULL;
 	TD_TRY(select_slices(history, &rows));
 	TD_TRY(td_vec_extend(&machine->cpus, history->cpus.count));
 	for (size_t i = 0; i < history->cpus.count; i++) {
-		machine->cpus.at[i].cpu = history->cpus.at[i];
+		machine->cpus.at[i].cpu = history->cpus.at[i].number;
+		TD_TRY(read_opening(history, &history->cpus.at[i], &machine->cpus.at[i]));
 		TD_TRY(read_cpu(rows, from, to, &machine->cpus.at[i]));
 	}
 	return NULL;
@@ -135,7 +152,7 @@ static struct td_finding occurrence_in(const struct td_wait *wait, enum td_findi
 				       enum td_severity severity, const struct hold *hold)
 {
 	struct td_finding occurrence = td_finding_of(kind, severity, hold->ts, hold->time);
-	occurrence.severity += td_is_realtime(wait->priority);
+
 	occurrence.utid = wait->utid;
 	occurrence.pid = wait->pid;
 	occurrence.comm = wait->comm ? wait->comm : "<...>";
@@ -161,16 +178,18 @@ static struct td_error *report_hog(const struct td_search *search, const struct 
 {
 	struct td_who hog;
 	TD_TRY(td_history_who(search->history, hold->utid, wait->end, &hog));
-	struct td_finding *finding,
-		occurrence = occurrence_in(wait, TD_FINDING_RT_HOG, TD_SEVERITY_WARNING, hold);
+	enum td_severity severity =
+		td_is_realtime(wait->priority) ? TD_SEVERITY_CRITICAL : TD_SEVERITY_WARNING;
+	struct td_finding *finding, occurrence = occurrence_in(wait, TD_FINDING_RT_HOG, severity, hold);
 	TD_TRY(td_findings_count(search->findings, &occurrence, hog.comm, &finding));
 	if (!finding)
 		return NULL;
 	td_scoped(words) struct td_words words = { 0 };
 	td_buf_printf(&words.text, TD_WHO ", priority ", td_who_of(&hog));
 	td_put_priority(&words.text, hold->priority);
-	td_buf_printf(&words.text, ", held CPU %" PRId64 " for %s while " TD_WHO " waited for it.", hold->cpu,
-		      td_dur_of(search->history, hold->time), td_who_of(finding));
+	td_buf_printf(&words.text,
+		      ", held CPU %" PRId64 " for %s, with its interrupts, while " TD_WHO " waited for it.",
+		      hold->cpu, td_dur_of(search->history, hold->time), td_who_of(finding));
 	return tell_wait(search, wait, finding, &words);
 }
 
@@ -210,7 +229,9 @@ static struct td_error *examine(const struct td_search *search, const struct mac
 	}
 	if (hog.time >= TD_SHORTEST_HOG)
 		TD_TRY(report_hog(search, wait, &hog));
-	return idle.time >= TD_SHORTEST_IDLE_WAIT ? report_idle(search, wait, &idle) : NULL;
+	if (idle.time < TD_SHORTEST_IDLE_WAIT || td_is_bound_kernel_thread(wait->comm))
+		return NULL;
+	return report_idle(search, wait, &idle);
 }
 
 static bool is_long(const struct td_wait *wait)

@@ -25,6 +25,8 @@ struct td_error *td_put_late_timer_reason(struct td_buf *out, const struct td_le
 		td_buf_printf(out, "Interrupts were off for %s, in %s.",
 			      td_dur_of(ledger->history, off.end - off.ts),
 			      off.name ? off.name : "the kernel");
+	else if (part->detail)
+		td_buf_puts(out, "It is a soft timer, so it had to wait for a soft interrupt too.");
 	else if (part->pid == 0)
 		td_buf_puts(out,
 			    "The trace cannot tell a slow exit from idle from a stall by hardware, firmware "
@@ -66,7 +68,7 @@ struct td_error *td_find_late_timer(const struct td_search *search, const struct
 		return NULL;
 
 	td_scoped(words) struct td_words words = { 0 };
-	td_buf_printf(&words.text, "The timer of " TD_WHO " was due, and its interrupt did not come for %s",
+	td_buf_printf(&words.text, "The timer of " TD_WHO " was due, and did not fire for %s",
 		      td_who_of(explanation), td_dur_of(history, late->dur));
 	if (part->pid == 0)
 		td_buf_printf(&words.text, ", while CPU %" PRId64 " was idle", part->cpu);

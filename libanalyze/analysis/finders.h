@@ -41,8 +41,11 @@ struct td_error *td_findings_count(struct td_findings *findings, const struct td
 struct td_error *td_finding_tell(struct td_findings *findings, struct td_finding *finding,
 				 struct td_words *words);
 struct td_error *td_findings_note(struct td_findings *findings, const char *format, ...) TD_PRINTF(2, 3);
-/** Put the gravest first, and keep only a few of each kind. Nothing can be counted after this. */
-struct td_error *td_findings_close(struct td_findings *findings);
+/**
+ * Put the gravest first, and keep only a few of each kind. Hogs and idle CPUs that lasted less than
+ * @shortest are dropped. Nothing can be counted after this.
+ */
+struct td_error *td_findings_close(struct td_findings *findings, int64_t shortest);
 
 /* In an explanation whose parts are charged. */
 struct td_error *td_find_inversions(const struct td_search *search, const struct td_ledger *ledger);

@@ -116,13 +116,15 @@ static int gravest_first(const void *left, const void *right)
 	return a->dur != b->dur ? td_compare(b->dur, a->dur) : strcmp(a->cause, b->cause);
 }
 
-struct td_error *td_findings_close(struct td_findings *findings)
+struct td_error *td_findings_close(struct td_findings *findings, int64_t shortest)
 {
 	td_vec_sort(&findings->list, gravest_first);
 	size_t seen[td_countof(kinds)] = { 0 }, kept = 0;
-	td_vec_each(finding, &findings->list)
-		if (seen[finding->kind]++ < MOST_OF_A_KIND)
+	td_vec_each(finding, &findings->list) {
+		bool minor = finding->kind == TD_FINDING_RT_HOG || finding->kind == TD_FINDING_IDLE_CPU;
+		if ((!minor || finding->dur >= shortest) && seen[finding->kind]++ < MOST_OF_A_KIND)
 			findings->list.at[kept++] = *finding;
+	}
 	findings->list.count = kept;
 	for (size_t kind = 0; kind < td_countof(kinds); kind++)
 		if (seen[kind] > MOST_OF_A_KIND)

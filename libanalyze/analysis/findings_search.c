@@ -5,7 +5,7 @@
 /* Inversions and late timers take an explanation each, so the longest come first, and this ends the search.
  */
 static const int64_t MOST_EFFORT = 600000;
-static const int64_t EXPLANATION_EFFORT = 200;
+static const int64_t EXPLANATION_EFFORT = 20;
 
 /* The waits in scope that also meet @condition. */
 static struct td_error *select_waits(const struct td_search *search, const char *condition, td_waits *waits)
@@ -41,6 +41,13 @@ static struct td_error *suspect_sleep(struct td_history *history, const struct t
 	return td_vec_push(suspects, delay);
 }
 
+static struct td_error *suspect_timer(const struct td_wait *wait, td_delays *suspects)
+{
+	struct td_delay until_woken = td_delay_from_wait(wait);
+	until_woken.dur = td_time_sub(wait->ts, wait->due);
+	return td_vec_push(suspects, until_woken);
+}
+
 static struct td_error *list_suspects(const struct td_search *search, const td_waits *waits,
 				      td_delays *suspects)
 {
@@ -51,7 +58,7 @@ static struct td_error *list_suspects(const struct td_search *search, const td_w
 		if (!wait->by_timer && wait->waker_context && strcmp(wait->waker_context, "task") == 0)
 			TD_TRY(suspect_sleep(history, wait, suspects));
 		if (!history->tables[TD_EVENT_TIMERLAT] && td_time_sub(wait->ts, wait->due) >= TD_LATE_TIMER)
-			TD_TRY(td_vec_push(suspects, td_delay_from_wait(wait)));
+			TD_TRY(suspect_timer(wait, suspects));
 	}
 	const struct td_delay_query query = { .scope = search->scope,
 					      .count = MOST_EFFORT / EXPLANATION_EFFORT };
@@ -181,5 +188,5 @@ struct td_error *td_findings_search(struct td_db *db, const struct td_scope *sco
 			TD_TRY(search_d_states(&search));
 	}
 	TD_TRY(td_find_losses(&search));
-	return td_findings_close(findings);
+	return td_findings_close(findings, 0);
 }

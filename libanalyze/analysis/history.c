@@ -55,7 +55,12 @@ static struct td_error *find_tables(struct td_history *history)
 	int64_t wakings, wakeups;
 	TD_TRY(td_db_event_count(history->db, "sched:sched_waking", &wakings));
 	TD_TRY(td_db_event_count(history->db, event_names[TD_EVENT_WAKEUP], &wakeups));
+	history->has_wakings = wakings > 0;
 	history->has_wakeups = wakings > 0 || wakeups > 0;
+	int64_t missing;
+	TD_TRY(td_sql_integer(history->db->sqlite, &missing,
+			      "SELECT value FROM stats WHERE name = 'missing_switch'"));
+	history->misses_switches = missing > 0;
 	return NULL;
 }
 
@@ -104,11 +109,18 @@ static struct td_error *read_clock(struct td_history *history)
 static struct td_error *read_cpus(struct td_history *history)
 {
 	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(history->db->sqlite, &rows, "SELECT cpu FROM cpu_stat WHERE buffer_id = %lld",
+	TD_TRY(td_sql_prepare(history->db->sqlite, &rows,
+			      "SELECT cpu, first_ts FROM cpu_stat WHERE buffer_id = %lld",
 			      history->buffer_id));
 	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error))
-		TD_TRY(td_vec_push(&history->cpus, sqlite3_column_int64(rows, 0)));
+	while (td_sql_next(rows, &error)) {
+		struct td_cpu cpu = {
+			.number = sqlite3_column_int64(rows, 0),
+			.first_ts = td_sql_column_integer(rows, 1),
+			.opening = { .utid = TD_UNKNOWN, .priority = TD_UNKNOWN },
+		};
+		TD_TRY(td_vec_push(&history->cpus, cpu));
+	}
 	return error;
 }
 

@@ -18,6 +18,8 @@ enum td_history_query {
 	TD_QUERY_TARGET_CPU,
 	TD_QUERY_SPAN,
 	TD_QUERY_COMPLETION,
+	TD_QUERY_INTERRUPTS, // one for each of the first three kinds of span
+	TD_QUERY_LAST_INTERRUPTS = TD_QUERY_INTERRUPTS + 2,
 	TD_HISTORY_QUERIES,
 };
 
@@ -51,6 +53,17 @@ struct td_loss {
 	int64_t cpu, ts, end;
 };
 
+struct td_slice {
+	int64_t ts, end, utid, priority;
+	bool cut;
+};
+
+struct td_cpu {
+	int64_t number, first_ts;
+	struct td_slice opening; // see td_history_opening()
+	bool opening_read;
+};
+
 struct td_history {
 	struct td_db *db;
 	int64_t buffer_id; // that scheduling was taken from
@@ -58,8 +71,9 @@ struct td_history {
 	const char *buffer; // its name, if the trace has other clocks; else NULL
 	int64_t first_ts, last_ts;
 	bool ticks;
-	bool has_slices, has_wakeups;
-	TD_VEC(int64_t) cpus;
+	bool has_slices, misses_switches;
+	bool has_wakeups, has_wakings; // either event; sched_waking
+	TD_VEC(struct td_cpu) cpus;
 	TD_VEC(struct td_loss) losses;
 	int64_t longest_span[TD_SPAN_KINDS]; // TD_UNKNOWN if there is no finished span of the kind
 	const char *tables[TD_HISTORY_EVENTS]; // NULL where the trace has none
@@ -120,6 +134,13 @@ struct td_error *td_history_states(struct td_history *history, int64_t utid, int
 struct td_error *td_history_state(struct td_history *history, int64_t utid, int64_t ts,
 				  struct td_state *state);
 
+/**
+ * Work out the @prelude, whose times are set, that leads up to a thread's @first state (NULL if it has none):
+ * it did not exist, it slept until its first wakeup, or it ran until its first switch.
+ */
+struct td_error *td_history_prelude(struct td_history *history, int64_t utid, const struct td_state *first,
+				    struct td_state *prelude);
+
 /** A row of sched_wait. */
 struct td_wait {
 	int64_t utid; // TD_UNKNOWN if there is no such row
@@ -142,13 +163,10 @@ struct td_error *td_wait_read(struct td_history *history, sqlite3_stmt *row, str
 /** The thread's wait that starts at @ts. */
 struct td_error *td_history_wait(struct td_history *history, int64_t utid, int64_t ts, struct td_wait *wait);
 
-struct td_slice {
-	int64_t ts, end, utid, priority;
-	bool cut;
-};
-
 typedef TD_VEC(struct td_slice) td_slices;
 
+/** The CPU's time before its first switch. Its utid is TD_UNKNOWN if the trace does not tell who had it. */
+struct td_error *td_history_opening(struct td_history *history, struct td_cpu *cpu, struct td_slice *opening);
 /** Fill @slices with those that overlap @from to @to, in time order. */
 struct td_error *td_history_slices(struct td_history *history, int64_t cpu, int64_t from, int64_t to,
 				   td_slices *slices);

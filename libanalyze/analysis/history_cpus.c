@@ -2,6 +2,9 @@
 #include "analysis/history.h"
 #include "base/times.h"
 
+/* A call is looked for this far before its sleep: spans have no index by thread, and some last for ever. */
+static const int64_t CALL_TO_SLEEP = 20000000;
+
 /* An event's start is on the local clock, whatever the trace's is, and its duration is net of nested noise.
  */
 void td_append_noise_start(struct td_buf *sql)
@@ -31,6 +34,16 @@ static struct td_error *prepare_slices(struct td_history *history, sqlite3_stmt 
 			      start.data, noise, history->buffer_id);
 }
 
+static struct td_error *add_opening(struct td_history *history, int64_t number, int64_t from,
+				    td_slices *slices)
+{
+	struct td_slice opening = { .utid = TD_UNKNOWN };
+	td_vec_each(cpu, &history->cpus)
+		if (cpu->number == number)
+			TD_TRY(td_history_opening(history, cpu, &opening));
+	return opening.utid != TD_UNKNOWN && opening.end > from ? td_vec_push(slices, opening) : NULL;
+}
+
 struct td_error *td_history_slices(struct td_history *history, int64_t cpu, int64_t from, int64_t to,
 				   td_slices *slices)
 {
@@ -41,7 +54,11 @@ struct td_error *td_history_slices(struct td_history *history, int64_t cpu, int6
 			      TD_ROW(td_integer(cpu), td_integer(from), td_integer(to))));
 	slices->count = 0;
 	struct td_error *error = NULL;
-	while (td_sql_next(*rows, &error) && sqlite3_column_int64(*rows, 0) < to) {
+	bool more = td_sql_next(*rows, &error);
+	TD_TRY(error);
+	if (!more || sqlite3_column_int64(*rows, 0) > from)
+		TD_TRY(add_opening(history, cpu, from, slices));
+	for (; more && sqlite3_column_int64(*rows, 0) < to; more = td_sql_next(*rows, &error)) {
 		int64_t end = td_sql_column_integer(*rows, 1);
 		struct td_slice slice = {
 			.ts = sqlite3_column_int64(*rows, 0),
@@ -154,7 +171,8 @@ struct td_error *td_history_span(struct td_history *history, enum td_span_kind k
 	if (history->longest_span[kind] == TD_UNKNOWN || owner == TD_UNKNOWN)
 		return NULL;
 	bool of_thread = kind == TD_SPAN_SYSCALL || kind == TD_SPAN_LOCK;
-	int64_t earliest = td_time_sub(ts, history->longest_span[kind]);
+	int64_t reach = history->longest_span[kind];
+	int64_t earliest = td_time_sub(ts, of_thread ? td_min(reach, CALL_TO_SLEEP) : reach);
 	sqlite3_stmt **rows = &history->queries[TD_QUERY_SPAN];
 	if (!*rows)
 		TD_TRY(td_sql_prepare(history->db->sqlite, rows,

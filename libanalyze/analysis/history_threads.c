@@ -58,31 +58,6 @@ static struct td_state unseen(int64_t ts, int64_t end)
 	};
 }
 
-/* A thread that is first seen being woken was asleep until then, or did not exist. */
-static struct td_error *state_before(struct td_history *history, int64_t utid, const struct td_state *first,
-				     int64_t from, struct td_state *before)
-{
-	*before = unseen(td_min(history->first_ts, from), first->ts);
-	int64_t born = TD_UNKNOWN, parent = TD_UNKNOWN;
-	sqlite3 *sqlite = history->db->sqlite;
-	TD_TRY(td_sql_integer(sqlite, &born, "SELECT start_ts FROM thread WHERE utid = %lld", utid));
-	if (born != TD_UNKNOWN) {
-		TD_TRY(td_sql_integer(sqlite, &parent, "SELECT parent_utid FROM thread WHERE utid = %lld",
-				      utid));
-		before->activity = TD_UNBORN;
-		before->waker = first->waker != TD_UNKNOWN ? first->waker : parent;
-	} else if (first->activity == TD_RUNNABLE && from >= history->first_ts) {
-		struct td_wait wait;
-		TD_TRY(td_history_wait(history, utid, first->ts, &wait));
-		if (wait.utid != TD_UNKNOWN && !wait.preempted) {
-			before->activity = TD_ASLEEP;
-			before->waker = first->waker;
-			before->cut = td_history_has_loss(history, from, first->ts);
-		}
-	}
-	return NULL;
-}
-
 struct td_error *td_history_states(struct td_history *history, int64_t utid, int64_t from, int64_t to,
 				   td_states *states)
 {
@@ -96,16 +71,17 @@ struct td_error *td_history_states(struct td_history *history, int64_t utid, int
 			"ORDER BY ts, id"));
 	TD_TRY(td_history_run(history, TD_QUERY_STATES, TD_ROW(td_integer(utid), td_integer(from))));
 	states->count = 0;
-	struct td_state last = unseen(from, from);
+	struct td_state last = unseen(td_min(history->first_ts, from), from);
+	bool first = true;
 	struct td_error *error = NULL;
-	for (bool first = true; td_sql_next(*rows, &error); first = false) {
+	for (; td_sql_next(*rows, &error); first = false) {
 		struct td_state next;
 		TD_TRY(read_state(history, *rows, &next));
-		if (first && next.ts > from)
-			TD_TRY(state_before(history, utid, &next, from, &last));
-		else
-			last.waker = next.waker;
 		last.end = next.ts;
+		if (!first)
+			last.waker = next.waker;
+		else if (next.ts > from)
+			TD_TRY(td_history_prelude(history, utid, &next, &last));
 		if (last.end > td_max(from, last.ts))
 			TD_TRY(td_vec_push(states, last));
 		if (next.ts >= to)
@@ -113,6 +89,10 @@ struct td_error *td_history_states(struct td_history *history, int64_t utid, int
 		last = next;
 	}
 	TD_TRY(error);
+	if (first) {
+		last.end = td_max(history->last_ts, from);
+		TD_TRY(td_history_prelude(history, utid, NULL, &last));
+	}
 	last.waker = TD_UNKNOWN;
 	if (last.end > from)
 		TD_TRY(td_vec_push(states, last));

@@ -20,17 +20,15 @@ bool td_history_has_interrupts(const struct td_history *history)
 	return history->longest_span[TD_SPAN_IRQ] != TD_UNKNOWN || history->tables[TD_EVENT_IRQ_NOISE];
 }
 
-struct td_error *td_interrupts_select(struct td_history *history, enum td_span_kind kind, int64_t from,
-				      int64_t to, sqlite3_stmt **rows)
+static struct td_error *prepare(struct td_history *history, enum td_span_kind kind, sqlite3_stmt **rows)
 {
-	int64_t longest = history->longest_span[kind];
-	if (longest != TD_UNKNOWN)
+	if (history->longest_span[kind] != TD_UNKNOWN)
 		return td_sql_prepare(
 			history->db->sqlite, rows,
 			"SELECT cpu, ts, ts + dur, utid, name, coalesce(self_dur, dur) FROM span WHERE "
-			"kind = %Q AND ts BETWEEN %lld AND %lld AND ts + dur > %lld AND "
+			"kind = %Q AND ts BETWEEN ?1 - %lld AND ?2 AND ts + dur > ?1 AND "
 			"quality != 'cut' AND buffer_id IN %s ORDER BY ts",
-			td_span_kind_names[kind], td_time_sub(from, longest), to, from, history->same_clock);
+			td_span_kind_names[kind], history->longest_span[kind], history->same_clock);
 	const struct source *source = &sources[kind];
 	if (!history->tables[source->noise] || history->ticks)
 		return NULL;
@@ -39,9 +37,19 @@ struct td_error *td_interrupts_select(struct td_history *history, enum td_span_k
 	TD_TRY(td_buf_check(&start));
 	return td_sql_prepare(history->db->sqlite, rows,
 			      "SELECT common_cpu, %s, ts, common_utid, %s, duration FROM \"%w\" WHERE "
-			      "ts BETWEEN %lld AND %lld AND buffer_id IN %s ORDER BY ts",
-			      start.data, source->noise_name, history->tables[source->noise], from,
-			      td_time_add(to, LONGEST_NOISE), history->same_clock);
+			      "ts BETWEEN ?1 AND ?2 + %lld AND buffer_id IN %s ORDER BY ts",
+			      start.data, source->noise_name, history->tables[source->noise], LONGEST_NOISE,
+			      history->same_clock);
+}
+
+struct td_error *td_interrupts_select(struct td_history *history, enum td_span_kind kind, int64_t from,
+				      int64_t to, sqlite3_stmt **rows)
+{
+	enum td_history_query query = TD_QUERY_INTERRUPTS + kind;
+	if (!history->queries[query])
+		TD_TRY(prepare(history, kind, &history->queries[query]));
+	*rows = history->queries[query];
+	return *rows ? td_history_run(history, query, TD_ROW(td_integer(from), td_integer(to))) : NULL;
 }
 
 struct td_error *td_interrupt_read(struct td_history *history, sqlite3_stmt *row, enum td_span_kind kind,
@@ -66,7 +74,7 @@ struct td_error *td_interrupt_read(struct td_history *history, sqlite3_stmt *row
 static struct td_error *read_whole(struct td_history *history, enum td_span_kind kind, int64_t from,
 				   int64_t to, td_interrupts *whole)
 {
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
+	sqlite3_stmt *rows;
 	TD_TRY(td_interrupts_select(history, kind, from, to, &rows));
 	struct td_error *error = NULL;
 	while (rows && td_sql_next(rows, &error)) {

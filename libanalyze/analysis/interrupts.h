@@ -18,7 +18,7 @@ bool td_history_has_interrupts(const struct td_history *history);
 
 /**
  * Select the whole interrupts of one @kind, in time order: all that overlap @from to @to, and maybe more.
- * *@rows stays NULL if the trace has none of the kind.
+ * *@rows is the history's, or NULL if the trace has none of the kind.
  */
 struct td_error *td_interrupts_select(struct td_history *history, enum td_span_kind kind, int64_t from,
 				      int64_t to, sqlite3_stmt **rows);

@@ -18,6 +18,7 @@ struct td_ledger {
 	struct td_map threads; // utid to struct td_who
 	struct td_strings part_keys, link_keys;
 	TD_VEC(const struct td_link *) links; // by the id of their key
+	int64_t runnable; // how long the thread and its wakers waited for a CPU
 	// Of the delayed thread itself:
 	TD_VEC(struct td_sleep) sleeps;
 	td_waits waits;

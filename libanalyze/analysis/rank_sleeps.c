@@ -46,12 +46,16 @@ struct td_error *td_chain_stall(struct td_history *history, int64_t utid, const 
 			 stalled);
 }
 
-/* The kernel names its per-CPU and per-interrupt threads "ksoftirqd/0" and "irq/24-eth0". */
-bool td_sleep_is_idle(const char *state, const char *comm)
+bool td_is_bound_kernel_thread(const char *comm)
 {
 	const char *slash = comm ? strchr(comm, '/') : NULL;
+	return slash && isdigit((unsigned char)slash[1]);
+}
+
+bool td_sleep_is_idle(const char *state, const char *comm)
+{
 	if (state[0] == 'S')
-		return slash && isdigit((unsigned char)slash[1]);
+		return td_is_bound_kernel_thread(comm);
 	return state[0] != 'D';
 }
 
@@ -74,7 +78,7 @@ static struct td_error *list_sleeps(const struct td_ranking *ranking, sleep_list
 	const struct td_scope *scope = ranking->query->scope;
 	td_scoped(buf) struct td_buf sql = { 0 };
 	td_sql_append(&sql,
-		      "SELECT utid, ts, dur FROM thread_state WHERE dur > %lld AND "
+		      "SELECT utid, ts, dur FROM thread_state WHERE dur >= %lld AND "
 		      "substr(state, 1, 1) IN ('S', 'D') AND quality != 'cut'",
 		      ranking->bar);
 	td_scope_where(scope,
@@ -130,7 +134,7 @@ static struct td_error *rank_sleep(struct td_ranking *ranking, const struct slee
 	delay.dur = td_time_sub(wait.end, sleep->ts);
 	delay.stalled = 0;
 	TD_TRY(td_chain_stall(ranking->history, sleep->utid, &state, &delay.stalled));
-	return td_ranking_offer(ranking, &delay, wait.ts);
+	return td_ranking_offer(ranking, &(struct td_candidate){ delay, wait.ts, wait.priority });
 }
 
 struct td_error *td_rank_sleeps(struct td_ranking *ranking)
@@ -140,7 +144,7 @@ struct td_error *td_rank_sleeps(struct td_ranking *ranking)
 	TD_TRY(list_sleeps(ranking, &sleeps));
 	int64_t limit = ranking->history->effort + MOST_EFFORT;
 	td_vec_each(sleep, &sleeps) {
-		if (sleep->dur <= ranking->bar)
+		if (sleep->dur < ranking->bar)
 			break;
 		if (ranking->history->effort > limit) {
 			if (query->unranked)

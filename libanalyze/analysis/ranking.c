@@ -2,11 +2,13 @@
 
 static int worst_first(const void *left, const void *right)
 {
-	const struct td_delay *a = &((const struct td_candidate *)left)->delay;
-	const struct td_delay *b = &((const struct td_candidate *)right)->delay;
-	if (a->stalled != b->stalled)
-		return td_compare(b->stalled, a->stalled);
-	return a->ts != b->ts ? td_compare(a->ts, b->ts) : td_compare(a->utid, b->utid);
+	const struct td_candidate *a = left, *b = right;
+	if (a->delay.stalled != b->delay.stalled)
+		return td_compare(b->delay.stalled, a->delay.stalled);
+	if (a->priority != b->priority)
+		return td_compare(a->priority, b->priority);
+	return a->delay.ts != b->delay.ts ? td_compare(a->delay.ts, b->delay.ts)
+					  : td_compare(a->delay.utid, b->delay.utid);
 }
 
 static int by_thread(const void *left, const void *right)
@@ -40,11 +42,11 @@ void td_ranking_settle(struct td_ranking *ranking)
 	}
 }
 
-struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_delay *delay, int64_t woken)
+struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_candidate *candidate)
 {
-	if (delay->stalled <= ranking->bar)
+	if (candidate->delay.stalled < td_max(ranking->bar, 1))
 		return NULL;
-	TD_TRY(td_vec_push(&ranking->best, (struct td_candidate){ *delay, woken }));
+	TD_TRY(td_vec_push(&ranking->best, *candidate));
 	if (ranking->best.count / 2 >= ranking->query->count)
 		td_ranking_settle(ranking);
 	return NULL;
@@ -77,7 +79,8 @@ struct td_error *td_rank_waits(struct td_ranking *ranking)
 		TD_TRY(td_wait_read(history, rows, &wait));
 		struct td_delay delay = td_delay_from_wait(&wait);
 		if (td_scope_overlaps(scope, delay.ts, delay.dur))
-			TD_TRY(td_ranking_offer(ranking, &delay, wait.ts));
+			TD_TRY(td_ranking_offer(ranking,
+						&(struct td_candidate){ delay, wait.ts, wait.priority }));
 		if (ranking->bar != bound_bar) {
 			bound_bar = ranking->bar;
 			TD_TRY(td_sql_bind(rows, TD_ROW(td_integer(bound_bar), td_integer(wait.ts))));

@@ -6,17 +6,18 @@
 struct td_candidate {
 	struct td_delay delay;
 	int64_t woken; // tells a sleep and the wait after it to be one incident
+	int64_t priority; // breaks a tie, as between a waker's wait and the sleep that it prolonged
 };
 
 struct td_ranking {
 	struct td_history *history;
 	const struct td_delay_query *query;
 	TD_VEC(struct td_candidate) best;
-	int64_t bar; // a delay that stalled for no longer than this has no place
+	int64_t bar; // a delay that stalled for less than this has no place
 };
 
 /** May raise the bar. */
-struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_delay *delay, int64_t woken);
+struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_candidate *candidate);
 /** Keep only those that have a place, the worst first, and raise the bar as far as they allow. */
 void td_ranking_settle(struct td_ranking *ranking);
 
@@ -29,5 +30,7 @@ struct td_delay td_delay_from_wait(const struct td_wait *wait);
 /** Add to *@stalled how long the waker of @sleep, or its own wakers, waited for a CPU meanwhile. */
 struct td_error *td_chain_stall(struct td_history *history, int64_t utid, const struct td_state *sleep,
 				int64_t *stalled);
+/** Whether the kernel gave this name to a thread of one CPU or interrupt: "ksoftirqd/0", "irq/24-eth0". */
+bool td_is_bound_kernel_thread(const char *comm);
 /** Whether a sleep is a kernel thread's wait for work, which delays nobody. */
 bool td_sleep_is_idle(const char *state, const char *comm);

@@ -42,7 +42,8 @@ struct td_error *td_rank_timerlat(struct td_ranking *ranking)
 			.utid = td_sql_column_integer(rows, 4),
 		};
 		delay.stalled = delay.dur;
-		TD_TRY(td_ranking_offer(ranking, &delay, td_delay_end(&delay)));
+		TD_TRY(td_ranking_offer(
+			ranking, &(struct td_candidate){ .delay = delay, .woken = td_delay_end(&delay) }));
 	}
 	return error;
 }

@@ -30,6 +30,14 @@ static bool reaches(const struct verdict *verdict, int64_t dur, int percent)
 	return (double)dur * 100 >= (double)verdict->explanation->delay.dur * percent;
 }
 
+static bool stays_on_one_cpu(const struct td_explanation *explanation)
+{
+	td_vec_each(part, &explanation->parts)
+		if (part->cpu != TD_UNKNOWN && part->cpu != explanation->cpu)
+			return false;
+	return explanation->cpu != TD_UNKNOWN;
+}
+
 static void put_headline(struct verdict *verdict)
 {
 	const struct td_delay *delay = &verdict->explanation->delay;
@@ -49,7 +57,7 @@ static void put_headline(struct verdict *verdict)
 	else if (delay->kind == TD_DELAY_TIMERLAT || (ledger->sleeps.count && !delay->unfinished))
 		td_buf_printf(out, " ran on CPU %" PRId64 " %s after its timer was due", delay->cpu,
 			      dur.text);
-	else if (delay->cpu != TD_UNKNOWN)
+	else if (stays_on_one_cpu(verdict->explanation))
 		td_buf_printf(out, " waited %s for CPU %" PRId64, dur.text, delay->cpu);
 	else
 		td_buf_printf(out, " waited %s for a CPU", dur.text);
@@ -112,7 +120,8 @@ static void put_predicate(struct td_buf *out, const struct td_culprit *culprit)
 	case TD_CAUSE_WAKE_PATH:
 		return td_buf_puts(out, "was on its way to a run queue");
 	case TD_CAUSE_TIMER_LATE:
-		td_buf_puts(out, "waited for its timer's interrupt");
+		td_buf_puts(out, part->detail ? "waited for its timer to fire"
+					      : "waited for its timer's interrupt");
 		if (part->pid == 0)
 			td_buf_puts(out, ", on an idle CPU,");
 		else if (part->name)
@@ -125,7 +134,7 @@ static void put_predicate(struct td_buf *out, const struct td_culprit *culprit)
 	case TD_CAUSE_DISK:
 		return td_buf_puts(out, "waited for a disk");
 	case TD_CAUSE_SLEEP:
-		return td_buf_printf(out, "slept until it was woken from %s,", part->detail);
+		return td_buf_printf(out, "slept, until %s woke it,", part->detail);
 	case TD_CAUSE_UNKNOWN:
 		return td_buf_printf(out, "cannot be followed (%s)", part->detail);
 	}
@@ -166,9 +175,8 @@ static void put_crowd(struct verdict *verdict)
 	}
 	td_buf_puts(&verdict->text, "No single cause stands out");
 	if (threads > 1 && reaches(verdict, dur, STANDS_OUT))
-		td_buf_printf(&verdict->text,
-			      ": %zu threads held the CPU that was waited for, for %s (%s) in all", threads,
-			      td_dur_of(verdict->history, dur),
+		td_buf_printf(&verdict->text, ": %zu threads took turns on the CPU for %s (%s) in all",
+			      threads, td_dur_of(verdict->history, dur),
 			      td_share_text(dur, verdict->explanation->delay.dur).text);
 	td_buf_putc(&verdict->text, '.');
 }
@@ -200,14 +208,30 @@ static struct td_error *put_causes(struct verdict *verdict)
 	return first[1].part->cause != first->part->cause ? put_doubt(verdict, &first[1]) : NULL;
 }
 
+/* A sleep is ranked by its stall, so say how small that is where something else took most of the time. */
+static void put_stall(struct verdict *verdict)
+{
+	const struct td_delay *delay = &verdict->explanation->delay;
+	int64_t stalled = verdict->ledger->runnable;
+	if (delay->kind == TD_DELAY_SLEEP && stalled && !reaches(verdict, stalled, STANDS_OUT))
+		td_buf_printf(&verdict->text, " Only %s (%s) was spent waiting for a CPU.",
+			      td_dur_of(verdict->history, stalled), td_share_text(stalled, delay->dur).text);
+}
+
 static void put_caveats(struct verdict *verdict)
 {
 	struct td_buf *out = &verdict->text;
 	if (!verdict->history->has_wakeups && verdict->explanation->delay.kind != TD_DELAY_TIMERLAT &&
 	    verdict->ledger->sleeps.count)
 		td_buf_puts(out, " Wakeups were not recorded, so sleep cannot be told from waiting.");
+	else if (!verdict->history->has_wakings && verdict->culprits.count &&
+		 verdict->culprits.at[0].part->cause == TD_CAUSE_SLEEP)
+		td_buf_puts(out,
+			    " Without sched_waking, a wakeup from another CPU looks like an interrupt's.");
 	if (!td_history_has_interrupts(verdict->history))
-		td_buf_puts(out, " Interrupts were not recorded, so their time is within the other parts.");
+		td_buf_puts(
+			out,
+			" The trace has no hard interrupts, so any time that they took is within other parts.");
 	if (verdict->ledger->guessed_route)
 		td_buf_puts(out, " A migration was not recorded, so its time is a guess.");
 	else if (verdict->ledger->inferred)
@@ -232,6 +256,7 @@ struct td_error *td_write_verdict(const struct td_ledger *ledger)
 				    finding->severity == TD_SEVERITY_CRITICAL
 					    ? " This is a priority inversion."
 					    : " Unless it waited for work, this is a priority inversion.");
+	put_stall(&verdict);
 	put_caveats(&verdict);
 	return td_keep_words(&explanation->arena, &verdict.text, &explanation->verdict);
 }

@@ -156,7 +156,7 @@ static struct td_error *tabulate(const struct td_explanation *explanation, struc
 static struct td_error *put_explanation(struct page *page, const struct td_explanation *explanation)
 {
 	td_scoped(buf) struct td_buf title = { 0 };
-	td_buf_printf(&title, "%s, from %s", explanation->headline,
+	td_buf_printf(&title, "%s (from %s)", explanation->headline,
 		      td_time_text(explanation->delay.ts, explanation->ticks).text);
 	TD_TRY(td_buf_check(&title));
 	put_heading(page, "### ", title.data);
