@@ -1,4 +1,4 @@
--- What was recorded. Beside these tables, each kind of event has one of its own.
+-- What was recorded, and what was lost.
 
 CREATE TABLE meta ( -- Facts about the trace and its import
 	key TEXT NOT NULL PRIMARY KEY, -- The fact's name

@@ -1,0 +1,51 @@
+"""The manual's console examples, run as they are written; "..." stands for any text."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from support.tools import BUILD, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    for block in re.findall(r"^```console\n(.*?)^```", page.read_text(), re.S | re.M):
+        yield from re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.M)
+
+
+def tidied(text):
+    return "".join(line.rstrip() + "\n" for line in text.strip("\n").splitlines())
+
+
+def pattern(shown):
+    lines = ("(?:.*\n)*?" if line.strip() == "..." else re.escape(line).replace(r"\.\.\.", ".*") + "\n"
+             for line in tidied(shown).splitlines())
+    return "".join(lines)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
+def test_examples_print_what_they_show(page, tmp_path):
+    subprocess.run(["cp", "-rs", ROOT / "samples", tmp_path], check=True)
+    for made_by_hand in tmp_path.glob("samples/**/*.db*"):
+        made_by_hand.unlink()
+    (tmp_path / "build").symlink_to(BUILD)
+    (tmp_path / "python").symlink_to(ROOT / "python")
+    environment = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}", "LC_ALL": "C.UTF-8"}
+    environment.pop("COLUMNS", None)
+    for command, shown in examples(page):
+        if "TD_SANITIZED" in environment and re.search(r"\b(python3|sqlite3)\b.*(samples/.*\.py|tdsqlite)", command):
+            continue  # an unsanitized program cannot load a sanitized library
+        done = subprocess.run(["bash", "-c", command], cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        assert done.returncode < 6, f"$ {command}\n{done.stdout}"
+        assert re.fullmatch(pattern(shown), tidied(done.stdout)), f"$ {command}\n{done.stdout}"
+
+
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
