@@ -8,7 +8,7 @@
 
 enum {
 	// Every table takes at least a page, and large pages take fewer writes.
-	SMALL_PAGE = 4096,
+	SMALL_PAGE = 8192,
 	LARGE_PAGE = 16384,
 	LARGE_TRACE = 16 << 20,
 };

@@ -39,6 +39,7 @@ static const struct habit {
 	const char *groups; // SQL for how many values the first key column has; NULL if it is nearly unique
 } habits[] = {
 	{ "span", TD_ARRIVE_NEARLY, "SELECT count(*) FROM td_span_kind" },
+	{ "kernel_symbol", TD_ARRIVE_IN_ORDER, NULL },
 	{ "sched_wait", TD_ARRIVE_NEARLY, NULL },
 	{ "sched_slice", TD_ARRIVE_ANYHOW, "SELECT count(DISTINCT cpu) FROM cpu_stat" },
 	{ "thread_state", TD_ARRIVE_ANYHOW, "SELECT count(*) FROM thread" },

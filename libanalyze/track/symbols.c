@@ -32,6 +32,18 @@ static struct td_error *load_files(struct symbols *symbols)
 	return td_kernel_load(&symbols->kernel, &files);
 }
 
+static struct td_error *append_half(struct td_sink *sink, const struct td_kallsyms *names, bool upper)
+{
+	td_vec_each(symbol, &names->symbols) {
+		if ((symbol->addr > INT64_MAX) != upper)
+			continue;
+		struct td_value row[TD_KSYM_COLUMNS];
+		td_ksym_row(symbol, row);
+		TD_TRY(td_sink_append(sink, row, td_countof(row)));
+	}
+	return NULL;
+}
+
 static struct td_error *start(struct td_tracker *tracker)
 {
 	struct symbols *symbols = (struct symbols *)tracker;
@@ -48,12 +60,9 @@ static struct td_error *start(struct td_tracker *tracker)
 	}
 	struct td_sink *sink;
 	TD_TRY(td_loader_sink(options->loader, "kernel_symbol", &sink));
-	td_vec_each(symbol, &names->symbols) {
-		struct td_value row[TD_KSYM_COLUMNS];
-		td_ksym_row(symbol, row);
-		TD_TRY(td_sink_append(sink, row, td_countof(row)));
-	}
-	return NULL;
+	// In SQLite's order, where addresses with the top bit set are negative.
+	TD_TRY(append_half(sink, names, true));
+	return append_half(sink, names, false);
 }
 
 static void release(struct td_tracker *tracker)
