@@ -40,8 +40,8 @@ static struct td_error *resolve_stack(struct collector *collector, const struct 
 	sqlite3 *sqlite = collector->db->sqlite;
 	td_scoped(buf) struct td_buf frames = { 0 };
 	if (sample->user_stack_id != TD_UNKNOWN)
-		TD_TRY(td_sql_text(sqlite, &frames, "SELECT stack_text(%lld, %lld)", sample->user_stack_id,
-				   sample->pid));
+		TD_TRY(td_sql_text(sqlite, &frames, "SELECT stack_text(%lld, %lld, %lld)",
+				   sample->user_stack_id, sample->pid, sample->ts));
 	if (sample->kernel_stack_id != TD_UNKNOWN)
 		TD_TRY(td_sql_text(sqlite, &frames, "SELECT %Q || stack_text(%lld)", frames.size ? ";" : "",
 				   sample->kernel_stack_id));

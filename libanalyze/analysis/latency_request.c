@@ -115,9 +115,9 @@ static struct td_error *parse_kind(const struct td_latency_options *options,
 {
 	if (!options->pair_start && !options->pair_end)
 		return td_latency_kind_find(options->kind ? options->kind : "wakeup", kind);
+	*kind = &td_pair_kind;
 	if (!options->pair_start || !options->pair_end || options->kind)
 		return td_error_new(TD_E_INVALID, "a pair needs a start event and an end event, and no kind");
-	*kind = &td_pair_kind;
 	return NULL;
 }
 

@@ -148,8 +148,7 @@ struct td_error *td_feed_sample(struct td_feed *feed, struct td_sample *sample, 
 	sample->tgid = thread->tgid;
 	sample->open = sample->dur == TD_UNKNOWN;
 	sample->dur = sample->open ? time_so_far(feed, sample, thread) : td_max(sample->dur, 0);
-	if (!sample->comm)
-		sample->comm = comm_at(thread, td_time_add(sample->ts, sample->dur));
+	sample->comm = comm_at(thread, td_time_add(sample->ts, sample->dur));
 	if (feed->selects && !is_selected(feed, sample))
 		return NULL;
 	if (self_dur != TD_UNKNOWN)

@@ -17,7 +17,6 @@ enum field {
 	KERNEL_STACK,
 	USER_STACK,
 	BUFFER,
-	COMM,
 	NAME,
 	QUALITY,
 	FIELD_COUNT,
@@ -49,8 +48,7 @@ static void free_source(struct source *source)
 
 static void describe_waits(const struct td_latency_query *query, struct source *source)
 {
-	*source = (struct source){ "sched_wait",
-				   { DERIVED, [PRIORITY] = "priority", [COMM] = "comm", [NAME] = "kind" } };
+	*source = (struct source){ "sched_wait", { DERIVED, [PRIORITY] = "priority", [NAME] = "kind" } };
 	if (query->kind->source == TD_FROM_TIMER_WAITS) {
 		source->fields[TS] = "expiry_ts";
 		source->fields[DUR] = "ts - expiry_ts + dur";
@@ -90,7 +88,8 @@ static struct td_error *describe_noise(struct td_feed *feed, struct source *sour
 	if (source->table)
 		return NULL;
 	source->fields[NAME] = "'longest in period'";
-	return describe_measurement(feed, "osnoise", "ts - max_sample", "max_sample", source);
+	// The tracer sums up a period in microseconds.
+	return describe_measurement(feed, "osnoise", "ts - 1000 * max_sample", "1000 * max_sample", source);
 }
 
 static struct td_error *describe(struct td_feed *feed, struct source *source)
@@ -169,18 +168,18 @@ static inline int64_t read_integer(const struct scan *scan, sqlite3_value **argu
 	return integer || sqlite3_value_type(value) != SQLITE_NULL ? integer : TD_UNKNOWN;
 }
 
-static inline struct td_error *read_text(const struct scan *scan, sqlite3_value **arguments, enum field field,
-					 const char **text)
+static inline struct td_error *read_name(const struct scan *scan, sqlite3_value **arguments,
+					 const char **name)
 {
-	sqlite3_value *value = arguments[scan->argument[field]];
-	const unsigned char *bytes = scan->argument[field] ? sqlite3_value_text(value) : NULL;
+	sqlite3_value *value = arguments[scan->argument[NAME]];
+	const unsigned char *bytes = scan->argument[NAME] ? sqlite3_value_text(value) : NULL;
 	if (!bytes)
 		return NULL;
 	const struct td_string *string =
 		td_strings_add(&scan->feed->texts, bytes, sqlite3_value_bytes(value));
 	if (!string)
 		return td_error_nomem();
-	*text = string->text;
+	*name = string->text;
 	return NULL;
 }
 
@@ -209,8 +208,7 @@ static struct td_error *take_row(const struct scan *scan, sqlite3_value **argume
 	};
 	if (!sample.dur && sqlite3_value_type(arguments[scan->argument[DUR]]) == SQLITE_TEXT)
 		return NULL;
-	TD_TRY(read_text(scan, arguments, COMM, &sample.comm));
-	TD_TRY(read_text(scan, arguments, NAME, &sample.name));
+	TD_TRY(read_name(scan, arguments, &sample.name));
 	int64_t self_dur = read_integer(scan, arguments, SELF_DUR);
 	if (scan->argument[SELF_DUR] && self_dur == TD_UNKNOWN && sample.dur != TD_UNKNOWN)
 		sample.quality = TD_SAMPLE_CUT;

@@ -1,0 +1,231 @@
+"""tdlat's figures against plain Python over the tables, and what it tells its user."""
+
+import csv
+from collections import defaultdict
+
+import pytest
+
+from support.tools import query, recording, run, run_json, value
+
+WAITS = "SELECT {key}, ts, dur, quality FROM sched_wait WHERE "
+STATES = "SELECT {key}, ts, dur, quality FROM thread_state WHERE state = "
+SPANS = "SELECT {key}, ts, dur, quality FROM span WHERE name NOT IN ('exit', 'exit_group') AND kind = "
+
+
+def figures(samples):
+    """What tdlat must say of (ts, dur, quality) samples."""
+    kept = [(ts, dur) for ts, dur, quality in samples if quality != "cut"]
+    durations = sorted(dur for _, dur in kept if dur is not None)
+    count = len(durations)
+    result = {"count": count, "total": sum(durations), "cut": len(samples) - len(kept),
+              "open": len(kept) - count}
+    if not count:
+        return result | dict.fromkeys(["min", "mean", "p50", "p90", "p99", "p999", "max", "max_ts"])
+    for name, thousandths in {"p50": 500, "p90": 900, "p99": 990, "p999": 999}.items():
+        result[name] = durations[-(-count * thousandths // 1000) - 1]
+    return result | {"min": durations[0], "mean": (2 * sum(durations) + count) // (2 * count),
+                     "max": durations[-1],
+                     "max_ts": min(ts for ts, dur in kept if dur == durations[-1])}
+
+
+def assert_groups(rows, keys, samples):
+    groups = defaultdict(list)
+    for *key, ts, dur, quality in samples:
+        groups[tuple(key)].append((ts, dur, quality))
+    assert groups and len(rows) == len(groups)
+    for row in rows:
+        expected = figures(groups[tuple(row[key] for key in keys)])
+        assert {name: row[name] for name in expected} == expected
+
+
+@pytest.mark.parametrize("name", ["sched-mix.dat", "lost.dat"])
+@pytest.mark.parametrize("arguments, keys, sql", [
+    ("", "utid", WAITS + "kind IN ('wakeup', 'new')"),
+    ("preempt --by comm", "comm", WAITS + "kind = 'preempt'"),
+    ("runq --by cpu,priority", "cpu, priority", WAITS + "1"),
+    ("runq --by cpu --by pid", "cpu, utid", WAITS + "1"),
+    ("--cpu 1,3 --comm p*", "utid", WAITS + "kind <> 'preempt' AND cpu IN (1, 3) AND comm GLOB 'p*'"),
+    ("sleep", "utid", STATES + "'S'"),
+    ("blocked", "utid", STATES + "'D'"),
+    ("run --by cpu", "cpu",
+     "SELECT {key}, ts, dur, quality FROM sched_slice JOIN thread USING (utid) WHERE pid"),
+    ("syscall", "utid", SPANS + "'syscall'"),
+    ("syscall --by name,cpu --name *read*", "name, cpu", SPANS + "'syscall' AND name GLOB '*read*'"),
+    ("softirq", "name", SPANS + "'softirq'"),
+    ("softirq --self", "name", "SELECT name, ts, self_dur, quality FROM span WHERE kind = 'softirq'"),
+    ("--start wakeup --by name", "name", """
+        SELECT kind, start, ts + dur - start, iif(wakeup_ts, quality, 'cut')
+        FROM (SELECT *, max(ts, ifnull(wakeup_ts, 0)) AS start FROM sched_wait WHERE kind <> 'preempt')"""),
+])
+def test_figures(imported, name, arguments, keys, sql):
+    rows = run_json("tdlat", imported(name), *arguments.split())
+    assert_groups(rows, keys.split(", "), query(imported(name), sql.format(key=keys)))
+    maxima = [row["max"] for row in rows if row["count"]]
+    assert maxima == sorted(maxima, reverse=True) == [row["max"] for row in rows[:len(maxima)]]
+
+
+def test_totals_are_those_computed_apart_from_the_project(imported):
+    with open(recording("waits.tsv")) as file:
+        [expected] = [row for row in csv.DictReader(file, delimiter="\t") if row["file"] == "sched-mix.dat"]
+    rows = run_json("tdlat", imported("sched-mix.dat"), "runq", "--by", "name")
+    assert {row["name"]: [row["count"], row["total"], row["max"]] for row in rows} == {
+        kind: [int(expected[f"{kind}_{figure}"]) for figure in ("count", "sum", "max")]
+        for kind in ("wakeup", "new", "preempt")}
+
+
+def test_an_interval_that_touches_the_window_is_taken_whole(imported):
+    database = imported("sched-mix.dat")
+    rows = run_json("tdlat", database, "syscall", "--from", "10.0", "--to", "10.1", "--pid", "131-138")
+    assert_groups(rows, ["pid"], query(database, """
+        SELECT pid, ts, dur, quality FROM span JOIN thread USING (utid)
+        WHERE kind = 'syscall' AND pid BETWEEN 131 AND 138 AND ts <= 10.1e9 AND ts + dur >= 10e9"""))
+
+
+def test_the_planted_delay_is_the_worst(imported):
+    database = imported("inversion.dat")
+    [wait] = run_json("tdlat", database, "--pid", 133, "--worst", 1)
+    assert (wait["comm"], wait["cpu"], wait["ts"], wait["ts"] + wait["dur"]) == ("hog-victim", 2, 9522912845,
+                                                                                 9543943326)
+    [wait] = run_json("tdlat", database, "--pid", 133, "--worst", 1, "--start", "wakeup")
+    assert (wait["ts"], wait["ts"] + wait["dur"]) == (9523612144, 9543943326)
+    [victim] = run_json("tdlat", database, "timer_wakeup", "--comm", "hog-victim")
+    assert victim["count"] == 10 and victim["p90"] < 1_000_000
+    # The program measured 21.219 ms, with its return to user space.
+    assert 21_119_000 < victim["max"] < 21_219_000
+
+
+def test_the_worst_are_the_longest_in_order(imported):
+    database = imported("lost.dat")
+    rows = run_json("tdlat", database, "sleep", "--worst", 25)
+    assert [(row["ts"], row["dur"]) for row in rows] == query(
+        database, "SELECT ts, dur FROM thread_state WHERE state = 'S' AND quality <> 'cut' "
+                  "ORDER BY dur DESC, ts LIMIT 25")
+
+
+def test_a_reused_pid_has_a_row_for_each_thread(imported):
+    rows = run_json("tdlat", imported("pidreuse.dat"), "run")
+    assert len({row["pid"] for row in rows}) + 40 < len({row["utid"] for row in rows}) == len(rows)
+
+
+def test_a_histogram_counts_every_sample_once(imported):
+    database = imported("sched-mix.dat")
+    buckets = run_json("tdlat", database, "--hist")
+    durations = [dur for (dur,) in query(database, "SELECT dur FROM sched_wait WHERE kind <> 'preempt'")]
+    assert [bucket["high"] for bucket in buckets[:-1]] == [bucket["low"] for bucket in buckets[1:]]
+    assert sum(bucket["count"] for bucket in buckets) == len(durations)
+    for bucket in buckets:
+        assert bucket["count"] == sum(bucket["low"] <= dur < bucket["high"] for dur in durations)
+    assert "#" * 40 in run("tdlat", database, "--hist").stdout
+
+
+def test_sorting_and_limits(imported):
+    database = imported("sched-mix.dat")
+    everything = run_json("tdlat", database)
+    assert [row["total"] for row in run_json("tdlat", database, "--sort", "total", "--limit", 3)] == sorted(
+        (row["total"] for row in everything), reverse=True)[:3]
+    assert [row["pid"] for row in run_json("tdlat", database, "--sort",
+                                           "pid")] == sorted(row["pid"] for row in everything)
+
+
+def test_a_process_goes_by_its_main_thread(imported):
+    database = imported("sched-mix.dat")
+    [process] = [row for row in run_json("tdlat", database, "--by", "tgid") if row["tgid"] == 131]
+    assert process["comm"] == "mix"
+    assert process["count"] == value(
+        database,
+        "SELECT count(dur) FROM sched_wait JOIN thread USING (utid) WHERE tgid = 131 AND kind <> 'preempt'")
+
+
+def test_sleeps_by_stack(imported):
+    sysroot = recording("stacks-sysroot")
+    rows = run_json("tdlat", imported("stacks.dat"), "sleep", "--by", "stack", "--sysroot", sysroot)
+    [nap] = [row for row in rows if "lib_nap" in (row["stack"] or "")]
+    assert nap["count"] == 5
+    assert nap["stack"].index("lib_nap") < nap["stack"].index("do_nanosleep")
+    assert "-O stacktrace" in run("tdlat", imported("sched-mix.dat"), "sleep", "--by", "stack").stdout
+
+
+def test_timerlat_by_cpu_and_context(imported):
+    database = imported("timerlat.dat")
+    assert_groups(run_json("tdlat", database, "timerlat"), ["cpu", "name"], query(
+        database, "SELECT common_cpu, iif(context, 'thread', 'irq'), ts - timer_latency, timer_latency, '' "
+                  "FROM timerlat"))
+
+
+def test_single_noises_peak_where_the_tracer_says(imported):
+    database = imported("osnoise.dat")
+    peaks = dict(query(database, "SELECT common_cpu, max(max_sample) FROM osnoise GROUP BY 1"))
+    assert {row["cpu"]: row["max"] // 1000 for row in run_json("tdlat", database, "osnoise")} == peaks
+
+
+def test_a_pair_of_events_measures_what_a_span_does(imported):
+    database = imported("sched-mix.dat")
+    rows = run_json("tdlat", database, "--pair", "irq:softirq_entry:vec,cpu", "softirq_exit:vec,common_cpu",
+                    "--by", "cpu")
+    assert_groups(rows, ["cpu"], query(database, SPANS.format(key="cpu") + "'softirq'"))
+    # With no fields the key is the thread, and the trace may come last.
+    [calls] = run_json("tdlat", "--pair", "raw_syscalls:sys_enter", "sys_exit", database)
+    assert (calls["count"], calls["total"], calls["unmatched_starts"]) == query(
+        database, "SELECT count(dur), sum(dur), sum(dur IS NULL) FROM span WHERE kind = 'syscall'")[0]
+    assert calls["unmatched_ends"] == value(database, "SELECT count(*) FROM sys_exit") - calls["count"]
+
+
+def test_a_pair_across_a_gap_is_cut(imported):
+    database = imported("lost.dat")
+    rows = run_json("tdlat", database, "--pair", "sys_enter", "sys_exit", "--worst", 100000)
+    gaps = query(database, "SELECT start_ts, end_ts FROM lost")
+    assert len(rows) > 1000
+    assert not [row for row in rows
+                for start, end in gaps if row["ts"] < end and row["ts"] + row["dur"] > (start or 0)]
+
+
+def test_an_event_in_two_buffers_counts_once(imported):
+    database = imported("instances.dat")
+    [row] = run_json("tdlat", database, "--pair", "sched_switch:cpu", "sched_switch:cpu")
+    most = value(database, "SELECT count(*) FROM sched_switch GROUP BY buffer_id ORDER BY 1 DESC LIMIT 1")
+    assert (row["count"], row["open"]) == (most - 4, 4)
+    assert "different clocks" in run("tdlat", database, "--pair", "sched_waking", "sys_exit", status=1).stderr
+
+
+@pytest.mark.parametrize("name, arguments, words", [
+    ("sched-mix.dat", "", ["starts at sched_waking", "0 left out as cut"]),
+    ("sched-mix.dat", "--start wakeup", ["starts at sched_wakeup,"]),
+    ("sched-mix.dat", "--pid 99999", ["No wakeup sample matches the selection"]),
+    ("probes.dat", "marker", ["probed (255) in never ends for"]),
+    ("tsc.dat", "", [" ticks", "--clock-hz"]),
+])
+def test_notes(imported, name, arguments, words):
+    text = " ".join(run("tdlat", imported(name), *arguments.split()).stdout.split())
+    assert all(word in text for word in words), text
+
+
+def test_every_kind_says_how_to_record_what_is_missing(imported):
+    kinds = run_json("tdlat", "--list")
+    assert len(kinds) == 21
+    refusals = {kind["kind"]: run("tdlat", imported("pidreuse.dat"), kind["kind"], status=(0, 1))
+                for kind in kinds}
+    assert [kind for kind, done in refusals.items() if not done.returncode] == [
+        "wakeup", "preempt", "runq", "sleep", "blocked", "run"]
+    for kind in kinds[6:]:
+        assert kind["record"] in refusals[kind["kind"]].stderr
+    assert "no contention_begin and no contention_end" in refusals["lock"].stderr
+
+
+@pytest.mark.parametrize("arguments, status, words", [
+    ("wakup", 2, "the kinds are wakeup, preempt"),
+    ("--by thread", 2, "pid, comm, tgid, cpu, name, priority"),
+    ("syscall --by priority", 2, "cannot group syscall"),
+    ("--sort p42", 2, "p999"),
+    ("--start switch", 2, "waking or wakeup"),
+    ("syscall --start waking", 2, "not to syscall"),
+    ("--self", 2, "only spans"),
+    ("--worst 3 --hist", 2, "single occurrences"),
+    ("--pair sys_enter", 2, "two events"),
+    ("--pair sys_enter:id sys_exit:id,ret", 2, "same number of fields"),
+    ("--pair sys_enter:nr sys_exit:id", 1, "args_0"),
+    ("--pair block_rq_insert:dev block_rq_issue:dev", 1, "trace-cmd record -e block_rq_insert"),
+    ("--pair sys_enter:x\"';-- sys_exit:id", 1, "has no field"),
+])
+def test_mistakes_are_explained(imported, arguments, status, words):
+    done = run("tdlat", imported("sched-mix.dat"), *arguments.split(), status=status)
+    assert words in done.stderr and not done.stdout
