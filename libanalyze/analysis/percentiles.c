@@ -20,7 +20,7 @@ static size_t partition(int64_t *values, size_t count, int64_t limit)
 /* Quickselect: put at @index what sorting would, with nothing greater before it and nothing less after. */
 static int64_t select_at(int64_t *values, size_t count, size_t index)
 {
-	for (uint64_t random = count;;) {
+	for (uint64_t random = count; count > 1;) {
 		random = random * 6364136223846793005U + 1442695040888963407U;
 		int64_t pivot = values[(random >> 24) % count];
 		size_t split = partition(values, count, pivot);
@@ -37,6 +37,7 @@ static int64_t select_at(int64_t *values, size_t count, size_t index)
 			index -= split;
 		}
 	}
+	return *values;
 }
 
 static size_t rank_index(size_t count, uint32_t millionths)

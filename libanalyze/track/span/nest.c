@@ -18,17 +18,17 @@ struct td_error *td_nest_push(struct td_tracker *tracker, const struct td_visit 
 	td_nest *nest = td_thread_slot(tracker, visit->thread);
 	if (nest->count == MAX_DEPTH)
 		TD_TRY(td_nest_unwind(tracker, nest, 0));
-	TD_TRY(td_vec_reserve(nest, nest->count + 1));
 	// A parent's foreign clock stands still during a child, whose whole dur it gets instead.
-	struct td_span *parent = td_nest_top(nest);
-	if (parent)
+	if (nest->count) {
+		struct td_span *parent = td_nest_top(nest);
 		parent->foreign +=
 			td_foreign_clock(tracker, visit->thread, parent->level, visit->event->record.ts);
-	struct td_span *span = &nest->at[nest->count];
-	td_span_begin(tracker, visit, kind, name, span);
-	span->key = key;
-	span->depth = (int32_t)nest->count++;
-	return NULL;
+	}
+	struct td_span span;
+	td_span_begin(tracker, visit, kind, name, &span);
+	span.key = key;
+	span.depth = (int32_t)nest->count;
+	return td_vec_push(nest, span);
 }
 
 struct td_error *td_nest_unwind(struct td_tracker *tracker, td_nest *nest, size_t count)
