@@ -18,6 +18,7 @@ struct collector {
 	struct td_db *db;
 	struct td_groups *groups;
 	unsigned keys;
+	size_t worst;
 	struct td_map entries; // by the hash of a key; those that collide take the following numbers
 	struct td_arena arena;
 	struct td_strings seen_stacks; // a stack's id is its index in stacks
@@ -177,8 +178,11 @@ static struct td_error *collect(void *context, const struct td_sample *sample)
 		group->figures.cut++;
 		return NULL;
 	}
-	return sample->open ? count_open(collector->groups, &group->figures, sample)
-			    : count_finished(group, sample);
+	if (sample->open)
+		return count_open(collector->groups, &group->figures, sample);
+	if (collector->worst)
+		TD_TRY(td_samples_offer(&collector->groups->worst, sample, collector->worst));
+	return count_finished(group, sample);
 }
 
 static void finish_figures(struct td_group *group)
@@ -250,16 +254,18 @@ static int worst_first(const void *left, const void *right)
 struct td_error *td_groups_collect(struct td_db *db, const struct td_latency_query *query, unsigned keys,
 				   struct td_groups *groups)
 {
-	td_scoped(collector) struct collector collector = { db, groups, keys, .buffer_id = TD_UNKNOWN };
+	td_scoped(collector) struct collector collector = { db, groups, keys, query->worst,
+							    .buffer_id = TD_UNKNOWN };
 	struct td_latency_query narrowed = *query;
-	narrowed.unwanted = ~keys;
+	narrowed.unwanted = (query->worst ? query->unwanted : ~0U) & ~keys;
 	TD_TRY(td_samples_visit(db, &narrowed, collect, &collector));
 	td_vec_each(group, &groups->all)
 		finish_figures(group);
 	if ((keys & (TD_BY_TGID | TD_BY_PID | TD_BY_COMM)) == TD_BY_TGID)
 		TD_TRY(name_processes(db, groups));
 	td_vec_sort(&groups->all, worst_first);
-	td_samples_sort(&groups->open);
+	td_samples_keep_longest(&groups->worst, query->worst);
+	td_samples_keep_longest(&groups->open, SIZE_MAX);
 	return find_unit(db, query->kind, collector.buffer_id, &groups->ticks);
 }
 
@@ -268,6 +274,7 @@ void td_groups_free(struct td_groups *groups)
 	td_vec_each(group, &groups->all)
 		td_vec_free(&group->durations);
 	td_vec_free(&groups->all);
+	td_samples_free(&groups->worst);
 	td_samples_free(&groups->open);
 	td_strings_free(&groups->texts);
 }

@@ -97,7 +97,7 @@ struct td_latency_query {
 	const char *name; // a glob, or NULL
 	enum td_wait_start start; // a wakeup that lacks this event is cut
 	bool self; // spans: self_dur in place of dur
-	bool finished; // leave out open samples
+	size_t worst; // how many of the longest samples td_groups_collect() keeps
 	unsigned unwanted; // of TD_BY_CPU, _NAME, _PRIORITY and _STACK: may be left unknown, which is faster
 	const char *pair_start, *pair_end; // for td_pair_kind: "event:field,field"
 };
@@ -112,20 +112,20 @@ struct td_error *td_samples_visit(struct td_db *db, const struct td_latency_quer
 struct td_samples {
 	TD_VEC(struct td_sample) all;
 	struct td_strings texts;
-	int64_t seen, cut; // samples that competed, and those left out as cut
+	int64_t floor; // a shorter sample cannot be among the longest
 };
 
-/** The @limit (0 for all) longest samples that are not cut, open ones included; longest first. */
-struct td_error *td_samples_worst(struct td_db *db, const struct td_latency_query *query, size_t limit,
-				  struct td_samples *worst);
 /** Append a copy of @sample, with its texts. */
 struct td_error *td_samples_add(struct td_samples *samples, const struct td_sample *sample);
-/** Replace *@text, unless NULL, by its copy in @texts. */
-struct td_error *td_keep_text(struct td_strings *texts, const char **text);
-/** Longest first. */
-void td_samples_sort(struct td_samples *samples);
+/** Likewise, if it may be among the @limit longest. End with td_samples_keep_longest(). */
+struct td_error *td_samples_offer(struct td_samples *samples, const struct td_sample *sample, size_t limit);
+/** Sort them longest first, and keep no more than @limit. */
+void td_samples_keep_longest(struct td_samples *samples, size_t limit);
 void td_samples_free(struct td_samples *samples);
 #define td_drop_samples td_samples_free
+
+/** Replace *@text, unless NULL, by its copy in @texts. */
+struct td_error *td_keep_text(struct td_strings *texts, const char **text);
 
 /** Of finished samples that are not cut. With a count of 0, min to max_ts are TD_UNKNOWN. */
 struct td_figures {
@@ -147,6 +147,7 @@ struct td_group {
 /** All zeros is empty. */
 struct td_groups {
 	TD_VEC(struct td_group) all; // worst max first
+	struct td_samples worst; // the query's number of the longest among those counted, longest first
 	struct td_samples open; // the unfinished samples that are not cut, longest first
 	struct td_strings texts;
 	bool ticks; // durations are not nanoseconds

@@ -121,16 +121,14 @@ struct td_error *td_latency_worst(struct td_db *db, const struct td_latency_opti
 {
 	td_scoped(latency_request) struct td_latency_request request = { 0 };
 	TD_TRY(td_latency_request_parse(options, &request));
-	request.keys = 0; // the groups serve only the notes
+	request.keys = 0;
+	request.query.worst = request.options.limit ? request.options.limit : SIZE_MAX;
 	TD_TRY(td_latency_request_run(db, &request));
-	td_scoped(samples) struct td_samples worst = { 0 };
-	request.query.finished = true;
-	TD_TRY(td_samples_worst(db, &request.query, request.options.limit, &worst));
 
 	struct layout layout = sample_layout(&request);
 	td_scoped(table) struct td_table *result = NULL;
 	TD_TRY(td_table_new(layout.columns, layout.count, request.groups.ticks, &result));
-	td_vec_each(sample, &worst.all) {
+	td_vec_each(sample, &request.groups.worst.all) {
 		struct td_value quality = td_text(sample->quality == TD_SAMPLE_EXACT ? "exact" : "inferred");
 		TD_TRY(add_row(result, &layout, sample, &quality));
 	}

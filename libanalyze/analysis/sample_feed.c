@@ -84,7 +84,7 @@ struct td_error *td_feed_load(struct td_feed *feed)
 {
 	const struct td_scope *scope = feed->scope;
 	feed->selects = scope->from != INT64_MIN || scope->to != INT64_MAX || scope->pids.count ||
-			scope->cpus.count || scope->comm || feed->query->name || feed->query->finished;
+			scope->cpus.count || scope->comm || feed->query->name;
 	TD_TRY(load_threads(feed));
 	TD_TRY(load_names(feed));
 	return load_ends(feed);
@@ -134,8 +134,7 @@ static bool is_selected(const struct td_feed *feed, const struct td_sample *samp
 	return sample->ts <= scope->to && td_time_add(sample->ts, sample->dur) >= scope->from &&
 	       td_ranges_hold(&scope->pids, sample->pid) && td_ranges_hold(&scope->cpus, sample->cpu) &&
 	       (!scope->comm || (sample->comm && td_scope_has_comm(scope, sample->comm))) &&
-	       (!name || (sample->name && !sqlite3_strglob(name, sample->name))) &&
-	       !(sample->open && feed->query->finished);
+	       (!name || (sample->name && !sqlite3_strglob(name, sample->name)));
 }
 
 struct td_error *td_feed_sample(struct td_feed *feed, struct td_sample *sample, int64_t self_dur)
