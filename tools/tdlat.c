@@ -100,14 +100,13 @@ static void complete_options(const struct cli_arguments *arguments)
 	options.limit = worst && (!limit || worst < limit) ? worst : limit;
 	options.for_people =
 		arguments->print.format == TD_FORMAT_TABLE || arguments->print.format == TD_FORMAT_MARKDOWN;
-	struct td_error *error = td_latency_check(&options);
-	if (error)
-		cli_usage_error("%s", td_error_message(error));
 }
 
 static struct td_error *measure(const char *path, struct td_db **db, struct td_table **table)
 {
-	struct td_error *error = cli_open(path, false, db);
+	struct td_error *error = td_latency_check(&options); // before an import that may take a while
+	if (!error)
+		error = cli_open(path, false, db);
 	if (error)
 		return error;
 	if (worst)
