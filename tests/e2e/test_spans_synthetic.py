@@ -343,3 +343,23 @@ def test_whatever_is_called_exact_is_true(tmp_path, seed, loss):
     exact = {span[:-1] for span in spans if span[-1] == "exact"}
     assert exact <= truth
     assert len(truth) // 4 < len(exact) < len(truth) if loss else len(spans) == len(exact) == len(truth)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_events_in_any_order_with_any_values_give_sane_rows(tmp_path, seed):
+    trace, choose = Script(), random.Random(seed).choice
+    names = [*EVENTS, "sys_enter", "sys_exit", "irq_handler_entry", "irq_handler_exit", "softirq_entry",
+             "softirq_exit", "sched_switch"]
+    for ts in range(1000, 4000):
+        event, cpu = trace.event(choose(names)), choose([0, 1])
+        numbers = [field.name for field in event.fields[4:] if "[" not in field.declaration]
+        trace.at(ts, event, cpu, choose([0, 7, 8]),
+                 **{name: choose([0, 0, 1, 7, -1, 2**31, 2**63 - 1, 2**63]) for name in numbers})
+        if choose(range(200)) == 0:
+            trace.gap(cpu)
+    database = trace.database(tmp_path)
+    kinds = query(database,
+                  "SELECT kind, sum(dur < 0 OR self_dur NOT BETWEEN 0 AND dur) FROM span GROUP BY 1")
+    assert len(kinds) == 10 and not any(wrong for _, wrong in kinds)
+    for kind, _ in kinds:
+        run("tdlat", database, kind, "--hist")
