@@ -90,7 +90,13 @@ int main(int argc, char **argv)
 		cli_usage_error("name a trace or a database");
 	if (strcmp(arguments->operands[0], "-") == 0 && arguments->operand_count == 1 && !files.count)
 		cli_usage_error("standard input holds the trace, so give the SQL as an argument or with -f");
+	for (size_t i = 0; i < session.parameters.count; i++)
+		cli_list_add(&session.unused_parameters, session.parameters.items[i]);
 	struct td_error *error = run(arguments->operands);
+	for (size_t i = 0; !error && i < session.unused_parameters.count; i++) {
+		const char *assignment = session.unused_parameters.items[i];
+		cli_note("warning: the SQL does not use :%.*s", (int)strcspn(assignment, "="), assignment);
+	}
 	int status = cli_finish(error, session.db);
 	return status == CLI_DONE && session.partial ? CLI_PARTIAL : status;
 }

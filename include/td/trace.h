@@ -58,6 +58,11 @@ TD_API struct td_error *td_trace_read_at(struct td_trace *trace, uint64_t offset
 /** Put every position back at the start. */
 TD_API void td_trace_rewind(struct td_trace *trace);
 
+/** A record that lasts until td_record_free(), and can be read for as long as its trace is open. */
+TD_API struct td_error *td_record_copy(const struct td_record *record, struct td_record **copy);
+/** NULL is fine, and so is a closed trace. */
+TD_API void td_record_free(struct td_record *copy);
+
 /** Nanoseconds as trace-cmd report -t prints them, or the ticks of a clock that does not count time. */
 TD_API int64_t td_record_ts(const struct td_record *record);
 TD_API unsigned td_record_cpu(const struct td_record *record);

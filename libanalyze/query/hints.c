@@ -157,9 +157,14 @@ static struct td_error *missing_table(struct mistake *mistake)
 	td_vec_each(relation, &mistake->inventory.relations)
 		if (sqlite3_stricmp(relation->schema, schema) == 0)
 			TD_TRY(td_vec_push(&mistake->inventory.names, relation->name));
-	if (!mistake->hint.size && !suggest_spelling(mistake, name))
-		td_buf_printf(&mistake->hint, "%s.tables lists the tables",
-			      is_trace ? "an event that was not recorded has no table; " : "");
+	if (mistake->hint.size)
+		return NULL;
+	if (!suggest_spelling(mistake, name))
+		td_buf_puts(&mistake->hint, ".tables lists the tables.");
+	// A file describes only the events that were enabled, so it cannot tell a typo from another event.
+	if (is_trace)
+		td_buf_printf(&mistake->hint,
+			      " If %s is an event, it was not recorded: trace-cmd record -e %s", name, name);
 	return NULL;
 }
 

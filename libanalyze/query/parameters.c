@@ -5,6 +5,7 @@
 #include "store/selection.h"
 
 #include <fnmatch.h>
+#include <td/units.h>
 
 /* Take the value of the next "-- @key: value" off *@rest. False once the statement itself begins. */
 static bool next_header(const char **rest, const char *key, struct td_buf *value)
@@ -144,31 +145,43 @@ static struct td_error *warn_of_filters(struct td_db *db)
 	return NULL;
 }
 
+static struct td_error *clip_to_buffer(struct td_db *db, struct td_scope *scope)
+{
+	static const char extent[] = "SELECT %s FROM cpu_stat WHERE buffer_id = %lld";
+	int64_t first, last;
+	TD_TRY(td_sql_integer(db->sqlite, &first, extent, "min(first_ts)", scope->buffer_id));
+	TD_TRY(td_sql_integer(db->sqlite, &last, extent, "max(last_ts)", scope->buffer_id));
+	if (first == TD_UNKNOWN)
+		return NULL;
+	first = td_max(first, db->first_ts);
+	last = td_min(last, db->last_ts);
+	scope->from = td_max(scope->from, first);
+	scope->to = td_min(scope->to, last);
+	if (scope->from <= scope->to)
+		return NULL;
+	return td_error_new(TD_E_INVALID, "%s: the window is outside the trace, which runs from %s to %s",
+			    db->name, td_time_text(first, db->ticks).text,
+			    td_time_text(last, db->ticks).text);
+}
+
 /* The selection, within the times of the trace; with a "rows" line, within those of the buffer. */
 static struct td_error *resolve_scope(struct td_db *db, const char *sql, const struct td_selection *selection,
 				      struct td_scope *scope)
 {
 	TD_TRY(td_scope_resolve(db, selection, scope));
-	int64_t first = db->first_ts, last = db->last_ts;
+	if (db->first_ts == TD_UNKNOWN)
+		return NULL;
+	scope->from = td_max(scope->from, db->first_ts);
+	scope->to = td_min(scope->to, db->last_ts);
 	td_scoped(buf) struct td_buf rows = { 0 };
-	bool of_one_buffer = next_header(&sql, "rows:", &rows);
-	if (of_one_buffer) {
+	if (next_header(&sql, "rows:", &rows)) {
 		TD_TRY(choose_buffer(db, rows.data, &scope->buffer_id));
 		TD_TRY(warn_of_filters(db));
 	}
-	if (scope->buffer_id == TD_UNKNOWN && first != TD_UNKNOWN)
+	if (scope->buffer_id == TD_UNKNOWN)
 		TD_TRY(td_sql_integer(db->sqlite, &scope->buffer_id,
 				      "SELECT min(buffer_id) FROM cpu_stat WHERE events"));
-	if (of_one_buffer && first != TD_UNKNOWN) {
-		static const char extent[] = "SELECT %s FROM cpu_stat WHERE buffer_id = %lld";
-		TD_TRY(td_sql_integer(db->sqlite, &first, extent, "min(first_ts)", scope->buffer_id));
-		TD_TRY(td_sql_integer(db->sqlite, &last, extent, "max(last_ts)", scope->buffer_id));
-	}
-	if (first != TD_UNKNOWN) {
-		scope->from = td_max(scope->from, td_max(first, db->first_ts));
-		scope->to = td_min(scope->to, td_min(last, db->last_ts));
-	}
-	return NULL;
+	return rows.size ? clip_to_buffer(db, scope) : NULL;
 }
 
 static const char *given_value(const struct td_query_options *options, const char *name)
@@ -182,15 +195,28 @@ static const char *given_value(const struct td_query_options *options, const cha
 	return value;
 }
 
+/* A whole number with a leading zero is more likely a name. */
+static bool is_number(const char *text)
+{
+	static const char *const forms[] = {
+		"?(-)@(0|[1-9]*([0-9]))",
+		"0[xX]+([0-9a-fA-F])",
+		"?(-)+([0-9]).+([0-9])",
+		"?(-)+([0-9])?(.+([0-9]))[eE]?([-+])+([0-9])",
+	};
+	const size_t longest = 40;
+	for (size_t i = 0; i < td_countof(forms) && strlen(text) <= longest; i++)
+		if (fnmatch(forms[i], text, FNM_EXTMATCH) == 0)
+			return true;
+	return false;
+}
+
 /* A number is read as SQL reads it. Anything else is text, without the single quotes that it may have. */
 static struct td_error *bind_text(sqlite3_stmt *stmt, int index, const char *text)
 {
-	static const char number[] =
-		"?(-)@(0|[1-9]*([0-9])|0[xX]+([0-9a-fA-F])|+([0-9])@(.+([0-9])|?(.+([0-9]))[eE]?([-+])+([0-9])))";
-	const size_t longest_number = 40;
 	sqlite3 *sqlite = sqlite3_db_handle(stmt);
 	size_t size = strlen(text);
-	if (size > longest_number || fnmatch(number, text, FNM_EXTMATCH) != 0) {
+	if (!is_number(text)) {
 		bool quoted = size >= 2 && text[0] == '\'' && text[size - 1] == '\'';
 		int status = sqlite3_bind_text64(stmt, index, text + quoted, size - 2 * quoted,
 						 SQLITE_TRANSIENT, SQLITE_UTF8);

@@ -128,6 +128,7 @@ static struct td_error *locate(const char *sql, const char *failed, struct td_er
 static struct td_error *run_all(struct run *run, const char *sql)
 {
 	for (const char *at = sql, *rest = sql; *at; at = rest) {
+		TD_TRY(td_progress(&run->db->observer, 1, 1)); // short statements never look for an interrupt
 		struct td_error *error = run_first(run, at, &rest);
 		if (error && td_error_code(error) == TD_E_CORRUPT)
 			return td_error_wrap(error, "%s", run->db->name);

@@ -7,6 +7,7 @@
 
 enum {
 	CACHED_SYSCALLS = 512,
+	GENERIC_ENOSYS = 38, // tells whether this machine has the generic numbers
 	FIRST_KERNEL_ERRNO = 512,
 };
 
@@ -104,7 +105,7 @@ static const char *name_of_errno(const struct machine *machine, int64_t number)
 		return (uint64_t)number - FIRST_KERNEL_ERRNO < td_countof(kernel_only)
 			       ? kernel_only[number - FIRST_KERNEL_ERRNO]
 			       : NULL;
-	bool shared = number <= ERANGE || (ENOSYS == 38 && !has_own_errnos(machine->name));
+	bool shared = number <= ERANGE || (ENOSYS == GENERIC_ENOSYS && !has_own_errnos(machine->name));
 	return number > 0 && shared ? strerrorname_np((int)number) : NULL;
 }
 

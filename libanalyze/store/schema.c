@@ -73,6 +73,14 @@ static struct td_error *append_fields_text(sqlite3_stmt *fields, int64_t type_id
 	return error;
 }
 
+static const char view_columns[] = "\tts, -- When it was recorded\n"
+				   "\teid, -- Unique, in merge order; sort by (ts, eid)\n"
+				   "\tbuffer_id, -- See buffer\n"
+				   "\tcpu, -- The CPU that recorded it\n"
+				   "\tpid, -- The id of the thread that was running\n"
+				   "\tcomm, -- That thread's name at the time\n"
+				   "\tutid, -- That thread; see thread\n";
+
 static struct td_error *create_view(sqlite3 *sqlite, const char *name, bool with_fields)
 {
 	td_scoped(stmt) sqlite3_stmt *types = NULL;
@@ -83,9 +91,10 @@ static struct td_error *create_view(sqlite3 *sqlite, const char *name, bool with
 			      "SELECT column_name, encoding, instr(declared_type, '*') FROM event_field"
 			      " WHERE type_id = ? AND name NOT GLOB 'common_*' ORDER BY position"));
 	td_scoped(buf) struct td_buf sql = { 0 };
-	td_sql_append(&sql,
-		      "CREATE VIEW %s (ts, eid, buffer_id, cpu, pid, comm, utid, name%s) AS\nSELECT * FROM (",
-		      name, with_fields ? ", fields" : "");
+	td_sql_append(&sql, "CREATE VIEW %s ( -- Every event%s\n%s%s\n) AS\nSELECT * FROM (", name,
+		      with_fields ? ", with its fields as text" : "", view_columns,
+		      with_fields ? "\tname, -- The kind of event\n\tfields -- Its own fields, as name=value"
+				  : "\tname -- The kind of event");
 	struct td_error *error = NULL;
 	size_t count = 0;
 	for (; td_sql_next(types, &error); count++) {

@@ -2,6 +2,7 @@
 -- needs: sched:sched_switch
 -- rows: sched_slice
 -- Slices that a gap overlaps are counted in cut, and add no time. One that has not ended runs to :to.
+-- A CPU's time before its first switch goes to no thread; @cpu-load shows how much that is.
 WITH slice AS (
   SELECT utid, quality = 'cut' AS cut, min(ifnull(ts + dur, :to), :to) - max(ts, :from) AS dur
   FROM sched_slice

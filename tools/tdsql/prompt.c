@@ -1,13 +1,16 @@
 /* The interactive prompt. */
 #include "tdsql/completion.h"
 
+#include <errno.h>
 #include <locale.h>
+#include <poll.h>
 #include <signal.h>
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <wchar.h>
 
 enum {
 	HISTORY_ENTRIES = 2000,
@@ -39,6 +42,37 @@ static unsigned char on_tab(EditLine *editor, int key)
 	(void)key;
 	struct prompt *prompt = prompt_of(editor);
 	return complete_word(editor, prompt->session->db, &prompt->pending, prompt->screen);
+}
+
+/* A signal that came just before read() would wait for the next key, and then cost the user that line. */
+static bool wait_for_key(void)
+{
+	sigset_t all, usual;
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &usual);
+	struct pollfd keyboard = { .fd = STDIN_FILENO, .events = POLLIN };
+	while (!cli_interrupted() && ppoll(&keyboard, 1, NULL, &usual) < 0 && errno == EINTR)
+		continue;
+	sigprocmask(SIG_SETMASK, &usual, NULL);
+	return !cli_interrupted();
+}
+
+/* Gives 1, or 0 at the end of input, or -1. Bytes that are no character are dropped. */
+static int read_key(EditLine *editor, wchar_t *key)
+{
+	(void)editor;
+	mbstate_t state = { 0 };
+	for (;;) {
+		char byte;
+		ssize_t got = wait_for_key() ? read(STDIN_FILENO, &byte, 1) : -1;
+		if (got < 1)
+			return (int)got;
+		size_t length = mbrtowc(key, &byte, 1, &state);
+		if (length <= 1)
+			return 1;
+		if (length == (size_t)-1)
+			state = (mbstate_t){ 0 };
+	}
 }
 
 static char *history_path(void)
@@ -82,10 +116,13 @@ static void remember(struct prompt *prompt, const char *entry)
 
 static void start_editor(struct prompt *prompt)
 {
-	setlocale(LC_CTYPE, "");
+	// SQL is UTF-8, and in the C locale the editor would drop all but ASCII.
+	if (!setlocale(LC_CTYPE, "") || MB_CUR_MAX == 1)
+		setlocale(LC_CTYPE, "C.UTF-8");
 	EditLine *editor = prompt->editor = cli_allocated(el_init("tdsql", stdin, prompt->screen, stderr));
 	el_set(editor, EL_CLIENTDATA, prompt);
 	el_set(editor, EL_PROMPT, prompt_text);
+	el_set(editor, EL_GETCFN, read_key);
 	el_set(editor, EL_EDITOR, "emacs");
 	el_set(editor, EL_HIST, history, prompt->history);
 	el_set(editor, EL_ADDFN, "complete", "Complete a name", on_tab);
@@ -118,6 +155,7 @@ static struct td_error *read_and_run(struct prompt *prompt)
 {
 	int count;
 	el_resize(prompt->editor);
+	el_set(prompt->editor, EL_PREP_TERM, 1); // before the prompt shows, or a quick key is echoed twice
 	const char *line = el_gets(prompt->editor, &count);
 	struct td_error *error = line && !cli_interrupted() ? take_line(prompt, line) : NULL;
 	if (cli_interrupted() == SIGINT) {

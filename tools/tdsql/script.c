@@ -1,6 +1,7 @@
 /* Telling SQL from commands, and running both. */
 #include "tdsql/session.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <sqlite3.h>
 #include <stdlib.h>
@@ -51,8 +52,23 @@ static int64_t now_ns(void)
 	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
+static bool uses_parameter(const char *sql, const char *assignment)
+{
+	const char *name = assignment + strspn(assignment, ":@$");
+	size_t length = strcspn(name, "=");
+	while ((sql = strpbrk(sql, ":@$")))
+		if (strncmp(++sql, name, length) == 0 && !isalnum((unsigned char)sql[length]) &&
+		    sql[length] != '_')
+			return true;
+	return false;
+}
+
 struct td_error *session_run_sql(struct session *session, const char *sql)
 {
+	struct cli_list *unused = &session->unused_parameters;
+	for (size_t i = unused->count; i-- > 0;)
+		if (uses_parameter(sql, unused->items[i]))
+			unused->items[i] = unused->items[--unused->count];
 	int64_t start = now_ns();
 	struct td_error *error = td_query_run(
 		session->db, sql,

@@ -11,6 +11,7 @@ struct session {
 	struct td_print_options print;
 	const struct td_selection *selection;
 	struct cli_list parameters;
+	struct cli_list unused_parameters; // of --param: no SQL has named them yet
 	bool plain_numbers, timer;
 	bool partial; // an attached trace was salvaged
 	bool ended; // by .quit

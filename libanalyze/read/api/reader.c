@@ -101,6 +101,23 @@ struct td_error *td_trace_next(struct td_trace *trace, const struct td_record **
 	return next ? hold(trace, td_merge_stream(trace->merge), &trace->reader->merged, record) : NULL;
 }
 
+struct td_error *td_record_copy(const struct td_record *record, struct td_record **copy)
+{
+	struct td_held_record *held = malloc(sizeof(*held) + record->size);
+	if (!held)
+		return td_error_nomem();
+	*held = *td_held(record);
+	held->bytes = (struct td_buf){ 0 };
+	held->record.data = record->size ? memcpy(held + 1, record->data, record->size) : NULL;
+	*copy = &held->record;
+	return NULL;
+}
+
+void td_record_free(struct td_record *copy)
+{
+	free(copy);
+}
+
 static uint64_t place_of(unsigned buffer, unsigned cpu)
 {
 	return (uint64_t)buffer << 32 | cpu;
