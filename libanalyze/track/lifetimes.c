@@ -94,6 +94,9 @@ static struct td_error *on_rename(struct td_tracker *tracker, const struct td_vi
 	TD_TRY(find_subject(tracker, visit, &life));
 	lifetimes_of(tracker)->has_renames = true;
 	struct td_bytes old_comm = td_visit_string(visit, COMM);
+	// One that has exited does not rename itself: another thread has taken its pid by exec.
+	if (life->exiting)
+		return NULL;
 	// Without a pid, only the old name tells that the thread renames itself, rather than another.
 	if (!visit->binding->fields[PID] && !life->name.guessed && !td_name_is(life, old_comm))
 		return NULL;
@@ -139,7 +142,7 @@ static struct td_error *on_exec(struct td_tracker *tracker, const struct td_visi
 	struct td_life *life = td_life_of(visit->thread);
 	TD_TRY(follow_pid_change(tracker, visit, &life));
 	life->thread.tgid = life->thread.pid;
-	if (!lifetimes_of(tracker)->has_renames) {
+	if (!lifetimes_of(tracker)->has_renames || &life->thread != visit->thread) {
 		TD_TRY(td_name_withdraw_guess(tracker->tracking, life));
 		TD_TRY(td_name_seen(tracker->tracking, life,
 				    name_after_exec(td_visit_string(visit, FILENAME))));

@@ -1,14 +1,14 @@
-/* Switches and wakeups: who is on each CPU, its sched_slice rows, and the moves that drive each timeline. */
+/* Switches: who is on each CPU, its sched_slice rows, and the moves that drive each timeline. */
+#include "base/times.h"
 #include "store/sql.h"
 #include "track/core.h"
 #include "track/timeline.h"
 
 enum field {
-	PID,
-	COMM,
-	PRIORITY,
-	TARGET_CPU,
-	PREV_PID = 3,
+	NEXT_PID,
+	NEXT_COMM,
+	NEXT_PRIORITY,
+	PREV_PID,
 	PREV_COMM,
 	PREV_PRIORITY,
 	PREV_STATE,
@@ -17,11 +17,6 @@ enum field {
 enum {
 	// No CPU stays idle this long with a thread queued on it.
 	IDLE_WAKE_NS = 20000000,
-};
-
-static const struct td_anomaly missing_switch = {
-	"missing_switch",
-	"Threads that came onto a CPU or left it with no sched_switch, and no loss to explain it"
 };
 
 struct cpu {
@@ -34,7 +29,6 @@ struct cpu {
 struct scheduling {
 	struct td_tracker base;
 	struct td_timelines timelines;
-	struct td_tracker *timers;
 	struct td_sink *slice_sink;
 	int64_t switches;
 };
@@ -49,42 +43,47 @@ bool td_scheduling_has_switches(const struct td_tracker *scheduling)
 	return ((const struct scheduling *)scheduling)->switches;
 }
 
+struct td_timelines *td_scheduling_timelines(struct td_tracker *scheduling)
+{
+	return &scheduling_of(scheduling)->timelines;
+}
+
+static enum td_quality slice_quality(const struct scheduling *self, unsigned number,
+				     const struct td_move *end)
+{
+	const struct cpu *cpu = td_cpu_slot(&self->base, number);
+	enum td_sight sight = td_sight_of(&self->timelines, cpu->running);
+	if (td_lost_on_cpu(&self->base, self->timelines.buffer, number, cpu->since,
+			   end ? end->ts : TD_UNKNOWN))
+		return TD_CUT;
+	if (end ? end->assumed : sight != TD_SIGHT_FULL)
+		return td_assumed_quality(sight);
+	return sight != TD_SIGHT_FULL || (end && end->ts < cpu->since) ? TD_INFERRED : TD_EXACT;
+}
+
 /* @end is NULL if the trace ends first. */
 static struct td_error *end_slice(struct scheduling *self, unsigned number, const struct td_move *end)
 {
-	struct td_timelines *all = &self->timelines;
 	struct cpu *cpu = td_cpu_slot(&self->base, number);
-	struct td_thread *thread = td_take(cpu->running);
-	if (!cpu->in_slice)
+	if (!cpu->in_slice) {
+		cpu->running = NULL;
 		return NULL;
-	cpu->in_slice = false;
-	cpu->slices++;
+	}
+	enum td_quality quality = slice_quality(self, number, end);
+	const struct td_thread *thread = td_take(cpu->running);
 	int64_t ts = cpu->since;
 	int64_t end_ts = end ? td_max(end->ts, ts) : TD_UNKNOWN;
-	cpu->since = td_max(ts, end_ts);
+	*cpu = (struct cpu){ .since = td_max(ts, end_ts),
+			     .priority = cpu->priority,
+			     .slices = cpu->slices + 1 };
 	if (!td_keeps(&self->base, number, ts, end_ts))
 		return NULL;
-
-	const struct td_timeline *timeline = td_timeline_of(all, thread);
-	enum td_quality quality = TD_EXACT;
-	if (td_lost_on_cpu(&self->base, all->buffer, number, ts, end_ts))
-		quality = TD_CUT;
-	else if (end ? end->assumed : td_timeline_is_filtered_out(all, timeline))
-		quality = td_assumed_quality(all, timeline);
-	else if ((end && end->ts < ts) || td_timeline_is_filtered_out(all, timeline))
-		quality = TD_INFERRED;
 	return td_sink_append(self->slice_sink,
 			      TD_ROW(td_integer(number), td_integer(ts), td_integer(cpu->slices),
 				     td_duration_value(ts, end_ts), td_integer(thread->utid),
 				     end && !end->assumed ? td_state_value(&end->state) : td_null(),
 				     td_integer_if_known(cpu->priority), td_quality_value(quality),
-				     td_integer(all->buffer)));
-}
-
-/* By default trace-cmd leaves out the switches between its own threads, which hides nothing else. */
-static bool is_recorder(const struct td_thread *thread)
-{
-	return thread->comm && !strcmp(thread->comm->text, "trace-cmd");
+				     td_integer(self->timelines.buffer)));
 }
 
 /* A switch of @thread is missing, some time after @since. */
@@ -92,15 +91,8 @@ static void note_missing_switch(struct scheduling *self, struct td_thread *threa
 {
 	struct td_timelines *all = &self->timelines;
 	int64_t now = self->base.tracking->now;
-	if (td_lost_anywhere(&self->base, all->buffer, since, now))
-		return;
-	struct td_timeline *timeline = td_timeline_of(all, thread);
-	timeline->elusive = !timeline->followed;
-	if (all->hole_ts == now || is_recorder(thread))
-		return;
-	td_stats_add(self->base.options->stats, &missing_switch, 1);
-	all->hole_ts = now;
-	all->filter_holes += timeline->elusive;
+	if (!td_lost_anywhere(&self->base, all->buffer, since, now))
+		td_filter_note_hole(&all->filter, thread, &td_timeline_of(all, thread)->visibility, now);
 }
 
 /* The thread that was thought to be on the CPU left it unseen; presumably to sleep. */
@@ -142,7 +134,8 @@ static struct td_error *reconcile(struct scheduling *self, unsigned number, stru
 	if (td_likely(cpu->running == thread))
 		return NULL;
 	if (timeline->phase == TD_PHASE_OFF_CPU)
-		note_missing_switch(self, thread, timeline->since);
+		note_missing_switch(self, thread,
+				    timeline->doubt == TD_EXACT ? timeline->since : timeline->ran_since);
 	else if (cpu->running)
 		note_missing_switch(self, thread, cpu->since);
 	if (cpu->running)
@@ -157,12 +150,37 @@ static struct td_error *reconcile(struct scheduling *self, unsigned number, stru
 	return arrive(self, thread, &move);
 }
 
-/* A thread that calls exec waits for its process's leader to exit, and then goes on under that pid. */
-static bool took_leaders_pid(const struct td_thread *running, const struct td_life *leader, int32_t pid)
+/* A thread that calls exec waits for its process's leader to exit, and then swaps pids with it. */
+static bool may_swap_pids(const struct td_life *caller, const struct td_life *leader)
 {
-	return running && running->pid && running != &leader->thread && (leader->exiting || leader->dead) &&
-	       leader->thread.pid == pid && (!running->tgid || running->tgid == pid) &&
-	       (!leader->thread.tgid || leader->thread.tgid == pid);
+	int32_t tgid = leader->thread.pid;
+	return caller != leader && caller->thread.pid && !caller->exiting && !caller->buried &&
+	       (leader->exiting || leader->dead) && leader->key == tgid &&
+	       (!caller->thread.tgid || caller->thread.tgid == tgid) &&
+	       (!leader->thread.tgid || leader->thread.tgid == tgid);
+}
+
+/* @record has another pid than @running, which is on its CPU. An exec may be why. */
+static struct td_error *follow_exec(struct scheduling *self, const struct td_record *record,
+				    struct td_life *running)
+{
+	const struct cpu *cpu = td_cpu_slot(&self->base, record->cpu);
+	struct td_life *named = td_life_of(td_thread_find(&self->base, record->pid));
+	if (!named || running->key == TD_UNKNOWN)
+		return NULL;
+	if (running->thread.pid &&
+	    td_field_number(td_type_field(record->type, "old_pid"), record, 0) == running->key &&
+	    !strcmp(record->type->name, "sched_process_exec"))
+		return td_threads_take_pid(self->base.tracking, running, named);
+	if (self->timelines.filter.holes ||
+	    td_lost_on_cpu(&self->base, self->timelines.buffer, record->cpu, cpu->since, record->ts))
+		return NULL;
+	if (may_swap_pids(running, named))
+		return td_threads_take_pid(self->base.tracking, running, named);
+	if (may_swap_pids(named, running) &&
+	    td_timeline_of(&self->timelines, &named->thread)->phase == TD_PHASE_ON_CPU)
+		return td_threads_take_pid(self->base.tracking, named, running);
+	return NULL;
 }
 
 struct td_error *td_scheduling_find_current(struct td_tracker *scheduling, const struct td_record *record,
@@ -171,28 +189,20 @@ struct td_error *td_scheduling_find_current(struct td_tracker *scheduling, const
 	struct scheduling *self = scheduling_of(scheduling);
 	const struct cpu *cpu = td_cpu_slot(scheduling, record->cpu);
 	*life = td_life_of(cpu->running);
-	if (td_likely(*life && (*life)->key == record->pid))
+	if (*life && (*life)->key != record->pid)
+		TD_TRY(follow_exec(self, record, *life));
+	if (*life && (*life)->key == record->pid)
 		return NULL;
-
-	struct td_life *named = td_life_of(td_thread_find(scheduling, record->pid));
-	if (*life && named && (*life)->key != TD_UNKNOWN &&
-	    took_leaders_pid(cpu->running, named, record->pid) && !self->timelines.filter_holes &&
-	    !td_lost_on_cpu(scheduling, self->timelines.buffer, record->cpu, cpu->since, record->ts))
-		return td_threads_take_pid(scheduling->tracking, *life, named);
-
 	TD_TRY(td_threads_get(scheduling->tracking, record->pid, record->cpu, life));
 	// Only within one stream is the order of events certain.
 	return record->buffer == self->timelines.buffer ? reconcile(self, record->cpu, &(*life)->thread)
 							: NULL;
 }
 
-/* A recorded switch has a followed thread on one side at least, and a pid filter never follows the idle one.
- */
-static void note_partners(struct scheduling *self, struct td_thread *thread, struct td_thread *partner)
+static void note_partner(struct scheduling *self, struct td_thread *thread, struct td_thread *partner)
 {
-	struct td_timeline *timeline = td_timeline_of(&self->timelines, thread);
-	if (!timeline->followed && thread->pid && !timeline->elusive)
-		timeline->followed = !partner->pid || td_timeline_of(&self->timelines, partner)->elusive;
+	td_filter_note_partner(thread, &td_timeline_of(&self->timelines, thread)->visibility, partner,
+			       &td_timeline_of(&self->timelines, partner)->visibility);
 }
 
 static struct td_error *switch_out(struct scheduling *self, const struct td_visit *visit,
@@ -229,7 +239,7 @@ static struct td_error *on_switch(struct td_tracker *tracker, const struct td_vi
 	struct scheduling *self = scheduling_of(tracker);
 	struct td_tracking *tracking = tracker->tracking;
 	const struct td_record *record = &visit->event->record;
-	int64_t next_pid = td_visit_number(visit, PID, TD_UNKNOWN);
+	int64_t next_pid = td_visit_number(visit, NEXT_PID, TD_UNKNOWN);
 	int32_t prev_pid = (int32_t)td_visit_number(visit, PREV_PID, record->pid);
 	if (next_pid == TD_UNKNOWN)
 		return NULL;
@@ -245,95 +255,30 @@ static struct td_error *on_switch(struct td_tracker *tracker, const struct td_vi
 
 	struct td_life *next;
 	TD_TRY(td_threads_get(tracking, (int32_t)next_pid, record->cpu, &next));
-	TD_TRY(td_name_seen(tracking, next, td_visit_string(visit, COMM)));
-	note_partners(self, &prev->thread, &next->thread);
-	note_partners(self, &next->thread, &prev->thread);
+	TD_TRY(td_name_seen(tracking, next, td_visit_string(visit, NEXT_COMM)));
+	note_partner(self, &prev->thread, &next->thread);
+	note_partner(self, &next->thread, &prev->thread);
 	struct td_move move = { record->ts, record->cpu,
-				.priority = td_visit_number(visit, PRIORITY, TD_UNKNOWN) };
+				.priority = td_visit_number(visit, NEXT_PRIORITY, TD_UNKNOWN) };
 	TD_TRY(arrive(self, &next->thread, &move));
 	TD_TRY_HOOK(tracking, switched, &(struct td_switch){ record, &prev->thread, &next->thread });
 	return NULL;
 }
 
-static struct td_wake describe_wake(const struct scheduling *self, const struct td_visit *visit,
-				    const struct td_thread *woken)
-{
-	const struct td_record *record = &visit->event->record;
-	enum td_wake_event event = (enum td_wake_event)visit->binding->tag;
-	enum td_context context = td_record_context(record);
-	return (struct td_wake){
-		.seen = true,
-		.is_new = event == TD_SCHED_WAKEUP_NEW,
-		.context = context,
-		// An idle CPU finishes the wakeups that others queued on it.
-		.waker_utid = context == TD_CONTEXT_TASK && visit->thread->pid ? visit->thread->utid : 0,
-		.waker_cpu = record->cpu,
-		.expiry_ts = td_wake_timer_due(self->timers, visit, woken),
-		.waking_ts = event == TD_SCHED_WAKING ? record->ts : TD_UNKNOWN,
-		.wakeup_ts = event == TD_SCHED_WAKING ? TD_UNKNOWN : record->ts,
-	};
-}
-
-static void note_wanted_cpu(struct scheduling *self, const struct td_visit *visit, struct td_thread *thread)
-{
-	int64_t cpu = td_visit_number(visit, TARGET_CPU, -1);
-	td_timeline_of(&self->timelines, thread)->wanted_cpu =
-		cpu >= 0 && cpu < self->base.info->cpu_count ? cpu : TD_UNKNOWN;
-}
-
-static struct td_error *on_wake(struct td_tracker *tracker, const struct td_visit *visit)
-{
-	struct scheduling *self = scheduling_of(tracker);
-	struct td_timelines *all = &self->timelines;
-	const struct td_record *record = &visit->event->record;
-	enum td_wake_event event = (enum td_wake_event)visit->binding->tag;
-	int32_t pid = (int32_t)td_visit_number(visit, PID, 0);
-	all->has_wakes[event] = true;
-	all->wake_buffers[event] = record->buffer;
-	if (!pid)
-		return NULL;
-
-	struct td_life *life;
-	if (event == TD_SCHED_WAKEUP_NEW && pid != record->pid) {
-		TD_TRY(td_threads_announce(tracker->tracking, pid, TD_BIRTH_WAKEUP, &life));
-		life->parent_utid = life->parent_utid ? life->parent_utid : visit->thread->utid;
-	} else {
-		TD_TRY(td_threads_get(tracker->tracking, pid, record->cpu, &life));
-	}
-	// The waker may read the name while a running thread changes it; the next switch tells for sure.
-	struct td_timeline *timeline = td_timeline_of(all, &life->thread);
-	if (life->name.guessed || timeline->phase != TD_PHASE_ON_CPU) {
-		TD_TRY(td_name_seen(tracker->tracking, life, td_visit_string(visit, COMM)));
-		td_life_stamp(td_life_of(visit->thread), visit->event);
-	}
-
-	struct td_wake wake = describe_wake(self, visit, &life->thread);
-	td_timeline_wake(all, &life->thread, &wake);
-	timeline->priority = td_visit_number(visit, PRIORITY, TD_UNKNOWN);
-	note_wanted_cpu(self, visit, &life->thread);
-	return NULL;
-}
-
-static struct td_error *on_migrate(struct td_tracker *tracker, const struct td_visit *visit)
-{
-	struct td_thread *thread = td_thread_find(tracker, (int32_t)td_visit_number(visit, PID, 0));
-	if (thread)
-		note_wanted_cpu(scheduling_of(tracker), visit, thread);
-	return NULL;
-}
-
-/* A filter can hide all of a thread's switches and leave no other mark than a CPU that seems to ignore it. */
+/* A filter can hide all of a thread's switches, and leave no other mark than wakeups that seem to be ignored.
+ */
 static bool is_ignored(const struct scheduling *self, const struct td_timeline *timeline)
 {
-	if (timeline->followed || !timeline->wake.seen || timeline->wanted_cpu == TD_UNKNOWN)
+	if (timeline->visibility.followed || !timeline->wake.seen)
 		return false;
+	if (timeline->wake.repeated || timeline->wanted_cpu == TD_UNKNOWN)
+		return timeline->wake.repeated;
 	const struct td_tracking *tracking = self->base.tracking;
 	const struct cpu *cpu = td_cpu_slot(&self->base, (unsigned)timeline->wanted_cpu);
 	const struct td_thread *running =
 		cpu->running ? cpu->running : &tracking->threads.latest[timeline->wanted_cpu]->thread;
 	int64_t woken = td_max(timeline->wake.waking_ts, timeline->wake.wakeup_ts);
-	return !running->pid && tracking->now > woken &&
-	       (uint64_t)tracking->now - (uint64_t)woken > IDLE_WAKE_NS;
+	return !running->pid && td_time_sub(tracking->now, woken) > IDLE_WAKE_NS;
 }
 
 static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread *thread)
@@ -353,10 +298,9 @@ static struct td_error *start(struct td_tracker *tracker)
 {
 	struct scheduling *self = scheduling_of(tracker);
 	struct td_timelines *all = &self->timelines;
-	self->timers = td_tracker_find(tracker, &td_wake_timer_tracker);
-	*all = (struct td_timelines){ .tracker = tracker,
-				      .buffer = td_switch_buffer(tracker),
-				      .hole_ts = TD_UNKNOWN };
+	all->tracker = tracker;
+	all->buffer = td_switch_buffer(tracker);
+	TD_TRY(td_filter_start(&all->filter, tracker));
 	for (size_t event = 0; event < TD_WAKE_EVENTS; event++)
 		all->wake_buffers[event] = all->buffer;
 	TD_TRY(td_loader_sink(tracker->options->loader, "sched_slice", &self->slice_sink));
@@ -376,17 +320,12 @@ static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 		"INSERT OR REPLACE INTO meta VALUES ('sched_buffer_id', %u), ('sched_wait_start', %Q), "
 		"('sched_filtered', %d)",
 		all->buffer, all->has_wakes[TD_SCHED_WAKING] ? "sched_waking" : start_event,
-		all->filter_holes > 0);
+		all->filter.holes > 0);
 }
 
 static const struct td_subscription subscriptions[] = {
 	TD_TIMED("sched", "sched_switch", on_switch, 0, "next_pid", "next_comm", "next_prio", "prev_pid",
 		 "prev_comm", "prev_prio", "prev_state"),
-	TD_TIMED("sched", "sched_waking", on_wake, TD_SCHED_WAKING, "pid", "comm", "prio", "target_cpu"),
-	TD_TIMED("sched", "sched_wakeup", on_wake, TD_SCHED_WAKEUP, "pid", "comm", "prio", "target_cpu"),
-	TD_TIMED("sched", "sched_wakeup_new", on_wake, TD_SCHED_WAKEUP_NEW, "pid", "comm", "prio",
-		 "target_cpu"),
-	TD_TIMED("sched", "sched_migrate_task", on_migrate, 0, "pid", "comm", "prio", "dest_cpu"),
 	{ 0 },
 };
 

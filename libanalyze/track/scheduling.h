@@ -3,7 +3,8 @@
 
 #include "track/threads.h"
 
-extern const struct td_tracker_class td_lifetime_tracker, td_wake_timer_tracker, td_scheduling_tracker;
+extern const struct td_tracker_class td_lifetime_tracker, td_wake_timer_tracker, td_wakeup_tracker,
+	td_scheduling_tracker;
 
 /** The thread of @record, which is on the clock of the switches, given who they put on its CPU. */
 struct td_error *td_scheduling_find_current(struct td_tracker *scheduling, const struct td_record *record,

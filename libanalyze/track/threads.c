@@ -89,7 +89,6 @@ static struct td_error *allocate(struct td_tracking *tracking, int32_t pid, stru
 		.utid = ++threads->last_utid, .pid = pid, .start_ts = TD_UNKNOWN, .end_ts = TD_UNKNOWN
 	};
 	life->key = pid;
-	life->active_ts = TD_UNKNOWN;
 	life->name.since = tracking->now;
 	life->group_utid = life->thread.utid;
 	*result = life;
@@ -139,7 +138,7 @@ struct td_error *td_threads_announce(struct td_tracking *tracking, int32_t pid, 
 {
 	struct td_life *life = find(&tracking->threads, pid);
 	bool announced = life && life->birth && life->birth < birth && !life->exiting && !life->buried &&
-			 (life->active_ts == TD_UNKNOWN || life->untimed);
+			 !life->has_run;
 	if (life && life->untimed && !life->birth)
 		life->name.rows.any =
 			false; // those events came at some time after this: the last name suits them best

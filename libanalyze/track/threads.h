@@ -20,11 +20,11 @@ enum td_birth {
 struct td_life {
 	struct td_thread thread;
 	int64_t key; // the pid by which it is found; TD_UNKNOWN once that is another's
-	int64_t active_ts; // of its latest event; TD_UNKNOWN if it had none
 	struct td_name name;
 	uint32_t parent_utid;
 	uint32_t group_utid; // its process's oldest known thread
 	enum td_birth birth; // the last announcement seen
+	bool has_run; // it had an event on the clock of the switches
 	bool untimed; // so far seen only on other clocks than that of the switches
 	bool exiting;
 	bool dead; // it will not run again
@@ -36,7 +36,7 @@ struct td_threads {
 	struct td_map by_pid;
 	struct td_life **idle; // by CPU
 	struct td_life **latest; // by CPU: the thread of its latest event, which may have lost its key since
-	struct td_life nobody; // the latest, before a CPU's first event
+	struct td_life nobody; // the latest, before a CPU's first event and after a gap
 	TD_VEC(struct td_life *) all; // an unused one has utid 0
 	struct td_life *first_buried, *last_buried, *unused;
 	size_t buried_count, life_size;
@@ -75,9 +75,8 @@ static inline struct td_life *td_life_of(struct td_thread *thread)
 }
 
 /** Make @event one of @life's. */
-static inline void td_life_stamp(struct td_life *life, struct td_event *event)
+static inline void td_life_stamp(const struct td_life *life, struct td_event *event)
 {
 	event->utid = life->thread.utid;
 	event->comm = life->thread.comm;
-	life->active_ts = event->record.ts;
 }

@@ -1,5 +1,7 @@
 #include "track/timeline.h"
 
+#include "base/times.h"
+
 static const struct td_task_state runnable = { .letter = 'R' };
 
 /* A stretch of time in one state. */
@@ -95,6 +97,13 @@ static bool is_under_way(const struct td_wake *wake)
 	return wake->seen && wake->wakeup_ts == TD_UNKNOWN;
 }
 
+/* Before its first switch, a thread that has had an event of its own is on a CPU. */
+static bool is_on_cpu(const struct td_timeline *timeline, struct td_thread *thread)
+{
+	return timeline->phase == TD_PHASE_ON_CPU ||
+	       (timeline->phase == TD_PHASE_UNKNOWN && td_life_of(thread)->has_run);
+}
+
 void td_timeline_wake(struct td_timelines *all, struct td_thread *thread, const struct td_wake *wake)
 {
 	struct td_timeline *timeline = td_timeline_of(all, thread);
@@ -103,17 +112,15 @@ void td_timeline_wake(struct td_timelines *all, struct td_thread *thread, const 
 		first->wakeup_ts = wake->wakeup_ts;
 		return;
 	}
-	// Before its first switch, a thread that has had an event of its own is on a CPU.
-	bool on_cpu =
-		timeline->phase == TD_PHASE_ON_CPU || (timeline->phase == TD_PHASE_UNKNOWN && !wake->is_new &&
-						       td_life_of(thread)->active_ts != TD_UNKNOWN);
+	bool on_cpu = is_on_cpu(timeline, thread);
 	// A second wakeup shows that an early one merely kept the thread running.
-	if (first->seen && !on_cpu && !(first->early && is_under_way(first))) {
-		first->repeated = true;
-		return;
+	bool repeated = first->seen && !on_cpu && !(first->early && is_under_way(first));
+	// The first one counts, unless a filter may have hidden that the thread ran in between.
+	if (!repeated || td_filter_may_hide(&all->filter, thread, &timeline->visibility)) {
+		*first = *wake;
+		first->early = on_cpu;
 	}
-	*first = *wake;
-	first->early = on_cpu;
+	first->repeated = repeated;
 }
 
 static struct td_error *end_running(struct td_timelines *all, struct td_thread *thread, int64_t end,
@@ -125,39 +132,44 @@ static struct td_error *end_running(struct td_timelines *all, struct td_thread *
 	return append_state(all, thread, &run, td_text("Running"), 0, NULL);
 }
 
+static enum td_quality move_doubt(const struct td_timelines *all, struct td_thread *thread,
+				  const struct td_move *move)
+{
+	return move->assumed ? td_assumed_quality(td_sight_of(all, thread)) : TD_EXACT;
+}
+
 struct td_error *td_timeline_leave(struct td_timelines *all, struct td_thread *thread,
 				   const struct td_move *move)
 {
 	struct td_timeline *timeline = td_timeline_of(all, thread);
-	enum td_quality doubt = move->assumed ? td_assumed_quality(all, timeline) : TD_EXACT;
 	struct td_wake *wake = &timeline->wake;
-	int64_t ts = move->ts;
+	enum td_quality doubt = move_doubt(all, thread, move);
+	// If it left unseen, it did so before its last wakeup.
+	int64_t ts = move->assumed && wake->seen ? td_min(move->ts, wake_start(wake)) : move->ts;
 	if (timeline->phase == TD_PHASE_ON_CPU) {
-		// If it left unseen, it did so before its last wakeup.
-		if (move->assumed && wake->seen)
-			ts = td_min(ts, wake_start(wake));
-		ts = td_max(ts, timeline->since);
+		if (ts < timeline->since) {
+			ts = timeline->since;
+			doubt = td_max(doubt, TD_INFERRED);
+		}
 		TD_TRY(end_running(all, thread, ts, doubt));
 	} else {
 		timeline->ran_since = TD_UNKNOWN;
 	}
-	wake->seen = wake->seen && (move->assumed || (is_under_way(wake) && move->state.letter != 'R'));
+	bool sleeps = move->state.letter != 'R' && !td_task_state_is_dead(move->state);
+	wake->seen = wake->seen && sleeps && (move->assumed || is_under_way(wake));
 	wake->early = !move->assumed;
 	wake->repeated = false;
-	timeline->phase = td_task_state_is_dead(move->state) ? TD_PHASE_UNKNOWN : TD_PHASE_OFF_CPU;
-	wake->seen = wake->seen && timeline->phase == TD_PHASE_OFF_CPU;
+	timeline->phase = TD_PHASE_OFF_CPU;
 	timeline->doubt = doubt;
 	timeline->state = move->state;
 	timeline->since = ts;
-	timeline->cpu = move->cpu;
-	timeline->wanted_cpu = move->cpu;
+	timeline->wanted_cpu = timeline->cpu = move->cpu;
 	timeline->priority = move->priority;
 	thread->left_at = (struct td_switch_stack){ 0 };
 	return NULL;
 }
 
-/* How sure it is that the thread's wakeup is the first one since it went to sleep, and began when it seems
- * to. */
+/* How sure it is that the wait began with the wakeup that was seen. */
 static enum td_quality wake_doubt(const struct td_timelines *all, const struct td_timeline *timeline)
 {
 	const struct td_wake *wake = &timeline->wake;
@@ -175,59 +187,81 @@ static enum td_quality wake_doubt(const struct td_timelines *all, const struct t
 	return lost_between(all, asleep ? sure_since : TD_UNKNOWN, wake_start(wake)) ? TD_INFERRED : TD_EXACT;
 }
 
-/* Switches that are missing without a loss may be this thread's. */
-static enum td_quality hole_doubt(const struct td_timelines *all, const struct td_timeline *timeline,
-				  int64_t ts)
+/* Switches that a filter has hidden since @ts may be this thread's. */
+static enum td_quality filter_doubt(const struct td_timelines *all, struct td_thread *thread, int64_t ts)
 {
-	if (!td_timeline_is_filtered_out(all, timeline))
+	enum td_sight sight = td_sight_of(all, thread);
+	if (sight == TD_SIGHT_FULL)
 		return TD_EXACT;
-	return all->hole_ts > ts ? td_assumed_quality(all, timeline) : TD_INFERRED;
+	return all->filter.hole_ts > ts ? td_assumed_quality(sight) : TD_INFERRED;
 }
 
-/* Append the rows of a thread's time off the CPU, until @end. A wait needs a switch to end it. */
-static struct td_error *end_absence(struct td_timelines *all, struct td_thread *thread,
-				    const struct td_move *end, enum td_quality doubt)
+/* Append the row of the state in which the thread left the CPU, if it was seen to. */
+static struct td_error *end_sleep(struct td_timelines *all, struct td_thread *thread, int64_t end,
+				  enum td_quality doubt)
+{
+	const struct td_timeline *timeline = td_timeline_of(all, thread);
+	if (timeline->phase != TD_PHASE_OFF_CPU)
+		return NULL;
+	doubt = td_max(doubt, filter_doubt(all, thread, timeline->since));
+	struct stretch sleep =
+		stretch_of(all, timeline->since, end, timeline->cpu, td_max(doubt, timeline->doubt));
+	return append_state(all, thread, &sleep, td_state_value(&timeline->state), 0, &thread->left_at);
+}
+
+static int64_t awaited_cpu(const struct td_timeline *timeline, const struct td_move *end)
+{
+	return end->ts == TD_UNKNOWN ? timeline->wanted_cpu : end->cpu;
+}
+
+static struct td_error *end_preemption(struct td_timelines *all, struct td_thread *thread,
+				       const struct td_move *end, enum td_quality doubt)
+{
+	const struct td_timeline *timeline = td_timeline_of(all, thread);
+	doubt = td_max(doubt, filter_doubt(all, thread, timeline->since));
+	if (timeline->wake.seen && td_sight_of(all, thread) != TD_SIGHT_FULL)
+		doubt = TD_CUT; // most likely it ran unseen, and slept
+	struct stretch wait = stretch_of(all, timeline->since, end->ts, awaited_cpu(timeline, end),
+					 td_max(doubt, timeline->doubt));
+	TD_TRY(append_state(all, thread, &wait, td_state_value(&timeline->state), 0, &thread->left_at));
+	return end->assumed ? NULL : append_wait(all, thread, &wait, end->priority, NULL);
+}
+
+static struct td_error *end_woken(struct td_timelines *all, struct td_thread *thread,
+				  const struct td_move *end, enum td_quality doubt)
 {
 	const struct td_timeline *timeline = td_timeline_of(all, thread);
 	const struct td_wake *wake = &timeline->wake;
-	bool left = timeline->phase == TD_PHASE_OFF_CPU;
-	int64_t cpu = end->ts == TD_UNKNOWN ? timeline->wanted_cpu : end->cpu;
-	struct td_value state = td_state_value(&timeline->state);
-	if (left && timeline->state.letter == 'R') {
-		doubt = td_max(doubt, thread->pid ? hole_doubt(all, timeline, timeline->since) : TD_EXACT);
-		struct stretch wait =
-			stretch_of(all, timeline->since, end->ts, cpu, td_max(doubt, timeline->doubt));
-		TD_TRY(append_state(all, thread, &wait, state, 0, &thread->left_at));
-		return end->assumed ? NULL : append_wait(all, thread, &wait, end->priority, NULL);
-	}
-	if (!wake->seen) {
-		// With no wakeup, a sleep that ends includes the wait after it.
-		doubt = td_max(doubt, end->ts == TD_UNKNOWN ? TD_EXACT : TD_INFERRED);
-		struct stretch sleep = stretch_of(all, timeline->since, end->ts, timeline->cpu,
-						  td_max(doubt, timeline->doubt));
-		return left ? append_state(all, thread, &sleep, state, 0, &thread->left_at) : NULL;
-	}
-
 	int64_t ts = wake_start(wake);
 	enum td_quality start_doubt = wake_doubt(all, timeline);
 	if (end->ts != TD_UNKNOWN && ts > end->ts) {
 		ts = end->ts;
 		start_doubt = TD_INFERRED;
 	}
-	ts = left ? td_max(ts, timeline->since) : ts;
-	doubt = td_max(doubt, hole_doubt(all, timeline, ts));
-	struct stretch wait = stretch_of(all, ts, end->ts, cpu, td_max(doubt, start_doubt));
-	if (left) {
-		// An early wakeup stands only if no later one was lost.
-		if (wake->early && wait.quality != TD_EXACT)
-			start_doubt = TD_INFERRED;
-		start_doubt = td_max(start_doubt, hole_doubt(all, timeline, timeline->since));
-		struct stretch sleep = stretch_of(all, timeline->since, ts, timeline->cpu,
-						  td_max(start_doubt, timeline->doubt));
-		TD_TRY(append_state(all, thread, &sleep, state, 0, &thread->left_at));
-	}
+	if (timeline->phase == TD_PHASE_OFF_CPU)
+		ts = td_max(ts, timeline->since);
+	doubt = td_max(doubt, filter_doubt(all, thread, ts));
+	struct stretch wait =
+		stretch_of(all, ts, end->ts, awaited_cpu(timeline, end), td_max(doubt, start_doubt));
+
+	// An early wakeup ends the sleep only if no later one went missing.
+	TD_TRY(end_sleep(all, thread, ts,
+			 wake->early && wait.quality != TD_EXACT ? TD_INFERRED : start_doubt));
 	TD_TRY(append_state(all, thread, &wait, td_state_value(&runnable), wake->waker_utid, NULL));
 	return end->assumed ? NULL : append_wait(all, thread, &wait, end->priority, wake);
+}
+
+/* Append the rows of a thread's time off the CPU. A wait gets one unless it ended unseen. */
+static struct td_error *end_absence(struct td_timelines *all, struct td_thread *thread,
+				    const struct td_move *end, enum td_quality doubt)
+{
+	const struct td_timeline *timeline = td_timeline_of(all, thread);
+	if (timeline->phase == TD_PHASE_OFF_CPU && timeline->state.letter == 'R')
+		return end_preemption(all, thread, end, doubt);
+	if (timeline->wake.seen)
+		return end_woken(all, thread, end, doubt);
+	// With no wakeup, a sleep that ends includes the wait after it.
+	return end_sleep(all, thread, end->ts, end->ts == TD_UNKNOWN ? doubt : td_max(doubt, TD_INFERRED));
 }
 
 struct td_error *td_timeline_arrive(struct td_timelines *all, struct td_thread *thread,
@@ -235,14 +269,13 @@ struct td_error *td_timeline_arrive(struct td_timelines *all, struct td_thread *
 {
 	struct td_timeline *timeline = td_timeline_of(all, thread);
 	struct td_move end = *move;
-	enum td_quality doubt = move->assumed ? td_assumed_quality(all, timeline) : TD_EXACT;
+	enum td_quality doubt = move_doubt(all, thread, move);
 	if (timeline->phase == TD_PHASE_OFF_CPU) {
 		if (end.ts < timeline->since) {
 			end.ts = timeline->since;
 			doubt = td_max(doubt, TD_INFERRED);
 		}
-		thread->off_cpu =
-			(int64_t)((uint64_t)thread->off_cpu + (uint64_t)end.ts - (uint64_t)timeline->since);
+		thread->off_cpu = td_time_add(thread->off_cpu, td_time_sub(end.ts, timeline->since));
 	}
 	TD_TRY(end_absence(all, thread, &end, doubt));
 	timeline->phase = TD_PHASE_ON_CPU;
@@ -256,17 +289,17 @@ struct td_error *td_timeline_arrive(struct td_timelines *all, struct td_thread *
 struct td_error *td_timeline_end(struct td_timelines *all, struct td_thread *thread, bool in_doubt)
 {
 	struct td_timeline *timeline = td_timeline_of(all, thread);
-	const struct td_life *life = td_life_of(thread);
 	struct td_wake *wake = &timeline->wake;
+	if (timeline->phase == TD_PHASE_OFF_CPU && td_task_state_is_dead(timeline->state) && !wake->seen)
+		return NULL;
 	// A buried thread has ended, so whatever it seems to be doing ended unseen.
-	enum td_quality doubt =
-		in_doubt || life->buried || td_timeline_is_filtered_out(all, timeline) ? TD_CUT : TD_EXACT;
+	in_doubt = in_doubt || td_life_of(thread)->buried || td_sight_of(all, thread) != TD_SIGHT_FULL;
+	enum td_quality doubt = in_doubt ? TD_CUT : TD_EXACT;
 	if (timeline->phase == TD_PHASE_ON_CPU)
 		return end_running(all, thread, TD_UNKNOWN, doubt);
 
-	bool on_cpu = timeline->phase == TD_PHASE_UNKNOWN && !wake->is_new && life->active_ts != TD_UNKNOWN;
 	bool unconfirmed = wake->early && is_under_way(wake) && !all->has_wakes[TD_SCHED_WAKEUP];
-	if (on_cpu || unconfirmed)
+	if (unconfirmed || is_on_cpu(timeline, thread))
 		wake->seen = false;
 	struct td_move end = { .ts = TD_UNKNOWN, .priority = timeline->priority };
 	return end_absence(all, thread, &end, doubt);

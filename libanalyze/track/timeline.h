@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/task_state.h"
+#include "track/filters.h"
 #include "track/scheduling.h"
 
 enum td_wake_event {
@@ -16,7 +17,7 @@ struct td_wake {
 	bool seen;
 	bool is_new;
 	bool early; // it began while the thread was still on its CPU
-	bool repeated; // another followed before the thread ran
+	bool repeated; // the thread was woken twice and not seen to run in between
 	enum td_context context;
 	uint32_t waker_utid, waker_cpu;
 	int64_t expiry_ts, waking_ts, wakeup_ts; // or TD_UNKNOWN
@@ -37,9 +38,7 @@ struct td_timeline {
 	int64_t since, ran_since; // when the phase began, and when the last one on a CPU did
 	struct td_wake wake;
 	int64_t wanted_cpu, priority; // for a wait that never ends; or TD_UNKNOWN
-	// Whether the recording has all its switches, or is known to lack some: a filter may let only some
-	// through.
-	bool followed, elusive;
+	struct td_visibility visibility;
 };
 
 /** What the timelines of all threads share. */
@@ -50,9 +49,7 @@ struct td_timelines {
 	unsigned buffer; // of the switches
 	bool has_wakes[TD_WAKE_EVENTS];
 	unsigned wake_buffers[TD_WAKE_EVENTS];
-	// When switches were last found missing with no loss to explain it, and how often a filter seemed the
-	// cause.
-	int64_t hole_ts, filter_holes;
+	struct td_filter filter;
 };
 
 /** A thread comes onto a CPU or leaves it. */
@@ -69,19 +66,12 @@ static inline struct td_timeline *td_timeline_of(const struct td_timelines *all,
 	return td_thread_slot(all->tracker, thread);
 }
 
-/** Whether the recording leaves out the switches of some threads, and @timeline's is not known to be spared.
- */
-static inline bool td_timeline_is_filtered_out(const struct td_timelines *all,
-					       const struct td_timeline *timeline)
-{
-	return all->filter_holes && !timeline->followed;
-}
+/** The scheduling tracker's. */
+struct td_timelines *td_scheduling_timelines(struct td_tracker *scheduling);
 
-/** The quality of a row that an assumed move begins or ends. A filter hides too much to assume anything. */
-static inline enum td_quality td_assumed_quality(const struct td_timelines *all,
-						 const struct td_timeline *timeline)
+static inline enum td_sight td_sight_of(const struct td_timelines *all, struct td_thread *thread)
 {
-	return all->filter_holes > 1 && !timeline->followed ? TD_CUT : TD_INFERRED;
+	return td_filter_sight(&all->filter, thread, &td_timeline_of(all, thread)->visibility);
 }
 
 /** R+, S... The text lasts as long as *@state. */

@@ -6,6 +6,7 @@
 const struct td_tracker_class *const td_trackers[] = {
 	&td_lifetime_tracker, // births, renames, execs and exits
 	&td_wake_timer_tracker,
+	&td_wakeup_tracker,
 	&td_scheduling_tracker,
 	&td_symbol_tracker,
 	&td_mapping_tracker,

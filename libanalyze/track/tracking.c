@@ -84,6 +84,7 @@ static struct td_error *take_gap(struct td_tracking *tracking, const struct td_r
 	struct td_gap gap;
 	memcpy(&gap, record->data, sizeof(gap));
 	TD_TRY(td_losses_add(&tracking->losses[record->buffer], record->cpu, &gap));
+	tracking->threads.latest[record->cpu] = &tracking->threads.nobody;
 	TD_TRY_HOOK(tracking, gap, record, &gap);
 	return NULL;
 }
@@ -98,6 +99,7 @@ static struct td_error *find_current(struct td_tracking *tracking, const struct 
 		return td_threads_get_untimed(tracking, record, life);
 	TD_TRY(td_scheduling_find_current(tracking->scheduling, record, life));
 	tracking->threads.latest[record->cpu] = *life;
+	(*life)->has_run = true;
 	return NULL;
 }
 
