@@ -156,7 +156,8 @@ static struct td_error *on_exit_begin(struct td_tracker *tracker, const struct t
 	struct td_life *life = td_life_of(visit->thread);
 	if (!life->thread.pid)
 		return NULL;
-	if (life->exiting) { // no thread exits twice, so this is the next one with its pid
+	bool has_switches = td_scheduling_has_switches(tracker->tracking->scheduling);
+	if (life->exiting && !has_switches) { // no thread exits twice, so this is the next one with its pid
 		life->dead = true;
 		TD_TRY(td_threads_get(tracker->tracking, visit->event->record.pid, 0, &life));
 	}
@@ -164,13 +165,12 @@ static struct td_error *on_exit_begin(struct td_tracker *tracker, const struct t
 	td_life_stamp(life, visit->event);
 	life->exiting = true;
 	life->thread.end_ts = visit->event->record.ts;
-	if (!td_scheduling_has_switches(tracker->tracking->scheduling))
+	if (!has_switches)
 		td_threads_bury(tracker->tracking, life);
 	return NULL;
 }
 
-/* It comes so late that the pid may be another's, so it counts only for a thread that is known to have ended.
- */
+/* It comes so late that the pid may be another's, so it counts only for a thread that has ended. */
 static struct td_error *on_free(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	struct td_thread *thread = td_thread_find(tracker, subject_pid(visit));

@@ -22,8 +22,9 @@ enum {
 struct cpu {
 	struct td_thread *running; // NULL if unknown
 	bool in_slice; // a switch put it there
-	int64_t since, priority;
+	int64_t since, priority; // of that slice
 	int64_t slices;
+	int64_t switch_ts; // of the latest, or TD_UNKNOWN
 };
 
 struct scheduling {
@@ -73,9 +74,9 @@ static struct td_error *end_slice(struct scheduling *self, unsigned number, cons
 	const struct td_thread *thread = td_take(cpu->running);
 	int64_t ts = cpu->since;
 	int64_t end_ts = end ? td_max(end->ts, ts) : TD_UNKNOWN;
-	*cpu = (struct cpu){ .since = td_max(ts, end_ts),
-			     .priority = cpu->priority,
-			     .slices = cpu->slices + 1 };
+	cpu->in_slice = false;
+	cpu->since = td_max(ts, end_ts);
+	cpu->slices++;
 	if (!td_keeps(&self->base, number, ts, end_ts))
 		return NULL;
 	return td_sink_append(self->slice_sink,
@@ -86,12 +87,13 @@ static struct td_error *end_slice(struct scheduling *self, unsigned number, cons
 				     td_integer(self->timelines.buffer)));
 }
 
-/* A switch of @thread is missing, some time after @since. */
-static void note_missing_switch(struct scheduling *self, struct td_thread *thread, int64_t since)
+/* The CPU's stream lacks a switch of @thread since the last one that it has. */
+static void note_missing_switch(struct scheduling *self, unsigned number, struct td_thread *thread)
 {
 	struct td_timelines *all = &self->timelines;
+	const struct cpu *cpu = td_cpu_slot(&self->base, number);
 	int64_t now = self->base.tracking->now;
-	if (!td_lost_anywhere(&self->base, all->buffer, since, now))
+	if (!td_lost_on_cpu(&self->base, all->buffer, number, cpu->switch_ts, now))
 		td_filter_note_hole(&all->filter, thread, &td_timeline_of(all, thread)->visibility, now);
 }
 
@@ -107,7 +109,7 @@ static struct td_error *assume_left(struct scheduling *self, unsigned number)
 		.priority = cpu->priority,
 		.state.letter = thread->pid ? 'S' : 'R',
 	};
-	note_missing_switch(self, thread, td_timeline_of(&self->timelines, thread)->since);
+	note_missing_switch(self, number, thread);
 	TD_TRY(end_slice(self, number, &move));
 	return td_timeline_leave(&self->timelines, thread, &move);
 }
@@ -121,7 +123,9 @@ static struct td_error *arrive(struct scheduling *self, struct td_thread *thread
 	struct cpu *cpu = td_cpu_slot(&self->base, move->cpu);
 	cpu->running = thread;
 	cpu->in_slice = !move->assumed;
-	cpu->since = cpu->slices ? td_max(cpu->since, move->ts) : move->ts;
+	cpu->since = td_max(cpu->since, move->ts);
+	if (!move->assumed)
+		cpu->switch_ts = move->ts;
 	cpu->priority = move->priority;
 	return NULL;
 }
@@ -133,11 +137,8 @@ static struct td_error *reconcile(struct scheduling *self, unsigned number, stru
 	const struct td_timeline *timeline = td_timeline_of(&self->timelines, thread);
 	if (td_likely(cpu->running == thread))
 		return NULL;
-	if (timeline->phase == TD_PHASE_OFF_CPU)
-		note_missing_switch(self, thread,
-				    timeline->doubt == TD_EXACT ? timeline->since : timeline->ran_since);
-	else if (cpu->running)
-		note_missing_switch(self, thread, cpu->since);
+	if (cpu->running || timeline->phase == TD_PHASE_OFF_CPU)
+		note_missing_switch(self, number, thread);
 	if (cpu->running)
 		TD_TRY(assume_left(self, number));
 	// A thread's states begin with its first switch, or its birth.
@@ -173,7 +174,7 @@ static struct td_error *follow_exec(struct scheduling *self, const struct td_rec
 	    !strcmp(record->type->name, "sched_process_exec"))
 		return td_threads_take_pid(self->base.tracking, running, named);
 	if (self->timelines.filter.holes ||
-	    td_lost_on_cpu(&self->base, self->timelines.buffer, record->cpu, cpu->since, record->ts))
+	    td_lost_on_cpu(&self->base, self->timelines.buffer, record->cpu, cpu->switch_ts, record->ts))
 		return NULL;
 	if (may_swap_pids(running, named))
 		return td_threads_take_pid(self->base.tracking, running, named);
@@ -300,6 +301,9 @@ static struct td_error *start(struct td_tracker *tracker)
 	struct td_timelines *all = &self->timelines;
 	all->tracker = tracker;
 	all->buffer = td_switch_buffer(tracker);
+	for (unsigned number = 0; number < tracker->info->cpu_count; number++)
+		*(struct cpu *)td_cpu_slot(tracker, number) =
+			(struct cpu){ .since = TD_UNKNOWN, .switch_ts = TD_UNKNOWN };
 	TD_TRY(td_filter_start(&all->filter, tracker));
 	for (size_t event = 0; event < TD_WAKE_EVENTS; event++)
 		all->wake_buffers[event] = all->buffer;

@@ -1,8 +1,17 @@
-"""A small simulated scheduler: the events that a kernel would trace, and the truth about them."""
+"""A small simulated scheduler: the events that a kernel would trace, and the truth about them.
 
+Run from tests/, it writes traces of any size:
+
+    python3 -m support.scheduler wide.dat --cpus 256 --threads 2000 --steps 1000000
+    python3 -m support.scheduler forks.dat --churn 20 --pids 32768 --steps 5000000    # a million threads
+"""
+
+import argparse
 import random
 from collections import deque, namedtuple
 from dataclasses import dataclass
+
+from support.tracedat import Trace
 
 Event = namedtuple("Event", "ts cpu pid comm flags name fields")
 Wait = namedtuple("Wait", "ts dur pid comm cpu priority kind waking_ts wakeup_ts waker_pid waker_context")
@@ -49,8 +58,9 @@ class Scheduler:
         self.population, self.usual_population = threads, threads
         self.waits, self.slices, self.states, self.lives = (
             [] if keep_truth else deque(maxlen=0) for _ in range(4))
-        self.actions = ([self._wake] * 6 + [self._finish_wake] * 8 + [self._sleep] * 6 + [self._preempt] * 6
-                        + [self._wake_early, self._wake_preempted, self._rename] + [self._fork, self._exit] * churn)
+        self.actions = [self._wake] * 6 + [self._finish_wake] * 8 + [self._sleep] * 6 + [self._preempt] * 6
+        self.actions += [self._wake_early, self._wake_preempted, self._rename]
+        self.actions += [self._fork, self._exit] * churn
 
     def run(self, steps):
         for _ in range(steps):
@@ -67,8 +77,8 @@ class Scheduler:
 
     def _emit(self, cpu, name, context="task", /, **fields):
         self.now += self.random.randint(1, 5000)
-        thread = self.current[cpu]
-        self.events.append(Event(self.now, cpu, thread.pid, thread.comm, CONTEXT_FLAGS[context], name, fields))
+        by = self.current[cpu]
+        self.events.append(Event(self.now, cpu, by.pid, by.comm, CONTEXT_FLAGS[context], name, fields))
 
     def _emit_wake(self, cpu, name, thread, context="task"):
         self._emit(cpu, name, context, comm=thread.comm, pid=thread.pid, prio=thread.priority, target_cpu=cpu)
@@ -85,7 +95,8 @@ class Scheduler:
 
     def _begin_wake(self, cpu, thread):
         waker = self.current[cpu].pid
-        context = self.random.choice(("task", "task", "irq", "softirq", "nmi") if waker else ("irq", "softirq"))
+        contexts = ("task", "task", "irq", "softirq", "nmi") if waker else ("irq", "softirq")
+        context = self.random.choice(contexts)
         self._emit_wake(cpu, "sched_waking", thread, context)
         thread.wake, thread.waking = Wake(self.now, waker if context == "task" else None, context), True
         self.being_woken.append(thread)
@@ -120,7 +131,8 @@ class Scheduler:
         prev = self.current[cpu]
         chosen = self._take(self.queue) if self.queue else self.idle[cpu]
         self._emit(cpu, "sched_switch", prev_comm=prev.comm, prev_pid=prev.pid, prev_prio=prev.priority,
-                   prev_state=STATES[state], next_comm=chosen.comm, next_pid=chosen.pid, next_prio=chosen.priority)
+                   prev_state=STATES[state], next_comm=chosen.comm, next_pid=chosen.pid,
+                   next_prio=chosen.priority)
         if prev.since is not None:
             self.slices.append(Slice(prev.since, self.now - prev.since, cpu, prev.pid, state, prev.priority))
         if chosen.pid:
@@ -161,7 +173,8 @@ class Scheduler:
             return
         pid, flags = self.free_pids.popleft(), self.random.choice((0, CLONE_THREAD))
         self._emit(cpu, "task_newtask", pid=pid, comm=parent.comm, clone_flags=flags)
-        child = self._thread(pid, parent.comm, tgid=parent.tgid if flags else pid, start_ts=self.now, kind="new")
+        tgid = parent.tgid if flags else pid
+        child = self._thread(pid, parent.comm, tgid=tgid, start_ts=self.now, kind="new")
         self._emit(cpu, "sched_process_fork", parent_comm=parent.comm, parent_pid=parent.pid,
                    child_comm=child.comm, child_pid=pid)
         self._emit_wake(cpu, "sched_wakeup_new", child)
@@ -178,3 +191,28 @@ class Scheduler:
             self.lives.append(Life(thread.pid, thread.tgid, thread.comm, thread.start_ts, self.now))
             self.free_pids.append(thread.pid)
             self.population -= 1
+
+
+def record(trace, event, buffer=""):
+    trace.add(event.ts, event.cpu, event.name, buffer=buffer, common_pid=event.pid, common_flags=event.flags,
+              **event.fields)
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Write the trace of a simulated scheduler.")
+    parser.add_argument("output")
+    for name, default in dict(seed=1, cpus=4, threads=100, pids=1000, churn=1, steps=100000).items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    args = parser.parse_args()
+    scheduler = Scheduler(args.seed, args.cpus, args.threads, args.pids, args.churn, keep_truth=False)
+    trace = Trace(cpus=args.cpus, compression="zstd")
+    for count, event in enumerate(scheduler.run(args.steps), 1):
+        record(trace, event)
+        if count % 500000 == 0:  # pages take far less memory than events
+            for key in trace.streams:
+                trace.streams[key] = [trace.pages(*key)]
+    trace.write(args.output)
+
+
+if __name__ == "__main__":
+    main()
