@@ -20,6 +20,7 @@ struct td_buffer_info {
 	const char *name; // empty for the top one
 	const char *clock; // as the file names it; NULL if it does not
 	bool ticks; // times are not nanoseconds, after any conversion
+	bool is_empty; // known to have no records
 	int64_t resolution;
 	int64_t ts_offset; // what DATE and OFFSET options added to the clock's own value
 	struct td_cpu_counts *cpus; // cpu_count of them

@@ -83,9 +83,22 @@ static void learn_states(struct surveyor *surveyor, const struct td_record *reco
 		td_field_string(surveyor->prev_comm, record));
 }
 
+/* Gives how many buffers may have records, and the last of them in *@last. */
+static size_t count_filled_buffers(const struct td_trace_info *info, unsigned *last)
+{
+	size_t filled = 0;
+	for (unsigned buffer = 0; buffer < info->buffers.count; buffer++) {
+		if (!info->buffers.at[buffer].is_empty) {
+			filled++;
+			*last = buffer;
+		}
+	}
+	return filled;
+}
+
 static struct td_error *read_ahead(struct surveyor *surveyor, const struct td_tracking_options *options)
 {
-	bool several = surveyor->info->buffers.count > 1;
+	bool several = count_filled_buffers(surveyor->info, &surveyor->survey->switch_buffer) > 1;
 	size_t records = 0;
 	while (several || (!surveyor->states_certain && records < SINGLE_BUFFER_RECORDS)) {
 		const struct td_record *record;
@@ -147,7 +160,7 @@ static unsigned choose_switch_buffer(const struct surveyor *surveyor)
 			best_rank = rank;
 		}
 	}
-	return best ? best->buffer : 0;
+	return best ? best->buffer : surveyor->survey->switch_buffer;
 }
 
 static struct td_error *choose_sources(struct surveyor *surveyor)

@@ -9,7 +9,7 @@ struct td_survey {
 	unsigned *clock_ids; // by buffer
 	bool *on_switch_clock; // by buffer
 	struct td_task_states states;
-	struct td_map sources; // by type id; empty if the trace has one buffer
+	struct td_map sources; // by type id; empty if only one buffer has records
 	struct td_arena arena;
 };
 

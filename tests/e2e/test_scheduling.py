@@ -171,6 +171,12 @@ def test_buffers_on_one_clock_pair_and_nothing_counts_twice(story, twice):
     assert story.rows("SELECT clock_id FROM buffer") == [(0,), (0,)]
 
 
+def test_an_instance_alone_gives_the_waits(story):
+    story.wake(100, 0, 7, buffer="other")
+    story.switch(300, 0, 7, buffer="other")
+    assert story.rows("SELECT dur, buffer_id FROM sched_wait") == [(200, 1)]
+
+
 @pytest.mark.parametrize("skew", [3 * MS, -13 * MS, 10**12])
 def test_a_clock_that_events_contradict_starts_no_waits(story, skew):
     take_turns(story, skew)

@@ -149,6 +149,7 @@ static struct td_error *describe_buffer(struct td_dat *dat, const struct td_dat_
 	struct td_buffer_info info = {
 		.name = buffer->name,
 		.clock = buffer->clock ?: dat->clock_name,
+		.is_empty = true,
 		.resolution = 1,
 		.ts_offset = td_clock_convert(&(struct td_clock){ .offset = dat->clock.offset }, 0, 0, 0),
 		.cpus = td_arena_alloc(&trace->arena, trace->info.cpu_count * sizeof(*info.cpus)),
@@ -179,6 +180,8 @@ static struct td_error *describe(struct td_dat *dat)
 		return td_error_new(TD_E_CORRUPT, "no events can be recovered: %s", td_trace_damage(trace));
 	td_vec_each(buffer, &dat->buffers)
 		TD_TRY(describe_buffer(dat, buffer));
+	td_vec_each(extent, &dat->extents)
+		trace->info.buffers.at[extent->buffer].is_empty &= !extent->size;
 	dat->source.stream_count = dat->extents.count;
 	trace->catalog.abi = (struct td_abi){ trace->info.long_size, dat->big_endian };
 	if (!trace->info.architecture)
