@@ -125,9 +125,12 @@ struct td_error *td_threads_get(struct td_tracking *tracking, int32_t pid, unsig
 struct td_error *td_threads_get_untimed(struct td_tracking *tracking, const struct td_record *record,
 					struct td_life **life)
 {
-	*life = record->pid ? find(&tracking->threads, record->pid) : tracking->threads.idle[record->cpu];
-	if (*life)
+	struct td_life *known =
+		record->pid ? find(&tracking->threads, record->pid) : tracking->threads.idle[record->cpu];
+	if (known) {
+		*life = known;
 		return NULL;
+	}
 	TD_TRY(create(tracking, record->pid, life));
 	(*life)->untimed = true;
 	return NULL;

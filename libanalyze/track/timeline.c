@@ -3,6 +3,7 @@
 #include "base/times.h"
 
 static const struct td_task_state runnable = { .letter = 'R' };
+static const struct td_switch_stack no_stack;
 
 /* A stretch of time in one state. */
 struct stretch {
@@ -32,11 +33,9 @@ static struct td_error *append_state(struct td_timelines *all, const struct td_t
 				     const struct stretch *stretch, struct td_value state,
 				     uint32_t waker_utid, const struct td_switch_stack *stack)
 {
-	static const struct td_switch_stack no_stack;
 	int64_t id = all->next_id++;
 	if (!td_keeps_time(all->tracker, stretch->ts, stretch->end))
 		return NULL;
-	stack = stack ? stack : &no_stack;
 	return td_sink_append(all->state_sink,
 			      TD_ROW(td_integer(thread->utid), td_integer(stretch->ts), td_integer(id),
 				     td_duration_value(stretch->ts, stretch->end), state,
@@ -129,7 +128,7 @@ static struct td_error *end_running(struct td_timelines *all, struct td_thread *
 	const struct td_timeline *timeline = td_timeline_of(all, thread);
 	struct stretch run =
 		stretch_of(all, timeline->since, end, timeline->cpu, td_max(doubt, timeline->doubt));
-	return append_state(all, thread, &run, td_text("Running"), 0, NULL);
+	return append_state(all, thread, &run, td_text("Running"), 0, &no_stack);
 }
 
 static enum td_quality move_doubt(const struct td_timelines *all, struct td_thread *thread,
@@ -247,7 +246,7 @@ static struct td_error *end_woken(struct td_timelines *all, struct td_thread *th
 	// An early wakeup ends the sleep only if no later one went missing.
 	TD_TRY(end_sleep(all, thread, ts,
 			 wake->early && wait.quality != TD_EXACT ? TD_INFERRED : start_doubt));
-	TD_TRY(append_state(all, thread, &wait, td_state_value(&runnable), wake->waker_utid, NULL));
+	TD_TRY(append_state(all, thread, &wait, td_state_value(&runnable), wake->waker_utid, &no_stack));
 	return end->assumed ? NULL : append_wait(all, thread, &wait, end->priority, wake);
 }
 
