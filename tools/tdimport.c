@@ -11,19 +11,22 @@ static const char *writer = "bulk";
 
 static const struct cli_tool tool = {
 	.name = "tdimport",
-	.summary = "Turn a kernel trace into a SQLite database",
-	.usage = "[FILE] [-o DB] [OPTION]...",
+	.summary = "Turn a kernel trace or a counter file into a SQLite database",
+	.usage = "[FILE] [-o DB] [OPTION]...\nCOUNTERS --into DB [--at T]",
 	.description =
 		"FILE is trace.dat unless named, and - is standard input. The database appears whole or not "
 		"at all, and an earlier one of its name becomes NAME.old.\n\n"
 		"--event and --filter choose which events get rows; threads, scheduling and spans are "
-		"still derived from all. --from, --to and --cpu limit those too.",
+		"still derived from all. --from, --to and --cpu limit those too.\n\n"
+		"A counter file is the output of perf stat, bpftool -j map dump or bpftrace -f json.",
 	.examples = "# trace.dat to trace.db\n"
 		    "tdimport\n"
 		    "# Only the scheduler's events of the last two seconds\n"
 		    "tdimport big.dat -o end.db --event 'sched_*' --from -2s\n"
 		    "# Only the switches to real-time threads\n"
-		    "tdimport --filter 'sched_switch: next_prio < 100'\n",
+		    "tdimport --filter 'sched_switch: next_prio < 100'\n"
+		    "# Add perf stat's counts to a trace, from half a second after its start\n"
+		    "tdimport stat.csv --into trace.db --at +0.5s\n",
 	.options =
 		(const struct cli_option[]){
 			{ "output", 'o', "DB", "The database to write (default: FILE with .db for .dat)",
@@ -46,6 +49,11 @@ static const struct cli_tool tool = {
 			{ "kaslr", 0, "HEX", "How far the kernel lay from vmlinux's addresses",
 			  .text = &options.kaslr },
 			{ "maps", 0, "PID=FILE", "A saved /proc/PID/maps", .list = &maps },
+			{ "into", 0, "DB", "Add a counter file to this database", .text = &options.into },
+			{ "at", 0, "T", "When the counter file's run began, on the trace's clock",
+			  .text = &options.at },
+			{ "big-endian", 0, NULL, "Read a BPF map that has no BTF as big-endian",
+			  .flag = &options.big_endian },
 			{ "jobs", 'j', "N", "Threads to use (default: one for each core)",
 			  .number = &options.jobs },
 			{ "writer", 0, "bulk|sql",
@@ -56,7 +64,7 @@ static const struct cli_tool tool = {
 	.max_operands = 1,
 };
 
-static void print_summary(const struct td_import_summary *summary, const char *output)
+static void print_event_counts(const struct td_import_summary *summary)
 {
 	printf("%s events", td_count_text(summary->events).text);
 	if (summary->skipped)
@@ -68,6 +76,16 @@ static void print_summary(const struct td_import_summary *summary, const char *o
 		printf("%s%s lost in %s gap%s", summary->lost && summary->uncounted_gaps ? "more than " : "",
 		       summary->lost ? td_count_text(summary->lost).text : "an unknown number",
 		       td_count_text(summary->gaps).text, summary->gaps == 1 ? "" : "s");
+}
+
+static void print_summary(const struct td_import_summary *summary, const char *output)
+{
+	if (summary->counters)
+		printf("%s sample%s of %s metric%s", td_count_text(summary->samples).text,
+		       summary->samples == 1 ? "" : "s", td_count_text(summary->metrics).text,
+		       summary->metrics == 1 ? "" : "s");
+	else
+		print_event_counts(summary);
 	printf(": ");
 	td_print_safely(output, stdout);
 	putchar('\n');
@@ -93,7 +111,7 @@ int main(int argc, char **argv)
 	struct td_error *error = td_import(input, &options, &summary);
 	char *beside = td_import_default_output(input);
 	if (!error && !arguments->quiet && beside)
-		print_summary(&summary, options.output ? options.output : beside);
+		print_summary(&summary, options.into ?: options.output ?: beside);
 	free(beside);
 	int status = cli_finish(error, NULL);
 	return status == CLI_DONE && summary.partial ? CLI_PARTIAL : status;

@@ -28,6 +28,11 @@ struct td_import_options {
 	const char *kallsyms, *vmlinux; // files that stand in for the trace's kernel symbols
 	const char *kaslr; // in hex: how far the kernel lay from vmlinux's addresses
 	const char *const *maps; // "PID=FILE", a saved /proc/PID/maps
+
+	// For the output of perf stat, bpftool and bpftrace.
+	const char *into; // add it to this database, in one transaction and only once, in place of an output
+	const char *at; // when its run began, as in struct td_selection
+	bool big_endian; // how to read a BPF map that has no BTF
 };
 
 struct td_import_summary {
@@ -38,6 +43,8 @@ struct td_import_summary {
 	int64_t lost; // events in the gaps that have a count
 	bool ticks; // duration is not in nanoseconds
 	bool partial; // the file was damaged; the observer was told how
+	bool counters; // it was a counter file, and only the two below are set
+	int64_t metrics, samples; // that were added
 };
 
 /**

@@ -10,9 +10,10 @@
 struct td_error {
 	enum td_error_code code;
 	char *message;
+	bool lasting; // not told by its address, as libtdrecord has its own copy of this file
 };
 
-static struct td_error out_of_memory = { TD_E_NOMEM, (char *)"out of memory" };
+static struct td_error out_of_memory = { TD_E_NOMEM, (char *)"out of memory", true };
 
 const char *td_version(void)
 {
@@ -32,7 +33,7 @@ static struct td_error *compose(enum td_error_code code, const char *cause, cons
 	if (vasprintf(&formatted, format, args) < 0)
 		return &out_of_memory;
 	td_scoped(free) char *text = formatted;
-	struct td_error *error = malloc(sizeof(*error));
+	struct td_error *error = calloc(1, sizeof(*error));
 	if (!error || asprintf(&error->message, "%s%s%s", text, cause ? ": " : "", cause ? cause : "") < 0) {
 		free(error);
 		return &out_of_memory;
@@ -84,7 +85,7 @@ const char *td_error_message(const struct td_error *error)
 
 void td_error_free(struct td_error *error)
 {
-	if (!error || error == &out_of_memory)
+	if (!error || error->lasting)
 		return;
 	free(error->message);
 	free(error);

@@ -63,6 +63,13 @@ static struct td_error *fill(const char *path, const struct td_import_request *r
 			     const struct td_observer *told_of_gaps)
 {
 	const struct td_input *input = request->input;
+	if (td_input_has_counters(input)) {
+		TD_TRY(td_import_counters(path, request));
+		bool plain = !request->options->at && !request->options->big_endian;
+		return plain ? td_header_seal(request->partial_path) : NULL;
+	}
+	if (request->options->at)
+		return td_error_new(TD_E_INVALID, "--at is for counter files; a trace has its own times");
 	if (input->damage && request->options->strict)
 		return td_error_new(TD_E_CORRUPT, "%s", input->damage);
 	struct td_source source;
@@ -102,6 +109,9 @@ static struct td_error *import(const char *path, const struct td_import_options 
 	struct td_input opened;
 	TD_TRY(td_error_wrap(td_input_open(path, &opened), "%s", name));
 	td_scoped(input) struct td_input input = opened;
+	if (options.into)
+		return td_import_counters_into(
+			name, &(struct td_import_request){ &options, &input, NULL, summary });
 	td_scoped(output) struct td_output *output = NULL;
 	const char *output_path = options.output ? options.output : beside;
 	TD_TRY(td_output_begin(output_path, input.source_fd, options.force, &output));

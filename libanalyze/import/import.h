@@ -21,6 +21,12 @@ struct td_import_request {
 struct td_error *td_import_trace(const struct td_import_request *request, struct td_loader **loader,
 				 sqlite3 **sqlite);
 
+bool td_input_has_counters(const struct td_input *input);
+/** Fill the request's file from a counter file. Errors name neither. */
+struct td_error *td_import_counters(const char *name, const struct td_import_request *request);
+/** Add a counter file to the database that the options name. */
+struct td_error *td_import_counters_into(const char *name, const struct td_import_request *request);
+
 /** td_import(), but with no warning of gaps: opening the database will give it. */
 struct td_error *td_import_quietly(const char *path, const struct td_import_options *options);
 

@@ -1,0 +1,163 @@
+#include "counter/counts.h"
+
+#include "base/text.h"
+#include "base/times.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+void td_counts_free(struct td_counts *counts)
+{
+	td_vec_free(&counts->metrics);
+	td_vec_free(&counts->sources);
+	td_vec_free(&counts->samples);
+	td_strings_free(&counts->strings);
+	td_map_free(&counts->metric_by_identity);
+}
+
+struct td_error *td_position_of(struct td_strings *strings, struct td_map *positions, const void *key,
+				size_t size, size_t *position)
+{
+	const struct td_string *kept = td_strings_add(strings, key, size);
+	if (!kept)
+		return td_error_nomem();
+	size_t *known = td_map_get(positions, kept->id);
+	if (known) {
+		*position = *known;
+		return NULL;
+	}
+	known = td_arena_alloc(&strings->arena, sizeof(*known));
+	if (!known)
+		return td_error_nomem();
+	*known = *position;
+	return td_map_put(positions, kept->id, known);
+}
+
+static struct td_error *intern(struct td_counts *counts, const char *text, const char **kept)
+{
+	const struct td_string *string = td_strings_add(&counts->strings, text, strlen(text));
+	if (!string)
+		return td_error_nomem();
+	*kept = string->text;
+	return NULL;
+}
+
+struct td_error *td_counts_keep(struct td_counts *counts, const char **text)
+{
+	if (!*text)
+		return NULL;
+	td_scoped(buf) struct td_buf stored = { 0 };
+	td_text_store(&stored, *text, strlen(*text));
+	TD_TRY(td_buf_check(&stored));
+	return intern(counts, td_buf_text(&stored), text);
+}
+
+struct td_error *td_counts_add_source(struct td_counts *counts, const char *tool, const char *name)
+{
+	struct td_counter_source source = {
+		.tool = tool, .name = name, .dur = TD_UNKNOWN, .end_date = TD_UNKNOWN
+	};
+	TD_TRY(td_counts_keep(counts, &source.name));
+	return td_vec_push(&counts->sources, source);
+}
+
+struct td_error *td_counts_metric(struct td_counts *counts, struct td_metric metric, size_t *position)
+{
+	TD_TRY(td_counts_keep(counts, &metric.name));
+	TD_TRY(td_counts_keep(counts, &metric.type));
+	TD_TRY(td_counts_keep(counts, &metric.unit));
+	TD_TRY(td_counts_keep(counts, &metric.description));
+	TD_TRY(td_counts_keep(counts, &metric.prefix));
+	// Equal strings now have equal addresses, so equal metrics have equal bytes.
+	*position = counts->metrics.count;
+	TD_TRY(td_position_of(&counts->strings, &counts->metric_by_identity, &metric, sizeof(metric),
+			      position));
+	return *position == counts->metrics.count ? td_vec_push(&counts->metrics, metric) : NULL;
+}
+
+struct td_metric_sample td_metric_sample_of(size_t source, struct td_value value)
+{
+	return (struct td_metric_sample){
+		.source = source,
+		.status = TD_STATUS_OK,
+		.value = value,
+		.raw = value,
+		.ts = TD_UNKNOWN,
+		.dur = TD_UNKNOWN,
+		.enabled = TD_UNKNOWN,
+		.running = TD_UNKNOWN,
+	};
+}
+
+struct td_error *td_counts_add(struct td_counts *counts, struct td_metric metric, const json_t *labels,
+			       struct td_metric_sample sample)
+{
+	td_scoped(free) char *text = json_dumps(labels, 0);
+	if (!text)
+		return td_error_nomem();
+	TD_TRY(intern(counts, text, &sample.labels));
+	TD_TRY(td_counts_metric(counts, metric, &sample.metric));
+	return td_vec_push(&counts->samples, sample);
+}
+
+void td_counts_place(struct td_counts *counts, int64_t start_ts)
+{
+	td_vec_each(sample, &counts->samples) {
+		int64_t offset = sample->ts != TD_UNKNOWN ? sample->ts : sample->dur;
+		sample->ts = td_time_add(start_ts, offset != TD_UNKNOWN ? offset : 0);
+	}
+	td_vec_each(source, &counts->sources)
+		source->clock = "placed";
+}
+
+struct td_error *td_label_add(json_t *labels, const char *name, const char *bytes)
+{
+	td_scoped(buf) struct td_buf key = { 0 }, text = { 0 };
+	td_text_store(&key, name, strlen(name));
+	size_t size = key.size;
+	for (size_t suffix = 2; !key.failed && json_object_get(labels, td_buf_text(&key)); suffix++) {
+		td_buf_truncate(&key, size);
+		td_buf_printf(&key, "_%zu", suffix);
+	}
+	td_text_store(&text, bytes, strlen(bytes));
+	if (key.failed || text.failed ||
+	    json_object_set_new(labels, td_buf_text(&key), json_string(td_buf_text(&text))) != 0)
+		return td_error_nomem();
+	return NULL;
+}
+
+struct td_error *td_label_add_integer(json_t *labels, const char *name, int64_t integer)
+{
+	char text[24];
+	snprintf(text, sizeof(text), "%" PRId64, integer);
+	return td_label_add(labels, name, text);
+}
+
+double td_number_real(struct td_value number)
+{
+	return number.type == TD_INTEGER ? (double)number.integer : number.type == TD_REAL ? number.real : 0;
+}
+
+struct td_value td_number_of(double real)
+{
+	return real == trunc(real) && fabs(real) < 0x1p63 ? td_integer((int64_t)real) : td_real(real);
+}
+
+struct td_value td_number_add(struct td_value a, struct td_value b)
+{
+	if (a.type == TD_NULL || b.type == TD_NULL)
+		return a.type == TD_NULL ? b : a;
+	int64_t sum;
+	if (a.type == TD_INTEGER && b.type == TD_INTEGER &&
+	    !__builtin_add_overflow(a.integer, b.integer, &sum))
+		return td_integer(sum);
+	return td_real(td_number_real(a) + td_number_real(b));
+}
+
+struct td_value td_number_subtract(struct td_value a, struct td_value b)
+{
+	if (b.type == TD_NULL)
+		return a;
+	bool exact = b.type == TD_INTEGER && b.integer != INT64_MIN;
+	return td_number_add(a, exact ? td_integer(-b.integer) : td_real(-td_number_real(b)));
+}

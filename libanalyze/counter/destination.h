@@ -1,0 +1,25 @@
+/* The database that counts go to: a new one, or one that exists. Either gets all of them, or none. */
+#pragma once
+
+#include "counter/counts.h"
+#include "store/db.h"
+#include "store/output.h"
+
+/** All zeros is closed. */
+struct td_destination {
+	const char *path;
+	struct td_output *output; // if it is new
+	struct td_db *db; // if it exists
+};
+
+/** Fails now, rather than after a long recording, if the database cannot be written. */
+struct td_error *td_destination_create(struct td_destination *destination, const char *path, bool force);
+struct td_error *td_destination_extend(struct td_destination *destination, const char *path);
+/** *@added is false if the database had this very file already. */
+struct td_error *td_destination_commit(struct td_destination *destination, const struct td_counts *counts,
+				       bool *added);
+void td_destination_close(struct td_destination *destination);
+#define td_drop_destination td_destination_close
+
+/** Make an empty database into one of ours that holds just @counts. */
+struct td_error *td_counts_fill(const struct td_counts *counts, sqlite3 *sqlite);
