@@ -31,7 +31,7 @@ TD_LDFLAGS := -pthread -Wl,--as-needed -Wl,--gc-sections
 say = $(if $(V),,@printf '  %-6s %s\n' $1 $@;) mkdir -p $(@D);
 COMPILE = $(call say,CC) $(CC) $(call includes_for,$<) $(TD_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 LINK = $(call say,LINK) $(CC) $(CFLAGS) $(TD_LDFLAGS) $(LDFLAGS) -o $@ \
-	$(filter %.o,$^) $(filter %.a,$^) $(EXTRA_LIBS) $(LIBRARY_LIBS) $(LDLIBS)
+	$(filter %.o,$^) $(filter %.a,$^) $(RECORDER_LIBS) $(EXTRA_LIBS) $(LIBRARY_LIBS) $(LDLIBS)
 ARCHIVE = $(call say,AR) rm -f $@; $(AR) rcs $@ $(filter %.o,$^)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 

@@ -5,10 +5,6 @@
 
 #include <inttypes.h>
 
-enum {
-	MAX_ITEMS = 256, // events or columns of one definition
-};
-
 const char *const td_bundle_type_names[] = { "thread", "system", "node", NULL };
 
 static struct td_error *spell(struct td_yaml *yaml, struct td_counter_event *event, const char *spelling)
@@ -47,16 +43,6 @@ struct td_error *td_event_read_identity(struct td_yaml *yaml, const yaml_node_t 
 				     event->pmu ?: "cpu", code, umask));
 }
 
-/* An array with an item for each of @count things at @node. */
-static struct td_error *allocate(struct td_yaml *yaml, const yaml_node_t *node, size_t count,
-				 size_t item_size, void *items)
-{
-	if (count > MAX_ITEMS)
-		return td_yaml_error(node, "more than %d items", MAX_ITEMS);
-	*(void **)items = td_arena_alloc(yaml->arena, (count + 1) * item_size);
-	return *(void **)items ? NULL : td_error_nomem();
-}
-
 static struct td_error *read_scales(struct td_yaml *yaml, const yaml_node_t *node,
 				    struct td_counter_event *event)
 {
@@ -65,7 +51,7 @@ static struct td_error *read_scales(struct td_yaml *yaml, const yaml_node_t *nod
 	TD_TRY(td_yaml_check_keys(yaml, node, NULL));
 	struct td_event_scale *scales;
 	event->scale_count = td_yaml_pair_count(node);
-	TD_TRY(allocate(yaml, node, event->scale_count, sizeof(*scales), &scales));
+	TD_TRY(td_yaml_allocate(yaml, node, event->scale_count, sizeof(*scales), &scales));
 	for (size_t i = 0; i < event->scale_count; i++) {
 		yaml_node_t *counts;
 		TD_TRY(td_yaml_pair(yaml, node, i, &scales[i].unit, &counts));
@@ -101,7 +87,7 @@ static struct td_error *read_source(struct td_yaml *yaml, const yaml_node_t *nod
 	TD_TRY(td_yaml_optional_text(yaml, node, "pmu", &pmu));
 	yaml_node_t *events = td_yaml_member(yaml, node, "events");
 	source->event_count = td_yaml_list_size(events);
-	TD_TRY(allocate(yaml, node, source->event_count, sizeof(*source->events), &source->events));
+	TD_TRY(td_yaml_allocate(yaml, node, source->event_count, sizeof(*source->events), &source->events));
 	for (size_t i = 0; i < source->event_count; i++)
 		TD_TRY(read_event(yaml, td_yaml_item(yaml, events, i), pmu, &source->events[i]));
 	return NULL;
@@ -134,7 +120,7 @@ static struct td_error *read_bundle_events(struct td_yaml *yaml, const yaml_node
 	bundle->event_count = td_yaml_list_size(events);
 	if (!bundle->event_count)
 		return td_yaml_error(node, "'events' is missing");
-	TD_TRY(allocate(yaml, node, bundle->event_count, sizeof(*bundle->events), &bundle->events));
+	TD_TRY(td_yaml_allocate(yaml, node, bundle->event_count, sizeof(*bundle->events), &bundle->events));
 	for (size_t i = 0; i < bundle->event_count; i++) {
 		const yaml_node_t *item = td_yaml_item(yaml, events, i);
 		struct td_counter_event *event = &bundle->events[i];
@@ -161,7 +147,8 @@ static struct td_error *read_columns(struct td_yaml *yaml, const yaml_node_t *no
 		return NULL;
 	TD_TRY(td_yaml_check_keys(yaml, node, NULL));
 	bundle->column_count = td_yaml_pair_count(node);
-	TD_TRY(allocate(yaml, node, bundle->column_count, sizeof(*bundle->columns), &bundle->columns));
+	TD_TRY(td_yaml_allocate(yaml, node, bundle->column_count, sizeof(*bundle->columns),
+				&bundle->columns));
 	td_scoped(sqlite) sqlite3 *calculator = NULL;
 	TD_TRY(td_calculator_open(&calculator));
 	for (size_t i = 0; i < bundle->column_count; i++) {

@@ -13,6 +13,7 @@ struct row {
 	const struct td_series *first;
 	json_t *labels;
 	struct td_value *inputs;
+	int64_t reading; // 0 for totals
 };
 
 struct calculation {
@@ -72,12 +73,11 @@ static struct td_error *label_row(const struct td_bundle *bundle, int input, con
 }
 
 static struct td_error *find_row(struct calculation *calculation, const struct td_series *series,
-				 json_t *labels, bool by_reading, struct row **row)
+				 json_t *labels, int64_t reading, struct row **row)
 {
 	td_scoped(free) char *text = json_dumps(labels, JSON_SORT_KEYS);
 	td_scoped(buf) struct td_buf key = { 0 };
-	td_buf_printf(&key, "%" PRId64 " %" PRId64 " %s", series->source_id, by_reading ? series->reading : 0,
-		      text ?: "");
+	td_buf_printf(&key, "%" PRId64 " %" PRId64 " %s", series->source_id, reading, text ?: "");
 	TD_TRY(text ? td_buf_check(&key) : td_error_nomem());
 	size_t position = calculation->rows.count;
 	TD_TRY(td_position_of(&calculation->strings, &calculation->positions, key.data, key.size, &position));
@@ -85,7 +85,8 @@ static struct td_error *find_row(struct calculation *calculation, const struct t
 		size_t count = TD_INPUT_EVENTS + calculation->bundle->event_count;
 		struct td_value *inputs =
 			td_arena_alloc(&calculation->strings.arena, count * sizeof(*inputs));
-		TD_TRY(inputs ? td_vec_push(&calculation->rows, (struct row){ series, labels, inputs })
+		TD_TRY(inputs ? td_vec_push(&calculation->rows,
+					    (struct row){ series, labels, inputs, reading })
 			      : td_error_nomem());
 		json_incref(labels);
 	}
@@ -105,7 +106,7 @@ static struct td_error *feed(struct calculation *calculation, const struct td_se
 	td_scoped(json) json_t *labels = td_series_labels(series);
 	struct row *row;
 	TD_TRY(label_row(calculation->bundle, input, series, labels));
-	TD_TRY(find_row(calculation, series, labels, by_reading, &row));
+	TD_TRY(find_row(calculation, series, labels, by_reading ? series->reading : 0, &row));
 	calculation->has_regions |= input == TD_INPUT_CALLS;
 	// An event may have been counted under two of its names; they must not add up.
 	if (series->value.type == TD_NULL || row->inputs[input].type != TD_NULL)
@@ -115,6 +116,15 @@ static struct td_error *feed(struct calculation *calculation, const struct td_se
 	if (row->inputs[TD_INPUT_CPU_SECONDS].type == TD_NULL)
 		row->inputs[TD_INPUT_CPU_SECONDS] = seconds(series->enabled);
 	return NULL;
+}
+
+/* A map's entries come in no order of their own. */
+static int compare_largest_first(const void *first, const void *second)
+{
+	const struct row *a = first, *b = second;
+	return td_compare(a->first->source_id, b->first->source_id) ?: td_compare(a->reading, b->reading)
+	       ?: td_compare(td_number_real(b->inputs[TD_INPUT_EVENTS]), td_number_real(a->inputs[TD_INPUT_EVENTS]))
+	       ?: td_compare(a->first, b->first);
 }
 
 static struct td_error *add_column(struct calculation *calculation, const char *name, const char *formula)
@@ -218,6 +228,8 @@ struct td_error *td_bundle_table(const struct td_bundle *bundle, const struct td
 	td_scoped(calculation) struct calculation calculation = { bundle };
 	td_vec_each(series, &set->all)
 		TD_TRY(feed(&calculation, series, set->by_reading));
+	if (bundle->object)
+		td_vec_sort(&calculation.rows, compare_largest_first);
 	TD_TRY(choose_columns(&calculation));
 	td_scoped(sheet) struct td_sheet sheet = { calculation.columns.at, calculation.columns.count };
 	td_scoped(table) struct td_table *made = NULL;

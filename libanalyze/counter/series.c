@@ -163,7 +163,7 @@ static struct td_error *collect_samples(struct td_db *db, const char *window, co
 		" percent_error, labels, status, ifnull(name, ''), type, unit, description, prefix"
 		" FROM metric_sample CROSS JOIN metric USING (metric_id) WHERE (%d OR type = 'counter' OR"
 		" (source_id, metric_id, ifnull(reading, 0)) IN (SELECT source_id, metric_id, ifnull(max(reading), 0)"
-		"  FROM metric_sample WHERE 1 %s GROUP BY 1, 2)) %s %s ORDER BY metric_sample.rowid",
+		"  FROM metric_sample WHERE 1 %s GROUP BY 1, 2)) %s %s ORDER BY source_id, metric_sample.rowid",
 		set->by_reading, window, window, places));
 	struct td_error *error = NULL;
 	while (td_sql_next(rows, &error))

@@ -24,7 +24,7 @@ struct td_selected_source {
 
 /** All zeros is empty. */
 struct td_series_set {
-	TD_VEC(struct td_series) all; // in the order of their first samples
+	TD_VEC(struct td_series) all; // by source, then in the order of their first samples
 	TD_VEC(struct td_selected_source) sources;
 	struct td_strings strings;
 	struct td_map positions;

@@ -176,3 +176,12 @@ struct td_error *td_yaml_required_text(struct td_yaml *yaml, const yaml_node_t *
 	const yaml_node_t *node = td_yaml_member(yaml, mapping, key);
 	return node ? td_yaml_text(yaml, node, text) : td_yaml_error(mapping, "'%s' is missing", key);
 }
+
+struct td_error *td_yaml_allocate(struct td_yaml *yaml, const yaml_node_t *node, size_t count,
+				  size_t item_size, void *items)
+{
+	if (count > TD_YAML_MAX_ITEMS)
+		return td_yaml_error(node, "more than %d items", TD_YAML_MAX_ITEMS);
+	*(void **)items = td_arena_alloc(yaml->arena, (count + 1) * item_size);
+	return *(void **)items ? NULL : td_error_nomem();
+}

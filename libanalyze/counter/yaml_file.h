@@ -8,6 +8,7 @@
 
 enum {
 	TD_YAML_LIMIT = 1 << 20, // bytes
+	TD_YAML_MAX_ITEMS = 256, // events or columns of one definition
 };
 
 /** Set @arena, which gets the texts that are read, and leave the rest zero. */
@@ -48,3 +49,7 @@ struct td_error *td_yaml_optional_text(struct td_yaml *yaml, const yaml_node_t *
 				       const char **text);
 struct td_error *td_yaml_required_text(struct td_yaml *yaml, const yaml_node_t *mapping, const char *key,
 				       const char **text);
+
+/** Set the pointer at @items to an array, in the arena, for the @count things that @node lists. */
+struct td_error *td_yaml_allocate(struct td_yaml *yaml, const yaml_node_t *node, size_t count,
+				  size_t item_size, void *items);

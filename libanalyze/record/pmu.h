@@ -1,0 +1,27 @@
+/* The kernel's performance monitoring units, as sysfs describes them. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/ranges.h"
+
+#include <linux/perf_event.h>
+
+#define TD_PMU_FOLDER "/sys/bus/event_source/devices"
+
+struct td_pmu {
+	char name[64];
+	uint32_t type;
+	bool core; // it counts what a CPU runs, as against a part that several share
+	char cpus[256]; // those to open it on, such as "0-7"; empty for all
+};
+
+typedef TD_VEC(struct td_pmu) td_pmus;
+
+/** The units in @folder called @name or @name_N. For "cpu", each kind of core; for NULL, all. */
+struct td_error *td_pmus_find(const char *folder, const char *name, td_pmus *pmus);
+/** Set the type and config from "event=0x3c,umask=1" or a name that the unit has. False if it cannot. */
+bool td_pmu_encode(const char *folder, const struct td_pmu *pmu, const char *terms,
+		   struct perf_event_attr *attr);
+
+/** The first line of a small file. False if there is none, or it does not fit. */
+bool td_read_line(char *line, size_t size, const char *path_format, ...) TD_PRINTF(3, 4);
