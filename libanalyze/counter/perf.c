@@ -220,8 +220,20 @@ static void set_share(struct td_metric_sample *sample, struct td_value percent_r
 		sample->enabled = enabled.integer;
 }
 
+static struct td_error *check_name(const char *what, const char *name)
+{
+	for (const char *c = name; c && *c; c++)
+		if (*c < ' ' || *c > '~')
+			return td_error_new(
+				TD_E_CORRUPT,
+				"the %s '%s' is not plain ASCII, as perf's are; import the file as perf wrote it",
+				what, name);
+	return NULL;
+}
+
 struct td_error *td_perf_add(struct td_perf_runs *runs, const struct td_perf_count *count)
 {
+	TD_TRY(check_name("event", count->event) ?: check_name("unit", count->unit));
 	TD_TRY(advance(runs, count));
 	if (runs->in_summary) // it repeats the sum of the intervals
 		return NULL;
