@@ -160,7 +160,7 @@ static struct td_error *write_blocked_functions(struct td_symbols *symbols)
 {
 	td_scoped(stmt) sqlite3_stmt *rows = NULL, *insert = NULL;
 	TD_TRY(td_sql_exec(symbols->sqlite,
-			   "CREATE TEMP TABLE td_blocked (id INTEGER PRIMARY KEY, name TEXT)"));
+			   "CREATE TEMP TABLE td_blocked (stack_id INTEGER PRIMARY KEY, name TEXT)"));
 	TD_TRY(td_sql_prepare(symbols->sqlite, &insert, "INSERT INTO td_blocked VALUES (?, ?)"));
 	TD_TRY(td_sql_prepare(
 		symbols->sqlite, &rows,
@@ -175,7 +175,7 @@ static struct td_error *write_blocked_functions(struct td_symbols *symbols)
 	}
 	TD_TRY(error);
 	return td_sql_exec(symbols->sqlite, "UPDATE thread_state SET blocked_function = name FROM td_blocked"
-					    " WHERE id = kernel_stack_id; DROP TABLE td_blocked");
+					    " WHERE stack_id = kernel_stack_id; DROP TABLE td_blocked");
 }
 
 static struct td_error *write_kernel(struct td_symbols *symbols)

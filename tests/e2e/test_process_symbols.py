@@ -1,0 +1,279 @@
+"""A process's addresses, against a recording's truth file and against addr2line."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.programs import Process, addr2line, frames_of, functions_of, output_of, record_maps
+from support.tools import ROOT, query, recording, run, run_json
+from support.tracedat import Trace
+
+SYSROOT = ROOT / "samples/traces/stacks-sysroot"
+APP, LIBRARY = "opt/demo/app-pie", "opt/demo/libwork.so"
+IN_INNER, IN_LIB_NAP = "0x5607edbeb26a", "0x7f46bddd4131"
+CLONE_THREAD = 0x10000
+
+
+def truth(kind):
+    lines = recording("stacks.truth.txt").read_text().splitlines()
+    return [line.removeprefix(kind + " ") for line in lines if line.startswith(kind + " ")]
+
+
+def expected_frames(text):
+    return [(name, file, int(line)) for name, file, line in re.findall(r"(\w+) at (\S+):(\d+)", text)]
+
+
+def short_frames(row):
+    return [(name, Path(file).name, line) for name, file, line in frames_of(row)]
+
+
+def warnings_of(done):
+    return [line for line in done.stderr.splitlines() if "warning" in line]
+
+
+def ask(database, *args, **options):
+    done = run("tdsym", database, *args, "--format", "csv", **options)
+    header, *rows = (line.split(",") for line in done.stdout.splitlines())
+    return [dict(zip(header, row)) for row in rows], warnings_of(done)
+
+
+def trace_of(process, folder):
+    trace = Trace(uname=f"Linux test 6.1.0 {os.uname().machine}")
+    trace.add(1000, 0, "print", common_pid=7, buf="hello")
+    record_maps(trace, 7, process.maps)
+    return trace.write(folder / "process.dat")
+
+
+@pytest.fixture(scope="module")
+def process(tmp_path_factory):
+    return Process(tmp_path_factory.mktemp("process"))
+
+
+@pytest.fixture
+def sysroot(tmp_path):
+    return shutil.copytree(SYSROOT, tmp_path / "root", copy_function=shutil.copyfile)
+
+
+def test_every_address_of_the_truth_file(imported):
+    facts = [line.split(" | ") for line in truth("address")]
+    arguments = [imported("stacks.dat"), "--pid", 176, "--sysroot", SYSROOT, *(f[0].split()[1] for f in facts)]
+    starts = [int(line.split("-")[0], 16) for line in truth("map")]
+    rows, calls = run_json("tdsym", *arguments), run_json("tdsym", *arguments, "--return")
+    assert len(rows) == len(calls) == len(facts) == 12
+    for (place, at, call), row, called in zip(facts, rows, calls):
+        assert [row["addr"], row["object"], row["elf_addr"]] == place.split()[1:]
+        addr = int(row["addr"], 16)
+        assert int(row["map_offset"], 16) == addr - max(start for start in starts if start <= addr)
+        assert short_frames(row) == expected_frames(at)
+        assert short_frames(called) == expected_frames(call)
+
+
+@pytest.mark.parametrize("compiler, flags, program_flags", [
+    ("gcc", [], ["-fPIE", "-pie"]),
+    ("gcc", ["-gdwarf-4", "-gz"], ["-fno-PIE", "-no-pie"]),
+    ("gcc", ["-Wl,-z,noseparate-code,-z,max-page-size=0x200000"], ["-fPIE", "-pie"]),
+    ("gcc", ["-fuse-ld=lld"], ["-fno-PIE", "-no-pie"]),
+    ("clang", ["-fuse-ld=lld", "-gdwarf-4"], ["-fPIE", "-pie"]),
+])
+def test_every_byte_agrees_with_addr2line(tmp_path, compiler, flags, program_flags):
+    built = Process(tmp_path, compiler, flags, program_flags)
+    trace = trace_of(built, tmp_path)
+    code_only = "".join(line for line in built.maps.splitlines(True) if "r-xp" in line)
+    (tmp_path / "maps").write_text(built.maps)
+    (tmp_path / "code").write_text(code_only)
+    for path, names in (built.program, ["main", "private_work"]), (built.library, ["hidden", "in_library"]):
+        addresses = built.addresses(path, *names)
+        expected = addr2line(path, addresses)
+        assert path == built.library or max(map(len, expected)) == 3
+        words = "".join(f"{built.bias[path] + addr:x}\n" for addr in addresses)
+        for maps in [], ["--maps", f"7={tmp_path}/maps"], ["--maps", f"7={tmp_path}/code"]:
+            rows = run_json("tdsym", trace, "--pid", 7, *maps, input=words)
+            assert [(row["object"], row["elf_addr"]) for row in rows] == [(str(path), hex(a)) for a in addresses]
+            assert [frames_of(row) for row in rows] == expected
+
+
+def test_cxx_names_are_demangled(tmp_path):
+    (tmp_path / "a.cc").write_text(
+        "namespace shop { template <class T> struct Cart { T n; T total(T k) const { return n * k; } };\n"
+        "static int twice(int k) { return 2 * k; } }\n"
+        "int use(int k) { return shop::Cart<long>{ 2 }.total(k) + shop::twice(k); }\n")
+    output_of("g++", "-g", "-shared", "-fPIC", "-nostdlib", "a.cc", "-o", "a.so", cwd=tmp_path)
+    (tmp_path / "run.py").write_text("import ctypes; ctypes.CDLL('./a.so'); print(open('/proc/self/maps').read())")
+    maps = output_of("/usr/bin/python3", "-S", "run.py", cwd=tmp_path, env={})
+    (tmp_path / "maps").write_text(maps)
+    base = int(re.search(r"(\w+)-.*/a\.so", maps)[1], 16)
+    words = [hex(base + addr) for addr, _ in functions_of(tmp_path / "a.so").values()]
+    rows = run_json("tdsym", Trace(uname=None).write(tmp_path / "t.dat"), "--pid=7", f"--maps=7={tmp_path}/maps",
+                    *words)
+    assert {row["function"] for row in rows} == {"shop::Cart<long>::total(long) const", "shop::twice(int)",
+                                                 "use(int)"}
+
+
+def stripped_copy(process, tmp_path):
+    """The library in a sysroot, stripped, and its debug file apart."""
+    copy, debug = tmp_path / "root" / process.library.relative_to("/"), tmp_path / "libpart.debug"
+    copy.parent.mkdir(parents=True)
+    output_of("objcopy", "--only-keep-debug", process.library, debug)
+    output_of("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", process.library, copy)
+    words = [hex(process.address(process.library, name)) for name in ("hidden", "in_library")]
+    return copy, debug, [trace_of(process, tmp_path), "--pid", 7, "--sysroot", tmp_path / "root", *words]
+
+
+def build_id(path):
+    return re.search(r"Build ID: (\w+)", output_of("readelf", "-n", path))[1]
+
+
+def test_a_stripped_file_names_only_what_it_exports(process, tmp_path):
+    rows, warnings = ask(*stripped_copy(process, tmp_path)[2])
+    assert [(row["function"], row["line"]) for row in rows] == [("", ""), ("in_library", "")]
+    assert int(rows[0]["elf_addr"], 16) == process.functions[process.library]["hidden"][0]
+    assert not warnings
+
+
+@pytest.mark.parametrize("place", ["{beside}/libpart.debug", "{beside}/.debug/libpart.debug", "dir/libpart.debug",
+                                   "dir/.build-id/{id}.debug", "root/usr/lib/debug/.build-id/{id}.debug",
+                                   "root/usr/lib/debug{traced}/libpart.debug"])
+def test_separate_debug_files(process, tmp_path, place):
+    copy, debug, arguments = stripped_copy(process, tmp_path)
+    identity = build_id(copy)
+    target = tmp_path / place.format(beside=copy.parent, traced=process.library.parent,
+                                     id=f"{identity[:2]}/{identity[2:]}")
+    (tmp_path / "dir").mkdir()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    debug.rename(target)
+    rows = run_json("tdsym", *arguments, "--debug-dir", tmp_path / "dir")
+    starts = [process.functions[process.library][name][0] for name in ("hidden", "in_library")]
+    assert [frames_of(row) for row in rows] == addr2line(process.library, starts)
+
+
+@pytest.mark.parametrize("by_checksum", [False, True])
+def test_a_debug_file_of_another_build_is_refused(process, tmp_path, by_checksum):
+    copy, debug, arguments = stripped_copy(process, tmp_path)
+    if by_checksum:
+        output_of("objcopy", "--remove-section=.note.gnu.build-id", copy)
+    shutil.copy(debug, copy.parent)
+    assert ask(*arguments)[0][0]["function"] == "hidden"
+    output_of("objcopy", "--only-keep-debug", process.program, copy.parent / debug.name)
+    rows, [warning] = ask(*arguments)
+    assert [row["function"] for row in rows] == ["", "in_library"] and "another build" in warning
+
+
+def test_debuginfod_is_used_only_when_asked(process, tmp_path):
+    if "libdebuginfod.so.1" not in output_of("/sbin/ldconfig", "-p"):
+        pytest.skip("libdebuginfod is not installed")
+    copy, debug, arguments = stripped_copy(process, tmp_path)
+    served = tmp_path / "server/buildid" / build_id(copy)
+    served.mkdir(parents=True)
+    debug.rename(served / "debuginfo")
+    cache = tmp_path / "cache"
+    env = {**os.environ, "DEBUGINFOD_URLS": (tmp_path / "server").as_uri(), "DEBUGINFOD_CACHE_PATH": str(cache)}
+    assert ask(*arguments, env=env)[0][0]["function"] == "" and not cache.exists()
+    assert ask(*arguments, "--debuginfod", env=env)[0][0]["function"] == "hidden"
+
+
+def patched(offset, data):
+    def patch(path):
+        with open(path, "r+b") as file:
+            file.seek(offset)
+            file.write(data)
+    return patch
+
+
+@pytest.mark.parametrize("spoil, cause", [
+    (os.unlink, "no such file"),
+    (lambda path: os.truncate(path, 0), "empty"),
+    (lambda path: os.truncate(path, 30), "not an ELF file"),
+    (lambda path: os.truncate(path, 5000), "truncated"),
+    (lambda path: os.truncate(path, path.stat().st_size - 1), "truncated"),
+    (lambda path: path.write_text("#!/bin/sh\n" * 20), "not an ELF file"),
+    (lambda path: (path.unlink(), os.mkfifo(path)), "not a regular file"),
+    (lambda path: shutil.copyfile(shutil.which("ls"), path), "not the file that was traced"),
+    (lambda path: shutil.copyfile(SYSROOT / LIBRARY, path), "no calls where"),  # whose segments fit
+    (patched(18, b"\xb7\0"), "not built for x86_64"),
+])
+def test_a_file_that_will_not_do_gives_nulls_and_one_warning(imported, sysroot, spoil, cause):
+    spoil(sysroot / APP)
+    rows, [warning] = ask(imported("stacks.dat"), "--pid", 176, "--sysroot", sysroot, IN_INNER, "0x5607edbeb2f4",
+                          "0x5607edbec010", IN_LIB_NAP)
+    assert APP in warning and cause in warning
+    assert [(row["object"], row["map_offset"]) for row in rows[:2]] == [("/" + APP, "0x26a"), ("/" + APP, "0x2f4")]
+    assert {row[key] for row in rows[:3] for key in ("function", "offset", "elf_addr", "file", "line")} == {""}
+    assert rows[3]["function"] == "lib_nap"
+
+
+@pytest.mark.parametrize("at_import", [False, True])
+def test_maps_hold_for_threads_from_the_exec_until_the_pid_is_reused(process, tmp_path, at_import):
+    trace = Trace(uname=None)
+    trace.add(1000, 0, "task_newtask", common_pid=1, pid=7, comm="sh")
+    trace.add(2000, 0, "sched_process_exec", common_pid=7, filename="/usr/bin/env", pid=7, old_pid=7)
+    trace.add(3000, 0, "sched_process_exec", common_pid=7, filename="./program", pid=7, old_pid=7)
+    trace.add(4000, 0, "task_newtask", common_pid=7, pid=8, comm="program", clone_flags=CLONE_THREAD)
+    for pid in 8, 7:
+        trace.add(5010 - pid, 0, "sched_process_exit", common_pid=pid, pid=pid, comm="program")
+    for pid in 7, 8:
+        trace.add(6000 + pid, 0, "task_newtask", common_pid=1, pid=pid, comm="other")
+    (tmp_path / "maps").write_bytes(b"\xef\xbb\xbfmaps of 7\r\n" + process.maps.replace("\n", "\r\n").encode())
+    option, database = ["--maps", f"7={tmp_path}/maps"], tmp_path / "t.db"
+    run("tdimport", trace.write(tmp_path / "t.dat"), *option * at_import)
+    if not at_import:
+        run("tdsym", database, *option, "--store")
+    assert query(database, "SELECT DISTINCT tgid, start_ts, end_ts FROM mapping") == [(7, 3000, 6007)]
+    main = hex(process.address(process.program, "main"))
+    for pid, ts, expected in [(7, 2999, ""), (7, 3000, "main"), (8, 4500, "main"), (7, 6007, ""), (8, 6008, ""),
+                              (1, 4500, "")]:
+        assert ask(database, "--pid", pid, "--at", f"0.{ts:09}", main)[0][0]["function"] == expected
+
+
+def test_a_path_from_a_trace_stays_within_the_sysroot(process, tmp_path):
+    trace = Trace(uname=None)
+    record_maps(trace, 7, process.maps.replace(str(process.program), "/../program"))
+    shutil.copy(process.program, tmp_path)
+    (tmp_path / "root").mkdir()
+    rows, [warning] = ask(trace.write(tmp_path / "t.dat"), "--pid", 7, "--sysroot", tmp_path / "root",
+                          hex(process.address(process.program, "main")))
+    assert rows[0]["function"] == "" and '".."' in warning
+
+
+def test_stored_symbols_need_no_files(imported, sysroot, tmp_path):
+    database = shutil.copy(imported("stacks.dat"), tmp_path)
+    extra = "0x5607edbeb2f0"  # in no event
+    words = [line.split()[1] for line in truth("address")]
+    questions = [["--pid", 176, *words, extra], ["--pid", 176, "--return", *words]]
+    before = [run_json("tdsym", database, "--sysroot", sysroot, *question) for question in questions]
+    assert all(row["function"] for rows in before for row in rows)
+    for _ in range(2):
+        run("tdsym", database, "--sysroot", sysroot, "--store", "--pid", 176, extra)
+    shutil.rmtree(sysroot)
+    assert [run_json("tdsym", database, *question) for question in questions] == before
+    assert not ask(database, *questions[0])[1]
+
+
+def test_top_finds_the_planted_faults(imported):
+    database = imported("stacks.dat")
+    rows = run_json("tdsym", database, "--top", "page_fault_user.ip", "--by", "line", "--sysroot", SYSROOT)
+    assert [(r["count"], r["line"]) for r in rows if r["function"] == "lib_touch"] == [(8, 32)]
+    objects = run_json("tdsym", database, "--top", "page_fault_user.ip", "--by", "object")
+    assert {row["object"]: row["count"] for row in objects} == dict(query(
+        database, "SELECT path, count(*) FROM page_fault_user LEFT JOIN mapping"
+                  " ON ip >= start_addr AND ip < end_addr AND ts >= start_ts GROUP BY 1"))
+
+
+@pytest.mark.parametrize("arguments, status, words", [
+    (["--maps", "176", "1"], 2, "PID=FILE"),
+    (["--maps", "176=/nonexistent", "1"], 1, "No such file"),
+    (["--maps", f"176={__file__}", "1"], 1, "no mapped files"),
+    (["--sysroot", "/nonexistent", "1"], 1, "No such file"),
+    (["--pid", "1-5", "1"], 2, "one pid"),
+    (["--pid", "99", "1000"], 0, "--proc-map"),
+    (["0x12g"], 2, "neither a hex address nor"),
+    (["1ffffffffffffffff"], 2, "neither a hex address nor"),
+    (["--top", "page_fault_user.pc"], 1, "it has: address, ip"),
+    (["--top", "kmalloc.call_site"], 1, "-e kmalloc"),
+    (["--top", "ip"], 2, "EVENT.FIELD"),
+    (["--cpu", "1", "1"], 2, "need --top"),
+])
+def test_mistakes_are_explained(imported, arguments, status, words):
+    assert words in run("tdsym", imported("stacks.dat"), *arguments, status=status).stderr
