@@ -86,7 +86,10 @@ static struct td_error *ksym(struct td_resolver *resolver, const struct call *ca
 	uint64_t addr;
 	const struct td_ksym *function;
 	TD_TRY(find_function(resolver, call->arguments[0], &addr, &function));
-	return give_text(call->context, function ? function->name : NULL);
+	if (function)
+		sqlite3_result_text(call->context, function->name, function->short_length ?: -1,
+				    SQLITE_STATIC);
+	return NULL;
 }
 
 static struct td_error *ksymoff(struct td_resolver *resolver, const struct call *call)

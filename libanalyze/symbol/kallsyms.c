@@ -169,7 +169,7 @@ const struct td_ksym *td_kallsyms_find(const struct td_kallsyms *table, uint64_t
 		return NULL;
 	const struct td_ksym *symbol = &table->symbols.at[low - 1];
 	symbol -= symbol->alias;
-	return td_ksym_holds(symbol, addr) ? symbol : NULL;
+	return addr - symbol->addr < symbol->size ? symbol : NULL;
 }
 
 const struct td_ksym *td_kallsyms_named(const struct td_kallsyms *table, const char *name)

@@ -17,6 +17,7 @@ struct td_ksym {
 	uint32_t size; // 0 but for the shown name of a function
 	uint16_t alias; // 0 for the shown name of this address
 	char type; // the letter that nm gives it
+	uint8_t short_length; // of the name, to save reading it; 0 if that is long, or was not measured
 };
 
 typedef TD_VEC(struct td_ksym) td_ksyms;
@@ -49,8 +50,3 @@ enum {
 
 /** The cells of a row of the kernel_symbol table. */
 void td_ksym_row(const struct td_ksym *symbol, struct td_value row[TD_KSYM_COLUMNS]);
-
-static inline bool td_ksym_holds(const struct td_ksym *symbol, uint64_t addr)
-{
-	return addr - symbol->addr < symbol->size;
-}

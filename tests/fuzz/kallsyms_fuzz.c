@@ -1,0 +1,23 @@
+/* Any text gives a table in order, whose functions do not overlap and are found at both of their ends. */
+#include "symbol/kallsyms.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	td_scoped(kallsyms) struct td_kallsyms table = { 0 };
+	td_buf_add(&table.text, data, size);
+	td_scoped(error) struct td_error *error = td_kallsyms_parse(&table);
+	td_vec_each(symbol, &table.symbols) {
+		const struct td_ksym *before = symbol > table.symbols.at ? symbol - 1 : NULL;
+		bool in_order = before && before->addr == symbol->addr
+					? symbol->alias == before->alias + 1
+					: !symbol->alias && (!before || before->addr < symbol->addr);
+		bool found = !symbol->size ||
+			     (td_kallsyms_find(&table, symbol->addr) == symbol &&
+			      td_kallsyms_find(&table, symbol->addr + symbol->size - 1) == symbol);
+		if (!in_order || !found || !symbol->name[0])
+			abort();
+	}
+	return 0;
+}
