@@ -121,11 +121,9 @@ struct td_error *td_symbols_miss_kernel(struct td_symbols *symbols)
 	int64_t hidden;
 	TD_TRY(td_sql_integer(symbols->sqlite, &hidden,
 			      "SELECT value FROM stats WHERE name = 'kallsyms_hidden'"));
-	td_warn(symbols->observer, "%s",
-		hidden > 0
-			? TD_KALLSYMS_HIDDEN
-			: "the trace has no kallsyms, so kernel addresses have no names; give --kallsyms FILE or "
-			  "--vmlinux FILE");
+	td_warn(symbols->observer,
+		"%s, so kernel addresses have no names; give --kallsyms FILE or --vmlinux FILE",
+		hidden > 0 ? "the trace's kallsyms is all zeros" : "the trace has no kallsyms");
 	return NULL;
 }
 

@@ -3,10 +3,6 @@
 
 #include "symbol/object.h"
 
-#define TD_KALLSYMS_HIDDEN                                                                                 \
-	"the trace's kallsyms is all zeros (hidden by kptr_restrict), so kernel addresses have no names; " \
-	"give --kallsyms FILE or --vmlinux FILE"
-
 /** A constant string that the running kernel had at a known address, from the trace's printk formats. */
 struct td_kernel_string {
 	uint64_t addr;

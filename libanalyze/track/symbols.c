@@ -56,7 +56,8 @@ static struct td_error *start(struct td_tracker *tracker)
 	TD_TRY(load_files(symbols));
 	if (names->hidden) {
 		td_stats_add(options->stats, &hidden_addresses, 1);
-		td_warn(options->observer, "%s", TD_KALLSYMS_HIDDEN);
+		td_warn(options->observer,
+			"its kallsyms is all zeros (hidden by kptr_restrict), so the database has no kernel symbols; tdimport takes --kallsyms FILE or --vmlinux FILE");
 	}
 	struct td_sink *sink;
 	TD_TRY(td_loader_sink(options->loader, "kernel_symbol", &sink));

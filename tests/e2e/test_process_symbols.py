@@ -161,6 +161,22 @@ def test_a_debug_file_of_another_build_is_refused(process, tmp_path, by_checksum
     assert [row["function"] for row in rows] == ["", "in_library"] and "another build" in warning
 
 
+def test_dwarf_that_dwz_moved_to_a_shared_file(process, tmp_path):
+    if not shutil.which("dwz"):
+        pytest.skip("dwz is not installed")
+    copy, shared = tmp_path / "root" / process.program.relative_to("/"), tmp_path / "root/shared.debug"
+    copy.parent.mkdir(parents=True)
+    output_of("dwz", "-m", shared, "-M", "/shared.debug", shutil.copy(process.program, copy),
+              shutil.copy(process.program, tmp_path))
+    addresses = process.addresses(process.program, "private_work")
+    arguments = [trace_of(process, tmp_path), "--pid", 7, "--sysroot", tmp_path / "root",
+                 *(hex(process.bias[process.program] + addr) for addr in addresses)]
+    assert [frames_of(row) for row in run_json("tdsym", *arguments)] == addr2line(process.program, addresses)
+    shared.unlink()
+    rows, [warning] = ask(*arguments)
+    assert {(row["function"], row["line"]) for row in rows} == {("private_work", "")} and "shared.debug" in warning
+
+
 def test_debuginfod_is_used_only_when_asked(process, tmp_path):
     if "libdebuginfod.so.1" not in output_of("/sbin/ldconfig", "-p"):
         pytest.skip("libdebuginfod is not installed")
