@@ -2,6 +2,7 @@
 #include "base/arena.h"
 #include "base/table.h"
 #include "store/selection.h"
+#include "symbol/field_use.h"
 #include "symbol/resolver.h"
 
 #include <inttypes.h>

@@ -109,7 +109,7 @@ static bool is_ascii(const char *text, size_t size)
 
 static struct td_error *make_stored_text(struct td_buf *text)
 {
-	if (is_ascii(text->data, text->size) && !memchr(text->data, '\\', text->size))
+	if (is_ascii(text->data, text->size) && strchrnul(text->data, '\\') == text->data + text->size)
 		return NULL;
 	struct td_buf stored = { 0 };
 	td_text_store(&stored, text->data, text->size);

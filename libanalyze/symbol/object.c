@@ -114,9 +114,8 @@ static struct td_error *find_symbol(struct td_object *object, uint64_t elf_addr,
 	if (!symbol)
 		return NULL;
 	location->offset = elf_addr - symbol->addr;
-	TD_TRY(keep_name(object, symbol->name, &location->symbol));
-	*mangled = strcmp(location->symbol, symbol->name) != 0;
-	return NULL;
+	*mangled = td_is_mangled(symbol->name);
+	return keep_name(object, symbol->name, &location->symbol);
 }
 
 /** Puts @frame inside of those that *@callers lists. A NULL @function is taken from the frame. */

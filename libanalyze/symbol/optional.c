@@ -15,9 +15,14 @@ static void load_demangler(void)
 		cxa_demangle = dlsym(library, "__cxa_demangle");
 }
 
+bool td_is_mangled(const char *name)
+{
+	return !strncmp(name, "_Z", 2);
+}
+
 char *td_demangle(const char *mangled)
 {
-	if (strncmp(mangled, "_Z", 2) != 0)
+	if (!td_is_mangled(mangled))
 		return NULL;
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, load_demangler);

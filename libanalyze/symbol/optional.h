@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 
-/** The C++ name that @mangled stands for, for the caller to free; NULL if it is none, or libstdc++ is absent.
- */
+bool td_is_mangled(const char *name);
+/** The C++ name of @mangled, for the caller to free; NULL if it has none, or libstdc++ is absent. */
 char *td_demangle(const char *mangled);
 
 /** Ask the servers of $DEBUGINFOD_URLS for a debug file. The caller frees *@path, a file in their cache. */

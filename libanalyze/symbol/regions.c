@@ -90,13 +90,13 @@ struct td_error *td_symbols_place(struct td_symbols *symbols, struct td_process 
 	struct td_region *region = &process->regions[mapping - process->maps.at];
 	if (region->placed || mapping->path[0] != '/') // such as [vdso]
 		return NULL;
-	struct file *file;
+	struct file *file = NULL;
 	TD_TRY(get_file(symbols, mapping->path, &file));
-	if (file->object.path && !process->returns_read)
+	if (!file || !file->object.path)
+		return NULL;
+	if (!process->returns_read)
 		TD_TRY(read_returns(symbols, process, mapping));
 	region->placed = true;
-	if (!file->object.path)
-		return NULL;
 	const struct td_elf *elf = &file->object.file;
 	struct td_error *error = td_placement_bias(elf, &process->maps, mapping, &region->bias)
 					 ?: td_placement_check_calls(elf, region->bias, &process->returns);

@@ -39,13 +39,3 @@ struct td_error *td_resolver_stack(struct td_resolver *resolver, int64_t stack_i
 				   const struct td_stack **stack);
 /** See td_symbol_store(). */
 struct td_error *td_resolver_store(struct td_resolver *resolver, int64_t *stored);
-
-/** What an event's field holds, by its name. */
-enum td_field_use {
-	TD_USE_UNKNOWN,
-	TD_USE_INSTRUCTION,
-	TD_USE_RETURN,
-	TD_USE_RETURN_OFFSET, // from _stext
-};
-
-enum td_field_use td_field_use_of(const char *name);

@@ -1,4 +1,5 @@
 /* Writing answers into a database, so that it can be shared without the binaries, and reading them back. */
+#include "symbol/field_use.h"
 #include "symbol/frames.h"
 #include "symbol/state.h"
 
@@ -130,9 +131,9 @@ static struct td_error *write_locations(struct td_symbols *symbols, int64_t tgid
 		TD_TRY(td_sql_run(forget, TD_ROW(td_integer(tgid), addr)));
 		int64_t depth = 0;
 		struct td_caller innermost = { at->function, at->file, at->line, at->inlined_by };
-		for (const struct td_caller *frame = &innermost; frame; frame = frame->next)
+		for (const struct td_caller *frame = &innermost; frame; frame = frame->next, depth++)
 			TD_TRY(td_sql_run(insert,
-					  TD_ROW(td_integer(tgid), addr, td_integer(depth++),
+					  TD_ROW(td_integer(tgid), addr, td_integer(depth),
 						 td_text(frame->function), td_text(frame->file),
 						 td_integer_if_known(frame->line ?: TD_UNKNOWN),
 						 td_integer((int64_t)at->elf_addr), td_text(at->symbol),

@@ -25,7 +25,8 @@ def test_kernel_functions(imported):
     assert select(database, f"ksym({start} + 0x5a)", f"ksymoff({start} + 0x5a)", f"ksymoff({start})",
                   f"ksym('{start + (1 << 64):x}')", f"kmodule({in_module})", "ksymaddr('schedule')") == [
         "schedule", "schedule+0x5a", "schedule+0x0", "schedule", "virtio_ring", start]
-    assert set(select(database, "ksym(NULL)", "ksym(0)", "ksym(-1)", "ksym('tea')", "ksym(1.5)", "ksymoff(x'00')",
+    assert set(select(database, "ksym(NULL)", "ksym(0)", "ksym(-1)", "ksym('tea')", "ksym(1.5)",
+                      "ksymoff(x'00')",
                       "ksym(ksymaddr('jiffies'))", f"kmodule({start})", "ksymaddr('tea')",
                       "ksymaddr('cleanup_module')")) == {None}
 
@@ -37,7 +38,8 @@ def test_process_functions(imported):
     for more in "", ", NULL", f", {started}":
         assert select(database, *(f"{name}(176, {IN_LIB_NAP}{more})" for name in names)) == [
             "/opt/demo/libwork.so", 0x1131, "lib_nap", "/src/libwork.c:16"]
-    for arguments in (f"176, {IN_LIB_NAP}, {started - 1}", f"1, {IN_LIB_NAP}", f"NULL, {IN_LIB_NAP}", "176, NULL",
+    for arguments in (f"176, {IN_LIB_NAP}, {started - 1}", f"1, {IN_LIB_NAP}", f"NULL, {IN_LIB_NAP}",
+                      "176, NULL",
                       "176, ksymaddr('schedule')"):
         assert set(select(database, *(f"{name}({arguments})" for name in names))) == {None}
 
@@ -46,8 +48,10 @@ def test_stack_text(imported):
     database = imported("stacks.dat")
     sleep = "(SELECT {}_stack_id FROM thread_state WHERE blocked_function = 'do_nanosleep')"
     kernel, user = sleep.format("kernel"), sleep.format("user")
-    texts = select(database, f"stack_text({kernel})", f"stack_text({kernel}, 176)", f"stack_text({user}, 176)",
-                   f"stack_text({user}, 176, 0)", f"stack_text({user})", "stack_text(NULL)", "stack_text(9999)")
+    texts = select(database, f"stack_text({kernel})", f"stack_text({kernel}, 176)",
+                   f"stack_text({user}, 176)",
+                   f"stack_text({user}, 176, 0)", f"stack_text({user})", "stack_text(NULL)",
+                   "stack_text(9999)")
     assert texts[0] == texts[1] and ";hrtimer_nanosleep;do_nanosleep;schedule;__schedule" in texts[0]
     assert texts[2] == "libc.so.6+0x2724a;main;outer;inner;inlined_step;lib_sleep;lib_nap"
     assert texts[3] == texts[4] and texts[4].endswith(f";{IN_LIB_NAP:#x}")
@@ -57,7 +61,8 @@ def test_stack_text(imported):
 @pytest.mark.parametrize("schema, sql, refusal", [
     ("CREATE VIEW v AS SELECT usym(176, 1)", "SELECT * FROM v", "unsafe use"),
     ("CREATE VIEW v AS SELECT symbol_option('sysroot', '/')", "SELECT * FROM v", "unsafe use"),
-    ("DROP TABLE kernel_symbol; CREATE VIEW kernel_symbol AS SELECT 1 addr, ksym(1) end_addr", "SELECT ksym(1)",
+    ("DROP TABLE kernel_symbol; CREATE VIEW kernel_symbol AS SELECT 1 addr, ksym(1) end_addr",
+     "SELECT ksym(1)",
      "may not call"),
 ])
 def test_a_database_cannot_steer_the_functions(imported, tmp_path, schema, sql, refusal):

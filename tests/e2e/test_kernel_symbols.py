@@ -40,9 +40,11 @@ def libtraceevent_names(path, addresses):
 
 
 def addresses_in_events(database):
-    columns = query(database, "SELECT table_name, column_name FROM event_field f JOIN event_type ON id = type_id"
-                              " WHERE f.name IN ('ip', 'parent_ip', 'func', 'function') AND encoding = 'uint'")
-    parts = [f'SELECT "{column}" FROM "{table}"' for table, column in columns] + ["SELECT addr FROM stack_frame"]
+    columns = query(database,
+                    "SELECT table_name, column_name FROM event_field f JOIN event_type ON id = type_id"
+                    " WHERE f.name IN ('ip', 'parent_ip', 'func', 'function') AND encoding = 'uint'")
+    parts = [f'SELECT "{column}" FROM "{table}"'
+             for table, column in columns] + ["SELECT addr FROM stack_frame"]
     return sorted({addr & MASK for addr, in query(database, " UNION ".join(parts)) if addr})
 
 
@@ -68,7 +70,8 @@ def test_the_table_and_the_tool_agree_at_every_edge(imported):
     functions = query(database, "SELECT addr, end_addr, name, module FROM kernel_symbol WHERE end_addr")
     assert all(a[1] <= b[0] for a, b in zip(functions, functions[1:]))
     expected = {end: ["", ""] for _, end, _, _ in functions}
-    expected |= {addr: [name, module or ""] for start, end, name, module in functions for addr in (start, end - 1)}
+    expected |= {addr: [name, module or ""] for start, end, name, module in functions
+                 for addr in (start, end - 1)}
     output = run("tdsym", database, "--format", "tsv", input="\n".join(map(hex, expected))).stdout
     assert [line.split("\t")[1:4:2] for line in output.splitlines()[1:]] == list(expected.values())
 
@@ -81,7 +84,8 @@ def test_any_spelling_and_names(imported):
              f"ffffffff`{addr:x}", str(addr - (1 << 32)), "schedule+0x1a", "schedule+1a/0xc0"]
     text = "\ufeff# from a log\r\n" + ", ".join(words[:3]) + "\r\n\r\n" + "\t".join(words[3:])
     for rows in run_json("tdsym", database, *words), run_json("tdsym", database, input=text):
-        assert [(r["addr"], r["function"], r["offset"]) for r in rows] == [(hex(addr), "schedule", "0x1a")] * 10
+        assert [(r["addr"], r["function"], r["offset"])
+                for r in rows] == [(hex(addr), "schedule", "0x1a")] * 10
 
 
 class Kernel:
@@ -90,7 +94,8 @@ class Kernel:
         (folder / "kernel.c").write_text(source)
         layout = ["-m32", "-Wl,-Ttext=0xc1000000"] if bits == 32 else ["-mcmodel=kernel",
                                                                        "-Wl,-Ttext=0xffffffff81000000"]
-        output_of("gcc", "-g", "-O1", "-fno-PIE", "-static", "-nostdlib", *layout, "kernel.c", "-o", self.path,
+        output_of("gcc", "-g", "-O1", "-fno-PIE", "-static", "-nostdlib", *layout, "kernel.c", "-o",
+                  self.path,
                   cwd=folder)
         self.system_map = output_of("nm", "-n", self.path)
         self.symbols = {name: (int(addr, 16), kind) for addr, kind, name in
@@ -167,7 +172,8 @@ def test_another_vmlinux_gives_no_lines(kernel, tmp_path, fault):
         Kernel(tmp_path, kernel.bits, KERNEL.replace("sink = 2;", "sink = 2; sink = 9;"))
     else:
         os.truncate(shutil.copy(kernel.path, tmp_path), 6000)
-    done = run("tdsym", kernel.trace(tmp_path, kernel.kallsyms()), "--vmlinux", tmp_path / "vmlinux", "schedule",
+    done = run("tdsym", kernel.trace(tmp_path, kernel.kallsyms()), "--vmlinux", tmp_path / "vmlinux",
+               "schedule",
                "--format", "json")
     assert '"function": "schedule"' in done.stdout and '"line": null' in done.stdout
     assert done.stderr.count("\n") == 1 and "it is not used" in done.stderr

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,7 +60,8 @@ def sysroot(tmp_path):
 
 def test_every_address_of_the_truth_file(imported):
     facts = [line.split(" | ") for line in truth("address")]
-    arguments = [imported("stacks.dat"), "--pid", 176, "--sysroot", SYSROOT, *(f[0].split()[1] for f in facts)]
+    arguments = [imported("stacks.dat"), "--pid", 176, "--sysroot", SYSROOT,
+                 *(f[0].split()[1] for f in facts)]
     starts = [int(line.split("-")[0], 16) for line in truth("map")]
     rows, calls = run_json("tdsym", *arguments), run_json("tdsym", *arguments, "--return")
     assert len(rows) == len(calls) == len(facts) == 12
@@ -91,7 +93,8 @@ def test_every_byte_agrees_with_addr2line(tmp_path, compiler, flags, program_fla
         words = "".join(f"{built.bias[path] + addr:x}\n" for addr in addresses)
         for maps in [], ["--maps", f"7={tmp_path}/maps"], ["--maps", f"7={tmp_path}/code"]:
             rows = run_json("tdsym", trace, "--pid", 7, *maps, input=words)
-            assert [(row["object"], row["elf_addr"]) for row in rows] == [(str(path), hex(a)) for a in addresses]
+            assert [(row["object"], row["elf_addr"]) for row in rows] == [(str(path), hex(a))
+                                                                          for a in addresses]
             assert [frames_of(row) for row in rows] == expected
 
 
@@ -101,12 +104,13 @@ def test_cxx_names_are_demangled(tmp_path):
         "static int twice(int k) { return 2 * k; } }\n"
         "int use(int k) { return shop::Cart<long>{ 2 }.total(k) + shop::twice(k); }\n")
     output_of("g++", "-g", "-shared", "-fPIC", "-nostdlib", "a.cc", "-o", "a.so", cwd=tmp_path)
-    (tmp_path / "run.py").write_text("import ctypes; ctypes.CDLL('./a.so'); print(open('/proc/self/maps').read())")
-    maps = output_of("/usr/bin/python3", "-S", "run.py", cwd=tmp_path, env={})
+    load = "import ctypes; ctypes.CDLL('./a.so'); print(open('/proc/self/maps').read())"
+    maps = output_of(sys.executable, "-S", "-c", load, cwd=tmp_path, env={})
     (tmp_path / "maps").write_text(maps)
     base = int(re.search(r"(\w+)-.*/a\.so", maps)[1], 16)
     words = [hex(base + addr) for addr, _ in functions_of(tmp_path / "a.so").values()]
-    rows = run_json("tdsym", Trace(uname=None).write(tmp_path / "t.dat"), "--pid=7", f"--maps=7={tmp_path}/maps",
+    rows = run_json("tdsym", Trace(uname=None).write(tmp_path / "t.dat"), "--pid=7",
+                    f"--maps=7={tmp_path}/maps",
                     *words)
     assert {row["function"] for row in rows} == {"shop::Cart<long>::total(long) const", "shop::twice(int)",
                                                  "use(int)"}
@@ -133,9 +137,10 @@ def test_a_stripped_file_names_only_what_it_exports(process, tmp_path):
     assert not warnings
 
 
-@pytest.mark.parametrize("place", ["{beside}/libpart.debug", "{beside}/.debug/libpart.debug", "dir/libpart.debug",
-                                   "dir/.build-id/{id}.debug", "root/usr/lib/debug/.build-id/{id}.debug",
-                                   "root/usr/lib/debug{traced}/libpart.debug"])
+@pytest.mark.parametrize("place",
+                         ["{beside}/libpart.debug", "{beside}/.debug/libpart.debug", "dir/libpart.debug",
+                          "dir/.build-id/{id}.debug", "root/usr/lib/debug/.build-id/{id}.debug",
+                          "root/usr/lib/debug{traced}/libpart.debug"])
 def test_separate_debug_files(process, tmp_path, place):
     copy, debug, arguments = stripped_copy(process, tmp_path)
     identity = build_id(copy)
@@ -174,7 +179,8 @@ def test_dwarf_that_dwz_moved_to_a_shared_file(process, tmp_path):
     assert [frames_of(row) for row in run_json("tdsym", *arguments)] == addr2line(process.program, addresses)
     shared.unlink()
     rows, [warning] = ask(*arguments)
-    assert {(row["function"], row["line"]) for row in rows} == {("private_work", "")} and "shared.debug" in warning
+    assert {(row["function"], row["line"])
+            for row in rows} == {("private_work", "")} and "shared.debug" in warning
 
 
 def test_debuginfod_is_used_only_when_asked(process, tmp_path):
@@ -185,7 +191,8 @@ def test_debuginfod_is_used_only_when_asked(process, tmp_path):
     served.mkdir(parents=True)
     debug.rename(served / "debuginfo")
     cache = tmp_path / "cache"
-    env = {**os.environ, "DEBUGINFOD_URLS": (tmp_path / "server").as_uri(), "DEBUGINFOD_CACHE_PATH": str(cache)}
+    env = {**os.environ, "DEBUGINFOD_URLS": (tmp_path / "server").as_uri(),
+           "DEBUGINFOD_CACHE_PATH": str(cache)}
     assert ask(*arguments, env=env)[0][0]["function"] == "" and not cache.exists()
     assert ask(*arguments, "--debuginfod", env=env)[0][0]["function"] == "hidden"
 
@@ -212,11 +219,14 @@ def patched(offset, data):
 ])
 def test_a_file_that_will_not_do_gives_nulls_and_one_warning(imported, sysroot, spoil, cause):
     spoil(sysroot / APP)
-    rows, [warning] = ask(imported("stacks.dat"), "--pid", 176, "--sysroot", sysroot, IN_INNER, "0x5607edbeb2f4",
+    rows, [warning] = ask(imported("stacks.dat"), "--pid", 176, "--sysroot", sysroot, IN_INNER,
+                          "0x5607edbeb2f4",
                           "0x5607edbec010", IN_LIB_NAP)
     assert APP in warning and cause in warning
-    assert [(row["object"], row["map_offset"]) for row in rows[:2]] == [("/" + APP, "0x26a"), ("/" + APP, "0x2f4")]
-    assert {row[key] for row in rows[:3] for key in ("function", "offset", "elf_addr", "file", "line")} == {""}
+    assert [(row["object"], row["map_offset"])
+            for row in rows[:2]] == [("/" + APP, "0x26a"), ("/" + APP, "0x2f4")]
+    assert {row[key] for row in rows[:3]
+            for key in ("function", "offset", "elf_addr", "file", "line")} == {""}
     assert rows[3]["function"] == "lib_nap"
 
 
@@ -231,14 +241,16 @@ def test_maps_hold_for_threads_from_the_exec_until_the_pid_is_reused(process, tm
         trace.add(5010 - pid, 0, "sched_process_exit", common_pid=pid, pid=pid, comm="program")
     for pid in 7, 8:
         trace.add(6000 + pid, 0, "task_newtask", common_pid=1, pid=pid, comm="other")
-    (tmp_path / "maps").write_bytes(b"\xef\xbb\xbfmaps of 7\r\n" + process.maps.replace("\n", "\r\n").encode())
+    (tmp_path / "maps").write_bytes(b"\xef\xbb\xbfmaps of 7\r\n" + process.maps.replace("\n",
+                                                                                        "\r\n").encode())
     option, database = ["--maps", f"7={tmp_path}/maps"], tmp_path / "t.db"
     run("tdimport", trace.write(tmp_path / "t.dat"), *option * at_import)
     if not at_import:
         run("tdsym", database, *option, "--store")
     assert query(database, "SELECT DISTINCT tgid, start_ts, end_ts FROM mapping") == [(7, 3000, 6007)]
     main = hex(process.address(process.program, "main"))
-    for pid, ts, expected in [(7, 2999, ""), (7, 3000, "main"), (8, 4500, "main"), (7, 6007, ""), (8, 6008, ""),
+    for pid, ts, expected in [(7, 2999, ""), (7, 3000, "main"), (8, 4500, "main"), (7, 6007, ""),
+                              (8, 6008, ""),
                               (1, 4500, "")]:
         assert ask(database, "--pid", pid, "--at", f"0.{ts:09}", main)[0][0]["function"] == expected
 

@@ -14,7 +14,8 @@ def owners(trace, tmp_path, *options):
     """By the time of an event, the innermost frames of its kernel stack and its user stack."""
     run("tdimport", trace.write(tmp_path / "t.dat"), *options)
     frame = "(SELECT addr FROM stack_frame WHERE stack_id = {}_stack_id AND depth = 0)"
-    rows = query(tmp_path / "t.db", f"SELECT ts, {frame.format('kernel')}, {frame.format('user')} FROM event_stack")
+    rows = query(tmp_path / "t.db",
+                 f"SELECT ts, {frame.format('kernel')}, {frame.format('user')} FROM event_stack")
     return {ts: (kernel, user) for ts, kernel, user in rows}
 
 
@@ -58,7 +59,8 @@ def test_a_stack_whose_event_is_missing_belongs_to_no_other(tmp_path):
     stack(trace, 10**9, 4)
     assert owners(trace, tmp_path) == {40: (400, None)}
     assert value(tmp_path / "t.db", "SELECT value FROM stats WHERE name = 'stack_without_event'") == 4
-    assert value(tmp_path / "t.db", "SELECT count(*) FROM kernel_stack JOIN stack_frame USING (stack_id)") == 5
+    assert value(tmp_path / "t.db",
+                 "SELECT count(*) FROM kernel_stack JOIN stack_frame USING (stack_id)") == 5
 
 
 def test_calls_of_the_unwinder_do_not_take_an_events_stack(tmp_path):
@@ -82,11 +84,13 @@ def test_a_selected_event_keeps_the_stack_that_follows_the_window(tmp_path):
     assert value(tmp_path / "t.db", "SELECT count(*) FROM stack_frame") == 1
 
 
-@pytest.mark.parametrize("name, table", [("function.dat", "function"), ("arch-i686-stacks.dat", "sched_switch"),
-                                         ("arch-s390x-stacks.dat", "sched_switch"), ("stacks.dat", "events")])
+@pytest.mark.parametrize("name, table",
+                         [("function.dat", "function"), ("arch-i686-stacks.dat", "sched_switch"),
+                          ("arch-s390x-stacks.dat", "sched_switch"), ("stacks.dat", "events")])
 def test_recorded_events_have_their_stacks(imported, name, table):
     database = imported(name)
-    assert value(database, f"SELECT count(kernel_stack_id) FROM event_stack JOIN {table} USING (ts, eid)") == \
+    assert value(database,
+                 f"SELECT count(kernel_stack_id) FROM event_stack JOIN {table} USING (ts, eid)") == \
         value(database, "SELECT count(*) FROM kernel_stack") > 0
     stacks = query(database, "SELECT group_concat(addr) FROM stack_frame GROUP BY stack_id")
     assert len(set(stacks)) == len(stacks)
@@ -96,11 +100,14 @@ def test_recorded_events_have_their_stacks(imported, name, table):
 def test_the_program_slept_five_times_in_lib_nap(imported):
     database = imported("stacks.dat")
     assert query(database, "SELECT blocked_function, count(user_stack_id) FROM thread_state JOIN thread"
-                           " USING (utid) WHERE pid = 176 AND state = 'S' GROUP BY 1") == [("do_nanosleep", 5)]
-    [row] = [row for row in run_json("tdlat", database, "sleep", "--by", "stack", "--pid", 176, "--sysroot", SYSROOT)
+                           " USING (utid) WHERE pid = 176 AND state = 'S' GROUP BY 1") == [("do_nanosleep",
+                                                                                            5)]
+    [row] = [row for row in run_json("tdlat", database, "sleep", "--by", "stack", "--pid", 176, "--sysroot",
+                                     SYSROOT)
              if row["count"]]
     assert row["count"] == 5
-    assert "main;outer;inner;inlined_step;lib_sleep;lib_nap;" in row["stack"] and ";do_nanosleep" in row["stack"]
+    assert "main;outer;inner;inlined_step;lib_sleep;lib_nap;" in row["stack"]
+    assert ";do_nanosleep" in row["stack"]
 
 
 @pytest.mark.parametrize("names, blocked", [
@@ -114,7 +121,8 @@ def test_the_program_slept_five_times_in_lib_nap(imported):
 ])
 def test_blocked_function(tmp_path, names, blocked):
     trace, places = Trace(), {name: TEXT + 0x100 * i for i, name in enumerate([*names.split(), "_etext"])}
-    trace.kallsyms = "".join(f"{addr:x} {'d' if name == '?' else 't'} {name}\n" for name, addr in places.items())
+    trace.kallsyms = "".join(f"{addr:x} {'d' if name == '?' else 't'} {name}\n"
+                             for name, addr in places.items())
     trace.add(1000, 0, "sched_switch", common_pid=7, prev_pid=7, prev_comm="a", prev_state=2, next_pid=8)
     stack(trace, 1010, *(places[name] + 8 for name in names.split()))
     run("tdimport", trace.write(tmp_path / "t.dat"))
@@ -126,7 +134,8 @@ def test_a_return_address_is_in_its_caller_but_an_interrupted_one_is_not(tmp_pat
     trace.kallsyms = "".join(f"{TEXT + 0x100 * i:x} t {name}\n" for i, name in enumerate(names))
     stack(trace, 10, TEXT + 8, TEXT + 0x108, TEXT + 0x300, TEXT + 0x300, TEXT + 0x9000)
     rows = run_json("tdsym", trace.write(tmp_path / "t.dat"), "--stack", 1)
-    assert [row["function"] for row in rows] == ["handler", "asm_exc_page_fault", "copy_it", "ends_in_call", None]
+    assert [row["function"]
+            for row in rows] == ["handler", "asm_exc_page_fault", "copy_it", "ends_in_call", None]
 
 
 def test_on_s390_a_user_address_is_not_the_kernels(tmp_path):

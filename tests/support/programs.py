@@ -53,7 +53,8 @@ void *in_library_address(void)
 
 
 def output_of(*command, **options):
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True, **options).stdout
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True,
+                          **options).stdout
 
 
 def functions_of(path):
@@ -71,7 +72,8 @@ def addr2line(path, addresses):
 
 def frames_of(row):
     """A row of tdsym's JSON, as addr2line() gives it."""
-    return [(frame["function"], frame["file"], frame["line"] or 0) for frame in [row, *(row["inlined_by"] or [])]]
+    return [(frame["function"], frame["file"], frame["line"] or 0)
+            for frame in [row, *(row["inlined_by"] or [])]]
 
 
 def record_maps(trace, pid, maps):

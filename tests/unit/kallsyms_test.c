@@ -73,6 +73,13 @@ Test(kallsyms, odd_lines_cost_only_themselves)
 	cr_expect_str_eq(name_at(0x1050), "no_newline");
 }
 
+Test(kallsyms, a_nul_does_not_end_a_name)
+{
+	td_buf_add(&table.text, "1000 T \0a\n", 10);
+	parse("");
+	cr_expect_str_eq(name_at(0x1000), "\\x00a");
+}
+
 Test(kallsyms, zeros_name_nothing)
 {
 	parse("00000000 T a\n00000000 T b\n00000000 T c\n00001000 t shown_all_the_same\n");
