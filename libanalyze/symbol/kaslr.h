@@ -3,8 +3,7 @@
 
 #include "symbol/kernel_files.h"
 
-/** The shift that takes the functions of @linked to those of @running; an error if they are not one build's.
- */
+/** The shift from the functions of @linked to those of @running; an error if they are of two builds. */
 struct td_error *td_kaslr_from_symbols(const struct td_kallsyms *running, const struct td_kallsyms *linked,
 				       uint64_t *shift);
 /** The one shift at which @vmlinux has @strings. False if there is none, or too little to tell by. */

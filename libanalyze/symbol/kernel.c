@@ -11,8 +11,7 @@ enum {
 	STEPS = 1 << (CHUNK_BITS - STEP_BITS),
 };
 
-/** A function's first and last byte within its chunk. These are small, so that they stay in the CPU's cache.
- */
+/** A function's first and last byte within its chunk. Small, so as to stay in the CPU's cache. */
 struct extent {
 	uint16_t first, last;
 };

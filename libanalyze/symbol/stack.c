@@ -54,8 +54,7 @@ static struct td_error *choose_space(struct td_symbols *symbols, int64_t stack_i
 	return NULL;
 }
 
-/** @inner is the frame before, or NULL. A user stack starts with the very instruction; a kernel one does not.
- */
+/** @inner is the frame before, or NULL. Only a user stack starts with the very instruction. */
 static struct td_error *locate_frame(struct td_resolver *resolver, struct td_address address,
 				     const struct td_location *inner, const struct td_location **location)
 {

@@ -60,8 +60,7 @@ static struct td_error *resolve_rows(struct td_resolver *resolver, sqlite3_stmt 
 	return error;
 }
 
-/** @source gives pid, ts, utid and an address. Its first and last sight of each can fall in different maps.
- */
+/** @source gives pid, ts, utid and an address. Its first and last sight may be in different maps. */
 static struct td_error *resolve_source(struct td_resolver *resolver, const struct td_buf *source)
 {
 	TD_TRY(td_buf_check(source));

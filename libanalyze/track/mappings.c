@@ -1,5 +1,4 @@
-/* Fills mapping. A process has one snapshot of its maps; its execs and its pid's reuse tell when that holds.
- */
+/* Fills mapping. A process has one snapshot of maps; its execs and its pid's reuse tell when it holds. */
 #include "symbol/maps.h"
 #include "track/tracker.h"
 
