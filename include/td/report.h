@@ -1,0 +1,44 @@
+/* The post-mortem report on one trace. docs/report.md describes its sections. */
+#ifndef TD_REPORT_H
+#define TD_REPORT_H
+
+#include <td/budget.h>
+
+enum td_report_format {
+	TD_REPORT_SUMMARY, // one screen of a terminal
+	TD_REPORT_TEXT,
+	TD_REPORT_MARKDOWN,
+	TD_REPORT_HTML, // one file that needs no network
+	TD_REPORT_JSON, // an object with a member for each section
+};
+
+/** By its name, such as "markdown", or by the extension of its files, such as "md". */
+TD_API struct td_error *td_report_format_parse(const char *name, enum td_report_format *format);
+
+struct td_report_options {
+	size_t size;
+	struct td_selection selection;
+	const struct td_verdicts *verdicts; // to show in the report; or NULL
+	unsigned incidents; // the most delays to explain; 0 is 5
+	unsigned rows; // the most rows of a ranking; 0 is 20
+};
+
+/** It refers neither to the database nor to the options. */
+struct td_report;
+
+/** @options may be NULL. */
+TD_API struct td_error *td_report_new(struct td_db *db, const struct td_report_options *options,
+				      struct td_report **report);
+/** A report of nothing but @verdicts. */
+TD_API struct td_error *td_report_of_verdicts(const struct td_verdicts *verdicts, struct td_report **report);
+/** NULL is fine. */
+TD_API void td_report_free(struct td_report *report);
+
+/** @color matters to the formats for a terminal. */
+TD_API struct td_error *td_report_print(const struct td_report *report, enum td_report_format format,
+					bool color, FILE *out);
+/** The file appears whole, or not at all. */
+TD_API struct td_error *td_report_save(const struct td_report *report, enum td_report_format format,
+				       const char *path);
+
+#endif
