@@ -16,9 +16,9 @@ struct entry {
 
 struct collector {
 	struct td_db *db;
+	const struct td_latency_query *query;
 	struct td_groups *groups;
 	unsigned keys;
-	size_t worst;
 	struct td_map entries; // by the hash of a key; those that collide take the following numbers
 	struct td_arena arena;
 	struct td_strings seen_stacks; // a stack's id is its index in stacks
@@ -164,6 +164,8 @@ static struct td_error *count_finished(struct td_group *group, const struct td_s
 static struct td_error *collect(void *context, const struct td_sample *sample)
 {
 	struct collector *collector = context;
+	if (collector->query->watch)
+		TD_TRY(collector->query->watch(collector->query->watcher, sample));
 	struct entry *entry = NULL;
 	TD_TRY(find_entry(collector, sample, &entry));
 	if (collector->keys & TD_BY_PID)
@@ -180,8 +182,8 @@ static struct td_error *collect(void *context, const struct td_sample *sample)
 	}
 	if (sample->open)
 		return count_open(collector->groups, &group->figures, sample);
-	if (collector->worst)
-		TD_TRY(td_samples_offer(&collector->groups->worst, sample, collector->worst));
+	if (collector->query->worst)
+		TD_TRY(td_samples_offer(&collector->groups->worst, sample, collector->query->worst));
 	return count_finished(group, sample);
 }
 
@@ -254,10 +256,11 @@ static int worst_first(const void *left, const void *right)
 struct td_error *td_groups_collect(struct td_db *db, const struct td_latency_query *query, unsigned keys,
 				   struct td_groups *groups)
 {
-	td_scoped(collector) struct collector collector = { db, groups, keys, query->worst,
+	td_scoped(collector) struct collector collector = { db, query, groups, keys,
 							    .buffer_id = TD_UNKNOWN };
 	struct td_latency_query narrowed = *query;
-	narrowed.unwanted = (query->worst ? query->unwanted : ~0U) & ~keys;
+	narrowed.unwanted =
+		(query->worst ? query->unwanted : ~0U) & ~(keys | (query->watch ? TD_BY_PRIORITY : 0));
 	TD_TRY(td_samples_visit(db, &narrowed, collect, &collector));
 	td_vec_each(group, &groups->all)
 		finish_figures(group);

@@ -91,6 +91,8 @@ enum td_wait_start {
 	TD_START_WAKEUP,
 };
 
+typedef struct td_error *td_sample_visitor(void *context, const struct td_sample *sample);
+
 struct td_latency_query {
 	const struct td_latency_kind *kind;
 	const struct td_scope *scope; // NULL selects everything
@@ -100,9 +102,9 @@ struct td_latency_query {
 	size_t worst; // how many of the longest samples td_groups_collect() keeps
 	unsigned unwanted; // of TD_BY_CPU, _NAME, _PRIORITY and _STACK: may be left unknown, which is faster
 	const char *pair_start, *pair_end; // for td_pair_kind: "event:field,field"
+	td_sample_visitor *watch; // optional: td_groups_collect() shows it each sample, with its priority
+	void *watcher; // the context of watch
 };
-
-typedef struct td_error *td_sample_visitor(void *context, const struct td_sample *sample);
 
 /** Call @visit for each sample, cut and open ones too, in no promised order. It may run SQL, and visits. */
 struct td_error *td_samples_visit(struct td_db *db, const struct td_latency_query *query,

@@ -1,0 +1,305 @@
+/* Judging a trace by budgets. A breach is a breach; short of one, any doubt keeps a budget from being met. */
+#include "analysis/budget.h"
+
+#include "analysis/explanation.h"
+#include "base/times.h"
+
+/** One budget's case. */
+struct trial {
+	struct td_db *db;
+	const struct td_budget *budget;
+	struct td_scope scope;
+	int64_t complete_from; // nothing before this is judged
+	TD_VEC(int64_t) durations;
+	int64_t total, over, cut, inferred, open;
+	int64_t overdue; // the longest sample that is over the limit and that has no end, or no start; else 0
+	int64_t early_over; // samples over the limit from before complete_from
+	struct td_sample worst[TD_MAX_OFFENDERS]; // the longest first
+	size_t worst_count;
+	struct td_strings texts;
+	struct td_buf doubts;
+};
+
+static void td_drop_trial(struct trial *trial)
+{
+	td_scope_free(&trial->scope);
+	td_vec_free(&trial->durations);
+	td_strings_free(&trial->texts);
+	td_buf_free(&trial->doubts);
+}
+
+static bool is_over(const struct td_budget *budget, int64_t value)
+{
+	return value > budget->limit || (value == budget->limit && !budget->inclusive);
+}
+
+/** Whether it means anything to compare one sample with the limit. */
+static bool limits_samples(const struct td_budget *budget)
+{
+	return budget->statistic == TD_STATISTIC_PERCENTILE || budget->statistic == TD_STATISTIC_MEAN;
+}
+
+static struct td_error *keep_if_worst(struct trial *trial, const struct td_sample *sample)
+{
+	size_t at = trial->worst_count;
+	while (at && trial->worst[at - 1].dur < sample->dur)
+		at--;
+	if (at == TD_MAX_OFFENDERS)
+		return NULL;
+	trial->worst_count += trial->worst_count < TD_MAX_OFFENDERS;
+	struct td_sample *kept = &trial->worst[at];
+	memmove(kept + 1, kept, (trial->worst_count - 1 - at) * sizeof(*kept));
+	*kept = *sample;
+	return td_keep_text(&trial->texts, &kept->comm) ?: td_keep_text(&trial->texts, &kept->name);
+}
+
+static void note_if_overdue(struct trial *trial, int64_t dur)
+{
+	if (trial->budget->statistic != TD_STATISTIC_COUNT && is_over(trial->budget, dur))
+		trial->overdue = td_max(trial->overdue, dur);
+}
+
+static struct td_error *weigh_sample(void *context, const struct td_sample *sample)
+{
+	struct trial *trial = context;
+	bool over = limits_samples(trial->budget) && is_over(trial->budget, sample->dur);
+	if (sample->ts < trial->complete_from) {
+		note_if_overdue(trial,
+				td_time_sub(td_time_add(sample->ts, sample->dur), trial->complete_from));
+		trial->early_over += over && sample->quality != TD_SAMPLE_CUT;
+		return NULL;
+	}
+	if (sample->quality == TD_SAMPLE_CUT) {
+		trial->cut++;
+		return NULL;
+	}
+	if (sample->open) {
+		trial->open++;
+		note_if_overdue(trial, sample->dur);
+		// A wait has surely lasted this long. A span may have ended unseen, with its thread.
+		if (!over || trial->budget->kind->source == TD_FROM_SPANS)
+			return NULL;
+	}
+	trial->inferred += sample->quality == TD_SAMPLE_INFERRED;
+	trial->over += over;
+	trial->total = td_time_add(trial->total, sample->dur);
+	TD_TRY(keep_if_worst(trial, sample));
+	return td_vec_push(&trial->durations, sample->dur);
+}
+
+static struct td_error *set_scope(struct trial *trial, const struct td_selection *shared)
+{
+	const struct td_selection *own = &trial->budget->selection;
+	struct td_selection selection = {
+		own->from ?: shared->from, own->to ?: shared->to,     own->pids ?: shared->pids,
+		own->cpus ?: shared->cpus, own->comm ?: shared->comm, own->buffer ?: shared->buffer,
+	};
+	TD_TRY(td_scope_resolve(trial->db, &selection, &trial->scope));
+	int64_t wrapped;
+	TD_TRY(td_sql_integer(trial->db->sqlite, &wrapped,
+			      "SELECT count(*) FROM lost WHERE kind = 'overwritten'"));
+	// Whoever names a start wants all from there judged, and is told if some of it is gone.
+	trial->complete_from = wrapped && !selection.from ? trial->db->complete_from_ts : TD_UNKNOWN;
+	return NULL;
+}
+
+/** An interrupt is seen whole by its own CPU. What follows a thread needs the events of all. */
+static bool stays_on_its_cpu(const struct td_latency_kind *kind)
+{
+	return strcmp(kind->name, "irq") == 0 || strcmp(kind->name, "softirq") == 0 ||
+	       strcmp(kind->name, "nmi") == 0;
+}
+
+static struct td_error *doubt_losses(struct trial *trial)
+{
+	td_scoped(buf) struct td_buf cpus = { 0 };
+	if (stays_on_its_cpu(trial->budget->kind))
+		td_scope_where(&trial->scope, &(struct td_scope_columns){ .cpu = "cpu" }, &cpus);
+	int64_t gaps, dropped;
+	TD_TRY(td_sql_integer(trial->db->sqlite, &gaps,
+			      "SELECT count(*) FROM lost WHERE coalesce(end_ts > %lld, 1)"
+			      " AND coalesce(start_ts < %lld, 1)%s",
+			      td_max(trial->scope.from, trial->complete_from), trial->scope.to,
+			      td_buf_text(&cpus)));
+	TD_TRY(td_sql_integer(trial->db->sqlite, &dropped, "SELECT sum(dropped) FROM cpu_stat WHERE 1%s",
+			      td_buf_text(&cpus)));
+	if (gaps)
+		td_buf_printf(&trial->doubts, " Lost events could hide a breach: the trace has %s gap%s.",
+			      td_count_text(gaps).text, gaps == 1 ? "" : "s");
+	else if (dropped > 0)
+		td_buf_printf(&trial->doubts,
+			      " The kernel dropped %s events for want of room, at unknown times.",
+			      td_count_text(dropped).text);
+	else if (trial->db->partial)
+		td_buf_puts(&trial->doubts, " The file is damaged, and what is missing could hide a breach.");
+	return td_buf_check(&cpus);
+}
+
+static struct td_error *gather(struct trial *trial)
+{
+	const struct td_budget *budget = trial->budget;
+	td_scoped(buf) struct td_buf advice = { 0 };
+	TD_TRY(td_latency_kind_advice(trial->db, budget->kind, &advice));
+	if (advice.size) {
+		td_buf_printf(&trial->doubts, " Nothing to measure: %s", advice.data);
+		return td_buf_check(&advice);
+	}
+	if (trial->db->ticks && budget->statistic != TD_STATISTIC_COUNT) {
+		td_buf_puts(&trial->doubts,
+			    " The trace's clock counts ticks, not time: import it with --clock-hz.");
+		return NULL;
+	}
+	struct td_latency_query query = { .kind = budget->kind,
+					  .scope = &trial->scope,
+					  .name = budget->name };
+	TD_TRY(td_samples_visit(trial->db, &query, weigh_sample, trial));
+	if (!trial->durations.count)
+		td_buf_puts(&trial->doubts, trial->cut || trial->open ? " No sample that matches is whole."
+								      : " Nothing matches.");
+	if (trial->overdue)
+		td_buf_printf(&trial->doubts, " One that the trace's edge cuts off had already lasted %s.",
+			      td_duration_text(trial->overdue, false).text);
+	if (trial->cut)
+		td_buf_printf(&trial->doubts, " Left out as cut by missing events: %s.",
+			      td_count_text(trial->cut).text);
+	return doubt_losses(trial);
+}
+
+static int64_t measure(struct trial *trial)
+{
+	int64_t count = trial->durations.count;
+	if (!count)
+		return TD_UNKNOWN;
+	switch (trial->budget->statistic) {
+	case TD_STATISTIC_PERCENTILE:
+		return td_nearest_rank(trial->durations.at, count, trial->budget->millionths);
+	case TD_STATISTIC_MEAN: // rounded so that the comparison with the limit stays exact
+		return trial->total / count + (trial->budget->inclusive && trial->total % count);
+	case TD_STATISTIC_TOTAL:
+		return trial->total;
+	default:
+		return count;
+	}
+}
+
+static void describe_measure(const struct trial *trial, const struct td_verdict *verdict, struct td_buf *text)
+{
+	const struct td_budget *budget = trial->budget;
+	if (budget->statistic == TD_STATISTIC_COUNT) {
+		td_buf_printf(text, " The count is %s.", td_count_text(verdict->value).text);
+		return;
+	}
+	struct td_short_text value = td_duration_text(verdict->value, false);
+	td_buf_printf(text, " The %s of %s sample%s is %s", budget->statistic_name,
+		      td_count_text(verdict->count).text, verdict->count == 1 ? "" : "s", value.text);
+	if (strcmp(value.text, td_duration_text(budget->limit, false).text) == 0)
+		td_buf_printf(text, " (%s ns)", td_count_text(verdict->value).text);
+	if (trial->over)
+		td_buf_printf(text, ", with %s over the limit", td_count_text(trial->over).text);
+	td_buf_putc(text, '.');
+}
+
+static void describe(const struct trial *trial, const struct td_verdict *verdict, struct td_buf *text)
+{
+	if (verdict->value != TD_UNKNOWN)
+		describe_measure(trial, verdict, text);
+	td_buf_puts(text, td_buf_text(&trial->doubts));
+	if (trial->open && !trial->overdue)
+		td_buf_printf(text, " Unfinished at the end, and within the limit so far: %s.",
+			      td_count_text(trial->open).text);
+	if (trial->inferred)
+		td_buf_printf(text, " Inferred where an event is missing: %s.",
+			      td_count_text(trial->inferred).text);
+	if (trial->complete_from != TD_UNKNOWN)
+		td_buf_printf(text, " The buffer wrapped: judged from %s, when every CPU has data.",
+			      td_time_text(trial->complete_from, trial->db->ticks).text);
+	if (trial->early_over)
+		td_buf_printf(text, " Over the limit before then: %s.",
+			      td_count_text(trial->early_over).text);
+}
+
+/** What took most of a delay that a thread spent off its CPU. */
+static struct td_error *name_cause(struct td_history *history, const struct td_sample *sample,
+				   struct td_arena *arena, const char **cause)
+{
+	struct td_delay delay;
+	struct td_error *error = td_delay_of_window(history, sample->utid, sample->ts,
+						    td_time_add(sample->ts, sample->dur), &delay);
+	if (error && td_error_code(error) == TD_E_NOT_FOUND) {
+		td_error_free(error);
+		return NULL;
+	}
+	TD_TRY(error);
+	td_scoped(explanation) struct td_explanation explanation = { 0 };
+	TD_TRY(td_explain(history, &delay, &explanation));
+	const struct td_part *longest = explanation.parts.at;
+	if (!explanation.parts.count)
+		return NULL;
+	*cause = td_arena_printf(arena, "%s: %s", td_duration_text(longest->dur, explanation.ticks).text,
+				 longest->label);
+	return *cause ? NULL : td_error_nomem();
+}
+
+static struct td_error *list_offenders(const struct trial *trial, struct td_verdict *verdict,
+				       struct td_arena *arena)
+{
+	enum td_latency_source source = trial->budget->kind->source;
+	bool off_cpu = source == TD_FROM_WAITS || source == TD_FROM_TIMER_WAITS || source == TD_FROM_STATES;
+	td_scoped(history) struct td_history *history = NULL;
+	TD_TRY(td_history_open(trial->db, &history));
+	for (size_t i = 0; i < trial->worst_count; i++) {
+		const struct td_sample *sample = &trial->worst[i];
+		if (i && limits_samples(trial->budget) && !is_over(trial->budget, sample->dur))
+			break;
+		TD_TRY(td_samples_add(&verdict->offenders, sample));
+		if (off_cpu)
+			TD_TRY(name_cause(history, sample, arena, &verdict->causes[i]));
+	}
+	return NULL;
+}
+
+static struct td_error *judge(struct td_db *db, const struct td_budget *budget,
+			      const struct td_selection *shared, struct td_verdict *verdict,
+			      struct td_arena *arena)
+{
+	td_scoped(trial) struct trial trial = { db, budget };
+	TD_TRY(set_scope(&trial, shared));
+	TD_TRY(gather(&trial));
+	TD_TRY(td_buf_check(&trial.doubts));
+
+	verdict->value = measure(&trial);
+	verdict->limit = budget->limit;
+	verdict->ticks = db->ticks;
+	verdict->count = trial.durations.count;
+	verdict->over = limits_samples(budget) ? trial.over : TD_UNKNOWN;
+	verdict->outcome = is_over(budget, verdict->value) ? TD_BUDGET_EXCEEDED
+			   : trial.doubts.size		   ? TD_BUDGET_UNKNOWN
+							   : TD_BUDGET_MET;
+	td_scoped(buf) struct td_buf text = { 0 };
+	describe(&trial, verdict, &text);
+	TD_TRY(td_buf_check(&text));
+	verdict->budget = td_arena_printf(arena, "%s", budget->text);
+	verdict->text =
+		td_arena_printf(arena, "%s", text.data + 1); // each sentence came with a blank before it
+	if (!verdict->budget || !verdict->text)
+		return td_error_nomem();
+	return verdict->outcome == TD_BUDGET_EXCEEDED ? list_offenders(&trial, verdict, arena) : NULL;
+}
+
+struct td_error *td_budgets_judge(const struct td_budgets *budgets, struct td_db *db,
+				  const struct td_selection *selection, struct td_verdicts **verdicts)
+{
+	td_scoped(verdicts) struct td_verdicts *made = calloc(1, sizeof(*made));
+	if (!made || !(made->trace = td_arena_printf(&made->arena, "%s", db->name)))
+		return td_error_nomem();
+	TD_TRY(td_vec_extend(&made->list, budgets->list.count));
+	const struct td_selection everything = { 0 };
+	for (size_t i = 0; i < budgets->list.count; i++) {
+		const struct td_budget *budget = &budgets->list.at[i];
+		TD_TRY(td_error_wrap(
+			judge(db, budget, selection ?: &everything, &made->list.at[i], &made->arena),
+			"budget '%s'", budget->text));
+	}
+	*verdicts = td_take(made);
+	return NULL;
+}
