@@ -1,0 +1,117 @@
+#include "report/report.h"
+
+#include "base/file.h"
+
+enum {
+	DEFAULT_INCIDENTS = 5,
+	DEFAULT_ROWS = 20,
+};
+
+static struct td_error *(*const sections[])(struct td_reporter *) = {
+	td_report_findings, td_report_budgets, td_report_recording,
+	td_report_cpus,	    td_report_latency, td_report_incidents,
+	td_report_work,	    td_report_stacks,  td_report_last_moments,
+};
+
+static void td_drop_reporter(struct td_reporter *reporter)
+{
+	td_history_close(reporter->history);
+	td_scope_free(&reporter->scope);
+	td_report_free(reporter->report);
+}
+
+static struct td_error *start_report(struct td_reporter *reporter)
+{
+	reporter->report = calloc(1, sizeof(*reporter->report));
+	if (!reporter->report)
+		return td_error_nomem();
+	reporter->document = &reporter->report->document;
+	return NULL;
+}
+
+static void find_window(struct td_reporter *reporter)
+{
+	reporter->from = reporter->to = TD_UNKNOWN;
+	if (reporter->db->first_ts == TD_UNKNOWN)
+		return;
+	reporter->from = td_max(reporter->history->first_ts, reporter->scope.from);
+	reporter->to = td_max(td_min(reporter->history->last_ts, reporter->scope.to), reporter->from);
+}
+
+struct td_error *td_report_new(struct td_db *db, const struct td_report_options *options,
+			       struct td_report **report)
+{
+	td_scoped(reporter) struct td_reporter reporter = { db };
+	TD_TRY(td_options_copy(&reporter.options, sizeof(reporter.options), options));
+	reporter.options.incidents = reporter.options.incidents ?: DEFAULT_INCIDENTS;
+	reporter.options.rows = reporter.options.rows ?: DEFAULT_ROWS;
+	TD_TRY(td_scope_resolve(db, &reporter.options.selection, &reporter.scope));
+	TD_TRY(td_history_open(db, &reporter.history));
+	TD_TRY(start_report(&reporter));
+	find_window(&reporter);
+	reporter.document->title =
+		td_document_string(reporter.document, "Trace report: %s", basename(db->name));
+	for (size_t i = 0; i < td_countof(sections); i++)
+		TD_TRY(sections[i](&reporter));
+	*report = td_take(reporter.report);
+	return NULL;
+}
+
+struct td_error *td_report_of_verdicts(const struct td_verdicts *verdicts, struct td_report **report)
+{
+	td_scoped(reporter) struct td_reporter reporter = { .options.verdicts = verdicts };
+	TD_TRY(start_report(&reporter));
+	TD_TRY(td_report_budgets(&reporter));
+	*report = td_take(reporter.report);
+	return NULL;
+}
+
+void td_report_free(struct td_report *report)
+{
+	if (!report)
+		return;
+	td_document_free(&report->document);
+	td_findings_free(&report->findings);
+	free(report);
+}
+
+struct td_error *td_report_format_parse(const char *name, enum td_report_format *format)
+{
+	static const struct {
+		const char *name;
+		enum td_report_format format;
+	} formats[] = {
+		{ "summary", TD_REPORT_SUMMARY },   { "table", TD_REPORT_SUMMARY },
+		{ "text", TD_REPORT_TEXT },	    { "txt", TD_REPORT_TEXT },
+		{ "markdown", TD_REPORT_MARKDOWN }, { "md", TD_REPORT_MARKDOWN },
+		{ "html", TD_REPORT_HTML },	    { "htm", TD_REPORT_HTML },
+		{ "json", TD_REPORT_JSON },
+	};
+	for (size_t i = 0; i < td_countof(formats); i++) {
+		if (strcasecmp(name, formats[i].name) == 0) {
+			*format = formats[i].format;
+			return NULL;
+		}
+	}
+	return td_error_new(TD_E_INVALID,
+			    "'%s' is not a format of reports: use summary, text, markdown, html or json",
+			    name);
+}
+
+struct td_error *td_report_print(const struct td_report *report, enum td_report_format format, bool color,
+				 FILE *out)
+{
+	td_scoped(buf) struct td_buf text = { 0 };
+	TD_TRY(td_document_render(&report->document, format, color, &text));
+	if (fputs(td_buf_text(&text), out) == EOF || fflush(out))
+		return td_error_errno("cannot write the output");
+	return NULL;
+}
+
+struct td_error *td_report_save(const struct td_report *report, enum td_report_format format,
+				const char *path)
+{
+	td_scoped(buf) struct td_buf text = { 0 };
+	TD_TRY(td_document_render(&report->document, format, false, &text));
+	return td_file_replace(path, text.data, text.size);
+}

@@ -1,0 +1,66 @@
+/* A report in the making: what its sections share. Each section is one function, in the order of this file.
+ */
+#pragma once
+
+#include "analysis/budget.h"
+#include "analysis/finding.h"
+#include "analysis/history.h"
+#include "render/document.h"
+
+#include <td/units.h>
+
+struct td_report {
+	struct td_document document;
+	struct td_findings findings;
+};
+
+TD_DEFINE_DROP(report, struct td_report, td_report_free)
+
+struct td_reporter {
+	struct td_db *db;
+	struct td_report *report;
+	struct td_document *document; // the report's
+	struct td_report_options options; // with the defaults filled in
+	struct td_scope scope;
+	struct td_history *history;
+	int64_t from, to; // the selected time on the scheduler's clock; TD_UNKNOWN if the trace has no events
+};
+
+struct td_error *td_report_findings(struct td_reporter *reporter);
+struct td_error *td_report_budgets(struct td_reporter *reporter);
+struct td_error *td_report_recording(struct td_reporter *reporter);
+struct td_error *td_report_cpus(struct td_reporter *reporter);
+struct td_error *td_report_latency(struct td_reporter *reporter);
+struct td_error *td_report_incidents(struct td_reporter *reporter);
+/** Interrupts, system calls, I/O, functions, and whatever other spans the trace has. */
+struct td_error *td_report_work(struct td_reporter *reporter);
+struct td_error *td_report_stacks(struct td_reporter *reporter);
+struct td_error *td_report_last_moments(struct td_reporter *reporter);
+
+/* The rest is in parts.c. Text lasts as long as the document. */
+
+/** The options that make @selection, each after a blank. */
+const char *td_report_selection(struct td_document *document, const struct td_selection *selection);
+/** "TOOL TRACE", then @arguments if any, then the options of @selection, which may be NULL. */
+const char *td_report_command(struct td_document *document, const char *tool, const char *trace,
+			      const char *arguments, const struct td_selection *selection);
+/** The tdsql command that runs @sql. */
+const char *td_report_sql_command(struct td_reporter *reporter, const char *sql);
+/** The rows of @sql. Its first columns have the @kinds, and the others are plain. */
+struct td_error *td_report_query(struct td_reporter *reporter, const char *sql,
+				 const enum td_column_kind *kinds, size_t kind_count,
+				 struct td_table **table);
+/** Add @block, with the rows of @sql as its table and the command that gives them. Only JSON shows it empty.
+ */
+struct td_error *td_report_add_query(struct td_reporter *reporter, struct td_block block, const char *sql,
+				     const enum td_column_kind *kinds, size_t kind_count);
+/** In place of a section's data: say what the trace @lacks, and the @arguments of trace-cmd that record it.
+ */
+void td_report_lack(struct td_reporter *reporter, const char *lacks, const char *arguments);
+/** "1 CPU", "1,024 CPUs" */
+const char *td_report_count(struct td_document *document, int64_t count, const char *noun);
+/** A chart of the report's whole window. */
+struct td_error *td_report_time_chart(const struct td_reporter *reporter, enum td_chart_kind kind,
+				      struct td_chart **chart);
+/** Which of @count equal parts of the report's window holds @ts, or is nearest to it. */
+size_t td_report_column(const struct td_reporter *reporter, int64_t ts, size_t count);

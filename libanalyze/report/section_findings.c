@@ -1,0 +1,90 @@
+/* What is wrong in the trace, the gravest first. */
+#include "report/report.h"
+
+enum {
+	FINDINGS_IN_SUMMARY = 3,
+};
+
+static struct td_error *add_table(struct td_reporter *reporter, const struct td_findings *findings,
+				  const char *command)
+{
+	static const struct td_column columns[] = {
+		{ "severity" },
+		{ "kind" },
+		{ "cause" },
+		{ "ts", TD_COLUMN_TIME },
+		{ "dur", TD_COLUMN_DURATION },
+		{ "count" },
+		{ "pid" },
+		{ "comm" },
+		{ "cpu" },
+		{ "text" },
+		{ "evidence" },
+		{ "command" },
+	};
+	td_scoped(table) struct td_table *table = NULL;
+	TD_TRY(td_table_new(columns, td_countof(columns), reporter->db->ticks, &table));
+	td_vec_each(each, &findings->list)
+		TD_TRY(td_table_add_row(
+			table, TD_ROW(td_text(td_severity_name(each->severity)),
+				      td_text(td_finding_kind_name(each->kind)), td_text(each->cause),
+				      td_integer_if_known(each->ts), td_integer_if_known(each->dur),
+				      td_integer_if_known(each->count), td_integer_if_known(each->pid),
+				      td_text(each->comm), td_integer_if_known(each->cpu),
+				      td_text(each->text), td_text(each->evidence), td_text(each->command))));
+	td_document_add(reporter->document,
+			(struct td_block){ TD_BLOCK_TABLE, .table = td_take(table), .command = command,
+					   .audience = TD_FOR_PROGRAMS });
+	return NULL;
+}
+
+static void add_callout(struct td_document *document, const struct td_finding *finding, bool in_summary)
+{
+	static const enum td_tone tones[] = {
+		[TD_SEVERITY_INFO] = TD_TONE_NOTE,
+		[TD_SEVERITY_WARNING] = TD_TONE_WARNING,
+		[TD_SEVERITY_CRITICAL] = TD_TONE_BAD,
+	};
+	td_document_add(document,
+			(struct td_block){ TD_BLOCK_CALLOUT, .title = td_finding_kind_title(finding->kind),
+					   .text = finding->text, .detail = finding->evidence,
+					   .command = finding->command, .tone = tones[finding->severity],
+					   .audience = TD_FOR_PEOPLE, .summary = in_summary });
+}
+
+/** Say that the findings from @first on are not shown to @audience. */
+static void add_rest(struct td_document *document, const struct td_findings *findings, size_t first,
+		     enum td_audience audience, const char *command)
+{
+	if (findings->list.count <= first)
+		return;
+	const char *text = td_document_string(document, "And %zu more.", findings->list.count - first);
+	td_document_add(document,
+			(struct td_block){ TD_BLOCK_COMMAND, .text = text, .command = command,
+					   .audience = audience, .summary = audience == TD_FOR_SUMMARY });
+}
+
+struct td_error *td_report_findings(struct td_reporter *reporter)
+{
+	struct td_document *document = reporter->document;
+	struct td_findings *findings = &reporter->report->findings;
+	TD_TRY(td_findings_search(reporter->db, &reporter->scope, findings));
+	const char *command = td_report_command(document, "tdwhy", reporter->db->name, "--findings",
+						&reporter->options.selection);
+
+	td_document_section(document, "findings", "Findings");
+	if (!findings->list.count)
+		td_document_add(
+			document,
+			(struct td_block){
+				TD_BLOCK_TEXT, .summary = 1,
+				.text = "None of the known kinds of trouble shows in what was recorded." });
+	for (size_t i = 0; i < td_min(findings->list.count, reporter->options.rows); i++)
+		add_callout(document, &findings->list.at[i], i < FINDINGS_IN_SUMMARY);
+	add_rest(document, findings, td_min(FINDINGS_IN_SUMMARY, reporter->options.rows), TD_FOR_SUMMARY,
+		 command);
+	add_rest(document, findings, reporter->options.rows, TD_FOR_PEOPLE, command);
+	td_vec_each(note, &findings->notes)
+		td_document_text(document, "%s", *note);
+	return add_table(reporter, findings, command);
+}

@@ -1,0 +1,228 @@
+/* The worst delays, each explained, with a timeline of the CPUs around it. */
+#include "report/timeline.h"
+
+#include <inttypes.h>
+
+enum {
+	MOST_CPUS = 8,
+	MOST_PARTS = 8,
+	MOST_SEGMENTS = 300,
+	MARGIN_DIVISOR = 8, // of the delay, shown before and after it
+};
+
+static struct td_error *add_worst(struct td_reporter *reporter, bool realtime, size_t count,
+				  td_delays *chosen)
+{
+	td_scoped(vec) td_delays worst = { 0 };
+	struct td_delay_query query = { &reporter->scope, count, realtime, .one_per_thread = true };
+	TD_TRY(td_delays_worst(reporter->history, &query, &worst));
+	td_vec_each(delay, &worst) {
+		bool known = false;
+		td_vec_each(other, chosen)
+			known |= other->utid == delay->utid;
+		if (!known && chosen->count < count)
+			TD_TRY(td_vec_push(chosen, *delay));
+	}
+	return NULL;
+}
+
+static int color_of_cause(enum td_cause cause)
+{
+	switch (cause) {
+	case TD_CAUSE_THREAD:
+		return TD_COLOR_CULPRIT;
+	case TD_CAUSE_RUNNING:
+		return TD_COLOR_WAKER;
+	case TD_CAUSE_IRQ:
+	case TD_CAUSE_NMI:
+		return TD_COLOR_HARD_INTERRUPT;
+	case TD_CAUSE_SOFTIRQ:
+		return TD_COLOR_SOFT_INTERRUPT;
+	case TD_CAUSE_UNKNOWN:
+		return TD_COLOR_UNKNOWN;
+	default:
+		return TD_COLOR_NO_THREAD;
+	}
+}
+
+/** The first lane: where each instant of the delay went. Of very many pieces, the shortest are left out. */
+static struct td_error *draw_delay(struct td_document *document, const struct td_explanation *explanation,
+				   struct td_chart *chart)
+{
+	int64_t shortest =
+		explanation->segments.count > MOST_SEGMENTS ? explanation->delay.dur / MOST_SEGMENTS : 0;
+	TD_TRY(td_vec_push(&chart->lanes, "Cause"));
+	td_vec_each(segment, &explanation->segments) {
+		if (segment->dur < shortest)
+			continue;
+		const struct td_part *part = &explanation->parts.at[segment->part];
+		const char *label = td_document_string(document, "%s", part->label);
+		const char *tip = td_document_string(document, "%s: %s", label,
+						     td_duration_text(segment->dur, chart->ticks).text);
+		TD_TRY(td_vec_push(&chart->marks,
+				   (struct td_mark){ segment->ts, td_time_add(segment->ts, segment->dur), 100,
+						     0, color_of_cause(part->cause), label, tip }));
+	}
+	return NULL;
+}
+
+struct cpu_list {
+	int64_t at[MOST_CPUS];
+	size_t count;
+};
+
+static void add_cpu(struct cpu_list *cpus, int64_t cpu)
+{
+	size_t place = 0;
+	while (place < cpus->count && cpus->at[place] < cpu)
+		place++;
+	if (cpu == TD_UNKNOWN || cpus->count == MOST_CPUS || (place < cpus->count && cpus->at[place] == cpu))
+		return;
+	memmove(&cpus->at[place + 1], &cpus->at[place], (cpus->count++ - place) * sizeof(cpu));
+	cpus->at[place] = cpu;
+}
+
+static struct td_error *add_timeline(struct td_reporter *reporter, const struct td_explanation *explanation)
+{
+	struct cpu_list cpus = { 0 }; // those that were involved come first, where there are too many
+	add_cpu(&cpus, explanation->cpu);
+	td_vec_each(part, &explanation->parts)
+		add_cpu(&cpus, part->cpu);
+	td_vec_each(cpu, &reporter->history->cpus)
+		add_cpu(&cpus, *cpu);
+
+	const struct td_delay *delay = &explanation->delay;
+	td_scoped(chart) struct td_chart *chart = NULL;
+	TD_TRY(td_chart_new(TD_CHART_LANES, explanation->ticks, &chart));
+	chart->origin = delay->ts;
+	chart->from = td_time_sub(delay->ts, delay->dur / MARGIN_DIVISOR);
+	chart->to = td_time_add(td_delay_end(delay), delay->dur / MARGIN_DIVISOR);
+	TD_TRY(td_vec_push(
+		&chart->guides,
+		(struct td_guide){ delay->ts,
+				   td_document_string(reporter->document, "%s",
+						      td_time_text(delay->ts, chart->ticks).text) }));
+	TD_TRY(td_vec_push(
+		&chart->guides,
+		(struct td_guide){ td_delay_end(delay), delay->unfinished ? "trace ends" : "delay ends" }));
+	TD_TRY(draw_delay(reporter->document, explanation, chart));
+	TD_TRY(td_timeline_draw(reporter, cpus.at, cpus.count, explanation, chart));
+	td_document_add(reporter->document, (struct td_block){ TD_BLOCK_CHART, .chart = td_take(chart) });
+	return NULL;
+}
+
+static struct td_value share_of(const struct td_explanation *explanation, int64_t dur)
+{
+	return explanation->delay.dur ? td_real(100.0 * dur / explanation->delay.dur) : td_null();
+}
+
+static struct td_error *list_parts(const struct td_explanation *explanation, struct td_table **table)
+{
+	static const struct td_column columns[] = {
+		{ "dur", TD_COLUMN_DURATION },
+		{ "share", TD_COLUMN_PERCENT },
+		{ "cause" },
+		{ "what" },
+		{ "cpu" },
+		{ "priority", TD_COLUMN_PRIORITY },
+		{ "via" },
+	};
+	TD_TRY(td_table_new(columns, td_countof(columns), explanation->ticks, table));
+	size_t shown = explanation->parts.count > MOST_PARTS ? MOST_PARTS - 1 : explanation->parts.count;
+	int64_t rest = explanation->delay.dur;
+	for (size_t i = 0; i < shown; i++) {
+		const struct td_part *part = &explanation->parts.at[i];
+		rest -= part->dur;
+		TD_TRY(td_table_add_row(
+			*table, TD_ROW(td_integer(part->dur), share_of(explanation, part->dur),
+				       td_text(td_cause_name(part->cause)), td_text(part->label),
+				       td_integer_if_known(part->cpu), td_integer_if_known(part->priority),
+				       td_text(*part->via_text ? part->via_text : NULL))));
+	}
+	if (shown == explanation->parts.count)
+		return NULL;
+	char what[64];
+	snprintf(what, sizeof(what), "%zu smaller parts", explanation->parts.count - shown);
+	return td_table_add_row(*table,
+				TD_ROW(td_integer(rest), share_of(explanation, rest), td_text("other"),
+				       td_text(what), td_null(), td_null(), td_null()));
+}
+
+static struct td_error *add_facts(struct td_document *document, const struct td_explanation *explanation)
+{
+	static const struct td_column columns[] = {
+		{ "kind" },
+		{ "ts", TD_COLUMN_TIME },
+		{ "dur", TD_COLUMN_DURATION },
+		{ "pid" },
+		{ "comm" },
+		{ "cpu" },
+		{ "priority", TD_COLUMN_PRIORITY },
+	};
+	td_scoped(table) struct td_table *facts = NULL;
+	TD_TRY(td_table_new(columns, td_countof(columns), explanation->ticks, &facts));
+	TD_TRY(td_table_add_row(facts,
+				TD_ROW(td_text(td_delay_kind_name(explanation->delay.kind)),
+				       td_integer(explanation->delay.ts), td_integer(explanation->delay.dur),
+				       td_integer_if_known(explanation->pid), td_text(explanation->comm),
+				       td_integer_if_known(explanation->cpu),
+				       td_integer_if_known(explanation->priority))));
+	td_document_add(document, (struct td_block){ TD_BLOCK_FACTS, .table = td_take(facts),
+						     .audience = TD_FOR_PROGRAMS });
+	return NULL;
+}
+
+static const char *command_of(struct td_reporter *reporter, const struct td_explanation *explanation)
+{
+	struct td_document *document = reporter->document;
+	struct td_short_text from = td_time_text(explanation->delay.ts, explanation->ticks);
+	struct td_short_text to = td_time_text(td_delay_end(&explanation->delay), explanation->ticks);
+	struct td_selection window = { from.text, to.text,
+				       td_document_string(document, "%" PRId64, explanation->pid) };
+	return td_report_command(document, "tdwhy", reporter->db->name,
+				 explanation->delay.kind == TD_DELAY_TIMERLAT ? "--worst 1" : NULL, &window);
+}
+
+static struct td_error *add_incident(struct td_reporter *reporter, const struct td_delay *delay,
+				     size_t number)
+{
+	struct td_document *document = reporter->document;
+	td_scoped(explanation) struct td_explanation explanation = { 0 };
+	TD_TRY(td_explain(reporter->history, delay, &explanation));
+	if (number == 1)
+		td_document_add(document,
+				(struct td_block){ TD_BLOCK_TEXT, .audience = TD_FOR_SUMMARY, .summary = 1,
+						   .text = td_document_string(document, "%s. %s",
+									      explanation.headline,
+									      explanation.verdict) });
+	const char *title = td_document_string(document, "%zu. %s", number, explanation.headline);
+	td_document_add(document, (struct td_block){ TD_BLOCK_SUBSECTION, .title = title });
+	TD_TRY(add_facts(document, &explanation));
+	td_document_text(document, "%s", explanation.verdict);
+	TD_TRY(add_timeline(reporter, &explanation));
+	td_scoped(table) struct td_table *parts = NULL;
+	TD_TRY(list_parts(&explanation, &parts));
+	td_document_add(document, (struct td_block){ TD_BLOCK_TABLE, .key = "parts", .table = td_take(parts),
+						     .command = command_of(reporter, &explanation) });
+	return NULL;
+}
+
+struct td_error *td_report_incidents(struct td_reporter *reporter)
+{
+	td_document_section(reporter->document, "incidents", "Worst incidents");
+	size_t count = reporter->options.incidents;
+	td_scoped(vec) td_delays delays = { 0 };
+	TD_TRY(add_worst(reporter, true, (count + 1) / 2, &delays));
+	TD_TRY(add_worst(reporter, false, count, &delays));
+	if (delays.count)
+		td_document_text(reporter->document,
+				 "The worst delay of each thread, real-time threads first.");
+	else if (!reporter->history->has_slices || !reporter->history->has_wakeups)
+		td_report_lack(reporter, "switches and wakeups to explain a delay by",
+			       "-e sched -e irq -e 'timer:hrtimer_*'");
+	else
+		td_document_text(reporter->document, "No delay was seen whole.");
+	for (size_t i = 0; i < delays.count; i++)
+		TD_TRY(add_incident(reporter, &delays.at[i], i + 1));
+	return NULL;
+}

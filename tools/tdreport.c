@@ -1,0 +1,174 @@
+/* tdreport: a post-mortem report on a trace, and latency budgets for CI. */
+#include "cli/cli.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <td/report.h>
+
+static struct td_report_options options = { sizeof(options) };
+static struct cli_list outputs, budget_texts, budget_files;
+static const char *format_name, *junit;
+
+static const struct cli_tool tool = {
+	.name = "tdreport",
+	.summary = "Report on a trace, and hold it to latency budgets",
+	.usage = "TRACE [-o FILE] [--budget BUDGET]... [OPTION]...",
+	.description =
+		"Prints a one-screen summary, or with budgets, their verdicts. The whole report goes to a file: .html (which needs no network), "
+		".md, .json or .txt.\n\n"
+		"A budget is a kind of latency as in tdlat, any of comm=, pid=, cpu=, name=, buffer=, from= and to=, "
+		"and limits on max, min, mean, total, count or a percentile. The exit status is 4 if one is "
+		"exceeded, and otherwise 5 if one cannot be judged: nothing matches, or lost events could hide "
+		"a breach.",
+	.examples = "# What happened?\n"
+		    "tdreport trace.dat\n"
+		    "# One file for a bug report\n"
+		    "tdreport trace.dat -o report.html\n"
+		    "# Fail a CI job\n"
+		    "tdreport trace.dat --budget 'wakeup comm=audio* p99<200us' --junit budgets.xml\n",
+	.options =
+		(const struct cli_option[]){
+			{ "output", 'o', "FILE",
+			  "Write the report, in the format of FILE's extension; may be repeated",
+			  .list = &outputs },
+			{ "format", 0, "FORMAT", "summary (default), text, markdown, html or json",
+			  .text = &format_name },
+			{ "incidents", 0, "N", "Delays to explain (default: 5)",
+			  .number = &options.incidents },
+			{ "limit", 'n', "N", "Rows of each ranking (default: 20)", .number = &options.rows },
+			{ "budget", 'b', "BUDGET", "Such as 'wakeup comm=audio* p99<200us'; may be repeated",
+			  .list = &budget_texts },
+			{ "budgets", 0, "FILE", "Read budgets, one a line", .list = &budget_files },
+			{ "junit", 0, "FILE", "Write the verdicts on the budgets as JUnit XML",
+			  .text = &junit },
+			{ 0 },
+		},
+	.shared = CLI_SELECTION,
+	.min_operands = 1,
+	.max_operands = 1,
+};
+
+static bool is_standard_output(const char *path)
+{
+	return strcmp(path, "-") == 0;
+}
+
+/** --format, or else the extension of @path. */
+static enum td_report_format format_of(const char *path)
+{
+	const char *extension = strrchr(path, '.');
+	const char *name = format_name
+				   ?: is_standard_output(path) ? "summary"
+			      : extension		       ? extension + 1
+							       : "";
+	enum td_report_format format;
+	struct td_error *error = td_report_format_parse(name, &format);
+	if (error && format_name)
+		cli_usage_error("%s", td_error_message(error));
+	if (error)
+		cli_usage_error("%s: name it .html, .md, .json or .txt, or give --format", path);
+	return format;
+}
+
+static void refuse_to_overwrite(const char *input)
+{
+	struct stat read, written;
+	if (stat(input, &read) != 0 || !S_ISREG(read.st_mode))
+		return;
+	for (size_t i = 0; i <= outputs.count; i++) {
+		const char *output = i < outputs.count ? outputs.items[i] : junit;
+		if (output && stat(output, &written) == 0 && read.st_dev == written.st_dev &&
+		    read.st_ino == written.st_ino)
+			cli_usage_error("%s is an input: name another file to write", output);
+	}
+}
+
+static void check_usage(const char *trace)
+{
+	if (junit && !budget_texts.count && !budget_files.count)
+		cli_usage_error("--junit needs --budget or --budgets");
+	format_of("-");
+	for (size_t i = 0; i < outputs.count; i++)
+		format_of(outputs.items[i]);
+	refuse_to_overwrite(trace);
+	for (size_t i = 0; i < budget_files.count; i++)
+		refuse_to_overwrite(budget_files.items[i]);
+}
+
+static struct td_error *read_budgets(struct td_budgets **budgets)
+{
+	if (!budget_texts.count && !budget_files.count)
+		return NULL;
+	struct td_error *error = td_budgets_new(budgets);
+	for (size_t i = 0; !error && i < budget_files.count; i++)
+		error = td_budgets_read(*budgets, budget_files.items[i]);
+	for (size_t i = 0; !error && i < budget_texts.count; i++)
+		error = td_budgets_add(*budgets, budget_texts.items[i]);
+	return error;
+}
+
+static struct td_error *write_report(struct td_db *db, bool color, bool *printed)
+{
+	struct td_report *report = NULL;
+	struct td_error *error = td_report_new(db, &options, &report);
+	for (size_t i = 0; !error && i < (outputs.count ?: 1); i++) {
+		const char *path = outputs.count ? outputs.items[i] : "-";
+		*printed |= is_standard_output(path);
+		error = is_standard_output(path) ? td_report_print(report, format_of(path), color, stdout)
+						 : td_report_save(report, format_of(path), path);
+	}
+	td_report_free(report);
+	return error;
+}
+
+/** A log must tell why the job failed, even when the report went to a file. */
+static struct td_error *print_verdicts(const struct td_verdicts *verdicts, bool color)
+{
+	struct td_report *report = NULL;
+	struct td_error *error = td_report_of_verdicts(verdicts, &report);
+	error = error ?: td_report_print(report, TD_REPORT_SUMMARY, color, stdout);
+	td_report_free(report);
+	return error;
+}
+
+static struct td_error *run(struct td_db *db, const struct td_budgets *budgets, bool color,
+			    enum td_outcome *outcome)
+{
+	struct td_verdicts *verdicts = NULL;
+	struct td_error *error =
+		budgets ? td_budgets_judge(budgets, db, &options.selection, &verdicts) : NULL;
+	options.verdicts = verdicts;
+	bool printed = false;
+	if (!error && (!budgets || outputs.count || format_name))
+		error = write_report(db, color, &printed);
+	if (verdicts) {
+		*outcome = td_verdicts_outcome(verdicts);
+		if (!error && junit)
+			error = td_verdicts_save_junit(&options.verdicts, 1, junit);
+		if (!error && !printed)
+			error = print_verdicts(verdicts, color);
+	}
+	td_verdicts_free(verdicts);
+	return error;
+}
+
+int main(int argc, char **argv)
+{
+	const struct cli_arguments *arguments = cli_parse(&tool, argc, argv);
+	check_usage(arguments->operands[0]);
+	options.selection = arguments->selection;
+
+	struct td_budgets *budgets = NULL;
+	struct td_db *db = NULL;
+	enum td_outcome outcome = TD_BUDGET_MET;
+	struct td_error *error = read_budgets(&budgets) ?: cli_open(arguments->operands[0], false, &db);
+	if (!error) {
+		refuse_to_overwrite(td_db_path(db));
+		error = run(db, budgets, arguments->print.color, &outcome);
+	}
+	td_budgets_free(budgets);
+	int status = cli_finish(error, db);
+	if (outcome == TD_BUDGET_MET || (status != CLI_DONE && status != CLI_PARTIAL))
+		return status;
+	return outcome == TD_BUDGET_EXCEEDED ? CLI_BUDGET_EXCEEDED : CLI_BUDGET_UNKNOWN;
+}
