@@ -43,7 +43,7 @@ static const struct cli_tool tool = {
 			  .text = &junit },
 			{ 0 },
 		},
-	.shared = CLI_SELECTION,
+	.shared = CLI_SELECTION | CLI_SYMBOLS,
 	.min_operands = 1,
 	.max_operands = 1,
 };
@@ -157,6 +157,7 @@ int main(int argc, char **argv)
 	const struct cli_arguments *arguments = cli_parse(&tool, argc, argv);
 	check_usage(arguments->operands[0]);
 	options.selection = arguments->selection;
+	options.no_stacks = !outputs.count && format_of("-") == TD_REPORT_SUMMARY;
 
 	struct td_budgets *budgets = NULL;
 	struct td_db *db = NULL;

@@ -21,6 +21,7 @@ struct td_report_options {
 	const struct td_verdicts *verdicts; // to show in the report; or NULL
 	unsigned incidents; // the most delays to explain; 0 is 5
 	unsigned rows; // the most rows of a ranking; 0 is 20
+	bool no_stacks; // leave out the flame graphs, which need the traced programs' files
 };
 
 /** It refers neither to the database nor to the options. */

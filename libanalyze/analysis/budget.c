@@ -12,8 +12,8 @@ struct trial {
 	int64_t complete_from; // nothing before this is judged
 	TD_VEC(int64_t) durations;
 	int64_t total, over, cut, inferred, open;
-	int64_t overdue; // the longest sample that is over the limit and that has no end, or no start; else 0
-	int64_t early_over; // samples over the limit from before complete_from
+	int64_t overdue; // the longest unfinished sample, if it is over the limit; else 0
+	int64_t early_over, early_unended; // of the samples that began before complete_from
 	struct td_sample worst[TD_MAX_OFFENDERS]; // the longest first
 	size_t worst_count;
 	struct td_strings texts;
@@ -53,20 +53,14 @@ static struct td_error *keep_if_worst(struct trial *trial, const struct td_sampl
 	return td_keep_text(&trial->texts, &kept->comm) ?: td_keep_text(&trial->texts, &kept->name);
 }
 
-static void note_if_overdue(struct trial *trial, int64_t dur)
-{
-	if (trial->budget->statistic != TD_STATISTIC_COUNT && is_over(trial->budget, dur))
-		trial->overdue = td_max(trial->overdue, dur);
-}
-
 static struct td_error *weigh_sample(void *context, const struct td_sample *sample)
 {
 	struct trial *trial = context;
 	bool over = limits_samples(trial->budget) && is_over(trial->budget, sample->dur);
 	if (sample->ts < trial->complete_from) {
-		note_if_overdue(trial,
-				td_time_sub(td_time_add(sample->ts, sample->dur), trial->complete_from));
-		trial->early_over += over && sample->quality != TD_SAMPLE_CUT;
+		bool cut = sample->quality == TD_SAMPLE_CUT;
+		trial->early_over += over && !cut;
+		trial->early_unended += td_time_add(sample->ts, sample->dur) > trial->complete_from;
 		return NULL;
 	}
 	if (sample->quality == TD_SAMPLE_CUT) {
@@ -75,7 +69,8 @@ static struct td_error *weigh_sample(void *context, const struct td_sample *samp
 	}
 	if (sample->open) {
 		trial->open++;
-		note_if_overdue(trial, sample->dur);
+		if (trial->budget->statistic != TD_STATISTIC_COUNT && is_over(trial->budget, sample->dur))
+			trial->overdue = td_max(trial->overdue, sample->dur);
 		// A wait has surely lasted this long. A span may have ended unseen, with its thread.
 		if (!over || trial->budget->kind->source == TD_FROM_SPANS)
 			return NULL;
@@ -157,7 +152,7 @@ static struct td_error *gather(struct trial *trial)
 		td_buf_puts(&trial->doubts, trial->cut || trial->open ? " No sample that matches is whole."
 								      : " Nothing matches.");
 	if (trial->overdue)
-		td_buf_printf(&trial->doubts, " One that the trace's edge cuts off had already lasted %s.",
+		td_buf_printf(&trial->doubts, " One was still unfinished at the end, after %s.",
 			      td_duration_text(trial->overdue, false).text);
 	if (trial->cut)
 		td_buf_printf(&trial->doubts, " Left out as cut by missing events: %s.",
@@ -213,6 +208,9 @@ static void describe(const struct trial *trial, const struct td_verdict *verdict
 	if (trial->complete_from != TD_UNKNOWN)
 		td_buf_printf(text, " The buffer wrapped: judged from %s, when every CPU has data.",
 			      td_time_text(trial->complete_from, trial->db->ticks).text);
+	if (trial->early_unended)
+		td_buf_printf(text, " Begun before then and not seen to end by then: %s.",
+			      td_count_text(trial->early_unended).text);
 	if (trial->early_over)
 		td_buf_printf(text, " Over the limit before then: %s.",
 			      td_count_text(trial->early_over).text);

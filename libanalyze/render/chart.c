@@ -220,6 +220,7 @@ static void draw_mark(const struct canvas *canvas, const struct td_mark *mark)
 		attribute(out, "cy", place(&canvas->y, mark->value));
 		break;
 	case TD_CHART_LANES:
+		width -= mark->label && width > LETTER_WIDTH; // a gap tells neighbours of one color apart
 		open_rect(out, color, x, lane_top(canvas, mark->lane), fmax(width, 0.8),
 			  canvas->lane_height - 2);
 		if (mark->value < 100)

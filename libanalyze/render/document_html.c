@@ -41,6 +41,14 @@ static bool is_number(struct td_value value)
 	return value.type == TD_INTEGER || value.type == TD_REAL;
 }
 
+static bool holds_numbers(const struct td_table *table, size_t column)
+{
+	for (size_t row = 0; row < td_table_row_count(table); row++)
+		if (td_table_row(table, row)[column].type != TD_NULL)
+			return is_number(td_table_row(table, row)[column]);
+	return false;
+}
+
 static void put_cell(struct td_buf *out, const struct td_table *table, size_t column, struct td_value value,
 		     bool link)
 {
@@ -51,10 +59,11 @@ static void put_cell(struct td_buf *out, const struct td_table *table, size_t co
 		td_buf_puts(out, "<td class=\"number\" data-value=\"");
 		td_cell_for_programs(out, value, kind);
 		td_buf_puts(out, "\">");
+	} else if (value.type == TD_NULL) {
+		td_buf_puts(out, holds_numbers(table, column) ? "<td class=\"null number\">"
+							      : "<td class=\"null\">");
 	} else {
-		td_buf_puts(out, value.type == TD_NULL	  ? "<td class=\"null\">"
-				 : shown.size > LONG_TEXT ? "<td class=\"long\">"
-							  : "<td>");
+		td_buf_puts(out, shown.size > LONG_TEXT ? "<td class=\"long\">" : "<td>");
 	}
 	link &= value.type == TD_TEXT;
 	if (link)
@@ -66,20 +75,12 @@ static void put_cell(struct td_buf *out, const struct td_table *table, size_t co
 	out->failed |= shown.failed || line.failed;
 }
 
-static bool holds_text(const struct td_table *table, size_t column)
-{
-	for (size_t row = 0; row < td_table_row_count(table); row++)
-		if (td_table_row(table, row)[column].type == TD_TEXT)
-			return true;
-	return false;
-}
-
 static void put_grid(struct td_buf *out, const struct td_table *table, int link_column)
 {
 	size_t columns = td_table_column_count(table);
 	td_buf_puts(out, "<div class=\"scroll\"><table><thead><tr>");
 	for (size_t i = 0; i < columns; i++)
-		put_between(out, holds_text(table, i) ? "<th><button>" : "<th class=\"number\"><button>",
+		put_between(out, holds_numbers(table, i) ? "<th class=\"number\"><button>" : "<th><button>",
 			    td_table_column(table, i)->name, "</button></th>");
 	td_buf_puts(out, "</tr></thead><tbody>\n");
 	for (size_t row = 0; row < td_table_row_count(table); row++) {

@@ -120,14 +120,3 @@ struct td_error *td_report_time_chart(const struct td_reporter *reporter, enum t
 	(*chart)->to = reporter->to;
 	return NULL;
 }
-
-size_t td_report_column(const struct td_reporter *reporter, int64_t ts, size_t count)
-{
-	if (ts <= reporter->from)
-		return 0;
-	if (ts >= reporter->to)
-		return count - 1;
-	size_t column =
-		(double)td_time_sub(ts, reporter->from) / td_time_sub(reporter->to, reporter->from) * count;
-	return td_min(column, count - 1);
-}

@@ -62,5 +62,3 @@ const char *td_report_count(struct td_document *document, int64_t count, const c
 /** A chart of the report's whole window. */
 struct td_error *td_report_time_chart(const struct td_reporter *reporter, enum td_chart_kind kind,
 				      struct td_chart **chart);
-/** Which of @count equal parts of the report's window holds @ts, or is nearest to it. */
-size_t td_report_column(const struct td_reporter *reporter, int64_t ts, size_t count);

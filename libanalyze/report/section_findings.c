@@ -2,7 +2,7 @@
 #include "report/report.h"
 
 enum {
-	FINDINGS_IN_SUMMARY = 3,
+	FINDINGS_IN_FULL = 4, // the others get a row each, and no place in the summary
 };
 
 static struct td_error *add_table(struct td_reporter *reporter, const struct td_findings *findings,
@@ -38,7 +38,7 @@ static struct td_error *add_table(struct td_reporter *reporter, const struct td_
 	return NULL;
 }
 
-static void add_callout(struct td_document *document, const struct td_finding *finding, bool in_summary)
+static void add_callout(struct td_document *document, const struct td_finding *finding)
 {
 	static const enum td_tone tones[] = {
 		[TD_SEVERITY_INFO] = TD_TONE_NOTE,
@@ -49,19 +49,29 @@ static void add_callout(struct td_document *document, const struct td_finding *f
 			(struct td_block){ TD_BLOCK_CALLOUT, .title = td_finding_kind_title(finding->kind),
 					   .text = finding->text, .detail = finding->evidence,
 					   .command = finding->command, .tone = tones[finding->severity],
-					   .audience = TD_FOR_PEOPLE, .summary = in_summary });
+					   .audience = TD_FOR_PEOPLE, .summary = 1 });
 }
 
-/** Say that the findings from @first on are not shown to @audience. */
-static void add_rest(struct td_document *document, const struct td_findings *findings, size_t first,
-		     enum td_audience audience, const char *command)
+static struct td_error *add_others(struct td_document *document, const struct td_findings *findings,
+				   const char *command)
 {
-	if (findings->list.count <= first)
-		return;
-	const char *text = td_document_string(document, "And %zu more.", findings->list.count - first);
+	static const struct td_column columns[] = { { "severity" }, { "kind" }, { "text" } };
+	td_scoped(table) struct td_table *table = NULL;
+	TD_TRY(td_table_new(columns, td_countof(columns), false, &table));
+	for (size_t i = FINDINGS_IN_FULL; i < findings->list.count; i++) {
+		const struct td_finding *finding = &findings->list.at[i];
+		TD_TRY(td_table_add_row(table, TD_ROW(td_text(td_severity_name(finding->severity)),
+						      td_text(td_finding_kind_title(finding->kind)),
+						      td_text(finding->text))));
+	}
+	const char *title = td_document_string(document, "And %zu more", td_table_row_count(table));
 	td_document_add(document,
-			(struct td_block){ TD_BLOCK_COMMAND, .text = text, .command = command,
-					   .audience = audience, .summary = audience == TD_FOR_SUMMARY });
+			(struct td_block){ TD_BLOCK_COMMAND,
+					   .text = td_document_string(document, "%s.", title),
+					   .command = command, .audience = TD_FOR_SUMMARY, .summary = 1 });
+	td_document_add(document, (struct td_block){ TD_BLOCK_TABLE, .title = title, .table = td_take(table),
+						     .command = command, .audience = TD_FOR_PEOPLE });
+	return NULL;
 }
 
 struct td_error *td_report_findings(struct td_reporter *reporter)
@@ -79,11 +89,10 @@ struct td_error *td_report_findings(struct td_reporter *reporter)
 			(struct td_block){
 				TD_BLOCK_TEXT, .summary = 1,
 				.text = "None of the known kinds of trouble shows in what was recorded." });
-	for (size_t i = 0; i < td_min(findings->list.count, reporter->options.rows); i++)
-		add_callout(document, &findings->list.at[i], i < FINDINGS_IN_SUMMARY);
-	add_rest(document, findings, td_min(FINDINGS_IN_SUMMARY, reporter->options.rows), TD_FOR_SUMMARY,
-		 command);
-	add_rest(document, findings, reporter->options.rows, TD_FOR_PEOPLE, command);
+	for (size_t i = 0; i < td_min(findings->list.count, FINDINGS_IN_FULL); i++)
+		add_callout(document, &findings->list.at[i]);
+	if (findings->list.count > FINDINGS_IN_FULL)
+		TD_TRY(add_others(document, findings, command));
 	td_vec_each(note, &findings->notes)
 		td_document_text(document, "%s", *note);
 	return add_table(reporter, findings, command);

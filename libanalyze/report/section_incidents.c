@@ -26,13 +26,13 @@ static struct td_error *add_worst(struct td_reporter *reporter, bool realtime, s
 	return NULL;
 }
 
-static int color_of_cause(enum td_cause cause)
+static int color_of(const struct td_part *part)
 {
-	switch (cause) {
+	switch (part->cause) {
 	case TD_CAUSE_THREAD:
 		return TD_COLOR_CULPRIT;
 	case TD_CAUSE_RUNNING:
-		return TD_COLOR_WAKER;
+		return part->via ? TD_COLOR_WAKER : TD_COLOR_DELAYED;
 	case TD_CAUSE_IRQ:
 	case TD_CAUSE_NMI:
 		return TD_COLOR_HARD_INTERRUPT;
@@ -45,23 +45,37 @@ static int color_of_cause(enum td_cause cause)
 	}
 }
 
-/** The first lane: where each instant of the delay went. Of very many pieces, the shortest are left out. */
+/** The segments from @first on that make one mark: itself, or short ones that add up to @shortest. */
+static const struct td_segment *end_of_run(const struct td_explanation *explanation,
+					   const struct td_segment *first, int64_t shortest,
+					   const struct td_segment **longest)
+{
+	const struct td_segment *next = *longest = first,
+				*end = explanation->segments.at + explanation->segments.count;
+	while (++next < end && next->dur < shortest && td_time_sub(next->ts, first->ts) < shortest)
+		if (next->dur > (*longest)->dur)
+			*longest = next;
+	return next;
+}
+
+/** The first lane: where each instant of the delay went. */
 static struct td_error *draw_delay(struct td_document *document, const struct td_explanation *explanation,
 				   struct td_chart *chart)
 {
-	int64_t shortest =
-		explanation->segments.count > MOST_SEGMENTS ? explanation->delay.dur / MOST_SEGMENTS : 0;
+	size_t count = explanation->segments.count;
+	int64_t shortest = count > MOST_SEGMENTS ? explanation->delay.dur / MOST_SEGMENTS : 0;
 	TD_TRY(td_vec_push(&chart->lanes, "Cause"));
-	td_vec_each(segment, &explanation->segments) {
-		if (segment->dur < shortest)
-			continue;
-		const struct td_part *part = &explanation->parts.at[segment->part];
+	const struct td_segment *first = explanation->segments.at, *longest, *next;
+	for (; count; count -= next - first, first = next) {
+		next = end_of_run(explanation, first, shortest, &longest);
+		const struct td_part *part = &explanation->parts.at[longest->part];
+		int64_t end = td_time_add(next[-1].ts, next[-1].dur);
 		const char *label = td_document_string(document, "%s", part->label);
-		const char *tip = td_document_string(document, "%s: %s", label,
-						     td_duration_text(segment->dur, chart->ticks).text);
+		const char *tip = td_document_string(
+			document, "%s%s: %s", label, next - first > 1 ? ", among shorter causes" : "",
+			td_duration_text(td_time_sub(end, first->ts), chart->ticks).text);
 		TD_TRY(td_vec_push(&chart->marks,
-				   (struct td_mark){ segment->ts, td_time_add(segment->ts, segment->dur), 100,
-						     0, color_of_cause(part->cause), label, tip }));
+				   (struct td_mark){ first->ts, end, 100, 0, color_of(part), label, tip }));
 	}
 	return NULL;
 }
@@ -89,7 +103,7 @@ static struct td_error *add_timeline(struct td_reporter *reporter, const struct 
 	td_vec_each(part, &explanation->parts)
 		add_cpu(&cpus, part->cpu);
 	td_vec_each(cpu, &reporter->history->cpus)
-		add_cpu(&cpus, *cpu);
+		add_cpu(&cpus, cpu->number);
 
 	const struct td_delay *delay = &explanation->delay;
 	td_scoped(chart) struct td_chart *chart = NULL;

@@ -110,13 +110,29 @@ static const char *name_of(struct td_document *document, const struct stream *st
 				  stream->buffer);
 }
 
+static bool is_named(const struct td_value *event, const char *name)
+{
+	return event[NAME].type == TD_TEXT && strcmp(event[NAME].text, name) == 0;
+}
+
+/** A stack belongs to the event before it. NULL if there are no events. */
+static const struct td_value *last_event(const struct td_table *events)
+{
+	for (size_t row = td_table_row_count(events); row--;) {
+		const struct td_value *event = td_table_row(events, row);
+		if (!row || !(is_named(event, "kernel_stack") || is_named(event, "user_stack")))
+			return event;
+	}
+	return NULL;
+}
+
 /** Who has the CPU after its @last event: a sched_switch is recorded by the thread that leaves. */
 static struct td_error *find_running(struct td_reporter *reporter, const struct stream *stream,
 				     const struct td_value *last, struct td_value *pid, struct td_value *comm)
 {
 	*pid = last[PID];
 	*comm = last[COMM];
-	if (last[NAME].type != TD_TEXT || strcmp(last[NAME].text, "sched_switch") != 0)
+	if (!is_named(last, "sched_switch"))
 		return NULL;
 	int64_t utid;
 	TD_TRY(td_sql_integer(reporter->db->sqlite, &utid,
@@ -145,8 +161,7 @@ static struct td_error *add_overview(struct td_reporter *reporter, const stream_
 	td_scoped(table) struct td_table *table = NULL;
 	TD_TRY(td_table_new(columns, count, reporter->db->ticks, &table));
 	td_vec_each(stream, streams) {
-		const struct td_value *last =
-			td_table_row(stream->events, td_table_row_count(stream->events) - 1);
+		const struct td_value *last = last_event(stream->events);
 		if (!last)
 			continue;
 		struct td_value pid, comm;
@@ -165,7 +180,12 @@ static struct td_error *add_overview(struct td_reporter *reporter, const stream_
 				(struct td_block){ TD_BLOCK_TEXT, .audience = TD_FOR_SUMMARY, .summary = 1,
 						   .text = "The first CPUs; --format text has all." });
 	const char *command = td_report_sql_command(
-		reporter, "SELECT buffer_id, cpu, pid, comm, name, max(ts) AS ts FROM events GROUP BY 1, 2");
+		reporter,
+		td_document_string(
+			reporter->document,
+			"SELECT buffer_id, cpu, name, max(ts) AS ts FROM events WHERE ts <= %" PRId64
+			" AND name NOT IN ('kernel_stack', 'user_stack') GROUP BY 1, 2",
+			td_min(reporter->scope.to, reporter->db->last_ts)));
 	td_document_add(reporter->document,
 			(struct td_block){ TD_BLOCK_TABLE, .key = "cpus", .table = td_take(table),
 					   .title = "Who had each CPU after its last event",
@@ -177,8 +197,8 @@ static struct td_error *add_timeline(struct td_reporter *reporter)
 {
 	td_scoped(vec) TD_VEC(int64_t) cpus = { 0 };
 	td_vec_each(cpu, &reporter->history->cpus)
-		if (td_ranges_hold(&reporter->scope.cpus, *cpu))
-			TD_TRY(td_vec_push(&cpus, *cpu));
+		if (td_ranges_hold(&reporter->scope.cpus, cpu->number))
+			TD_TRY(td_vec_push(&cpus, cpu->number));
 	td_scoped(chart) struct td_chart *chart = NULL;
 	TD_TRY(td_report_time_chart(reporter, TD_CHART_LANES, &chart));
 	int64_t length = td_min(td_time_sub(chart->to, chart->from) / TIMELINE_DIVISOR, LONGEST_TIMELINE);

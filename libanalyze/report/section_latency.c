@@ -46,6 +46,17 @@ static struct td_error *note_priority(struct watcher *watcher, const struct td_s
 	return td_map_put(&watcher->priorities, sample->utid, best);
 }
 
+static size_t column_of(const struct td_reporter *reporter, int64_t ts)
+{
+	if (ts <= reporter->from)
+		return 0;
+	if (ts >= reporter->to)
+		return COLUMNS - 1;
+	size_t column =
+		(double)td_time_sub(ts, reporter->from) / td_time_sub(reporter->to, reporter->from) * COLUMNS;
+	return td_min(column, COLUMNS - 1);
+}
+
 static struct td_error *watch(void *context, const struct td_sample *sample)
 {
 	struct watcher *watcher = context;
@@ -53,7 +64,7 @@ static struct td_error *watch(void *context, const struct td_sample *sample)
 		TD_TRY(note_priority(watcher, sample));
 	if (sample->quality == TD_SAMPLE_CUT || sample->open)
 		return NULL;
-	size_t column = td_report_column(watcher->reporter, sample->ts, COLUMNS);
+	size_t column = column_of(watcher->reporter, sample->ts);
 	struct peak *peak = &watcher->peaks[td_is_realtime(sample->priority)][column];
 	if (sample->dur <= peak->dur)
 		return NULL;

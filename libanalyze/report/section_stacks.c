@@ -47,6 +47,8 @@ static struct td_error *add_graph(struct td_reporter *reporter, enum td_stack_so
 
 struct td_error *td_report_stacks(struct td_reporter *reporter)
 {
+	if (reporter->options.no_stacks)
+		return NULL;
 	td_document_section(reporter->document, "stacks", "Stacks");
 	bool any = false;
 	for (enum td_stack_source source = 0; source < TD_STACK_SOURCE_COUNT; source++) {

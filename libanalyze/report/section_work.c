@@ -71,6 +71,14 @@ static struct td_error *add_work(struct td_reporter *reporter, const struct work
 					groups->all.at, groups->all.count);
 }
 
+static bool has_samples(const struct td_groups *groups)
+{
+	td_vec_each(group, &groups->all)
+		if (group->figures.count || group->figures.open)
+			return true;
+	return false;
+}
+
 static struct td_error *add_section(struct td_reporter *reporter, const struct section *section)
 {
 	bool started = !section->optional;
@@ -83,7 +91,7 @@ static struct td_error *add_section(struct td_reporter *reporter, const struct s
 		bool leads = work == section->works && !section->optional;
 		if (leads && !measure.recorded) {
 			td_measure_add_lack(reporter, &measure);
-		} else if (leads || measure.request.groups.all.count) {
+		} else if (leads || has_samples(&measure.request.groups)) {
 			if (!started)
 				td_document_section(reporter->document, section->key, section->title);
 			TD_TRY(add_work(reporter, work, &measure, leads || !started));
