@@ -4,6 +4,12 @@
 #include "analysis/explanation.h"
 #include "base/times.h"
 
+#include <inttypes.h>
+
+enum {
+	STARVING = 100000000, // ns; on any busy machine, some thread is between two turns when the trace ends
+};
+
 /** One budget's case. */
 struct trial {
 	struct td_db *db;
@@ -130,6 +136,26 @@ static struct td_error *doubt_losses(struct trial *trial)
 	return td_buf_check(&cpus);
 }
 
+/** A thread that was preempted and never ran again has no more wakeups by which to fail a budget. */
+static struct td_error *doubt_starvation(struct trial *trial)
+{
+	const struct td_budget *budget = trial->budget;
+	if (!limits_samples(budget) ||
+	    (strcmp(budget->kind->name, "wakeup") != 0 && budget->kind->source != TD_FROM_TIMER_WAITS))
+		return NULL;
+	struct td_latency_kind unfinished = { "preempt", .source = TD_FROM_WAITS,
+					      .condition = "dur IS NULL AND kind = 'preempt'" };
+	td_scoped(samples) struct td_samples waits = { 0 };
+	TD_TRY(td_samples_worst(trial->db, &(struct td_latency_query){ &unfinished, &trial->scope }, 1,
+				&waits));
+	const struct td_sample *wait = waits.all.at;
+	if (waits.all.count && wait->dur >= STARVING && is_over(budget, wait->dur))
+		td_buf_printf(&trial->doubts,
+			      " %s (%" PRId64 ") was preempted and had not run again at the end, after %s.",
+			      wait->comm ?: "<...>", wait->pid, td_duration_text(wait->dur, false).text);
+	return NULL;
+}
+
 static struct td_error *gather(struct trial *trial)
 {
 	const struct td_budget *budget = trial->budget;
@@ -157,7 +183,7 @@ static struct td_error *gather(struct trial *trial)
 	if (trial->cut)
 		td_buf_printf(&trial->doubts, " Left out as cut by missing events: %s.",
 			      td_count_text(trial->cut).text);
-	return doubt_losses(trial);
+	return doubt_starvation(trial) ?: doubt_losses(trial);
 }
 
 static int64_t measure(struct trial *trial)

@@ -87,10 +87,13 @@ static struct td_error *parse_selector(struct parser *parser, const char *key)
 			continue;
 		if (*selectors[i].value)
 			return td_error_new(TD_E_INVALID, "%s is given twice", key);
-		parser->at += strspn(parser->at, BLANKS);
-		const char *written = parser->at;
+		const char *written = parser->at + strspn(parser->at, BLANKS);
+		bool spaced = written > parser->at;
+		parser->at = written;
 		TD_TRY(take_value(parser, selectors[i].value));
-		if (!**selectors[i].value)
+		// "comm=$UNSET p99<1ms" must not take the limit for the name.
+		if (!**selectors[i].value ||
+		    (spaced && !strchr("'\"", *written) && strpbrk(*selectors[i].value, "<=")))
 			return td_error_new(TD_E_INVALID, "%s= has no value", key);
 		td_buf_printf(&parser->common_text, " %s=%.*s", key, (int)(parser->at - written), written);
 		td_scoped(vec) td_ranges list = { 0 };

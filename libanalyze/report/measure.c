@@ -18,6 +18,7 @@ struct td_error *td_measure_run(struct td_reporter *reporter, struct td_measure 
 	measure->request.query.watch = measure->watch;
 	measure->request.query.watcher = measure->watcher;
 	td_scoped(error) struct td_error *error = td_latency_request_run(reporter->db, &measure->request);
+	measure->rows = reporter->options.rows;
 	measure->recorded = !error;
 	return error && td_error_code(error) != TD_E_NOT_FOUND ? td_take(error) : NULL;
 }
@@ -67,7 +68,7 @@ static struct td_error *add_table(struct td_reporter *reporter, const struct td_
 {
 	struct td_groups shown = measure->request.groups;
 	size_t all_rows = shown.all.count;
-	shown.all.count = td_min(all_rows, reporter->options.rows);
+	shown.all.count = td_min(all_rows, measure->rows);
 	const struct td_member_column *members[MAX_COLUMNS];
 	struct td_column columns[MAX_COLUMNS];
 	size_t count = 0;
@@ -86,7 +87,7 @@ static struct td_error *add_table(struct td_reporter *reporter, const struct td_
 		TD_TRY(td_table_add_row(table, values, count));
 	}
 	if (shown.all.count < all_rows)
-		TD_TRY(td_table_add_note(table, "The first %zu of %s rows.", shown.all.count,
+		TD_TRY(td_table_add_note(table, "Shown: %zu of %s rows.", shown.all.count,
 					 td_count_text(all_rows).text));
 	TD_TRY(td_latency_describe(reporter->db, &measure->request, table));
 	block.title = td_table_title(table);

@@ -12,6 +12,7 @@ struct td_measure {
 	void *watcher;
 
 	struct td_latency_request request;
+	size_t rows; // of the groups, how many its table shows
 	bool recorded; // whether the trace has what the kind needs
 };
 

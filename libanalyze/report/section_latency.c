@@ -82,6 +82,23 @@ static int realtime_then_worst(const void *left, const void *right)
 				  ?: td_compare(a->utid, b->utid);
 }
 
+/** Each class gets its own share of rows: a large machine has enough real-time threads to fill a table. */
+static void rank(struct td_measure *measure)
+{
+	struct td_groups *groups = &measure->request.groups;
+	td_vec_sort(&groups->all, realtime_then_worst);
+	size_t realtime = 0;
+	while (realtime < groups->all.count && td_is_realtime(groups->all.at[realtime].priority))
+		realtime++;
+	size_t shown = td_min(realtime, measure->rows);
+	for (size_t i = realtime; i < td_min(groups->all.count, realtime + measure->rows); i++) {
+		struct td_group other = groups->all.at[i];
+		groups->all.at[i] = groups->all.at[shown];
+		groups->all.at[shown++] = other;
+	}
+	measure->rows = shown;
+}
+
 static struct td_error *measure_waits(struct td_reporter *reporter, const char *kind,
 				      struct td_measure *measure, struct watcher **watcher)
 {
@@ -95,7 +112,7 @@ static struct td_error *measure_waits(struct td_reporter *reporter, const char *
 		const int64_t *best = td_map_get(&(*watcher)->priorities, group->utid);
 		group->priority = best ? *best : TD_UNKNOWN;
 	}
-	td_vec_sort(&measure->request.groups.all, realtime_then_worst);
+	rank(measure);
 	return NULL;
 }
 

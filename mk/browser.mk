@@ -1,0 +1,6 @@
+# make test-browser   the HTML report and the flame graph, in headless Chromium ($CHROMIUM names another)
+
+.PHONY: test-browser
+
+test-browser: all
+	$(PYTHON) -m pytest -q tests/browser
