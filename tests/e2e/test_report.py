@@ -1,6 +1,7 @@
 """The report's sections and formats. tests/browser has what needs a browser."""
 
 import html
+import json
 import re
 import shlex
 import shutil
@@ -33,10 +34,10 @@ def tables_in(member):
 @pytest.mark.parametrize("name", [*SAMPLES, "empty.dat", "tsc.dat", "overwritten.dat", "osnoise.dat"])
 def test_every_recording_gets_each_section_or_the_way_to_record_it(imported, tmp_path, name):
     database = imported(name)
-    summary = run("tdreport", database, "-o", "-", "-o", tmp_path / "r.html", "-o", tmp_path / "r.md").stdout
+    summary = run("tdreport", database, "-o", "-", "-o", tmp_path / "r.html", "-o", tmp_path / "r.json").stdout
     assert len(summary.splitlines()) <= 45
     assert (tmp_path / "r.html").stat().st_size < 2_000_000
-    whole = report(database)
+    whole = json.loads((tmp_path / "r.json").read_text())
     assert [key for key in whole if key in SECTIONS] == SECTIONS
     assert whole["recording"]["events"] == value(database, "SELECT count(*) FROM events")
     for key in SECTIONS[2:]:
@@ -117,6 +118,7 @@ def test_real_time_threads_come_first_but_leave_room_and_a_starving_thread_is_th
                      6: ("starved", 120)})
     for pid, latency in [(1, 2000), (2, 3000), (3, 1000), (4, 900_000), (5, 5000)]:
         script.cycles(pid * MS, pid, [latency])
+    script.switch(9 * MS, 1)
     script.wake(10 * MS, 6)
     script.mark(50 * MS)
     rows = report(script.write(tmp_path / "ranks.dat"), "--limit", 2)["latency"]["wakeup"]["rows"]
@@ -185,11 +187,11 @@ def test_stacks_of_functions_hold_all_self_time_under_the_right_callers(imported
 
 
 def test_names_stay_text_in_every_format(imported, tmp_path):
-    files = [tmp_path / f"r.{extension}" for extension in ("txt", "md", "html")]
+    files = [tmp_path / f"r.{extension}" for extension in ("txt", "md", "html", "json")]
     run("tdreport", imported("sched-mix.dat"), *(word for file in files for word in ("-o", file)))
-    text, markdown, page = (file.read_text() for file in files)
+    text, markdown, page, data = (file.read_text() for file in files)
     rendered_markdown = html.unescape(re.sub(r"\\([\\`*_\[\]|~$#])", r"\1", markdown))
-    in_json = {row["comm"] for row in report(imported("sched-mix.dat"))["latency"]["wakeup"]["rows"]}
+    in_json = {row.get("comm") for table in tables_in(json.loads(data)) for row in table["rows"]}
     for name in planted_names():
         assert name in text and name in rendered_markdown and name in html.unescape(page)
         assert name.replace("\\x09", "\t").replace("\\x0a", "\n") in in_json
