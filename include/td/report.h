@@ -20,7 +20,7 @@ struct td_report_options {
 	struct td_selection selection;
 	const struct td_verdicts *verdicts; // to show in the report; or NULL
 	unsigned incidents; // the most delays to explain; 0 is 5
-	unsigned rows; // the most rows of a ranking; 0 is 20
+	unsigned rows; // the most rows of a ranking; 0 is 20, and 100 for wakeups
 	bool no_stacks; // leave out the flame graphs, which need the traced programs' files
 };
 

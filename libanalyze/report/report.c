@@ -5,6 +5,7 @@
 enum {
 	DEFAULT_INCIDENTS = 5,
 	DEFAULT_ROWS = 20,
+	DEFAULT_WAKEUP_ROWS = 100, // readers look for their own thread there
 };
 
 static struct td_error *(*const sections[])(struct td_reporter *) = {
@@ -44,6 +45,7 @@ struct td_error *td_report_new(struct td_db *db, const struct td_report_options 
 	td_scoped(reporter) struct td_reporter reporter = { db };
 	TD_TRY(td_options_copy(&reporter.options, sizeof(reporter.options), options));
 	reporter.options.incidents = reporter.options.incidents ?: DEFAULT_INCIDENTS;
+	reporter.wakeup_rows = reporter.options.rows ?: DEFAULT_WAKEUP_ROWS;
 	reporter.options.rows = reporter.options.rows ?: DEFAULT_ROWS;
 	TD_TRY(td_scope_resolve(db, &reporter.options.selection, &reporter.scope));
 	TD_TRY(td_history_open(db, &reporter.history));

@@ -21,6 +21,7 @@ struct td_reporter {
 	struct td_report *report;
 	struct td_document *document; // the report's
 	struct td_report_options options; // with the defaults filled in
+	size_t wakeup_rows;
 	struct td_scope scope;
 	struct td_history *history;
 	int64_t from, to; // the selected time on the scheduler's clock; TD_UNKNOWN if the trace has no events

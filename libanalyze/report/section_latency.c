@@ -83,15 +83,15 @@ static int realtime_then_worst(const void *left, const void *right)
 }
 
 /** Each class gets its own share of rows: a large machine has enough real-time threads to fill a table. */
-static void rank(struct td_measure *measure)
+static void rank(struct td_measure *measure, size_t rows)
 {
 	struct td_groups *groups = &measure->request.groups;
 	td_vec_sort(&groups->all, realtime_then_worst);
 	size_t realtime = 0;
 	while (realtime < groups->all.count && td_is_realtime(groups->all.at[realtime].priority))
 		realtime++;
-	size_t shown = td_min(realtime, measure->rows);
-	for (size_t i = realtime; i < td_min(groups->all.count, realtime + measure->rows); i++) {
+	size_t shown = td_min(realtime, rows);
+	for (size_t i = realtime; i < td_min(groups->all.count, realtime + rows); i++) {
 		struct td_group other = groups->all.at[i];
 		groups->all.at[i] = groups->all.at[shown];
 		groups->all.at[shown++] = other;
@@ -112,7 +112,6 @@ static struct td_error *measure_waits(struct td_reporter *reporter, const char *
 		const int64_t *best = td_map_get(&(*watcher)->priorities, group->utid);
 		group->priority = best ? *best : TD_UNKNOWN;
 	}
-	rank(measure);
 	return NULL;
 }
 
@@ -153,6 +152,7 @@ static struct td_error *add_wakeups(struct td_reporter *reporter)
 	td_scoped(watcher) struct watcher *watcher = NULL;
 	td_scoped(measure) struct td_measure measure = { 0 };
 	TD_TRY(measure_waits(reporter, "wakeup", &measure, &watcher));
+	rank(&measure, reporter->wakeup_rows);
 	const struct td_groups *groups = &measure.request.groups;
 	if (!measure.recorded) {
 		td_measure_add_lack(reporter, &measure);
@@ -182,6 +182,7 @@ static struct td_error *add_preemptions(struct td_reporter *reporter)
 	td_scoped(watcher) struct watcher *watcher = NULL;
 	td_scoped(measure) struct td_measure measure = { 0 };
 	TD_TRY(measure_waits(reporter, "preempt", &measure, &watcher));
+	rank(&measure, reporter->options.rows);
 	if (!measure.recorded)
 		return NULL;
 	return td_measure_add_table(reporter, &measure, TD_BY_PRIORITY, 0);

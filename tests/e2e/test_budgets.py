@@ -28,7 +28,7 @@ def clean(tmp_path_factory):
 
 
 def judge(trace, *budgets, status):
-    return run("tdreport", trace, *(word for budget in budgets for word in ("--budget", budget)), status=status)
+    return run("tdreport", trace, *(f"--budget={budget}" for budget in budgets), status=status)
 
 
 def verdicts(trace, *args, status):
@@ -81,8 +81,9 @@ def test_a_breach_outranks_a_doubt_and_a_doubt_a_pass(clean):
 @pytest.mark.parametrize("budget, complaint", [
     ("", "start with a kind"), ("p99<1ms", "start with a kind"), ("wakeups max<1ms", "not a kind"),
     ("wakeup", "no limit"), ("wakeup comm=a", "no limit"), ("wakeup max<200", "not a duration"),
-    ("wakeup max<1,5ms", "not a duration"), ("wakeup max<", "not a duration"), ("wakeup max>1ms", "takes '<'"),
-    ("wakeup max=1ms", "takes '<'"), ("wakeup p0<1ms", "not a statistic"),
+    ("wakeup max<1,5ms", "not a duration"), ("wakeup max<", "not a duration"),
+    ("wakeup max>1ms", "takes '<'"), ("wakeup max=1ms", "takes '<'"),
+    ("wakeup p0<1ms", "not a statistic"),
     ("wakeup p101.5<1ms", "not a statistic"), ("wakeup p99.99999<1ms", "not a statistic"),
     ("wakeup comm='a max<1ms", "not closed"), ("wakeup pid=x max<1ms", "pid"),
     ("wakeup pid=1 pid=2 max<1ms", "twice"), ("wakeup audio max<1ms", "neither"),
@@ -102,7 +103,7 @@ def test_a_starving_thread_never_passes(tmp_path):
     [row] = verdicts(trace, "--budget", "wakeup comm=audio max<1ms", status=EXCEEDED)
     assert (row["offenders"][0]["ts"], row["value"]) == (START + 101 * MS, 499 * MS)
     assert "hog" in row["offenders"][0]["cause"]
-    assert "still unfinished at the end, after 499 ms" in words(judge(trace, "wakeup p50<1ms", status=UNKNOWN))
+    assert "unfinished at the end, after 499 ms" in words(judge(trace, "wakeup p50<1ms", status=UNKNOWN))
     judge(trace, "wakeup count<1000", "wakeup max<500ms", status=MET)
 
 

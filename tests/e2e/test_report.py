@@ -34,7 +34,7 @@ def tables_in(member):
 @pytest.mark.parametrize("name", [*SAMPLES, "empty.dat", "tsc.dat", "overwritten.dat", "osnoise.dat"])
 def test_every_recording_gets_each_section_or_the_way_to_record_it(imported, tmp_path, name):
     database = imported(name)
-    summary = run("tdreport", database, "-o", "-", "-o", tmp_path / "r.html", "-o", tmp_path / "r.json").stdout
+    summary = run("tdreport", database, "-o", "-", "-o", "r.html", "-o", "r.json", cwd=tmp_path).stdout
     assert len(summary.splitlines()) <= 45
     assert (tmp_path / "r.html").stat().st_size < 2_000_000
     whole = json.loads((tmp_path / "r.json").read_text())
@@ -106,7 +106,8 @@ def test_cpu_use_counts_a_thread_that_never_leaves_its_cpu(tmp_path):
     script.mark(200 * MS, cpu=1)
     trace = script.write(tmp_path / "hog.dat")
     cpus = report(trace)["cpus"]
-    assert [(row["busy"], row["known"]) for row in cpus["by_cpu"]["rows"]] == [(37.5, 400 * MS), (100, 400 * MS)]
+    assert [(row["busy"], row["known"]) for row in cpus["by_cpu"]["rows"]] == [
+        (37.5, 400 * MS), (100, 400 * MS)]
     assert cpus["by_cpu"]["rows"][0]["over_time"] == "█" * 10 + "▁" * 25 + "█" * 5
     assert [(row["comm"], row["total"]) for row in cpus["by_thread"]["rows"]] == [
         ("hog", 400 * MS), ("worker", 150 * MS)]
@@ -136,7 +137,8 @@ def test_last_moments_reach_back_for_a_quiet_cpu_and_stop_at_the_window(tmp_path
     last = report(trace)["last_moments"]
     quiet = last["cpus"]["rows"][1]
     assert (quiet["comm"], quiet["last_event"], quiet["silent_for"]) == ("stuck", "sched_switch", 70_000 * MS)
-    assert [row["ts"] for row in last["buffer0_cpu1"]["rows"]] == [START + i * 1000 * MS for i in range(11, 21)]
+    assert [row["ts"] for row in last["buffer0_cpu1"]["rows"]] == [
+        START + i * 1000 * MS for i in range(11, 21)]
     earlier = report(trace, "--to", "+2.5s")["last_moments"]["buffer0_cpu1"]["rows"]
     assert [row["ts"] for row in earlier] == [START + i * 1000 * MS for i in range(3)]
 
@@ -160,7 +162,8 @@ def test_a_large_busy_machine_keeps_the_html_small(tmp_path):
 
 
 def test_stacks_of_events_and_of_sleeps(imported):
-    stacks = report(imported("stacks.dat"), "--sysroot", recording("stacks-sysroot"), "--limit", 1000)["stacks"]
+    sysroot = recording("stacks-sysroot")
+    stacks = report(imported("stacks.dat"), "--sysroot", sysroot, "--limit", 1000)["stacks"]
 
     def weight(kind, column, pattern):
         return sum(row[column] for row in stacks[kind]["rows"] if re.fullmatch(pattern, row["stack"]))
@@ -183,7 +186,8 @@ def test_stacks_of_functions_hold_all_self_time_under_the_right_callers(imported
     assert folded == {(name, depth): total for name, depth, total in query(
         database, "SELECT name, depth, sum(self_dur) FROM span WHERE kind = 'function' AND quality <> 'cut' "
                   "AND self_dur > 0 GROUP BY 1, 2")}
-    assert any(re.search(";do_nanosleep;hrtimer_start_range_ns;.*enqueue_hrtimer$", row["stack"]) for row in rows)
+    chain = ";do_nanosleep;hrtimer_start_range_ns;.*enqueue_hrtimer$"
+    assert any(re.search(chain, row["stack"]) for row in rows)
 
 
 def test_names_stay_text_in_every_format(imported, tmp_path):
