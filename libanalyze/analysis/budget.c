@@ -145,11 +145,11 @@ static struct td_error *doubt_starvation(struct trial *trial)
 		return NULL;
 	struct td_latency_kind unfinished = { "preempt", .source = TD_FROM_WAITS,
 					      .condition = "dur IS NULL AND kind = 'preempt'" };
-	td_scoped(samples) struct td_samples waits = { 0 };
-	TD_TRY(td_samples_worst(trial->db, &(struct td_latency_query){ &unfinished, &trial->scope }, 1,
-				&waits));
-	const struct td_sample *wait = waits.all.at;
-	if (waits.all.count && wait->dur >= STARVING && is_over(budget, wait->dur))
+	td_scoped(groups) struct td_groups waits = { 0 };
+	TD_TRY(td_groups_collect(trial->db, &(struct td_latency_query){ &unfinished, &trial->scope }, 0,
+				 &waits));
+	const struct td_sample *wait = waits.open.all.at;
+	if (waits.open.all.count && wait->dur >= STARVING && is_over(budget, wait->dur))
 		td_buf_printf(&trial->doubts,
 			      " %s (%" PRId64 ") was preempted and had not run again at the end, after %s.",
 			      wait->comm ?: "<...>", wait->pid, td_duration_text(wait->dur, false).text);

@@ -9,9 +9,9 @@ enum {
 };
 
 static struct td_error *(*const sections[])(struct td_reporter *) = {
-	td_report_findings, td_report_budgets, td_report_recording,
-	td_report_cpus,	    td_report_latency, td_report_incidents,
-	td_report_work,	    td_report_stacks,  td_report_last_moments,
+	td_report_findings, td_report_budgets,	    td_report_recording, td_report_cpus,
+	td_report_latency,  td_report_incidents,    td_report_work,	 td_report_stacks,
+	td_report_counters, td_report_last_moments,
 };
 
 static void td_drop_reporter(struct td_reporter *reporter)

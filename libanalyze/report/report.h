@@ -36,6 +36,7 @@ struct td_error *td_report_incidents(struct td_reporter *reporter);
 /** Interrupts, system calls, I/O, functions, and whatever other spans the trace has. */
 struct td_error *td_report_work(struct td_reporter *reporter);
 struct td_error *td_report_stacks(struct td_reporter *reporter);
+struct td_error *td_report_counters(struct td_reporter *reporter);
 struct td_error *td_report_last_moments(struct td_reporter *reporter);
 
 /* The rest is in parts.c. Text lasts as long as the document. */
