@@ -70,14 +70,13 @@ class Error(Exception):
 
 
 def locate(name: str) -> str:
-    """In $TDTOOLS_LIB, the build tree or a folder above this package; failing that, the loader searches."""
+    """In $TDTOOLS_LIB, where make install put it, or in the build tree; else the loader searches."""
     if "TDTOOLS_LIB" in os.environ:
         return str(Path(os.environ["TDTOOLS_LIB"]).resolve() / name)
     package = Path(__file__).resolve().parent
-    folders = [package.parent.parent / "build/lib"] if package.parent.name == "python" else []
-    folders += [above / part for above in package.parents if above.name.startswith("lib")
-                for part in ("", "tdtools")]
-    return next((str(folder / name) for folder in folders if (folder / name).is_file()), name)
+    note = package / "library-folder"
+    folder = Path(note.read_text().rstrip("\n")) if note.is_file() else package.parent.parent / "build/lib"
+    return str(folder / name) if (folder / name).is_file() else name
 
 
 def _load() -> ctypes.CDLL:
