@@ -198,12 +198,8 @@ static void put_caption(struct td_printer *printer, const char *before, const ch
 	td_buf_puts(&printer->pending, after);
 }
 
-struct td_error *td_table_print(const struct td_table *table, const struct td_print_options *options,
-				FILE *out)
+static struct td_error *print_table(struct td_printer *printer, const struct td_table *table)
 {
-	td_scoped(printer) struct td_printer *printer = NULL;
-	TD_TRY(td_printer_new(td_table_column(table, 0), td_table_column_count(table), options, out,
-			      &printer));
 	printer->options.ticks = td_table_in_ticks(table);
 	bool markdown = printer->options.format == TD_FORMAT_MARKDOWN;
 	put_caption(printer, markdown ? "### " : "", td_table_title(table), "\n\n");
@@ -213,4 +209,13 @@ struct td_error *td_table_print(const struct td_table *table, const struct td_pr
 	for (size_t i = 0; td_table_note(table, i); i++)
 		put_caption(printer, markdown || !i ? "\nNote: " : "Note: ", td_table_note(table, i), "\n");
 	return write_pending(printer);
+}
+
+struct td_error *td_table_print(const struct td_table *table, const struct td_print_options *options,
+				FILE *out)
+{
+	td_scoped(printer) struct td_printer *printer = NULL;
+	struct td_error *error = td_printer_new(td_table_column(table, 0), td_table_column_count(table),
+						options, out, &printer);
+	return printer ? print_table(printer, table) : error;
 }

@@ -67,8 +67,9 @@ static int plan(sqlite3_vtab *table, sqlite3_index_info *info)
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **cursor)
 {
 	(void)table;
-	*cursor = calloc(1, sizeof(struct cursor));
-	return *cursor ? SQLITE_OK : SQLITE_NOMEM;
+	struct cursor *made = calloc(1, sizeof(*made));
+	*cursor = (sqlite3_vtab_cursor *)made;
+	return made ? SQLITE_OK : SQLITE_NOMEM;
 }
 
 static int close_cursor(sqlite3_vtab_cursor *base)

@@ -86,9 +86,11 @@ static struct td_error *take_value(struct histogram *histogram, sqlite3_value *g
 static void add_row(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
 	struct histogram *histogram = sqlite3_aggregate_context(context, sizeof(*histogram));
-	struct td_error *error = !histogram  ? td_error_nomem()
-				 : count > 1 ? take_width(histogram, arguments[1])
-					     : NULL;
+	if (!histogram) {
+		sqlite3_result_error_nomem(context);
+		return;
+	}
+	struct td_error *error = count > 1 ? take_width(histogram, arguments[1]) : NULL;
 	if (!error)
 		error = take_value(histogram, arguments[0]);
 	if (error)

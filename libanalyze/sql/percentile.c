@@ -83,8 +83,11 @@ static void add_row(sqlite3_context *context, int count, sqlite3_value **argumen
 {
 	const struct method *method = sqlite3_user_data(context);
 	struct sample *sample = sqlite3_aggregate_context(context, sizeof(*sample));
-	struct td_error *error =
-		sample ? take_position(sample, method, count > 1 ? arguments[1] : NULL) : td_error_nomem();
+	if (!sample) {
+		sqlite3_result_error_nomem(context);
+		return;
+	}
+	struct td_error *error = take_position(sample, method, count > 1 ? arguments[1] : NULL);
 	if (!error)
 		error = take_value(sample, arguments[0]);
 	if (error)

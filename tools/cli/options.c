@@ -73,8 +73,10 @@ static void gather_options(void)
 	const struct cli_option *symbols = cli_tool->shared & CLI_SYMBOLS ? cli_symbol_options : NULL;
 	size_t own_count = count_options(cli_tool->options), count = own_count + count_options(symbols);
 	options = cli_allocated(calloc(count + shared_count + 1, sizeof(*options)));
-	for (size_t i = 0; i < count; i++)
-		options[i] = i < own_count ? cli_tool->options[i] : symbols[i - own_count];
+	for (size_t i = 0; i < own_count; i++)
+		options[i] = cli_tool->options[i];
+	for (size_t i = own_count; symbols && i < count; i++)
+		options[i] = symbols[i - own_count];
 	for (size_t i = 0; i < shared_count; i++) {
 		struct cli_option option = shared_options[i].option;
 		if ((shared_options[i].group & ~cli_tool->shared) || find_name(option.name))

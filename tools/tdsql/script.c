@@ -139,6 +139,9 @@ struct td_error *session_run_file(struct session *session, const char *path)
 	if (!is_stdin)
 		fclose(file);
 	if (!error) {
+		if (!strchr(script.data, '\n')) // SQL's comments do not end at a lone CR
+			for (char *at = script.data; (at = strchr(at, '\r'));)
+				*at = '\n';
 		size_t mark = strlen(byte_order_mark);
 		depth++;
 		error = session_run_script(
