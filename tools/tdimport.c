@@ -35,6 +35,9 @@ static const struct cli_tool tool = {
 			  .flag = &options.force },
 			{ "strict", 0, NULL, "Refuse a damaged trace, rather than salvage it",
 			  .flag = &options.strict },
+			{ "verify", 0, NULL,
+			  "Compare every event with libtracecmd's reading; a database already made from FILE is compared as it is",
+			  .flag = &options.verify },
 			{ "event", 'e', "GLOB", "Keep these events: a name, a system or system:name",
 			  .list = &events },
 			{ "filter", 'F', "FILTER", "Keep what matches, as in trace-cmd report -F",
@@ -91,11 +94,21 @@ static void print_summary(const struct td_import_summary *summary, const char *o
 	putchar('\n');
 }
 
+static void print_verdict(const struct td_import_summary *summary, const char *output)
+{
+	printf("verified against libtracecmd, %s events and %s fields are equal: ",
+	       td_count_text(summary->verified_events).text, td_count_text(summary->verified_fields).text);
+	td_print_safely(output, stdout);
+	putchar('\n');
+}
+
 int main(int argc, char **argv)
 {
 	const struct cli_arguments *arguments = cli_parse(&tool, argc, argv);
 	if (strcmp(writer, "bulk") != 0 && strcmp(writer, "sql") != 0)
 		cli_usage_error("--writer is bulk or sql, not '%s'", writer);
+	if (options.verify && options.into)
+		cli_usage_error("--verify is for traces, and --into for counter files");
 	const char *input = arguments->operand_count ? arguments->operands[0] : "trace.dat";
 	options.writer = strcmp(writer, "sql") == 0 ? TD_WRITER_SQL : TD_WRITER_BULK;
 	options.events = events.items;
@@ -110,9 +123,15 @@ int main(int argc, char **argv)
 	struct td_import_summary summary = { sizeof(summary) };
 	struct td_error *error = td_import(input, &options, &summary);
 	char *beside = td_import_default_output(input);
-	if (!error && !arguments->quiet && beside)
-		print_summary(&summary, options.into ?: options.output ?: beside);
+	const char *output = options.into ?: options.output ?: beside;
+	if (!error && !arguments->quiet && output) {
+		if (!summary.reused)
+			print_summary(&summary, output);
+		if (summary.verified)
+			print_verdict(&summary, output);
+	}
 	free(beside);
 	int status = cli_finish(error, NULL);
-	return status == CLI_DONE && summary.partial ? CLI_PARTIAL : status;
+	bool in_part = summary.partial || (options.verify && !summary.verified);
+	return status == CLI_DONE && in_part ? CLI_PARTIAL : status;
 }

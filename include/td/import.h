@@ -33,6 +33,11 @@ struct td_import_options {
 	const char *into; // add it to this database, in one transaction and only once, in place of an output
 	const char *at; // when its run began, as in struct td_selection
 	bool big_endian; // how to read a BPF map that has no BTF
+
+	// Compare every record and field with what libtracecmd reads, in a child process; a difference is
+	// TD_E_CORRUPT. An output that is already this file's whole import is compared as it is, unless other
+	// options ask for a new one. No other thread may be using SQLite.
+	bool verify;
 };
 
 struct td_import_summary {
@@ -45,6 +50,9 @@ struct td_import_summary {
 	bool partial; // the file was damaged; the observer was told how
 	bool counters; // it was a counter file, and only the two below are set
 	int64_t metrics, samples; // that were added
+	bool reused; // the output was only verified, and of the members above only events is set
+	bool verified; // if not, though it was asked for, the observer was told why
+	int64_t verified_events, verified_fields;
 };
 
 /**

@@ -10,6 +10,7 @@ struct packed {
 	struct td_bytes bytes;
 	size_t at;
 	struct td_abi abi;
+	struct td_function_namer namer;
 };
 
 struct conversion {
@@ -170,8 +171,23 @@ static bool is_packed_as_text(const struct packed *packed, char kind)
 	return true;
 }
 
+static bool add_function(struct td_buf *out, const struct conversion *how, struct packed *packed, char kind)
+{
+	struct packed rest = *packed;
+	uint64_t addr;
+	td_scoped(buf) struct td_buf name = { 0 };
+	if (!kind || !strchr("SsFf", kind) || !take_number(&rest, rest.abi.long_size, &addr) ||
+	    !rest.namer.name(rest.namer.context, addr, kind == 'S' || kind == 'F', &name))
+		return false;
+	add_text(out, how, td_buf_text(&name), -1);
+	*packed = rest;
+	return true;
+}
+
 static bool add_pointer(struct td_buf *out, struct conversion how, struct packed *packed, char kind)
 {
+	if (add_function(out, &how, packed, kind))
+		return true;
 	if (is_packed_as_text(packed, kind))
 		return add_string(out, &(struct conversion){ .precision = -1 }, packed);
 	how.letter = 'x';
@@ -208,9 +224,10 @@ static const char *add_conversion(struct td_buf *out, const char *format, struct
 	return format;
 }
 
-void td_bprint_format(struct td_buf *out, const char *format, struct td_bytes arguments, struct td_abi abi)
+void td_bprint_format(struct td_buf *out, const char *format, struct td_bytes arguments, struct td_abi abi,
+		      struct td_function_namer namer)
 {
-	struct packed packed = { .bytes = arguments, .abi = abi };
+	struct packed packed = { .bytes = arguments, .abi = abi, .namer = namer };
 	for (const char *percent; (percent = strchr(format, '%'));) {
 		td_buf_add(out, format, percent - format);
 		format = add_conversion(out, percent + 1, &packed);

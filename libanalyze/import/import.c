@@ -2,6 +2,7 @@
 
 #include "base/workers.h"
 #include "import/source.h"
+#include "import/verify.h"
 #include "store/db.h"
 #include "store/header.h"
 #include "store/output.h"
@@ -83,6 +84,9 @@ static struct td_error *fill(const char *path, const struct td_import_request *r
 	TD_TRY(td_source_record(sqlite, path, &source));
 	TD_TRY(td_db_warn_of_gaps(sqlite, path, told_of_gaps));
 	TD_TRY(td_loader_close(loader));
+	if (request->options->verify)
+		TD_TRY(td_verify(input->fd, request->partial_path, &request->options->observer,
+				 request->summary));
 	// A database with symbols or a rate that the trace lacks cannot be made again from the trace alone.
 	const struct td_import_options *options = request->options;
 	bool supplemented = options->clock_hz || options->kallsyms || options->vmlinux ||
@@ -112,8 +116,11 @@ static struct td_error *import(const char *path, const struct td_import_options 
 	if (options.into)
 		return td_import_counters_into(
 			name, &(struct td_import_request){ &options, &input, NULL, summary });
-	td_scoped(output) struct td_output *output = NULL;
 	const char *output_path = options.output ? options.output : beside;
+	if (options.verify && td_verify_may_reuse(input.source_fd, output_path, &options, summary))
+		return td_error_wrap(td_verify(input.fd, output_path, &options.observer, summary), "%s",
+				     output_path);
+	td_scoped(output) struct td_output *output = NULL;
 	TD_TRY(td_output_begin(output_path, input.source_fd, options.force, &output));
 	const struct td_import_request request = { &options, &input, td_output_partial_path(output),
 						   summary };

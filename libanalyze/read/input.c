@@ -27,8 +27,8 @@ static struct td_error *spool(int pipe, int scratch)
 		return td_error_nomem();
 	uint64_t offset = 0;
 	for (ssize_t got; (got = read(pipe, bytes, COPY_SIZE));) {
-		if (got < 0 && errno == EINTR)
-			continue;
+		if (got < 0 && errno == EINTR) // a pipe may never end, so a signal must
+			return td_error_new(TD_E_CANCELLED, "interrupted");
 		if (got < 0)
 			return td_error_errno("cannot read");
 		TD_TRY(write_scratch(scratch, bytes, got, offset));

@@ -52,6 +52,7 @@ struct td_trace {
 	struct td_damage damage;
 	struct td_source *source;
 	struct td_merge *merge;
+	struct td_message_symbols *symbols;
 	struct td_reader *reader; // only if it was opened by td_trace_open()
 };
 

@@ -1,11 +1,9 @@
 #include "read/trace.h"
 
-#include "format/bprint.h"
 #include "read/api/reader.h"
 #include "read/dat/dat.h"
 #include "read/merge.h"
-
-#include <inttypes.h>
+#include "read/message.h"
 
 struct td_error *td_trace_open_fd(int fd, const struct td_read_options *options, struct td_trace **trace)
 {
@@ -18,6 +16,9 @@ struct td_error *td_trace_open_fd(int fd, const struct td_read_options *options,
 	opened->catalog.stats = opened->options.stats;
 	opened->damage.strict = opened->options.strict;
 	pthread_mutex_init(&opened->damage.lock, NULL);
+	opened->symbols = td_message_symbols_new(opened);
+	if (!opened->symbols)
+		return td_error_nomem();
 	TD_TRY(td_dat_open(opened));
 	td_vec_each(name, &opened->info.names)
 		TD_TRY(td_map_put(&opened->names, name->pid, name));
@@ -39,6 +40,7 @@ void td_trace_close(struct td_trace *trace)
 	td_vec_free(&trace->info.maps);
 	td_vec_free(&trace->info.printk);
 	td_vec_free(&trace->info.options);
+	td_message_symbols_free(trace->symbols);
 	td_map_free(&trace->names);
 	td_catalog_free(&trace->catalog);
 	td_arena_free(&trace->arena);
@@ -105,31 +107,4 @@ void td_stream_add_gap(struct td_stream *stream, enum td_gap_kind kind, int64_t 
 	}
 	int64_t start_ts = stream->record.type ? stream->record.ts : TD_UNKNOWN;
 	stream->gaps[stream->gap_count++] = (struct td_gap){ kind, start_ts, TD_UNKNOWN, count };
-}
-
-static int compare_addr(const void *addr, const void *format)
-{
-	return td_compare(*(const uint64_t *)addr, ((const struct td_printk_format *)format)->addr);
-}
-
-void td_record_message(const struct td_trace *trace, const struct td_record *record, struct td_buf *out)
-{
-	const struct td_field *fmt = td_type_field(record->type, "fmt");
-	uint64_t addr = td_field_number(fmt ?: td_type_field(record->type, "str"), record, 0);
-	const struct td_printk_format *format = NULL;
-	if (trace->info.printk.count)
-		format = bsearch(&addr, trace->info.printk.at, trace->info.printk.count, sizeof(*format),
-				 compare_addr);
-
-	size_t start = out->size;
-	if (!format)
-		td_buf_printf(out, "(the trace has no text for 0x%" PRIx64 ")", addr);
-	else if (fmt)
-		td_bprint_format(out, format->text,
-				 td_field_bytes(td_type_field(record->type, "buf"), record),
-				 trace->catalog.abi);
-	else
-		td_buf_puts(out, format->text);
-	if (out->size > start && out->data[out->size - 1] == '\n')
-		td_buf_truncate(out, out->size - 1);
 }
