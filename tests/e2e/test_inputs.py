@@ -1,0 +1,135 @@
+"""Packed, piped and foreign input, and the limits of docs/limits.md."""
+
+import bz2
+import gzip
+import io
+import lzma
+import resource
+import tarfile
+
+import pytest
+
+from support import tracedat
+from support.showcase import showcase
+from support.tools import SANITIZED, query, run, value
+from support.tracedat import Trace, zstd_compress
+
+PLAIN = showcase(version=6).to_bytes()
+EVENTS = 18
+
+
+def in_two_parts(pack):
+    return pack(PLAIN[:5000]) + pack(PLAIN[5000:])
+
+
+def tar_of(data):
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w") as archive:
+        member = tarfile.TarInfo("trace.dat")
+        member.size = len(data)
+        archive.addfile(member, io.BytesIO(data))
+    return out.getvalue()
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize("data", [
+    PLAIN, in_two_parts(gzip.compress) + bytes(512), in_two_parts(zstd_compress), gzip.compress(zstd_compress(PLAIN)),
+], ids=["plain", "gzip", "zstd", "both"])
+def test_packed_and_piped(data, piped, tmp_path):
+    (tmp_path / "in").write_bytes(data)
+    run("tdimport", "-" if piped else tmp_path / "in", "-o", tmp_path / "t.db", input=data, text=False)
+    assert value(tmp_path / "t.db", "SELECT count(*) FROM events") == EVENTS
+
+
+def test_a_cut_gzip_stream_gives_what_it_has(tmp_path):
+    (tmp_path / "t.dat.gz").write_bytes(gzip.compress(PLAIN)[:-80])
+    assert "gzip stream is cut short" in run("tdimport", tmp_path / "t.dat.gz", status=3).stderr
+    assert 0 < value(tmp_path / "t.db", "SELECT count(*) FROM events") < EVENTS
+    assert query(tmp_path / "t.db", "SELECT 1 FROM lost WHERE kind = 'damaged'")
+    run("tdimport", tmp_path / "t.dat.gz", "--strict", status=1)
+
+
+FOREIGN = {
+    "perf.data": b"PERFILE2" + bytes(100),
+    "traceconv systrace": b"\n\x04\x08\x01\x10\x02" * 3,
+    "CTF": b"\xc1\x1f\xfc\xc1" + bytes(100),
+    "tar -xf": gzip.compress(tar_of(PLAIN)),
+    "xz -d": lzma.compress(PLAIN, preset=0),
+    "bzip2 -d": bz2.compress(PLAIN),
+}
+
+
+@pytest.mark.parametrize("words", FOREIGN)
+def test_foreign_files_are_named(words, tmp_path):
+    (tmp_path / "t.dat").write_bytes(FOREIGN[words])
+    [line] = run("tdimport", tmp_path / "t.dat", status=1).stderr.splitlines()
+    assert words in line
+
+
+def with_event(**layout):
+    trace = Trace(**layout)
+    trace.add(1, 0, "softirq_entry")
+    return trace
+
+
+def with_options(options):
+    trace = with_event()
+    for option in options:
+        trace.option(*option)
+    return trace.to_bytes()
+
+
+def with_block(index, block, **layout):
+    trace = with_event(**layout)
+    blocks = trace.blocks()
+    blocks[index] = block(trace)
+    trace.blocks = lambda: blocks
+    return trace.to_bytes()
+
+
+def many_fields():
+    trace = Trace()
+    trace.define("demo", "wide", [f"u8 f{index}" for index in range(1025)])
+    trace.add(1, 0, "wide")
+    return trace.to_bytes()
+
+
+def chunk_bomb():
+    trace = with_event(compression="zstd", page_size=1 << 16)
+    chunk = trace.compressed(trace.page(1, b"") * 256)
+    trace.chunks = lambda data: trace.counted([chunk] * 100)
+    return trace.to_bytes()
+
+
+def claiming(size, claim):
+    """A compressed file in which the block of this plain size claims another."""
+    trace = with_event(compression="zstd")
+    magic = zstd_compress(b"")[:4]
+    return trace.to_bytes().replace(trace.number(size(trace), 4) + magic, trace.number(claim, 4) + magic)
+
+
+OVER_THE_LIMIT = {
+    "limit of 8192": lambda: with_options([(tracedat.CPUCOUNT, (8193).to_bytes(4, "little"))]),
+    "limit of 256 buffers": lambda: with_options((tracedat.CPUSTAT, f"\nBuffer: {n}\n") for n in range(256)),
+    "limit of 65536 event formats": lambda: with_block(1, lambda t: t.counted([t.sized("", 8)] * 65537)),
+    "limit of 4095 bytes": lambda: with_block(2, lambda t: t.counted([b"x" * 5000]), version=6),
+    "limit of 1024 fields": many_fields,
+    "and 8 MiB": lambda: PLAIN[:14] + (16 << 20).to_bytes(4, "little") + PLAIN[18:],
+    "limit of 1000 times": chunk_bomb,
+    "limit of 256 MiB": lambda: claiming(lambda trace: len(trace.blocks()[2]), 1 << 31),
+    "oversized chunk": lambda: claiming(lambda trace: trace.page_size, 1 << 31),
+    "limit of 3 times": lambda: gzip.compress(gzip.compress(gzip.compress(gzip.compress(PLAIN)))),
+}
+
+
+def confine():
+    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+    if not SANITIZED:  # a sanitizer reserves terabytes
+        resource.setrlimit(resource.RLIMIT_AS, (400 << 20, 400 << 20))
+
+
+@pytest.mark.parametrize("words", OVER_THE_LIMIT)
+def test_limits(words, tmp_path):
+    (tmp_path / "t.dat").write_bytes(OVER_THE_LIMIT[words]())
+    assert words in run("tdimport", tmp_path / "t.dat", "-j1", "--strict", status=1, preexec_fn=confine).stderr
+    assert not (tmp_path / "t.db").exists()

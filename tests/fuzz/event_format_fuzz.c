@@ -1,0 +1,40 @@
+/* A format file, which is also taken for a record of its own event, and for trace_printk()'s arguments. */
+#include "format/bprint.h"
+#include "format/catalog.h"
+#include "fuzz/support.h"
+
+static bool name_nothing(void *context, uint64_t addr, bool with_offset, struct td_buf *out)
+{
+	(void)context, (void)addr, (void)with_offset, (void)out;
+	return false;
+}
+
+static void read_field(const struct td_field *field, const struct td_record *record)
+{
+	struct td_bytes bytes = td_field_bytes(field, record);
+	require(!bytes.data || (bytes.data >= record->data && bytes.data + bytes.size <= record->data + record->size));
+	int64_t numbers[4];
+	size_t size;
+	td_record_number(record, field, numbers);
+	td_record_string(record, field, &size);
+	td_record_array(record, field, numbers, td_countof(numbers));
+	td_record_stack(record, field, (uint64_t *)numbers, td_countof(numbers));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct td_catalog catalog = { .abi = { size & 1 ? 4 : 8, size & 2 } };
+	struct td_bytes bytes = { data, size };
+	const struct td_event_type *type;
+	const struct td_catalog_entry *entry;
+	if (succeeds(td_catalog_add(&catalog, size & 4 ? "ftrace" : "syscalls", bytes, &type)) && type &&
+	    succeeds(td_catalog_get(&catalog, type->id, &entry))) {
+		struct td_record record = { .type = type, .data = data, .size = size };
+		for (size_t i = 0; i < type->field_count; i++)
+			read_field(&type->fields[i], &record);
+		td_scoped(buf) struct td_buf message = { 0 };
+		td_bprint_format(&message, type->format, bytes, catalog.abi, (struct td_function_namer){ name_nothing });
+	}
+	td_catalog_free(&catalog);
+	return 0;
+}

@@ -1,0 +1,47 @@
+"""seeds.py NAME FOLDER: write the seeds of a fuzz target, which the function NAME here gives, and its findings."""
+
+import gzip
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from support.showcase import LAYOUTS, showcase
+from support.tracedat import zstd_compress
+
+HERE = Path(__file__).resolve().parent
+SAMPLES = HERE.parents[1] / "samples"
+
+
+def tracedat():
+    for layout in LAYOUTS:
+        yield showcase(**{**layout, "page_size": 256}).to_bytes()
+
+
+def event_format():
+    dump = ["trace-cmd", "dump", "--ftrace-events", "--events", "-i", SAMPLES / "traces" / "probes.dat"]
+    text = subprocess.run(dump, capture_output=True, check=True).stdout
+    yield from re.findall(rb"^name: .*?^print fmt: .*?$", text, re.M | re.S)[::16]
+    yield from (event.format.encode() for event in showcase().events.values())
+
+
+def event_filter():
+    yield b"sched_switch: prev_pid == 0 && (next_prio < -1 || !(prev_state & 0x3))"
+    yield b"sched/.*, ftrace: COMM =~ '^app' || next_comm != \"x\" || common_pid % CPU + 1 >= 2 << 1"
+
+
+def packed_input():
+    plain = showcase(page_size=256).to_bytes()
+    yield from (gzip.compress(plain, mtime=0) * 2, zstd_compress(plain), zstd_compress(gzip.compress(plain, mtime=0)))
+    yield from (b"PERFILE2", b"\n\x04\x08\x01\x10\x02" * 3)
+
+
+def write(name, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    findings = [path.read_bytes() for path in sorted(HERE.glob(f"findings/{name}/*"))]
+    for index, seed in enumerate([*globals()[name](), *findings]):
+        (folder / f"seed-{index}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    write(sys.argv[1], Path(sys.argv[2]))
