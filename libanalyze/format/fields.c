@@ -1,6 +1,6 @@
 /*
  * libtraceevent gives up on a format at the first field that it does not understand, and keeps quiet about
- * it. So it gets the fields one at a time, and one that it rejects is offered again as plain bytes.
+ * it. So it gets the fields one at a time, and one that it rejects is offered again without its type.
  */
 #include "format/fields.h"
 
@@ -10,10 +10,12 @@
 #include "format/tep.h"
 
 #include <ctype.h>
+#include <pthread.h>
+#include <regex.h>
 
 static const struct td_anomaly raw_field = {
-	"fields_kept_as_bytes",
-	"Fields whose declaration was not understood; their columns hold the raw bytes",
+	"fields_kept_raw",
+	"Fields whose declaration was not understood; they are kept as plain numbers or bytes",
 };
 static const struct td_anomaly skipped_field = {
 	"fields_skipped",
@@ -34,13 +36,36 @@ static bool is_name_char(char c)
 	return isalnum((unsigned char)c) || c == '_';
 }
 
-/* Quotes and control characters send the library's tokenizer down paths that a field never needs. */
+#define WORD "[[:alnum:]_]+"
+
+static regex_t usual_line;
+static bool has_usual_line;
+
+static void compile_usual_line(void)
+{
+	static const char pattern[] = "^[ \t]*field: ?" WORD "([ *]+" WORD "| ?\\*)+"
+				      "(\\[[[:alnum:]_ +*/()<-]*\\]( ?" WORD ")?)?;"
+				      "[ \t]*offset:[0-9]+;[ \t]*size:[0-9]+;([ \t]*signed:[0-9];)?$";
+	has_usual_line = regcomp(&usual_line, pattern, REG_EXTENDED | REG_NOSUB) == 0;
+}
+
+/* On many of the lines that it rejects, the library leaks or frees twice, so it never sees them. */
 static bool is_tame(const char *line)
 {
-	for (; *line; line++)
-		if (!is_name_char(*line) && !strchr(" \t:;*[]()+-/<", *line))
-			return false;
-	return true;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, compile_usual_line);
+	return has_usual_line && regexec(&usual_line, line, 0, NULL, 0) == 0 && !strstr(line, "_PR_FMT");
+}
+
+/* Such as __attribute__((btf_type_tag("user"))), in kernels that were built with clang. */
+static void remove_attributes(char *line)
+{
+	for (char *start; (start = strstr(line, "__attribute__("));) {
+		char *end = strchr(start, '(') + 1;
+		for (int depth = 1; *end && depth; end++)
+			depth += (*end == '(') - (*end == ')');
+		memmove(start, end, strlen(end) + 1);
+	}
 }
 
 static struct td_error *parse_line(struct parser *parser, const char *line,
@@ -59,8 +84,8 @@ static struct td_error *parse_line(struct parser *parser, const char *line,
 	return NULL;
 }
 
-/* Offer the line with its declaration cut down to "u8 NAME[]". */
-static struct td_error *parse_line_as_bytes(struct parser *parser, const char *line,
+/* Offer the line with its declaration cut down to "opaque NAME", or "opaque NAME[]" for an array. */
+static struct td_error *parse_untyped(struct parser *parser, const char *line,
 					    const struct tep_format_field **field)
 {
 	const char *rest = strchrnul(line, ';');
@@ -70,8 +95,8 @@ static struct td_error *parse_line_as_bytes(struct parser *parser, const char *l
 	const char *name = end;
 	while (name > line && is_name_char(name[-1]))
 		name--;
-	char simple[TD_MAX_FIELD_LINE + 16];
-	snprintf(simple, sizeof(simple), "\tfield:u8 %.*s[]%s", (int)(end - name), name, rest);
+	char simple[TD_MAX_FIELD_LINE + 20];
+	snprintf(simple, sizeof(simple), "\tfield:opaque %.*s%s%s", (int)(end - name), name, memchr(line, '[', rest - line) ? "[]" : "", rest);
 	return name == end ? NULL : parse_line(parser, simple, field);
 }
 
@@ -81,9 +106,10 @@ static struct td_error *add_field(struct parser *parser, const char *start, size
 	char line[TD_MAX_FIELD_LINE];
 	if (size < sizeof(line)) {
 		snprintf(line, sizeof(line), "%.*s", (int)size, start);
-		TD_TRY(parse_line(parser, line, &parsed));
+		remove_attributes(line);
+TD_TRY(parse_line(parser, line, &parsed));
 		if (!parsed) {
-			TD_TRY(parse_line_as_bytes(parser, line, &parsed));
+			TD_TRY(parse_untyped(parser, line, &parsed));
 			if (parsed)
 				td_stats_add(parser->stats, &raw_field, 1);
 		}

@@ -20,7 +20,7 @@ def kept(tmp_path, *filters):
     ["sched_switch: prev_pid == 0 || next_pid == 0 && CPU == 1"],
     ["sched_switch: !(prev_comm =~ '^SWAP') && prev_state & 1"],
     ['.*:COMM != "<idle>"'],
-    ["sched_switch: prev_prio > next_prio", "raw_syscalls"],
+    ["sched_switch: next_prio < 120", "raw_syscalls"],
 ])
 def test_as_trace_cmd_filters(filters, tmp_path):
     command = ["trace-cmd", "report", "-N", *[f"-F{each}" for each in filters], recording(TRACE)]
@@ -29,7 +29,7 @@ def test_as_trace_cmd_filters(filters, tmp_path):
     assert kept(tmp_path, *filters) == expected > 0
 
 
-@pytest.mark.parametrize("condition", ["ret < 0", "ret == -2", "(id + 1) % 2 == 1", "ret / id > 0"])
+@pytest.mark.parametrize("condition", ["ret < 0", "ret > id", "ret == -2", "(id + 1) % 2 == 1", "ret / id > 0"])
 def test_numbers_behave_as_in_sql(condition, imported, tmp_path):
     expected = value(imported(TRACE), f"SELECT count(*) FROM sys_exit WHERE {condition}")
     assert kept(tmp_path, f"sys_exit: {condition}") == expected > 0

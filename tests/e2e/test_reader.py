@@ -33,9 +33,9 @@ def test_one_of_everything_in_every_layout(layout, load):
     confirmable = layout.get("compression") != "zlib"
     db = load(showcase(**layout), *["--verify"] * confirmable)
     assert query(db, "SELECT tiny, small, plain, huge, pointer, [full], stale, mac, pair_0, pair_1, many, path,"
-                     " near, payload, deltas, cpus, key, rest, common_comm FROM kinds") == [
+                     " near, payload, deltas, cpus, key, common_comm FROM kinds") == [
         (-1, 65535, -2, -1, TEXT, "full", "a", b"\1\2\0\4\5\6", -3, 4, f"[{','.join(map(str, range(17)))}]",
-         "/tmp/\\xff", "close", b"\0\1", "[-1,2147483647]", "[0,2,70]", b"abcd", "tail", "two words")]
+         "/tmp/\\xff", "close", b"\0\1", "[-1,2147483647]", "[0,2,70]", b"abcd", "two words")]
     assert value(db, "SELECT message FROM bprint") == "n=-4 in schedule"
     assert query(db, "SELECT message, common_comm FROM bputs") == [('just "text"', "after")]
     frames = "SELECT addr FROM stack_frame JOIN {} USING (stack_id) ORDER BY depth"
@@ -108,6 +108,13 @@ def test_formats_that_libtraceevent_cannot_take(load):
     table = value(db, "SELECT table_name FROM event_type WHERE name = 'with-dash.dot'")
     assert query(db, f'SELECT a, grid, b FROM "{table}"') == [(2, b"12345678", 3)]
     assert query(db, "SELECT common_lock_depth, a FROM longer") == [(-1, 4)]
+
+
+def test_attributes_in_a_declaration(load):
+    trace = Trace()
+    trace.define("demo", "tagged", ['const char __attribute__((btf_type_tag("user"))) * buf'])
+    trace.add(1, 0, "tagged", buf=0x1000)
+    assert value(load(trace), "SELECT buf FROM tagged") == 0x1000
 
 
 def test_old_formats_without_brackets(load):

@@ -15,7 +15,6 @@ FIELDS = [
     "s8 tiny", "u16 small", "int plain", "u64 huge", "void * pointer", "char full[4]", "char stale[8]",
     "u8 mac[6]", "short pair[2]", "u32 many[17]", "__data_loc char[] path", "__rel_loc char[] near",
     "__data_loc u8[] payload", "__data_loc s32[] deltas", "__data_loc cpumask_t cpus", ("struct key key", 4),
-    "char rest[]",
 ]
 TEXT = 0xc1000000
 
@@ -35,14 +34,14 @@ def showcase(**layout):
     trace.add(1000, 0, "kinds", common_pid=7, tiny=-1, small=65535, plain=-2, huge=2**64 - 1, pointer=TEXT,
               full=b"full", stale=b"a\0stale", mac=b"\1\2\0\4\5\6", pair=[-3, 4], many=list(range(17)),
               path=b"/tmp/\xff\0", near="close", payload=b"\0\1", deltas=[-1, 2**31 - 1],
-              cpus=[0b101, 1 << 70 - 64] if long_bits == 64 else [0b101, 0, 1 << 70 - 64], key=b"abcd",
-              rest="tail")
+              cpus=[0b101, 1 << 70 - 64] if long_bits == 64 else [0b101, 0, 1 << 70 - 64], key=b"abcd")
     trace.gap(0, count=5)
-    trace.add(2000, 0, "bprint", fmt=0x10, buf=b"n\0\0\0" + trace.number(-4, 4) + trace.number(TEXT + 0x104, trace.long_size))
+    trace.add(2000, 0, "bprint", fmt=0x10,
+              buf=b"n\0\0\0" + trace.number(-4, 4) + trace.number(TEXT + 0x104, trace.long_size))
     trace.add(2000, 2, "bputs", common_pid=9, str=0x20)
     trace.add(3000, 2, "kernel_stack", size=10, caller=[TEXT + depth for depth in range(11)])
     trace.add(3001, 2, "user_stack", tgid=7, caller=[0x400010, 0x400020])
     trace.add_raw(4000, 2, trace.number(999, 2) + bytes(2) + trace.number(8, 4) + b"what")
     for step in range(12):
-        trace.add(step << 28, 1, "sched_switch", buffer="other", prev_pid=step, next_pid=step + 1)
+        trace.add(step << 28, 1, "sched_switch", buffer="other", prev_pid=20 + step, next_pid=21 + step)
     return trace

@@ -11,6 +11,7 @@ struct scan {
 	size_t buffer;
 	unsigned next_cpu;
 	uint64_t page_size, end;
+	bool is_cut; // or ends in zeros
 };
 
 static bool is_empty(const struct td_dat_buffer *buffer, unsigned cpu)
@@ -115,19 +116,20 @@ static struct td_error *scan_plain(struct scan *scan, uint64_t start)
 			start = at;
 		}
 		latest = ts ?: latest;
+		scan->is_cut = !ts || scan->end == scan->dat->size;
 	}
 	return latest ? add_stream(scan, start, scan->end, scan->end == scan->dat->size) : NULL;
 }
 
 struct td_error *td_dat_recover_section(struct td_dat *dat, uint64_t start, uint64_t end, bool is_compressed)
 {
-	struct scan scan = { .dat = dat, .page_size = dat->trace->info.page_size, .end = end };
+	struct scan scan = { .dat = dat, .page_size = dat->trace->info.page_size, .end = end, .is_cut = end == dat->size };
 	TD_TRY((is_compressed ? scan_compressed : scan_plain)(&scan, page_after(&scan, start)));
 	if (!scan.next_cpu)
 		return NULL;
 	dat->buffers.at[scan.buffer].is_located = true;
 	dat->buffers.at[scan.buffer].is_compressed = is_compressed;
-	if (end == dat->size)
+	if (scan.is_cut)
 		TD_TRY(td_dat_mark_missing(dat, scan.buffer, scan.next_cpu));
 	return td_damage_note(&dat->trace->damage, "a CPU table is missing, so CPU numbers%s are inferred",
 			      dat->buffers.count > 1 ? " and instances" : "");
