@@ -117,6 +117,13 @@ def test_a_damaged_page(at, junk, intact, tmp_path):
     assert holes == [(2, 3 * PER_PAGE + intact, 4 * PER_PAGE + 1)]
 
 
+def test_zeros_from_within_the_cpu_table(tmp_path):
+    subject = Subject(ZSTD, tmp_path)
+    last_entry = subject.trace.link - 6 - 20
+    subject.data[last_entry:] = bytes(len(subject.data) - last_entry)
+    assert subject.salvage() == (dict.fromkeys(BUSY, PER_CPU), [])
+
+
 def test_options_that_loop(tmp_path):
     subject = Subject(ZSTD, tmp_path)
     link = subject.trace.link

@@ -89,28 +89,43 @@ static bool has_read(const struct chain *chain, uint64_t offset)
 	return false;
 }
 
+/* Zeros where the next option should be may have begun within the one before. */
+static bool continues_in_zeros(const struct td_cursor *options)
+{
+	static const uint8_t zeros[2 + 4];
+	return td_cursor_left(options) >= sizeof(zeros) &&
+	       memcmp(options->window.data + options->at, zeros, sizeof(zeros)) == 0;
+}
+
+static struct td_error *read_option_list(struct td_dat *dat, struct td_bytes list, uint64_t *next)
+{
+	td_scoped(cursor) struct td_cursor options =
+		td_cursor_in_memory(list, dat->big_endian, td_dat_block_name(TD_DAT_OPTIONS));
+	for (;;) {
+		unsigned id = td_cursor_number(&options, 2);
+		struct td_bytes payload = td_cursor_sized(&options, 4);
+		TD_TRY(td_cursor_check(&options));
+		if (id == TD_DAT_OPTIONS ? payload.size < 8 : continues_in_zeros(&options))
+			return td_error_new(TD_E_CORRUPT, "a list of options has no end");
+		if (id == TD_DAT_OPTIONS) {
+			*next = td_load(payload.data, 8, dat->big_endian);
+			return NULL;
+		}
+		TD_TRY(td_dat_read_option(dat, id, payload));
+	}
+}
+
 static struct td_error *read_options(struct td_dat *dat, struct chain *chain, uint64_t offset, uint64_t *next)
 {
 	if (chain->offsets.count == MAX_SECTIONS)
 		return td_error_new(TD_E_LIMIT, "more than the limit of %d options sections", MAX_SECTIONS);
 	TD_TRY(td_vec_push(&chain->offsets, offset));
-	td_scoped(cursor) struct td_cursor options = { 0 };
-	TD_TRY(td_dat_open_section(dat, TD_DAT_OPTIONS, offset, &options));
-	TD_TRY(td_dat_count_unpacked(dat, td_cursor_left(&options)));
-	for (;;) {
-		unsigned id = td_cursor_number(&options, 2);
-		struct td_bytes payload = td_cursor_sized(&options, 4);
-		TD_TRY(td_cursor_check(&options));
-		if (id != TD_DAT_OPTIONS) {
-			TD_TRY(td_dat_read_option(dat, id, payload));
-			continue;
-		}
-		if (payload.size < 8)
-			return td_error_new(TD_E_CORRUPT, "the options at byte %" PRIu64 " have no end",
-					    offset);
-		*next = td_load(payload.data, 8, dat->big_endian);
-		return NULL;
-	}
+	td_scoped(cursor) struct td_cursor section = { 0 };
+	TD_TRY(td_dat_open_section(dat, TD_DAT_OPTIONS, offset, &section));
+	struct td_bytes list =
+		td_cursor_take(&section, td_min(td_cursor_left(&section), TD_MAX_SECTION_SIZE));
+	TD_TRY(td_cursor_check(&section) ?: td_dat_count_unpacked(dat, list.size));
+	return read_option_list(dat, list, next);
 }
 
 static struct td_error *follow_chain(struct td_dat *dat, struct chain *chain, uint64_t offset)
