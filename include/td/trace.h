@@ -155,7 +155,7 @@ TD_API struct td_error *td_trace_add_handler(struct td_trace *trace, const char 
 TD_API struct td_error *td_trace_dispatch(struct td_trace *trace);
 /**
  * Write a record's own fields as "name=value name=value", or trace_printk()'s message, without a newline.
- * Control characters are written as \xNN.
+ * Control characters, and bytes that are not UTF-8, are written as \xNN.
  */
 TD_API struct td_error *td_record_print(const struct td_record *record, FILE *out);
 

@@ -1,4 +1,5 @@
 /* Handlers of events, and the text of a record that has none. */
+#include "base/text.h"
 #include "read/api/reader.h"
 
 #include <inttypes.h>
@@ -30,10 +31,23 @@ struct td_error *td_trace_dispatch(struct td_trace *trace)
 	}
 }
 
+static bool is_control(const uint8_t *at)
+{
+	return *at < ' ' || *at == 0x7f || (*at == 0xc2 && at[1] < 0xa0);
+}
+
 static void print_text(const void *text, size_t size, FILE *out)
 {
-	for (const uint8_t *at = text; size--; at++)
-		fprintf(out, *at < ' ' || *at == 0x7f ? "\\x%02x" : "%c", *at);
+	const uint8_t *bytes = text;
+	for (size_t at = 0; at < size;) {
+		size_t length = td_utf8_length(bytes + at, size - at);
+		if (!length || is_control(bytes + at)) {
+			fprintf(out, "\\x%02x", bytes[at++]);
+		} else {
+			fwrite(bytes + at, 1, length, out);
+			at += length;
+		}
+	}
 }
 
 static void print_number(const struct td_field *field, int64_t number, FILE *out)
