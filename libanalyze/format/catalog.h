@@ -28,6 +28,11 @@ struct td_error *td_catalog_add(struct td_catalog *catalog, const char *system, 
 struct td_error *td_catalog_parse(struct td_catalog *catalog, uint16_t id);
 void td_catalog_free(struct td_catalog *catalog);
 
+static inline bool td_catalog_describes(const struct td_catalog *catalog, uint16_t id)
+{
+	return id < catalog->by_id.count && catalog->by_id.at[id] && catalog->by_id.at[id]->type.format;
+}
+
 /** An id without a format gets a type with a single field, "data". */
 static inline struct td_error *td_catalog_get(struct td_catalog *catalog, uint16_t id,
 					      const struct td_catalog_entry **entry)

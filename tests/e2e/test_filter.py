@@ -29,7 +29,8 @@ def test_as_trace_cmd_filters(filters, tmp_path):
     assert kept(tmp_path, *filters) == expected > 0
 
 
-@pytest.mark.parametrize("condition", ["ret < 0", "ret > id", "ret == -2", "(id + 1) % 2 == 1", "ret / id > 0"])
+@pytest.mark.parametrize("condition", [
+    "ret < 0", "ret > id", "ret == -2", "(id + 1) % 2 == 1", "ret / id > 0"])
 def test_numbers_behave_as_in_sql(condition, imported, tmp_path):
     expected = value(imported(TRACE), f"SELECT count(*) FROM sys_exit WHERE {condition}")
     assert kept(tmp_path, f"sys_exit: {condition}") == expected > 0

@@ -33,7 +33,8 @@ def tar_of(data):
 
 @pytest.mark.parametrize("piped", [False, True])
 @pytest.mark.parametrize("data", [
-    PLAIN, in_two_parts(gzip.compress) + bytes(512), in_two_parts(zstd_compress), gzip.compress(zstd_compress(PLAIN)),
+    PLAIN, in_two_parts(gzip.compress) + bytes(512), in_two_parts(zstd_compress),
+    gzip.compress(zstd_compress(PLAIN)),
 ], ids=["plain", "gzip", "zstd", "both"])
 def test_packed_and_piped(data, piped, tmp_path):
     (tmp_path / "in").write_bytes(data)
@@ -131,5 +132,6 @@ def confine():
 @pytest.mark.parametrize("words", OVER_THE_LIMIT)
 def test_limits(words, tmp_path):
     (tmp_path / "t.dat").write_bytes(OVER_THE_LIMIT[words]())
-    assert words in run("tdimport", tmp_path / "t.dat", "-j1", "--strict", status=1, preexec_fn=confine).stderr
+    done = run("tdimport", tmp_path / "t.dat", "-j1", "--strict", status=1, preexec_fn=confine)
+    assert words in done.stderr
     assert not (tmp_path / "t.db").exists()

@@ -32,8 +32,8 @@ def ticking(stamps, **layout):
 def test_one_of_everything_in_every_layout(layout, load):
     confirmable = layout.get("compression") != "zlib"
     db = load(showcase(**layout), *["--verify"] * confirmable)
-    assert query(db, "SELECT tiny, small, plain, huge, pointer, [full], stale, mac, pair_0, pair_1, many, path,"
-                     " near, payload, deltas, cpus, key, common_comm FROM kinds") == [
+    assert query(db, "SELECT tiny, small, plain, huge, pointer, [full], stale, mac, pair_0, pair_1, many,"
+                     " path, near, payload, deltas, cpus, key, common_comm FROM kinds") == [
         (-1, 65535, -2, -1, TEXT, "full", "a", b"\1\2\0\4\5\6", -3, 4, f"[{','.join(map(str, range(17)))}]",
          "/tmp/\\xff", "close", b"\0\1", "[-1,2147483647]", "[0,2,70]", b"abcd", "two words")]
     assert value(db, "SELECT message FROM bprint") == "n=-4 in schedule"
@@ -151,7 +151,8 @@ def test_saved_names_with_blanks_newlines_or_nothing(load):
 def test_loss_marks_on_unusual_pages(load):
     trace = ticking([100])
     event = trace.event_entry(1, trace.number(trace.event("softirq_entry").id, 12))
-    trace.add_page(0, trace.page(200, trace.time_entry(tracedat.TIME_EXTEND, 50) + event, tracedat.Gap(2**33)))
+    extend = trace.time_entry(tracedat.TIME_EXTEND, 50)
+    trace.add_page(0, trace.page(200, extend + event, tracedat.Gap(2**33)))
     trace.add_page(0, trace.page(300, b"", tracedat.Gap(3)))
     trace.add_page(0, trace.page(400, event, tracedat.Gap(4)))
     trace.add_page(0, trace.page(500, event, tracedat.Gap(None)))
@@ -167,7 +168,8 @@ def test_absolute_stamps_keep_the_top_bits_and_padding_is_skipped(big_endian, lo
     edge = 3 << 59
     discarded = trace.entry(tracedat.PADDING, 7, trace.number(12, 4) + bytes(8))
     entries = (trace.time_entry(tracedat.TIME_STAMP, (edge - 50) % 2**59) + event + discarded + event
-               + trace.time_entry(tracedat.TIME_STAMP, 20) + event + trace.entry(tracedat.PADDING, 0, b"junk"))
+               + trace.time_entry(tracedat.TIME_STAMP, 20) + event
+               + trace.entry(tracedat.PADDING, 0, b"junk"))
     trace.add_page(0, trace.page(edge - 100, entries))
     assert times(load(trace)) == [edge - 49, edge - 41, edge + 21]
 
@@ -183,7 +185,8 @@ def test_cycles_then_date_and_offset(load):
     assert value(db, "SELECT ts_unit FROM buffer") == "ns"
 
 
-@pytest.mark.parametrize("interpolate, expected", [(0, [1500, 2500, 4700, 6200]), (1, [1401, 2600, 5150, 7100])])
+@pytest.mark.parametrize("interpolate, expected", [
+    (0, [1500, 2500, 4700, 6200]), (1, [1401, 2600, 5150, 7100])])
 def test_a_guests_time_shift(interpolate, expected, load):
     trace = ticking([500, 1500, 3500, 5000])
     samples = [1000, 2000, 4000], [1000, 1200, 1800], [2, 2, 2], [1, 1, 1]
@@ -199,7 +202,8 @@ def test_ticks_stay_unless_a_rate_is_given(load):
 
 
 @pytest.mark.parametrize("system, name, long_size, machine", [
-    ("irq_vectors", "reschedule_entry", 4, "i686"), ("ipi", "ipi_raise", 8, "aarch64"), ("demo", "x", 8, None)])
+    ("irq_vectors", "reschedule_entry", 4, "i686"), ("ipi", "ipi_raise", 8, "aarch64"),
+    ("demo", "x", 8, None)])
 def test_the_architecture_is_guessed_without_a_uname(system, name, long_size, machine, load):
     trace = ticking([1], uname=None, long_size=long_size)
     trace.define(system, name, [])

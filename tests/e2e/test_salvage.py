@@ -49,7 +49,8 @@ class Subject:
         self.warning = run("tdimport", self.path, status=3).stderr
         assert value(self.db, "SELECT count(*) FROM step WHERE ts != -n * 10") == 0
         return (dict(query(self.db, "SELECT common_cpu, count(*) FROM step GROUP BY 1")),
-                query(self.db, "SELECT cpu, start_ts / 10, end_ts / 10 FROM lost WHERE kind = 'damaged' ORDER BY 1"))
+                query(self.db, "SELECT cpu, start_ts / 10, end_ts / 10 FROM lost"
+                               " WHERE kind = 'damaged' ORDER BY 1"))
 
 
 @pytest.mark.parametrize("zeroed", [False, True], ids=["cut", "zeroed"])
@@ -106,8 +107,10 @@ def test_a_damaged_chunk(layout, where, tmp_path):
 
 @pytest.mark.parametrize("at, junk, intact", [
     (8, b"\xff\xff\1\0", 0), (0, bytes(PAGE), 0), (16 + 9 * 20, b"\0\0\0\0\xff\xff\xff\x7f", 9),
-    (16 + 9 * 20 + 14, bytes(PAGE - 210), 9),
-], ids=["page length", "page of zeros", "record length", "zeros from mid-record"])
+    (16 + 9 * 20 + 14, bytes(PAGE - 210), 9), (5, b"\x40", 0), (16 + 9 * 20, b"\xff" * 40, 9),
+    (16 + 9 * 20, random.Random(1).randbytes(200), 9),
+], ids=["page length", "page of zeros", "record length", "zeros from mid-record", "page time", "ones",
+        "garbage"])
 def test_a_damaged_page(at, junk, intact, tmp_path):
     subject = Subject(V6, tmp_path)
     at += subject.start(2) + 3 * PAGE

@@ -9,7 +9,8 @@ import pytest
 from support.showcase import showcase
 from support.tools import CORPUS, ROOT, recording, run, value
 
-LEFT_OUT = {"bench-mixed.dat", "funcgraph.dat", "osnoise.dat", "latency.dat", "latency-v6.dat", "k7.3-zlib.dat"}
+LEFT_OUT = {"bench-mixed.dat", "funcgraph.dat", "osnoise.dat", "latency.dat", "latency-v6.dat",
+            "k7.3-zlib.dat"}
 RECORDINGS = {path.name for folder in (ROOT / "samples" / "traces", CORPUS / "traces", CORPUS / "public")
               for path in folder.glob("*.dat*")}
 

@@ -1,4 +1,4 @@
-"""seeds.py NAME FOLDER: write the seeds of a fuzz target, which the function NAME here gives, and its findings."""
+"""seeds.py NAME FOLDER: write a fuzz target's findings, and the seeds that the function NAME gives."""
 
 import gzip
 import re
@@ -32,8 +32,17 @@ def event_filter():
 
 def packed_input():
     plain = showcase(page_size=256).to_bytes()
-    yield from (gzip.compress(plain, mtime=0) * 2, zstd_compress(plain), zstd_compress(gzip.compress(plain, mtime=0)))
+    zipped = gzip.compress(plain, mtime=0)
+    yield from (zipped * 2, zstd_compress(plain), zstd_compress(zipped))
     yield from (b"PERFILE2", b"\n\x04\x08\x01\x10\x02" * 3)
+
+
+def kallsyms():
+    yield showcase().kallsyms.encode() + b"c2000000 t probe\t[module]\nc2000040 00000010 T sized\n"
+
+
+def maps():
+    yield b"00400000-00401000 r-xp 00001000 08:01 42   /bin/two words\n7ff000-800000 rw-p 00000000 00:00 0\n"
 
 
 def write(name, folder):

@@ -216,6 +216,11 @@ struct td_error *td_pages_next(struct td_pages *pages, struct td_page *page)
 	}
 }
 
+struct td_bytes td_pages_peek(const struct td_pages *pages)
+{
+	return (struct td_bytes){ pages->bytes + pages->used, pages->size - pages->used };
+}
+
 void td_pages_skip_towards(struct td_pages *pages, uint64_t position)
 {
 	const struct td_dat_extent *extent = pages->extent;

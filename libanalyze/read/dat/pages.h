@@ -32,6 +32,8 @@ void td_pages_init(struct td_pages *pages, struct td_dat *dat, struct td_dat_ext
 		   struct td_stream *stream);
 /** The page lasts until the next call. */
 struct td_error *td_pages_next(struct td_pages *pages, struct td_page *page);
+/** What is at hand of the page after the current one. */
+struct td_bytes td_pages_peek(const struct td_pages *pages);
 /** Before the first page: skip as much as is known to come before the page of @position. */
 void td_pages_skip_towards(struct td_pages *pages, uint64_t position);
 /** Add a gap to the stream, and tell of the @fault unless that was done before. */

@@ -18,6 +18,10 @@ enum {
 #define COMMIT_HAS_LOST_COUNT (UINT32_C(1) << 30)
 #define COMMIT_LOST_EVENTS (UINT32_C(1) << 31)
 
+/* Clocks may step back a little. No page spans years. */
+#define TIME_SLACK (UINT64_C(1) << 30)
+#define MAX_PAGE_SPAN (UINT64_C(1) << 57)
+
 /* A position among one page's entries. */
 struct walk {
 	const uint8_t *at, *end;
@@ -37,6 +41,8 @@ struct dat_stream {
 	struct td_catalog *catalog;
 	uint64_t clock_hz;
 	struct td_page page;
+	bool is_page_checked;
+	uint64_t last_time; // of the last event, before any conversion
 	const char *fault; // why the page's entries end early, or NULL
 	struct td_pages pages;
 };
@@ -94,6 +100,58 @@ static inline __attribute__((always_inline)) enum step next_event(struct walk *w
 	return STEP_END;
 }
 
+static enum step walk_to_end(struct walk *walk, bool big_endian)
+{
+	struct td_bytes event;
+	enum step step;
+	do
+		step = next_event(walk, big_endian, &event);
+	while (step == STEP_EVENT);
+	return step;
+}
+
+/* The next page's time, if that is at hand and follows the last event's; otherwise 0. */
+static uint64_t next_page_time(const struct dat_stream *self)
+{
+	struct td_bytes next = td_pages_peek(&self->pages);
+	uint64_t time = next.size >= 8 ? td_load(next.data, 8, self->big_endian) : 0;
+	return time >= self->last_time ? time : 0;
+}
+
+/* Whether a page's @time lies outside those of its neighbours, which agree with each other. */
+static bool is_out_of_sequence(const struct dat_stream *self, uint64_t time)
+{
+	uint64_t next = next_page_time(self);
+	return next && (time + TIME_SLACK < self->last_time || time > next + TIME_SLACK);
+}
+
+/*
+ * Garbage easily reads as entries. An unknown id or a leap in time is therefore believed only if the rest of
+ * the page is in order, and ends before the next page begins.
+ */
+static __attribute__((noinline)) bool is_rest_of_page_sound(struct dat_stream *self)
+{
+	if (self->is_page_checked)
+		return true;
+	self->is_page_checked = true;
+	struct walk trial = self->walk;
+	if (walk_to_end(&trial, self->big_endian) == STEP_DAMAGE && !self->fault)
+		return false;
+	uint64_t next = next_page_time(self), start = td_load(self->page.data, 8, self->big_endian);
+	return trial.time < start + MAX_PAGE_SPAN && (!next || trial.time <= next + TIME_SLACK / 1024);
+}
+
+static inline enum step next_sound_event(struct dat_stream *self, struct td_bytes *event, uint16_t *id)
+{
+	uint64_t before = self->walk.time;
+	enum step step = next_event(&self->walk, self->big_endian, event);
+	if (td_unlikely(step != STEP_EVENT))
+		return step;
+	*id = td_load(event->data, 2, self->big_endian);
+	bool is_usual = self->walk.time - before < TIME_SLACK && td_catalog_describes(self->catalog, *id);
+	return td_likely(is_usual) || is_rest_of_page_sound(self) ? STEP_EVENT : STEP_DAMAGE;
+}
+
 /* Where zeros have replaced the end of a page, the event that they begin in would pass for whole. */
 static void drop_zeroed_end(struct dat_stream *self)
 {
@@ -103,12 +161,7 @@ static void drop_zeroed_end(struct dat_stream *self)
 	if (self->walk.end - zeros < 8)
 		return;
 	struct walk trial = self->walk;
-	struct td_bytes event;
-	enum step step;
-	do
-		step = next_event(&trial, self->big_endian, &event);
-	while (step == STEP_EVENT);
-	if (step == STEP_DAMAGE && trial.at + 4 > zeros) {
+	if (walk_to_end(&trial, self->big_endian) == STEP_DAMAGE && trial.at + 4 > zeros) {
 		self->walk.end = zeros;
 		self->fault = self->fault ?: "has a page that ends in zeros";
 	}
@@ -136,7 +189,8 @@ static void enter_page(struct dat_stream *self)
 	uint64_t time = td_load(page->data, 8, self->big_endian);
 	uint32_t commit = td_load(page->data + 8, long_size, self->big_endian);
 	size_t end = start + (commit & COMMIT_LENGTH);
-	if (end > self->pages.page_size || time > TD_TIME_LIMIT || (!time && !commit)) {
+	if (end > self->pages.page_size || time > TD_TIME_LIMIT || (!time && !commit) ||
+	    is_out_of_sequence(self, time)) {
 		self->fault = commit ? "has a damaged page" : "has a page of zeros";
 		return;
 	}
@@ -152,6 +206,7 @@ static __attribute__((noinline)) struct td_error *turn_page(struct dat_stream *s
 {
 	const char *fault = td_take(self->fault);
 	self->walk = (struct walk){ 0 };
+	self->is_page_checked = false;
 	if (fault || last_step == STEP_DAMAGE)
 		TD_TRY(td_pages_damaged(&self->pages, fault ?: "has a damaged record"));
 	TD_TRY(td_pages_next(&self->pages, &self->page));
@@ -165,8 +220,8 @@ static struct td_error *next_record(struct td_stream *stream)
 	struct dat_stream *self = (struct dat_stream *)stream;
 	struct td_record *record = &stream->record;
 	struct td_bytes event;
-	for (enum step step;
-	     td_unlikely((step = next_event(&self->walk, self->big_endian, &event)) != STEP_EVENT);) {
+	uint16_t id = 0;
+	for (enum step step; td_unlikely((step = next_sound_event(self, &event, &id)) != STEP_EVENT);) {
 		TD_TRY(turn_page(self, step));
 		if (!self->page.data) {
 			record->type = NULL;
@@ -174,12 +229,12 @@ static struct td_error *next_record(struct td_stream *stream)
 		}
 	}
 	const struct td_catalog_entry *entry;
-	TD_TRY(td_catalog_get(self->catalog, td_load(event.data, 2, self->big_endian), &entry));
+	TD_TRY(td_catalog_get(self->catalog, id, &entry));
 	record->type = &entry->type;
 	record->data = event.data;
 	record->size = event.size;
 	record->pid = td_field_number(entry->pid, record, 0);
-	record->ts = self->walk.time;
+	record->ts = self->last_time = self->walk.time;
 	if (td_unlikely(self->converts_time))
 		record->ts = td_clock_convert(&self->pages.dat->clock, record->cpu, self->clock_hz,
 					      self->walk.time);
