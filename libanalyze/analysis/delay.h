@@ -50,11 +50,14 @@ static inline int64_t td_delay_end(const struct td_delay *delay)
 	return td_time_add(delay->ts, delay->dur);
 }
 
+/** For td_vec_sort(). */
+int td_longest_delay_first(const void *left, const void *right);
+
 struct td_delay_query {
 	const struct td_scope *scope;
 	size_t count;
 	bool realtime; // only real-time threads
-	bool waits_only; // no sleeps
+	bool waits_only; // no sleeps, and no samples of timerlat
 	bool one_per_thread; // only the worst of each thread
 	int64_t *unranked; // optional: if the search of sleeps gave up, set to the longest that it left
 };

@@ -21,25 +21,32 @@ static void td_drop_machine(struct machine *machine)
 	td_vec_free(&machine->cpus);
 }
 
-/* A thread may raise its priority as it runs, so a long slice is judged by the switch that ends it too. */
+/*
+ * The real-time slices, and the long idle ones. A thread may make itself real-time as it runs, so a long
+ * slice that was not cut short by another thread is judged by the switch that ends it too.
+ */
 static struct td_error *select_slices(const struct td_history *history, sqlite3_stmt **rows)
 {
 	td_scoped(buf) struct td_buf priority = { 0 };
 	if (history->tables[TD_EVENT_SWITCH])
-		td_sql_append(&priority,
-			      "min(priority, coalesce((SELECT prev_prio FROM \"%w\" WHERE s.dur >= %lld AND "
-			      "ts = s.ts + s.dur AND common_cpu = s.cpu), priority))",
-			      history->tables[TD_EVENT_SWITCH], TD_SHORTEST_HOG);
+		td_sql_append(
+			&priority,
+			"CASE WHEN priority < %d OR dur < %lld THEN priority ELSE coalesce((SELECT prev_prio "
+			"FROM \"%w\" WHERE ts = s.ts + s.dur AND common_cpu = s.cpu), priority) END",
+			TD_FIRST_NORMAL_PRIORITY, TD_SHORTEST_HOG, history->tables[TD_EVENT_SWITCH]);
 	else
 		td_buf_puts(&priority, "priority");
 	TD_TRY(td_buf_check(&priority));
 	return td_sql_prepare(
 		history->db->sqlite, rows,
-		"SELECT ts, coalesce(ts + dur, %lld), utid, %s, utid IN (SELECT utid FROM thread WHERE is_idle) "
+		"WITH idle AS (SELECT utid FROM thread WHERE is_idle) "
+		"SELECT ts, coalesce(ts + dur, %lld), utid, %s, utid IN idle "
 		"FROM sched_slice s WHERE cpu = ?1 AND ts < ?3 AND ts >= coalesce("
 		"(SELECT ts FROM sched_slice WHERE cpu = ?1 AND ts <= ?2 ORDER BY ts DESC), ?2) AND "
-		"(priority < %d OR dur IS NULL OR dur >= %lld) AND quality != 'cut' ORDER BY ts, id",
-		history->last_ts, priority.data, TD_FIRST_NORMAL_PRIORITY, TD_SHORTEST_IDLE_WAIT);
+		"(priority < %d OR dur IS NULL OR dur >= %lld AND (utid IN idle OR dur >= %lld AND "
+		"end_state NOT IN ('R', 'R+'))) AND quality != 'cut' ORDER BY ts, id",
+		history->last_ts, priority.data, TD_FIRST_NORMAL_PRIORITY, TD_SHORTEST_IDLE_WAIT,
+		TD_SHORTEST_HOG);
 }
 
 static struct td_error *add_slice(struct cpu_slices *cpu, struct td_slice slice, bool is_idle)

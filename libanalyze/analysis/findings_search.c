@@ -2,10 +2,13 @@
 #include "analysis/finders.h"
 #include "analysis/ranking.h"
 
-/* Inversions and late timers take an explanation each, so the longest come first, and this ends the search.
+/* Inversions and late timers take an explanation each, so the longest come first, and these end the search.
  */
-static const int64_t MOST_EFFORT = 600000;
-static const int64_t EXPLANATION_EFFORT = 20;
+enum {
+	MOST_EFFORT = 600000,
+	EXPLANATION_EFFORT = 20,
+	MOST_LATE_TIMERS = 500,
+};
 
 /* The waits in scope that also meet @condition. */
 static struct td_error *select_waits(const struct td_search *search, const char *condition, td_waits *waits)
@@ -37,81 +40,88 @@ static struct td_error *suspect_sleep(struct td_history *history, const struct t
 	if (sleep.activity != TD_ASLEEP || sleep.cut || !sleep.name ||
 	    td_sleep_is_idle(sleep.name, wait->comm) || (!history->ticks && dur < TD_SHORTEST_INVERSION))
 		return NULL;
-	struct td_delay delay = { TD_DELAY_SLEEP, wait->utid, sleep.ts, dur, wait->cpu, dur, false };
+	struct td_delay delay = {
+		.kind = TD_DELAY_SLEEP, .utid = wait->utid, .ts = sleep.ts, .dur = dur, .cpu = wait->cpu
+	};
 	return td_vec_push(suspects, delay);
 }
 
-static struct td_error *suspect_timer(const struct td_wait *wait, td_delays *suspects)
+static struct td_error *examine_sleep(const struct td_search *search, const struct td_delay *delay)
 {
-	struct td_delay until_woken = td_delay_from_wait(wait);
-	until_woken.dur = td_time_sub(wait->ts, wait->due);
-	return td_vec_push(suspects, until_woken);
-}
-
-static struct td_error *list_suspects(const struct td_search *search, const td_waits *waits,
-				      td_delays *suspects)
-{
+	// The chain's waits for a CPU bound the inversion, and cost far less to find.
 	struct td_history *history = search->history;
-	td_vec_each(wait, waits) {
-		if (!td_is_realtime(wait->priority))
-			continue;
-		if (!wait->by_timer && wait->waker_context && strcmp(wait->waker_context, "task") == 0)
-			TD_TRY(suspect_sleep(history, wait, suspects));
-		if (!history->tables[TD_EVENT_TIMERLAT] && td_time_sub(wait->ts, wait->due) >= TD_LATE_TIMER)
-			TD_TRY(suspect_timer(wait, suspects));
-	}
-	const struct td_delay_query query = { .scope = search->scope,
-					      .count = MOST_EFFORT / EXPLANATION_EFFORT };
-	struct td_ranking samples = { .history = history, .query = &query, .bar = TD_LATE_TIMER };
-	struct td_error *error = td_rank_timerlat(&samples);
-	for (size_t i = 0; i < samples.best.count && !error; i++)
-		error = td_vec_push(suspects, samples.best.at[i].delay);
-	td_vec_free(&samples.best);
-	return error;
-}
-
-static struct td_error *examine(const struct td_search *search, const struct td_delay *delay)
-{
-	struct td_history *history = search->history;
-	if (delay->kind == TD_DELAY_SLEEP) {
-		// The chain's waits for a CPU bound the inversion, and cost far less to find.
-		struct td_state sleep;
-		int64_t stalled = 0;
-		TD_TRY(td_history_state(history, delay->utid, delay->ts, &sleep));
-		TD_TRY(td_chain_stall(history, delay->utid, &sleep, &stalled));
-		if (stalled < delay->dur / 10 || (!history->ticks && stalled < TD_SHORTEST_INVERSION))
-			return NULL;
-	}
+	struct td_state sleep;
+	int64_t stalled = 0;
+	TD_TRY(td_history_state(history, delay->utid, delay->ts, &sleep));
+	TD_TRY(td_chain_stall(history, delay->utid, &sleep, &stalled));
+	if (stalled < delay->dur / 10 || (!history->ticks && stalled < TD_SHORTEST_INVERSION))
+		return NULL;
 	history->effort += EXPLANATION_EFFORT;
 	td_scoped(explanation) struct td_explanation explanation = { 0 };
 	td_scoped(ledger) struct td_ledger ledger = { 0 };
 	TD_TRY(td_charge_delay(history, delay, &explanation, &ledger));
-	if (delay->kind == TD_DELAY_SLEEP)
-		return td_find_inversions(search, &ledger);
-	return td_find_late_timer(search, &ledger);
+	return td_find_inversions(search, &ledger);
 }
 
-static int longest_first(const void *left, const void *right)
-{
-	const struct td_delay *a = left, *b = right;
-	return a->dur != b->dur ? td_compare(b->dur, a->dur) : td_compare(a->ts, b->ts);
-}
-
-static struct td_error *examine_suspects(const struct td_search *search, const td_waits *waits)
+static struct td_error *search_inversions(const struct td_search *search, const td_waits *waits)
 {
 	struct td_history *history = search->history;
 	td_scoped(vec) td_delays suspects = { 0 };
-	TD_TRY(list_suspects(search, waits, &suspects));
-	td_vec_sort(&suspects, longest_first);
+	td_vec_each(wait, waits)
+		if (td_is_realtime(wait->priority) && !wait->by_timer && wait->waker != TD_UNKNOWN)
+			TD_TRY(suspect_sleep(history, wait, &suspects));
+	td_vec_sort(&suspects, td_longest_delay_first);
 	int64_t limit = history->effort + MOST_EFFORT;
 	td_vec_each(delay, &suspects) {
 		if (history->effort > limit)
 			return td_findings_note(
 				search->findings,
-				"Delays of %s or less were not all searched for inversions and late "
-				"timers: select a thread or a window to search them.",
+				"Sleeps of %s or less were not all searched for inversions; select a "
+				"thread or a window to search them.",
 				td_dur_of(history, delay->dur));
-		TD_TRY(examine(search, delay));
+		TD_TRY(examine_sleep(search, delay));
+	}
+	return NULL;
+}
+
+/* The samples of timerlat; and up to their wakeup, the waits of other real-time threads. */
+static struct td_error *list_late_timers(const struct td_search *search, const td_waits *waits,
+					 td_delays *late)
+{
+	const struct td_delay_query query = { .scope = search->scope, .count = MOST_LATE_TIMERS + 1 };
+	struct td_ranking samples = { .history = search->history, .query = &query, .bar = TD_LATE_TIMER };
+	struct td_error *error = td_rank_timerlat(&samples);
+	for (size_t i = 0; i < samples.best.count && !error; i++)
+		error = td_vec_push(late, samples.best.at[i].delay);
+	td_vec_free(&samples.best);
+	TD_TRY(error);
+	td_vec_each(wait, waits) {
+		struct td_delay delay = td_delay_from_wait(wait);
+		delay.dur = td_time_sub(wait->ts, wait->due);
+		bool sampled =
+			search->history->tables[TD_EVENT_TIMERLAT] && td_is_bound_kernel_thread(wait->comm);
+		if (td_is_realtime(wait->priority) && delay.dur >= TD_LATE_TIMER && !sampled)
+			TD_TRY(td_vec_push(late, delay));
+	}
+	td_vec_sort(late, td_longest_delay_first);
+	return NULL;
+}
+
+static struct td_error *search_late_timers(const struct td_search *search, const td_waits *waits)
+{
+	td_scoped(vec) td_delays late = { 0 };
+	TD_TRY(list_late_timers(search, waits, &late));
+	if (late.count > MOST_LATE_TIMERS) {
+		late.count = MOST_LATE_TIMERS;
+		TD_TRY(td_findings_note(search->findings,
+					"Only the worst %d late timers were examined and counted.",
+					MOST_LATE_TIMERS));
+	}
+	td_vec_each(delay, &late) {
+		td_scoped(explanation) struct td_explanation explanation = { 0 };
+		td_scoped(ledger) struct td_ledger ledger = { 0 };
+		TD_TRY(td_charge_delay(search->history, delay, &explanation, &ledger));
+		TD_TRY(td_find_late_timer(search, &ledger));
 	}
 	return NULL;
 }
@@ -127,8 +137,11 @@ static struct td_error *search_waits(const struct td_search *search)
 	TD_TRY(td_buf_check(&condition));
 	td_scoped(vec) td_waits waits = { 0 };
 	TD_TRY(select_waits(search, condition.data, &waits));
-	TD_TRY(examine_suspects(search, &waits));
-	return search->history->ticks ? NULL : td_find_in_waits(search, &waits);
+	TD_TRY(search_inversions(search, &waits));
+	if (search->history->ticks)
+		return NULL;
+	TD_TRY(search_late_timers(search, &waits));
+	return td_find_in_waits(search, &waits);
 }
 
 static struct td_error *search_d_states(const struct td_search *search)

@@ -18,9 +18,6 @@ static const char *const event_names[TD_HISTORY_EVENTS] = {
 	[TD_EVENT_BLOCK_COMPLETE] = "block:block_rq_complete",
 	[TD_EVENT_TIMERLAT] = "timerlat",
 	[TD_EVENT_THREAD_NOISE] = "thread_noise",
-	[TD_EVENT_NMI_NOISE] = "nmi_noise",
-	[TD_EVENT_IRQ_NOISE] = "irq_noise",
-	[TD_EVENT_SOFTIRQ_NOISE] = "softirq_noise",
 };
 
 static struct td_error *keep(struct td_history *history, const char *text, const char **kept)

@@ -18,8 +18,7 @@ enum td_history_query {
 	TD_QUERY_TARGET_CPU,
 	TD_QUERY_SPAN,
 	TD_QUERY_COMPLETION,
-	TD_QUERY_INTERRUPTS, // one for each of the first three kinds of span
-	TD_QUERY_LAST_INTERRUPTS = TD_QUERY_INTERRUPTS + 2,
+	TD_QUERY_INTERRUPTS,
 	TD_HISTORY_QUERIES,
 };
 
@@ -42,9 +41,6 @@ enum td_history_event {
 	TD_EVENT_BLOCK_COMPLETE,
 	TD_EVENT_TIMERLAT,
 	TD_EVENT_THREAD_NOISE,
-	TD_EVENT_NMI_NOISE,
-	TD_EVENT_IRQ_NOISE,
-	TD_EVENT_SOFTIRQ_NOISE,
 	TD_HISTORY_EVENTS,
 };
 
@@ -147,7 +143,7 @@ struct td_wait {
 	int64_t ts, end;
 	int64_t due; // of the timer that woke it, if that is before ts; else ts
 	int64_t queued; // its sched_wakeup, within ts and end; else ts
-	int64_t pid, cpu, priority, waker_cpu;
+	int64_t pid, cpu, priority, waker, waker_cpu;
 	const char *comm, *waker_context; // may be NULL
 	bool preempted, by_timer, open, cut;
 };
@@ -156,7 +152,7 @@ typedef TD_VEC(struct td_wait) td_waits;
 
 #define TD_WAIT_COLUMNS                                                                             \
 	"utid, ts, dur, expiry_ts, wakeup_ts, pid, cpu, priority, waker_cpu, comm, waker_context, " \
-	"kind = 'preempt', quality = 'cut'"
+	"kind = 'preempt', quality = 'cut', waker_utid"
 
 /** @row starts with TD_WAIT_COLUMNS. */
 struct td_error *td_wait_read(struct td_history *history, sqlite3_stmt *row, struct td_wait *wait);
@@ -194,5 +190,3 @@ struct td_error *td_history_span(struct td_history *history, enum td_span_kind k
 /** Whether a block request completed on @cpu between @from and @to. */
 struct td_error *td_history_has_completion(struct td_history *history, int64_t cpu, int64_t from, int64_t to,
 					   bool *found);
-/** Append SQL for when the noise of an osnoise event began. */
-void td_append_noise_start(struct td_buf *sql);

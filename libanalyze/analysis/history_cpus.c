@@ -4,17 +4,13 @@
 
 /* A call is looked for this far before its sleep: spans have no index by thread, and some last for ever. */
 static const int64_t CALL_TO_SLEEP = 20000000;
+/* A thread's noise is recorded when it ends, which may be this long after a window. */
+static const int64_t LONGEST_NOISE = 100000000;
 
-/* An event's start is on the local clock, whatever the trace's is, and its duration is net of nested noise.
+/*
+ * Without sched_switch, the osnoise tracer's events still tell who ran. Their start is on the local clock,
+ * whatever the trace's is, and their duration is net of interrupts.
  */
-void td_append_noise_start(struct td_buf *sql)
-{
-	td_buf_puts(sql,
-		    "CASE WHEN ts - duration - start BETWEEN 0 AND 100000000 AND buffer_id IN "
-		    "(SELECT buffer_id FROM buffer WHERE clock = 'local') THEN start ELSE ts - duration END");
-}
-
-/* Without sched_switch, the osnoise tracer's events still tell who ran. */
 static struct td_error *prepare_slices(struct td_history *history, sqlite3_stmt **rows)
 {
 	const char *noise = history->tables[TD_EVENT_THREAD_NOISE];
@@ -25,13 +21,13 @@ static struct td_error *prepare_slices(struct td_history *history, sqlite3_stmt 
 			"WHERE cpu = ?1 AND ts < ?3 AND ts >= coalesce("
 			"(SELECT ts FROM sched_slice WHERE cpu = ?1 AND ts <= ?2 ORDER BY ts DESC), ?2) "
 			"ORDER BY ts, id");
-	td_scoped(buf) struct td_buf start = { 0 };
-	td_append_noise_start(&start);
-	TD_TRY(td_buf_check(&start));
-	return td_sql_prepare(history->db->sqlite, rows,
-			      "SELECT %s, ts, common_utid, NULL, 0 FROM \"%w\" WHERE common_cpu = ?1 AND "
-			      "ts > ?2 AND ?3 NOT NULL AND buffer_id = %lld ORDER BY ts",
-			      start.data, noise, history->buffer_id);
+	return td_sql_prepare(
+		history->db->sqlite, rows,
+		"SELECT CASE WHEN ts - duration - start BETWEEN 0 AND 100000000 AND buffer_id IN "
+		"(SELECT buffer_id FROM buffer WHERE clock = 'local') THEN start ELSE ts - duration END, "
+		"ts, common_utid, NULL, 0 FROM \"%w\" WHERE common_cpu = ?1 AND "
+		"ts > ?2 AND ts <= ?3 + %lld AND buffer_id = %lld ORDER BY ts",
+		noise, LONGEST_NOISE, history->buffer_id);
 }
 
 static struct td_error *add_opening(struct td_history *history, int64_t number, int64_t from,

@@ -75,7 +75,7 @@ struct td_error *td_history_prelude(struct td_history *history, int64_t utid, co
 	if (wait.utid == TD_UNKNOWN || wait.preempted)
 		return find_first_run(history, utid, prelude);
 	prelude->activity = TD_ASLEEP;
-	prelude->waker = first->waker;
+	prelude->waker = wait.waker;
 	prelude->cut = td_history_has_loss(history, prelude->ts, prelude->end);
 	return NULL;
 }

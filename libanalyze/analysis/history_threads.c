@@ -122,6 +122,7 @@ struct td_error *td_wait_read(struct td_history *history, sqlite3_stmt *row, str
 		.pid = td_sql_column_integer(row, 5),
 		.cpu = td_sql_column_integer(row, 6),
 		.priority = td_sql_column_integer(row, 7),
+		.waker = td_sql_column_integer(row, 13),
 		.waker_cpu = td_sql_column_integer(row, 8),
 		.preempted = sqlite3_column_int(row, 11),
 		.by_timer = expiry != TD_UNKNOWN,
@@ -144,6 +145,6 @@ struct td_error *td_history_wait(struct td_history *history, int64_t utid, int64
 	if (td_sql_next(*row, &error))
 		return td_wait_read(history, *row, wait);
 	*wait = (struct td_wait){ .utid = TD_UNKNOWN, .ts = ts, .end = ts, .due = ts, .queued = ts };
-	wait->pid = wait->cpu = wait->priority = wait->waker_cpu = TD_UNKNOWN;
+	wait->pid = wait->cpu = wait->priority = wait->waker = wait->waker_cpu = TD_UNKNOWN;
 	return error;
 }

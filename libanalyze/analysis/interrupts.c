@@ -1,55 +1,28 @@
 #include "analysis/interrupts.h"
 
-#include "base/times.h"
-
-/* Where a trace has no spans of a kind, the osnoise tracer's events stand in. */
-static const struct source {
-	enum td_history_event noise;
-	const char *noise_name; // SQL
-} sources[] = {
-	[TD_SPAN_NMI] = { TD_EVENT_NMI_NOISE, "'nmi'" },
-	[TD_SPAN_IRQ] = { TD_EVENT_IRQ_NOISE, "\"desc\"" },
-	[TD_SPAN_SOFTIRQ] = { TD_EVENT_SOFTIRQ_NOISE, "'vector ' || vector" },
-};
-
-/* Such an event is recorded when its interrupt ends, which may be this long after a window. */
-static const int64_t LONGEST_NOISE = TD_NS_PER_SECOND / 10;
-
 bool td_history_has_interrupts(const struct td_history *history)
 {
-	return history->longest_span[TD_SPAN_IRQ] != TD_UNKNOWN || history->tables[TD_EVENT_IRQ_NOISE];
-}
-
-static struct td_error *prepare(struct td_history *history, enum td_span_kind kind, sqlite3_stmt **rows)
-{
-	if (history->longest_span[kind] != TD_UNKNOWN)
-		return td_sql_prepare(
-			history->db->sqlite, rows,
-			"SELECT cpu, ts, ts + dur, utid, name, coalesce(self_dur, dur) FROM span WHERE "
-			"kind = %Q AND ts BETWEEN ?1 - %lld AND ?2 AND ts + dur > ?1 AND "
-			"quality != 'cut' AND buffer_id IN %s ORDER BY ts",
-			td_span_kind_names[kind], history->longest_span[kind], history->same_clock);
-	const struct source *source = &sources[kind];
-	if (!history->tables[source->noise] || history->ticks)
-		return NULL;
-	td_scoped(buf) struct td_buf start = { 0 };
-	td_append_noise_start(&start);
-	TD_TRY(td_buf_check(&start));
-	return td_sql_prepare(history->db->sqlite, rows,
-			      "SELECT common_cpu, %s, ts, common_utid, %s, duration FROM \"%w\" WHERE "
-			      "ts BETWEEN ?1 AND ?2 + %lld AND buffer_id IN %s ORDER BY ts",
-			      start.data, source->noise_name, history->tables[source->noise], LONGEST_NOISE,
-			      history->same_clock);
+	return history->longest_span[TD_SPAN_IRQ] != TD_UNKNOWN;
 }
 
 struct td_error *td_interrupts_select(struct td_history *history, enum td_span_kind kind, int64_t from,
 				      int64_t to, sqlite3_stmt **rows)
 {
-	enum td_history_query query = TD_QUERY_INTERRUPTS + kind;
-	if (!history->queries[query])
-		TD_TRY(prepare(history, kind, &history->queries[query]));
-	*rows = history->queries[query];
-	return *rows ? td_history_run(history, query, TD_ROW(td_integer(from), td_integer(to))) : NULL;
+	*rows = NULL;
+	if (history->longest_span[kind] == TD_UNKNOWN)
+		return NULL;
+	sqlite3_stmt **query = &history->queries[TD_QUERY_INTERRUPTS];
+	if (!*query)
+		TD_TRY(td_sql_prepare(
+			history->db->sqlite, query,
+			"SELECT cpu, ts, ts + dur, utid, name, coalesce(self_dur, dur) FROM span WHERE "
+			"kind = ?1 AND ts BETWEEN ?2 - ?4 AND ?3 AND ts + dur > ?2 AND "
+			"quality != 'cut' AND buffer_id IN %s ORDER BY ts",
+			history->same_clock));
+	*rows = *query;
+	return td_history_run(history, TD_QUERY_INTERRUPTS,
+			      TD_ROW(td_text(td_span_kind_names[kind]), td_integer(from), td_integer(to),
+				     td_integer(history->longest_span[kind])));
 }
 
 struct td_error *td_interrupt_read(struct td_history *history, sqlite3_stmt *row, enum td_span_kind kind,

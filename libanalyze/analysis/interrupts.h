@@ -17,7 +17,7 @@ typedef TD_VEC(struct td_interrupt) td_interrupts;
 bool td_history_has_interrupts(const struct td_history *history);
 
 /**
- * Select the whole interrupts of one @kind, in time order: all that overlap @from to @to, and maybe more.
+ * Select the whole interrupts of one @kind, in time order: all that overlap @from to @to.
  * *@rows is the history's, or NULL if the trace has none of the kind.
  */
 struct td_error *td_interrupts_select(struct td_history *history, enum td_span_kind kind, int64_t from,

@@ -59,21 +59,7 @@ bool td_sleep_is_idle(const char *state, const char *comm)
 	return state[0] != 'D';
 }
 
-struct sleep {
-	int64_t utid, ts, dur;
-};
-
-typedef TD_VEC(struct sleep) sleep_list;
-
-static int longest_first(const void *left, const void *right)
-{
-	const struct sleep *a = left, *b = right;
-	if (a->dur != b->dur)
-		return td_compare(b->dur, a->dur);
-	return a->ts != b->ts ? td_compare(a->ts, b->ts) : td_compare(a->utid, b->utid);
-}
-
-static struct td_error *list_sleeps(const struct td_ranking *ranking, sleep_list *sleeps)
+static struct td_error *list_sleeps(const struct td_ranking *ranking, td_delays *sleeps)
 {
 	const struct td_scope *scope = ranking->query->scope;
 	td_scoped(buf) struct td_buf sql = { 0 };
@@ -101,11 +87,14 @@ static struct td_error *list_sleeps(const struct td_ranking *ranking, sleep_list
 	TD_TRY(td_sql_prepare(ranking->history->db->sqlite, &rows, "%s", sql.data));
 	struct td_error *error = NULL;
 	while (td_sql_next(rows, &error)) {
-		struct sleep sleep = { sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
-				       sqlite3_column_int64(rows, 2) };
+		struct td_delay sleep = {
+			.utid = sqlite3_column_int64(rows, 0),
+			.ts = sqlite3_column_int64(rows, 1),
+			.dur = sqlite3_column_int64(rows, 2),
+		};
 		TD_TRY(td_vec_push(sleeps, sleep));
 	}
-	td_vec_sort(sleeps, longest_first);
+	td_vec_sort(sleeps, td_longest_delay_first);
 	return error;
 }
 
@@ -117,12 +106,11 @@ static bool is_selected(const struct td_delay_query *query, const struct td_wait
 	       td_scope_has_comm(query->scope, wait->comm ? wait->comm : "");
 }
 
-static struct td_error *rank_sleep(struct td_ranking *ranking, const struct sleep *sleep)
+static struct td_error *rank_sleep(struct td_ranking *ranking, const struct td_delay *sleep)
 {
 	struct td_wait wait;
 	TD_TRY(td_history_wait(ranking->history, sleep->utid, td_time_add(sleep->ts, sleep->dur), &wait));
-	if (!is_selected(ranking->query, &wait) || wait.by_timer || !wait.waker_context ||
-	    strcmp(wait.waker_context, "task") != 0)
+	if (!is_selected(ranking->query, &wait) || wait.by_timer || wait.waker == TD_UNKNOWN)
 		return NULL;
 	struct td_state state;
 	TD_TRY(td_history_state(ranking->history, sleep->utid, sleep->ts, &state));
@@ -140,7 +128,7 @@ static struct td_error *rank_sleep(struct td_ranking *ranking, const struct slee
 struct td_error *td_rank_sleeps(struct td_ranking *ranking)
 {
 	const struct td_delay_query *query = ranking->query;
-	td_scoped(vec) sleep_list sleeps = { 0 };
+	td_scoped(vec) td_delays sleeps = { 0 };
 	TD_TRY(list_sleeps(ranking, &sleeps));
 	int64_t limit = ranking->history->effort + MOST_EFFORT;
 	td_vec_each(sleep, &sleeps) {

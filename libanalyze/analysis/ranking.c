@@ -60,9 +60,8 @@ struct td_error *td_rank_waits(struct td_ranking *ranking)
 	td_scoped(buf) struct td_buf sql = { 0 };
 	td_sql_append(&sql,
 		      "SELECT " TD_WAIT_COLUMNS " FROM sched_wait WHERE ts >= ?2 AND "
-		      "(coalesce(dur, %lld - ts) > ?1 OR expiry_ts < ts - ?1 + coalesce(dur, %lld - ts)) AND "
-		      "quality != 'cut'",
-		      history->last_ts, history->last_ts);
+		      "(dur >= ?1 OR dur IS NULL OR expiry_ts NOT NULL AND ts + dur - expiry_ts >= ?1) AND "
+		      "quality != 'cut'");
 	if (ranking->query->realtime)
 		td_sql_append(&sql, " AND priority < %d", TD_FIRST_NORMAL_PRIORITY);
 	td_scope_where(scope, &(struct td_scope_columns){ NULL, NULL, "pid", "comm", "cpu", "buffer_id" },
@@ -95,7 +94,7 @@ struct td_error *td_delays_worst(struct td_history *history, const struct td_del
 	if (!query->count)
 		return NULL;
 	struct td_ranking ranking = { .history = history, .query = query };
-	struct td_error *error = td_rank_timerlat(&ranking);
+	struct td_error *error = query->waits_only ? NULL : td_rank_timerlat(&ranking);
 	if (!error && !ranking.best.count) {
 		error = td_rank_waits(&ranking);
 		td_ranking_settle(&ranking);

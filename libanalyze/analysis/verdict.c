@@ -188,6 +188,11 @@ static struct td_error *put_doubt(struct verdict *verdict, const struct td_culpr
 		td_buf_putc(&verdict->text, ' ');
 		return td_put_late_timer_reason(&verdict->text, verdict->ledger, part);
 	}
+	if (part->cause == TD_CAUSE_THREAD && td_is_realtime(part->waiter_priority) &&
+	    part->priority > part->waiter_priority)
+		td_buf_puts(&verdict->text,
+			    " That thread came on as the less urgent one: it had preemption off or "
+			    "changed its priority, or there was throttling or a stall.");
 	if (part->cause == TD_CAUSE_IDLE)
 		td_buf_puts(&verdict->text,
 			    " The trace cannot tell a slow exit from idle from throttling or a stall.");

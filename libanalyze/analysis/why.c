@@ -141,7 +141,7 @@ static struct td_error *ask_worst(const struct question *question, td_delays *de
 	if (delays->at[0].kind == TD_DELAY_TIMERLAT && !selects_threads(question->scope))
 		TD_TRY(td_findings_note(
 			question->notes,
-			"Only timerlat's samples were ranked; select another thread for its delays."));
+			"Only timerlat's samples were ranked; select another thread, or add --waits, for other delays."));
 	if (question->history->losses.count)
 		TD_TRY(td_findings_note(
 			question->notes,

@@ -86,7 +86,7 @@ static struct td_error *parse_line(struct parser *parser, const char *line,
 
 /* Offer the line with its declaration cut down to "opaque NAME", or "opaque NAME[]" for an array. */
 static struct td_error *parse_untyped(struct parser *parser, const char *line,
-					    const struct tep_format_field **field)
+				      const struct tep_format_field **field)
 {
 	const char *rest = strchrnul(line, ';');
 	const char *end = rest;
@@ -96,7 +96,8 @@ static struct td_error *parse_untyped(struct parser *parser, const char *line,
 	while (name > line && is_name_char(name[-1]))
 		name--;
 	char simple[TD_MAX_FIELD_LINE + 20];
-	snprintf(simple, sizeof(simple), "\tfield:opaque %.*s%s%s", (int)(end - name), name, memchr(line, '[', rest - line) ? "[]" : "", rest);
+	snprintf(simple, sizeof(simple), "\tfield:opaque %.*s%s%s", (int)(end - name), name,
+		 memchr(line, '[', rest - line) ? "[]" : "", rest);
 	return name == end ? NULL : parse_line(parser, simple, field);
 }
 
@@ -107,7 +108,7 @@ static struct td_error *add_field(struct parser *parser, const char *start, size
 	if (size < sizeof(line)) {
 		snprintf(line, sizeof(line), "%.*s", (int)size, start);
 		remove_attributes(line);
-TD_TRY(parse_line(parser, line, &parsed));
+		TD_TRY(parse_line(parser, line, &parsed));
 		if (!parsed) {
 			TD_TRY(parse_untyped(parser, line, &parsed));
 			if (parsed)

@@ -19,7 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		require(succeeds(td_trace_open("samples/traces/stacks.dat", NULL, &trace)));
 	td_scoped(free) char *expression = strndup((const char *)data, size);
 	td_scoped(filter) struct td_filter *filter = NULL;
-	if (is_costly_pattern(expression) || !succeeds(td_filter_new(trace, (const char *[]){ expression, NULL }, &filter)))
+	if (is_costly_pattern(expression) ||
+	    !succeeds(td_filter_new(trace, (const char *[]){ expression, NULL }, &filter)))
 		return 0;
 	td_trace_rewind(trace);
 	const struct td_record *record;

@@ -12,7 +12,8 @@ static bool name_nothing(void *context, uint64_t addr, bool with_offset, struct 
 static void read_field(const struct td_field *field, const struct td_record *record)
 {
 	struct td_bytes bytes = td_field_bytes(field, record);
-	require(!bytes.data || (bytes.data >= record->data && bytes.data + bytes.size <= record->data + record->size));
+	require(!bytes.data ||
+		(bytes.data >= record->data && bytes.data + bytes.size <= record->data + record->size));
 	int64_t numbers[4];
 	size_t size;
 	td_record_number(record, field, numbers);
@@ -33,7 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		for (size_t i = 0; i < type->field_count; i++)
 			read_field(&type->fields[i], &record);
 		td_scoped(buf) struct td_buf message = { 0 };
-		td_bprint_format(&message, type->format, bytes, catalog.abi, (struct td_function_namer){ name_nothing });
+		td_bprint_format(&message, type->format, bytes, catalog.abi,
+				 (struct td_function_namer){ name_nothing });
 	}
 	td_catalog_free(&catalog);
 	return 0;

@@ -14,7 +14,8 @@ static void check(unsigned long_size, bool big_endian, const char *format, const
 {
 	td_scoped(buf) struct td_buf text = { 0 };
 	td_bprint_format(&text, format, (struct td_bytes){ (const uint8_t *)arguments, size },
-			 (struct td_abi){ long_size, big_endian }, (struct td_function_namer){ name_function });
+			 (struct td_abi){ long_size, big_endian },
+			 (struct td_function_namer){ name_function });
 	cr_expect_str_eq(td_buf_text(&text), expected);
 }
 
@@ -29,7 +30,8 @@ Test(bprint, flags_and_widths_do_not_shift_later_arguments)
 
 Test(bprint, arguments_are_aligned_to_at_most_four)
 {
-	check(8, false, "%c%hd %5.2s %llx", PACKED("A.\xfe\xffxyzzy\0..\1\0\0\0\2\0\0\0"), "A-2    xy 200000001");
+	check(8, false, "%c%hd %5.2s %llx", PACKED("A.\xfe\xffxyzzy\0..\1\0\0\0\2\0\0\0"),
+	      "A-2    xy 200000001");
 }
 
 Test(bprint, a_long_is_the_kernels)
@@ -39,7 +41,9 @@ Test(bprint, a_long_is_the_kernels)
 
 Test(bprint, pointers_are_named_or_were_printed_by_the_kernel)
 {
-	check(4, false, "%pS %ps %pI4, %pM", PACKED("\4\x10\0\0\4\x20\0\0" "10.0.0.1\0...\x80\0\0\xc0"),
+	check(4, false, "%pS %ps %pI4, %pM",
+	      PACKED("\4\x10\0\0\4\x20\0\0"
+		     "10.0.0.1\0...\x80\0\0\xc0"),
 	      "schedule+0x4 0x2004 10.0.0.1, 0xc0000080");
 }
 

@@ -54,7 +54,8 @@ Test(trace_api, the_merge_is_made_of_each_cpus_records)
 	for (const struct td_record *record; (record = next(trace)); count++) {
 		const struct td_record *peeked, *read;
 		unsigned buffer = td_record_buffer(record), cpu = td_record_cpu(record);
-		agree &= !td_trace_peek_cpu(trace, buffer, cpu, &peeked) && !td_trace_read_cpu(trace, buffer, cpu, &read) &&
+		agree &= !td_trace_peek_cpu(trace, buffer, cpu, &peeked) &&
+			 !td_trace_read_cpu(trace, buffer, cpu, &read) &&
 			 td_record_offset(peeked) == td_record_offset(record) &&
 			 td_record_offset(read) == td_record_offset(record) && td_record_ts(record) >= latest;
 		latest = td_record_ts(record);
@@ -80,8 +81,10 @@ Test(trace_api, an_offset_finds_its_record_in_any_handle)
 		if (i % 2003)
 			continue;
 		assert_ok(td_trace_read_at(other, td_record_offset(record), &found));
-		cr_assert(td_record_ts(found) == td_record_ts(record) && td_record_pid(found) == td_record_pid(record));
-		assert_fails(td_trace_read_at(trace, td_record_offset(record) + 1, &found), TD_E_NOT_FOUND, "offset");
+		cr_assert(td_record_ts(found) == td_record_ts(record) &&
+			  td_record_pid(found) == td_record_pid(record));
+		assert_fails(td_trace_read_at(trace, td_record_offset(record) + 1, &found), TD_E_NOT_FOUND,
+			     "offset");
 	}
 	assert_fails(td_trace_read_at(trace, UINT64_MAX, &found), TD_E_NOT_FOUND, "offset");
 }
@@ -109,7 +112,8 @@ Test(trace_api, reads_fields_by_their_class)
 
 	int64_t number;
 	size_t size;
-	cr_assert(td_record_number(record, field(record, "prev_pid"), &number) && number == td_record_pid(record));
+	cr_assert(td_record_number(record, field(record, "prev_pid"), &number) &&
+		  number == td_record_pid(record));
 	cr_assert_not(td_record_number(record, field(record, "prev_comm"), &number));
 	cr_assert_null(td_record_string(record, field(record, "absent"), &size));
 	cr_assert(td_record_bytes(record, field(record, "prev_comm"), &size) && size == 16);
@@ -137,7 +141,8 @@ Test(trace_api, handlers_visit_and_print)
 {
 	td_scoped(trace) struct td_trace *trace = open_sample("samples/traces/arch-s390x.dat");
 	int count = 0;
-	struct td_handler handler = TD_OPTIONS(td_handler, .visit = count_three, .print = print_count, .context = &count);
+	struct td_handler handler =
+		TD_OPTIONS(td_handler, .visit = count_three, .print = print_count, .context = &count);
 	assert_fails(td_trace_add_handler(trace, NULL, "absent", &handler), TD_E_NOT_FOUND, "absent");
 	assert_ok(td_trace_add_handler(trace, NULL, "sched_switch", &handler));
 	assert_ok(td_trace_dispatch(trace));

@@ -49,7 +49,8 @@ static struct td_error *unpack_zlib(struct td_bytes packed, bool is_cut, void *p
 	inflateEnd(&stream);
 	if (status == Z_MEM_ERROR)
 		return td_error_nomem();
-	bool is_sound = status == Z_STREAM_END ? !stream.avail_out && !stream.avail_in && !is_cut : is_cut && status == Z_BUF_ERROR;
+	bool is_sound = status == Z_STREAM_END ? !stream.avail_out && !stream.avail_in && !is_cut
+					       : is_cut && status == Z_BUF_ERROR;
 	*got = is_sound ? stream.total_out : 0;
 	return NULL;
 }

@@ -123,7 +123,9 @@ static struct td_error *scan_plain(struct scan *scan, uint64_t start)
 
 struct td_error *td_dat_recover_section(struct td_dat *dat, uint64_t start, uint64_t end, bool is_compressed)
 {
-	struct scan scan = { .dat = dat, .page_size = dat->trace->info.page_size, .end = end, .is_cut = end == dat->size };
+	struct scan scan = {
+		.dat = dat, .page_size = dat->trace->info.page_size, .end = end, .is_cut = end == dat->size
+	};
 	TD_TRY((is_compressed ? scan_compressed : scan_plain)(&scan, page_after(&scan, start)));
 	if (!scan.next_cpu)
 		return NULL;

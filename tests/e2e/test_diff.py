@@ -1,0 +1,110 @@
+"""tddiff, on runs of a staged workload that differ by chance, or by a plant."""
+
+import random
+
+import pytest
+
+from support.stage import IDLE, MS, US, Actor, Stage
+from support.tools import run, run_json
+
+CHANGED = {"up", "down", "new", "gone", "outlier"}
+
+
+def workload(folder, name, seed, hogged=(), irq=5 * US, batch=1 * MS, irqs=1):
+    """200 periods of 10 ms. In those of @hogged, a thread takes audio's CPU for 2 ms. Pids differ by seed."""
+    chance = random.Random(seed)
+    audio, worker, hog = (Actor(100 * seed + 1, "audio", 19), Actor(100 * seed + 2, "batch"),
+                          Actor(100 * seed + 3, "scanner", 9))
+    stage = Stage(IDLE, IDLE)
+    for period in range(200):
+        at = MS + period * 10 * MS
+        stage.wake(at, 0, audio, "irq")
+        at += chance.randint(20 * US, 40 * US)
+        if period in hogged:
+            stage.switch(at, 0, "R", hog)
+            at += 2 * MS
+        stage.switch(at, 0, "S" if period in hogged else "R", audio)
+        stage.switch(at + chance.randint(200 * US, 300 * US), 0, "S", IDLE)
+
+        at = MS + period * 10 * MS
+        for call in range(irqs):
+            stage.irq(at + call * 100 * US, 1, "eth0", chance.randint(irq, 2 * irq))
+        stage.wake(at + MS, 1, worker, "irq")
+        stage.switch(at + MS + chance.randint(20 * US, 40 * US), 1, "R", worker)
+        stage.switch(at + MS + chance.randint(batch, 2 * batch), 1, "S", IDLE)
+    return stage.write(folder, name)
+
+
+@pytest.fixture(scope="module")
+def baseline(tmp_path_factory):
+    return workload(tmp_path_factory.mktemp("diff"), "before.dat", seed=1)
+
+
+def identity(row):
+    return row["change"], row["kind"], row["comm"], row["name"]
+
+
+@pytest.mark.parametrize("name", ["sched-mix.dat", "lost.dat", "timerlat.dat"])
+def test_a_trace_does_not_differ_from_itself(imported, name):
+    database = imported(name)
+    rows = run_json("tddiff", database, database, "--all")
+    assert rows and {row["change"] for row in rows} == {"same"}
+    assert run("tddiff", database, database).stdout.startswith("No change in")
+
+
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_another_run_of_the_same_work_is_noise(baseline, tmp_path, seed):
+    rows = run_json("tddiff", baseline, workload(tmp_path, "after.dat", seed))
+    assert {row["change"] for row in rows} == {"noise"}
+
+
+@pytest.mark.parametrize("hogged, change, metric", [
+    (range(200), "up", "p50"), (range(0, 200, 5), "up", "p90"), ([77], "outlier", "max")])
+def test_a_planted_delay_is_first_and_its_cause_is_named(baseline, tmp_path, hogged, change, metric):
+    first = run_json("tddiff", baseline, workload(tmp_path, "after.dat", 2, hogged=hogged))[0]
+    assert identity(first) == (change, "wakeup", "audio", None) and first["metric"] == metric
+    assert (first["count_before"], first["count_after"]) == (200, 200)
+    assert first["before"] <= 40 * US and 2020 * US <= first["after"] <= 2040 * US
+    assert (first["cause"], first["cause_share_before"]) == ("thread scanner", 0)
+    lost = len(hogged) * 2 * MS
+    assert first["cause_share_after"] == pytest.approx(100 * lost / (lost + 200 * 30 * US), abs=1)
+
+
+@pytest.mark.parametrize("plant, expected", [
+    (dict(irq=40 * US), ("up", "irq", None, "eth0")),
+    (dict(irqs=8), ("up", "irq", None, "eth0")),
+    (dict(batch=3 * MS), ("up", "cpu", "batch", None)),
+])
+def test_other_plants_are_first(baseline, tmp_path, plant, expected):
+    assert identity(run_json("tddiff", baseline, workload(tmp_path, "after.dat", 2, **plant))[0]) == expected
+
+
+def test_event_rates(baseline, tmp_path):
+    rows = run_json("tddiff", baseline, workload(tmp_path, "after.dat", 2, irqs=8), "--kind", "event")
+    changed = {row["name"]: row for row in rows if row["change"] in CHANGED}
+    assert set(changed) == {"irq:irq_handler_entry", "irq:irq_handler_exit"}
+    entries = changed["irq:irq_handler_entry"]
+    assert (entries["before"], entries["after"]) == pytest.approx((100, 800), rel=0.01)
+
+
+def test_a_fix_is_the_reverse(baseline, tmp_path):
+    slow = workload(tmp_path, "slow.dat", 2, hogged=range(200))
+    rows = list(map(identity, run_json("tddiff", slow, baseline)))
+    assert ("down", "wakeup", "audio", None) in rows and ("gone", "cpu", "scanner", None) in rows
+    assert "thread scanner: 0% -> 99%" in run("tddiff", baseline, slow).stdout
+
+
+def test_what_cannot_be_compared_is_said(baseline, imported, tmp_path):
+    assert "Kind syscall was not compared" in run("tddiff", baseline, imported("inversion.dat")).stdout
+    ticks = Stage(IDLE, clock="x86-tsc").write(tmp_path)
+    assert "counts ticks" in run("tddiff", baseline, ticks, status=1).stderr
+    assert "wakeup, preempt" in run("tddiff", baseline, baseline, "--kind", "nope", status=(1, 2)).stderr
+
+
+def test_counters_are_compared_by_size(tmp_path):
+    for name, faults, switches in (("before.csv", 1000, 500), ("after.csv", 3000, 510)):
+        (tmp_path / name).write_text(f"{faults},,page-faults,1000000,100.00,,\n"
+                                     f"{switches},,context-switches,1000000,100.00,,\n")
+    rows = run_json("tddiff", tmp_path / "before.csv", tmp_path / "after.csv")
+    assert [(row["change"], row["name"], row["percent"]) for row in rows] == [
+        ("up", "page-faults", pytest.approx(200)), ("noise", "context-switches", pytest.approx(2))]
