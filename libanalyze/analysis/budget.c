@@ -20,18 +20,21 @@ struct trial {
 	int64_t total, over, cut, inferred, open;
 	int64_t overdue; // the longest unfinished sample, if it is over the limit; else 0
 	int64_t early_over, early_unended; // of the samples that began before complete_from
-	struct td_sample worst[TD_MAX_OFFENDERS]; // the longest first
-	size_t worst_count;
-	struct td_strings texts;
+	struct td_map tick_buffers; // the ids of those whose durations cannot be held against the limit
+	bool in_ticks; // a sample was from one of them
+	struct td_samples worst;
 	struct td_buf doubts;
+	struct td_buf imported; // the selection that the import made, if any
 };
 
 static void td_drop_trial(struct trial *trial)
 {
 	td_scope_free(&trial->scope);
 	td_vec_free(&trial->durations);
-	td_strings_free(&trial->texts);
+	td_map_free(&trial->tick_buffers);
+	td_samples_free(&trial->worst);
 	td_buf_free(&trial->doubts);
+	td_buf_free(&trial->imported);
 }
 
 static bool is_over(const struct td_budget *budget, int64_t value)
@@ -45,23 +48,13 @@ static bool limits_samples(const struct td_budget *budget)
 	return budget->statistic == TD_STATISTIC_PERCENTILE || budget->statistic == TD_STATISTIC_MEAN;
 }
 
-static struct td_error *keep_if_worst(struct trial *trial, const struct td_sample *sample)
-{
-	size_t at = trial->worst_count;
-	while (at && trial->worst[at - 1].dur < sample->dur)
-		at--;
-	if (at == TD_MAX_OFFENDERS)
-		return NULL;
-	trial->worst_count += trial->worst_count < TD_MAX_OFFENDERS;
-	struct td_sample *kept = &trial->worst[at];
-	memmove(kept + 1, kept, (trial->worst_count - 1 - at) * sizeof(*kept));
-	*kept = *sample;
-	return td_keep_text(&trial->texts, &kept->comm) ?: td_keep_text(&trial->texts, &kept->name);
-}
-
 static struct td_error *weigh_sample(void *context, const struct td_sample *sample)
 {
 	struct trial *trial = context;
+	if (td_map_get(&trial->tick_buffers, sample->buffer_id)) {
+		trial->in_ticks = true;
+		return NULL;
+	}
 	bool over = limits_samples(trial->budget) && is_over(trial->budget, sample->dur);
 	if (sample->ts < trial->complete_from) {
 		bool cut = sample->quality == TD_SAMPLE_CUT;
@@ -84,7 +77,7 @@ static struct td_error *weigh_sample(void *context, const struct td_sample *samp
 	trial->inferred += sample->quality == TD_SAMPLE_INFERRED;
 	trial->over += over;
 	trial->total = td_time_add(trial->total, sample->dur);
-	TD_TRY(keep_if_worst(trial, sample));
+	TD_TRY(td_samples_offer(&trial->worst, sample, TD_MAX_OFFENDERS));
 	return td_vec_push(&trial->durations, sample->dur);
 }
 
@@ -96,12 +89,30 @@ static struct td_error *set_scope(struct trial *trial, const struct td_selection
 		own->cpus ?: shared->cpus, own->comm ?: shared->comm, own->buffer ?: shared->buffer,
 	};
 	TD_TRY(td_scope_resolve(trial->db, &selection, &trial->scope));
+	TD_TRY(td_sql_text(trial->db->sqlite, &trial->imported,
+			   "SELECT value FROM meta WHERE key = 'selection'"));
 	int64_t wrapped;
 	TD_TRY(td_sql_integer(trial->db->sqlite, &wrapped,
 			      "SELECT count(*) FROM lost WHERE kind = 'overwritten'"));
 	// Whoever names a start wants all from there judged, and is told if some of it is gone.
 	trial->complete_from = wrapped && !selection.from ? trial->db->complete_from_ts : TD_UNKNOWN;
 	return NULL;
+}
+
+static struct td_error *find_tick_buffers(struct trial *trial)
+{
+	enum td_latency_source source = trial->budget->kind->source;
+	// These tracers measure nanoseconds on any clock.
+	if (trial->budget->statistic == TD_STATISTIC_COUNT || source == TD_FROM_TIMERLAT ||
+	    source == TD_FROM_OSNOISE)
+		return NULL;
+	td_scoped(stmt) sqlite3_stmt *rows = NULL;
+	TD_TRY(td_sql_prepare(trial->db->sqlite, &rows,
+			      "SELECT buffer_id FROM buffer WHERE ts_unit = 'ticks'"));
+	struct td_error *error = NULL;
+	while (td_sql_next(rows, &error))
+		TD_TRY(td_map_put(&trial->tick_buffers, sqlite3_column_int64(rows, 0), trial));
+	return error;
 }
 
 /** An interrupt is seen whole by its own CPU. What follows a thread needs the events of all. */
@@ -122,7 +133,9 @@ static struct td_error *doubt_losses(struct trial *trial)
 			      " AND coalesce(start_ts < %lld, 1)%s",
 			      td_max(trial->scope.from, trial->complete_from), trial->scope.to,
 			      td_buf_text(&cpus)));
-	TD_TRY(td_sql_integer(trial->db->sqlite, &dropped, "SELECT sum(dropped) FROM cpu_stat WHERE 1%s",
+	TD_TRY(td_sql_integer(trial->db->sqlite, &dropped,
+			      "SELECT sum(ifnull(dropped, 0) + ifnull(overrun, 0) * ((buffer_id, cpu) NOT IN"
+			      " (SELECT buffer_id, cpu FROM lost))) FROM cpu_stat WHERE 1%s",
 			      td_buf_text(&cpus)));
 	if (gaps)
 		td_buf_printf(&trial->doubts, " Lost events could hide a breach: the trace has %s gap%s.",
@@ -140,7 +153,7 @@ static struct td_error *doubt_losses(struct trial *trial)
 static struct td_error *doubt_starvation(struct trial *trial)
 {
 	const struct td_budget *budget = trial->budget;
-	if (!limits_samples(budget) ||
+	if (!limits_samples(budget) || trial->in_ticks ||
 	    (strcmp(budget->kind->name, "wakeup") != 0 && budget->kind->source != TD_FROM_TIMER_WAITS))
 		return NULL;
 	struct td_latency_kind unfinished = { "preempt", .source = TD_FROM_WAITS,
@@ -165,16 +178,15 @@ static struct td_error *gather(struct trial *trial)
 		td_buf_printf(&trial->doubts, " Nothing to measure: %s", advice.data);
 		return td_buf_check(&advice);
 	}
-	if (trial->db->ticks && budget->statistic != TD_STATISTIC_COUNT) {
-		td_buf_puts(&trial->doubts,
-			    " The trace's clock counts ticks, not time: import it with --clock-hz.");
-		return NULL;
-	}
+	TD_TRY(find_tick_buffers(trial));
 	struct td_latency_query query = { .kind = budget->kind,
 					  .scope = &trial->scope,
 					  .name = budget->name };
 	TD_TRY(td_samples_visit(trial->db, &query, weigh_sample, trial));
-	if (!trial->durations.count)
+	if (trial->in_ticks)
+		td_buf_puts(&trial->doubts,
+			    " The trace's clock counts ticks, not time: import it with --clock-hz.");
+	else if (!trial->durations.count)
 		td_buf_puts(&trial->doubts, trial->cut || trial->open ? " No sample that matches is whole."
 								      : " Nothing matches.");
 	if (trial->overdue)
@@ -231,6 +243,8 @@ static void describe(const struct trial *trial, const struct td_verdict *verdict
 	if (trial->inferred)
 		td_buf_printf(text, " Inferred where an event is missing: %s.",
 			      td_count_text(trial->inferred).text);
+	if (trial->imported.size)
+		td_buf_printf(text, " Only a part of the trace was imported (%s).", trial->imported.data);
 	if (trial->complete_from != TD_UNKNOWN)
 		td_buf_printf(text, " The buffer wrapped: judged from %s, when every CPU has data.",
 			      td_time_text(trial->complete_from, trial->db->ticks).text);
@@ -264,15 +278,16 @@ static struct td_error *name_cause(struct td_history *history, const struct td_s
 	return *cause ? NULL : td_error_nomem();
 }
 
-static struct td_error *list_offenders(const struct trial *trial, struct td_verdict *verdict,
+static struct td_error *list_offenders(struct trial *trial, struct td_verdict *verdict,
 				       struct td_arena *arena)
 {
 	enum td_latency_source source = trial->budget->kind->source;
 	bool off_cpu = source == TD_FROM_WAITS || source == TD_FROM_TIMER_WAITS || source == TD_FROM_STATES;
 	td_scoped(history) struct td_history *history = NULL;
 	TD_TRY(td_history_open(trial->db, &history));
-	for (size_t i = 0; i < trial->worst_count; i++) {
-		const struct td_sample *sample = &trial->worst[i];
+	td_samples_keep_longest(&trial->worst, TD_MAX_OFFENDERS);
+	for (size_t i = 0; i < trial->worst.all.count; i++) {
+		const struct td_sample *sample = &trial->worst.all.at[i];
 		if (i && limits_samples(trial->budget) && !is_over(trial->budget, sample->dur))
 			break;
 		TD_TRY(td_samples_add(&verdict->offenders, sample));

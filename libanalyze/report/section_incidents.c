@@ -14,7 +14,11 @@ static struct td_error *add_worst(struct td_reporter *reporter, bool realtime, s
 				  td_delays *chosen)
 {
 	td_scoped(vec) td_delays worst = { 0 };
-	struct td_delay_query query = { &reporter->scope, count, realtime, .one_per_thread = true };
+	// Among all threads, the longest sleeps are those that wait for others to finish, which is no
+	// incident.
+	bool waits_only = !realtime && !reporter->scope.comm && !reporter->scope.pids.count;
+	struct td_delay_query query = { &reporter->scope, count, realtime, waits_only,
+					.one_per_thread = true };
 	TD_TRY(td_delays_worst(reporter->history, &query, &worst));
 	td_vec_each(delay, &worst) {
 		bool known = false;

@@ -130,9 +130,10 @@ def test_a_gap_casts_doubt_even_where_no_sample_touches_it(tmp_path):
     judge(trace, "wakeup to=+150ms max<10s", status=MET)
 
 
-def test_events_that_found_the_buffer_full_cast_doubt(tmp_path):
+@pytest.mark.parametrize("counter", ["dropped", "overrun"])
+def test_losses_that_only_the_kernel_counted_cast_doubt(tmp_path, counter):
     script = audio()
-    script.cpu_stat(0, dropped=9, events=300)
+    script.cpu_stat(0, events=300, **{counter: 9})
     assert "dropped 9" in words(judge(script.write(tmp_path / "full.dat"), "wakeup max<1s", status=UNKNOWN))
 
 
@@ -151,6 +152,16 @@ def test_a_wrapped_buffer_is_judged_from_where_it_is_complete(tmp_path):
 def test_ticks_are_not_compared_with_time(tmp_path):
     trace = audio(clock="x86-tsc").write(tmp_path / "ticks.dat")
     assert "--clock-hz" in judge(trace, "wakeup max<1s", status=UNKNOWN).stdout
+
+
+def test_nor_are_the_ticks_of_one_instance(tmp_path):
+    script = audio()
+    script.add(5000, 0, "irq_handler_entry", irq=1, name="snd", buffer="irqs")
+    script.add(5100, 0, "irq_handler_exit", irq=1, buffer="irqs")
+    script.clocks["irqs"] = "x86-tsc"
+    rows = verdicts(script.write(tmp_path / "mixed.dat"), "-b", "irq max<1s", "-b", "wakeup max<1s",
+                    status=UNKNOWN)
+    assert [row["outcome"] for row in rows] == ["unknown", "met"]
 
 
 def test_a_damaged_file_never_passes(tmp_path):

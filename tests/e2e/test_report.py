@@ -149,6 +149,13 @@ def test_losses_are_told(imported):
     assert "known for only" in whole["cpus"]["text"][0]
 
 
+def test_counters_show_only_where_there_are_any(imported, inversion):
+    rows = report(imported("perf-stat-plain.csv"))["counters"]["rows"]
+    values = {row["metric"]: row["value"] for row in rows}
+    assert (values["page-faults"], values["cycles"]) == (40, None)
+    assert "counters" not in inversion
+
+
 def test_a_large_busy_machine_keeps_the_html_small(tmp_path):
     cpus = 128
     script = Script({pid: (f"worker{pid}", 120) for pid in range(1, 2 * cpus + 1)}, cpus=cpus)
