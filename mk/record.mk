@@ -46,3 +46,9 @@ $(SHARED_RECORD_LIBRARY).$(VERSION): $(RECORD_OBJECTS) $(LIBRARY) libanalyze/rec
 # libtdanalyze is named again, as libtdrecord uses it.
 $(RECORDERS): private RECORDER_LIBS = $(RECORD_LIBRARY) $(LIBRARY) $(RECORD_LIBS)
 $(RECORDERS): $(RECORD_LIBRARY)
+
+# What the live tests count, and load. The child is not sanitized, as that would add faults of its own.
+$(BUILD)/tests/touch_pages: tests/programs/touch_pages.c
+	$(call say,CC) $(CC) -O1 -D_GNU_SOURCE $(WARNINGS) -pthread -o $@ $<
+
+test test-tools: $(BUILD)/tests/touch_pages $(BUILD)/obj/tests/programs/members.bpf.o

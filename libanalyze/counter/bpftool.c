@@ -110,12 +110,11 @@ static struct td_error *add_entry(struct parser *parser, json_t *entry)
 /* A row of "bpftool map show" describes a map and has none of its entries. */
 static struct td_error *add_listing(struct parser *parser, json_t *map)
 {
+	static const char *const facts[] = { "id", "type", "bytes_key", "bytes_value", "max_entries" };
 	td_scoped(json) json_t *labels = json_object();
-	const char *name;
-	json_t *member;
-	json_object_foreach(map, name, member)
-		if (strcmp(name, "name") != 0 && (json_is_string(member) || json_is_integer(member)))
-			TD_TRY(td_map_key_labels(labels, name, member));
+	for (size_t i = 0; i < td_countof(facts); i++)
+		if (json_object_get(map, facts[i]))
+			TD_TRY(td_map_key_labels(labels, facts[i], json_object_get(map, facts[i])));
 	parser->has_listing = true;
 	struct td_metric metric = { json_string_value(json_object_get(map, "name")) ?: "map", "info" };
 	return td_counts_add(parser->sink.counts, metric, labels, td_metric_sample_of(0, td_integer(1)));

@@ -7,6 +7,12 @@ struct parser {
 	json_t *prints; // by map: how often it has been printed
 };
 
+static json_t *bound(const json_t *bucket, const char *name)
+{
+	json_t *value = json_object_get(bucket, name);
+	return json_is_null(value) ? NULL : value;
+}
+
 /* A list of {"min": 2, "max": 3, "count": 1}; the outermost lack a bound. */
 static struct td_error *add_histogram(const struct td_map_sink *sink, json_t *labels, json_t *buckets)
 {
@@ -16,7 +22,7 @@ static struct td_error *add_histogram(const struct td_map_sink *sink, json_t *la
 	json_t *bucket;
 	json_array_foreach(buckets, index, bucket) {
 		json_t *count = json_object_get(bucket, "count");
-		json_t *min = json_object_get(bucket, "min"), *max = json_object_get(bucket, "max");
+		json_t *min = bound(bucket, "min"), *max = bound(bucket, "max");
 		if (!json_is_integer(count) || json_integer_value(count) < 0 || (!min && !max))
 			return td_error_new(TD_E_CORRUPT, "bucket %zu lacks its count or its bounds",
 					    index + 1);
@@ -87,6 +93,11 @@ static struct td_error *add_message(void *context, json_t *message)
 		td_warn(parser->file->observer, "bpftrace lost events, so some prints may be missing");
 	if (strcmp(type, "tseries") == 0)
 		td_warn(parser->file->observer, "left out a tseries() map, which cannot be imported");
+	const char *first = json_object_iter_key(json_object_iter(data));
+	if (!is_map_type(type) && strcmp(type, "tseries") != 0 && first && *first == '@')
+		return td_error_new(TD_E_UNSUPPORTED,
+				    "the map %s has the type '%s', which is not map, hist or stats", first,
+				    type);
 	if (!is_map_type(type))
 		return NULL;
 	if (!json_is_object(data))

@@ -7,7 +7,6 @@
 
 enum {
 	MAX_KEY_LABELS = 256,
-	EXACT_DOUBLE_DIGITS = 15,
 };
 
 /* Copy the string that starts at @text, up to the end of its line at most, and give its end. */
@@ -58,7 +57,12 @@ struct td_error *td_json_each(const char *text, td_json_visitor *visit, void *co
 	const char *start = td_buf_text(&repaired), *end = start + repaired.size;
 	for (const char *at = start; *(at += strspn(at, ", \t\n"));) {
 		if (*at != '{' && *at != '[') {
+			const char *line = at;
 			at = strchrnul(at, '\n');
+			if (memmem(line, at - line, "\":", 2))
+				return td_error_new(TD_E_CORRUPT,
+						    "line %zu: JSON that lacks its start; remove the line",
+						    td_line_number(start, line));
 			continue;
 		}
 		json_error_t problem;
@@ -104,6 +108,8 @@ static struct td_error *add_key_label(void *labels, const char *path, json_t *le
 {
 	if (json_object_size(labels) >= MAX_KEY_LABELS)
 		return td_error_new(TD_E_LIMIT, "a key has more than %d members", MAX_KEY_LABELS);
+	if (json_is_real(leaf) && td_number_of(json_real_value(leaf)).type == TD_INTEGER)
+		return td_label_add_integer(labels, path, (int64_t)json_real_value(leaf));
 	td_scoped(free) char *text = json_is_string(leaf) ? NULL : json_dumps(leaf, JSON_ENCODE_ANY);
 	if (!json_is_string(leaf))
 		return text ? td_label_add(labels, path, text) : td_error_nomem();
@@ -131,7 +137,7 @@ static struct td_value number_in_text(const char *text)
 		return *end || errno ? td_null() : td_integer((int64_t)bits);
 	}
 	const char *digits = text + (*text == '-');
-	if (td_is_digits(digits) && strlen(digits) > EXACT_DOUBLE_DIGITS)
+	if (td_is_digits(digits))
 		td_number_read(digits, strlen(digits), TD_MARK_UNKNOWN, &number);
 	return digits > text ? td_number_subtract(td_null(), number) : number;
 }

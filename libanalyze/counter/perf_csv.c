@@ -18,8 +18,9 @@ static size_t fit_with(struct parser *parser, const char *line, const char *sepa
 	if (!size || !td_fields_split(&parser->fields, line))
 		return 0;
 	size_t fits = td_perf_fit(&parser->fields, false, &parser->fit);
-	return fits || !parser->old || *separator == ' ' ? fits
-							 : td_perf_fit(&parser->fields, true, &parser->fit);
+	bool usual = size == 1 &&
+		     strchr(TD_USUAL_SEPARATORS, *separator); // the old form fits too easily otherwise
+	return !fits && parser->old && usual ? td_perf_fit(&parser->fields, true, &parser->fit) : fits;
 }
 
 /* Try the separator of the line before, the usual ones, and whatever stands between two numbers. */
@@ -28,7 +29,7 @@ static size_t fit_any_separator(struct parser *parser, const char *line)
 	char before[TD_SEPARATOR_SIZE];
 	memcpy(before, parser->fields.separator, sizeof(before));
 	size_t fits = fit_with(parser, line, before, strlen(before));
-	for (const char *usual = ",;\t|"; !fits && *usual; usual++)
+	for (const char *usual = TD_USUAL_SEPARATORS; !fits && *usual; usual++)
 		fits = fit_with(parser, line, usual, 1);
 	for (const char *at = line; !fits && *(at += strcspn(at, "0123456789"));) {
 		at += td_digit_count(at);

@@ -183,7 +183,7 @@ bool td_perf_resembles_count(const struct td_fields *fields)
 
 bool td_perf_names_common_event(struct td_fields *fields, const char *line)
 {
-	for (const char *usual = ",;\t|"; *usual; usual++) {
+	for (const char *usual = TD_USUAL_SEPARATORS; *usual; usual++) {
 		snprintf(fields->separator, sizeof(fields->separator), "%c", *usual);
 		if (!td_fields_split(fields, line))
 			continue;

@@ -11,6 +11,8 @@
 #include "counter/fields.h"
 #include "counter/perf.h"
 
+#define TD_USUAL_SEPARATORS ",;\t|"
+
 /** One way to read a line. */
 struct td_perf_fit {
 	struct td_perf_count count;
