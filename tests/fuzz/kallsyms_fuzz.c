@@ -1,13 +1,12 @@
 /* Any text gives a table in order, whose functions do not overlap and are found at both of their ends. */
+#include "fuzz/support.h"
 #include "symbol/kallsyms.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	td_scoped(kallsyms) struct td_kallsyms table = { 0 };
 	td_buf_add(&table.text, data, size);
-	td_scoped(error) struct td_error *error = td_kallsyms_parse(&table);
+	require(succeeds(td_kallsyms_parse(&table)));
 	td_vec_each(symbol, &table.symbols) {
 		const struct td_ksym *before = symbol > table.symbols.at ? symbol - 1 : NULL;
 		bool in_order = before && before->addr == symbol->addr
@@ -16,8 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		bool found = !symbol->size ||
 			     (td_kallsyms_find(&table, symbol->addr) == symbol &&
 			      td_kallsyms_find(&table, symbol->addr + symbol->size - 1) == symbol);
-		if (!in_order || !found || !symbol->name[0])
-			abort();
+		require(in_order && found && symbol->name[0]);
 	}
 	return 0;
 }
