@@ -125,7 +125,7 @@ static void start_editor(struct prompt *prompt)
 	el_set(editor, EL_GETCFN, read_key);
 	el_set(editor, EL_EDITOR, "emacs");
 	el_set(editor, EL_HIST, history, prompt->history);
-	el_set(editor, EL_ADDFN, "complete", "Complete a name", on_tab);
+	el_wset(editor, EL_ADDFN, L"complete", L"Complete a name", on_tab); // the narrow form leaks its names
 	el_set(editor, EL_BIND, "^I", "complete", NULL);
 	el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
 	el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);
