@@ -205,7 +205,7 @@ static struct td_error *put_causes(struct verdict *verdict)
 	bool stands_out = reaches(verdict, first->dur, STANDS_OUT);
 	if (!stands_out)
 		put_crowd(verdict);
-	put_sentence(verdict, first, stands_out ? NULL : " Most of all, ");
+	put_sentence(verdict, first, stands_out ? NULL : " The largest part is that ");
 	TD_TRY(put_doubt(verdict, first));
 	if (!stands_out || verdict->culprits.count < 2 || !reaches(verdict, first[1].dur, WORTH_A_WORD))
 		return NULL;

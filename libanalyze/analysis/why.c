@@ -142,6 +142,9 @@ static struct td_error *ask_worst(const struct question *question, td_delays *de
 		TD_TRY(td_findings_note(
 			question->notes,
 			"Only timerlat's samples were ranked; select another thread, or add --waits, for other delays."));
+	if (delays->at[0].kind != TD_DELAY_TIMERLAT && !question->history->has_wakeups)
+		TD_TRY(td_findings_note(question->notes,
+					"Wakeups were not recorded, so only preemptions were ranked."));
 	if (question->history->losses.count)
 		TD_TRY(td_findings_note(
 			question->notes,

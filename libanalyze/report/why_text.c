@@ -94,23 +94,25 @@ static void paint(struct lane *lane, const struct td_delay *delay, const struct 
 	lane->dur += segment->dur;
 }
 
-static struct td_short_text lane_text(const struct lane *lane)
+/* Markdown is shown in a proportional font, in which only the block elements line up. */
+static void draw(struct td_buf *out, const struct lane *lane, bool markdown)
 {
-	struct td_short_text drawn = { 0 };
+	static const char *const shades[2][3] = { { ".", ":", "#" }, { "\u2591", "\u2592", "\u2588" } };
 	for (size_t cell = 0; cell < LANE_WIDTH; cell++)
-		drawn.text[cell] = lane->cells[cell] >= 0.5 ? '#' : lane->cells[cell] > 0 ? ':' : '.';
-	return drawn;
+		td_buf_puts(out, shades[markdown][(lane->cells[cell] > 0) + (lane->cells[cell] >= 0.5)]);
 }
 
 static struct td_error *add_lane(struct td_table *table, const struct td_explanation *explanation,
-				 const struct lane *lane, const struct td_culprit *culprit)
+				 const struct lane *lane, const struct td_culprit *culprit, bool markdown)
 {
 	const struct td_part *part = culprit->part;
-	struct td_short_text drawn = lane_text(lane);
+	td_scoped(buf) struct td_buf drawn = { 0 };
+	draw(&drawn, lane, markdown);
+	TD_TRY(td_buf_check(&drawn));
 	const struct td_value values[] = {
 		td_integer(lane->dur),
 		td_real(100.0 * (double)lane->dur / (double)explanation->delay.dur),
-		td_text(drawn.text),
+		td_text(drawn.data),
 		td_integer_if_known(culprit->one_cpu ? part->cpu : TD_UNKNOWN),
 		td_text(part->label),
 		td_integer_if_known(part->priority),
@@ -121,7 +123,8 @@ static struct td_error *add_lane(struct td_table *table, const struct td_explana
 	return td_table_add_row(table, values, td_table_column_count(table));
 }
 
-static struct td_error *tabulate(const struct td_explanation *explanation, struct td_table **table)
+static struct td_error *tabulate(const struct td_explanation *explanation, bool markdown,
+				 struct td_table **table)
 {
 	static const struct td_column columns[] = {
 		{ "time", TD_COLUMN_DURATION },	 { "share", TD_COLUMN_PERCENT },
@@ -143,14 +146,14 @@ static struct td_error *tabulate(const struct td_explanation *explanation, struc
 		paint(&lanes[td_min(of_part.at[segment->part], MOST_ROWS - 1)], &explanation->delay, segment);
 	size_t own_rows = culprits.count > MOST_ROWS ? MOST_ROWS - 1 : culprits.count;
 	for (size_t row = 0; row < own_rows; row++)
-		TD_TRY(add_lane(*table, explanation, &lanes[row], &culprits.at[row]));
+		TD_TRY(add_lane(*table, explanation, &lanes[row], &culprits.at[row], markdown));
 	if (own_rows == culprits.count)
 		return NULL;
 	struct td_short_text label;
 	snprintf(label.text, sizeof(label.text), "%zu smaller causes", culprits.count - own_rows);
 	const struct td_part rest = { .label = label.text, .priority = TD_UNKNOWN };
 	return add_lane(*table, explanation, &lanes[own_rows],
-			&(struct td_culprit){ .part = &rest, .one_chain = true });
+			&(struct td_culprit){ .part = &rest, .one_chain = true }, markdown);
 }
 
 static struct td_error *put_explanation(struct page *page, const struct td_explanation *explanation)
@@ -165,7 +168,7 @@ static struct td_error *put_explanation(struct page *page, const struct td_expla
 	TD_TRY(flush(page));
 
 	td_scoped(table) struct td_table *table = NULL;
-	TD_TRY(tabulate(explanation, &table));
+	TD_TRY(tabulate(explanation, page->markdown, &table));
 	TD_TRY(td_table_print(table, page->options, page->out));
 	td_vec_each(finding, &explanation->findings.list) {
 		td_buf_putc(&page->text, '\n');
