@@ -48,26 +48,51 @@ static bool at_end(struct parser *parser)
 	return !*parser->at || *parser->at == '#';
 }
 
-/** After any blanks, take what comes before one of @stops. */
-static struct td_error *take_word(struct parser *parser, const char *stops, const char **word)
+/** Take @size bytes. Running out of memory is remembered, and gives an empty word. */
+static const char *take(struct parser *parser, size_t size)
 {
-	parser->at += strspn(parser->at, BLANKS);
-	size_t size = strcspn(parser->at, stops);
-	*word = td_arena_copy(parser->arena, parser->at, size);
+	const char *word = td_arena_copy(parser->arena, parser->at, size);
 	parser->at += size;
-	return *word ? NULL : td_error_nomem();
+	parser->common_text.failed |= !word;
+	return word ?: "";
 }
 
-static struct td_error *take_value(struct parser *parser, const char **value)
+/** After any blanks, take what comes before one of @stops. */
+static const char *take_word(struct parser *parser, const char *stops)
+{
+	parser->at += strspn(parser->at, BLANKS);
+	return take(parser, strcspn(parser->at, stops));
+}
+
+/** NULL if a quote is not closed. */
+static const char *take_value(struct parser *parser)
 {
 	if (*parser->at != '"' && *parser->at != '\'')
-		return take_word(parser, BLANKS, value);
+		return take_word(parser, BLANKS);
 	const char *end = strchr(parser->at + 1, *parser->at);
 	if (!end)
+		return NULL;
+	parser->at++;
+	const char *value = take(parser, end - parser->at);
+	parser->at++;
+	return value;
+}
+
+static struct td_error *parse_value(struct parser *parser, const char *key, const char **value)
+{
+	if (*value)
+		return td_error_new(TD_E_INVALID, "%s is given twice", key);
+	bool spaced = strspn(parser->at, BLANKS) > 0;
+	parser->at += strspn(parser->at, BLANKS);
+	const char *written = parser->at;
+	*value = take_value(parser);
+	if (!*value)
 		return td_error_new(TD_E_INVALID, "a quote is not closed");
-	*value = td_arena_copy(parser->arena, parser->at + 1, end - parser->at - 1);
-	parser->at = end + 1;
-	return *value ? NULL : td_error_nomem();
+	// "comm=$UNSET p99<1ms" must not take the limit for the name.
+	if (!**value || (spaced && !strchr("'\"", *written) && strpbrk(*value, "<=")))
+		return td_error_new(TD_E_INVALID, "%s= has no value", key);
+	td_buf_printf(&parser->common_text, " %s=%.*s", key, (int)(parser->at - written), written);
+	return NULL;
 }
 
 static struct td_error *parse_selector(struct parser *parser, const char *key)
@@ -85,17 +110,7 @@ static struct td_error *parse_selector(struct parser *parser, const char *key)
 	for (size_t i = 0; i < td_countof(selectors); i++) {
 		if (strcasecmp(key, selectors[i].key) != 0)
 			continue;
-		if (*selectors[i].value)
-			return td_error_new(TD_E_INVALID, "%s is given twice", key);
-		const char *written = parser->at + strspn(parser->at, BLANKS);
-		bool spaced = written > parser->at;
-		parser->at = written;
-		TD_TRY(take_value(parser, selectors[i].value));
-		// "comm=$UNSET p99<1ms" must not take the limit for the name.
-		if (!**selectors[i].value ||
-		    (spaced && !strchr("'\"", *written) && strpbrk(*selectors[i].value, "<=")))
-			return td_error_new(TD_E_INVALID, "%s= has no value", key);
-		td_buf_printf(&parser->common_text, " %s=%.*s", key, (int)(parser->at - written), written);
+		TD_TRY(parse_value(parser, key, selectors[i].value));
 		td_scoped(vec) td_ranges list = { 0 };
 		return selectors[i].is_list ? td_ranges_parse(*selectors[i].value, key, &list) : NULL;
 	}
@@ -154,19 +169,19 @@ static struct td_error *parse_statistic(const char *name, struct td_budget *budg
 }
 
 /** A number, and its unit even if a blank comes between. */
-static struct td_error *take_amount(struct parser *parser, const char **amount)
+static const char *take_amount(struct parser *parser)
 {
-	TD_TRY(take_word(parser, BLANKS, amount));
-	if ((*amount)[strspn(*amount, DIGITS ".")] || at_end(parser))
-		return NULL;
-	const char *next = parser->at, *unit;
-	TD_TRY(take_word(parser, BLANKS "=<>", &unit));
+	const char *number = take_word(parser, BLANKS);
+	if (number[strspn(number, DIGITS ".")] || at_end(parser))
+		return number;
+	const char *next = parser->at, *unit = take_word(parser, BLANKS "=<>");
 	if (!at_end(parser) && strchr("=<>", *parser->at)) {
 		parser->at = next;
-		return NULL;
+		return number;
 	}
-	*amount = td_arena_printf(parser->arena, "%s%s", *amount, unit);
-	return *amount ? NULL : td_error_nomem();
+	const char *amount = td_arena_printf(parser->arena, "%s%s", number, unit);
+	parser->common_text.failed |= !amount;
+	return amount ?: "";
 }
 
 static struct td_error *parse_count(const char *text, int64_t *count)
@@ -182,7 +197,7 @@ static struct td_error *parse_limit(struct parser *parser, const char *statistic
 	struct td_budget limit = { .inclusive = *parser->at == '=' };
 	parser->at += limit.inclusive;
 	TD_TRY(parse_statistic(statistic, &limit));
-	TD_TRY(take_amount(parser, &limit.text));
+	limit.text = take_amount(parser);
 	TD_TRY(limit.statistic == TD_STATISTIC_COUNT ? parse_count(limit.text, &limit.limit)
 						     : td_duration_parse(limit.text, &limit.limit));
 	return td_vec_push(&parser->limits, limit);
@@ -190,8 +205,7 @@ static struct td_error *parse_limit(struct parser *parser, const char *statistic
 
 static struct td_error *parse_term(struct parser *parser)
 {
-	const char *word;
-	TD_TRY(take_word(parser, BLANKS "=<>", &word));
+	const char *word = take_word(parser, BLANKS "=<>");
 	switch (at_end(parser) ? '\0' : *parser->at++) {
 	case '=':
 		return parse_selector(parser, word);
@@ -209,8 +223,7 @@ static struct td_error *parse_term(struct parser *parser)
 static struct td_error *parse_budget(struct td_budgets *budgets, const char *text)
 {
 	td_scoped(parser) struct parser parser = { text, &budgets->arena };
-	const char *kind;
-	TD_TRY(take_word(&parser, BLANKS, &kind));
+	const char *kind = take_word(&parser, BLANKS);
 	if (!*kind || strpbrk(kind, "=<>"))
 		return td_error_new(TD_E_INVALID, "start with a kind of latency, as in '" EXAMPLE "'");
 	TD_TRY(td_latency_kind_find(kind, &parser.common.kind));

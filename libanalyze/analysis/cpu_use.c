@@ -113,6 +113,8 @@ static int busiest_first(const void *left, const void *right)
 struct td_error *td_cpu_use_measure(struct td_history *history, const struct td_scope *scope,
 				    struct td_cpu_use *use)
 {
+	if (scope->buffer_id != TD_UNKNOWN && scope->buffer_id != history->buffer_id)
+		return NULL;
 	td_scoped(tally) struct tally tally = { use };
 	td_vec_each(cpu, &history->cpus)
 		if (td_ranges_hold(&scope->cpus, cpu->number))

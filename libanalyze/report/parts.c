@@ -95,6 +95,11 @@ struct td_error *td_report_add_query(struct td_reporter *reporter, struct td_blo
 	return NULL;
 }
 
+void td_report_say(struct td_reporter *reporter, const char *text)
+{
+	td_document_add(reporter->document, (struct td_block){ TD_BLOCK_TEXT, .text = text, .summary = 1 });
+}
+
 void td_report_lack(struct td_reporter *reporter, const char *lacks, const char *arguments)
 {
 	struct td_document *document = reporter->document;

@@ -56,6 +56,8 @@ struct td_error *td_report_query(struct td_reporter *reporter, const char *sql,
  */
 struct td_error *td_report_add_query(struct td_reporter *reporter, struct td_block block, const char *sql,
 				     const enum td_column_kind *kinds, size_t kind_count);
+/** Add a paragraph that the summary has too. */
+void td_report_say(struct td_reporter *reporter, const char *text);
 /** In place of a section's data: say what the trace @lacks, and the @arguments of trace-cmd that record it.
  */
 void td_report_lack(struct td_reporter *reporter, const char *lacks, const char *arguments);

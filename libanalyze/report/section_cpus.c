@@ -3,6 +3,7 @@
 #include "report/report.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
 	SPARK_COLUMNS = 40, // divides the number of columns
@@ -60,7 +61,8 @@ static void put_sparkline(const struct td_cpu_use *use, const struct td_cpu_load
 			td_load_add(&load, cpu->columns[i]);
 		int64_t width = td_time_sub(td_cpu_use_column_start(use, first + step),
 					    td_cpu_use_column_start(use, first));
-		size_t level = (size_t)(td_load_percent(load) / 100 * (td_countof(levels) - 1) + 0.5);
+		size_t highest = td_countof(levels) - 1;
+		long level = lround(td_load_percent(load) / 100 * highest);
 		td_buf_puts(line, load.known < width / 2 ? "·" : levels[level]);
 	}
 }
@@ -166,15 +168,13 @@ static void add_sentence(struct td_reporter *reporter, const struct td_cpu_use *
 			busiest = *cpu;
 	}
 	double window = (double)td_time_sub(reporter->to, reporter->from) * use->cpus.count;
-	const char *text = "The trace does not tell what ran.";
-	if (known > 0)
-		text = td_document_string(document, "%.0f%% busy; the busiest is CPU %" PRId64 ", at %.0f%%.",
-					  100 * busy / known, busiest->number,
-					  td_load_percent(busiest->total));
-	if (known > 0 && known < 0.95 * window)
+	const char *text =
+		td_document_string(document, "%.0f%% busy; the busiest is CPU %" PRId64 ", at %.0f%%.",
+				   100 * busy / known, busiest->number, td_load_percent(busiest->total));
+	if (known < 0.95 * window)
 		text = td_document_string(document, "%s What ran is known for only %.0f%% of the time.", text,
 					  100 * known / window);
-	td_document_add(document, (struct td_block){ TD_BLOCK_TEXT, .text = text, .summary = 1 });
+	td_report_say(reporter, text);
 }
 
 struct td_error *td_report_cpus(struct td_reporter *reporter)
@@ -188,8 +188,11 @@ struct td_error *td_report_cpus(struct td_reporter *reporter)
 										      : TD_LOAD_COLUMNS;
 	td_scoped(cpu_use) struct td_cpu_use use = { reporter->from, reporter->to, columns };
 	TD_TRY(td_cpu_use_measure(reporter->history, &reporter->scope, &use));
-	if (!use.cpus.count) {
-		td_document_text(reporter->document, "None of the trace's CPUs is selected.");
+	bool known = false;
+	td_vec_each(cpu, &use.cpus)
+		known |= (*cpu)->total.known > 0;
+	if (!known) {
+		td_report_say(reporter, "The trace does not tell what ran here.");
 		return NULL;
 	}
 	add_sentence(reporter, &use);

@@ -84,11 +84,7 @@ struct td_error *td_report_findings(struct td_reporter *reporter)
 
 	td_document_section(document, "findings", "Findings");
 	if (!findings->list.count)
-		td_document_add(
-			document,
-			(struct td_block){
-				TD_BLOCK_TEXT, .summary = 1,
-				.text = "None of the known kinds of trouble shows in what was recorded." });
+		td_report_say(reporter, "None of the known kinds of trouble shows in what was recorded.");
 	for (size_t i = 0; i < td_min(findings->list.count, FINDINGS_IN_FULL); i++)
 		add_callout(document, &findings->list.at[i]);
 	if (findings->list.count > FINDINGS_IN_FULL)

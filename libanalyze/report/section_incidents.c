@@ -239,7 +239,7 @@ struct td_error *td_report_incidents(struct td_reporter *reporter)
 		td_report_lack(reporter, "switches and wakeups to explain a delay by",
 			       "-e sched -e irq -e 'timer:hrtimer_*'");
 	else
-		td_document_text(reporter->document, "No delay was seen whole.");
+		td_report_say(reporter, "There is no whole delay to explain.");
 	for (size_t i = 0; i < delays.count; i++)
 		TD_TRY(add_incident(reporter, &delays.at[i], i + 1));
 	return NULL;

@@ -218,14 +218,20 @@ struct td_error *td_report_last_moments(struct td_reporter *reporter)
 {
 	struct td_document *document = reporter->document;
 	td_document_section(document, "last_moments", "Last moments");
-	td_scoped(streams) stream_list streams = { 0 };
-	if (reporter->to != TD_UNKNOWN)
-		TD_TRY(list_streams(reporter, &streams));
-	if (!streams.count) {
+	if (reporter->to == TD_UNKNOWN) {
 		td_report_lack(reporter, "events", "-e sched -e irq");
 		return NULL;
 	}
+	td_scoped(streams) stream_list streams = { 0 };
+	TD_TRY(list_streams(reporter, &streams));
 	TD_TRY(read_events(reporter, &streams));
+	size_t events = 0;
+	td_vec_each(stream, &streams)
+		events += td_table_row_count(stream->events);
+	if (!events) {
+		td_report_say(reporter, "No event is selected.");
+		return NULL;
+	}
 	TD_TRY(add_timeline(reporter));
 	TD_TRY(add_overview(reporter, &streams));
 	td_vec_each(stream, &streams) {

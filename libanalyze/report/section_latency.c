@@ -158,13 +158,8 @@ static struct td_error *add_wakeups(struct td_reporter *reporter)
 		td_measure_add_lack(reporter, &measure);
 		return NULL;
 	}
-	td_document_add(
-		reporter->document,
-		(struct td_block){
-			TD_BLOCK_TEXT, .summary = 1,
-			.text = groups->all.count
-					? "The worst waits from being woken to running, real-time threads first."
-					: "No thread was woken." });
+	td_report_say(reporter, groups->all.count ? "The worst waits after a wakeup, real-time threads first."
+						  : "There is no wakeup to measure.");
 	TD_TRY(td_measure_add_table(reporter, &measure, TD_BY_PRIORITY, ROWS_IN_SUMMARY));
 	TD_TRY(add_plot(reporter, watcher, groups->ticks));
 	TD_TRY(td_measure_add_histogram(reporter, &measure, "Wakeups of all threads", groups->all.at,

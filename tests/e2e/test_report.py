@@ -143,6 +143,11 @@ def test_last_moments_reach_back_for_a_quiet_cpu_and_stop_at_the_window(tmp_path
     assert [row["ts"] for row in earlier] == [START + i * 1000 * MS for i in range(3)]
 
 
+@pytest.mark.parametrize("selection", [["--buffer", "irqs"], ["--from", "1000"], ["--cpu", "77"]])
+def test_no_cpu_use_is_made_up_for_a_part_without_switches(imported, selection):
+    assert "by_cpu" not in report(imported("instances.dat"), *selection)["cpus"]
+
+
 def test_losses_are_told(imported):
     whole = report(imported("lost.dat"))
     assert f"{2513 + 3421 + 4298 + 4491:,} lost in 12 gaps" in whole["summary"]
