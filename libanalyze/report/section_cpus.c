@@ -16,6 +16,7 @@ static struct td_error *draw_lane(struct td_reporter *reporter, const struct td_
 {
 	const int shade = 5; // percent; neighbours of one shade become one mark
 	unsigned lane = chart->lanes.count;
+	struct td_mark run = { 0 };
 	TD_TRY(td_vec_push(&chart->lanes,
 			   td_document_string(reporter->document, "CPU %" PRId64, cpu->number)));
 	for (size_t i = 0; i < use->column_count; i++) {
@@ -26,14 +27,15 @@ static struct td_error *draw_lane(struct td_reporter *reporter, const struct td_
 			mark.value = ((int)td_load_percent(load) + shade - 1) / shade * shade;
 			mark.color = TD_BLUE;
 		}
-		struct td_mark *last = chart->marks.count ? &chart->marks.at[chart->marks.count - 1] : NULL;
-		if (last && last->lane == lane && last->to == mark.from && last->value == mark.value &&
-		    last->color == mark.color)
-			last->to = mark.to;
-		else if (mark.value)
-			TD_TRY(td_vec_push(&chart->marks, mark));
+		if (i && run.value == mark.value && run.color == mark.color) {
+			run.to = mark.to;
+			continue;
+		}
+		if (run.value)
+			TD_TRY(td_vec_push(&chart->marks, run));
+		run = mark;
 	}
-	return NULL;
+	return run.value ? td_vec_push(&chart->marks, run) : NULL;
 }
 
 static struct td_error *add_chart(struct td_reporter *reporter, const struct td_cpu_use *use)
