@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 enum {
-	TD_DAMAGE_SHOWN = 3,
+	TD_DAMAGE_SHOWN = 6, // enough that "CPU numbers are inferred" is never left out
 	TD_DAMAGE_NOTE_SIZE = 256,
 };
 

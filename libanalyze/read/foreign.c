@@ -64,7 +64,7 @@ static bool take_varint(struct td_bytes *bytes, uint64_t *number)
 static bool has_binary_bytes(struct td_bytes bytes)
 {
 	for (size_t i = 0; i < bytes.size; i++)
-		if (bytes.data[i] < ' ' && !memchr("\t\n\r\a\f\33", bytes.data[i], 6))
+		if (bytes.data[i] < ' ' && (!bytes.data[i] || !strchr("\t\n\r\a\f\33", bytes.data[i])))
 			return true;
 	return false;
 }

@@ -42,7 +42,6 @@ static struct td_error *unpack_into(struct td_unpacker *unpacker, int scratch, u
 	td_scoped(free) char *bytes = malloc(COPY_SIZE);
 	if (!bytes)
 		return td_error_nomem();
-	*size = 0;
 	for (size_t got = COPY_SIZE; got == COPY_SIZE; *size += got) {
 		TD_TRY(td_unpacker_read(unpacker, bytes, COPY_SIZE, &got));
 		if (*size + got > limit)
@@ -60,7 +59,7 @@ static struct td_error *unpack(struct td_input *input, struct td_unpacker *unpac
 {
 	td_scoped(fd) int packed = input->fd;
 	input->fd = -1;
-	uint64_t size;
+	uint64_t size = 0;
 	TD_TRY(td_scratch_open(td_temporary_folder(), &input->fd));
 	TD_TRY(unpack_into(unpacker, input->fd, limit, &size));
 	const char *damage = td_unpacker_damage(unpacker);

@@ -109,7 +109,7 @@ static const struct td_record *next_gap(struct td_merge *merge)
 struct td_error *td_trace_merge_next(struct td_trace *trace, const struct td_record **record)
 {
 	if (td_unlikely(!trace->merge))
-		TD_TRY(start(trace));
+		return start(trace) ?: td_trace_merge_next(trace, record);
 	struct td_merge *merge = trace->merge;
 	if (td_likely(merge->top_was_given))
 		TD_TRY(advance_top(merge));

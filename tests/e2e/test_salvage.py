@@ -77,6 +77,13 @@ def test_a_compressed_file_ends_within_a_chunk(layout, zeroed, tmp_path):
     assert "CPU numbers are inferred" in subject.warning
 
 
+def test_inferred_cpus_are_told_of_in_a_zeroed_recording(tmp_path):
+    data = (ROOT / "samples" / "traces" / "sched-mix.dat").read_bytes()
+    (tmp_path / "t.dat").write_bytes(data[:-100000] + bytes(100000))
+    warning = run("tdimport", tmp_path / "t.dat", status=3).stderr
+    assert "bytes are zeros" in warning and "CPU numbers are inferred" in warning
+
+
 def test_the_whole_blocks_of_a_cut_zstd_chunk(tmp_path):
     trace = Trace(compression="zstd", page_size=65536)
     for ts in range(1, 30000):
@@ -140,6 +147,13 @@ def test_a_file_that_ends_before_its_events_is_refused(layout, tmp_path):
     subject = Subject(layout, tmp_path)
     subject.path.write_bytes(subject.data[:300])
     assert "cut short" in run("tdimport", subject.path, status=1).stderr
+
+
+def test_a_zeroed_cpu_table_does_not_pass_for_an_empty_trace(tmp_path):
+    subject = Subject(V6, tmp_path)
+    table = subject.data.index(b"flyrecord") + 10
+    subject.path.write_bytes(subject.data[:table].ljust(len(subject.data), b"\0"))
+    assert "CPU table is damaged" in run("tdimport", subject.path, status=1).stderr
 
 
 def events_of(database):

@@ -86,6 +86,10 @@ struct td_error *td_dat_read_v6(struct td_dat *dat, struct td_cursor *file)
 	}
 	file->what = "the CPU table";
 	TD_TRY(read_cpu_table(dat, 0, cpus, tag, file));
+	if (!dat->extents.count && dat->buffers.count == 1 &&
+	    td_cursor_left(file) > dat->trace->info.page_size)
+		return td_error_new(TD_E_CORRUPT,
+				    "the CPU table is damaged: it lists no data, but data follows");
 	for (size_t index = 1; index < dat->buffers.count; index++)
 		TD_TRY(read_instance(dat, index, cpus));
 	return NULL;

@@ -242,15 +242,26 @@ static struct td_error *read_compression(struct td_dat *dat, struct td_cursor *f
 		"compression \"%.20s\" is not supported; try \"trace-cmd convert --compression zstd\"", name);
 }
 
+/* Zeros at the end explain a broken chain best. They would unpack to garbage, so they count as cut off. */
+static struct td_error *note_broken_chain(struct td_dat *dat, struct td_error *fault)
+{
+	td_scoped(error) struct td_error *error = fault;
+	uint64_t whole_size = dat->size;
+	if (error && td_error_code(error) == TD_E_CORRUPT && dat->codec.compression)
+		TD_TRY(td_dat_trim_zeros(dat));
+	if (whole_size - dat->size < dat->trace->info.page_size)
+		return td_damage_absorb(&dat->trace->damage, td_take(error));
+	return td_damage_note(&dat->trace->damage, "its last %" PRIu64 " bytes are zeros",
+			      whole_size - dat->size);
+}
+
 static struct td_error *read_sections(struct td_dat *dat, struct chain *chain, uint64_t first_section,
 				      uint64_t first_options)
 {
-	TD_TRY(td_damage_absorb(&dat->trace->damage, follow_chain(dat, chain, first_options)));
-	if (!chain->is_whole && dat->codec.compression)
-		TD_TRY(td_dat_trim_zeros(dat));
+	TD_TRY(note_broken_chain(dat, follow_chain(dat, chain, first_options)));
 	// Even a whole chain may be followed by data, if the recorder died before it could link the next
 	// options.
-	bool is_sound = !td_trace_damage(dat->trace);
+	bool is_sound = chain->offsets.count && !td_trace_damage(dat->trace);
 	uint64_t start = is_sound ? chain->offsets.at[chain->offsets.count - 1] : first_section;
 	TD_TRY(walk_sections(dat, chain, start, find_metadata));
 	if (dat->blocks[TD_DAT_BUFFER_TEXT] && !dat->extents.count)
