@@ -7,6 +7,7 @@
 
 struct reading {
 	double value, per_second; // NAN if missing
+	uint64_t unit; // a hash of its name
 };
 
 struct counter {
@@ -37,6 +38,27 @@ static double number(struct td_value value)
 	return value.type == TD_REAL ? value.real : NAN;
 }
 
+/* Where several sources counted the same, the first is compared with the first, and so on. */
+static struct td_error *find_unread(struct counters *counters, enum td_side side, struct td_buf *text,
+				    struct counter **counter)
+{
+	size_t size = text->size;
+	for (size_t next = 2;; next++) {
+		const struct td_string *name =
+			text->failed ? NULL : td_strings_add(&counters->names, td_buf_text(text), text->size);
+		if (!name)
+			return td_error_nomem();
+		if (name->id == counters->all.count)
+			TD_TRY(td_vec_push(&counters->all,
+					   (struct counter){ name->text, { { NAN, NAN }, { NAN, NAN } } }));
+		*counter = &counters->all.at[name->id];
+		if (isnan((*counter)->readings[side].value))
+			return NULL;
+		td_buf_truncate(text, size);
+		td_buf_printf(text, " (%zu)", next);
+	}
+}
+
 static struct td_error *read_side(const struct td_comparison *comparison, enum td_side side,
 				  struct counters *counters)
 {
@@ -48,16 +70,13 @@ static struct td_error *read_side(const struct td_comparison *comparison, enum t
 		td_buf_puts(&text, cell(summary, row, "metric").text);
 		if (labels.type == TD_TEXT && labels.size && strcmp(labels.text, "{}") != 0)
 			td_buf_printf(&text, " %s", labels.text);
-		const struct td_string *name =
-			text.failed ? NULL : td_strings_add(&counters->names, text.data, text.size);
-		if (!name)
-			return td_error_nomem();
-		if (name->id == counters->all.count)
-			TD_TRY(td_vec_push(&counters->all,
-					   (struct counter){ name->text, { { NAN, NAN }, { NAN, NAN } } }));
-		counters->all.at[name->id].readings[side] =
+		struct counter *counter;
+		TD_TRY(find_unread(counters, side, &text, &counter));
+		struct td_value unit = cell(summary, row, "unit");
+		counter->readings[side] =
 			(struct reading){ number(cell(summary, row, "value")),
-					  number(cell(summary, row, "per_second")) };
+					  number(cell(summary, row, "per_second")),
+					  unit.size ? td_hash_bytes(unit.text, unit.size) : 0 };
 	}
 	return NULL;
 }
@@ -70,7 +89,7 @@ struct td_error *td_compare_counters(struct td_comparison *comparison)
 	size_t lone = 0, changed = 0;
 	td_vec_each(counter, &counters.all) {
 		const struct reading *was = &counter->readings[TD_BEFORE], *is = &counter->readings[TD_AFTER];
-		if (isnan(was->value) || isnan(is->value)) {
+		if (isnan(was->value) || isnan(is->value) || was->unit != is->unit) {
 			lone += !isnan(was->value) || !isnan(is->value);
 			continue;
 		}
@@ -96,6 +115,8 @@ struct td_error *td_compare_counters(struct td_comparison *comparison)
 			"Counters have one total in each run, so they are judged by size alone."));
 	if (lone)
 		TD_TRY(td_comparison_note(
-			comparison, "Counters with a value in only one run were not compared: %zu.", lone));
+			comparison,
+			"Counters with a value in only one run, or in two units, were not compared: %zu.",
+			lone));
 	return NULL;
 }

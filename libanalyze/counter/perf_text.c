@@ -18,6 +18,7 @@ struct parser {
 	struct td_perf_runs runs;
 	bool in_table; // elsewhere, lines without a time are the command's own output
 	bool after_count; // a line that starts with # continues that count
+	bool top_down; // and that count has a top-down figure
 };
 
 static char *skip_blanks(char *text)
@@ -90,10 +91,10 @@ static void take_percentages(char *text, struct td_perf_count *count)
 		const char *error = td_after(td_skip_blanks(bracket + 1), "+-");
 		const char *number = td_skip_blanks(error ?: bracket + 1);
 		size_t length = td_number_length(number);
-		if (number[length] != '%' ||
-		    td_number_read(number, length, TD_MARK_IS_DECIMAL,
-				   error ? &count->percent_error : &count->percent_running) != TD_NUMBER)
+		if (number[length] != '%' && !strstr(number, "nan%"))
 			return;
+		td_number_read(number, length, TD_MARK_IS_DECIMAL,
+			       error ? &count->percent_error : &count->percent_running);
 		*bracket = '\0';
 	}
 }
@@ -169,6 +170,43 @@ static bool take_frame(struct parser *parser, const char *text)
 	return true;
 }
 
+static struct td_error *not_a_count(void)
+{
+	return td_error_new(TD_E_CORRUPT, "expected a count and its event; import the file as perf wrote it, "
+					  "and without --metric-only");
+}
+
+static bool is_top_down(const char *text)
+{
+	return strstr(text, " tma_");
+}
+
+/* "TopdownL1 (cpu_core) #" or "(software) #" heads figures whose events perf does not show. */
+static bool is_group_of_figures(const char *text)
+{
+	text = td_skip_blanks(text + (isalpha((unsigned char)*text) ? strcspn(text, " ") : 0));
+	if (*text == '(')
+		text = td_skip_blanks(text + strcspn(text, " "));
+	return *text == '#';
+}
+
+/* A count's percentages end its last line of figures. Top-down figures may follow that are not its own. */
+static struct td_error *take_other_line(struct parser *parser, const char *text,
+					const struct td_perf_count *count, size_t line)
+{
+	bool continues =
+		parser->after_count && (*text == '#' || !*text) && (parser->top_down || !is_top_down(text));
+	if (continues)
+		td_perf_amend(&parser->runs, count->percent_running, count->percent_error);
+	parser->after_count = continues && count->percent_running.type == TD_NULL;
+	if (!*text || is_group_of_figures(text))
+		return NULL;
+	if (isdigit((unsigned char)*text) || *text == '<' || strstr(text, "  ") || count->place)
+		return not_a_count();
+	td_perf_skip(&parser->runs, line);
+	return NULL;
+}
+
 static struct td_error *take_line(struct parser *parser, struct td_lines *line)
 {
 	char *text = skip_blanks(line->text);
@@ -176,31 +214,23 @@ static struct td_error *take_line(struct parser *parser, struct td_lines *line)
 		return NULL;
 	struct td_perf_count count = TD_PERF_COUNT_INIT;
 	text = take_time(text, &count.ts);
-	if (!parser->in_table && count.ts == TD_UNKNOWN)
+	if (!parser->in_table && count.ts == TD_UNKNOWN) {
+		if (parser->runs.open && parser->runs.timed && *text != '#')
+			td_perf_skip(&parser->runs, line->number);
 		return NULL;
+	}
 	if (td_after(text, "seconds "))
 		return NULL;
 	round_old_brackets(text);
 	take_percentages(text, &count);
 	text = take_place(text, &count);
-	if (*text == '#' || !*text) {
-		if (parser->after_count)
-			td_perf_amend(&parser->runs, count.percent_running, count.percent_error);
-		return NULL;
-	}
 	size_t length = value_length(text);
-	parser->after_count = length;
-	if (!length && !isdigit((unsigned char)*text) && *text != '<' && !strstr(text, "  ") &&
-	    !count.place) {
-		td_perf_skip(&parser->runs, line->number);
-		return NULL;
-	}
-	if (!length && isalpha((unsigned char)*text) && strchr(text, '#')) // a group of figures, as TopdownL1
-		return NULL;
-	if (!length || !take_names(text + length, &count))
-		return td_error_new(TD_E_CORRUPT,
-				    "expected a count and its event; import the file as perf wrote it, "
-				    "and without --metric-only");
+	if (!length)
+		return take_other_line(parser, text, &count, line->number);
+	parser->after_count = count.percent_running.type == TD_NULL;
+	parser->top_down = is_top_down(text);
+	if (!take_names(text + length, &count))
+		return not_a_count();
 	if (count.percent_running.type == TD_NULL)
 		count.percent_running = td_integer(100);
 	// perf gives a count no decimals, or two, or six; never three.

@@ -35,6 +35,7 @@ static struct td_error *open_counter(struct td_counters *counters, struct td_cou
 		TD_TRY(td_event_open(encoding, counters->watch, place, -1, &counter.fd, &outcome));
 		*leader = outcome == TD_OPENED ? counters->all.count : *leader;
 	}
+	encoding->reached |= outcome != TD_PLACE_GONE;
 	if (outcome != TD_OPENED)
 		return NULL;
 	counters->all.at[counters->all.count++] = counter;
@@ -101,6 +102,11 @@ struct td_error *td_counters_open(struct td_counters *counters, const struct td_
 	for (size_t place = 0; place < watch->places.count; place++)
 		for (size_t first = 0; first < counters->encodings.count; first++)
 			TD_TRY(open_unit(counters, first, place));
+	bool reached = !counters->encodings.count;
+	td_vec_each(encoding, &counters->encodings)
+		reached |= encoding->reached;
+	if (!reached)
+		return td_error_new(TD_E_NOT_FOUND, "the process ended before it could be counted");
 	report_shortfalls(counters, observer);
 	return td_vec_extend(&counters->scratch, READ_VALUES + counters->encodings.count);
 }

@@ -10,6 +10,7 @@ struct td_encoding {
 	const char *spelling;
 	struct perf_event_attr attr;
 	struct td_pmu pmu; // has no name unless the event is bound to one unit among others
+	bool reached; // it has been tried at a place that exists
 	bool confined; // the kernel lets the caller count only in user mode
 };
 

@@ -19,12 +19,18 @@ void td_meter_close(struct td_meter *meter)
 	td_vec_free(&meter->totals);
 }
 
+struct td_error *td_meter_latch(struct td_meter *meter)
+{
+	return meter->hooks.count
+		       ? NULL
+		       : td_counters_read(&meter->counters, meter->tallies.at + meter->counters.all.count);
+}
+
 static struct td_error *read_counters(struct td_meter *meter, struct td_metric_sample sample,
 				      struct td_counts *counts)
 {
 	const struct td_counters *counters = &meter->counters;
 	struct td_tally *before = meter->tallies.at, *now = before + counters->all.count;
-	TD_TRY(td_counters_read(counters, now));
 	for (size_t i = 0; i < counters->all.count; i++) {
 		const struct td_counter *counter = &counters->all.at[i];
 		struct td_tally tally = td_tally_since(now[i], before[i]);

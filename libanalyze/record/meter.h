@@ -18,7 +18,9 @@ struct td_meter {
 /** Open it, stopped, on the watch that it holds. Close it even after an error. */
 struct td_error *td_meter_open(struct td_meter *meter, const struct td_bundle *bundle,
 			       const struct td_observer *observer);
-/** Add samples with the times of @sample. */
+/** Fetch the counters' values, which is quick; so that meters agree on a reading's time, latch all first. */
+struct td_error *td_meter_latch(struct td_meter *meter);
+/** Add what was latched, or what the maps hold, as samples with the times of @sample. */
 struct td_error *td_meter_read(struct td_meter *meter, struct td_metric_sample sample,
 			       struct td_counts *counts);
 void td_meter_close(struct td_meter *meter);

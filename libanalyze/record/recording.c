@@ -104,8 +104,16 @@ static struct td_error *start(struct recording *recording)
 	TD_TRY(td_process_release(&recording->process, command));
 	// The kernel names it a moment after exec closes the gate, so /proc may still show our own name.
 	td_vec_each(meter, &recording->meters)
-		if (meter->watch.from_exec)
-			snprintf(meter->watch.places.at->comm, TASK_COMM_SIZE, "%s", basename(command[0]));
+		td_vec_each(place, &meter->watch.places)
+			if (place->pid == recording->process.pid)
+				snprintf(place->comm, TASK_COMM_SIZE, "%s", basename(command[0]));
+	return NULL;
+}
+
+static struct td_error *stop(const struct recording *recording)
+{
+	td_vec_each(meter, &recording->meters)
+		TD_TRY(td_counters_switch(&meter->counters, false));
 	return NULL;
 }
 
@@ -116,6 +124,8 @@ static struct td_error *take_reading(struct recording *recording)
 	sample.ts = td_clock_now(CLOCK_MONOTONIC);
 	sample.dur = sample.ts - recording->last_ts;
 	recording->last_ts = sample.ts;
+	td_vec_each(meter, &recording->meters)
+		TD_TRY(td_meter_latch(meter));
 	td_vec_each(meter, &recording->meters) {
 		TD_TRY(td_meter_read(meter, sample, recording->counts));
 		struct td_counter_source *source = &recording->counts->sources.at[meter->source];
@@ -137,7 +147,7 @@ static struct td_error *count_until_end(struct recording *recording, bool *inter
 		int64_t now = td_clock_now(CLOCK_MONOTONIC);
 		*interrupted = cancelled != NULL;
 		if (*interrupted || recording->process.ended || now >= end)
-			return take_reading(recording);
+			return stop(recording) ?: take_reading(recording);
 		if (now >= due) {
 			TD_TRY(take_reading(recording));
 			due = td_time_add(now, options->interval - (now - due) % options->interval);

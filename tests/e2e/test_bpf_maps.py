@@ -25,6 +25,16 @@ def test_a_dump_for_each_cpu(imported):
         for entry in entries for one in entry["values"]]
 
 
+def test_a_dump_with_btf_agrees_with_its_bytes(imported):
+    expected = []
+    for entry in json.loads(recording("bpftool-map-dump-btf.json").read_text()):
+        key = entry["key"]
+        comm = integer(key[8:]).to_bytes(16, "little").rstrip(b"\0").decode()
+        expected.append((integer(entry["value"]),
+                         {"cpu": str(integer(key[:4])), "pid": str(integer(key[4:8])), "comm": comm}))
+    assert expected and [sample[1:3] for sample in samples(imported("bpftool-map-dump-btf.json"))] == expected
+
+
 def test_a_list_of_maps_is_information(tmp_path):
     database, message = import_text(tmp_path, recording("bpftool-map-show.json").read_text())
     assert "only lists maps" in message

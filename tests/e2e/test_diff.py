@@ -108,3 +108,11 @@ def test_counters_are_compared_by_size(tmp_path):
     rows = run_json("tddiff", tmp_path / "before.csv", tmp_path / "after.csv")
     assert [(row["change"], row["name"], row["percent"]) for row in rows] == [
         ("up", "page-faults", pytest.approx(200)), ("noise", "context-switches", pytest.approx(2))]
+
+
+def test_counters_are_paired_by_run_and_by_unit(tmp_path):
+    for name, unit in (("before.csv", "msec"), ("after.csv", "ns")):
+        (tmp_path / name).write_text("".join(f"# started on Mon\n{faults},,page-faults,9,100.00,,\n"
+                                             f"5,{unit},task-clock,9,100.00,,\n" for faults in (10, 99)))
+    rows = run_json("tddiff", tmp_path / "before.csv", tmp_path / "after.csv", "--all")
+    assert sorted((row["name"], row["percent"]) for row in rows) == [("page-faults", 0), ("page-faults (2)", 0)]

@@ -86,6 +86,7 @@ def test_any_separator_in_any_locale(tmp_path, separator, mark):
     ("a\udcff-12,5,,cycles,9,100.00,,", "cycles", 5, {"thread": "a\\xff", "pid": "12"}),
     ("9007199254740993,,cycles,9,100.00,,", "cycles", 9007199254740993, {}),
     ("7,,cycles,9,100.00,0.5,insn\n,,,,,0.3,stalled cycles per insn", "cycles", 7, {}),
+    ("1.0,7,,cycles,9,100.00,,\n1.0,,9,100.00,,,,TopdownL1\n1.0,,9,57.00,,,2.5,%  tma_retiring", "cycles", 7, {}),
     ("7,,cycles", "cycles", 7, {}),
     ("0.59,task-clock", "task-clock", 0.59, {}),
     ('{"thread" : "a", "b": \\-5", "counter-value" : "2,500000", "event" : "e", "pcnt-running" : 100,00, ', "e",
@@ -122,9 +123,12 @@ def test_text_of_other_releases(tmp_path):
         "                             #  0.3 stalled cycles per insn  (80.00%)",
         "               TopdownL1   #  20.0 %  tma_backend_bound",
         "                           #  10.0 %  tma_retiring   (30.00%)",
+        "               (software)   #  1.0 cs/sec   (40.00%)",
         "77 cycles   #  1.1 GHz   [25.00%]",
+        "                         #  1.0 GHz   (50.00%)",
         "5      unc_m_cas_count.rd [uncore_imc_0]",
-        "6      branches     user.slice"))
+        "6      branches     user.slice   ( +- nan% )",
+        "                           #  10.0 %  tma_retiring   (30.00%)"))
     assert query(database, """SELECT name, unit, value, percent_running, labels
                               FROM metric_sample JOIN metric USING (metric_id)""") == [
         ("task-clock", "msec", 0.591, 100, "{}"), ("instructions", None, 1234567, 80, "{}"),
@@ -173,6 +177,7 @@ GOOD = "1,,cycles,9,100.00,,\n"
     ("2.0," + GOOD + "1.0," + GOOD, "line 2: its time is earlier"),
     ("0.1,CPU0,1.5,msec,task-clock,9,1.0000E+02,1.034,CPUs utilized\n", "line 1: '1.0000E+02'"),
     (as_text("1.234 msec task-clock"), "line 5: '1.234' is ambiguous"),
+    (as_text("1      cycles", "n/a      branches   # 1 M/sec"), "line 6: expected a count"),
     (as_text("12,34      cycles  a b c"), "line 5: expected a count"),
     ('{"counter-value" : "1.000000", "event" : "cyc', "line 1: the value of \"event\" is cut short"),
     ("# started on Mon\n\n", "no counts"),

@@ -60,7 +60,8 @@ def test_a_known_number_of_pages(out, needs, bundle):
     assert sum(row["faults"] for row in run_json("tdstat", "show", out)) == faults[1]
     if not shutil.which("perf"):
         pytest.skip("perf is not installed, so the count was not compared with its own")
-    perf = subprocess.run(["perf", "stat", "-x;", "-e", "page-faults", TOUCH, str(PAGES)], capture_output=True, text=True)
+    perf = subprocess.run(["perf", "stat", "-x;", "-e", "page-faults", TOUCH, str(PAGES)],
+                          capture_output=True, text=True)
     if perf.returncode:
         pytest.skip(f"perf does not run here: {perf.stderr}")
     assert faults[1] == pytest.approx(int(perf.stderr.split(";")[0]), abs=SLACK)
@@ -148,7 +149,8 @@ def test_into_a_trace_on_another_clock(imported, out):
 
 
 def test_a_refusal_names_its_cause(out):
-    if os.geteuid() or not shutil.which("setpriv") or int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) != 2:
+    paranoia = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    if os.geteuid() or not shutil.which("setpriv") or paranoia != 2:
         pytest.skip("needs root and setpriv, to drop capabilities, and a perf_event_paranoid of 2")
 
     def without_capabilities(bundle):

@@ -45,6 +45,46 @@ def maps():
     yield b"00400000-00401000 r-xp 00001000 08:01 42   /bin/two words\n7ff000-800000 rw-p 00000000 00:00 0\n"
 
 
+def counter_files(pattern):
+    for path in sorted((SAMPLES / "counters").glob(pattern)):
+        lines = path.read_bytes().splitlines(keepends=True)
+        yield b"".join(lines if len(lines) < 20 else lines[:7] + lines[-4:])
+
+
+def perf_csv():
+    yield from counter_files("perf-stat-*.csv")
+    yield b'"a,b-1",5,41,msec,cpu/event=1,umask=2/u,group,0,85%,9,50,00,,\n,,,,,1,x\n'
+
+
+def perf_text():
+    yield from counter_files("perf-stat-*.txt")
+    yield b"S0 4  1.234.567  e [pmu] group # x [50,00%]\n 1 234,56 task-clock (msec)\n"
+
+
+def perf_json():
+    yield from counter_files("perf-stat-*.json")
+
+
+def bpftool():
+    yield from counter_files("bpftool-*.json")
+    yield b'[{"name": "m", "elements": [{"formatted": {"key": {"a": [18446744073709551615]}, "value": "0x1"}}]}]'
+
+
+def bpftrace():
+    yield from counter_files("bpftrace.json")
+
+
+def counter_file():
+    yield from counter_files("*-plain.*")
+    yield from (seed.decode().encode("utf-16") for seed in counter_files("*-repeat.csv"))
+    yield from counter_files("*-dump.json")
+
+
+def counter_yaml():
+    yield (SAMPLES / "counters" / "telemetry.yaml").read_bytes()
+    yield from (path.read_bytes() for path in sorted((SAMPLES.parent / "schemas" / "bundles").iterdir()))
+
+
 def write(name, folder):
     folder.mkdir(parents=True, exist_ok=True)
     findings = [path.read_bytes() for path in sorted(HERE.glob(f"findings/{name}/*"))]

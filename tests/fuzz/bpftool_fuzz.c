@@ -1,0 +1,7 @@
+/* bpftool's dump of a map. */
+#include "fuzz/counter_target.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	return fuzz_counter_format(&td_bpftool_format, data, size);
+}

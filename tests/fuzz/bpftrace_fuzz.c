@@ -1,0 +1,7 @@
+/* bpftrace -f json. */
+#include "fuzz/counter_target.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	return fuzz_counter_format(&td_bpftrace_format, data, size);
+}
