@@ -181,7 +181,7 @@ Test(loader, random_tables_match_sqlite)
 		struct twins twins;
 		start(&twins, round, page_sizes[round]);
 		for (size_t i = 0; i < td_countof(shapes); i++) {
-			char name[8];
+			char name[16];
 			snprintf(name, sizeof(name), "t%zu", i);
 			struct twin_table table = add_table(&twins, name, shapes[i].columns);
 			fill_randomly(&twins, &table, shapes[i].rows, shapes[i].most_bytes);
@@ -200,7 +200,7 @@ Test(loader, every_row_count_and_size_around_a_page)
 	for (int size = 0; size < 1200; size++)
 		append(&sizes, TD_ROW(td_integer(size), td_integer(0), td_blob(filler(), size)));
 	for (int rows = 0; rows < 120; rows++) { // which also makes a schema of many pages
-		char name[8];
+		char name[16];
 		snprintf(name, sizeof(name), "t%d", rows);
 		struct twin_table table = add_table(&twins, name, 3);
 		for (int row = 0; row < rows; row++)
