@@ -64,11 +64,13 @@ static enum td_report_format format_of(const char *path)
 							       : "";
 	enum td_report_format format;
 	struct td_error *error = td_report_format_parse(name, &format);
-	if (error && format_name)
-		cli_usage_error("%s", td_error_message(error));
-	if (error)
-		cli_usage_error("%s: name it .html, .md, .json or .txt, or give --format", path);
-	return format;
+	if (!error)
+		return format;
+	td_error_free(error);
+	if (format_name)
+		cli_usage_error("'%s' is not a format of reports: use summary, text, markdown, html or json",
+				format_name);
+	cli_usage_error("%s: name it .html, .md, .json or .txt, or give --format", path);
 }
 
 static void refuse_to_overwrite(const char *input)
