@@ -279,31 +279,40 @@ static const struct {
 	struct td_column weight;
 	const char *evidence; // SQL that gives a row if there are such stacks
 	struct td_error *(*fold)(struct folder *folder);
+	const char *recording;
 } sources[TD_STACK_SOURCE_COUNT] = {
 	[TD_STACKS_FUNCTIONS] = { "functions",
 				  "Self time of kernel functions",
 				  "calls",
 				  { "dur", TD_COLUMN_DURATION },
 				  "SELECT 1 FROM span WHERE kind = 'function'",
-				  fold_functions },
+				  fold_functions,
+				  "-p function_graph" },
 	[TD_STACKS_EVENTS] = { "events",
 			       "Events by stack",
 			       "events",
 			       { "count" },
 			       "SELECT 1 FROM event_stack",
-			       fold_events },
+			       fold_events,
+			       "-e EVENT -T" },
 	[TD_STACKS_OFF_CPU] = { "offcpu",
 				"Time off the CPU",
 				"sleeps and waits",
 				{ "dur", TD_COLUMN_DURATION },
 				"SELECT 1 FROM (SELECT 1 FROM event_stack LIMIT 1) CROSS JOIN thread_state"
 				" WHERE coalesce(kernel_stack_id, user_stack_id) NOTNULL",
-				fold_off_cpu },
+				fold_off_cpu,
+				"-e sched_switch -e sched_waking -T" },
 };
 
 const char *td_stack_source_name(enum td_stack_source source)
 {
 	return sources[source].name;
+}
+
+const char *td_stack_source_recording(enum td_stack_source source)
+{
+	return sources[source].recording;
 }
 
 struct td_error *td_folded_has_stacks(struct td_db *db, enum td_stack_source source, bool *has)

@@ -14,6 +14,8 @@ enum td_stack_source {
 
 /** "functions", "events" or "offcpu" */
 const char *td_stack_source_name(enum td_stack_source source);
+/** The arguments of trace-cmd record that capture such stacks. */
+const char *td_stack_source_recording(enum td_stack_source source);
 
 /** Whether the trace has stacks of this kind. Time off the CPU can be folded without: by thread and state. */
 struct td_error *td_folded_has_stacks(struct td_db *db, enum td_stack_source source, bool *has);

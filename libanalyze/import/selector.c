@@ -1,23 +1,12 @@
 #include "import/selector.h"
 
 #include "base/times.h"
-
-#include <fnmatch.h>
-
-static bool matches(const char *glob, const char *system, const char *name)
-{
-	const char *colon = strpbrk(glob, ":/");
-	if (!colon)
-		return fnmatch(glob, name, 0) == 0 || strcmp(glob, system) == 0;
-	char system_glob[256];
-	snprintf(system_glob, sizeof(system_glob), "%.*s", (int)(colon - glob), glob);
-	return fnmatch(system_glob, system, 0) == 0 && fnmatch(colon + 1, name, 0) == 0;
-}
+#include "format/event_glob.h"
 
 bool td_selector_wants_type(const struct td_selector *selector, const char *system, const char *name)
 {
 	td_vec_each(glob, &selector->globs)
-		if (matches(*glob, system, name))
+		if (td_event_glob_matches(*glob, system, name))
 			return true;
 	return !selector->globs.count;
 }
@@ -31,11 +20,9 @@ static struct td_error *add_glob(struct td_selector *selector, const struct td_t
 		return td_error_nomem();
 	selector->globs.at[selector->globs.count++] = glob;
 	td_vec_each(type, &info->types)
-		if (matches(glob, type->system, type->name))
+		if (td_event_glob_matches(glob, type->system, type->name))
 			return NULL;
-	return td_error_new(
-		TD_E_INVALID,
-		"no event matches '%s': write a name, a system or system:name, with * for any text", glob);
+	return td_event_glob_unmatched(glob);
 }
 
 static struct td_error *add_globs(struct td_selector *selector, const struct td_trace_info *info,

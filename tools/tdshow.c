@@ -1,0 +1,68 @@
+/* tdshow: print a trace's events, or what it holds. */
+#include "cli/cli.h"
+
+#include <td/show.h>
+
+static struct td_show_options options = { sizeof(options) };
+static struct cli_list events;
+static bool info;
+
+static const struct cli_tool tool = {
+	.name = "tdshow",
+	.summary = "Print a trace's events, or what it holds",
+	.usage = "TRACE [OPTION]...\nTRACE --info",
+	.description =
+		"Prints events in time order, as trace-cmd report -N -t does, but goes straight to any part of a "
+		"trace of any size. An event that its format cannot print is shown as name=value. Lost events "
+		"are shown, whichever threads and events are selected.",
+	.examples = "# What does this trace hold, and what can be asked of it?\n"
+		    "tdshow trace.dat --info\n"
+		    "# What happened around this time?\n"
+		    "tdshow trace.dat --around 9.912345\n"
+		    "# Scheduling and interrupts on CPU 2, in the last 5 ms\n"
+		    "tdshow trace.dat --event sched,irq --cpu 2 --from -5ms\n",
+	.options =
+		(const struct cli_option[]){
+			{ "info", 'i', NULL,
+			  "Tell what the trace holds, its losses, and which analyses it supports",
+			  .flag = &info },
+			{ "event", 'e', "LIST",
+			  "Only these events: names, systems or system:name, with * for any text",
+			  .list = &events },
+			{ "around", 'a', "T", "Only the events next to this time", .text = &options.around },
+			{ "context", 'C', "N", "Events on each side of --around (default: 20)",
+			  .number = &options.context },
+			{ "limit", 'n', "N", "Only the first N events", .number = &options.limit },
+			{ "tail", 0, "N", "Only the last N events", .number = &options.tail },
+			{ "raw", 'R', NULL, "Show each field as name=value", .flag = &options.raw },
+			{ "user-symbols", 0, NULL, "Name the frames of user stacks; see --sysroot",
+			  .flag = &options.user_symbols },
+			{ 0 },
+		},
+	.shared = CLI_FORMAT | CLI_SELECTION | CLI_SYMBOLS,
+	.min_operands = 1,
+	.max_operands = 1,
+};
+
+static bool selects_events(void)
+{
+	const struct td_selection *part = &options.selection;
+	return part->from || part->to || part->pids || part->cpus || part->comm || part->buffer ||
+	       options.events || options.around || options.limit || options.tail;
+}
+
+int main(int argc, char **argv)
+{
+	const struct cli_arguments *arguments = cli_parse(&tool, argc, argv);
+	options.selection = arguments->selection;
+	options.events = events.items;
+	if (info && selects_events())
+		cli_usage_error("--info tells of the whole trace, and takes no selection");
+
+	struct td_db *db = NULL;
+	struct td_error *error = cli_open(arguments->operands[0], false, &db);
+	if (!error)
+		error = info ? td_show_info(db, &arguments->print, stdout)
+			     : td_show_events(db, &options, &arguments->print, stdout);
+	return cli_finish(error, db);
+}
