@@ -19,7 +19,10 @@ static struct td_error *charge_interrupts(struct td_ledger *ledger, int64_t unti
 					  const struct td_part *like)
 {
 	const td_interrupts *pieces = &ledger->interrupts;
-	for (size_t i = td_interrupts_find(pieces, like->cpu, ledger->at); i < pieces->count; i++) {
+	size_t first = td_vec_bisect(piece, pieces,
+				     piece->cpu < like->cpu ||
+					     (piece->cpu == like->cpu && piece->end <= ledger->at));
+	for (size_t i = first; i < pieces->count; i++) {
 		const struct td_interrupt *piece = &pieces->at[i];
 		if (piece->cpu != like->cpu || piece->ts >= until)
 			break;

@@ -34,14 +34,15 @@ struct td_error *td_explanation_culprits(const struct td_explanation *explanatio
 		culprit->one_chain &= part->via == culprit->part->via;
 	}
 	td_vec_sort(culprits, longest_first);
-	if (!of_part)
+	if (!of_part || !culprits->count)
 		return NULL;
 
-	td_scoped(vec) TD_VEC(size_t) places = { 0 }; // by id
-	TD_TRY(td_vec_extend(&places, culprits->count));
+	td_scoped(free) size_t *places = calloc(culprits->count, sizeof(*places)); // by id
+	if (!places)
+		return td_error_nomem();
 	for (size_t i = 0; i < culprits->count; i++)
-		places.at[ids.at[culprits->at[i].part - explanation->parts.at]] = i;
+		places[ids.at[culprits->at[i].part - explanation->parts.at]] = i;
 	for (size_t i = 0; i < ids.count; i++)
-		of_part[i] = places.at[ids.at[i]];
+		of_part[i] = places[ids.at[i]];
 	return NULL;
 }

@@ -45,8 +45,7 @@ static bool is_wait(const struct td_latency_kind *kind)
 	return kind->source == TD_FROM_WAITS || kind->source == TD_FROM_TIMER_WAITS;
 }
 
-static struct td_error *find_group(struct groups *groups, const struct td_sample *sample,
-				   struct group **group)
+static struct td_error *find_group(struct groups *groups, const struct td_sample *sample, size_t *index)
 {
 	const char *comm = groups->by_comm ? td_diff_comm(sample->comm) : NULL;
 	const char *name = groups->by_name ? sample->name : NULL;
@@ -62,7 +61,7 @@ static struct td_error *find_group(struct groups *groups, const struct td_sample
 		TD_TRY(td_comparison_keep(groups->comparison, &name));
 		TD_TRY(td_vec_push(&groups->all, (struct group){ .comm = comm, .name = name }));
 	}
-	*group = &groups->all.at[key->id];
+	*index = key->id;
 	return NULL;
 }
 
@@ -76,8 +75,9 @@ static struct td_error *add_sample(void *context, const struct td_sample *sample
 	}
 	if (sample->open && !is_wait(groups->kind))
 		return NULL;
-	struct group *group;
-	TD_TRY(find_group(groups, sample, &group));
+	size_t index = 0;
+	TD_TRY(find_group(groups, sample, &index));
+	struct group *group = &groups->all.at[index];
 	group->realtime |= td_is_realtime(sample->priority) && !td_is_bound_kernel_thread(sample->comm);
 	if (groups->side == TD_BEFORE)
 		groups->worst_before = td_max(groups->worst_before, sample->dur);

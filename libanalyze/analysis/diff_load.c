@@ -36,15 +36,14 @@ static void td_drop_loads(struct loads *loads)
 	td_vec_free(&loads->all);
 }
 
-static struct td_error *find_load(struct loads *loads, const char *name, struct load **load)
+/* NULL when out of memory. */
+static struct load *find_load(struct loads *loads, const char *name)
 {
 	const struct td_string *key = td_strings_add(&loads->keys, name, strlen(name));
-	if (!key)
-		return td_error_nomem();
-	TD_TRY(td_vec_extend(&loads->all, key->id + 1));
-	*load = &loads->all.at[key->id];
-	(*load)->key = key->text;
-	return NULL;
+	td_scoped(error) struct td_error *error = NULL;
+	if (key && key->id == loads->all.count)
+		error = td_vec_push(&loads->all, (struct load){ .key = key->text });
+	return key && !error ? &loads->all.at[key->id] : NULL;
 }
 
 static int64_t bin_start(const struct td_diff_side *side, size_t bin)
@@ -81,8 +80,9 @@ static struct td_error *add_slice(void *context, const struct td_sample *sample)
 	const struct td_diff_side *side = &loads->comparison->sides[loads->side];
 	if (sample->quality == TD_SAMPLE_CUT)
 		return NULL;
-	struct load *load;
-	TD_TRY(find_load(loads, sample->comm ? td_diff_comm(sample->comm) : "<...>", &load));
+	struct load *load = find_load(loads, sample->comm ? td_diff_comm(sample->comm) : "<...>");
+	if (!load)
+		return td_error_nomem();
 	load->counts[loads->side]++;
 	int64_t end = td_time_add(sample->ts, sample->dur);
 	for (size_t bin = 0; bin < BINS; bin++) {
@@ -142,8 +142,9 @@ static struct td_error *count_events(struct loads *loads, const char *name, cons
 						   .buffer_id = "buffer_id" },
 		       &where);
 	TD_TRY(td_buf_check(&where));
-	struct load *load;
-	TD_TRY(find_load(loads, name, &load));
+	struct load *load = find_load(loads, name);
+	if (!load)
+		return td_error_nomem();
 	for (size_t bin = 0; bin < BINS; bin++) {
 		int64_t count;
 		TD_TRY(td_sql_integer(side->db->sqlite, &count,

@@ -97,19 +97,6 @@ static struct td_error *read_machine(struct td_history *history, int64_t from, i
 	return NULL;
 }
 
-static size_t first_ending_after(const td_slices *slices, int64_t ts)
-{
-	size_t low = 0, high = slices->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (slices->at[middle].end <= ts)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 /* How one thread, or idleness, had a CPU during a wait. */
 struct hold {
 	int64_t cpu, utid, priority;
@@ -126,7 +113,8 @@ static struct td_error *find_hold(const td_slices *slices, int64_t cpu, int64_t 
 				  struct hold *most)
 {
 	td_scoped(vec) TD_VEC(struct hold) holds = { 0 };
-	for (size_t i = first_ending_after(slices, from); i < slices->count && slices->at[i].ts < to; i++) {
+	size_t first = td_vec_bisect(slice, slices, slice->end <= from);
+	for (size_t i = first; i < slices->count && slices->at[i].ts < to; i++) {
 		const struct td_slice *slice = &slices->at[i];
 		struct hold next = { cpu, slice->utid, slice->priority, td_max(slice->ts, from), 0 };
 		struct hold *hold = &next;

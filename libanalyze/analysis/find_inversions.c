@@ -19,36 +19,26 @@ static bool inverts(const struct td_part *part, int64_t priority)
 	       part->waiter_priority > priority;
 }
 
-static size_t first_segment_after(const struct td_explanation *explanation, int64_t ts)
-{
-	size_t low = 0, high = explanation->segments.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (explanation->segments.at[middle].ts < ts)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 static struct td_error *measure(const struct td_explanation *explanation, struct inversion *inversion)
 {
 	const struct td_state *state = &inversion->sleep->state;
-	td_scoped(vec) TD_VEC(int64_t) times = { 0 }; // by part
-	for (size_t i = first_segment_after(explanation, state->ts); i < explanation->segments.count; i++) {
+	td_scoped(free) int64_t *times = NULL; // by part
+	size_t first = td_vec_bisect(segment, &explanation->segments, segment->ts < state->ts);
+	for (size_t i = first; i < explanation->segments.count; i++) {
 		const struct td_segment *segment = &explanation->segments.at[i];
 		const struct td_part *part = &explanation->parts.at[segment->part];
 		if (segment->ts >= state->end)
 			break;
 		if (!inverts(part, inversion->sleep->priority))
 			continue;
-		TD_TRY(td_vec_extend(&times, segment->part + 1));
+		times = times ? times : calloc(explanation->parts.count, sizeof(*times));
+		if (!times)
+			return td_error_nomem();
 		inversion->time += segment->dur;
-		times.at[segment->part] += segment->dur;
-		if (times.at[segment->part] > inversion->culprit_time) {
+		times[segment->part] += segment->dur;
+		if (times[segment->part] > inversion->culprit_time) {
 			inversion->culprit = part;
-			inversion->culprit_time = times.at[segment->part];
+			inversion->culprit_time = times[segment->part];
 		}
 	}
 	return NULL;
@@ -92,10 +82,7 @@ static struct td_error *report(const struct td_search *search, const struct td_e
 	const struct td_part *culprit = inversion->culprit;
 	struct td_finding occurrence =
 		td_finding_of(TD_FINDING_PRIORITY_INVERSION, severity, state->ts, inversion->time);
-	occurrence.utid = explanation->delay.utid;
-	occurrence.pid = explanation->pid;
-	occurrence.comm = explanation->comm;
-	occurrence.cpu = culprit->cpu;
+	td_finding_place(&occurrence, explanation, culprit);
 	struct td_finding *finding;
 	TD_TRY(td_findings_count(search->findings, &occurrence, explanation->comm, &finding));
 	if (!finding)

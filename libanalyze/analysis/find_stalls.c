@@ -58,10 +58,7 @@ struct td_error *td_find_late_timer(const struct td_search *search, const struct
 	const struct td_part *part = &explanation->parts.at[late->part];
 	struct td_finding occurrence =
 		td_finding_of(TD_FINDING_LATE_TIMER, TD_SEVERITY_WARNING, late->ts, late->dur);
-	occurrence.utid = explanation->delay.utid;
-	occurrence.pid = explanation->pid;
-	occurrence.comm = explanation->comm;
-	occurrence.cpu = part->cpu;
+	td_finding_place(&occurrence, explanation, part);
 	struct td_finding *finding;
 	TD_TRY(td_findings_count(search->findings, &occurrence, part->name ? part->name : "", &finding));
 	if (!finding)

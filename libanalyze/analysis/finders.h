@@ -32,6 +32,9 @@ void td_words_free(struct td_words *words);
 /** An occurrence that has no thread and no CPU yet. */
 struct td_finding td_finding_of(enum td_finding_kind kind, enum td_severity severity, int64_t ts,
 				int64_t dur);
+/** Put it on the delayed thread, and on the CPU of @part. */
+void td_finding_place(struct td_finding *occurrence, const struct td_explanation *explanation,
+		      const struct td_part *part);
 /**
  * Count an occurrence, under the cause that its kind and @culprit make. If it is the worst of them so far,
  * *@finding is where td_finding_tell() must put its words; otherwise NULL.

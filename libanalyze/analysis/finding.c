@@ -48,6 +48,15 @@ struct td_finding td_finding_of(enum td_finding_kind kind, enum td_severity seve
 	};
 }
 
+void td_finding_place(struct td_finding *occurrence, const struct td_explanation *explanation,
+		      const struct td_part *part)
+{
+	occurrence->utid = explanation->delay.utid;
+	occurrence->pid = explanation->pid;
+	occurrence->comm = explanation->comm;
+	occurrence->cpu = part->cpu;
+}
+
 struct td_error *td_findings_count(struct td_findings *findings, const struct td_finding *occurrence,
 				   const char *culprit, struct td_finding **finding)
 {

@@ -105,17 +105,3 @@ struct td_error *td_interrupts_read(struct td_history *history, int64_t from, in
 	}
 	return cut_pieces(&open, &at, INT64_MAX, pieces);
 }
-
-size_t td_interrupts_find(const td_interrupts *pieces, int64_t cpu, int64_t ts)
-{
-	size_t low = 0, high = pieces->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct td_interrupt *piece = &pieces->at[middle];
-		if (piece->cpu < cpu || (piece->cpu == cpu && piece->end <= ts))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}

@@ -29,6 +29,3 @@ struct td_error *td_interrupt_read(struct td_history *history, sqlite3_stmt *row
 /** Fill the empty @pieces with those that overlap @from to @to, by CPU and then by time. */
 struct td_error *td_interrupts_read(struct td_history *history, int64_t from, int64_t to,
 				    td_interrupts *pieces);
-
-/** The index of the first piece of @cpu that ends after @ts, or else of where it would be. */
-size_t td_interrupts_find(const td_interrupts *pieces, int64_t cpu, int64_t ts);

@@ -141,6 +141,8 @@ struct td_error *td_ledger_close(struct td_ledger *ledger)
 {
 	struct td_explanation *explanation = ledger->explanation;
 	size_t count = explanation->parts.count;
+	if (!count)
+		return NULL;
 	td_scoped(vec) TD_VEC(struct ranked_part) ranked = { 0 };
 	td_scoped(vec) TD_VEC(size_t) new_index = { 0 };
 	TD_TRY(td_vec_extend(&ranked, count));

@@ -40,6 +40,21 @@
 // NOLINTBEGIN(bugprone-macro-parentheses): @item is declared here
 #define td_vec_each(item, vec) \
 	for (typeof(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->count; item++)
+
+/** The index of the first @item that is not @before, in a vector where all that are come first. */
+#define td_vec_bisect(item, vec, before)                                                    \
+	({                                                                                  \
+		size_t bisect_low = 0, bisect_high = (vec)->count;                          \
+		while (bisect_low < bisect_high) {                                          \
+			size_t bisect_middle = bisect_low + (bisect_high - bisect_low) / 2; \
+			const typeof(*(vec)->at) *item = &(vec)->at[bisect_middle];         \
+			if (before)                                                         \
+				bisect_low = bisect_middle + 1;                             \
+			else                                                                \
+				bisect_high = bisect_middle;                                \
+		}                                                                           \
+		bisect_low;                                                                 \
+	})
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define td_vec_sort(vec, compare) \

@@ -73,7 +73,7 @@ static struct td_value chain_json(struct td_buf *out, const struct td_link *link
 	return td_text(td_buf_text(out));
 }
 
-/* To @table if there is one, and otherwise to the open array in @json. */
+/* To the open array in @json if there is one, and otherwise to @table. */
 static struct td_error *add_part(const struct td_explanation *explanation, const struct td_part *part,
 				 struct td_table *table, struct td_buf *json)
 {
@@ -96,7 +96,7 @@ static struct td_error *add_part(const struct td_explanation *explanation, const
 	};
 	TD_TRY(td_buf_check(&names));
 	TD_TRY(td_buf_check(&pids));
-	if (table)
+	if (!json)
 		return td_table_add_row(table, values, td_countof(values));
 	put_object(json, part_columns + DELAY_COLUMNS, values + DELAY_COLUMNS,
 		   td_countof(values) - DELAY_COLUMNS);
