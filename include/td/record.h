@@ -51,7 +51,7 @@ TD_API struct td_error *td_record(const struct td_bundles *bundles, const char *
 
 /**
  * Run each program of a file in the form of CSIT's telemetry, in turn. Unless @options say otherwise, each
- * watches all threads for the file's duration.
+ * watches all threads for the file's duration. They take no interval.
  */
 TD_API struct td_error *td_record_programs(const char *path, const struct td_record_options *options);
 

@@ -2,10 +2,8 @@
 
 #include "store/schema.h"
 
-typedef TD_VEC(int64_t) id_list;
-
 /* Sources that count the same thing share its row. */
-static struct td_error *insert_metrics(const struct td_counts *counts, sqlite3 *sqlite, id_list *ids)
+static struct td_error *insert_metrics(const struct td_counts *counts, sqlite3 *sqlite, int64_t *ids)
 {
 	td_scoped(stmt) sqlite3_stmt *find = NULL;
 	td_scoped(stmt) sqlite3_stmt *insert = NULL;
@@ -24,13 +22,12 @@ static struct td_error *insert_metrics(const struct td_counts *counts, sqlite3 *
 		struct td_error *error = td_sql_bind(find, row, td_countof(row));
 		bool known = !error && td_sql_next(find, &error);
 		TD_TRY(error || known ? error : td_sql_run(insert, row, td_countof(row) - 1));
-		TD_TRY(td_vec_push(ids, known ? sqlite3_column_int64(find, 0)
-					      : sqlite3_last_insert_rowid(sqlite)));
+		*ids++ = known ? sqlite3_column_int64(find, 0) : sqlite3_last_insert_rowid(sqlite);
 	}
 	return NULL;
 }
 
-static struct td_error *insert_sources(const struct td_counts *counts, sqlite3 *sqlite, id_list *ids)
+static struct td_error *insert_sources(const struct td_counts *counts, sqlite3 *sqlite, int64_t *ids)
 {
 	td_scoped(stmt) sqlite3_stmt *insert = NULL;
 	TD_TRY(td_sql_prepare(sqlite, &insert,
@@ -42,16 +39,19 @@ static struct td_error *insert_sources(const struct td_counts *counts, sqlite3 *
 					 td_text(counts->digest), td_text(source->bundle),
 					 td_text(source->clock), td_integer_if_known(source->dur),
 					 td_integer_if_known(source->end_date), td_text(source->note))));
-		TD_TRY(td_vec_push(ids, sqlite3_last_insert_rowid(sqlite)));
+		*ids++ = sqlite3_last_insert_rowid(sqlite);
 	}
 	return NULL;
 }
 
 static struct td_error *insert_counts(const struct td_counts *counts, sqlite3 *sqlite)
 {
-	td_scoped(vec) id_list metric_ids = { 0 }, source_ids = { 0 };
-	TD_TRY(insert_metrics(counts, sqlite, &metric_ids));
-	TD_TRY(insert_sources(counts, sqlite, &source_ids));
+	td_scoped(free) int64_t *metric_ids = calloc(counts->metrics.count + 1, sizeof(*metric_ids));
+	td_scoped(free) int64_t *source_ids = calloc(counts->sources.count + 1, sizeof(*source_ids));
+	if (!metric_ids || !source_ids)
+		return td_error_nomem();
+	TD_TRY(insert_metrics(counts, sqlite, metric_ids));
+	TD_TRY(insert_sources(counts, sqlite, source_ids));
 	td_scoped(stmt) sqlite3_stmt *insert = NULL;
 	TD_TRY(td_sql_prepare(
 		sqlite, &insert,
@@ -59,15 +59,14 @@ static struct td_error *insert_counts(const struct td_counts *counts, sqlite3 *s
 		" status, labels, reading, dur, percent_running, percent_error)"
 		" VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"));
 	td_vec_each(sample, &counts->samples)
-		TD_TRY(td_sql_run(insert,
-				  TD_ROW(td_integer(metric_ids.at[sample->metric]),
-					 td_integer(source_ids.at[sample->source]),
-					 td_integer_if_known(sample->ts), sample->value, sample->raw,
-					 td_integer_if_known(sample->enabled),
-					 td_integer_if_known(sample->running), td_text(sample->status),
-					 td_text(sample->labels), td_integer(sample->reading),
-					 td_integer_if_known(sample->dur), sample->percent_running,
-					 sample->percent_error)));
+		TD_TRY(td_sql_run(
+			insert,
+			TD_ROW(td_integer(metric_ids[sample->metric]), td_integer(source_ids[sample->source]),
+			       td_integer_if_known(sample->ts), sample->value, sample->raw,
+			       td_integer_if_known(sample->enabled), td_integer_if_known(sample->running),
+			       td_text(sample->status), td_text(sample->labels), td_integer(sample->reading),
+			       td_integer_if_known(sample->dur), sample->percent_running,
+			       sample->percent_error)));
 	return NULL;
 }
 

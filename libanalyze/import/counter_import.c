@@ -44,8 +44,10 @@ static struct td_error *read_counts(const char *name, const struct td_import_req
 		return td_error_new(TD_E_LIMIT,
 				    "a counter file may have up to 1 GiB; split it between intervals");
 	td_scoped(free) char *bytes = malloc(status.st_size + 1);
+	if (!bytes)
+		return td_error_nomem();
 	size_t size;
-	TD_TRY(bytes ? td_read_at(input->fd, bytes, status.st_size, 0, &size) : td_error_nomem());
+	TD_TRY(td_read_at(input->fd, bytes, status.st_size, 0, &size));
 	const struct td_counter_file file = { name, request->options->big_endian,
 					      &request->options->observer };
 	TD_TRY(td_counter_file_parse(&file, bytes, size, counts));
@@ -61,7 +63,10 @@ static struct td_error *place(struct td_counts *counts, const struct td_import_o
 {
 	bool has_times = trace && trace->first_ts != TD_UNKNOWN;
 	if (!options->at) {
-		if (has_times && counts->sources.at[0].clock)
+		bool relative = false;
+		td_vec_each(source, &counts->sources)
+			relative |= source->clock != NULL;
+		if (has_times && relative)
 			td_warn(&options->observer,
 				"its times count from the start of its run, not on the "
 				"clock of %s; --at says when the run began",

@@ -43,18 +43,18 @@ static struct td_error *open_counter(struct td_counters *counters, struct td_cou
 	return NULL;
 }
 
-/* A group cannot span two units, so those of the unit of encoding @first are opened together. */
-static struct td_error *open_unit(struct td_counters *counters, size_t first, size_t place)
+/* A group cannot span two units, so the @first encoding of each opens all that are of its unit. */
+static struct td_error *open_unit(struct td_counters *counters, const struct td_encoding *first, size_t place)
 {
-	const td_encodings *encodings = &counters->encodings;
 	size_t leader = SIZE_MAX;
-	for (size_t i = 0; i < encodings->count; i++) {
-		if (strcmp(encodings->at[i].pmu.name, encodings->at[first].pmu.name) != 0)
+	td_vec_each(encoding, &counters->encodings) {
+		if (strcmp(encoding->pmu.name, first->pmu.name) != 0)
 			continue;
-		if (i < first)
+		if (encoding < first)
 			break;
 		leader = counters->bundle->object ? SIZE_MAX : leader;
-		TD_TRY(open_counter(counters, (struct td_counter){ i, place }, &leader));
+		TD_TRY(open_counter(counters, (struct td_counter){ encoding - counters->encodings.at, place },
+				    &leader));
 	}
 	return NULL;
 }
@@ -100,7 +100,7 @@ struct td_error *td_counters_open(struct td_counters *counters, const struct td_
 						     PERF_FORMAT_TOTAL_TIME_RUNNING;
 	}
 	for (size_t place = 0; place < watch->places.count; place++)
-		for (size_t first = 0; first < counters->encodings.count; first++)
+		td_vec_each(first, &counters->encodings)
 			TD_TRY(open_unit(counters, first, place));
 	bool reached = !counters->encodings.count;
 	td_vec_each(encoding, &counters->encodings)

@@ -36,13 +36,14 @@ static bool needs_kernel(const struct perf_event_attr *attr)
 	return attr->type == PERF_TYPE_TRACEPOINT || attr->exclude_user;
 }
 
-static struct td_error *refusal(const struct td_encoding *encoding, const struct td_place *place, int cause)
+static struct td_error *refusal(const struct td_encoding *encoding, const struct td_place *place,
+				bool kernel_needed, int cause)
 {
 	char setting[16];
 	if (!td_read_line(setting, sizeof(setting), "/proc/sys/kernel/perf_event_paranoid"))
 		return td_error_new(TD_E_IO, "cannot count %s: this kernel has no perf events",
 				    encoding->spelling);
-	int needed = place->pid < 0 ? 0 : needs_kernel(&encoding->attr) ? 1 : 2;
+	int needed = place->pid < 0 ? 0 : kernel_needed ? 1 : 2;
 	if (strtol(setting, NULL, 10) > needed)
 		return td_error_new(TD_E_IO,
 				    "the kernel refuses to count %s%s, as kernel.perf_event_paranoid is %s; "
@@ -89,12 +90,14 @@ struct td_error *td_event_open(struct td_encoding *encoding, const struct td_wat
 	if (*fd < 0 && is_refusal(errno) && !attr.exclude_kernel && !needs_kernel(&attr)) {
 		attr.exclude_kernel = attr.exclude_hv = true;
 		*fd = open_once(&attr, place, leader);
+		if (*fd < 0 && errno == EINVAL && leader < 0) // its unit cannot tell the modes apart
+			return refusal(encoding, place, true, EACCES);
 		if (*fd >= 0)
 			encoding->attr.exclude_kernel = encoding->attr.exclude_hv = encoding->confined = true;
 	}
 	int cause = *fd < 0 ? errno : 0;
 	if (is_refusal(cause))
-		return refusal(encoding, place, cause);
+		return refusal(encoding, place, needs_kernel(&attr), cause);
 	if (cause == EMFILE || cause == ENFILE || cause == ENOMEM || cause == EBUSY)
 		return td_error_new(TD_E_IO, "cannot count %s: %s%s", encoding->spelling, strerror(cause),
 				    cause == EMFILE ? "; raise ulimit -n, or count fewer events" : "");

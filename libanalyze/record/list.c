@@ -32,8 +32,10 @@ static size_t probe(const struct td_bundle *bundle, struct td_buf *reason)
 {
 	size_t countable = 0;
 	td_scoped(error) struct td_error *error = try_opening(bundle, reason, &countable);
-	if (error)
-		keep_first_warning(reason, td_error_message(error));
+	if (error) {
+		td_buf_truncate(reason, 0);
+		td_buf_puts(reason, td_error_message(error));
+	}
 	return countable;
 }
 

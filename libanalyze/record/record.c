@@ -101,6 +101,9 @@ struct td_error *td_record_programs(const char *path, const struct td_record_opt
 	TD_TRY(td_error_wrap(
 		td_programs_parse(&programs, path, td_buf_text(&text), text.size, &options.observer), "%s",
 		path));
+	if (options.interval)
+		return td_error_new(TD_E_INVALID,
+				    "each program of a file is read once, at its end; -I is for record");
 	bool has_command = options.command && *options.command;
 	options.system_wide |= !has_command && !options.pid;
 	options.per_thread = true;

@@ -110,14 +110,8 @@ static struct td_error *start(struct recording *recording)
 	return NULL;
 }
 
-static struct td_error *stop(const struct recording *recording)
-{
-	td_vec_each(meter, &recording->meters)
-		TD_TRY(td_counters_switch(&meter->counters, false));
-	return NULL;
-}
-
-static struct td_error *take_reading(struct recording *recording)
+/* The last reading stops the counters, so that maps stand still while they are read. */
+static struct td_error *take_reading(struct recording *recording, bool last)
 {
 	struct td_metric_sample sample = td_metric_sample_of(0, td_null());
 	sample.reading = recording->readings++;
@@ -126,6 +120,8 @@ static struct td_error *take_reading(struct recording *recording)
 	recording->last_ts = sample.ts;
 	td_vec_each(meter, &recording->meters)
 		TD_TRY(td_meter_latch(meter));
+	td_vec_each(meter, &recording->meters)
+		TD_TRY(last ? td_counters_switch(&meter->counters, false) : NULL);
 	td_vec_each(meter, &recording->meters) {
 		TD_TRY(td_meter_read(meter, sample, recording->counts));
 		struct td_counter_source *source = &recording->counts->sources.at[meter->source];
@@ -147,9 +143,9 @@ static struct td_error *count_until_end(struct recording *recording, bool *inter
 		int64_t now = td_clock_now(CLOCK_MONOTONIC);
 		*interrupted = cancelled != NULL;
 		if (*interrupted || recording->process.ended || now >= end)
-			return stop(recording) ?: take_reading(recording);
+			return take_reading(recording, true);
 		if (now >= due) {
-			TD_TRY(take_reading(recording));
+			TD_TRY(take_reading(recording, false));
 			due = td_time_add(now, options->interval - (now - due) % options->interval);
 		}
 	}
