@@ -20,12 +20,12 @@ struct td_error *td_explanation_culprits(const struct td_explanation *explanatio
 {
 	td_scoped(strings) struct td_strings keys = { 0 };
 	td_scoped(buf) struct td_buf scratch = { 0 };
-	td_scoped(vec) TD_VEC(size_t) ids = { 0 }; // by part
 	td_vec_each(part, &explanation->parts) {
 		const struct td_string *key = key_of(&keys, &scratch, part);
 		if (!key)
 			return td_error_nomem();
-		TD_TRY(td_vec_push(&ids, key->id));
+		if (of_part)
+			of_part[part - explanation->parts.at] = key->id;
 		if (key->id == culprits->count)
 			TD_TRY(td_vec_push(culprits, (struct td_culprit){ part, 0, true, true }));
 		struct td_culprit *culprit = &culprits->at[key->id];
@@ -37,12 +37,12 @@ struct td_error *td_explanation_culprits(const struct td_explanation *explanatio
 	if (!of_part || !culprits->count)
 		return NULL;
 
-	td_scoped(free) size_t *places = calloc(culprits->count, sizeof(*places)); // by id
+	td_scoped(free) size_t *places = calloc(culprits->count, sizeof(*places)); // by the id of their key
 	if (!places)
 		return td_error_nomem();
 	for (size_t i = 0; i < culprits->count; i++)
-		places[ids.at[culprits->at[i].part - explanation->parts.at]] = i;
-	for (size_t i = 0; i < ids.count; i++)
-		of_part[i] = places[ids.at[i]];
+		places[of_part[culprits->at[i].part - explanation->parts.at]] = i;
+	for (size_t i = 0; i < explanation->parts.count; i++)
+		of_part[i] = places[of_part[i]];
 	return NULL;
 }

@@ -142,3 +142,9 @@ def test_json_has_each_name_as_it_is_stored(imported):
 ])
 def test_a_question_with_no_answer_says_why(inversion, arguments, status, words):
     assert words in run("tdwhy", inversion, *arguments, status=status).stderr
+
+
+def test_the_raw_events_run_from_the_switch_out_to_the_switch_in(inversion):
+    [delay] = run_json("tdwhy", inversion, "--comm", "inv-high")
+    lines = [line for line in run(*shlex.split(delay["command"])).stdout.splitlines() if "inv-" in line]
+    assert all("sched_switch" in line and "inv-high" in line for line in (lines[0], lines[-1]))
