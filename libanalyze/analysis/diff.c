@@ -1,6 +1,8 @@
 /* Comparing two traces: what all comparisons share, and the order of their rows. */
 #include "analysis/diff.h"
 
+#include "base/text.h"
+
 #include "base/times.h"
 
 #include <math.h>
@@ -103,19 +105,14 @@ static double weight(const struct td_difference *row)
 	return row->time != 0 ? row->time * relative : relative - 1;
 }
 
-static int compare_text(const char *a, const char *b)
-{
-	return strcmp(a ? a : "", b ? b : "");
-}
-
 static int what_matters_first(const void *left, const void *right)
 {
 	const struct td_difference *a = left, *b = right;
 	int order = td_compare(tier(a), tier(b));
 	order = order ? order : td_compare(weight(b), weight(a));
-	order = order ? order : compare_text(a->kind, b->kind);
-	order = order ? order : compare_text(a->comm, b->comm);
-	return order ? order : compare_text(a->name, b->name);
+	order = order ? order : td_text_compare(a->kind, b->kind);
+	order = order ? order : td_text_compare(a->comm, b->comm);
+	return order ? order : td_text_compare(a->name, b->name);
 }
 
 static struct td_error *open_side(struct td_db *db, const struct td_selection *selection,

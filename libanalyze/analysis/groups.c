@@ -1,6 +1,8 @@
 /* Samples to groups, and each group's figures. */
 #include "analysis/percentiles.h"
+#include "base/text.h"
 #include "base/times.h"
+#include "symbol/resolver.h"
 
 enum {
 	KEY_WORDS = 7, // one for each of enum td_latency_key
@@ -38,14 +40,15 @@ static void free_collector(struct collector *collector)
 /* The program's frames, then the kernel's. */
 static struct td_error *resolve_stack(struct collector *collector, const struct td_sample *sample)
 {
-	sqlite3 *sqlite = collector->db->sqlite;
+	struct td_resolver *resolver = collector->db->resolver;
 	td_scoped(buf) struct td_buf frames = { 0 };
-	if (sample->user_stack_id != TD_UNKNOWN)
-		TD_TRY(td_sql_text(sqlite, &frames, "SELECT stack_text(%lld, %lld, %lld)",
-				   sample->user_stack_id, sample->pid, sample->ts));
+	if (sample->user_stack_id != TD_UNKNOWN) {
+		const struct td_stack *stack;
+		TD_TRY(td_resolver_stack(resolver, sample->user_stack_id, sample->pid, sample->ts, &stack));
+		td_buf_puts(&frames, stack->text ?: "");
+	}
 	if (sample->kernel_stack_id != TD_UNKNOWN)
-		TD_TRY(td_sql_text(sqlite, &frames, "SELECT %Q || stack_text(%lld)", frames.size ? ";" : "",
-				   sample->kernel_stack_id));
+		TD_TRY(td_resolver_blocked_path(resolver, sample->kernel_stack_id, &frames));
 	TD_TRY(td_buf_check(&frames));
 	const char *text = frames.size ? frames.data : NULL;
 	TD_TRY(td_keep_text(&collector->groups->texts, &text));
@@ -55,8 +58,10 @@ static struct td_error *resolve_stack(struct collector *collector, const struct 
 static struct td_error *find_stack(struct collector *collector, const struct td_sample *sample,
 				   const char **stack)
 {
-	int64_t ids[] = { sample->kernel_stack_id, sample->user_stack_id,
-			  sample->user_stack_id == TD_UNKNOWN ? 0 : sample->utid };
+	// A user stack's names depend on the thread's maps, which an exec changes along with its comm.
+	bool has_user = sample->user_stack_id != TD_UNKNOWN;
+	int64_t ids[] = { sample->kernel_stack_id, sample->user_stack_id, has_user ? sample->utid : 0,
+			  has_user ? (intptr_t)sample->comm : 0 };
 	const struct td_string *seen = td_strings_add(&collector->seen_stacks, ids, sizeof(ids));
 	if (!seen)
 		return td_error_nomem();
@@ -228,11 +233,6 @@ static struct td_error *find_unit(struct td_db *db, const struct td_latency_kind
 	return NULL;
 }
 
-static int compare_texts(const char *a, const char *b)
-{
-	return strcmp(a ? a : "", b ? b : "");
-}
-
 static int worst_first(const void *left, const void *right)
 {
 	const struct td_group *a = left, *b = right;
@@ -243,9 +243,9 @@ static int worst_first(const void *left, const void *right)
 		td_compare(a->tgid, b->tgid),
 		td_compare(a->cpu, b->cpu),
 		td_compare(a->priority, b->priority),
-		compare_texts(a->comm, b->comm),
-		compare_texts(a->name, b->name),
-		compare_texts(a->stack, b->stack),
+		td_text_compare(a->comm, b->comm),
+		td_text_compare(a->name, b->name),
+		td_text_compare(a->stack, b->stack),
 	};
 	for (size_t i = 0; i < td_countof(orders); i++)
 		if (orders[i])

@@ -29,7 +29,7 @@ enum td_latency_source {
 	TD_FROM_TIMER_WAITS, // sched_wait, from expiry_ts
 	TD_FROM_STATES, // thread_state
 	TD_FROM_SLICES, // sched_slice
-	TD_FROM_SPANS, // span, of the same kind
+	TD_FROM_SPANS, // span, of the same kind; those before it come from the switches
 	TD_FROM_TIMERLAT,
 	TD_FROM_OSNOISE,
 	TD_FROM_PAIR,

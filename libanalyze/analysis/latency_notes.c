@@ -24,18 +24,37 @@ static struct td_figures add_up(const struct td_groups *groups)
 static struct td_error *note_start(struct td_db *db, const struct td_latency_query *query,
 				   struct td_table *table)
 {
-	if (query->kind->source != TD_FROM_WAITS || !strcmp(query->kind->name, "preempt"))
+	td_scoped(buf) struct td_buf start = { 0 };
+	if (query->kind->source == TD_FROM_TIMER_WAITS)
+		td_buf_puts(&start, "the timer's due time");
+	else if (query->kind->source != TD_FROM_WAITS || !strcmp(query->kind->name, "preempt"))
 		return NULL;
-	int64_t from_waking = query->start == TD_START_WAKING;
-	if (query->start == TD_START_FIRST)
-		TD_TRY(td_sql_integer(
-			db->sqlite, &from_waking,
-			"SELECT waking_ts IS NOT NULL FROM (SELECT waking_ts FROM sched_wait WHERE kind = 'wakeup' LIMIT 100) ORDER BY 1 DESC"));
-	if (from_waking == TD_UNKNOWN)
+	else if (query->start != TD_START_FIRST)
+		td_buf_puts(&start, query->start == TD_START_WAKING ? "sched_waking" : "sched_wakeup");
+	else
+		TD_TRY(td_sql_text(db->sqlite, &start,
+				   "SELECT value FROM meta WHERE key = 'sched_wait_start'"));
+	TD_TRY(td_buf_check(&start));
+	if (!start.size)
 		return NULL;
 	return td_table_add_note(
 		table, "The clock starts at %s, and stops at the sched_switch that runs the thread.",
-		from_waking ? "sched_waking" : "sched_wakeup");
+		start.data);
+}
+
+static struct td_error *note_filter(struct td_db *db, const struct td_latency_request *request,
+				    struct td_table *table)
+{
+	struct td_figures sum = add_up(&request->groups);
+	if (request->query.kind->source >= TD_FROM_SPANS || !(sum.cut || sum.inferred))
+		return NULL;
+	int64_t filtered;
+	TD_TRY(td_sql_integer(db->sqlite, &filtered, "SELECT value FROM meta WHERE key = 'sched_filtered'"));
+	if (filtered <= 0)
+		return NULL;
+	return td_table_add_note(
+		table,
+		"Switches are missing, as when only some threads are recorded (-F, -P). The others may have run unseen, so their inferred samples can be too long; select with --pid or --comm.");
 }
 
 static struct td_error *note_counts(const struct td_latency_request *request, struct td_table *table)
@@ -103,6 +122,8 @@ static struct td_error *note_nothing(const struct td_latency_request *request, s
 			table,
 			"No thread was woken by a timer whose due time is known on this trace's clock. Record with: trace-cmd record %s",
 			kind->record);
+	if (!strcmp(kind->name, "marker"))
+		return td_table_add_note(table, "No line written to trace_marker has the form B|PID|NAME.");
 	return td_table_add_note(
 		table, "The trace has the events that %s needs, but they show no such delay.", kind->name);
 }
@@ -148,8 +169,11 @@ static struct td_error *note_source(struct td_db *db, const struct td_latency_re
 {
 	td_scoped(buf) struct td_buf advice = { 0 };
 	TD_TRY(td_latency_request_advice(db, request, &advice));
+	const char *effect = request->query.kind->source == TD_FROM_STATES
+				     ? "Each sleep includes the wait for a CPU after it"
+				     : "These figures are incomplete";
 	if (advice.size)
-		TD_TRY(td_table_add_note(table, "These figures are incomplete: %s", advice.data));
+		TD_TRY(td_table_add_note(table, "%s: %s", effect, advice.data));
 	if (request->groups.ticks)
 		TD_TRY(td_table_add_note(
 			table,
@@ -176,6 +200,7 @@ struct td_error *td_latency_describe(struct td_db *db, const struct td_latency_r
 			query->self ? ", without nested spans, interrupts and time off the CPU" : ""));
 	TD_TRY(note_start(db, query, table));
 	TD_TRY(note_counts(request, table));
+	TD_TRY(note_filter(db, request, table));
 	TD_TRY(note_open(request, table));
 	TD_TRY(note_nothing(request, table));
 	TD_TRY(note_no_stacks(request, table));

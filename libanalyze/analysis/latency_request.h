@@ -18,6 +18,7 @@ struct td_member_column {
 		TD_MEMBER_DETAIL = 1 << 3, // not shown to people
 		TD_MEMBER_IF_ANY = 1 << 4, // not shown to people if it is 0 or unknown in every row
 		TD_MEMBER_PAIRS = 1 << 5, // only for td_pair_kind
+		TD_MEMBER_SPREAD = 1 << 6, // not shown to people beside stacks, which need the room
 	} use;
 };
 

@@ -45,8 +45,11 @@ static bool is_shown(const struct td_latency_request *request, const struct td_m
 		return false;
 	if (member->use & TD_MEMBER_PAIRS && request->query.kind != &td_pair_kind)
 		return false;
-	if (!request->options.for_people || member == request->sort ||
-	    !(member->use & (TD_MEMBER_DETAIL | TD_MEMBER_IF_ANY)))
+	if (!request->options.for_people || member == request->sort)
+		return true;
+	if (member->use & TD_MEMBER_SPREAD)
+		return !(request->keys & TD_BY_STACK);
+	if (!(member->use & (TD_MEMBER_DETAIL | TD_MEMBER_IF_ANY)))
 		return true;
 	for (size_t i = 0; member->use & TD_MEMBER_IF_ANY && i < groups_shown(request); i++)
 		if (td_member_value(member, &request->groups.all.at[i]).integer)

@@ -1,6 +1,7 @@
 /* Ranking functions, objects, lines or addresses by the events that name them. */
 #include "base/arena.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "store/selection.h"
 #include "symbol/field_use.h"
 #include "symbol/resolver.h"
@@ -171,11 +172,10 @@ static struct td_error *count_rows(struct td_db *db, const struct field *field, 
 static struct tally tally_of(const struct td_location *location, int64_t count, enum detail detail)
 {
 	const char *function = location->symbol ?: location->function;
+	const char *kernel = function ? "[kernel]" : NULL;
 	return (struct tally){
 		.count = count,
-		.object = location->object
-				  ?: function ? "[kernel]"
-					      : NULL,
+		.object = location->object ?: kernel,
 		.module = location->module,
 		.function = detail >= BY_FUNCTION ? function : NULL,
 		.file = detail >= BY_LINE ? location->file : NULL,
@@ -184,15 +184,12 @@ static struct tally tally_of(const struct td_location *location, int64_t count, 
 	};
 }
 
-static int compare_text(const char *a, const char *b)
-{
-	return a && b ? strcmp(a, b) : td_compare(!a, !b);
-}
-
 static int compare_keys(const void *left, const void *right)
 {
 	const struct tally *a = left, *b = right;
-	return compare_text(a->function, b->function) ?: compare_text(a->object, b->object) ?: compare_text(a->module, b->module) ?: compare_text(a->file, b->file) ?: td_compare(a->line, b->line) ?: td_compare(a->addr, b->addr);
+	int order = td_text_compare(a->function, b->function) ?: td_text_compare(a->object, b->object);
+	order = order ?: td_text_compare(a->module, b->module) ?: td_text_compare(a->file, b->file);
+	return order ?: td_compare(a->line, b->line) ?: td_compare(a->addr, b->addr);
 }
 
 static int compare_counts(const void *left, const void *right)

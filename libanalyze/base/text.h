@@ -7,6 +7,8 @@
 #include "base/arena.h"
 #include "base/buf.h"
 
+#include <string.h>
+
 /** The length of the valid UTF-8 character at @bytes, or 0. @size is at least 1. */
 size_t td_utf8_length(const void *bytes, size_t size);
 
@@ -18,3 +20,9 @@ void td_text_store(struct td_buf *out, const void *bytes, size_t size);
 struct td_error *td_text_value(struct td_arena *arena, const char *raw, struct td_value *value);
 /** Append the bytes that stored @text stands for. */
 void td_text_restore(struct td_buf *out, const char *text, size_t size);
+
+/** As strcmp(), with NULL after every text. */
+static inline int td_text_compare(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) : !a - !b;
+}

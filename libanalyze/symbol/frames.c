@@ -38,29 +38,42 @@ bool td_frame_is_entry(const char *function, const char *inner)
 	return matches(trampolines, function) || (inner && matches(interrupt_entries, inner));
 }
 
-static const char *caller_name(const struct td_kallsyms *names, uint64_t frame)
+size_t td_blocked_depth(td_frame_namer *name_of, const void *stack, size_t count)
 {
-	const struct td_ksym *function = td_kallsyms_find(names, frame);
+	size_t depth = 0;
+	for (size_t i = 0; i < count && !depth; i++) {
+		const char *name = name_of(stack, i);
+		if (name && !strcmp(name, "__schedule"))
+			depth = i + 1;
+	}
+	for (bool in_tracer = !depth; depth < count; depth++) {
+		const char *name = name_of(stack, depth);
+		if (name && matches(scheduler, name))
+			in_tracer = false;
+		else if (!name || !in_tracer || !matches(tracer, name))
+			break;
+	}
+	return depth;
+}
+
+struct raw_stack {
+	const struct td_kallsyms *names;
+	const uint64_t *frames;
+};
+
+static const char *caller_name(const void *stack, size_t depth)
+{
+	const struct raw_stack *raw = stack;
+	uint64_t frame = raw->frames[depth];
+	const struct td_ksym *function = td_kallsyms_find(raw->names, frame);
 	if (!function || (function->addr == frame && !td_frame_is_entry(function->name, NULL)))
-		function = td_kallsyms_find(names, frame - 1) ?: function;
+		function = td_kallsyms_find(raw->names, frame - 1) ?: function;
 	return function ? function->name : NULL;
 }
 
 const char *td_blocked_function(const struct td_kallsyms *names, const uint64_t *frames, size_t count)
 {
-	size_t first = 0;
-	for (size_t i = 0; i < count && !first; i++) {
-		const char *name = caller_name(names, frames[i]);
-		if (name && !strcmp(name, "__schedule"))
-			first = i + 1;
-	}
-	bool in_tracer = !first;
-	for (size_t i = first; i < count; i++) {
-		const char *name = caller_name(names, frames[i]);
-		if (name && matches(scheduler, name))
-			in_tracer = false;
-		else if (!name || !in_tracer || !matches(tracer, name))
-			return name;
-	}
-	return NULL;
+	const struct raw_stack stack = { names, frames };
+	size_t depth = td_blocked_depth(caller_name, &stack, count);
+	return depth < count ? caller_name(&stack, depth) : NULL;
 }

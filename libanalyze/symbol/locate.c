@@ -99,6 +99,21 @@ static void miss_maps(struct td_symbols *symbols, int64_t pid)
 	symbols->warned_of_maps = true;
 }
 
+/** An address that was taken for the kernel's may only lack its pid. */
+static struct td_error *suggest_pid(struct td_symbols *symbols, uint64_t addr)
+{
+	TD_TRY(td_symbols_read_processes(symbols));
+	td_map_each(slot, &symbols->processes) {
+		const struct td_process *process = slot->value;
+		if (symbols->warned_of_maps || !td_process_mapping(process, addr, TD_UNKNOWN))
+			continue;
+		symbols->warned_of_maps = true;
+		td_warn(symbols->observer, "%#llx is not in the kernel, but pid %lld maps it; give that pid",
+			(unsigned long long)addr, (long long)process->tgid);
+	}
+	return NULL;
+}
+
 static bool is_high(const struct td_symbols *symbols, uint64_t addr)
 {
 	return addr >> (8 * symbols->long_size - 1);
@@ -125,6 +140,8 @@ struct td_error *td_resolver_locate(struct td_resolver *resolver, const struct t
 	}
 	if (*location)
 		return NULL;
+	if (!has_pid && !is_high(symbols, addr))
+		TD_TRY(suggest_pid(symbols, addr));
 	if (!has_pid || is_high(symbols, addr))
 		TD_TRY(td_symbols_miss_kernel(symbols));
 	else if (!process)

@@ -14,6 +14,13 @@ struct td_mapping {
 
 typedef TD_VEC(struct td_mapping) td_mappings;
 
+/** Every mapping holds at TD_UNKNOWN. */
+static inline bool td_mapping_holds_at(const struct td_mapping *mapping, int64_t ts)
+{
+	return ts == TD_UNKNOWN ||
+	       (ts >= mapping->start_ts && (mapping->end_ts == TD_UNKNOWN || ts < mapping->end_ts));
+}
+
 /** Append the named mappings of @text, which is /proc/PID/maps or smaps. Paths are kept in @arena. */
 struct td_error *td_maps_parse(const char *text, size_t size, struct td_arena *arena, td_mappings *maps);
 /** Read the file of an @option that is "PID=FILE". */

@@ -1,13 +1,5 @@
-/* Which maps a thread used at a time: those of the mapping table, or those that the options put in their
- * place. */
+/* Each process's maps: those of the mapping table, or those that the options put in their place. */
 #include "symbol/state.h"
-
-/** One of the threads that had a pid. */
-struct lifetime {
-	int64_t start_ts;
-	struct td_process *process; // NULL if it has no maps
-	const struct lifetime *earlier;
-};
 
 static struct td_error *get_process(struct td_symbols *symbols, int64_t tgid, struct td_process **process)
 {
@@ -105,27 +97,6 @@ static struct td_error *index_process(struct td_symbols *symbols, struct td_proc
 	return NULL;
 }
 
-static struct td_error *read_lifetimes(struct td_symbols *symbols)
-{
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(
-		symbols->sqlite, &rows,
-		"SELECT pid, coalesce(tgid, pid), coalesce(start_ts, lag(end_ts) OVER lives) FROM thread"
-		" WINDOW lives AS (PARTITION BY pid ORDER BY utid) ORDER BY pid, utid"));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error)) {
-		int64_t pid = sqlite3_column_int64(rows, 0);
-		struct lifetime *lifetime = td_arena_alloc(&symbols->arena, sizeof(*lifetime));
-		if (!lifetime)
-			return td_error_nomem();
-		lifetime->process = td_map_get(&symbols->processes, sqlite3_column_int64(rows, 1));
-		lifetime->start_ts = td_sql_column_integer(rows, 2);
-		lifetime->earlier = td_map_get(&symbols->lifetimes, pid);
-		TD_TRY(td_map_put(&symbols->lifetimes, pid, lifetime));
-	}
-	return error;
-}
-
 static struct td_error *read_processes(struct td_symbols *symbols)
 {
 	TD_TRY(read_mappings(symbols));
@@ -133,7 +104,7 @@ static struct td_error *read_processes(struct td_symbols *symbols)
 		TD_TRY(replace_maps(symbols, *option));
 	td_map_each(slot, &symbols->processes)
 		TD_TRY(index_process(symbols, slot->value));
-	return symbols->processes.count ? read_lifetimes(symbols) : NULL;
+	return symbols->processes.count ? td_symbols_read_lifetimes(symbols) : NULL;
 }
 
 struct td_error *td_symbols_read_processes(struct td_symbols *symbols)
@@ -145,40 +116,6 @@ struct td_error *td_symbols_read_processes(struct td_symbols *symbols)
 		td_symbols_free_processes(symbols);
 	symbols->processes_read = !error;
 	return error;
-}
-
-/** With no time to go by, a pid that was in two processes is in neither. */
-static struct td_process *only_process(const struct lifetime *lifetime)
-{
-	struct td_process *only = NULL;
-	for (; lifetime; lifetime = lifetime->earlier) {
-		if (only && lifetime->process && lifetime->process != only)
-			return NULL;
-		only = lifetime->process ?: only;
-	}
-	return only;
-}
-
-struct td_error *td_symbols_process(struct td_symbols *symbols, int64_t pid, int64_t ts,
-				    struct td_process **process)
-{
-	TD_TRY(td_symbols_read_processes(symbols));
-	const struct lifetime *lifetime = td_map_get(&symbols->lifetimes, pid);
-	struct td_process *own = td_map_get(&symbols->processes, pid);
-	if (ts == TD_UNKNOWN) {
-		*process = own ?: only_process(lifetime);
-		return NULL;
-	}
-	while (lifetime && lifetime->start_ts > ts)
-		lifetime = lifetime->earlier;
-	*process = lifetime && lifetime->process ? lifetime->process : own;
-	return NULL;
-}
-
-static bool holds_at(const struct td_mapping *mapping, int64_t ts)
-{
-	return ts == TD_UNKNOWN ||
-	       (ts >= mapping->start_ts && (mapping->end_ts == TD_UNKNOWN || ts < mapping->end_ts));
 }
 
 const struct td_mapping *td_process_mapping(const struct td_process *process, uint64_t addr, int64_t ts)
@@ -194,7 +131,7 @@ const struct td_mapping *td_process_mapping(const struct td_process *process, ui
 	const struct td_mapping *found = NULL;
 	while (low-- && process->regions[low].reach > addr) {
 		const struct td_mapping *mapping = &process->maps.at[low];
-		if (addr >= mapping->end || !holds_at(mapping, ts))
+		if (addr >= mapping->end || !td_mapping_holds_at(mapping, ts))
 			continue;
 		if (found && (found->start != mapping->start || strcmp(found->path, mapping->path) != 0))
 			return NULL;

@@ -1,6 +1,8 @@
 /* The files behind a process's mappings. Each is opened once, however many processes map it. */
 #include "symbol/state.h"
 
+#include <sys/utsname.h>
+
 #define DELETED " (deleted)"
 
 enum {
@@ -84,6 +86,20 @@ static struct td_error *read_returns(struct td_symbols *symbols, struct td_proce
 	return error;
 }
 
+/** Another build of a library often has the same pages, with its functions elsewhere in them. */
+static void warn_if_from_another_host(struct td_symbols *symbols, const char *path)
+{
+	struct utsname here;
+	if (symbols->warned_of_host || symbols->options.sysroot || !symbols->host || uname(&here) < 0 ||
+	    !strcmp(here.nodename, symbols->host))
+		return;
+	symbols->warned_of_host = true;
+	td_warn(symbols->observer,
+		"the trace is from %s, but names are read from this machine's files, such as %s; they are wrong if "
+		"those are other builds (see --sysroot)",
+		symbols->host, path);
+}
+
 struct td_error *td_symbols_place(struct td_symbols *symbols, struct td_process *process,
 				  const struct td_mapping *mapping)
 {
@@ -103,6 +119,8 @@ struct td_error *td_symbols_place(struct td_symbols *symbols, struct td_process 
 	if (error)
 		return refuse(symbols, file, file->object.path, error);
 	region->object = &file->object;
+	if (mapping->file_offset == TD_UNKNOWN) // maps that the user saved may be from anywhere
+		warn_if_from_another_host(symbols, mapping->path);
 	return NULL;
 }
 

@@ -175,12 +175,14 @@ struct td_error *td_symbols_read_facts(struct td_symbols *symbols)
 		" (SELECT value FROM meta WHERE key = 'architecture'),"
 		" EXISTS (SELECT * FROM td_symbol),"
 		" (SELECT addr FROM kernel_symbol WHERE end_addr NOT NULL ORDER BY addr),"
-		" (SELECT end_addr FROM kernel_symbol WHERE end_addr NOT NULL ORDER BY addr DESC)"));
+		" (SELECT end_addr FROM kernel_symbol WHERE end_addr NOT NULL ORDER BY addr DESC),"
+		" (SELECT value FROM meta WHERE key = 'host')"));
 	struct td_error *error = NULL;
 	if (!td_sql_next(row, &error))
 		return error;
 	symbols->long_size = td_sql_column_integer(row, 0) == 4 ? 4 : 8;
 	TD_TRY(td_symbols_text(symbols, row, 1, &symbols->architecture));
+	TD_TRY(td_symbols_text(symbols, row, 5, &symbols->host));
 	const char *name = symbols->architecture ?: "";
 	symbols->spaces_overlap =
 		!strncmp(name, "s390", 4) || !strcmp(name, "sparc64") || !strncmp(name, "parisc", 6);

@@ -37,5 +37,8 @@ struct td_error *td_resolver_locate(struct td_resolver *resolver, const struct t
 /** See td_symbol_stack(). */
 struct td_error *td_resolver_stack(struct td_resolver *resolver, int64_t stack_id, int64_t pid, int64_t ts,
 				   const struct td_stack **stack);
+/** Append a sched_switch's kernel stack to the frames in @text, as far in as the function that blocked. */
+struct td_error *td_resolver_blocked_path(struct td_resolver *resolver, int64_t stack_id,
+					  struct td_buf *text);
 /** See td_symbol_store(). */
 struct td_error *td_resolver_store(struct td_resolver *resolver, int64_t *stored);

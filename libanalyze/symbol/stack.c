@@ -165,3 +165,19 @@ struct td_error *td_resolver_stack(struct td_resolver *resolver, int64_t stack_i
 	*stack = fresh;
 	return td_map_put(&symbols->stacks, known->id, fresh);
 }
+
+static const char *symbol_at(const void *stack, size_t depth)
+{
+	return ((const struct td_stack *)stack)->frames[depth]->symbol;
+}
+
+struct td_error *td_resolver_blocked_path(struct td_resolver *resolver, int64_t stack_id, struct td_buf *text)
+{
+	const struct td_stack *stack;
+	TD_TRY(td_resolver_stack(resolver, stack_id, TD_SYMBOL_ANY, TD_SYMBOL_ANY, &stack));
+	size_t depth = td_blocked_depth(symbol_at, stack, stack->count);
+	size_t innermost = depth < stack->count ? depth : 0;
+	for (size_t i = stack->count; i-- > innermost;)
+		add_frame(text, NULL, stack->frames[i]->addr, stack->frames[i]);
+	return td_buf_check(text);
+}

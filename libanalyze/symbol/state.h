@@ -34,14 +34,14 @@ struct td_symbols {
 	// The traced machine, after td_symbols_start():
 	bool started;
 	unsigned long_size;
-	const char *architecture;
+	const char *architecture, *host;
 	bool spaces_overlap, has_stored;
 	int64_t lowest_function, highest_function; // as SQL orders them; TD_UNKNOWN if there are none
 
 	struct td_kernel kernel;
 	struct td_map chunks; // the functions of kernel_symbol, as far as they were read
 	struct td_map kernel_locations, unknown_locations; // by address
-	bool warned_of_kernel, warned_of_maps;
+	bool warned_of_kernel, warned_of_maps, warned_of_host;
 
 	bool processes_read;
 	struct td_map processes; // by tgid
@@ -96,12 +96,16 @@ struct td_error *td_symbols_miss_kernel(struct td_symbols *symbols);
 /* processes.c */
 
 struct td_error *td_symbols_read_processes(struct td_symbols *symbols);
-/** The process whose maps @pid used at @ts, or NULL. */
-struct td_error *td_symbols_process(struct td_symbols *symbols, int64_t pid, int64_t ts,
-				    struct td_process **process);
 /** NULL if nothing, or more than one thing, was there. @process may be NULL. */
 const struct td_mapping *td_process_mapping(const struct td_process *process, uint64_t addr, int64_t ts);
 void td_symbols_free_processes(struct td_symbols *symbols);
+
+/* lifetimes.c */
+
+struct td_error *td_symbols_read_lifetimes(struct td_symbols *symbols);
+/** The process whose maps @pid used at @ts, or NULL. */
+struct td_error *td_symbols_process(struct td_symbols *symbols, int64_t pid, int64_t ts,
+				    struct td_process **process);
 
 /* regions.c */
 

@@ -94,7 +94,7 @@ static void note_missing_switch(struct scheduling *self, unsigned number, struct
 	const struct cpu *cpu = td_cpu_slot(&self->base, number);
 	int64_t now = self->base.tracking->now;
 	if (!td_lost_on_cpu(&self->base, all->buffer, number, cpu->switch_ts, now))
-		td_filter_note_hole(&all->filter, thread, &td_timeline_of(all, thread)->visibility, now);
+		td_pid_filter_note_hole(&all->filter, thread, &td_timeline_of(all, thread)->visibility, now);
 }
 
 /* The thread that was thought to be on the CPU left it unseen; presumably to sleep. */
@@ -192,18 +192,19 @@ struct td_error *td_scheduling_find_current(struct td_tracker *scheduling, const
 	*life = td_life_of(cpu->running);
 	if (*life && (*life)->key != record->pid)
 		TD_TRY(follow_exec(self, record, *life));
-	if (*life && (*life)->key == record->pid)
-		return NULL;
-	TD_TRY(td_threads_get(scheduling->tracking, record->pid, record->cpu, life));
+	if (!*life || (*life)->key != record->pid)
+		TD_TRY(td_threads_get(scheduling->tracking, record->pid, record->cpu, life));
 	// Only within one stream is the order of events certain.
-	return record->buffer == self->timelines.buffer ? reconcile(self, record->cpu, &(*life)->thread)
-							: NULL;
+	if (record->buffer != self->timelines.buffer)
+		return NULL;
+	td_pid_filter_note_event(&td_timeline_of(&self->timelines, &(*life)->thread)->visibility, record);
+	return reconcile(self, record->cpu, &(*life)->thread);
 }
 
 static void note_partner(struct scheduling *self, struct td_thread *thread, struct td_thread *partner)
 {
-	td_filter_note_partner(thread, &td_timeline_of(&self->timelines, thread)->visibility, partner,
-			       &td_timeline_of(&self->timelines, partner)->visibility);
+	td_pid_filter_note_partner(thread, &td_timeline_of(&self->timelines, thread)->visibility, partner,
+				   &td_timeline_of(&self->timelines, partner)->visibility);
 }
 
 static struct td_error *switch_out(struct scheduling *self, const struct td_visit *visit,
@@ -270,7 +271,7 @@ static struct td_error *on_switch(struct td_tracker *tracker, const struct td_vi
  */
 static bool is_ignored(const struct scheduling *self, const struct td_timeline *timeline)
 {
-	if (timeline->visibility.followed || !timeline->wake.seen)
+	if (td_pid_filter_follows(&timeline->visibility) || !timeline->wake.seen)
 		return false;
 	if (timeline->wake.repeated || timeline->wanted_cpu == TD_UNKNOWN)
 		return timeline->wake.repeated;
@@ -292,6 +293,7 @@ static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread 
 		TD_TRY(assume_left(self, timeline->cpu));
 	else if (timeline->phase == TD_PHASE_ON_CPU)
 		TD_TRY(end_slice(self, timeline->cpu, NULL));
+	td_pid_filter_note_end(&self->timelines.filter, thread, &timeline->visibility);
 	return td_timeline_end(&self->timelines, thread, is_ignored(self, timeline));
 }
 
@@ -304,7 +306,7 @@ static struct td_error *start(struct td_tracker *tracker)
 	for (unsigned number = 0; number < tracker->info->cpu_count; number++)
 		*(struct cpu *)td_cpu_slot(tracker, number) =
 			(struct cpu){ .since = TD_UNKNOWN, .switch_ts = TD_UNKNOWN };
-	TD_TRY(td_filter_start(&all->filter, tracker));
+	TD_TRY(td_pid_filter_start(&all->filter, tracker));
 	for (size_t event = 0; event < TD_WAKE_EVENTS; event++)
 		all->wake_buffers[event] = all->buffer;
 	TD_TRY(td_loader_sink(tracker->options->loader, "sched_slice", &self->slice_sink));
@@ -318,6 +320,7 @@ static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 	const struct td_timelines *all = &self->timelines;
 	if (!self->switches)
 		return NULL;
+	TD_TRY(td_pid_filter_amend(&all->filter, sqlite));
 	const char *start_event = all->has_wakes[TD_SCHED_WAKEUP] ? "sched_wakeup" : NULL;
 	return td_sql_exec(
 		sqlite,
@@ -325,6 +328,11 @@ static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 		"('sched_filtered', %d)",
 		all->buffer, all->has_wakes[TD_SCHED_WAKING] ? "sched_waking" : start_event,
 		all->filter.holes > 0);
+}
+
+static void free_scheduling(struct td_tracker *tracker)
+{
+	td_pid_filter_free(&scheduling_of(tracker)->timelines.filter);
 }
 
 static const struct td_subscription subscriptions[] = {
@@ -341,4 +349,5 @@ const struct td_tracker_class td_scheduling_tracker = {
 	.start = start,
 	.thread_end = thread_end,
 	.amend = amend,
+	.free = free_scheduling,
 };

@@ -1,6 +1,7 @@
 /* The trackers of threads and their scheduling, as the dispatcher and each other see them. */
 #pragma once
 
+#include "track/context.h"
 #include "track/threads.h"
 
 extern const struct td_tracker_class td_lifetime_tracker, td_wake_timer_tracker, td_wakeup_tracker,
@@ -11,32 +12,6 @@ struct td_error *td_scheduling_find_current(struct td_tracker *scheduling, const
 					    struct td_life **life);
 /** Whether any sched_switch has come yet. */
 bool td_scheduling_has_switches(const struct td_tracker *scheduling);
-
-enum td_context {
-	TD_CONTEXT_UNKNOWN,
-	TD_CONTEXT_TASK,
-	TD_CONTEXT_SOFTIRQ,
-	TD_CONTEXT_IRQ,
-	TD_CONTEXT_NMI,
-};
-
-/** What the CPU was doing, by common_flags. */
-static inline enum td_context td_record_context(const struct td_record *record)
-{
-	enum {
-		HARDIRQ_FLAG = 0x08,
-		SOFTIRQ_FLAG = 0x10,
-		NMI_FLAG = 0x40
-	};
-	int64_t flags = td_field_number(record->type->flags, record, TD_UNKNOWN);
-	if (flags == TD_UNKNOWN)
-		return TD_CONTEXT_UNKNOWN;
-	if (flags & NMI_FLAG)
-		return TD_CONTEXT_NMI;
-	if (flags & HARDIRQ_FLAG)
-		return TD_CONTEXT_IRQ;
-	return flags & SOFTIRQ_FLAG ? TD_CONTEXT_SOFTIRQ : TD_CONTEXT_TASK;
-}
 
 /** When the timer whose handler wakes @woken in @visit was due; TD_UNKNOWN if none is known to. */
 int64_t td_wake_timer_due(const struct td_tracker *tracker, const struct td_visit *visit,

@@ -5,13 +5,10 @@
  */
 #include "base/times.h"
 #include "symbol/frames.h"
+#include "track/context.h"
 #include "track/symbols.h"
 
 enum {
-	FLAG_HARDIRQ = 0x08,
-	FLAG_SOFTIRQ = 0x10,
-	FLAG_NMI = 0x40,
-	CONTEXTS = 4, // task, softirq, irq, NMI
 	PROLOGUE = 32, // how far into a function its call of the tracer may return to
 	// Longer than any unwinding takes. A later stack is that of an event that was filtered out.
 	LONGEST_WAIT = 50 * 1000 * 1000,
@@ -62,7 +59,7 @@ struct stacks {
 static struct td_error *start(struct td_tracker *tracker)
 {
 	struct stacks *stacks = (struct stacks *)tracker;
-	size_t count = tracker->info->buffers.count * tracker->info->cpu_count * CONTEXTS;
+	size_t count = tracker->info->buffers.count * tracker->info->cpu_count * TD_CONTEXTS;
 	stacks->contexts = calloc(count + 1, sizeof(*stacks->contexts));
 	if (!stacks->contexts)
 		return td_error_nomem();
@@ -74,14 +71,12 @@ static struct td_error *start(struct td_tracker *tracker)
 static struct context *cpu_contexts(const struct stacks *stacks, const struct td_record *record)
 {
 	return &stacks->contexts[((size_t)record->buffer * stacks->base.info->cpu_count + record->cpu) *
-				 CONTEXTS];
+				 TD_CONTEXTS];
 }
 
 static struct context *context_of(const struct stacks *stacks, const struct td_record *record)
 {
-	int64_t flags = td_field_number(record->type->flags, record, 0);
-	unsigned level = flags & FLAG_NMI ? 3 : flags & FLAG_HARDIRQ ? 2 : !!(flags & FLAG_SOFTIRQ);
-	return cpu_contexts(stacks, record) + level;
+	return cpu_contexts(stacks, record) + td_max(td_record_context(record), TD_CONTEXT_TASK);
 }
 
 static struct td_error *close_owner(struct stacks *stacks, struct owner *owner)
@@ -277,7 +272,7 @@ static struct td_error *on_gap(struct td_tracker *tracker, const struct td_recor
 {
 	(void)gap;
 	struct stacks *stacks = (struct stacks *)tracker;
-	return close_contexts(stacks, cpu_contexts(stacks, record), CONTEXTS);
+	return close_contexts(stacks, cpu_contexts(stacks, record), TD_CONTEXTS);
 }
 
 static struct td_error *finish(struct td_tracker *tracker)

@@ -47,7 +47,7 @@ static struct td_error *append_state(struct td_timelines *all, const struct td_t
 
 static struct td_value context_value(enum td_context context)
 {
-	static const char *const names[] = {
+	static const char *const names[TD_CONTEXTS] = {
 		[TD_CONTEXT_TASK] = "task",
 		[TD_CONTEXT_SOFTIRQ] = "softirq",
 		[TD_CONTEXT_IRQ] = "irq",
@@ -115,17 +115,27 @@ void td_timeline_wake(struct td_timelines *all, struct td_thread *thread, const 
 	// A second wakeup shows that an early one merely kept the thread running.
 	bool repeated = first->seen && !on_cpu && !(first->early && is_under_way(first));
 	// The first one counts, unless a filter may have hidden that the thread ran in between.
-	if (!repeated || td_filter_may_hide(&all->filter, thread, &timeline->visibility)) {
+	if (!repeated || td_pid_filter_may_hide(&all->filter, thread, &timeline->visibility)) {
 		*first = *wake;
 		first->early = on_cpu;
 	}
 	first->repeated = repeated;
 }
 
+/* Switches that a filter has hidden since @ts may be this thread's. */
+static enum td_quality filter_doubt(const struct td_timelines *all, struct td_thread *thread, int64_t ts)
+{
+	enum td_sight sight = td_sight_of(all, thread);
+	if (sight == TD_SIGHT_FULL)
+		return TD_EXACT;
+	return all->filter.hole_ts > ts ? td_assumed_quality(sight) : TD_INFERRED;
+}
+
 static struct td_error *end_running(struct td_timelines *all, struct td_thread *thread, int64_t end,
 				    enum td_quality doubt)
 {
 	const struct td_timeline *timeline = td_timeline_of(all, thread);
+	doubt = td_max(doubt, filter_doubt(all, thread, timeline->since));
 	struct stretch run =
 		stretch_of(all, timeline->since, end, timeline->cpu, td_max(doubt, timeline->doubt));
 	return append_state(all, thread, &run, td_text("Running"), 0, &no_stack);
@@ -184,15 +194,6 @@ static enum td_quality wake_doubt(const struct td_timelines *all, const struct t
 		return TD_INFERRED;
 	int64_t sure_since = lacks_waking ? timeline->ran_since : timeline->since;
 	return lost_between(all, asleep ? sure_since : TD_UNKNOWN, wake_start(wake)) ? TD_INFERRED : TD_EXACT;
-}
-
-/* Switches that a filter has hidden since @ts may be this thread's. */
-static enum td_quality filter_doubt(const struct td_timelines *all, struct td_thread *thread, int64_t ts)
-{
-	enum td_sight sight = td_sight_of(all, thread);
-	if (sight == TD_SIGHT_FULL)
-		return TD_EXACT;
-	return all->filter.hole_ts > ts ? td_assumed_quality(sight) : TD_INFERRED;
 }
 
 /* Append the row of the state in which the thread left the CPU, if it was seen to. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/task_state.h"
-#include "track/filters.h"
+#include "track/pid_filter.h"
 #include "track/scheduling.h"
 
 enum td_wake_event {
@@ -49,7 +49,7 @@ struct td_timelines {
 	unsigned buffer; // of the switches
 	bool has_wakes[TD_WAKE_EVENTS];
 	unsigned wake_buffers[TD_WAKE_EVENTS];
-	struct td_filter filter;
+	struct td_pid_filter filter;
 };
 
 /** A thread comes onto a CPU or leaves it. */
@@ -71,7 +71,7 @@ struct td_timelines *td_scheduling_timelines(struct td_tracker *scheduling);
 
 static inline enum td_sight td_sight_of(const struct td_timelines *all, struct td_thread *thread)
 {
-	return td_filter_sight(&all->filter, thread, &td_timeline_of(all, thread)->visibility);
+	return td_pid_filter_sight(&all->filter, thread, &td_timeline_of(all, thread)->visibility);
 }
 
 /** R+, S... The text lasts as long as *@state. */

@@ -41,8 +41,8 @@ def ask(database, *args, **options):
     return [dict(zip(header, row)) for row in rows], warnings_of(done)
 
 
-def trace_of(process, folder):
-    trace = Trace(uname=f"Linux test 6.1.0 {os.uname().machine}")
+def trace_of(process, folder, host=os.uname().nodename):
+    trace = Trace(uname=f"Linux {host} 6.1.0 {os.uname().machine}")
     trace.add(1000, 0, "print", common_pid=7, buf="hello")
     record_maps(trace, 7, process.maps)
     return trace.write(folder / "process.dat")
@@ -253,6 +253,35 @@ def test_maps_hold_for_threads_from_the_exec_until_the_pid_is_reused(process, tm
                               (8, 6008, ""),
                               (1, 4500, "")]:
         assert ask(database, "--pid", pid, "--at", f"0.{ts:09}", main)[0][0]["function"] == expected
+
+
+@pytest.mark.parametrize("sign, fields", [("sched_process_exec", {"filename": "/bin/ls", "old_pid": 8}),
+                                          ("task_rename", {"oldcomm": "program", "newcomm": "ls"})])
+def test_a_child_has_its_parents_maps_until_its_exec(process, tmp_path, sign, fields):
+    trace = Trace(uname=None)
+    record_maps(trace, 7, process.maps)
+    for ts, parent, child in (1000, 7, 8), (2000, 8, 9), (4000, 8, 10):
+        if child == 10:
+            trace.add(3000, 0, sign, common_pid=8, pid=8, **fields)
+        trace.add(ts, 0, "task_newtask", common_pid=parent, pid=child, comm="program")
+    path, main = trace.write(tmp_path / "t.dat"), process.address(process.program, "main")
+    cases = {(8, 2999): "main", (8, 3000): None, (8, "NULL"): None, (9, 5000): "main", (9, "NULL"): "main",
+             (10, 5000): None}
+    [row] = run_json("tdsql", path, "SELECT " + ", ".join(f"usym({pid}, {main}, {ts})" for pid, ts in cases))
+    assert list(row.values()) == list(cases.values())
+
+
+@pytest.mark.parametrize("host, warnings", [(os.uname().nodename, 0), ("another-host", 1)])
+def test_this_machines_files_are_doubted_for_a_trace_from_another(process, tmp_path, host, warnings):
+    words = [hex(process.address(process.program, "main")), hex(process.address(process.library, "hidden"))]
+    rows, told = ask(trace_of(process, tmp_path, host), "--pid", 7, *words)
+    assert [row["function"] for row in rows] == ["main", "hidden"]
+    assert len(told) == warnings and all("--sysroot" in line for line in told)
+
+
+def test_a_user_address_with_no_pid_gets_a_hint(imported):
+    [row], [warning] = ask(imported("stacks.dat"), IN_INNER)
+    assert row["function"] == "" and "pid 176 maps it" in warning
 
 
 def test_a_path_from_a_trace_stays_within_the_sysroot(process, tmp_path):

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from support.scheduler import Scheduler, record
-from support.story import assert_tiling
+from support.story import Story, assert_tiling
 from support.tools import query, run, value
 from support.tracedat import Trace
 
@@ -121,7 +121,7 @@ def test_what_is_exact_despite_losses_is_true(tmp_path, seed):
     assert value(db, "SELECT value FROM meta WHERE key = 'sched_filtered'") == 0
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_trace_filtered_to_one_thread_is_exact_for_it(tmp_path, seed):
     truth, events = simulate(seed, 3000, churn=0)
     kept = [e for e in events if 100 in (e.pid, e.fields.get("pid"), e.fields.get("next_pid"))]
@@ -130,8 +130,21 @@ def test_a_trace_filtered_to_one_thread_is_exact_for_it(tmp_path, seed):
     assert rows(db, WAITS + " AND w.pid = 100") == own
     assert len(own - rows(db, WAITS + EXACT)) <= 2
     assert rows(db, "SELECT DISTINCT quality FROM sched_wait WHERE dur IS NULL AND pid != 100") == {("cut",)}
-    assert len(rows(db, WAITS + EXACT) - set(truth.waits)) <= 1  # before the filter first shows
+    assert rows(db, WAITS + EXACT) <= set(truth.waits)
+    assert rows(db, STATES + EXACT) <= set(truth.states)
+    assert rows(db, SLICES + EXACT) <= set(truth.slices)
+    assert "only some threads are recorded" in " ".join(run("tdlat", db).stdout.split())
     assert value(db, "SELECT value FROM meta WHERE key = 'sched_filtered'") == 1
+
+
+def test_a_thread_with_events_of_its_own_is_one_that_the_filter_follows(tmp_path):
+    story = Story(tmp_path, cpus=1)
+    for start in 1000, 2000, 3000:  # 7 never meets the idle thread, and the others come and go unseen
+        story.switch(start, 0, 7, by=start + 1)
+        story.work(start + 10, 0)
+        story.switch(start + 100, 0, start + 2, "R")
+    assert story.waits() == [(7, "preempt", 1100, 900, "exact"), (7, "preempt", 2100, 900, "exact"),
+                             (7, "preempt", 3100, None, "exact")]
 
 
 def test_threads_that_were_let_go_keep_their_rows(tmp_path):

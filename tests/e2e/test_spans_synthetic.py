@@ -87,6 +87,25 @@ def test_a_call_with_both_kinds_of_event_is_one_span(tmp_path, first, second):
     assert [span[:2] for span in spans] == [("read", "exact")] * 2 and spans[1][2] == 20
 
 
+@pytest.mark.parametrize("machine, name", [("x86_64", "fstat"), ("vax", "newfstat")])
+def test_a_calls_own_events_give_the_same_name_as_the_raw_ones(tmp_path, machine, name):
+    trace = Script(uname=f"Linux box 6.1.0 {machine}")
+    for ts, event, number in (50, "enter_rt_sigreturn", 15), (100, "enter_newfstat", 5), (130, "exit_newfstat", 5):
+        trace.define("syscalls", f"sys_{event}", ["int __syscall_nr"])
+        trace.at(ts, f"sys_{event}", __syscall_nr=number)
+    assert trace.spans(tmp_path, "name, dur, quality") == [(name, 30, "exact")]
+
+
+def test_the_timer_of_powerpc_is_an_interrupt(tmp_path):
+    trace = Script(uname="Linux box 6.1.0 ppc64le")
+    for ts, event in (100, "timer_interrupt_entry"), (170, "timer_interrupt_exit"):
+        trace.define("powerpc", event, ["struct pt_regs * regs"])
+        trace.at(ts, event)
+    database = trace.database(tmp_path)
+    assert [(row["name"], row["total"]) for row in run_json("tdlat", database, "irq")] == [("timer_interrupt", 70)]
+    assert "incomplete" not in run("tdlat", database, "irq").stdout
+
+
 def test_an_exit_of_another_call_gives_no_duration(tmp_path):
     trace = Script()
     trace.at(100, "sys_enter", id=0)

@@ -141,7 +141,8 @@ def test_sleeps_by_stack(imported):
     rows = run_json("tdlat", imported("stacks.dat"), "sleep", "--by", "stack", "--sysroot", sysroot)
     [nap] = [row for row in rows if "lib_nap" in (row["stack"] or "")]
     assert nap["count"] == 5
-    assert nap["stack"].index("lib_nap") < nap["stack"].index("do_nanosleep")
+    assert nap["stack"].endswith("lib_nap;entry_SYSCALL_64_after_hwframe;do_syscall_64;__x64_sys_nanosleep;"
+                                 "hrtimer_nanosleep;do_nanosleep")
     assert "-O stacktrace" in run("tdlat", imported("sched-mix.dat"), "sleep", "--by", "stack").stdout
 
 
@@ -192,6 +193,9 @@ def test_an_event_in_two_buffers_counts_once(imported):
     ("sched-mix.dat", "--start wakeup", ["starts at sched_wakeup,"]),
     ("sched-mix.dat", "--pid 99999", ["No wakeup sample matches the selection"]),
     ("probes.dat", "marker", ["probed (255) in never ends for"]),
+    ("sched-mix.dat", "marker", ["has the form B|PID|NAME"]),
+    ("inversion.dat", "timer_wakeup", ["starts at the timer's due time"]),
+    ("function.dat", "sleep", ["includes the wait for a CPU"]),
     ("tsc.dat", "", [" ticks", "--clock-hz"]),
 ])
 def test_notes(imported, name, arguments, words):

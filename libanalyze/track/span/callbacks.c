@@ -1,4 +1,5 @@
 /* Workqueue items and hrtimers: an object, and the function that runs for it. */
+#include "track/context.h"
 #include "track/span/names.h"
 #include "track/span/nest.h"
 
@@ -8,7 +9,7 @@ enum {
 };
 
 enum {
-	IN_INTERRUPT_FLAGS = 0x08 | 0x10, // of common_flags: hard and soft
+	CONTEXT_BITS = 8,
 };
 
 struct callbacks {
@@ -17,15 +18,15 @@ struct callbacks {
 };
 
 /* One callback runs within another only by interrupting it, so the context is part of the key. */
-static uint64_t context_of(const struct td_visit *visit)
-{
-	const struct td_record *record = &visit->event->record;
-	return td_field_number(record->type->flags, record, 0) & IN_INTERRUPT_FLAGS;
-}
-
 static uint64_t key_of(const struct td_visit *visit)
 {
-	return (uint64_t)td_visit_number(visit, FIELD_OBJECT, 0) << 8 | context_of(visit);
+	return (uint64_t)td_visit_number(visit, FIELD_OBJECT, 0) << CONTEXT_BITS |
+	       td_record_context(&visit->event->record);
+}
+
+static bool same_context(uint64_t key, uint64_t other)
+{
+	return (key ^ other) % (1 << CONTEXT_BITS) == 0;
 }
 
 static struct td_error *on_start(struct td_tracker *tracker, const struct td_visit *visit)
@@ -33,7 +34,7 @@ static struct td_error *on_start(struct td_tracker *tracker, const struct td_vis
 	td_nest *nest = td_thread_slot(tracker, visit->thread);
 	TD_TRY(td_nest_unwind_cut(tracker, visit));
 	size_t count = 0;
-	while (count < nest->count && (nest->at[count].key & IN_INTERRUPT_FLAGS) != context_of(visit))
+	while (count < nest->count && !same_context(nest->at[count].key, key_of(visit)))
 		count++;
 	TD_TRY(td_nest_unwind(tracker, nest, count));
 	const struct td_string *name;

@@ -42,10 +42,15 @@ static struct td_error *enter(struct td_tracker *tracker, const struct td_visit 
 	return NULL;
 }
 
+static bool is_sigreturn(const struct td_string *name)
+{
+	return strstr(name->text, "sigreturn");
+}
+
 /* These replace the thread's registers, and with them the number that the exit reports. */
 static bool returns_as_another(const struct td_string *name)
 {
-	return strstr(name->text, "execve") || strstr(name->text, "sigreturn");
+	return strstr(name->text, "execve") || is_sigreturn(name);
 }
 
 static struct td_error *leave(struct td_tracker *tracker, const struct td_visit *visit, struct td_span *call,
@@ -87,13 +92,17 @@ static struct td_error *on_raw_exit(struct td_tracker *tracker, const struct td_
 		     (uint64_t)number == caller->call.key || number < 0 || !caller->raw_entries);
 }
 
+/* The event is named after the kernel's function, such as newfstat for fstat, so its number comes first. */
 static struct td_error *name_from_event(struct td_tracker *tracker, const struct td_visit *visit,
 					const char *prefix)
 {
-	const char *call = visit->event->record.type->name + strlen(prefix);
-	const struct td_string *name = visit->binding->note;
-	if (!name)
-		TD_TRY(td_name_from_bytes(tracker, call, strlen(call), &name));
+	if (visit->binding->note)
+		return NULL;
+	struct td_syscall_name known = td_syscall_name(((struct syscalls *)tracker)->architecture,
+						       td_visit_number(visit, FIELD_NUMBER, -1));
+	const char *call = *known.text ? known.text : visit->event->record.type->name + strlen(prefix);
+	const struct td_string *name;
+	TD_TRY(td_name_from_bytes(tracker, call, strlen(call), &name));
 	visit->binding->note = name;
 	return NULL;
 }
@@ -104,7 +113,9 @@ static struct td_error *on_enter(struct td_tracker *tracker, const struct td_vis
 	if (caller->raw_entries)
 		return NULL;
 	TD_TRY(name_from_event(tracker, visit, "sys_enter_"));
-	return enter(tracker, visit, caller, visit->binding->note);
+	// It loses its number, so the kernel has no event of its own for the exit.
+	return is_sigreturn(visit->binding->note) ? NULL
+						  : enter(tracker, visit, caller, visit->binding->note);
 }
 
 static struct td_error *on_exit_call(struct td_tracker *tracker, const struct td_visit *visit)
@@ -142,8 +153,8 @@ const struct td_tracker_class td_syscall_tracker = {
 		(const struct td_subscription[]){
 			{ "raw_syscalls", "sys_enter", { "id" }, on_raw_enter },
 			{ "raw_syscalls", "sys_exit", { "id", "ret" }, on_raw_exit },
-			{ "syscalls", "sys_enter_*", { NULL }, on_enter },
-			{ "syscalls", "sys_exit_*", { "__syscall_nr", "ret" }, on_exit_call },
+			{ "syscalls", "sys_enter_*", { "__syscall_nr|nr" }, on_enter },
+			{ "syscalls", "sys_exit_*", { "__syscall_nr|nr", "ret" }, on_exit_call },
 			{ 0 },
 		},
 	.start = start,

@@ -1,0 +1,31 @@
+/* Whether an event came from a task or from an interrupt. */
+#pragma once
+
+#include "track/tracking.h"
+
+enum td_context {
+	TD_CONTEXT_UNKNOWN,
+	TD_CONTEXT_TASK,
+	TD_CONTEXT_SOFTIRQ,
+	TD_CONTEXT_IRQ,
+	TD_CONTEXT_NMI,
+	TD_CONTEXTS,
+};
+
+/** What the CPU was doing, by common_flags. */
+static inline enum td_context td_record_context(const struct td_record *record)
+{
+	enum {
+		HARDIRQ_FLAG = 0x08,
+		SOFTIRQ_FLAG = 0x10,
+		NMI_FLAG = 0x40
+	};
+	int64_t flags = td_field_number(record->type->flags, record, TD_UNKNOWN);
+	if (flags == TD_UNKNOWN)
+		return TD_CONTEXT_UNKNOWN;
+	if (flags & NMI_FLAG)
+		return TD_CONTEXT_NMI;
+	if (flags & HARDIRQ_FLAG)
+		return TD_CONTEXT_IRQ;
+	return flags & SOFTIRQ_FLAG ? TD_CONTEXT_SOFTIRQ : TD_CONTEXT_TASK;
+}
