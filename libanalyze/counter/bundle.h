@@ -43,6 +43,7 @@ struct td_event_source {
 struct td_bundle_column {
 	const char *name, *formula;
 	bool needs_region; // it uses calls or items
+	bool needs_seconds;
 };
 
 struct td_bundle {

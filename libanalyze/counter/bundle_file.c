@@ -133,6 +133,11 @@ static struct td_error *read_bundle_events(struct td_yaml *yaml, const yaml_node
 				td_bundles_event(bundles, bundle->source, name, yaml->arena, event),
 				"line %zu", item->start_mark.line + 1));
 		}
+		if (td_formula_reserves(event->name))
+			return td_yaml_error(
+				item,
+				"'%s' has a meaning of its own in formulas; give the event another name",
+				event->name);
 		for (size_t earlier = 0; earlier < i; earlier++)
 			if (strcasecmp(bundle->events[earlier].name, event->name) == 0)
 				return td_yaml_error(item, "the bundle has two events called %s",

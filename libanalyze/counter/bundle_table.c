@@ -197,10 +197,10 @@ static const char *why_empty(const struct td_bundle *bundle, const struct td_ser
 	return "not among the counts";
 }
 
-static bool uses_seconds(const struct calculation *calculation)
+static bool needs_seconds(const struct td_bundle *bundle)
 {
-	td_vec_each(column, &calculation->formulas)
-		if (strstr(column->formula, "/ seconds") || strstr(column->formula, "/seconds"))
+	for (size_t i = 0; i < bundle->column_count; i++)
+		if (bundle->columns[i].needs_seconds)
 			return true;
 	return false;
 }
@@ -215,7 +215,8 @@ static struct td_error *annotate(const struct calculation *calculation, const st
 		if (!has_input(calculation, TD_INPUT_EVENTS + i))
 			TD_TRY(td_table_add_note(table, "%s was %s.", bundle->events[i].spellings[0],
 						 why_empty(bundle, set, TD_INPUT_EVENTS + i)));
-	if (uses_seconds(calculation) && !has_input(calculation, TD_INPUT_SECONDS))
+	if (needs_seconds(bundle) && calculation->rows.count &&
+	    calculation->rows.at->first->dur == TD_UNKNOWN)
 		TD_TRY(td_table_add_note(table,
 					 "The length of the run is unknown: perf stat tells it with -I, "
 					 "with -e duration_time, or in its default text."));

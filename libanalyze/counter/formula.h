@@ -13,8 +13,10 @@ enum td_formula_input {
 	TD_INPUT_EVENTS,
 };
 
+/** Whether @name is that of a fixed input. */
+bool td_formula_reserves(const char *name);
 struct td_error *td_calculator_open(sqlite3 **calculator);
-/** Check the column's formula, and set whether it needs a region. */
+/** Check the column's formula, and set what it needs. */
 struct td_error *td_formula_check(sqlite3 *calculator, const struct td_bundle *bundle,
 				  struct td_bundle_column *column);
 /** A statement that takes the inputs, and gives one row with the value of each of @columns. */

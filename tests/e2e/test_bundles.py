@@ -97,6 +97,7 @@ def test_a_users_own_bundle(tmp_path, spelling):
 @pytest.mark.parametrize("wrong, right, cause", [
     ("hits /", "hitz /", "line 8: column share: no such column: hitz"),
     ("hits /", "(WITH RECURSIVE n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n) /", "line 8"),
+    ("name: hits", "name: calls", "line 6: 'calls' has a meaning of its own"),
     ("umask", "mask", "line 6: unknown key 'mask'"),
     ("0xd1", "d1", "line 6: 'd1' is not a number"),
     ("    events", "    source: arm\n    events", "there is no source 'arm'"),

@@ -42,10 +42,16 @@ def total(database, name, source=1):
                if sample.name.split(":")[0] == name and sample.source == source)
 
 
+def open_files(pid):
+    return subprocess.run(["ls", "-l", f"/proc/{pid}/fd"], capture_output=True, text=True).stdout
+
+
 def start_recording(*arguments):
     """Returns once its counters are on: its command, which ends with its input, runs only then."""
+    # SIGINT is restored, as a shell ignores it in a job that it starts with &.
     recorder = subprocess.Popen([tool("tdstat"), "record", *map(str, arguments), "--", "sh", "-c", "echo $$; exec cat"],
-                                stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+                                stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     return recorder, int(recorder.stdout.readline())
 
 
@@ -71,7 +77,7 @@ def test_perf_events_and_bpf_agree_over_intervals_and_children(out, needs):
     needs("bpf-page-faults")
     before = time.monotonic_ns()
     run("tdstat", "record", "-b", "page-faults", "-b", "bpf-page-faults", "-I", "5ms", "-o", out, "--",
-        "sh", "-c", f'"$0" {PAGES}; sleep 0.05; "$0" {PAGES}', TOUCH)
+        "sh", "-c", f'"$0" {PAGES}; sleep 0.1; "$0" {PAGES}', TOUCH)
     found = samples(out)
     assert total(out, "page-faults", 2) == pytest.approx(total(out, "page-faults", 1), abs=SLACK)
     assert sum(sample.value for sample in found if sample.labels.get("comm") == "touch_pages") >= 2 * PAGES
@@ -99,8 +105,11 @@ def test_each_thread_of_a_running_process(out):
 
 
 def test_the_end_of_the_process_ends_the_recording(out):
-    with subprocess.Popen(["sleep", "0.3"]) as child:
-        run("tdstat", "record", "-b", "page-faults", "-o", out, "--pid", child.pid)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        recorder = subprocess.Popen([tool("tdstat"), "record", "-e", "page-faults", "-o", out, "--pid", str(child.pid)])
+        while recorder.poll() is None and "perf_event" not in open_files(recorder.pid):
+            time.sleep(0.01)
+    assert recorder.wait(timeout=60) == 0
     assert samples(out)[0].labels["pid"] == str(child.pid)
 
 
@@ -124,9 +133,9 @@ def test_every_way_out_detaches(out, needs, how):
     recorder, command = start_recording("-b", "bpf-page-faults", "-o", out)
     # A program stays loaded only while a process holds it or its event: the command must hold neither.
     assert loaded_programs(recorder.pid)
-    assert not [link for link in Path(f"/proc/{command}/fd").iterdir() if "anon_inode" in os.path.realpath(link)]
+    assert "pipe" in open_files(command) and "anon_inode" not in open_files(command)
     recorder.send_signal(how)
-    assert recorder.wait() == (-how if how == signal.SIGKILL else 0)
+    assert recorder.wait(timeout=60) == (-how if how == signal.SIGKILL else 0)
     if how != signal.SIGKILL:
         assert total(out, "page-faults") > 0 and not Path(f"/proc/{command}").exists()
     recorder.communicate()
