@@ -1,17 +1,5 @@
 #include "store/bulk/sorter.h"
 
-enum {
-	DIGIT_BITS = 11,
-	DIGITS = 1 << DIGIT_BITS,
-};
-
-struct entry {
-	struct td_key key;
-	uint32_t offset, size; // of the row in the sorter's bytes
-};
-
-typedef TD_VEC(struct entry) entries;
-
 struct run {
 	struct td_spool rows;
 	struct td_key key; // of the row that the merge takes next
@@ -21,7 +9,7 @@ struct run {
 struct td_sorter {
 	struct td_scratch *scratch;
 	size_t memory;
-	entries held;
+	td_keyed_rows held;
 	struct td_buf bytes;
 	TD_VEC(struct run) runs;
 };
@@ -47,70 +35,9 @@ void td_sorter_free(struct td_sorter *sorter)
 	free(sorter);
 }
 
-static int compare_entries(const void *a, const void *b)
-{
-	const struct entry *left = a, *right = b;
-	return td_key_before(&right->key, &left->key) - td_key_before(&left->key, &right->key);
-}
-
-static bool is_sorted(const struct entry *first, size_t count)
-{
-	for (size_t i = 1; i < count; i++)
-		if (td_key_before(&first[i].key, &first[i - 1].key))
-			return false;
-	return true;
-}
-
-static size_t digit(const struct entry *entry, unsigned shift)
-{
-	return (((uint64_t)entry->key.part[0] ^ UINT64_C(1) << 63) >> shift) % DIGITS;
-}
-
-/* A stable radix sort on the key's first part, over just the digits that vary. */
-static struct td_error *group_by_first_part(entries *held)
-{
-	uint64_t varying = 0;
-	td_vec_each(entry, held)
-		varying |= entry->key.part[0] ^ held->at[0].key.part[0];
-	td_scoped(free) struct entry *spare = malloc(held->capacity * sizeof(*spare));
-	if (!spare)
-		return td_error_nomem();
-	for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
-		if ((varying >> shift) % DIGITS == 0)
-			continue;
-		uint32_t next[DIGITS + 1] = { 0 };
-		td_vec_each(entry, held)
-			next[digit(entry, shift) + 1]++;
-		for (size_t i = 1; i < DIGITS; i++)
-			next[i] += next[i - 1];
-		td_vec_each(entry, held)
-			spare[next[digit(entry, shift)]++] = *entry;
-		struct entry *sorted = spare;
-		spare = held->at;
-		held->at = sorted;
-	}
-	return NULL;
-}
-
-/* One thread's or CPU's rows nearly always come in order, so grouping them is all the sorting they need. */
-static struct td_error *sort(entries *held)
-{
-	if (is_sorted(held->at, held->count))
-		return NULL;
-	TD_TRY(group_by_first_part(held));
-	for (size_t start = 0, end; start < held->count; start = end) {
-		struct entry *group = &held->at[start];
-		for (end = start + 1; end < held->count && held->at[end].key.part[0] == group->key.part[0];)
-			end++;
-		if (!is_sorted(group, end - start))
-			qsort(group, end - start, sizeof(*group), compare_entries);
-	}
-	return NULL;
-}
-
 static struct td_error *emit_held(struct td_sorter *sorter, td_row_fn *emit, void *context)
 {
-	TD_TRY(sort(&sorter->held));
+	TD_TRY(td_key_sort(&sorter->held));
 	const uint8_t *bytes = (const uint8_t *)sorter->bytes.data;
 	td_vec_each(entry, &sorter->held)
 		TD_TRY(emit(context, &entry->key, (struct td_row){ bytes + entry->offset, entry->size }));
@@ -132,9 +59,10 @@ static struct td_error *write_run(struct td_sorter *sorter)
 
 struct td_error *td_sorter_add(struct td_sorter *sorter, const struct td_key *key, struct td_row row)
 {
-	if (sorter->bytes.size + sorter->held.count * sizeof(struct entry) > sorter->memory)
+	if (sorter->bytes.size + sorter->held.count * sizeof(struct td_keyed) > sorter->memory)
 		TD_TRY(write_run(sorter));
-	TD_TRY(td_vec_push(&sorter->held, (struct entry){ *key, sorter->bytes.size, row.size }));
+	TD_TRY(td_vec_push(&sorter->held,
+			   (struct td_keyed){ *key, .offset = sorter->bytes.size, .size = row.size }));
 	td_buf_add(&sorter->bytes, row.bytes, row.size);
 	return td_buf_check(&sorter->bytes);
 }

@@ -1,12 +1,10 @@
 /* Rows in any order to rows in key order, in bounded memory: sorted runs on disk, then their merge. */
 #pragma once
 
+#include "store/bulk/key_sort.h"
 #include "store/bulk/spool.h"
 
 struct td_sorter;
-
-/** Takes rows in key order. */
-typedef struct td_error *td_row_fn(void *context, const struct td_key *key, struct td_row row);
 
 /** @memory is roughly the most bytes that it holds at once. */
 struct td_error *td_sorter_new(struct td_scratch *scratch, size_t memory, struct td_sorter **sorter);

@@ -1,11 +1,11 @@
 #include "store/bulk/table.h"
 
+#include "store/bulk/sorter.h"
 #include "store/bulk/window.h"
 
 enum {
 	SORT_MEMORY = 4 << 20,
 	WINDOW_ROWS = 1 << 17, // an interval that outlasts this many later ones becomes a stray
-	RELEASE_ROWS = 256,
 	MAX_LANES = 32,
 	MAX_LANE_NAME = 23,
 };
@@ -130,8 +130,9 @@ static struct td_error *hold(struct td_bulk_table *table, const struct td_key *k
 	td_vec_each(lane, &table->lanes)
 		if (td_window_count(&(*lane)->window) > td_window_count(&fullest->window))
 			fullest = *lane;
-	table->held -= RELEASE_ROWS;
-	return td_window_release(&fullest->window, RELEASE_ROWS, place, fullest);
+	size_t count = td_window_count(&fullest->window) / 8;
+	table->held -= count;
+	return td_window_release(&fullest->window, count, place, fullest);
 }
 
 static inline bool read_key(const struct td_bulk_shape *shape, const struct td_value *values,
@@ -186,7 +187,7 @@ struct td_error *td_bulk_table_finish(struct td_bulk_table *table, uint32_t *roo
 	struct td_chain *chains[MAX_LANES];
 	size_t count = 0;
 	td_vec_each(lane, &table->lanes) {
-		TD_TRY(td_window_release(&(*lane)->window, SIZE_MAX, place, *lane));
+		TD_TRY(td_window_release(&(*lane)->window, td_window_count(&(*lane)->window), place, *lane));
 		if ((*lane)->has_rows)
 			chains[count++] = &(*lane)->leaves;
 	}

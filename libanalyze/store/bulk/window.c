@@ -40,7 +40,7 @@ static const uint8_t *copy_row(struct td_window *window, struct td_row row)
 	return copy;
 }
 
-static struct td_held_row *queued(const struct td_window *window, size_t index)
+static struct td_keyed *queued(const struct td_window *window, size_t index)
 {
 	return &window->queue[(window->first + index) & (window->capacity - 1)];
 }
@@ -48,7 +48,7 @@ static struct td_held_row *queued(const struct td_window *window, size_t index)
 static struct td_error *grow_queue(struct td_window *window)
 {
 	size_t capacity = window->capacity ? 2 * window->capacity : 64;
-	struct td_held_row *queue = reallocarray(window->queue, capacity, sizeof(*queue));
+	struct td_keyed *queue = reallocarray(window->queue, capacity, sizeof(*queue));
 	if (!queue)
 		return td_error_nomem();
 	memcpy(queue + window->capacity, queue, window->first * sizeof(*queue)); // the part that had wrapped
@@ -57,43 +57,19 @@ static struct td_error *grow_queue(struct td_window *window)
 	return NULL;
 }
 
-static void push_late(struct td_window *window, struct td_held_row row)
-{
-	struct td_held_row *heap = window->late.at;
-	size_t at = window->late.count++;
-	for (; at && td_key_before(&row.key, &heap[(at - 1) / 2].key); at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = row;
-}
-
-static struct td_held_row pop_late(struct td_window *window)
-{
-	struct td_held_row *heap = window->late.at;
-	size_t count = --window->late.count, at = 0;
-	struct td_held_row first = heap[0], last = heap[count];
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && td_key_before(&heap[child + 1].key, &heap[child].key);
-		if (!td_key_before(&heap[child].key, &last.key))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = last;
-	return first;
-}
-
 struct td_error *td_window_add(struct td_window *window, const struct td_key *key, struct td_row row)
 {
 	size_t at = window->queued;
 	bool late = at >= MOST_STEPS_BACK && td_key_before(key, &queued(window, at - MOST_STEPS_BACK)->key);
 	if (late)
-		TD_TRY(td_vec_reserve(&window->late, window->late.count + 1));
+		TD_TRY(td_vec_reserve(&window->newly_late, window->newly_late.count + 1));
 	else if (window->queued == window->capacity)
 		TD_TRY(grow_queue(window));
-	struct td_held_row held = { *key, copy_row(window, row) };
+	struct td_keyed held = { *key, .copy = copy_row(window, row) };
 	if (!held.copy)
 		return td_error_nomem();
 	if (late) {
-		push_late(window, held);
+		window->newly_late.at[window->newly_late.count++] = held;
 		return NULL;
 	}
 	for (; at && td_key_before(key, &queued(window, at - 1)->key); at--)
@@ -103,12 +79,26 @@ struct td_error *td_window_add(struct td_window *window, const struct td_key *ke
 	return NULL;
 }
 
-static inline struct td_held_row pop_earliest(struct td_window *window)
+/* From the back, since the newly late rows mostly belong there. */
+static struct td_error *merge_late(struct td_window *window)
 {
-	if (window->late.count &&
-	    (!window->queued || td_key_before(&window->late.at[0].key, &queued(window, 0)->key)))
-		return pop_late(window);
-	struct td_held_row row = *queued(window, 0);
+	td_keyed_rows *late = &window->late, *fresh = &window->newly_late;
+	TD_TRY(td_key_sort(fresh));
+	TD_TRY(td_vec_reserve(late, late->count + fresh->count));
+	size_t old = late->count;
+	late->count += fresh->count;
+	while (fresh->count) {
+		struct td_keyed *target = &late->at[old + fresh->count - 1];
+		bool from_old =
+			old && td_key_before(&fresh->at[fresh->count - 1].key, &late->at[old - 1].key);
+		*target = from_old ? late->at[--old] : fresh->at[--fresh->count];
+	}
+	return NULL;
+}
+
+static const struct td_keyed *pop_queue(struct td_window *window)
+{
+	const struct td_keyed *row = queued(window, 0);
 	window->first = (window->first + 1) & (window->capacity - 1);
 	window->queued--;
 	return row;
@@ -116,24 +106,39 @@ static inline struct td_held_row pop_earliest(struct td_window *window)
 
 struct td_error *td_window_release(struct td_window *window, size_t count, td_row_fn *emit, void *context)
 {
-	for (; count && td_window_count(window); count--) {
-		struct td_held_row held = pop_earliest(window);
+	td_keyed_rows *late = &window->late;
+	struct td_error *error = merge_late(window);
+	size_t taken = 0;
+	for (; count && !error; count--) {
+		bool is_late =
+			!window->queued ||
+			(taken < late->count && td_key_before(&late->at[taken].key, &queued(window, 0)->key));
+		const struct td_keyed *held = is_late ? &late->at[taken++] : pop_queue(window);
 		uint32_t size;
-		memcpy(&size, held.copy, sizeof(size));
-		struct td_error *error =
-			emit(context, &held.key, (struct td_row){ held.copy + sizeof(size), size });
-		drop_copy(held.copy);
-		TD_TRY(error);
+		memcpy(&size, held->copy, sizeof(size));
+		error = emit(context, &held->key, (struct td_row){ held->copy + sizeof(size), size });
+		drop_copy(held->copy);
 	}
-	return NULL;
+	late->count -= taken;
+	if (taken)
+		memmove(late->at, late->at + taken, late->count * sizeof(*late->at));
+	return error;
+}
+
+static void free_rows(td_keyed_rows *rows)
+{
+	td_vec_each(row, rows)
+		drop_copy(row->copy);
+	td_vec_free(rows);
 }
 
 void td_window_free(struct td_window *window)
 {
-	while (td_window_count(window))
-		drop_copy(pop_earliest(window).copy);
+	while (window->queued)
+		drop_copy(pop_queue(window)->copy);
+	free(td_take(window->queue));
+	free_rows(&window->late);
+	free_rows(&window->newly_late);
 	if (window->block)
 		drop_copy(td_take(window->block));
-	free(td_take(window->queue));
-	td_vec_free(&window->late);
 }
