@@ -3,6 +3,8 @@
 
 #include "base/buf.h"
 
+#include <stdio.h>
+
 /** Read up to @size bytes; *@got is less only at the end of the file. The caller names the file in errors. */
 struct td_error *td_read_at(int fd, void *bytes, size_t size, uint64_t offset, size_t *got);
 struct td_error *td_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
@@ -11,6 +13,11 @@ struct td_error *td_write_at(int fd, const void *bytes, size_t size, uint64_t of
 struct td_error *td_file_read(const char *path, size_t limit, struct td_buf *out);
 /** Put @bytes at @path by rename, so that a reader sees the old file or the new. Devices are written to. */
 struct td_error *td_file_replace(const char *path, const void *bytes, size_t size);
+
+typedef struct td_error *td_file_filler(void *context, FILE *file);
+/** The same, with what @fill writes. If that fails, the old file stays. */
+struct td_error *td_file_replace_with(const char *path, td_file_filler *fill, void *context);
+struct td_error *td_stream_write(FILE *out, const void *bytes, size_t size);
 
 /** $TMPDIR, or /tmp. */
 const char *td_temporary_folder(void);

@@ -4,7 +4,7 @@
 #include "counter/destination.h"
 #include "counter/parse.h"
 #include "import/import.h"
-#include "import/source.h"
+#include "store/source.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 #include "import/import.h"
 
 #include "base/workers.h"
-#include "import/source.h"
+#include "store/source.h"
 #include "import/verify.h"
 #include "store/db.h"
 #include "store/header.h"

@@ -1,7 +1,7 @@
 /* td_db_open(): a database as it is, or a trace through the database beside it. */
 #include "base/file.h"
 #include "import/import.h"
-#include "import/source.h"
+#include "store/source.h"
 #include "sql/functions.h"
 #include "store/db.h"
 #include "store/header.h"

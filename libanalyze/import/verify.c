@@ -1,7 +1,7 @@
 #include "import/verify.h"
 
 #include "format/tep.h"
-#include "import/source.h"
+#include "store/source.h"
 #include "store/db.h"
 
 #include <errno.h>

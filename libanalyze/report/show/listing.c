@@ -1,5 +1,6 @@
 #include "report/show/listing.h"
 
+#include "base/file.h"
 #include "render/characters.h"
 #include "render/escape.h"
 #include "report/show/fields_text.h"
@@ -121,9 +122,7 @@ static struct td_error *end_line(struct td_listing *listing, bool colored)
 {
 	td_buf_puts(&listing->line, colored && listing->print.color ? PLAIN "\n" : "\n");
 	TD_TRY(td_buf_check(&listing->line) ?: td_buf_check(&listing->word));
-	if (fwrite(listing->line.data, listing->line.size, 1, listing->out) != 1)
-		return td_error_errno("cannot write the output");
-	return NULL;
+	return td_stream_write(listing->out, listing->line.data, listing->line.size);
 }
 
 static void put_frames(struct td_buf *line, const char *frames)

@@ -1,4 +1,4 @@
-#include "import/source.h"
+#include "store/source.h"
 
 #include "base/file.h"
 #include "base/map.h"

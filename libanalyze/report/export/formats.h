@@ -1,0 +1,21 @@
+/* The writer of each format. */
+#pragma once
+
+#include "store/selection.h"
+
+#include <td/export.h>
+
+struct td_export_job {
+	struct td_db *db;
+	struct td_export_options options;
+	struct td_scope scope;
+	FILE *out;
+};
+
+struct td_error *td_write_perfetto(const struct td_export_job *job);
+struct td_error *td_write_folded(const struct td_export_job *job);
+struct td_error *td_write_flamegraph(const struct td_export_job *job);
+struct td_error *td_write_kernelshark(const struct td_export_job *job);
+
+/** Whether --stacks takes @name. */
+struct td_error *td_stacks_check(const char *name);
