@@ -110,6 +110,26 @@ static bool selects(const struct td_latency_options *options)
 	       selection->buffer || options->name;
 }
 
+static struct td_error *note_other_buffer(struct td_db *db, const struct td_latency_request *request,
+					  struct td_table *table)
+{
+	const struct td_latency_kind *kind = request->query.kind;
+	if (request->groups.all.count || request->scope.buffer_id == TD_UNKNOWN ||
+	    kind->source > TD_FROM_SPANS)
+		return NULL;
+	td_scoped(buf) struct td_buf name = { 0 };
+	TD_TRY(td_sql_text(
+		db->sqlite, &name,
+		"SELECT iif(name = '', 'top', name) FROM buffer WHERE buffer_id != %lld AND buffer_id = iif(%d,"
+		" (SELECT buffer_id FROM span WHERE kind = %Q),"
+		" (SELECT value FROM meta WHERE key = 'sched_buffer_id'))",
+		request->scope.buffer_id, kind->source == TD_FROM_SPANS, kind->name));
+	if (!name.size)
+		return NULL;
+	return td_table_add_note(table, "Each kind is derived from one buffer, and %s is from \"%s\".",
+				 kind->name, name.data);
+}
+
 static struct td_error *note_nothing(const struct td_latency_request *request, struct td_table *table)
 {
 	const struct td_latency_kind *kind = request->query.kind;
@@ -130,14 +150,15 @@ static struct td_error *note_nothing(const struct td_latency_request *request, s
 
 static struct td_error *note_no_stacks(const struct td_latency_request *request, struct td_table *table)
 {
-	if (!(request->keys & TD_BY_STACK) || !request->groups.all.count)
+	if (request->query.kind->source != TD_FROM_STATES || !(request->keys & (TD_BY_STACK | TD_BY_NAME)) ||
+	    !request->groups.all.count)
 		return NULL;
 	td_vec_each(group, &request->groups.all)
-		if (group->stack)
+		if (group->stack || group->name)
 			return NULL;
 	return td_table_add_note(
 		table,
-		"These sched_switch events have no stacks. Record with: trace-cmd record %s -O stacktrace -O userstacktrace --proc-map -F COMMAND",
+		"Nothing tells where these threads slept: that takes stacks, and kernel symbols. Record with: trace-cmd record %s -O stacktrace -O userstacktrace --proc-map -F COMMAND",
 		request->query.kind->record);
 }
 
@@ -203,6 +224,7 @@ struct td_error *td_latency_describe(struct td_db *db, const struct td_latency_r
 	TD_TRY(note_filter(db, request, table));
 	TD_TRY(note_open(request, table));
 	TD_TRY(note_nothing(request, table));
+	TD_TRY(note_other_buffer(db, request, table));
 	TD_TRY(note_no_stacks(request, table));
 	TD_TRY(note_no_tgids(request, table));
 	TD_TRY(note_no_switches(db, query, table));

@@ -13,15 +13,10 @@ struct thread {
 	TD_VEC(struct name) names; // by time
 };
 
-static struct td_error *keep_text(struct td_feed *feed, struct td_value value, const char **text)
+static struct td_error *keep_column(struct td_feed *feed, sqlite3_stmt *row, int column, const char **text)
 {
-	if (value.type != TD_TEXT)
-		return NULL;
-	const struct td_string *string = td_strings_add(&feed->texts, value.text, value.size);
-	if (!string)
-		return td_error_nomem();
-	*text = string->text;
-	return NULL;
+	*text = (const char *)sqlite3_column_text(row, column);
+	return td_keep_text(&feed->texts, text);
 }
 
 static struct td_error *load_threads(struct td_feed *feed)
@@ -36,7 +31,7 @@ static struct td_error *load_threads(struct td_feed *feed)
 		thread->pid = td_sql_column_integer(rows, 1);
 		thread->tgid = td_sql_column_integer(rows, 2);
 		thread->end_ts = td_sql_column_integer(rows, 3);
-		TD_TRY(keep_text(feed, td_sql_value(rows, 4), &thread->comm));
+		TD_TRY(keep_column(feed, rows, 4, &thread->comm));
 		TD_TRY(td_map_put(&feed->threads, td_sql_column_integer(rows, 0), thread));
 	}
 	return error;
@@ -51,7 +46,7 @@ static struct td_error *load_names(struct td_feed *feed)
 	while (td_sql_next(rows, &error)) {
 		struct thread *thread = td_map_get(&feed->threads, td_sql_column_integer(rows, 0));
 		struct name name = { .ts = td_sql_column_integer(rows, 1) };
-		TD_TRY(keep_text(feed, td_sql_value(rows, 2), &name.comm));
+		TD_TRY(keep_column(feed, rows, 2, &name.comm));
 		if (thread)
 			TD_TRY(td_vec_push(&thread->names, name));
 	}
@@ -122,7 +117,8 @@ static int64_t time_so_far(const struct td_feed *feed, const struct td_sample *s
 {
 	const int64_t *clock_end = td_map_get(&feed->ends, sample->buffer_id);
 	int64_t end = clock_end ? *clock_end : feed->db->last_ts;
-	if (thread->end_ts != TD_UNKNOWN)
+	// A thread that has begun to exit has an end_ts, and can still sleep or starve.
+	if (thread->end_ts != TD_UNKNOWN && feed->query->kind->source >= TD_FROM_SPANS)
 		end = td_min(end, thread->end_ts);
 	return end > sample->ts ? td_time_sub(end, sample->ts) : 0;
 }

@@ -3,9 +3,12 @@
 #include "analysis/sample_feed.h"
 
 #define SCAN_FUNCTION "td_scan_samples"
-/* exit and exit_group never return, so they are no delay. This costs a finished call nothing, unlike a WHERE.
- */
-#define SYSCALL_DUR "ifnull(dur, iif(name IN ('exit', 'exit_group'), 'no sample', NULL))"
+/* A call that ends its thread never returns, so it is no delay. Unlike a WHERE, this costs the others
+ * nothing. */
+#define DUR_UNLESS(is_last_call) "ifnull(dur, iif(" is_last_call ", 'no sample', NULL))"
+#define SYSCALL_DUR DUR_UNLESS("name IN ('exit', 'exit_group')")
+#define FUNCTION_DUR \
+	DUR_UNLESS("quality != 'cut' AND utid IN (SELECT utid FROM thread WHERE end_ts NOT NULL)")
 
 enum field {
 	TS,
@@ -113,6 +116,8 @@ static struct td_error *describe(struct td_feed *feed, struct source *source)
 		};
 		if (!strcmp(query->kind->name, "syscall"))
 			source->fields[DUR] = SYSCALL_DUR;
+		else if (!strcmp(query->kind->name, "function"))
+			source->fields[DUR] = FUNCTION_DUR;
 		td_sql_append(&source->where, " AND kind = %Q", query->kind->name);
 		return NULL;
 	case TD_FROM_TIMERLAT:

@@ -51,6 +51,7 @@ struct ranking {
 	enum detail detail;
 	struct td_arena arena;
 	struct td_map by_location;
+	struct td_map objects; // locations that tell no more, by the address of their path
 	TD_VEC(struct tally) tallies;
 	int64_t total, unnamed;
 };
@@ -65,6 +66,7 @@ static void td_drop_ranking(struct ranking *ranking)
 {
 	td_arena_free(&ranking->arena);
 	td_map_free(&ranking->by_location);
+	td_map_free(&ranking->objects);
 	td_vec_free(&ranking->tallies);
 }
 
@@ -145,6 +147,26 @@ static struct td_error *count_location(struct ranking *ranking, const struct td_
 	return NULL;
 }
 
+/** Ranking objects needs only the maps, so it opens no file. */
+static struct td_error *locate(struct td_resolver *resolver, const struct td_address *address,
+			       struct ranking *ranking, const struct td_location **location)
+{
+	const char *path = NULL;
+	if (ranking->detail == BY_OBJECT)
+		TD_TRY(td_resolver_object(resolver, address, &path));
+	if (!path)
+		return td_resolver_locate(resolver, address, location);
+	*location = td_map_get(&ranking->objects, (uintptr_t)path);
+	if (*location)
+		return NULL;
+	struct td_location *object = td_arena_alloc(&ranking->arena, sizeof(*object));
+	if (!object)
+		return td_error_nomem();
+	object->object = path;
+	*location = object;
+	return td_map_put(&ranking->objects, (uintptr_t)path, object);
+}
+
 static struct td_error *count_rows(struct td_db *db, const struct field *field, sqlite3_stmt *rows,
 				   struct ranking *ranking)
 {
@@ -162,7 +184,7 @@ static struct td_error *count_rows(struct td_db *db, const struct field *field, 
 			.is_return = field->use >= TD_USE_RETURN && ranking->detail != BY_ADDRESS,
 		};
 		const struct td_location *location;
-		TD_TRY(td_resolver_locate(db->resolver, &address, &location));
+		TD_TRY(locate(db->resolver, &address, ranking, &location));
 		TD_TRY(count_location(ranking, location));
 	}
 	return error;

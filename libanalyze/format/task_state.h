@@ -3,6 +3,10 @@
 
 #include "format/event.h"
 
+enum {
+	TD_COMM_LENGTH = 15, // the kernel cuts a thread's name to this
+};
+
 enum td_state_encoding {
 	TD_STATE_BITS, // as the print format says
 	TD_STATE_ORDINAL, // Linux 4.14: the number of the bit, from 1

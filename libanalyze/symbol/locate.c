@@ -159,7 +159,7 @@ struct td_error *td_resolver_object(struct td_resolver *resolver, const struct t
 	const struct td_mapping *mapping =
 		td_process_mapping(process, td_symbols_narrow(symbols, address->addr), address->ts);
 	*path = mapping ? mapping->path : NULL;
-	if (!symbols->processes.count)
+	if (!symbols->processes.count && address->pid != TD_SYMBOL_ANY && !is_high(symbols, address->addr))
 		miss_maps(symbols, address->pid);
 	return NULL;
 }

@@ -2,11 +2,11 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "format/task_state.h"
 #include "symbol/hex.h"
 
 enum {
 	LARGEST_MAPS = 1 << 28,
-	COMM_LENGTH = 15,
 };
 
 #define BLANKS " \t"
@@ -83,7 +83,7 @@ static int compare_images(const void *left, const void *right)
 static bool is_mapped(const td_mappings *maps, const struct td_image *image)
 {
 	td_vec_each(mapping, maps)
-		if (image->name && !strncmp(basename(mapping->path), basename(image->name), COMM_LENGTH))
+		if (image->name && !strncmp(basename(mapping->path), basename(image->name), TD_COMM_LENGTH))
 			return true;
 	return false;
 }

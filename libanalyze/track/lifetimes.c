@@ -5,7 +5,6 @@
 
 enum {
 	CLONE_THREAD_FLAG = 0x10000, // the same on every architecture
-	COMM_LENGTH = 15,
 };
 
 enum field {
@@ -115,7 +114,7 @@ static struct td_bytes name_after_exec(struct td_bytes path)
 	const uint8_t *slash = memrchr(path.data, '/', path.size);
 	const uint8_t *name = slash ? slash + 1 : path.data;
 	size_t size = (size_t)(path.data + path.size - name);
-	return (struct td_bytes){ name, td_min(size, COMM_LENGTH) };
+	return (struct td_bytes){ name, td_min(size, TD_COMM_LENGTH) };
 }
 
 /* When a second thread calls exec and no switches have shown it, old_pid does. */

@@ -308,6 +308,12 @@ def test_stored_symbols_need_no_files(imported, sysroot, tmp_path):
     assert not ask(database, *questions[0])[1]
 
 
+def test_ranking_objects_needs_no_files(imported):
+    rows, warnings = ask(imported("stacks.dat"), "--top", "page_fault_user.ip", "--by", "object")
+    assert {row["object"]: row["count"] for row in rows}[f"/{LIBRARY}"] == "9"  # eight planted, and its start-up
+    assert warnings == []
+
+
 def test_top_finds_the_planted_faults(imported):
     database = imported("stacks.dat")
     rows = run_json("tdsym", database, "--top", "page_fault_user.ip", "--by", "line", "--sysroot", SYSROOT)

@@ -192,6 +192,18 @@ def test_each_idle_cpu_has_its_own_calls_and_ticks_stay_ticks(tmp_path):
     assert trace.spans(tmp_path, "cpu, dur, quality") == [(0, 300, "exact"), (1, 309, "exact")]
 
 
+def test_the_calls_that_end_a_thread_are_not_unfinished(tmp_path):
+    trace = Script()
+    trace.kallsyms = trace.kallsyms.replace("inner", "do_exit")
+    trace.at(100, "funcgraph_entry", func=OUTER, depth=0)
+    trace.at(110, "funcgraph_entry", func=INNER, depth=1)
+    trace.at(200, "funcgraph_entry", by=8, func=OUTER, depth=0)
+    trace.at(800, "funcgraph_entry", by=8, func=TICK, depth=1)
+    trace.at(900, "funcgraph_exit", by=8, func=TICK, depth=1, calltime=800, rettime=900)
+    rows = run_json("tdlat", trace.database(tmp_path), "function", "--by", "pid")
+    assert [(row["pid"], row["open"], row["open_max"]) for row in rows] == [(8, 1, 700)]
+
+
 def test_block_requests(tmp_path):
     trace = Script()
     place = {"dev": 8 << 20 | 16, "sector": 64, "nr_sector": 8}

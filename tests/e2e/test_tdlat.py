@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import pytest
 
+from support.story import Story
 from support.tools import query, recording, run, run_json, value
 
 WAITS = "SELECT {key}, ts, dur, quality FROM sched_wait WHERE "
@@ -196,11 +197,24 @@ def test_an_event_in_two_buffers_counts_once(imported):
     ("sched-mix.dat", "marker", ["has the form B|PID|NAME"]),
     ("inversion.dat", "timer_wakeup", ["starts at the timer's due time"]),
     ("function.dat", "sleep", ["includes the wait for a CPU"]),
+    ("instances.dat", "syscall --buffer irqs", ['syscall is from "calls"']),
+    ("instances.dat", "run --buffer calls", ['run is from "top"']),
+    ("sched-mix.dat", "blocked --by name", ["-O stacktrace"]),
     ("tsc.dat", "", [" ticks", "--clock-hz"]),
 ])
 def test_notes(imported, name, arguments, words):
     text = " ".join(run("tdlat", imported(name), *arguments.split()).stdout.split())
     assert all(word in text for word in words), text
+
+
+def test_a_thread_can_starve_on_its_way_out(tmp_path):
+    story = Story(tmp_path)
+    story.switch(100, 0, 7)
+    story.add(200, 0, "sched_process_exit", pid=7, comm="t7")
+    story.switch(300, 0, 8, "R+")
+    story.work(9300, 0)
+    assert story.waits() == [(7, "preempt", 300, None, "exact")]
+    assert [row["open_max"] for row in run_json("tdlat", story.database, "preempt")] == [9000]
 
 
 def test_every_kind_says_how_to_record_what_is_missing(imported):

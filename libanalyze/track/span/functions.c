@@ -93,6 +93,18 @@ static struct td_error *on_return(struct td_tracker *tracker, const struct td_vi
 	return write_without_entry(tracker, visit, name, depth, &end);
 }
 
+/* Where no scheduler event has shown the thread's end, a call of do_exit() does: it never returns. */
+static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread *thread)
+{
+	const td_nest *nest = td_thread_slot(tracker, thread);
+	const struct td_span *last = td_nest_top(nest);
+	td_vec_each(call, nest)
+		if (thread->end_ts == TD_UNKNOWN && call->name && !strcmp(call->name->text, "do_exit") &&
+		    td_same_clock(tracker, last->buffer, td_switch_buffer(tracker)))
+			thread->end_ts = last->ts;
+	return td_nest_thread_end(tracker, thread);
+}
+
 static void free_functions(struct td_tracker *tracker)
 {
 	td_map_free(&((struct functions *)tracker)->names);
@@ -112,5 +124,7 @@ const struct td_tracker_class td_function_tracker = {
 		},
 	.start = td_span_tracker_start,
 	.free = free_functions,
-	TD_NEST_HOOKS,
+	.thread_size = sizeof(td_nest),
+	.thread_end = thread_end,
+	.thread_free = td_nest_free,
 };
