@@ -13,9 +13,10 @@ static const struct cli_tool tool = {
 	.name = "tdexport",
 	.summary = "Write a trace for Perfetto, KernelShark, flame graphs or Prometheus",
 	.usage = "TRACE --format FORMAT [-o FILE] [OPTION]...\n--list",
-	.description = "Writes to standard output, or to a file that appears whole or not at all. A KernelShark "
-		       "session is zoomed on the window, or with --pid, --comm or no window, on the worst wait "
-		       "for a CPU.",
+	.description =
+		"Writes to standard output, or to a file that appears whole or not at all. A KernelShark "
+		"session is zoomed on the window, or with --pid, --comm or no window, on the worst wait "
+		"for a CPU.",
 	.examples = "# Open the result at ui.perfetto.dev\n"
 		    "tdexport trace.dat --format perfetto -o trace.pftrace\n"
 		    "# Where did threads block?\n"
@@ -24,7 +25,8 @@ static const struct cli_tool tool = {
 		    "tdexport trace.dat --format kernelshark --pid 1234 -o wait.json\n",
 	.options =
 		(const struct cli_option[]){
-			{ "format", 'f', "FORMAT", "perfetto, folded, flamegraph, kernelshark, openmetrics or csit",
+			{ "format", 'f', "FORMAT",
+			  "perfetto, folded, flamegraph, kernelshark, openmetrics or csit",
 			  .text = &options.format },
 			{ "output", 'o', "FILE", "Write to FILE; its extension can stand for --format",
 			  .text = &output },
@@ -34,9 +36,11 @@ static const struct cli_tool tool = {
 			{ "stacks", 0, "SOURCE",
 			  "folded, flamegraph: functions, events or offcpu (default: the first that there is)",
 			  .text = &options.stacks },
-			{ "kind", 0, "KIND", "kernelshark: mark the worst of this kind of tdlat (default: runq)",
+			{ "kind", 0, "KIND",
+			  "kernelshark: mark the worst of this kind of tdlat (default: runq)",
 			  .text = &options.kind },
-			{ "trace-file", 0, "FILE", "kernelshark: the trace.dat, if it has moved since its import",
+			{ "trace-file", 0, "FILE",
+			  "kernelshark: the trace.dat, if it has moved since its import",
 			  .text = &options.trace_file },
 			{ 0 },
 		},

@@ -11,7 +11,8 @@ struct td_export_options {
 	struct td_selection selection;
 	/** perfetto: events to add as they are, as in td_show_options; a NULL follows the last. */
 	const char *const *events;
-	const char *stacks; // folded, flamegraph: "functions", "events" or "offcpu"; NULL is the first there is
+	const char
+		*stacks; // folded, flamegraph: "functions", "events" or "offcpu"; NULL is the first there is
 	const char *kind; // kernelshark: the kind of latency whose worst case is marked; NULL is "runq"
 	const char *trace_file; // kernelshark: where the trace.dat is now; NULL is where it was imported from
 };

@@ -38,7 +38,7 @@ const struct td_latency_kind td_latency_kind_list[] = {
 	{ "irq", "Time in hard interrupt handlers", SPANS(TD_BY_NAME),
 	  .needs = { "irq_handler_entry irq_vectors:*_entry ipi_entry timer_interrupt_entry irq_noise",
 		     "irq_handler_exit irq_vectors:*_exit ipi_exit timer_interrupt_exit irq_noise" },
-	  .record = "-e irq" },
+	  .record = "-e irq -e irq_vectors -e ipi -i" }, // -i: no machine has all of these
 	{ "softirq", "Time in soft interrupts", SPANS(TD_BY_NAME),
 	  .needs = { "softirq_entry softirq_noise", "softirq_exit softirq_noise" }, .record = "-e irq" },
 	{ "nmi", "Time in non-maskable interrupts", SPANS(TD_BY_NAME), .needs = { "nmi_handler nmi_noise" },

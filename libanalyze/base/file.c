@@ -71,7 +71,8 @@ struct td_error *td_file_replace_with(const char *path, td_file_filler *fill, vo
 	struct stat status;
 	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
 		FILE *device = fopen(path, "we");
-		return device ? fill_and_close(device, path, fill, context, false) : td_error_errno("%s", path);
+		return device ? fill_and_close(device, path, fill, context, false)
+			      : td_error_errno("%s", path);
 	}
 	td_scoped(free) char *link_target = realpath(path, NULL);
 	const char *target = link_target ? link_target : path;

@@ -1,12 +1,12 @@
 #include "import/import.h"
 
 #include "base/workers.h"
-#include "store/source.h"
 #include "import/verify.h"
 #include "store/db.h"
 #include "store/header.h"
 #include "store/output.h"
 #include "store/schema.h"
+#include "store/source.h"
 
 #include <pthread.h>
 

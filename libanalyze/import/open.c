@@ -1,10 +1,10 @@
 /* td_db_open(): a database as it is, or a trace through the database beside it. */
 #include "base/file.h"
 #include "import/import.h"
-#include "store/source.h"
 #include "sql/functions.h"
 #include "store/db.h"
 #include "store/header.h"
+#include "store/source.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "import/verify.h"
 
 #include "format/tep.h"
-#include "store/source.h"
 #include "store/db.h"
+#include "store/source.h"
 
 #include <errno.h>
 #include <fcntl.h>

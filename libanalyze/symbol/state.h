@@ -83,13 +83,18 @@ struct td_error *td_symbols_event_table(struct td_symbols *symbols, const char *
 					struct td_buf *table);
 struct td_error *td_symbols_frames(struct td_symbols *symbols, int64_t stack_id, td_addresses *frames);
 
+/* chunks.c */
+
+/** As td_resolver_function(), with no warning. */
+struct td_error *td_symbols_function(struct td_symbols *symbols, uint64_t addr,
+				     const struct td_ksym **function);
+/** Append every function of kernel_symbol. */
+struct td_error *td_symbols_all_functions(struct td_symbols *symbols, td_ksyms *functions);
+
 /* kernel.c */
 
 /** Load the kallsyms and the vmlinux of the options. */
 struct td_error *td_symbols_load_kernel(struct td_symbols *symbols);
-/** As td_resolver_function(), with no warning. */
-struct td_error *td_symbols_function(struct td_symbols *symbols, uint64_t addr,
-				     const struct td_ksym **function);
 /** Warn, once, if the trace has no kernel symbols. */
 struct td_error *td_symbols_miss_kernel(struct td_symbols *symbols);
 

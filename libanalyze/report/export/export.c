@@ -35,7 +35,8 @@ static const struct format {
 	  IS_BINARY | TAKES_EVENTS },
 	{ "folded", ".folded", "A line for each stack, for other flame graph tools", td_write_folded,
 	  TAKES_STACKS },
-	{ "flamegraph", ".svg", "A flame graph that needs only a browser", td_write_flamegraph, TAKES_STACKS },
+	{ "flamegraph", ".svg", "A flame graph that needs only a browser", td_write_flamegraph,
+	  TAKES_STACKS },
 	{ "kernelshark", NULL, "A session that is zoomed on a window or a wait", td_write_kernelshark,
 	  IS_SESSION },
 	{ "openmetrics", NULL, "Counters and latency histograms, for Prometheus", write_openmetrics },
@@ -64,7 +65,8 @@ static struct td_error *find_format(const char *name, const struct format **foun
 	}
 	if (!name)
 		return td_error_new(TD_E_INVALID, "give a --format: %s", td_buf_text(&names));
-	return td_error_new(TD_E_INVALID, "there is no format '%s'; there are: %s", name, td_buf_text(&names));
+	return td_error_new(TD_E_INVALID, "there is no format '%s'; there are: %s", name,
+			    td_buf_text(&names));
 }
 
 static struct td_error *read_options(const struct td_export_options *given, struct td_export_options *options,
@@ -104,9 +106,11 @@ struct td_error *td_export(struct td_db *db, const struct td_export_options *opt
 	const struct format *format;
 	TD_TRY(read_options(options, &job.options, &format));
 	if (format->traits & IS_BINARY && isatty(fileno(out)))
-		return td_error_new(TD_E_INVALID, "the format %s is binary, and not for a terminal: give -o FILE%s",
+		return td_error_new(TD_E_INVALID,
+				    "the format %s is binary, and not for a terminal: give -o FILE%s",
 				    format->name, format->extension);
-	struct td_error *error = td_scope_resolve(db, &job.options.selection, &job.scope) ?: format->write(&job);
+	struct td_error *error =
+		td_scope_resolve(db, &job.options.selection, &job.scope) ?: format->write(&job);
 	td_scope_free(&job.scope);
 	return error;
 }

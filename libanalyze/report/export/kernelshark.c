@@ -35,8 +35,8 @@ static struct td_error *find_worst(const struct td_export_job *job, struct view 
 	td_scoped(buf) struct td_buf advice = { 0 };
 	TD_TRY(td_latency_kind_advice(db, query.kind, &advice));
 	if (advice.size)
-		return td_error_new(TD_E_NOT_FOUND, "%s: give a window with --from and --to alone: %s", db->name,
-				    advice.data);
+		return td_error_new(TD_E_NOT_FOUND, "%s: give a window with --from and --to alone: %s",
+				    db->name, advice.data);
 	td_scoped(groups) struct td_groups groups = { 0 };
 	TD_TRY(td_groups_collect(db, &query, 0, &groups));
 	const struct td_sample *worst = groups.worst.all.count ? groups.worst.all.at : NULL;
@@ -62,8 +62,8 @@ static struct td_error *find_row(struct td_db *db, struct td_stored_types *types
 	TD_TRY(td_event_stream_open(db, types, &window, last, &stream));
 	TD_TRY(td_event_stream_next(stream, &arena, &event));
 	if (!event.type)
-		return td_error_new(TD_E_NOT_FOUND, "%s: there is no event to put a marker on; widen the window",
-				    db->name);
+		return td_error_new(TD_E_NOT_FOUND,
+				    "%s: there is no event to put a marker on; widen the window", db->name);
 	int64_t losses;
 	TD_TRY(td_sql_integer(db->sqlite, &losses, "SELECT count(*) FROM lost WHERE end_ts - %d <= %lld",
 			      LOSS_ROW_LEAD, event.ts));
@@ -76,8 +76,8 @@ static struct td_error *choose_view(const struct td_export_job *job, struct view
 	const struct td_selection *selection = &job->options.selection;
 	struct td_db *db = job->db;
 	if ((selection->from || selection->to) && !selection->pids && !selection->comm && !job->options.kind)
-		*view = (struct view){ td_max(job->scope.from, db->first_ts), td_min(job->scope.to, db->last_ts),
-				       TD_UNKNOWN };
+		*view = (struct view){ td_max(job->scope.from, db->first_ts),
+				       td_min(job->scope.to, db->last_ts), TD_UNKNOWN };
 	else
 		TD_TRY(find_worst(job, view));
 	td_scoped(stored_types) struct td_stored_types types = { 0 };
@@ -109,7 +109,8 @@ static struct td_error *add_stream(const struct td_export_job *job, const struct
 	json_auto_t *cpus = json_array(), *tasks = json_array(), *data = json_copy(file);
 	if (job->scope.buffer_id == TD_UNKNOWN || job->scope.buffer_id == id)
 		TD_TRY(list_cpus(job, id, cpus));
-	if (view->pid > 0 && sqlite3_column_int(buffer, 2) && json_array_append_new(tasks, json_integer(view->pid)))
+	if (view->pid > 0 && sqlite3_column_int(buffer, 2) &&
+	    json_array_append_new(tasks, json_integer(view->pid)))
 		return td_error_nomem();
 	if (json_object_set_new(data, "name", json_string(id ? td_sql_column_text(buffer, 1) : "top buffer")))
 		return td_error_nomem();
@@ -128,10 +129,11 @@ static struct td_error *add_streams(const struct td_export_job *job, const struc
 				    json_t *streams)
 {
 	td_scoped(stmt) sqlite3_stmt *buffers = NULL;
-	TD_TRY(td_sql_prepare(job->db->sqlite, &buffers,
-			      "SELECT buffer_id, name, buffer_id = coalesce((SELECT value FROM meta"
-			      " WHERE key = 'sched_buffer_id'), 0) FROM buffer WHERE buffer_id = 0"
-			      " OR buffer_id IN (SELECT buffer_id FROM cpu_stat WHERE events) ORDER BY buffer_id"));
+	TD_TRY(td_sql_prepare(
+		job->db->sqlite, &buffers,
+		"SELECT buffer_id, name, buffer_id = coalesce((SELECT value FROM meta"
+		" WHERE key = 'sched_buffer_id'), 0) FROM buffer WHERE buffer_id = 0"
+		" OR buffer_id IN (SELECT buffer_id FROM cpu_stat WHERE events) ORDER BY buffer_id"));
 	struct td_error *error = NULL;
 	while (td_sql_next(buffers, &error))
 		TD_TRY(add_stream(job, view, file, buffers, streams));
@@ -154,7 +156,8 @@ static struct td_error *describe_file(const struct td_export_job *job, json_t **
 	*file = json_pack("{ss ss sI}", "type", "kshark.config.data", "file", absolute, "time",
 			  (json_int_t)status.st_mtime);
 	return *file ? NULL
-		     : td_error_new(TD_E_UNSUPPORTED, "%s: a session cannot hold a path that is not UTF-8; rename it",
+		     : td_error_new(TD_E_UNSUPPORTED,
+				    "%s: a session cannot hold a path that is not UTF-8; rename it",
 				    absolute);
 }
 
@@ -168,18 +171,19 @@ static json_t *make_session(const struct view *view, json_t *streams)
 				    "markA", "isSet", true, "row", (json_int_t)view->first_row, //
 				    "markB", "isSet", true, "row", (json_int_t)view->last_row, //
 				    "Active", "A");
-	return json_pack("{ss sO so so sI}", "type", "kshark.config.session", "data streams", streams, "Model",
-			 model, "Markers", markers, "ViewTop",
+	return json_pack("{ss sO so so sI}", "type", "kshark.config.session", "data streams", streams,
+			 "Model", model, "Markers", markers, "ViewTop",
 			 (json_int_t)(td_max(view->first_row, ROWS_ABOVE_MARKER) - ROWS_ABOVE_MARKER));
 }
 
 struct td_error *td_write_kernelshark(const struct td_export_job *job)
 {
 	if (job->db->partial)
-		return td_error_new(TD_E_UNSUPPORTED,
-				    "%s: the file is damaged, and KernelShark would not find the same events; "
-				    "use the format perfetto",
-				    job->db->name);
+		return td_error_new(
+			TD_E_UNSUPPORTED,
+			"%s: the file is damaged, and KernelShark would not find the same events; "
+			"use the format perfetto",
+			job->db->name);
 	json_auto_t *file = NULL, *streams = json_array();
 	struct view view;
 	TD_TRY(describe_file(job, &file));

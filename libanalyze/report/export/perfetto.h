@@ -33,7 +33,8 @@ void td_perfetto_begin_packet(struct td_perfetto *perfetto, int64_t ts, unsigned
 struct td_error *td_perfetto_end_packet(struct td_perfetto *perfetto);
 
 /** Ends with td_perfetto_end_packet(). */
-void td_perfetto_begin_event(struct td_perfetto *perfetto, int64_t ts, uint64_t track, enum pf_event_type type);
+void td_perfetto_begin_event(struct td_perfetto *perfetto, int64_t ts, uint64_t track,
+			     enum pf_event_type type);
 /** Give the open event a number, unless that is TD_UNKNOWN. */
 void td_perfetto_annotate(struct td_perfetto *perfetto, const char *name, int64_t number);
 struct td_error *td_perfetto_end_slice(struct td_perfetto *perfetto, int64_t ts, uint64_t track);
@@ -52,7 +53,8 @@ struct td_error *td_perfetto_flush(struct td_perfetto *perfetto);
 
 /** Prepare @select, which ends in a WHERE clause, with the selection's conditions and then @rest. */
 struct td_error *td_perfetto_select(struct td_perfetto *perfetto, const char *select,
-				    const struct td_scope_columns *columns, const char *rest, sqlite3_stmt **rows);
+				    const struct td_scope_columns *columns, const char *rest,
+				    sqlite3_stmt **rows);
 
 /* The parts of a trace. */
 struct td_error *td_perfetto_threads(struct td_perfetto *perfetto);

@@ -30,7 +30,7 @@ static void td_drop_counter_writer(struct counter_writer *writer)
 }
 
 /* Whether a source's times are the trace's; with no trace, any will do. */
-#define IS_ON_TIMELINE                                                                        \
+#define IS_ON_TIMELINE                                                                          \
 	"(ts NOTNULL AND (clock = 'placed' OR NOT EXISTS (SELECT 1 FROM cpu_stat WHERE events)" \
 	" OR (clock = 'mono' AND 'mono' IN (SELECT b.clock FROM buffer b))))"
 #define READINGS                                                                                     \
@@ -46,9 +46,10 @@ static struct td_error *find_track(struct counter_writer *writer, sqlite3_stmt *
 	const struct td_string *key = td_strings_add(&writer->keys, writer->key.data, writer->key.size);
 	TD_TRY(key ? td_vec_extend(&writer->tracks, key->id + 1) : td_error_nomem());
 	if (!writer->group)
-		TD_TRY(td_perfetto_add_track(writer->perfetto, (struct td_perfetto_track){ .name = "Counters" },
-					     &writer->group));
-	const struct td_perfetto_track counter = { 0, writer->group, name, key->id, td_sql_column_text(row, UNIT) };
+		TD_TRY(td_perfetto_add_track(
+			writer->perfetto, (struct td_perfetto_track){ .name = "Counters" }, &writer->group));
+	const struct td_perfetto_track counter = { 0, writer->group, name, key->id,
+						   td_sql_column_text(row, UNIT) };
 	if (!writer->tracks.at[key->id])
 		TD_TRY(td_perfetto_add_track(writer->perfetto, counter, &writer->tracks.at[key->id]));
 	*track = writer->tracks.at[key->id];
@@ -79,7 +80,8 @@ static struct td_error *write_reading(struct counter_writer *writer, sqlite3_stm
 static struct td_error *warn_of_other_clocks(struct td_db *db)
 {
 	int64_t count;
-	TD_TRY(td_sql_integer(db->sqlite, &count, "SELECT count(*) FROM " READINGS " AND " IS_ON_TIMELINE " IS NOT 1"));
+	TD_TRY(td_sql_integer(db->sqlite, &count,
+			      "SELECT count(*) FROM " READINGS " AND " IS_ON_TIMELINE " IS NOT 1"));
 	if (count > 0)
 		td_warn(&db->observer,
 			"%s: left out %s readings of counters that have no time on the trace's clock; "

@@ -40,9 +40,10 @@ static struct td_error *write_generic(struct td_perfetto *perfetto, const struct
 
 static struct td_error *write_power(struct td_perfetto *perfetto, const struct td_stored_event *event)
 {
-	struct td_value state = td_stored_event_field(event, "state"), cpu = td_stored_event_field(event, "cpu_id");
-	if (state.type != TD_INTEGER || cpu.type != TD_INTEGER || cpu.integer < 0 || cpu.integer >= PF_MAX_CPUS ||
-	    !td_ranges_hold(&perfetto->job->scope.cpus, cpu.integer))
+	struct td_value state = td_stored_event_field(event, "state"),
+			cpu = td_stored_event_field(event, "cpu_id");
+	if (state.type != TD_INTEGER || cpu.type != TD_INTEGER || cpu.integer < 0 ||
+	    cpu.integer >= PF_MAX_CPUS || !td_ranges_hold(&perfetto->job->scope.cpus, cpu.integer))
 		return NULL;
 	bool is_idle = strcmp(event->type->kernel.name, "cpu_idle") == 0;
 	TD_TRY(td_perfetto_begin_ftrace(perfetto, cpu.integer, event->ts, event->pid,
@@ -87,7 +88,8 @@ static struct td_error *write_selected(struct td_perfetto *perfetto, struct td_s
 static void select_named(struct td_stored_types *types, const char *name, const char *other_name)
 {
 	td_vec_each(type, &types->all)
-		type->selected = strcmp(type->kernel.name, name) == 0 || strcmp(type->kernel.name, other_name) == 0;
+		type->selected =
+			strcmp(type->kernel.name, name) == 0 || strcmp(type->kernel.name, other_name) == 0;
 }
 
 struct td_error *td_perfetto_events(struct td_perfetto *perfetto)

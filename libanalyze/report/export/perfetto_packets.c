@@ -58,7 +58,8 @@ struct td_error *td_perfetto_end_packet(struct td_perfetto *perfetto)
 	return flush_if_full(perfetto);
 }
 
-void td_perfetto_begin_event(struct td_perfetto *perfetto, int64_t ts, uint64_t track, enum pf_event_type type)
+void td_perfetto_begin_event(struct td_perfetto *perfetto, int64_t ts, uint64_t track,
+			     enum pf_event_type type)
 {
 	td_perfetto_begin_packet(perfetto, ts, PF_PACKET_TRACK_EVENT);
 	td_proto_integer(&perfetto->out, PF_EVENT_TYPE, type);

@@ -40,10 +40,11 @@ static struct td_error *describe_thread(struct td_perfetto *perfetto, sqlite3_st
 struct td_error *td_perfetto_threads(struct td_perfetto *perfetto)
 {
 	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(perfetto->db->sqlite, &rows,
-			      "SELECT utid, coalesce(start_ts, (SELECT min(ts) FROM thread_name n WHERE n.utid = t.utid"
-			      " AND t.utid NOT IN (SELECT min(utid) FROM thread GROUP BY pid))), pid,"
-			      " coalesce(tgid, pid), comm, coalesce(tgid, pid) = pid FROM thread t WHERE pid > 0"));
+	TD_TRY(td_sql_prepare(
+		perfetto->db->sqlite, &rows,
+		"SELECT utid, coalesce(start_ts, (SELECT min(ts) FROM thread_name n WHERE n.utid = t.utid"
+		" AND t.utid NOT IN (SELECT min(utid) FROM thread GROUP BY pid))), pid,"
+		" coalesce(tgid, pid), comm, coalesce(tgid, pid) = pid FROM thread t WHERE pid > 0"));
 	struct td_error *error = NULL;
 	while (td_sql_next(rows, &error)) {
 		if (sqlite3_column_int(rows, 5))
@@ -81,7 +82,8 @@ struct processor {
 /* Perfetto would show a stretch of which nothing is known as idle, so a made-up thread fills it. */
 static struct task unknown_task(int64_t cpu)
 {
-	return (struct task){ UNKNOWN_TIDS + cpu % PF_MAX_CPUS, NORMAL_PRIORITY, STATE_NOT_KNOWN, "[unknown]" };
+	return (struct task){ UNKNOWN_TIDS + cpu % PF_MAX_CPUS, NORMAL_PRIORITY, STATE_NOT_KNOWN,
+			      "[unknown]" };
 }
 
 static struct td_error *switch_to(struct td_perfetto *perfetto, struct processor *processor, int64_t ts,
@@ -122,13 +124,16 @@ enum slice_column {
 	SLICE_CUT_AT,
 };
 
-static struct td_error *write_slice(struct td_perfetto *perfetto, struct processor *processor, sqlite3_stmt *row)
+static struct td_error *write_slice(struct td_perfetto *perfetto, struct processor *processor,
+				    sqlite3_stmt *row)
 {
 	int64_t ts = sqlite3_column_int64(row, SLICE_TS), dur = td_sql_column_integer(row, SLICE_DUR);
 	int64_t cut_at = td_sql_column_integer(row, SLICE_CUT_AT);
 	struct task task = { sqlite3_column_int(row, SLICE_PID), sqlite3_column_int(row, SLICE_PRIORITY),
-			     state_bits(cut_at == TD_UNKNOWN ? td_sql_column_text(row, SLICE_END_STATE) : "") };
-	snprintf(task.comm, sizeof(task.comm), "%s", task.pid ? td_sql_column_text(row, SLICE_COMM) : "swapper");
+			     state_bits(cut_at == TD_UNKNOWN ? td_sql_column_text(row, SLICE_END_STATE)
+							     : "") };
+	snprintf(task.comm, sizeof(task.comm), "%s",
+		 task.pid ? td_sql_column_text(row, SLICE_COMM) : "swapper");
 	TD_TRY(run_until(perfetto, processor, ts));
 	TD_TRY(switch_to(perfetto, processor, ts, &task));
 	processor->until = cut_at != TD_UNKNOWN || dur == TD_UNKNOWN ? cut_at : td_time_add(ts, dur);
@@ -146,8 +151,8 @@ static struct td_error *write_cpu(struct td_perfetto *perfetto, int64_t cpu)
 		" WHERE l.cpu = s.cpu AND l.buffer_id = s.buffer_id AND coalesce(l.end_ts > s.ts, 1)), ts), NULL)"
 		" FROM sched_slice s CROSS JOIN thread USING (utid) WHERE cpu = ?1"
 		" AND ts >= coalesce((SELECT max(ts) FROM sched_slice WHERE cpu = ?1 AND ts < ?2), ?2)",
-		&(struct td_scope_columns){ .ts = "ts", .dur = "dur", .buffer_id = "buffer_id" }, "ORDER BY ts, id",
-		&rows));
+		&(struct td_scope_columns){ .ts = "ts", .dur = "dur", .buffer_id = "buffer_id" },
+		"ORDER BY ts, id", &rows));
 	TD_TRY(td_sql_bind(rows, TD_ROW(td_integer(cpu), td_integer(perfetto->job->scope.from))));
 	struct processor processor = { cpu, unknown_task(cpu), TD_UNKNOWN };
 	struct td_error *error = NULL;
@@ -172,14 +177,15 @@ static struct td_error *write_wakeups(struct td_perfetto *perfetto)
 		perfetto,
 		"SELECT ts, iif(waker_cpu < 1024, waker_cpu, cpu), (SELECT pid FROM thread WHERE utid = waker_utid),"
 		" comm, pid, coalesce(priority, 120), cpu FROM sched_wait WHERE kind != 'preempt' AND quality != 'cut'",
-		&(struct td_scope_columns){ .ts = "ts", .dur = "dur", .cpu = "cpu", .buffer_id = "buffer_id" }, "",
-		&rows));
+		&(struct td_scope_columns){
+			.ts = "ts", .dur = "dur", .cpu = "cpu", .buffer_id = "buffer_id" },
+		"", &rows));
 	struct td_buf *out = &perfetto->out;
 	struct td_error *error = NULL;
 	while (td_sql_next(rows, &error)) {
 		TD_TRY(td_perfetto_begin_ftrace(perfetto, sqlite3_column_int64(rows, WAKER_CPU),
-						sqlite3_column_int64(rows, TS), sqlite3_column_int(rows, WAKER_PID),
-						PF_FTRACE_SCHED_WAKING));
+						sqlite3_column_int64(rows, TS),
+						sqlite3_column_int(rows, WAKER_PID), PF_FTRACE_SCHED_WAKING));
 		td_proto_text(out, PF_TASK_COMM, td_sql_column_text(rows, COMM));
 		td_proto_integer(out, PF_TASK_PID, sqlite3_column_int(rows, PID));
 		td_proto_integer(out, PF_TASK_PRIO, sqlite3_column_int(rows, PRIORITY));

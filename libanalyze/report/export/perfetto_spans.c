@@ -96,7 +96,8 @@ static struct td_error *add_track(struct kind_writer *writer, sqlite3_stmt *row,
 	return td_perfetto_add_track(writer->perfetto, track, uuid);
 }
 
-static struct td_error *find_lane(struct kind_writer *writer, sqlite3_stmt *row, int64_t end, struct lane **found)
+static struct td_error *find_lane(struct kind_writer *writer, sqlite3_stmt *row, int64_t end,
+				  struct lane **found)
 {
 	bool of_thread = is_threads(writer, row);
 	struct td_map *owners = of_thread ? &writer->of_thread : &writer->of_cpu;
@@ -177,10 +178,11 @@ static struct td_error *write_kind(struct td_perfetto *perfetto, const char *kin
 		perfetto, kind, .follows_thread = !is_block && !belongs_to_cpu(kind), .nests = !is_block
 	};
 	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_perfetto_select(perfetto,
-				  "SELECT ts, dur, self_dur, name, utid, cpu, value, quality = 'cut', pid, end_ts"
-				  " FROM span s LEFT JOIN thread USING (utid) WHERE kind = ?1",
-				  &columns, "ORDER BY ts, id", &rows));
+	TD_TRY(td_perfetto_select(
+		perfetto,
+		"SELECT ts, dur, self_dur, name, utid, cpu, value, quality = 'cut', pid, end_ts"
+		" FROM span s LEFT JOIN thread USING (utid) WHERE kind = ?1",
+		&columns, "ORDER BY ts, id", &rows));
 	TD_TRY(td_sql_bind(rows, TD_ROW(td_text(kind))));
 	struct td_error *error = NULL;
 	while (td_sql_next(rows, &error))

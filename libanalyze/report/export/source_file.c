@@ -52,9 +52,10 @@ struct td_error *td_source_file_check(struct td_db *db, const char *path)
 	TD_TRY(td_error_wrap(td_source_identify(fd, &source), "%s", path));
 	TD_TRY(td_source_matches(db->sqlite, &source, &matches));
 	if (!matches)
-		return td_error_new(TD_E_NOT_FOUND,
-				    "%s is not the file that %s was made from, or has changed; export from it, "
-				    "or give the right one with --trace-file",
-				    path, db->name);
+		return td_error_new(
+			TD_E_NOT_FOUND,
+			"%s is not the file that %s was made from, or has changed; export from it, "
+			"or give the right one with --trace-file",
+			path, db->name);
 	return NULL;
 }

@@ -21,12 +21,14 @@ static enum td_stack_source source_named(const char *name)
 struct td_error *td_stacks_check(const char *name)
 {
 	if (source_named(name) == TD_STACK_SOURCE_COUNT)
-		return td_error_new(TD_E_INVALID, "--stacks takes functions, events or offcpu, not '%s'", name);
+		return td_error_new(TD_E_INVALID, "--stacks takes functions, events or offcpu, not '%s'",
+				    name);
 	return NULL;
 }
 
 /* Time off the CPU is the last resort, since it can be folded by thread and state alone. */
-static struct td_error *choose_source(const struct td_export_job *job, enum td_stack_source *source, bool *has)
+static struct td_error *choose_source(const struct td_export_job *job, enum td_stack_source *source,
+				      bool *has)
 {
 	if (job->options.stacks) {
 		*source = source_named(job->options.stacks);
