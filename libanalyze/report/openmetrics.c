@@ -3,6 +3,7 @@
 #include "base/times.h"
 #include "counter/series.h"
 #include "report/exposition.h"
+#include "report/show/gaps.h"
 
 #include <math.h>
 #include <td/counter.h>
@@ -194,6 +195,27 @@ static struct td_error *write_latency_kind(struct td_exposition *exposition, str
 	return NULL;
 }
 
+/* Whoever reads the histograms must be able to tell that they are incomplete. */
+static struct td_error *write_losses(struct td_exposition *exposition, struct td_db *db,
+				     const struct td_scope *scope)
+{
+	static const struct td_metric families[] = {
+		{ "gaps", "gauge", NULL, "Stretches of the trace in which a CPU lost events", "td" },
+		{ "lost_events", "gauge", NULL, "Events lost in those gaps whose size is known", "td" },
+	};
+	td_scoped(vec) td_stored_gaps gaps = { 0 };
+	TD_TRY(td_gaps_read(db, scope, &gaps));
+	int64_t values[] = { (int64_t)gaps.count, 0 };
+	td_vec_each(gap, &gaps)
+		values[1] = td_time_add(values[1], td_max(gap->count, 0));
+	json_auto_t *no_labels = json_object();
+	for (size_t i = 0; gaps.count && i < td_countof(families); i++) {
+		TD_TRY(td_expose_family(exposition, &families[i]));
+		TD_TRY(td_expose_sample(exposition, NULL, no_labels, td_integer(values[i])));
+	}
+	return NULL;
+}
+
 static struct td_error *export(struct td_db *db, const struct td_selection *selection, bool csit, FILE *out)
 {
 	td_scoped(exposition) struct td_exposition exposition = { out, csit, time(NULL) * TD_NS_PER_SECOND };
@@ -203,6 +225,7 @@ static struct td_error *export(struct td_db *db, const struct td_selection *sele
 	for (const struct td_latency_kind *kind = td_latency_kind_list; kind->name; kind++)
 		TD_TRY(write_latency_kind(&exposition, db, &(struct td_latency_query){ kind, &scope },
 					  &begun));
+	TD_TRY(write_losses(&exposition, db, &scope));
 	TD_TRY(write_counters(&exposition, db, selection));
 	return csit || fputs("# EOF\n", out) != EOF ? NULL : td_error_errno("cannot write the metrics");
 }

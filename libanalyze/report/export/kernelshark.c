@@ -1,7 +1,7 @@
 /*
  * A session for KernelShark 2. It names the trace.dat, and places its markers by row: KernelShark has a row
- * for each event of the buffers that it loads, in merge order, and one just before each event that follows
- * a loss. So the session loads every buffer, and a row follows from an event's eid.
+ * for each event in merge order, and one just before each event that follows a loss. It crashes on a session
+ * that names an instance, so only the top buffer is shown.
  */
 #include "analysis/latency.h"
 #include "base/file.h"
@@ -16,7 +16,11 @@
 enum {
 	FIRST_EID = 1,
 	LOSS_ROW_LEAD = 10, // nanoseconds by which the row of a loss comes before the next event
+	TOP_BUFFER = 0,
 	BINS = 1024,
+	WINDOW_WIDTH = 1280,
+	GRAPH_HEIGHT = 500,
+	TABLE_HEIGHT = 300,
 	ROWS_ABOVE_MARKER = 3,
 	ALL_VIEWS = 7, // a filter mask: the table, the graph and the event list
 };
@@ -30,7 +34,9 @@ struct view {
 static struct td_error *find_worst(const struct td_export_job *job, struct view *view)
 {
 	struct td_db *db = job->db;
-	struct td_latency_query query = { .scope = &job->scope, .worst = 1 };
+	struct td_scope scope = job->scope;
+	scope.buffer_id = TOP_BUFFER;
+	struct td_latency_query query = { .scope = &scope, .worst = 1 };
 	TD_TRY(td_latency_kind_find(job->options.kind ?: "runq", &query.kind));
 	td_scoped(buf) struct td_buf advice = { 0 };
 	TD_TRY(td_latency_kind_advice(db, query.kind, &advice));
@@ -51,11 +57,35 @@ static struct td_error *find_worst(const struct td_export_job *job, struct view 
 	return NULL;
 }
 
+static struct td_error *has_instances(struct td_db *db, bool *has)
+{
+	int64_t found;
+	TD_TRY(td_sql_integer(db->sqlite, &found, "SELECT 1 FROM cpu_stat WHERE buffer_id AND events"));
+	*has = found != TD_UNKNOWN;
+	return NULL;
+}
+
+/* An eid counts the events of all buffers, even those that the import left out. */
+static struct td_error *count_events_before(struct td_db *db, const struct td_stored_event *event, int64_t *count)
+{
+	bool mixed;
+	TD_TRY(has_instances(db, &mixed));
+	*count = td_time_sub(event->eid, FIRST_EID);
+	if (!mixed)
+		return NULL;
+	int64_t selection;
+	TD_TRY(td_sql_integer(db->sqlite, &selection, "SELECT 1 FROM meta WHERE key = 'selection' AND value NOTNULL"));
+	if (selection != TD_UNKNOWN)
+		return td_error_new(TD_E_UNSUPPORTED, "%s holds only a part of its trace; export from the trace.dat", db->name);
+	return td_sql_integer(db->sqlite, count, "SELECT count(*) FROM events WHERE buffer_id = %d AND ts <= %lld AND eid < %lld",
+			      TOP_BUFFER, event->ts, event->eid);
+}
+
 /** The row of the view's first event, or of its last. */
 static struct td_error *find_row(struct td_db *db, struct td_stored_types *types, const struct view *view,
 				 bool last, int64_t *row)
 {
-	const struct td_scope window = { view->from, view->to, .buffer_id = TD_UNKNOWN };
+	const struct td_scope window = { view->from, view->to, .buffer_id = TOP_BUFFER };
 	td_scoped(event_stream) struct td_event_stream *stream = NULL;
 	td_scoped(arena) struct td_arena arena = { 0 };
 	struct td_stored_event event;
@@ -64,10 +94,11 @@ static struct td_error *find_row(struct td_db *db, struct td_stored_types *types
 	if (!event.type)
 		return td_error_new(TD_E_NOT_FOUND,
 				    "%s: there is no event to put a marker on; widen the window", db->name);
-	int64_t losses;
-	TD_TRY(td_sql_integer(db->sqlite, &losses, "SELECT count(*) FROM lost WHERE end_ts - %d <= %lld",
-			      LOSS_ROW_LEAD, event.ts));
-	*row = td_time_add(td_time_sub(event.eid, FIRST_EID), losses);
+	int64_t events, losses;
+	TD_TRY(count_events_before(db, &event, &events));
+	TD_TRY(td_sql_integer(db->sqlite, &losses, "SELECT count(*) FROM lost WHERE buffer_id = %d AND end_ts - %d <= %lld",
+			      TOP_BUFFER, LOSS_ROW_LEAD, event.ts));
+	*row = td_time_add(events, losses);
 	return NULL;
 }
 
@@ -87,11 +118,11 @@ static struct td_error *choose_view(const struct td_export_job *job, struct view
 	return find_row(db, &types, view, true, &view->last_row);
 }
 
-static struct td_error *list_cpus(const struct td_export_job *job, int64_t buffer_id, json_t *cpus)
+static struct td_error *list_cpus(const struct td_export_job *job, json_t *cpus)
 {
 	td_scoped(stmt) sqlite3_stmt *rows = NULL;
 	TD_TRY(td_sql_prepare(job->db->sqlite, &rows,
-			      "SELECT cpu FROM cpu_stat WHERE buffer_id = %lld AND events", buffer_id));
+			      "SELECT cpu FROM cpu_stat WHERE buffer_id = %d AND events", TOP_BUFFER));
 	struct td_error *error = NULL;
 	while (td_sql_next(rows, &error)) {
 		int64_t cpu = sqlite3_column_int64(rows, 0);
@@ -101,43 +132,14 @@ static struct td_error *list_cpus(const struct td_export_job *job, int64_t buffe
 	return error;
 }
 
-/** @buffer is a row of an id, a name, and whether it holds the scheduler's events. @file lacks the name. */
-static struct td_error *add_stream(const struct td_export_job *job, const struct view *view, json_t *file,
-				   sqlite3_stmt *buffer, json_t *streams)
+static json_t *make_stream(const struct view *view, json_t *file, json_t *cpus)
 {
-	int64_t id = sqlite3_column_int64(buffer, 0);
-	json_auto_t *cpus = json_array(), *tasks = json_array(), *data = json_copy(file);
-	if (job->scope.buffer_id == TD_UNKNOWN || job->scope.buffer_id == id)
-		TD_TRY(list_cpus(job, id, cpus));
-	if (view->pid > 0 && sqlite3_column_int(buffer, 2) &&
-	    json_array_append_new(tasks, json_integer(view->pid)))
-		return td_error_nomem();
-	if (json_object_set_new(data, "name", json_string(id ? td_sql_column_text(buffer, 1) : "top buffer")))
-		return td_error_nomem();
-	json_t *stream = json_pack("{ss si sO s{ss si} s{ss s[[sb][sb]]} sO sO}", //
-				   "type", "kshark.config.stream", //
-				   "stream id", (int)json_array_size(streams), //
-				   "data", data, //
-				   "filters", "type", "kshark.config.filter", "filter mask", ALL_VIEWS, //
-				   "plugins", "type", "kshark.config.plugins", //
-				   "registered", "sched_events", true, "missed_events", true, //
-				   "CPUPlots", cpus, "TaskPlots", tasks);
-	return json_array_append_new(streams, stream) ? td_error_nomem() : NULL;
-}
-
-static struct td_error *add_streams(const struct td_export_job *job, const struct view *view, json_t *file,
-				    json_t *streams)
-{
-	td_scoped(stmt) sqlite3_stmt *buffers = NULL;
-	TD_TRY(td_sql_prepare(
-		job->db->sqlite, &buffers,
-		"SELECT buffer_id, name, buffer_id = coalesce((SELECT value FROM meta"
-		" WHERE key = 'sched_buffer_id'), 0) FROM buffer WHERE buffer_id = 0"
-		" OR buffer_id IN (SELECT buffer_id FROM cpu_stat WHERE events) ORDER BY buffer_id"));
-	struct td_error *error = NULL;
-	while (td_sql_next(buffers, &error))
-		TD_TRY(add_stream(job, view, file, buffers, streams));
-	return error;
+	json_t *filters = json_pack("{ss si}", "type", "kshark.config.filter", "filter mask", ALL_VIEWS);
+	json_t *plugins = json_pack("{ss s[[sb][sb]]}", "type", "kshark.config.plugins", "registered",
+				    "sched_events", true, "missed_events", true);
+	json_t *tasks = view->pid > 0 ? json_pack("[I]", (json_int_t)view->pid) : json_array();
+	return json_pack("{ss si sO so so sO so}", "type", "kshark.config.stream", "stream id", 0, "data", file,
+			 "filters", filters, "plugins", plugins, "CPUPlots", cpus, "TaskPlots", tasks);
 }
 
 /* KernelShark refuses a file whose time is not the session's. */
@@ -153,7 +155,7 @@ static struct td_error *describe_file(const struct td_export_job *job, json_t **
 	struct stat status;
 	if (!absolute || stat(absolute, &status))
 		return td_error_errno("%s", path.data);
-	*file = json_pack("{ss ss sI}", "type", "kshark.config.data", "file", absolute, "time",
+	*file = json_pack("{ss ss ss sI}", "type", "kshark.config.data", "name", "top buffer", "file", absolute, "time",
 			  (json_int_t)status.st_mtime);
 	return *file ? NULL
 		     : td_error_new(TD_E_UNSUPPORTED,
@@ -161,7 +163,7 @@ static struct td_error *describe_file(const struct td_export_job *job, json_t **
 				    absolute);
 }
 
-static json_t *make_session(const struct view *view, json_t *streams)
+static json_t *make_session(const struct view *view, json_t *stream)
 {
 	int64_t margin = td_max(td_time_sub(view->to, view->from) / 10, BINS);
 	json_t *model = json_pack("{ss s[II] si}", "type", "kshark.config.model", "range",
@@ -171,25 +173,38 @@ static json_t *make_session(const struct view *view, json_t *streams)
 				    "markA", "isSet", true, "row", (json_int_t)view->first_row, //
 				    "markB", "isSet", true, "row", (json_int_t)view->last_row, //
 				    "Active", "A");
-	return json_pack("{ss sO so so sI}", "type", "kshark.config.session", "data streams", streams,
-			 "Model", model, "Markers", markers, "ViewTop",
-			 (json_int_t)(td_max(view->first_row, ROWS_ABOVE_MARKER) - ROWS_ABOVE_MARKER));
+	json_int_t top_row = td_max(view->first_row, ROWS_ABOVE_MARKER) - ROWS_ABOVE_MARKER;
+	return json_pack("{ss s[o] so so sI s[ii] s[ii]}", "type", "kshark.config.session", "data streams", stream,
+			 "Model", model, "Markers", markers, "ViewTop", top_row, "MainWindow", WINDOW_WIDTH,
+			 GRAPH_HEIGHT + TABLE_HEIGHT, "Splitter", GRAPH_HEIGHT, TABLE_HEIGHT);
+}
+
+static struct td_error *check_trace(const struct td_export_job *job)
+{
+	struct td_db *db = job->db;
+	if (db->partial)
+		return td_error_new(TD_E_UNSUPPORTED,
+				    "%s: the file is damaged, and KernelShark would not find the same events; "
+				    "use the format perfetto", db->name);
+	if (job->scope.buffer_id > TOP_BUFFER)
+		return td_error_new(TD_E_UNSUPPORTED,
+				    "%s: KernelShark cannot open an instance from a session; use the format perfetto", db->name);
+	bool mixed;
+	TD_TRY(has_instances(db, &mixed));
+	if (mixed && job->scope.buffer_id == TD_UNKNOWN)
+		td_warn(&db->observer, "%s: a KernelShark session shows only the top buffer, and no instance", db->name);
+	return NULL;
 }
 
 struct td_error *td_write_kernelshark(const struct td_export_job *job)
 {
-	if (job->db->partial)
-		return td_error_new(
-			TD_E_UNSUPPORTED,
-			"%s: the file is damaged, and KernelShark would not find the same events; "
-			"use the format perfetto",
-			job->db->name);
-	json_auto_t *file = NULL, *streams = json_array();
-	struct view view;
+	json_auto_t *file = NULL, *cpus = json_array();
+	struct view view = { 0 };
+	TD_TRY(check_trace(job));
 	TD_TRY(describe_file(job, &file));
 	TD_TRY(choose_view(job, &view));
-	TD_TRY(add_streams(job, &view, file, streams));
-	json_auto_t *session = make_session(&view, streams);
+	TD_TRY(list_cpus(job, cpus));
+	json_auto_t *session = make_session(&view, make_stream(&view, file, cpus));
 	td_scoped(free) char *text = json_dumps(session, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 	if (!text)
 		return td_error_nomem();

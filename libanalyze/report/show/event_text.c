@@ -1,6 +1,7 @@
 #include "report/show/event_text.h"
 
 #include "base/text.h"
+#include "format/task_state.h"
 #include "render/escape.h"
 #include "report/show/fields_text.h"
 #include "report/show/formatter.h"
@@ -18,7 +19,7 @@ static void put_name(struct td_buf *out, const char *name)
 	td_escape_terminal(out, name, strlen(name));
 }
 
-static struct td_error *put_kernel_address(struct td_db *db, struct td_buf *out, uint64_t addr)
+static struct td_error *put_kernel_address(struct td_db *db, struct td_buf *out, uint64_t addr, bool with_offset)
 {
 	td_scoped(buf) struct td_buf name = { 0 };
 	uint64_t start;
@@ -27,6 +28,8 @@ static struct td_error *put_kernel_address(struct td_db *db, struct td_buf *out,
 		put_name(out, name.data);
 	else
 		td_buf_printf(out, "0x%" PRIx64, addr);
+	if (with_offset && addr != start)
+		td_buf_printf(out, "+0x%" PRIx64, addr - start);
 	return NULL;
 }
 
@@ -61,10 +64,10 @@ static struct td_error *put_stack(struct td_db *db, const struct td_show_options
 		const struct td_address frame = { sqlite3_column_int64(frames, 0), event->pid, event->ts,
 						  .is_return = sqlite3_column_int64(frames, 1) > 0 };
 		td_buf_puts(out, out->size ? "\n=> " : "=> ");
-		if (is_user || options->raw)
+		if (event->type->kernel.format && (is_user || options->raw))
 			td_buf_printf(out, "0x%" PRIx64, frame.addr);
 		else
-			TD_TRY(put_kernel_address(db, out, frame.addr));
+			TD_TRY(put_kernel_address(db, out, frame.addr, false));
 		if (is_user && options->user_symbols)
 			TD_TRY(put_user_frame(db, out, &frame));
 	}
@@ -77,10 +80,43 @@ static struct td_error *put_message(struct td_db *db, const struct td_stored_eve
 {
 	struct td_value ip = td_stored_event_field(event, "ip");
 	if (ip.type == TD_INTEGER) {
-		TD_TRY(put_kernel_address(db, out, ip.integer));
+		TD_TRY(put_kernel_address(db, out, ip.integer, false));
 		td_buf_puts(out, ": ");
 	}
 	td_buf_add(out, message.text, message.size);
+	return NULL;
+}
+
+/* A text trace has made-up addresses where its lines had names, and numbers where they had states. */
+static struct td_error *put_value_as_printed(struct td_db *db, struct td_buf *out,
+					     const struct td_stored_column *column, struct td_value value)
+{
+	if (value.type == TD_INTEGER && strstr(column->declared_type, "placeholder"))
+		return put_kernel_address(db, out, value.integer, strcmp(column->name, "ip") != 0);
+	if (value.type == TD_INTEGER && strcmp(column->name, "prev_state") == 0) {
+		struct td_task_states states;
+		td_task_states_init(&states, NULL);
+		struct td_task_state state = td_task_state_decode(&states, value.integer, (struct td_bytes){ 0 });
+		td_buf_printf(out, "%c%s", state.letter, state.preempted ? "+" : "");
+	} else {
+		td_put_field_value(out, column, value);
+	}
+	return NULL;
+}
+
+/** Of an event that has no format, because it was read from text. What that lacked is left out. */
+static struct td_error *put_fields_as_printed(struct td_db *db, const struct td_stored_event *event, struct td_buf *out)
+{
+	for (size_t i = 0; i < event->type->columns.count; i++) {
+		const struct td_stored_column *column = &event->type->columns.at[i];
+		if (event->values[i].type == TD_NULL)
+			continue;
+		if (out->size)
+			td_buf_puts(out, strcmp(column->name, "next_comm") == 0 ? " ==> " : " ");
+		if (strcmp(column->name, "text") != 0) // the part that had no names
+			td_buf_printf(out, "%s=", column->name);
+		TD_TRY(put_value_as_printed(db, out, column, event->values[i]));
+	}
 	return NULL;
 }
 
@@ -91,6 +127,16 @@ static const struct td_value *value_encoded_as(const struct td_stored_event *eve
 		if (event->type->columns.at[i].encoding == encoding)
 			return &event->values[i];
 	return NULL;
+}
+
+/** What trace_printk() or a marker said, where no print format is needed to tell; or else NULL. */
+static struct td_value message_of(const struct td_stored_event *event)
+{
+	const struct td_event_type *type = &event->type->kernel;
+	const struct td_value *formatted = value_encoded_as(event, TD_STORED_MESSAGE);
+	if (formatted || type->format || strcmp(type->system, "ftrace") != 0)
+		return formatted ? *formatted : td_null();
+	return td_stored_event_field(event, strcmp(type->name, "print") == 0 ? "buf" : "message");
 }
 
 static size_t call_depth(const struct td_stored_event *event)
@@ -108,18 +154,20 @@ struct td_error *td_event_text(struct td_db *db, const struct td_show_options *o
 			       struct td_event_text *out)
 {
 	const struct td_value *stack = value_encoded_as(event, TD_STORED_STACK);
-	const struct td_value *message = value_encoded_as(event, TD_STORED_MESSAGE);
+	struct td_value message = message_of(event);
 	td_buf_truncate(&out->text, 0);
 	out->is_stack = stack;
 	out->depth = call_depth(event);
 	if (stack) {
 		if (stack->type == TD_INTEGER)
 			TD_TRY(put_stack(db, options, event, stack->integer, &out->text));
-	} else if (message && message->type == TD_TEXT && !options->raw) {
-		TD_TRY(put_message(db, event, *message, &out->text));
+	} else if (message.type == TD_TEXT && !options->raw) {
+		TD_TRY(put_message(db, event, message, &out->text));
 	} else if (formatted) {
 		size_t size = strlen(formatted);
 		td_text_store(&out->text, formatted, size - (size && formatted[size - 1] == '\n'));
+	} else if (!event->type->kernel.format) {
+		TD_TRY(put_fields_as_printed(db, event, &out->text));
 	} else {
 		td_put_fields(&out->text, event);
 	}

@@ -1,0 +1,216 @@
+import csv
+import io
+import re
+import shutil
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from support.tools import query, recording, run, run_json, tool, value
+from support.tracedat import Trace
+
+EVENT = re.compile(r"^(?P<task>.*?)-(?P<pid>\d+) +\[(?P<cpu>\d+)\] +(?P<ts>[\d.]+): (?P<name>\S+): +(?P<text>.*)$", re.M)
+
+
+def report(trace):
+    done = subprocess.run(["trace-cmd", "report", "-N", "-t", trace], capture_output=True, check=True)
+    return done.stdout.decode(errors="backslashreplace")
+
+
+def texts(trace, *options):
+    return [row["text"] for row in run_json("tdshow", trace, *options)]
+
+
+def changed(tmp_path, database, sql):
+    copy = shutil.copy(database, tmp_path / "changed.db")
+    with closing(sqlite3.connect(copy)) as connection:
+        connection.executescript(sql)
+    return copy
+
+
+@pytest.mark.parametrize("name", ["all-events.dat", "probes.dat", "arch-s390x-funcgraph.dat"])
+def test_events_are_those_of_trace_cmd(imported, name):
+    theirs = list(EVENT.finditer(report(recording(name))))
+    ours = list(EVENT.finditer(run("tdshow", imported(name)).stdout))
+    assert [line.group("pid", "cpu", "ts", "name") for line in ours] == [
+        line.group("pid", "cpu", "ts", "name") for line in theirs] != []
+    for our, their in zip(ours, theirs):
+        if "[FAILED TO PARSE]" not in their["text"]:
+            assert our["text"].split("\\x0a")[0] == their["text"], our["name"]
+
+
+def test_columns_line_up_as_trace_cmds_do(imported):
+    assert run("tdshow", imported("instances.dat"), "-n", 50).stdout.splitlines()[:8] == report(
+        recording("instances.dat")).splitlines()[1:9]
+
+
+@pytest.mark.parametrize("big_endian, long_size", [(False, 8), (True, 8), (True, 4)])
+def test_every_kind_of_field_is_rebuilt(tmp_path, big_endian, long_size):
+    trace = Trace(cpus=4, big_endian=big_endian, long_size=long_size)
+    trace.printk[0xc0002000] = "constant"
+    trace.kallsyms = "c0001000 T first\nc0001100 T second\nc0001200 T _etext\n"
+    trace.define("test", "mixed", ["short low", "char name[8]", "__data_loc char[] path", "__rel_loc char[] near",
+                                   "int pair[2]", "const char * said", "void * function", "void * nowhere",
+                                   "__data_loc unsigned long[] cpus"],
+                 '"%hd %s %s %s %d %s %pS %ps %s", REC->low, REC->name, __get_str(path), __get_rel_str(near), '
+                 "REC->pair[1], REC->said, REC->function, REC->nowhere, __get_bitmask(cpus)")
+    trace.define("test", "peer", ["u32 address", "__data_loc u8[] key"],
+                 '"%pI4 %s", REC->address, __print_hex(__get_dynamic_array(key), __get_dynamic_array_len(key))')
+    trace.add(1, 0, "mixed", low=-5, name=b"8 bytes!", path=b"/a\xff\0", near="n", pair=[1, -2], said=0xc0002000,
+              function=0xc0001110, nowhere=0xd0000000, cpus=[0b1010])
+    trace.add(2, 0, "peer", address=bytes([10, 0, 0, 1]), key=b"\x01\xfe")
+    mask = "00000000,0000000a" if long_size == 8 else "0000000a"
+    assert texts(trace.write(tmp_path / "t.dat")) == [
+        f"-5 8 bytes! /a\\xff n -2 constant second+0x10 0xd0000000 {mask}", "10.0.0.1 01 fe"]
+
+
+@pytest.mark.parametrize("print_format", [
+    '"%d", 6 / REC->n',
+    '"%s", __print_hex(REC->bytes, 60000)',
+    '"%*d", 2000000000, REC->n',
+    '"%d", unheard_of(REC->n)',
+    '"%d", (((REC->n',
+])
+def test_a_bad_format_harms_only_its_own_events(tmp_path, print_format):
+    trace = Trace()
+    trace.define("test", "bad", ["int n", "u8 bytes[2]"], print_format)
+    trace.define("test", "good", ["int n"], '"is %d", REC->n')
+    for ts, name in enumerate(["good", "bad", "good"]):
+        trace.add(ts, 0, name, n=ts - 1)
+    first, bad, last = texts(trace.write(tmp_path / "t.dat"))
+    assert (first, last) == ("is -1", "is 1") and bad.startswith("n=0 bytes=")
+
+
+def test_a_format_that_crashes_on_one_value_prints_the_others(tmp_path):
+    trace = Trace()
+    trace.define("test", "share", ["int n"], '"%d", 6 / REC->n')
+    for ts, n in enumerate([2, 0, 3, 0]):
+        trace.add(ts, 0, "share", n=n)
+    done = run("tdshow", trace.write(tmp_path / "t.dat"))
+    assert [line["text"] for line in EVENT.finditer(done.stdout)] == ["3", "n=0", "2", "n=0"]
+    assert done.stderr.count("the print format of share crashes") == 1 == len(done.stderr.splitlines())
+
+
+@pytest.mark.parametrize("sql", [
+    "UPDATE event_type SET format = NULL",
+    "UPDATE event_type SET format = replace(format, 'offset:8;', 'offset:2000000000;')",
+    "UPDATE event_type SET format = substr(format, 1, 300)",
+    "UPDATE event_field SET field_index = 5000",
+    "UPDATE event_field SET element = -7",
+    "UPDATE event_field SET encoding = 'cpumask'",
+    "UPDATE open SET dfd = 'text', path = zeroblob(300000), comm = NULL",
+    "UPDATE open SET path = hex(zeroblob(40000))",
+])
+def test_rows_that_do_not_fit_their_format_are_still_shown(tmp_path, imported, sql):
+    database = changed(tmp_path, imported("probes.dat"), sql)
+    assert len(texts(database)) == value(database, "SELECT count(*) FROM events")
+
+
+def test_raw_gives_names_and_values(imported):
+    assert texts(imported("sched-mix.dat"), "--raw", "-n", 1) == ["id=1 ret=1"]
+    assert run_json("tdshow", imported("sched-mix.dat"), "-n", 1)[0]["fields"] == {"id": 1, "ret": 1}
+
+
+def test_calls_are_indented_by_depth(imported):
+    lines = run("tdshow", imported("arch-s390x-funcgraph.dat"), "--event", "funcgraph_*").stdout.splitlines()
+    calls = [re.search(r"(?:-->|<--) \S+ \((\d+)\)", line) for line in lines]
+    assert len({call.start() - 2 * int(call[1]) for call in calls}) == 1 < len({call[1] for call in calls})
+
+
+def test_a_stack_has_all_its_frames(imported):
+    database = imported("stacks.dat")
+    depths = query(database, "SELECT (SELECT count(*) FROM stack_frame f WHERE f.stack_id = k.stack_id) "
+                             "FROM kernel_stack k ORDER BY ts, eid")
+    stacks = texts(database, "--event", "kernel_stack")
+    assert [(stack.count("=> "),) for stack in stacks] == depths and max(depths) > (8,)
+    assert stacks[0].split("\n")[1:] == ["=> exc_page_fault", "=> asm_exc_page_fault"]
+    named = texts(database, "-e", "user_stack", "--user-symbols", "--sysroot", recording("stacks-sysroot"))
+    assert any(" main (" in stack for stack in named)
+
+
+@pytest.mark.parametrize("options, where", [
+    (["--event", "irq,sched_wak*", "--cpu", "1-2"], "cpu IN (1, 2) AND (name LIKE '%irq%' OR name GLOB 'sched_wak*')"),
+    (["--comm", "mi?", "--from", "9.7", "--to", "9.8"], "comm = 'mix' AND ts BETWEEN 9.7e9 AND 9.8e9"),
+    (["--pid", "131"], "pid = 131"),
+])
+def test_selections(imported, options, where):
+    database = imported("sched-mix.dat")
+    assert [(row["eid"],) for row in run_json("tdshow", database, *options)] == query(
+        database, f"SELECT eid FROM events WHERE {where} ORDER BY ts, eid") != []
+
+
+def test_around_limit_and_tail_count_events_that_share_a_time(tmp_path):
+    trace = Trace()
+    for number in range(1200):
+        trace.add(number // 4 * 10, 0, ["softirq_entry", "softirq_exit"][number % 2], vec=number)
+    path = trace.write(tmp_path / "t.dat")
+
+    def numbers(*options):
+        return [row["fields"]["vec"] for row in run_json("tdshow", path, *options)]
+
+    assert numbers("--around", "+100ns", "--context", 3) == list(range(37, 43))
+    assert numbers("--around", "+0ns", "--context", 3) == [0, 1, 2]
+    assert numbers("--around", "+100ns") == list(range(20, 60))
+    assert numbers("--limit", 512) == list(range(512))
+    assert numbers("--tail", 513) == list(range(687, 1200))
+
+
+def test_gaps_stand_where_trace_cmd_has_them(imported):
+    def gaps(text):
+        return re.findall(r"^(CPU:\d+) \[(?:\d+ )?EVENTS DROPPED\].*\n.*?\] +([\d.]+):", text, re.M)
+
+    assert gaps(run("tdshow", imported("lost.dat")).stdout) == gaps(report(recording("lost.dat"))) != []
+
+
+def test_gaps_show_through_any_selection(imported):
+    database = imported("lost.dat")
+    assert run("tdshow", database, "--comm", "no such thread").stdout.count("EVENTS DROPPED") == 12
+    [(start, end, count)] = query(database, "SELECT start_ts, end_ts, count FROM lost WHERE cpu = 0 LIMIT 1 OFFSET 1")
+    inside = f"{(start + end) / 2e9:.9f}"
+    for options in (["--from", inside, "--to", inside], ["--around", inside, "-C", 1]):
+        rows = run_json("tdshow", database, "--cpu", 0, *options)
+        assert [row["fields"] for row in rows if row["name"] == "[lost]"] == [
+            {"count": count, "start_ts": start, "end_ts": end}]
+
+
+def test_text_stays_text(imported):
+    database = imported("sched-mix.dat")
+    lines = run("tdshow", database, text=False).stdout.decode()
+    assert not re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lines) and "tab\\x09nl\\x0aend" in lines
+    assert lines.count("\n") == value(database, "SELECT count(*) FROM events")
+    for options, name in (([], "'=1+2"), (["--raw-text"], "=1+2")):
+        table = run("tdshow", database, "--comm", "=*", "--format", "csv", *options).stdout
+        assert {row["comm"][:len(name)] for row in csv.DictReader(io.StringIO(table))} == {name}
+
+
+def test_a_closed_pipe_ends_it_quietly(imported):
+    with subprocess.Popen([tool("tdshow"), imported("sched-mix.dat")], stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", -signal.SIGPIPE)
+
+
+def test_info(imported):
+    rows = run_json("tdshow", imported("lost.dat"), "--info")
+    facts = {(row["section"], row["name"]): row["value"] for row in rows}
+    text = report(recording("lost.dat"))
+    assert facts["trace", "events"] == len(EVENT.findall(text))
+    assert facts["event", "sched:sched_switch"] == text.count(" sched_switch: ")
+    assert sum(row["value"] for row in rows if row["section"] == "lost") == 14723
+    assert (facts["analysis", "tdlat syscall"], facts["analysis", "tdlat block"]) == ("yes", "no")
+    assert "The trace has no gaps." in run("tdshow", imported("probes.dat"), "--info").stdout
+
+
+@pytest.mark.parametrize("options, hint", [
+    (["--event", "shced"], "no event matches 'shced'"),
+    (["--around", "soon"], "soon"),
+    (["--around", "+1s", "--tail", 3], "only one of"),
+    (["--context", 3], "--around"),
+    (["--info", "--pid", 1], "no selection"),
+])
+def test_wrong_usage(imported, options, hint):
+    assert hint in run("tdshow", imported("probes.dat"), *options, status=2).stderr
