@@ -173,7 +173,7 @@ static const char *symbol_at(const void *stack, size_t depth)
 
 struct td_error *td_resolver_blocked_path(struct td_resolver *resolver, int64_t stack_id, struct td_buf *text)
 {
-	const struct td_stack *stack;
+	const struct td_stack *stack = &(struct td_stack){ 0 };
 	TD_TRY(td_resolver_stack(resolver, stack_id, TD_SYMBOL_ANY, TD_SYMBOL_ANY, &stack));
 	size_t depth = td_blocked_depth(symbol_at, stack, stack->count);
 	size_t innermost = depth < stack->count ? depth : 0;

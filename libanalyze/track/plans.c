@@ -57,11 +57,6 @@ struct td_error *td_plan_make(struct td_tracking *tracking, const struct td_reco
 	return NULL;
 }
 
-bool td_is_source(const struct td_tracker *tracker, const struct td_record *record)
-{
-	return tracker->tracking->plans[record->type->id]->source == record->buffer;
-}
-
 bool td_accept_on_switch_clock(struct td_tracker *tracker, const struct td_event_type *type,
 			       struct td_binding *binding)
 {

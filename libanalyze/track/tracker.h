@@ -167,8 +167,6 @@ struct td_thread *td_thread_find(const struct td_tracker *tracker, int32_t pid);
 unsigned td_switch_buffer(const struct td_tracker *tracker);
 /** Whether the times of two buffers compare. */
 bool td_same_clock(const struct td_tracker *tracker, unsigned buffer, unsigned other);
-/** Whether @record is from the buffer that its kind of event is derived from. */
-bool td_is_source(const struct td_tracker *tracker, const struct td_record *record);
 
 /** Whether @cpu's stream in @buffer lacks events between @from and @to. TD_UNKNOWN leaves an end open. */
 bool td_lost_on_cpu(const struct td_tracker *tracker, unsigned buffer, unsigned cpu, int64_t from,
