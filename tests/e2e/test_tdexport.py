@@ -144,8 +144,8 @@ def test_other_formats_tell_of_losses(imported):
 def kernelshark_rows(trace):
     """KernelShark reads through libtracecmd too, and has a row for each of these lines."""
     report = subprocess.run(["trace-cmd", "report", "-N", "-t", trace], capture_output=True, check=True).stdout
-    return [line for line in report.decode(errors="replace").split("\n")
-            if re.search(r"\] +[\d.]+: |DROPPED\]", line) and not line.lstrip().startswith(("calls: ", "irqs: "))]
+    rows = re.split(r"\n(?=.*(?:\] +[\d.]+: |DROPPED\]))", report.decode(errors="replace"))[1:]
+    return [row for row in rows if not row.lstrip().startswith(("calls: ", "irqs: "))]
 
 
 def marked_rows(trace, made):

@@ -66,7 +66,8 @@ static struct td_error *has_instances(struct td_db *db, bool *has)
 }
 
 /* An eid counts the events of all buffers, even those that the import left out. */
-static struct td_error *count_events_before(struct td_db *db, const struct td_stored_event *event, int64_t *count)
+static struct td_error *count_events_before(struct td_db *db, const struct td_stored_event *event,
+					    int64_t *count)
 {
 	bool mixed;
 	TD_TRY(has_instances(db, &mixed));
@@ -74,11 +75,15 @@ static struct td_error *count_events_before(struct td_db *db, const struct td_st
 	if (!mixed)
 		return NULL;
 	int64_t selection;
-	TD_TRY(td_sql_integer(db->sqlite, &selection, "SELECT 1 FROM meta WHERE key = 'selection' AND value NOTNULL"));
+	TD_TRY(td_sql_integer(db->sqlite, &selection,
+			      "SELECT 1 FROM meta WHERE key = 'selection' AND value NOTNULL"));
 	if (selection != TD_UNKNOWN)
-		return td_error_new(TD_E_UNSUPPORTED, "%s holds only a part of its trace; export from the trace.dat", db->name);
-	return td_sql_integer(db->sqlite, count, "SELECT count(*) FROM events WHERE buffer_id = %d AND ts <= %lld AND eid < %lld",
-			      TOP_BUFFER, event->ts, event->eid);
+		return td_error_new(TD_E_UNSUPPORTED,
+				    "%s holds only a part of its trace; export from the trace.dat", db->name);
+	return td_sql_integer(
+		db->sqlite, count,
+		"SELECT count(*) FROM events WHERE buffer_id = %d AND ts <= %lld AND eid < %lld", TOP_BUFFER,
+		event->ts, event->eid);
 }
 
 /** The row of the view's first event, or of its last. */
@@ -96,7 +101,8 @@ static struct td_error *find_row(struct td_db *db, struct td_stored_types *types
 				    "%s: there is no event to put a marker on; widen the window", db->name);
 	int64_t events, losses;
 	TD_TRY(count_events_before(db, &event, &events));
-	TD_TRY(td_sql_integer(db->sqlite, &losses, "SELECT count(*) FROM lost WHERE buffer_id = %d AND end_ts - %d <= %lld",
+	TD_TRY(td_sql_integer(db->sqlite, &losses,
+			      "SELECT count(*) FROM lost WHERE buffer_id = %d AND end_ts - %d <= %lld",
 			      TOP_BUFFER, LOSS_ROW_LEAD, event.ts));
 	*row = td_time_add(events, losses);
 	return NULL;
@@ -138,8 +144,8 @@ static json_t *make_stream(const struct view *view, json_t *file, json_t *cpus)
 	json_t *plugins = json_pack("{ss s[[sb][sb]]}", "type", "kshark.config.plugins", "registered",
 				    "sched_events", true, "missed_events", true);
 	json_t *tasks = view->pid > 0 ? json_pack("[I]", (json_int_t)view->pid) : json_array();
-	return json_pack("{ss si sO so so sO so}", "type", "kshark.config.stream", "stream id", 0, "data", file,
-			 "filters", filters, "plugins", plugins, "CPUPlots", cpus, "TaskPlots", tasks);
+	return json_pack("{ss si sO so so sO so}", "type", "kshark.config.stream", "stream id", 0, "data",
+			 file, "filters", filters, "plugins", plugins, "CPUPlots", cpus, "TaskPlots", tasks);
 }
 
 /* KernelShark refuses a file whose time is not the session's. */
@@ -155,8 +161,8 @@ static struct td_error *describe_file(const struct td_export_job *job, json_t **
 	struct stat status;
 	if (!absolute || stat(absolute, &status))
 		return td_error_errno("%s", path.data);
-	*file = json_pack("{ss ss ss sI}", "type", "kshark.config.data", "name", "top buffer", "file", absolute, "time",
-			  (json_int_t)status.st_mtime);
+	*file = json_pack("{ss ss ss sI}", "type", "kshark.config.data", "name", "top buffer", "file",
+			  absolute, "time", (json_int_t)status.st_mtime);
 	return *file ? NULL
 		     : td_error_new(TD_E_UNSUPPORTED,
 				    "%s: a session cannot hold a path that is not UTF-8; rename it",
@@ -174,25 +180,30 @@ static json_t *make_session(const struct view *view, json_t *stream)
 				    "markB", "isSet", true, "row", (json_int_t)view->last_row, //
 				    "Active", "A");
 	json_int_t top_row = td_max(view->first_row, ROWS_ABOVE_MARKER) - ROWS_ABOVE_MARKER;
-	return json_pack("{ss s[o] so so sI s[ii] s[ii]}", "type", "kshark.config.session", "data streams", stream,
-			 "Model", model, "Markers", markers, "ViewTop", top_row, "MainWindow", WINDOW_WIDTH,
-			 GRAPH_HEIGHT + TABLE_HEIGHT, "Splitter", GRAPH_HEIGHT, TABLE_HEIGHT);
+	return json_pack("{ss s[o] so so sI s[ii] s[ii]}", "type", "kshark.config.session", "data streams",
+			 stream, "Model", model, "Markers", markers, "ViewTop", top_row, "MainWindow",
+			 WINDOW_WIDTH, GRAPH_HEIGHT + TABLE_HEIGHT, "Splitter", GRAPH_HEIGHT, TABLE_HEIGHT);
 }
 
 static struct td_error *check_trace(const struct td_export_job *job)
 {
 	struct td_db *db = job->db;
 	if (db->partial)
-		return td_error_new(TD_E_UNSUPPORTED,
-				    "%s: the file is damaged, and KernelShark would not find the same events; "
-				    "use the format perfetto", db->name);
+		return td_error_new(
+			TD_E_UNSUPPORTED,
+			"%s: the file is damaged, and KernelShark would not find the same events; "
+			"use the format perfetto",
+			db->name);
 	if (job->scope.buffer_id > TOP_BUFFER)
-		return td_error_new(TD_E_UNSUPPORTED,
-				    "%s: KernelShark cannot open an instance from a session; use the format perfetto", db->name);
+		return td_error_new(
+			TD_E_UNSUPPORTED,
+			"%s: KernelShark cannot open an instance from a session; use the format perfetto",
+			db->name);
 	bool mixed;
 	TD_TRY(has_instances(db, &mixed));
 	if (mixed && job->scope.buffer_id == TD_UNKNOWN)
-		td_warn(&db->observer, "%s: a KernelShark session shows only the top buffer, and no instance", db->name);
+		td_warn(&db->observer, "%s: a KernelShark session shows only the top buffer, and no instance",
+			db->name);
 	return NULL;
 }
 

@@ -19,7 +19,8 @@ static void put_name(struct td_buf *out, const char *name)
 	td_escape_terminal(out, name, strlen(name));
 }
 
-static struct td_error *put_kernel_address(struct td_db *db, struct td_buf *out, uint64_t addr, bool with_offset)
+static struct td_error *put_kernel_address(struct td_db *db, struct td_buf *out, uint64_t addr,
+					   bool with_offset)
 {
 	td_scoped(buf) struct td_buf name = { 0 };
 	uint64_t start;
@@ -96,7 +97,8 @@ static struct td_error *put_value_as_printed(struct td_db *db, struct td_buf *ou
 	if (value.type == TD_INTEGER && strcmp(column->name, "prev_state") == 0) {
 		struct td_task_states states;
 		td_task_states_init(&states, NULL);
-		struct td_task_state state = td_task_state_decode(&states, value.integer, (struct td_bytes){ 0 });
+		struct td_task_state state =
+			td_task_state_decode(&states, value.integer, (struct td_bytes){ 0 });
 		td_buf_printf(out, "%c%s", state.letter, state.preempted ? "+" : "");
 	} else {
 		td_put_field_value(out, column, value);
@@ -105,7 +107,8 @@ static struct td_error *put_value_as_printed(struct td_db *db, struct td_buf *ou
 }
 
 /** Of an event that has no format, because it was read from text. What that lacked is left out. */
-static struct td_error *put_fields_as_printed(struct td_db *db, const struct td_stored_event *event, struct td_buf *out)
+static struct td_error *put_fields_as_printed(struct td_db *db, const struct td_stored_event *event,
+					      struct td_buf *out)
 {
 	for (size_t i = 0; i < event->type->columns.count; i++) {
 		const struct td_stored_column *column = &event->type->columns.at[i];
