@@ -1,5 +1,6 @@
 /* Running statements one after another, and printing their rows. */
 #include "base/vec.h"
+#include "query/attached.h"
 #include "query/hints.h"
 #include "query/kinds.h"
 #include "query/parameters.h"
@@ -103,6 +104,7 @@ static struct td_error *arrange_transaction(struct run *run, sqlite3_stmt *stmt)
 static struct td_error *run_first(struct run *run, const char *sql, const char **rest)
 {
 	TD_TRY(td_check_needs(run->db, sql));
+	TD_TRY(td_check_attached(run->db, sql));
 	td_scoped(stmt) sqlite3_stmt *stmt = NULL;
 	if (sqlite3_prepare_v2(run->db->sqlite, sql, -1, &stmt, rest))
 		return td_error_sqlite(run->db->sqlite);

@@ -145,6 +145,21 @@ def test_attached_traces_are_read_and_never_written(own, mix, tmp_path):
                               status=1).stderr
 
 
+@pytest.mark.parametrize("sql, status, words", [
+    ("SELECT ksym(function) FROM other.hrtimer_start", 1, "ksym() answers for"),
+    ("CREATE TEMP VIEW v AS SELECT ksym(addr) f FROM other.kernel_symbol; SELECT f FROM v LIMIT 1", 0, "wrong for"),
+    ("SELECT ksym(addr) FROM other.kernel_symbol, main.buffer LIMIT 1", 0, "wrong for"),
+    ("SELECT syscall_name(abs(id)) FROM other.sys_enter", 1, "name its machine"),
+    ("SELECT syscall_name(abs(id), 's390x') FROM other.sys_enter LIMIT 1", 0, ""),
+    ("SELECT syscall_name(id) FROM twin.sys_enter LIMIT 1", 0, ""),
+    ("SELECT ksym(function) FROM hrtimer_start LIMIT 1", 0, ""),
+])
+def test_the_first_traces_names_are_not_quietly_given_to_anothers_rows(mix, imported, sql, status, words):
+    attached = f"twin={mix}" if "twin" in sql else f"other={imported('arch-s390x.dat')}"
+    said = run("tdsql", mix, "--attach", attached, sql, status=status).stderr
+    assert words in said and bool(said) == bool(words)
+
+
 def test_a_databases_own_sql_is_not_trusted(own, mix):
     change(own, """CREATE VIEW reads_files AS SELECT usym(1, 1);
         PRAGMA writable_schema = ON;
