@@ -1,7 +1,7 @@
 /* Judging a trace by budgets. A breach is a breach; short of one, any doubt keeps a budget from being met. */
 #include "analysis/budget.h"
 
-#include "analysis/explanation.h"
+#include "analysis/sample_cause.h"
 #include "base/times.h"
 
 #include <inttypes.h>
@@ -19,6 +19,7 @@ struct trial {
 	TD_VEC(int64_t) durations;
 	int64_t total, over, cut, inferred, open;
 	int64_t overdue; // the longest unfinished sample, if it is over the limit; else 0
+	int64_t open_time; // of the unfinished samples, so far
 	int64_t early_over, early_unended; // of the samples that began before complete_from
 	struct td_map tick_buffers; // the ids of those whose durations cannot be held against the limit
 	bool in_ticks; // a sample was from one of them
@@ -68,6 +69,7 @@ static struct td_error *weigh_sample(void *context, const struct td_sample *samp
 	}
 	if (sample->open) {
 		trial->open++;
+		trial->open_time = td_time_add(trial->open_time, sample->dur);
 		if (trial->budget->statistic != TD_STATISTIC_COUNT && is_over(trial->budget, sample->dur))
 			trial->overdue = td_max(trial->overdue, sample->dur);
 		// A wait has surely lasted this long. A span may have ended unseen, with its thread.
@@ -192,6 +194,11 @@ static struct td_error *gather(struct trial *trial)
 	if (trial->overdue)
 		td_buf_printf(&trial->doubts, " One was still unfinished at the end, after %s.",
 			      td_duration_text(trial->overdue, false).text);
+	else if (budget->statistic == TD_STATISTIC_TOTAL && !is_over(budget, trial->total) &&
+		 is_over(budget, td_time_add(trial->total, trial->open_time)))
+		td_buf_printf(&trial->doubts,
+			      " With the %s of those that are unfinished, it is over the limit.",
+			      td_duration_text(trial->open_time, false).text);
 	if (trial->cut)
 		td_buf_printf(&trial->doubts, " Left out as cut by missing events: %s.",
 			      td_count_text(trial->cut).text);
@@ -256,33 +263,9 @@ static void describe(const struct trial *trial, const struct td_verdict *verdict
 			      td_count_text(trial->early_over).text);
 }
 
-/** What took most of a delay that a thread spent off its CPU. */
-static struct td_error *name_cause(struct td_history *history, const struct td_sample *sample,
-				   struct td_arena *arena, const char **cause)
-{
-	struct td_delay delay;
-	struct td_error *error = td_delay_of_window(history, sample->utid, sample->ts,
-						    td_time_add(sample->ts, sample->dur), &delay);
-	if (error && td_error_code(error) == TD_E_NOT_FOUND) {
-		td_error_free(error);
-		return NULL;
-	}
-	TD_TRY(error);
-	td_scoped(explanation) struct td_explanation explanation = { 0 };
-	TD_TRY(td_explain(history, &delay, &explanation));
-	const struct td_part *longest = explanation.parts.at;
-	if (!explanation.parts.count)
-		return NULL;
-	*cause = td_arena_printf(arena, "%s: %s", td_duration_text(longest->dur, explanation.ticks).text,
-				 longest->label);
-	return *cause ? NULL : td_error_nomem();
-}
-
 static struct td_error *list_offenders(struct trial *trial, struct td_verdict *verdict,
 				       struct td_arena *arena)
 {
-	enum td_latency_source source = trial->budget->kind->source;
-	bool off_cpu = source == TD_FROM_WAITS || source == TD_FROM_TIMER_WAITS || source == TD_FROM_STATES;
 	td_scoped(history) struct td_history *history = NULL;
 	TD_TRY(td_history_open(trial->db, &history));
 	td_samples_keep_longest(&trial->worst, TD_MAX_OFFENDERS);
@@ -291,8 +274,7 @@ static struct td_error *list_offenders(struct trial *trial, struct td_verdict *v
 		if (i && limits_samples(trial->budget) && !is_over(trial->budget, sample->dur))
 			break;
 		TD_TRY(td_samples_add(&verdict->offenders, sample));
-		if (off_cpu)
-			TD_TRY(name_cause(history, sample, arena, &verdict->causes[i]));
+		TD_TRY(td_sample_cause(history, trial->budget->kind, sample, arena, &verdict->causes[i]));
 	}
 	return NULL;
 }

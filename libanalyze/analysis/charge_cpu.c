@@ -8,26 +8,12 @@ static enum td_cause cause_of(const struct td_interrupt *interrupt)
 	return interrupt->kind == TD_SPAN_IRQ ? TD_CAUSE_IRQ : TD_CAUSE_SOFTIRQ;
 }
 
-/* A real-time kernel preempts soft interrupts, so one may be open while another thread has the CPU. */
-static bool is_preempted(const struct td_interrupt *interrupt, int64_t holder)
-{
-	return interrupt->kind == TD_SPAN_SOFTIRQ && holder != TD_UNKNOWN && interrupt->utid != TD_UNKNOWN &&
-	       interrupt->utid != holder;
-}
-
 static struct td_error *charge_interrupts(struct td_ledger *ledger, int64_t until, int64_t holder,
 					  const struct td_part *like)
 {
 	const td_interrupts *pieces = &ledger->interrupts;
-	size_t first = td_vec_bisect(piece, pieces,
-				     piece->cpu < like->cpu ||
-					     (piece->cpu == like->cpu && piece->end <= ledger->at));
-	for (size_t i = first; i < pieces->count; i++) {
-		const struct td_interrupt *piece = &pieces->at[i];
-		if (piece->cpu != like->cpu || piece->ts >= until)
-			break;
-		if (is_preempted(piece, holder))
-			continue;
+	const struct td_stretch held = { like->cpu, holder, ledger->at, until };
+	for (const struct td_interrupt *piece = NULL; (piece = td_interrupts_next(pieces, &held, piece));) {
 		struct td_part part = td_part_of(cause_of(piece), like->cpu, like->via);
 		part.name = piece->name;
 		TD_TRY(td_ledger_charge(ledger, piece->ts, like));

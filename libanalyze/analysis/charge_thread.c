@@ -133,6 +133,7 @@ static struct td_error *charge_sleep(const struct step *step, int64_t until, con
 	struct td_ledger *ledger = step->ledger;
 	struct td_wait wait;
 	TD_TRY(td_history_wait(ledger->history, step->utid, state->end, &wait));
+	TD_TRY(td_timerlat_date(ledger->history, &wait));
 	if (!step->via)
 		TD_TRY(td_vec_push(&ledger->sleeps, (struct td_sleep){ *state, wait.priority }));
 	struct td_part asleep = td_part_of(TD_CAUSE_SLEEP, TD_UNKNOWN, step->via);

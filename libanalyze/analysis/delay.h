@@ -56,7 +56,7 @@ int td_longest_delay_first(const void *left, const void *right);
 struct td_delay_query {
 	const struct td_scope *scope;
 	size_t count;
-	bool realtime; // only real-time threads
+	bool realtime; // only real-time threads, without the kernel's housekeepers
 	bool waits_only; // no sleeps, and no samples of timerlat
 	bool one_per_thread; // only the worst of each thread
 	int64_t *unranked; // optional: if the search of sleeps gave up, set to the longest that it left

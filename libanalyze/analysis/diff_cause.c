@@ -14,18 +14,28 @@ struct cause {
 };
 
 struct inquiry {
-	const struct td_difference *row;
+	struct td_difference *row;
 	td_delays delays; // of the side being read
 	struct td_strings labels;
 	TD_VEC(struct cause) causes; // by the id of their label
 	double totals[TD_SIDES];
 };
 
-static void td_drop_inquiry(struct inquiry *inquiry)
+struct inquiries {
+	struct inquiry at[MOST_ROWS];
+	size_t count;
+	// Being read:
+	const struct td_latency_kind *kind;
+	struct td_history *history;
+};
+
+static void td_drop_inquiries(struct inquiries *inquiries)
 {
-	td_vec_free(&inquiry->delays);
-	td_strings_free(&inquiry->labels);
-	td_vec_free(&inquiry->causes);
+	td_vec_each(inquiry, inquiries) {
+		td_vec_free(&inquiry->delays);
+		td_strings_free(&inquiry->labels);
+		td_vec_free(&inquiry->causes);
+	}
 }
 
 static bool is_same(const char *wanted, const char *text)
@@ -35,18 +45,24 @@ static bool is_same(const char *wanted, const char *text)
 
 static struct td_error *add_delay(void *context, const struct td_sample *sample)
 {
-	struct inquiry *inquiry = context;
-	const struct td_difference *row = inquiry->row;
-	bool is_span = row->latency->source == TD_FROM_SPANS || row->latency->source == TD_FROM_STATES;
-	if (sample->quality == TD_SAMPLE_CUT || (sample->open && is_span) || sample->utid == TD_UNKNOWN ||
-	    !is_same(row->comm, td_diff_comm(sample->comm)) || !is_same(row->name, sample->name))
+	struct inquiries *inquiries = context;
+	enum td_latency_source source = inquiries->kind->source;
+	if (sample->quality == TD_SAMPLE_CUT || sample->utid == TD_UNKNOWN ||
+	    (sample->open && (source == TD_FROM_SPANS || source == TD_FROM_STATES)))
 		return NULL;
 	struct td_delay delay = { .kind = TD_DELAY_WINDOW,
 				  .utid = sample->utid,
 				  .ts = sample->ts,
 				  .dur = sample->dur,
 				  .cpu = TD_UNKNOWN };
-	return td_vec_push(&inquiry->delays, delay);
+	td_vec_each(inquiry, inquiries) {
+		const struct td_difference *row = inquiry->row;
+		if (row->latency == inquiries->kind && is_same(row->name, sample->name) &&
+		    is_same(row->comm, td_diff_comm(sample->comm)) &&
+		    td_history_shares_clock(inquiries->history, sample->buffer_id))
+			return td_vec_push(&inquiry->delays, delay);
+	}
+	return NULL;
 }
 
 /* Without the pid, which differs between runs. */
@@ -79,21 +95,37 @@ static struct td_error *explain(struct inquiry *inquiry, enum td_side side, stru
 	return NULL;
 }
 
-static struct td_error *read_side(struct inquiry *inquiry, const struct td_diff_side *from, enum td_side side)
+static struct td_error *explain_all(struct inquiry *inquiry, enum td_side side, struct td_history *history)
 {
-	struct td_scope scope = from->scope;
-	scope.comm = inquiry->row->comm;
-	const struct td_latency_query query = { .kind = inquiry->row->latency, .scope = &scope };
-	inquiry->delays.count = 0;
-	TD_TRY(td_samples_visit(from->db, &query, add_delay, inquiry));
 	td_vec_sort(&inquiry->delays, td_longest_delay_first);
-
-	td_scoped(history) struct td_history *history = NULL;
-	TD_TRY(td_history_open(from->db, &history));
 	size_t count = inquiry->delays.count;
 	for (size_t at = 0, step; at < count; at += step) {
 		step = at < LONGEST_SAMPLES ? 1 : td_min(count / OTHER_SAMPLES + 1, count - at);
 		TD_TRY(explain(inquiry, side, history, &inquiry->delays.at[at + step / 2], (double)step));
+	}
+	inquiry->delays.count = 0;
+	return NULL;
+}
+
+/* One scan serves all the rows of a kind. */
+static struct td_error *read_side(struct inquiries *inquiries, const struct td_diff_side *from,
+				  enum td_side side)
+{
+	td_scoped(history) struct td_history *history = NULL;
+	TD_TRY(td_history_open(from->db, &history));
+	inquiries->history = history;
+	td_vec_each(inquiry, inquiries) {
+		inquiries->kind = inquiry->row->latency;
+		const struct inquiry *first = inquiries->at;
+		while (first->row->latency != inquiries->kind)
+			first++;
+		const struct td_latency_query query = { .kind = inquiries->kind,
+							.scope = &from->scope,
+							.unwanted =
+								TD_BY_CPU | TD_BY_PRIORITY | TD_BY_STACK };
+		if (first == inquiry)
+			TD_TRY(td_samples_visit(from->db, &query, add_delay, inquiries));
+		TD_TRY(explain_all(inquiry, side, history));
 	}
 	return NULL;
 }
@@ -104,17 +136,15 @@ static double share(const struct inquiry *inquiry, const struct cause *cause, en
 }
 
 /* Of the causes whose share did not shrink, the one that added the most to a delay, or to the total. */
-static struct td_error *name_cause(struct td_comparison *comparison, struct td_difference *row)
+static struct td_error *name_cause(struct td_comparison *comparison, const struct inquiry *inquiry)
 {
-	td_scoped(inquiry) struct inquiry inquiry = { .row = row };
-	for (enum td_side side = TD_BEFORE; side < TD_SIDES; side++)
-		TD_TRY(read_side(&inquiry, &comparison->sides[side], side));
+	struct td_difference *row = inquiry->row;
 	double scale = strcmp(row->metric, "total") == 0
 			       ? 1
 			       : (double)row->counts[TD_AFTER] / (double)row->counts[TD_BEFORE];
 	double most = 0;
-	td_vec_each(cause, &inquiry.causes) {
-		double was = share(&inquiry, cause, TD_BEFORE), is = share(&inquiry, cause, TD_AFTER);
+	td_vec_each(cause, &inquiry->causes) {
+		double was = share(inquiry, cause, TD_BEFORE), is = share(inquiry, cause, TD_AFTER);
 		double growth = cause->times[TD_AFTER] - cause->times[TD_BEFORE] * scale;
 		if (is >= was - 1 && growth > most) {
 			most = growth;
@@ -128,9 +158,13 @@ static struct td_error *name_cause(struct td_comparison *comparison, struct td_d
 
 struct td_error *td_compare_causes(struct td_comparison *comparison)
 {
-	size_t named = 0;
+	td_scoped(inquiries) struct inquiries inquiries = { 0 };
 	td_vec_each(row, &comparison->rows)
-		if (row->latency && row->comm && row->change < TD_CHANGE_DOWN && named++ < MOST_ROWS)
-			TD_TRY(name_cause(comparison, row));
+		if (row->latency && row->comm && row->change < TD_CHANGE_DOWN && inquiries.count < MOST_ROWS)
+			inquiries.at[inquiries.count++].row = row;
+	for (enum td_side side = TD_BEFORE; side < TD_SIDES; side++)
+		TD_TRY(read_side(&inquiries, &comparison->sides[side], side));
+	td_vec_each(inquiry, &inquiries)
+		TD_TRY(name_cause(comparison, inquiry));
 	return NULL;
 }

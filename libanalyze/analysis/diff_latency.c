@@ -1,7 +1,8 @@
 /* Comparing each kind of latency, by comm and name: its middle, its tail, its worst case and its total. */
 #include "analysis/diff.h"
-#include "analysis/ranking.h"
 #include "analysis/significance.h"
+#include "analysis/thread_roles.h"
+#include "base/times.h"
 
 #include <math.h>
 
@@ -78,7 +79,8 @@ static struct td_error *add_sample(void *context, const struct td_sample *sample
 	size_t index = 0;
 	TD_TRY(find_group(groups, sample, &index));
 	struct group *group = &groups->all.at[index];
-	group->realtime |= td_is_realtime(sample->priority) && !td_is_bound_kernel_thread(sample->comm);
+	group->realtime |=
+		td_is_urgent(sample->priority, sample->comm) && !td_is_bound_kernel_thread(sample->comm);
 	if (groups->side == TD_BEFORE)
 		groups->worst_before = td_max(groups->worst_before, sample->dur);
 	group->totals[groups->side] += (double)sample->dur;
@@ -144,12 +146,23 @@ static bool is_more_telling(const struct td_difference *row, const struct td_dif
 		       TOTAL_RATIO * td_ratio(than->values[TD_BEFORE], than->values[TD_AFTER]);
 }
 
+static bool is_by_choice(const struct td_latency_kind *kind, const struct group *group)
+{
+	static const char *const calls[] = { "sleep", "poll", "select", "wait", "pause", "sigsuspend" };
+	if (strcmp(kind->name, "syscall") == 0 && group->name)
+		for (size_t i = 0; i < td_countof(calls); i++)
+			if (strstr(group->name, calls[i]))
+				return true;
+	return strcmp(kind->name, "sleep") == 0;
+}
+
 /* An ordinary thread can meet any delay that another one did, so it must go beyond those too. */
 static bool has_outlier(const struct groups *groups, const struct group *group)
 {
 	struct td_sorted before = sorted(group, TD_BEFORE), after = sorted(group, TD_AFTER);
 	int64_t worst = after.count ? td_sorted_at(after, 1) : 0;
-	if (!group->realtime && worst / TOTAL_RATIO < groups->worst_before)
+	if (is_by_choice(groups->kind, group) ||
+	    (!group->realtime && worst / TOTAL_RATIO < groups->worst_before))
 		return false;
 	if (!before.count)
 		return worst >= LONE_OUTLIER && group->comm;
@@ -176,16 +189,6 @@ static struct td_difference judge(const struct groups *groups, const struct grou
 		return best;
 	last.change = TD_CHANGE_OUTLIER;
 	return last;
-}
-
-static bool is_by_choice(const struct td_latency_kind *kind, const struct group *group)
-{
-	static const char *const calls[] = { "sleep", "poll", "select", "wait", "pause", "sigsuspend" };
-	if (strcmp(kind->name, "syscall") == 0 && group->name)
-		for (size_t i = 0; i < td_countof(calls); i++)
-			if (strstr(group->name, calls[i]))
-				return true;
-	return strcmp(kind->name, "sleep") == 0;
 }
 
 /* Waiting for a CPU is pure loss, the more so for a real-time thread. */

@@ -169,10 +169,18 @@ static struct td_error *read_events(struct loads *loads)
 
 struct td_error *td_compare_events(struct td_comparison *comparison)
 {
+	const struct td_diff_side *sides = comparison->sides;
+	for (size_t side = 0; side < TD_SIDES; side++)
+		if (sides[side].to <= sides[side].from)
+			return sides[!side].to <= sides[!side].from
+				       ? NULL
+				       : td_comparison_note(
+						 comparison,
+						 "Event rates were not compared: what is selected of %s takes no time.",
+						 sides[side].db->name);
 	td_scoped(loads) struct loads loads = { .comparison = comparison };
 	for (loads.side = TD_BEFORE; loads.side < TD_SIDES; loads.side++)
 		TD_TRY(read_events(&loads));
-	const struct td_diff_side *sides = comparison->sides;
 	td_vec_each(load, &loads.all) {
 		if (!load->counts[TD_BEFORE] && !load->counts[TD_AFTER])
 			continue;

@@ -1,6 +1,6 @@
 /* What other CPUs and threads did during long waits: real-time threads that hog, and CPUs that idle. */
 #include "analysis/finders.h"
-#include "analysis/ranking.h"
+#include "analysis/thread_roles.h"
 
 /* The slices of one CPU that can matter, each list in time order. */
 struct cpu_slices {
@@ -10,6 +10,7 @@ struct cpu_slices {
 
 struct machine {
 	TD_VEC(struct cpu_slices) cpus;
+	td_interrupts interrupts;
 };
 
 static void td_drop_machine(struct machine *machine)
@@ -19,6 +20,7 @@ static void td_drop_machine(struct machine *machine)
 		td_vec_free(&cpu->idle);
 	}
 	td_vec_free(&machine->cpus);
+	td_vec_free(&machine->interrupts);
 }
 
 /*
@@ -89,12 +91,14 @@ static struct td_error *read_machine(struct td_history *history, int64_t from, i
 	td_scoped(stmt) sqlite3_stmt *rows = NULL;
 	TD_TRY(select_slices(history, &rows));
 	TD_TRY(td_vec_extend(&machine->cpus, history->cpus.count));
+	bool has_realtime = false;
 	for (size_t i = 0; i < history->cpus.count; i++) {
 		machine->cpus.at[i].cpu = history->cpus.at[i].number;
 		TD_TRY(read_opening(history, &history->cpus.at[i], &machine->cpus.at[i]));
 		TD_TRY(read_cpu(rows, from, to, &machine->cpus.at[i]));
+		has_realtime |= machine->cpus.at[i].realtime.count > 0;
 	}
-	return NULL;
+	return has_realtime ? td_interrupts_read(history, from, to, &machine->interrupts) : NULL;
 }
 
 /* How one thread, or idleness, had a CPU during a wait. */
@@ -103,31 +107,54 @@ struct hold {
 	int64_t ts, time;
 };
 
-static int64_t overlap(const struct td_slice *slice, int64_t from, int64_t to)
+static struct td_stretch overlap(const struct td_slice *slice, int64_t cpu, const struct td_leg *leg)
 {
-	return td_time_sub(td_min(slice->end, to), td_max(slice->ts, from));
+	return (struct td_stretch){ cpu, slice->utid, td_max(slice->ts, leg->ts),
+				    td_min(slice->end, leg->end) };
 }
 
-/* Replace @most if a thread of @slices had more of @from to @to: in one slice, or in all if @added. */
-static struct td_error *find_hold(const td_slices *slices, int64_t cpu, int64_t from, int64_t to, bool added,
-				  struct hold *most)
+static int64_t net_time(const td_interrupts *pieces, const struct td_stretch *held)
 {
+	int64_t time = td_time_sub(held->to, held->from);
+	for (const struct td_interrupt *piece = NULL; (piece = td_interrupts_next(pieces, held, piece));)
+		time -= td_min(piece->end, held->to) - td_max(piece->ts, held->from);
+	return time;
+}
+
+/* Replace @most if a real-time thread had more of @cpu during @leg, in all and net of @interrupts. */
+static struct td_error *find_hog(const struct cpu_slices *cpu, const td_interrupts *interrupts,
+				 const struct td_leg *leg, struct hold *most)
+{
+	const td_slices *slices = &cpu->realtime;
 	td_scoped(vec) TD_VEC(struct hold) holds = { 0 };
-	size_t first = td_vec_bisect(slice, slices, slice->end <= from);
-	for (size_t i = first; i < slices->count && slices->at[i].ts < to; i++) {
-		const struct td_slice *slice = &slices->at[i];
-		struct hold next = { cpu, slice->utid, slice->priority, td_max(slice->ts, from), 0 };
+	size_t first = td_vec_bisect(slice, slices, slice->end <= leg->ts);
+	for (size_t i = first; i < slices->count && slices->at[i].ts < leg->end; i++) {
+		const struct td_stretch held = overlap(&slices->at[i], cpu->cpu, leg);
+		struct hold next = { cpu->cpu, held.holder, slices->at[i].priority, held.from, 0 };
 		struct hold *hold = &next;
 		td_vec_each(earlier, &holds)
-			if (earlier->utid == slice->utid)
+			if (earlier->utid == held.holder)
 				hold = earlier;
-		hold->time += overlap(slice, from, to);
+		hold->time += net_time(interrupts, &held);
 		if (hold->time > most->time)
 			*most = *hold;
-		if (added && hold == &next)
+		if (hold == &next)
 			TD_TRY(td_vec_push(&holds, next));
 	}
 	return NULL;
+}
+
+/* Replace @most if @cpu was idle for longer on end during @leg. */
+static void find_idle(const struct cpu_slices *cpu, const struct td_leg *leg, struct hold *most)
+{
+	const td_slices *slices = &cpu->idle;
+	size_t first = td_vec_bisect(slice, slices, slice->end <= leg->ts);
+	for (size_t i = first; i < slices->count && slices->at[i].ts < leg->end; i++) {
+		const struct td_stretch idle = overlap(&slices->at[i], cpu->cpu, leg);
+		int64_t time = td_time_sub(idle.to, idle.from);
+		if (time > most->time)
+			*most = (struct hold){ .cpu = cpu->cpu, .ts = idle.from, .time = time };
+	}
 }
 
 /* The longest holds of the CPU of @leg by a real-time thread, and of any other CPU by idleness. */
@@ -136,10 +163,23 @@ static struct td_error *find_holds(const struct machine *machine, const struct t
 {
 	td_vec_each(cpu, &machine->cpus) {
 		if (leg->cpu == TD_UNKNOWN || cpu->cpu == leg->cpu)
-			TD_TRY(find_hold(&cpu->realtime, cpu->cpu, leg->ts, leg->end, true, hog));
+			TD_TRY(find_hog(cpu, &machine->interrupts, leg, hog));
 		if (cpu->cpu != leg->cpu)
-			TD_TRY(find_hold(&cpu->idle, cpu->cpu, leg->ts, leg->end, false, idle));
+			find_idle(cpu, leg, idle);
 	}
+	return NULL;
+}
+
+/* While a thread's own CPU has yet to leave idle, another idle one would have been no better a choice. */
+static struct td_error *skip_idle_start(struct td_history *history, struct td_leg *leg)
+{
+	td_scoped(vec) td_slices first = { 0 };
+	TD_TRY(td_history_slices(history, leg->cpu, leg->ts, td_time_add(leg->ts, 1), &first));
+	struct td_who holder = { 0 };
+	if (first.count)
+		TD_TRY(td_history_who(history, first.at[0].utid, leg->ts, &holder));
+	if (holder.is_idle)
+		leg->ts = first.at[0].end;
 	return NULL;
 }
 
@@ -174,7 +214,7 @@ static struct td_error *report_hog(const struct td_search *search, const struct 
 	struct td_who hog;
 	TD_TRY(td_history_who(search->history, hold->utid, wait->end, &hog));
 	enum td_severity severity =
-		td_is_realtime(wait->priority) ? TD_SEVERITY_CRITICAL : TD_SEVERITY_WARNING;
+		td_is_urgent(wait->priority, wait->comm) ? TD_SEVERITY_CRITICAL : TD_SEVERITY_WARNING;
 	struct td_finding *finding, occurrence = occurrence_in(wait, TD_FINDING_RT_HOG, severity, hold);
 	TD_TRY(td_findings_count(search->findings, &occurrence, hog.comm, &finding));
 	if (!finding)
@@ -182,9 +222,8 @@ static struct td_error *report_hog(const struct td_search *search, const struct 
 	td_scoped(words) struct td_words words = { 0 };
 	td_buf_printf(&words.text, TD_WHO ", priority ", td_who_of(&hog));
 	td_put_priority(&words.text, hold->priority);
-	td_buf_printf(&words.text,
-		      ", held CPU %" PRId64 " for %s, with its interrupts, while " TD_WHO " waited for it.",
-		      hold->cpu, td_dur_of(search->history, hold->time), td_who_of(finding));
+	td_buf_printf(&words.text, ", held CPU %" PRId64 " for %s while " TD_WHO " waited for it.", hold->cpu,
+		      td_dur_of(search->history, hold->time), td_who_of(finding));
 	return tell_wait(search, wait, finding, &words);
 }
 
@@ -212,14 +251,17 @@ static struct td_error *examine(const struct td_search *search, const struct mac
 	struct hold hog = { 0 }, idle = { 0 };
 	TD_TRY(find_holds(machine, &(struct td_leg){ TD_UNKNOWN, wait->queued, wait->end, false }, &hog,
 			  &idle));
-	if (hog.time < TD_SHORTEST_HOG && idle.time < TD_SHORTEST_IDLE_WAIT)
+	bool idles = idle.time >= TD_SHORTEST_IDLE_WAIT;
+	if (hog.time < TD_SHORTEST_HOG && !idles)
 		return NULL;
 	hog = idle = (struct hold){ 0 };
 	td_scoped(vec) td_route route = { 0 };
 	TD_TRY(td_history_route(search->history, wait, &route));
 	td_vec_each(leg, &route) {
 		leg->ts = td_max(leg->ts, wait->queued);
-		if (leg->cpu != TD_UNKNOWN)
+		if (leg->cpu != TD_UNKNOWN && idles)
+			TD_TRY(skip_idle_start(search->history, leg));
+		if (leg->cpu != TD_UNKNOWN && leg->ts < leg->end)
 			TD_TRY(find_holds(machine, leg, &hog, &idle));
 	}
 	if (hog.time >= TD_SHORTEST_HOG)

@@ -3,7 +3,7 @@
  * running by a third, which is also less urgent than the sleeper.
  */
 #include "analysis/finders.h"
-#include "analysis/ranking.h"
+#include "analysis/thread_roles.h"
 
 struct inversion {
 	const struct td_sleep *sleep;
@@ -104,7 +104,7 @@ static struct td_error *report(const struct td_search *search, const struct td_e
 
 /*
  * A sleep for work looks like one for a lock. So a tenth of the sleep is enough only with a sign of a lock,
- * or where the third thread's priority lies between the two; otherwise it takes half.
+ * or where the call is unknown and the third thread's priority lies between the two; otherwise it takes half.
  */
 static struct td_error *judge(const struct td_search *search, const struct td_explanation *explanation,
 			      const struct td_sleep *sleep)
@@ -116,17 +116,18 @@ static struct td_error *judge(const struct td_search *search, const struct td_ex
 	    (!search->history->ticks && inversion.time < TD_SHORTEST_INVERSION))
 		return NULL;
 	TD_TRY(find_place(search->history, explanation->delay.utid, &inversion));
-	if (inversion.on_lock || inversion.culprit->priority < inversion.culprit->waiter_priority)
-		return report(search, explanation, &inversion, TD_SEVERITY_CRITICAL);
-	return inversion.time < length / 2 ? NULL
-					   : report(search, explanation, &inversion, TD_SEVERITY_WARNING);
+	bool between = inversion.culprit->priority < inversion.culprit->waiter_priority;
+	if (inversion.time < length / 2 && !inversion.on_lock && (inversion.place || !between))
+		return NULL;
+	return report(search, explanation, &inversion,
+		      inversion.on_lock || between ? TD_SEVERITY_CRITICAL : TD_SEVERITY_WARNING);
 }
 
 struct td_error *td_find_inversions(const struct td_search *search, const struct td_ledger *ledger)
 {
 	const struct td_explanation *explanation = ledger->explanation;
 	td_vec_each(sleep, &ledger->sleeps)
-		if (td_is_realtime(sleep->priority) && sleep->state.name &&
+		if (td_is_urgent(sleep->priority, explanation->comm) && sleep->state.name &&
 		    !td_sleep_is_idle(sleep->state.name, explanation->comm))
 			TD_TRY(judge(search, explanation, sleep));
 	return NULL;

@@ -65,7 +65,7 @@ struct td_error *td_find_late_timer(const struct td_search *search, const struct
 		return NULL;
 
 	td_scoped(words) struct td_words words = { 0 };
-	td_buf_printf(&words.text, "The timer of " TD_WHO " was due, and did not fire for %s",
+	td_buf_printf(&words.text, "The timer that woke " TD_WHO " was due, and did not fire for %s",
 		      td_who_of(explanation), td_dur_of(history, late->dur));
 	if (part->pid == 0)
 		td_buf_printf(&words.text, ", while CPU %" PRId64 " was idle", part->cpu);

@@ -68,7 +68,7 @@ static struct td_error *search_inversions(const struct td_search *search, const 
 	struct td_history *history = search->history;
 	td_scoped(vec) td_delays suspects = { 0 };
 	td_vec_each(wait, waits)
-		if (td_is_realtime(wait->priority) && !wait->by_timer && wait->waker != TD_UNKNOWN)
+		if (td_is_urgent(wait->priority, wait->comm) && !wait->by_timer && wait->waker != TD_UNKNOWN)
 			TD_TRY(suspect_sleep(history, wait, &suspects));
 	td_vec_sort(&suspects, td_longest_delay_first);
 	int64_t limit = history->effort + MOST_EFFORT;
@@ -100,7 +100,7 @@ static struct td_error *list_late_timers(const struct td_search *search, const t
 		delay.dur = td_time_sub(wait->ts, wait->due);
 		bool sampled =
 			search->history->tables[TD_EVENT_TIMERLAT] && td_is_bound_kernel_thread(wait->comm);
-		if (td_is_realtime(wait->priority) && delay.dur >= TD_LATE_TIMER && !sampled)
+		if (td_is_urgent(wait->priority, wait->comm) && delay.dur >= TD_LATE_TIMER && !sampled)
 			TD_TRY(td_vec_push(late, delay));
 	}
 	td_vec_sort(late, td_longest_delay_first);

@@ -171,6 +171,14 @@ struct td_error *td_history_run(struct td_history *history, enum td_history_quer
 	return td_sql_bind(history->queries[query], values, count);
 }
 
+bool td_history_shares_clock(const struct td_history *history, int64_t buffer_id)
+{
+	for (const char *at = history->same_clock; at && at[1] != ')'; at = strchr(at + 1, ','))
+		if (strtoll(at + 1, NULL, 10) == buffer_id)
+			return true;
+	return false;
+}
+
 bool td_history_has_loss(const struct td_history *history, int64_t from, int64_t to)
 {
 	td_vec_each(loss, &history->losses)

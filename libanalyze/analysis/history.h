@@ -19,6 +19,7 @@ enum td_history_query {
 	TD_QUERY_SPAN,
 	TD_QUERY_COMPLETION,
 	TD_QUERY_INTERRUPTS,
+	TD_QUERY_TIMERLAT,
 	TD_HISTORY_QUERIES,
 };
 
@@ -92,6 +93,8 @@ struct td_error *td_history_run(struct td_history *history, enum td_history_quer
 /** A column's text, kept until the history is closed; equal texts have one address. NULL for NULL. */
 struct td_error *td_history_text(struct td_history *history, sqlite3_stmt *row, int column,
 				 const char **text);
+/** Whether the times of this buffer compare with the history's. */
+bool td_history_shares_clock(const struct td_history *history, int64_t buffer_id);
 /** Whether any CPU's events are missing between @from and @to. */
 bool td_history_has_loss(const struct td_history *history, int64_t from, int64_t to);
 

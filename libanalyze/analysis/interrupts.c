@@ -105,3 +105,24 @@ struct td_error *td_interrupts_read(struct td_history *history, int64_t from, in
 	}
 	return cut_pieces(&open, &at, INT64_MAX, pieces);
 }
+
+/* A real-time kernel preempts soft interrupts, so one may be open while another thread has the CPU. */
+static bool is_preempted(const struct td_interrupt *interrupt, int64_t holder)
+{
+	return interrupt->kind == TD_SPAN_SOFTIRQ && holder != TD_UNKNOWN && interrupt->utid != TD_UNKNOWN &&
+	       interrupt->utid != holder;
+}
+
+const struct td_interrupt *td_interrupts_next(const td_interrupts *pieces, const struct td_stretch *stretch,
+					      const struct td_interrupt *last)
+{
+	int64_t cpu = stretch->cpu;
+	size_t i =
+		last ? (size_t)(last - pieces->at) + 1
+		     : td_vec_bisect(piece, pieces,
+				     piece->cpu < cpu || (piece->cpu == cpu && piece->end <= stretch->from));
+	for (; i < pieces->count && pieces->at[i].cpu == cpu && pieces->at[i].ts < stretch->to; i++)
+		if (!is_preempted(&pieces->at[i], stretch->holder))
+			return &pieces->at[i];
+	return NULL;
+}

@@ -29,3 +29,12 @@ struct td_error *td_interrupt_read(struct td_history *history, sqlite3_stmt *row
 /** Fill the empty @pieces with those that overlap @from to @to, by CPU and then by time. */
 struct td_error *td_interrupts_read(struct td_history *history, int64_t from, int64_t to,
 				    td_interrupts *pieces);
+
+/** A time in which the thread @holder, which may be TD_UNKNOWN, had a CPU. */
+struct td_stretch {
+	int64_t cpu, holder, from, to;
+};
+
+/** The one of @pieces that took time from @stretch next after @last, or first if that is NULL; or NULL. */
+const struct td_interrupt *td_interrupts_next(const td_interrupts *pieces, const struct td_stretch *stretch,
+					      const struct td_interrupt *last);

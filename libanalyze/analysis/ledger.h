@@ -63,6 +63,8 @@ struct td_error *td_charge_holders(struct td_ledger *ledger, int64_t until, int6
  */
 struct td_error *td_charge_life(struct td_ledger *ledger, int64_t until, int64_t utid,
 				const struct td_link *via);
+/** If @wait led to a sample of timerlat, set when its timer was due. */
+struct td_error *td_timerlat_date(struct td_history *history, struct td_wait *wait);
 /** Charge all of a delay of the kind TD_DELAY_TIMERLAT. */
 struct td_error *td_charge_timerlat(struct td_ledger *ledger);
 

@@ -5,8 +5,6 @@
 #include "analysis/ranking.h"
 #include "base/times.h"
 
-#include <ctype.h>
-
 /* A few seconds of work. Only a large trace whose chains all stall very little comes near it. */
 static const int64_t MOST_EFFORT = 5000000;
 
@@ -44,19 +42,6 @@ struct td_error *td_chain_stall(struct td_history *history, int64_t utid, const 
 {
 	return add_stall(history, &(struct chain){ .utid = utid }, sleep->waker, sleep->ts, sleep->end,
 			 stalled);
-}
-
-bool td_is_bound_kernel_thread(const char *comm)
-{
-	const char *slash = comm ? strchr(comm, '/') : NULL;
-	return slash && isdigit((unsigned char)slash[1]);
-}
-
-bool td_sleep_is_idle(const char *state, const char *comm)
-{
-	if (state[0] == 'S')
-		return td_is_bound_kernel_thread(comm);
-	return state[0] != 'D';
 }
 
 static struct td_error *list_sleeps(const struct td_ranking *ranking, td_delays *sleeps)
@@ -101,7 +86,7 @@ static struct td_error *list_sleeps(const struct td_ranking *ranking, td_delays 
 static bool is_selected(const struct td_delay_query *query, const struct td_wait *wait)
 {
 	return wait->utid != TD_UNKNOWN && !wait->cut &&
-	       (!query->realtime || td_is_realtime(wait->priority)) &&
+	       (!query->realtime || td_is_urgent(wait->priority, wait->comm)) &&
 	       td_ranges_hold(&query->scope->cpus, wait->cpu) &&
 	       td_scope_has_comm(query->scope, wait->comm ? wait->comm : "");
 }

@@ -77,7 +77,8 @@ struct td_error *td_rank_waits(struct td_ranking *ranking)
 		struct td_wait wait;
 		TD_TRY(td_wait_read(history, rows, &wait));
 		struct td_delay delay = td_delay_from_wait(&wait);
-		if (td_scope_overlaps(scope, delay.ts, delay.dur))
+		if (td_scope_overlaps(scope, delay.ts, delay.dur) &&
+		    (!ranking->query->realtime || td_is_urgent(wait.priority, wait.comm)))
 			TD_TRY(td_ranking_offer(ranking,
 						&(struct td_candidate){ delay, wait.ts, wait.priority }));
 		if (ranking->bar != bound_bar) {

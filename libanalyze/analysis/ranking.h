@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/history.h"
+#include "analysis/thread_roles.h"
 
 struct td_candidate {
 	struct td_delay delay;
@@ -30,7 +31,3 @@ struct td_delay td_delay_from_wait(const struct td_wait *wait);
 /** Add to *@stalled how long the waker of @sleep, or its own wakers, waited for a CPU meanwhile. */
 struct td_error *td_chain_stall(struct td_history *history, int64_t utid, const struct td_state *sleep,
 				int64_t *stalled);
-/** Whether the kernel gave this name to a thread of one CPU or interrupt: "ksoftirqd/0", "irq/24-eth0". */
-bool td_is_bound_kernel_thread(const char *comm);
-/** Whether a sleep is a kernel thread's wait for work, which delays nobody. */
-bool td_sleep_is_idle(const char *state, const char *comm);

@@ -48,6 +48,29 @@ struct td_error *td_rank_timerlat(struct td_ranking *ranking)
 	return error;
 }
 
+struct td_error *td_timerlat_date(struct td_history *history, struct td_wait *wait)
+{
+	const char *table = history->tables[TD_EVENT_TIMERLAT];
+	if (!table || history->ticks || wait->by_timer || wait->utid == TD_UNKNOWN || wait->open)
+		return NULL;
+	struct td_state run;
+	TD_TRY(td_history_state(history, wait->utid, wait->end, &run));
+	sqlite3_stmt **row = &history->queries[TD_QUERY_TIMERLAT];
+	if (!*row)
+		TD_TRY(td_sql_prepare(history->db->sqlite, row,
+				      "SELECT ts - timer_latency FROM \"%w\" WHERE ts BETWEEN ?2 AND ?3 AND "
+				      "context = 1 AND common_utid = ?1 AND buffer_id IN %s ORDER BY ts",
+				      table, history->same_clock));
+	TD_TRY(td_history_run(history, TD_QUERY_TIMERLAT,
+			      TD_ROW(td_integer(wait->utid), td_integer(wait->end), td_integer(run.end))));
+	struct td_error *error = NULL;
+	if (td_sql_next(*row, &error) && sqlite3_column_int64(*row, 0) <= wait->ts) {
+		wait->due = sqlite3_column_int64(*row, 0);
+		wait->by_timer = true;
+	}
+	return error;
+}
+
 /* When the timer's interrupt took its sample, and whom it interrupted; TD_UNKNOWN if that is missing. */
 static struct td_error *find_interrupt_sample(struct td_ledger *ledger, int64_t *ts, int64_t *utid)
 {

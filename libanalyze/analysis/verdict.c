@@ -38,6 +38,15 @@ static bool stays_on_one_cpu(const struct td_explanation *explanation)
 	return explanation->cpu != TD_UNKNOWN;
 }
 
+/* Whether the delay is a wait that counts from a timer's due time. */
+static bool starts_when_due(const struct td_ledger *ledger)
+{
+	const struct td_delay *delay = &ledger->explanation->delay;
+	return delay->kind == TD_DELAY_WAIT && ledger->waits.count &&
+	       ledger->waits.at[ledger->waits.count - 1].due == delay->ts &&
+	       ledger->waits.at[ledger->waits.count - 1].ts > delay->ts;
+}
+
 static void put_headline(struct verdict *verdict)
 {
 	const struct td_delay *delay = &verdict->explanation->delay;
@@ -54,7 +63,7 @@ static void put_headline(struct verdict *verdict)
 		td_buf_printf(out, ": a window of %s", dur.text);
 	else if (delay->kind == TD_DELAY_SLEEP)
 		td_buf_printf(out, " was off the CPU for %s", dur.text);
-	else if (delay->kind == TD_DELAY_TIMERLAT || (ledger->sleeps.count && !delay->unfinished))
+	else if (delay->kind == TD_DELAY_TIMERLAT || (starts_when_due(ledger) && !delay->unfinished))
 		td_buf_printf(out, " ran on CPU %" PRId64 " %s after its timer was due", delay->cpu,
 			      dur.text);
 	else if (stays_on_one_cpu(verdict->explanation))
@@ -191,8 +200,8 @@ static struct td_error *put_doubt(struct verdict *verdict, const struct td_culpr
 	if (part->cause == TD_CAUSE_THREAD && td_is_realtime(part->waiter_priority) &&
 	    part->priority > part->waiter_priority)
 		td_buf_puts(&verdict->text,
-			    " That thread came on as the less urgent one: it had preemption off or "
-			    "changed its priority, or there was throttling or a stall.");
+			    " Yet that thread was less urgent, so it could not be preempted, a priority "
+			    "changed meanwhile, or there was throttling or a stall.");
 	if (part->cause == TD_CAUSE_IDLE)
 		td_buf_puts(&verdict->text,
 			    " The trace cannot tell a slow exit from idle from throttling or a stall.");
@@ -221,6 +230,35 @@ static void put_stall(struct verdict *verdict)
 	if (delay->kind == TD_DELAY_SLEEP && stalled && !reaches(verdict, stalled, STANDS_OUT))
 		td_buf_printf(&verdict->text, " Only %s (%s) was spent waiting for a CPU.",
 			      td_dur_of(verdict->history, stalled), td_share_text(stalled, delay->dur).text);
+}
+
+/* A periodic thread that overruns asks for a time that has passed, and the timer is not to blame for that. */
+static void put_overrun(struct verdict *verdict)
+{
+	const struct td_ledger *ledger = verdict->ledger;
+	if (!starts_when_due(ledger))
+		return;
+	int64_t left = ledger->waits.at[ledger->waits.count - 1].ts;
+	if (ledger->sleeps.count && ledger->sleeps.at[ledger->sleeps.count - 1].state.end == left)
+		left = ledger->sleeps.at[ledger->sleeps.count - 1].state.ts;
+	int64_t behind = td_time_sub(left, verdict->explanation->delay.ts);
+	if (behind > 0 && reaches(verdict, behind, WORTH_A_WORD))
+		td_buf_printf(&verdict->text,
+			      " It had fallen behind: the timer was %s overdue when it went to sleep on it.",
+			      td_dur_of(verdict->history, behind));
+}
+
+static void put_inversion(struct verdict *verdict, const struct td_finding *inversion)
+{
+	struct td_buf *out = &verdict->text;
+	bool sure = inversion->severity == TD_SEVERITY_CRITICAL;
+	td_buf_puts(out, sure ? " " : " Unless it waited for work, ");
+	if (reaches(verdict, inversion->dur, WORTH_A_WORD))
+		td_buf_printf(out, "%s is a priority inversion.", sure ? "This" : "this");
+	else
+		td_buf_printf(out, "%s priority inversion took %s (%s).", sure ? "A" : "a",
+			      td_dur_of(verdict->history, inversion->dur),
+			      td_share_text(inversion->dur, verdict->explanation->delay.dur).text);
 }
 
 static void put_caveats(struct verdict *verdict)
@@ -257,10 +295,8 @@ struct td_error *td_write_verdict(const struct td_ledger *ledger)
 		td_buf_puts(&verdict.text, "It took no time.");
 	td_vec_each(finding, &explanation->findings.list)
 		if (finding->kind == TD_FINDING_PRIORITY_INVERSION)
-			td_buf_puts(&verdict.text,
-				    finding->severity == TD_SEVERITY_CRITICAL
-					    ? " This is a priority inversion."
-					    : " Unless it waited for work, this is a priority inversion.");
+			put_inversion(&verdict, finding);
+	put_overrun(&verdict);
 	put_stall(&verdict);
 	put_caveats(&verdict);
 	return td_keep_words(&explanation->arena, &verdict.text, &explanation->verdict);

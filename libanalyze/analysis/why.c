@@ -111,6 +111,9 @@ static struct td_error *explain_absence(const struct question *question)
 		return td_error_new(TD_E_NOT_FOUND,
 				    "no scheduling events to explain a delay with; record them with "
 				    "trace-cmd record -e sched -e irq -e timer");
+	if (question->scope->buffer_id != TD_UNKNOWN && question->scope->buffer_id != history->buffer_id)
+		return td_error_new(TD_E_NOT_FOUND,
+				    "scheduling was taken from another buffer; leave --buffer out");
 	td_scoped(vec) utid_list utids = { 0 };
 	TD_TRY(list_threads(question, INT64_MIN, INT64_MAX, &utids));
 	if (!utids.count)

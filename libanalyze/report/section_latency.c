@@ -1,4 +1,5 @@
 /* How long threads waited for a CPU: real-time threads first. */
+#include "analysis/thread_roles.h"
 #include "report/measure.h"
 
 #include <inttypes.h>
@@ -65,18 +66,23 @@ static struct td_error *watch(void *context, const struct td_sample *sample)
 	if (sample->quality == TD_SAMPLE_CUT || sample->open)
 		return NULL;
 	size_t column = column_of(watcher->reporter, sample->ts);
-	struct peak *peak = &watcher->peaks[td_is_realtime(sample->priority)][column];
+	struct peak *peak = &watcher->peaks[td_is_urgent(sample->priority, sample->comm)][column];
 	if (sample->dur <= peak->dur)
 		return NULL;
 	*peak = (struct peak){ sample->ts, sample->dur, sample->pid, sample->comm };
 	return td_keep_text(&watcher->texts, &peak->comm);
 }
 
+static bool is_urgent(const struct td_group *group)
+{
+	return td_is_urgent(group->priority, group->comm);
+}
+
 /** A wait that never ended counts for as long as it had lasted, or a starving thread would come last. */
 static int realtime_then_worst(const void *left, const void *right)
 {
 	const struct td_group *a = left, *b = right;
-	return td_compare(td_is_realtime(b->priority), td_is_realtime(a->priority))
+	return td_compare(is_urgent(b), is_urgent(a))
 		       ?: td_compare(td_max(b->figures.max, b->figures.open_max),
 				     td_max(a->figures.max, a->figures.open_max))
 				  ?: td_compare(a->utid, b->utid);
@@ -88,7 +94,7 @@ static void rank(struct td_measure *measure, size_t rows)
 	struct td_groups *groups = &measure->request.groups;
 	td_vec_sort(&groups->all, realtime_then_worst);
 	size_t realtime = 0;
-	while (realtime < groups->all.count && td_is_realtime(groups->all.at[realtime].priority))
+	while (realtime < groups->all.count && is_urgent(&groups->all.at[realtime]))
 		realtime++;
 	size_t shown = td_min(realtime, rows);
 	for (size_t i = realtime; i < td_min(groups->all.count, realtime + rows); i++) {

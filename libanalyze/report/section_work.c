@@ -79,25 +79,41 @@ static bool has_samples(const struct td_groups *groups)
 	return false;
 }
 
-static struct td_error *add_section(struct td_reporter *reporter, const struct section *section)
+/* Those of the section's works from @work on that have samples. The first to be added goes in the summary. */
+static struct td_error *add_others(struct td_reporter *reporter, const struct section *section,
+				   const struct work *work, bool *filled)
 {
-	bool started = !section->optional;
-	if (started)
-		td_document_section(reporter->document, section->key, section->title);
-	for (const struct work *work = section->works; work->kind; work++) {
+	for (; work->kind; work++) {
 		td_scoped(measure) struct td_measure measure = { work->kind, work->by, work->sort,
 								 work->self };
 		TD_TRY(td_measure_run(reporter, &measure));
-		bool leads = work == section->works && !section->optional;
-		if (leads && !measure.recorded) {
-			td_measure_add_lack(reporter, &measure);
-		} else if (leads || has_samples(&measure.request.groups)) {
-			if (!started)
-				td_document_section(reporter->document, section->key, section->title);
-			TD_TRY(add_work(reporter, work, &measure, leads || !started));
-			started = true;
-		}
+		if (!has_samples(&measure.request.groups))
+			continue;
+		if (section->optional && !*filled)
+			td_document_section(reporter->document, section->key, section->title);
+		TD_TRY(add_work(reporter, work, &measure, !*filled));
+		*filled = true;
 	}
+	return NULL;
+}
+
+static struct td_error *add_section(struct td_reporter *reporter, const struct section *section)
+{
+	const struct work *lead = section->works;
+	bool filled = false;
+	if (section->optional)
+		return add_others(reporter, section, lead, &filled);
+	td_document_section(reporter->document, section->key, section->title);
+	td_scoped(measure) struct td_measure measure = { lead->kind, lead->by, lead->sort, lead->self };
+	TD_TRY(td_measure_run(reporter, &measure));
+	filled = measure.recorded;
+	if (filled)
+		TD_TRY(add_work(reporter, lead, &measure, true));
+	TD_TRY(add_others(reporter, section, lead + 1, &filled));
+	if (!filled)
+		td_measure_add_lack(reporter, &measure);
+	else if (!measure.recorded)
+		td_document_text(reporter->document, "The trace has no %s.", lead->noun);
 	return NULL;
 }
 

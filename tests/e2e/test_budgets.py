@@ -220,3 +220,12 @@ def test_junit(imported, tmp_path):
     assert [(case.get("name"), case[0].tag) for case in suite] == list(
         zip(budgets, ["system-out", "failure", "error"]))
     assert "<b>bold</b>" in suite[1][0].text
+
+
+def test_unfinished_waits_can_add_up_to_a_total(tmp_path):
+    script = audio()
+    script.wake(200 * MS, 10)
+    script.mark(203 * MS)
+    trace = script.write(tmp_path / "unfinished.dat")
+    judge(trace, "wakeup total<8.1ms", status=MET)
+    judge(trace, "wakeup total<8ms", status=UNKNOWN)

@@ -116,3 +116,21 @@ def test_counters_are_paired_by_run_and_by_unit(tmp_path):
                                              f"5,{unit},task-clock,9,100.00,,\n" for faults in (10, 99)))
     rows = run_json("tddiff", tmp_path / "before.csv", tmp_path / "after.csv", "--all")
     assert sorted((row["name"], row["percent"]) for row in rows) == [("page-faults", 0), ("page-faults (2)", 0)]
+
+
+def test_a_name_is_not_a_pattern_and_a_long_sleep_is_no_outlier(tmp_path):
+    victim, hog = Actor(5, "mix[0]", 19), Actor(6, "scanner", 9)
+
+    def record(name, last_wait, last_sleep):
+        stage = Stage(victim)
+        at = MS
+        for sleep, wait in [(MS, 20 * US)] * 9 + [(last_sleep, last_wait)]:
+            stage.switch(at, 0, "S", hog)
+            stage.wake(at + sleep, 0, victim, "irq")
+            stage.switch(at + sleep + wait, 0, "R", victim)
+            at += sleep + wait + 10 * US
+        return stage.write(tmp_path, name)
+
+    before, after = record("before.dat", 20 * US, MS), record("after.dat", 5 * MS, 50 * MS)
+    outliers = [row for row in run_json("tddiff", before, after, "--comm", "mix*") if row["change"] == "outlier"]
+    assert [(row["kind"], row["comm"], row["cause"]) for row in outliers] == [("wakeup", "mix[0]", "thread scanner")]

@@ -10,6 +10,7 @@ import subprocess
 import pytest
 
 from support.reports import MS, RUNNABLE, START, Script, planted_names, report
+from support.stage import IDLE, TIMER, Stage
 from support.tools import BUILD, ROOT, query, recording, run, run_json, value
 from support.tracedat import Trace
 
@@ -240,3 +241,10 @@ def test_an_output_that_cannot_be_written_fails_whatever_the_budgets_say(importe
     done = run("tdreport", imported("inversion.dat"), "-o", tmp_path / "missing/r.html",
                "--budget", "wakeup max<1ns", status=1)
     assert "missing/r.html" in done.stderr
+
+
+def test_soft_interrupts_alone_fill_their_section(tmp_path):
+    stage = Stage(IDLE)
+    stage.softirq(1000, 0, "entry", TIMER)
+    stage.softirq(3000, 0, "exit", TIMER)
+    assert "Interrupts: 1 soft interrupt; the longest took 2.00 us" in run("tdreport", stage.write(tmp_path)).stdout

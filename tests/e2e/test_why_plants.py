@@ -298,3 +298,76 @@ def test_the_ranking_finds_the_true_worst_of_a_simulation(tmp_path, seed):
     delays = run_json("tdwhy", trace, "--worst", 150, "--from", seconds(begin), "--to", seconds(end))
     assert [delay["stalled"] for delay in delays] == sorted(incidents.values(), reverse=True)[:150]
     assert any(delay["kind"] == "sleep" for delay in delays)
+
+
+def test_a_hog_is_not_blamed_for_interrupts(tmp_path):
+    stage = Stage(A, B)
+    for cpu, waiter, hog, interrupted in [(0, A, URGENT, 2 * MS), (1, B, MIDDLE, 7 * MS)]:
+        stage.switch(1 * MS, cpu, "R+", hog)
+        stage.irq(2 * MS, cpu, "eth0", interrupted)
+        stage.switch(11 * MS, cpu, "S", waiter)
+    assert {cause: each["dur"] for cause, each in findings(stage, tmp_path).items()} == {
+        "rt_hog:mixer": 8 * MS, "long_handler:eth0": 7 * MS}
+
+
+def test_a_slow_exit_from_idle_is_no_matter_of_affinity(tmp_path):
+    stage = Stage(A, B)
+    stage.switch(10, 0, "S", IDLE)
+    stage.switch(10, 1, "S", IDLE)
+    stage.wake(1 * MS, 0, A, "irq")
+    stage.switch(9 * MS, 0, "R", A)
+    assert not findings(stage, tmp_path)
+
+
+def test_an_overrun_is_told_from_a_late_timer(tmp_path):
+    stage = Stage(URGENT)
+    stage.set_timer(9 * MS, 0, due=1 * MS)
+    stage.switch(9 * MS + 10 * US, 0, "S", IDLE)
+    stage.fire_timer(9 * MS + 20 * US, 0, URGENT)
+    stage.switch(9 * MS + 30 * US, 0, "R", URGENT)
+    delay = explain(stage, tmp_path, URGENT)
+    assert parts(delay, "cause") == {("running",): 8010 * US, ("timer_late",): 10 * US, ("idle",): 10 * US}
+    assert "8.01 ms overdue" in delay["verdict"] and not delay["findings"]
+
+
+def test_a_slight_inversion_is_not_the_verdict(tmp_path):
+    verdict = explain(contend(URGENT, HUMBLE, B, "D", intrusion=1200 * US), tmp_path, URGENT)["verdict"]
+    assert "A priority inversion took 1.20 ms (12%)" in verdict and "This is" not in verdict
+
+
+@pytest.mark.parametrize("call, found", [(202, True), (0, False)], ids=["futex", "read"])
+def test_a_short_stall_while_waiting_for_data_is_no_inversion(tmp_path, call, found):
+    stage = Stage(URGENT)
+    stage.event(900 * US, 0, "sys_enter", id=call)
+    stage.switch(1 * MS, 0, "S", HUMBLE)
+    stage.switch(2 * MS, 0, "R+", MIDDLE)
+    stage.switch(4 * MS, 0, "S", HUMBLE)
+    stage.wake(11 * MS, 0, URGENT)
+    stage.switch(11 * MS, 0, "R", URGENT)
+    stage.event(12 * MS, 0, "sys_exit", id=call)
+    assert ("priority_inversion:mixer" in findings(stage, tmp_path)) == found
+
+
+def test_the_kernels_housekeepers_do_not_count_as_real_time(tmp_path):
+    housekeeper, player = Actor(32, "rcuc/0", 98), Actor(33, "player", 98)
+    stage = Stage(housekeeper, player)
+    for cpu, waiter, hog, end in [(0, housekeeper, URGENT, 30 * MS), (1, player, MIDDLE, 20 * MS)]:
+        stage.switch(1 * MS, cpu, "R+", hog)
+        stage.switch(end, cpu, "S", waiter)
+    assert {cause: each["severity"] for cause, each in findings(stage, tmp_path).items()} == {
+        "rt_hog:mixer": "warning", "rt_hog:encoder": "critical"}
+    assert [each["comm"] for each in run_json("tdwhy", stage.write(tmp_path), "--realtime", "--worst", 5)] == ["player"]
+
+
+def test_timerlats_late_timer_shows_however_it_is_asked_for(tmp_path):
+    tracer = Actor(31, "timerlat/0", 4)
+    stage = Stage(tracer)
+    stage.switch(100, 0, "S", B)
+    stage.event(1500, 0, "timerlat", "irq", seqnum=1, context=0, timer_latency=500)
+    stage.wake(1500, 0, tracer, "irq")
+    stage.switch(1800, 0, "R", tracer)
+    stage.event(1850, 0, "timerlat", seqnum=1, context=1, timer_latency=850)
+    assert parts(explain(stage, tmp_path, tracer, at=1200)) == {
+        ("timer", "timerlat/0"): 900, ("timer_late", "beta"): 500, ("thread", "beta"): 300}
+    done = run("tdreport", stage.write(tmp_path), "--budget", "timerlat max<600ns", status=4)
+    assert "500 ns: timer late, under beta (12)" in done.stdout
