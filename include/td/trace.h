@@ -28,7 +28,7 @@ TD_API struct td_error *td_trace_open(const char *path, const struct td_trace_op
 TD_API void td_trace_close(struct td_trace *trace);
 
 TD_API unsigned td_trace_cpu_count(const struct td_trace *trace);
-/** The size of the traced kernel's long: 4 or 8. */
+/** The size of the traced kernel's long: 4 or 8, or 0 for a text trace, which does not tell. */
 TD_API unsigned td_trace_long_size(const struct td_trace *trace);
 TD_API bool td_trace_is_big_endian(const struct td_trace *trace);
 /** Buffer 0 is the top one, and the others are instances. */

@@ -61,6 +61,14 @@ struct td_error *td_catalog_add(struct td_catalog *catalog, const char *system, 
 	return NULL;
 }
 
+struct td_error *td_catalog_put(struct td_catalog *catalog, const struct td_event_type *type,
+				const struct td_event_type **added)
+{
+	TD_TRY(add_entry(catalog, *type));
+	*added = &catalog->by_id.at[type->id]->type;
+	return td_catalog_parse(catalog, type->id);
+}
+
 struct td_error *td_catalog_parse(struct td_catalog *catalog, uint16_t id)
 {
 	if (!has_id(catalog, id)) {

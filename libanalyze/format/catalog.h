@@ -24,6 +24,9 @@ struct td_catalog {
  */
 struct td_error *td_catalog_add(struct td_catalog *catalog, const char *system, struct td_bytes text,
 				const struct td_event_type **added);
+/** Add a copy of a whole @type that has no format. Its id is free, and what it points at lasts. */
+struct td_error *td_catalog_put(struct td_catalog *catalog, const struct td_event_type *type,
+				const struct td_event_type **added);
 /** What td_catalog_get() does the first time. */
 struct td_error *td_catalog_parse(struct td_catalog *catalog, uint16_t id);
 void td_catalog_free(struct td_catalog *catalog);

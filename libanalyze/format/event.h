@@ -22,6 +22,7 @@ struct td_field {
 	uint8_t value_size; // the low bytes that count: below element_size for a narrowed syscall argument
 	bool is_signed;
 	bool big_endian;
+	bool is_optional; // a text's lines may lack it: then the byte before it is 0
 };
 
 /** Lives as long as its trace, and does not change once a record points at it. */
@@ -89,12 +90,18 @@ static inline int64_t td_field_element(const struct td_field *field, const uint8
 	return field->is_signed ? (int64_t)high >> unused : (int64_t)(high >> unused);
 }
 
-/** A number field's value, or @otherwise if @field is NULL or no number, or the record is too short. */
+/** Whether @record has a value for the number field @field. */
+static inline bool td_field_has_number(const struct td_field *field, const struct td_record *record)
+{
+	return (uint64_t)field->offset + field->element_size <= record->size &&
+	       (!field->is_optional || record->data[field->offset - 1]);
+}
+
+/** A number field's value, or @otherwise if @field is NULL or no number, or the record lacks it. */
 static inline int64_t td_field_number(const struct td_field *field, const struct td_record *record,
 				      int64_t otherwise)
 {
-	if (!field || field->class != TD_CLASS_NUMBER ||
-	    (uint64_t)field->offset + field->element_size > record->size)
+	if (!field || field->class != TD_CLASS_NUMBER || !td_field_has_number(field, record))
 		return otherwise;
 	return td_field_element(field, record->data + field->offset);
 }

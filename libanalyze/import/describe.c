@@ -72,6 +72,20 @@ static struct td_error *write_options(struct describer *describer)
 	return NULL;
 }
 
+static struct td_error *write_unread_line(void *sink, uint64_t number, struct td_bytes line)
+{
+	td_scoped(buf) struct td_buf text = { 0 };
+	td_text_store(&text, line.data, line.size);
+	TD_TRY(td_buf_check(&text));
+	return td_sink_append(
+		sink, TD_ROW(td_integer((int64_t)number), td_sized_text(td_buf_text(&text), text.size)));
+}
+
+static struct td_error *write_unread_lines(struct describer *describer)
+{
+	return td_trace_unread_lines(describer->job->trace, write_unread_line, describer->sink);
+}
+
 static struct td_error *write_buffers(struct describer *describer)
 {
 	const struct td_import_job *job = describer->job;
@@ -200,7 +214,7 @@ static struct td_error *write_facts(struct describer *describer)
 		{ "architecture", stored(describer, info->architecture) },
 		{ "cpus", td_integer(info->cpu_count) },
 		{ "long_size", info->long_size ? td_integer(info->long_size) : td_null() },
-		{ "byte_order", td_text(info->big_endian ? "big" : "little") },
+		{ "byte_order", info->page_size ? td_text(info->big_endian ? "big" : "little") : td_null() },
 		{ "page_size", info->page_size ? td_integer(info->page_size) : td_null() },
 		{ "ts_offset", td_integer(info->buffers.at[0].ts_offset) },
 		{ "events", td_integer(describer->summary->events) },
@@ -234,10 +248,15 @@ struct td_error *td_import_describe(struct td_import_job *job, struct td_import_
 		const char *table;
 		struct td_error *(*write)(struct describer *describer);
 	} steps[] = {
-		{ "event_type", write_types }, { "td_unused_type", write_unused_types },
-		{ "td_printk", write_printk }, { "td_option", write_options },
-		{ "buffer", write_buffers },   { "cpu_stat", write_cpus },
-		{ "lost", write_gaps },	       { "stats", write_stats },
+		{ "event_type", write_types },
+		{ "td_unused_type", write_unused_types },
+		{ "td_printk", write_printk },
+		{ "td_option", write_options },
+		{ "buffer", write_buffers },
+		{ "cpu_stat", write_cpus },
+		{ "lost", write_gaps },
+		{ "stats", write_stats },
+		{ "td_unread_line", write_unread_lines },
 		{ "meta", write_facts }, // last: it gives what the others summed
 	};
 	struct describer describer = {

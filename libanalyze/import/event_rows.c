@@ -12,7 +12,7 @@ static const struct td_anomaly field_outside_record = {
 
 static inline struct td_value number_value(const struct td_field *field, const struct td_record *record)
 {
-	if (td_unlikely((uint64_t)field->offset + field->element_size > record->size))
+	if (td_unlikely(!td_field_has_number(field, record)))
 		return td_null();
 	return td_integer(td_field_element(field, record->data + field->offset));
 }
@@ -108,7 +108,8 @@ static __attribute__((noinline)) struct td_error *append_any(struct td_event_tab
 			*value = other_value(&columns[i], event, trace, &table->texts[i]);
 			TD_TRY(td_buf_check(&table->texts[i]));
 		}
-		if (td_unlikely(value->type == TD_NULL) && columns[i].encoding != TD_ENCODING_STACK)
+		if (td_unlikely(value->type == TD_NULL) && columns[i].encoding != TD_ENCODING_STACK &&
+		    !columns[i].field.is_optional)
 			td_stats_add(stats, &field_outside_record, 1);
 	}
 	return td_sink_append(table->sink, table->row, value - table->row);

@@ -20,7 +20,8 @@ struct td_quick_plan {
 static bool add_step(struct td_quick_plan *plan, const struct td_field *field, enum td_encoding encoding)
 {
 	struct step *step = &plan->steps[plan->step_count++];
-	if (!field || encoding != TD_ENCODING_NUMBER || field->class != TD_CLASS_NUMBER) {
+	if (!field || encoding != TD_ENCODING_NUMBER || field->class != TD_CLASS_NUMBER ||
+	    field->is_optional) {
 		*step = (struct step){ .string = field };
 		return encoding == TD_ENCODING_STRING;
 	}

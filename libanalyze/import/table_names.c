@@ -43,13 +43,12 @@ static struct td_error *assign(struct td_table_names *names, const struct td_typ
 	return kept ? td_map_put(&names->by_id, type->id, kept) : td_error_nomem();
 }
 
-/* Whether a user defined the event, as a probe or from other events. */
+/* Whether a user defined the event, as a probe or from other events, or may have. */
 static struct td_error *is_dynamic(struct td_trace *trace, const struct td_type_name *name, bool *dynamic)
 {
-	static const char *const systems[] = {
-		"kprobes",     "uprobes",   "eprobes",	   "fprobes",
-		"tracepoints", "synthetic", "user_events", "user_events_multi"
-	};
+	static const char *const systems[] = { "kprobes",     "uprobes",	   "eprobes",
+					       "fprobes",     "tracepoints",	   "synthetic",
+					       "user_events", "user_events_multi", "unknown" };
 	const struct td_event_type *type;
 	TD_TRY(td_trace_type(trace, name->id, &type));
 	*dynamic = td_type_field(type, "__probe_ip") || td_type_field(type, "__probe_func");

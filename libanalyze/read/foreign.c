@@ -36,6 +36,8 @@ static const struct {
 	{ 0, MAGIC("/* CTF 1."), ctf },
 	{ 0, MAGIC("KDUMP   "), crash_dump },
 	{ 0, MAGIC("makedumpfile"), crash_dump },
+	{ 0, MAGIC("TRACE:\nx\x9c"),
+	  "the output of atrace -z; record without -z, or unpack it with \"tail -c +8 FILE | pigz -dz\"" },
 	{ 257, MAGIC("ustar"), "a tar archive; extract the trace with \"tar -xf FILE\"" },
 	{ 0, MAGIC("PK\3\4"), "a zip archive; extract the trace with \"unzip FILE\"" },
 	{ 0, MAGIC("7z\xbc\xaf\x27\x1c"), "a 7z archive; extract the trace with \"7z x FILE\"" },

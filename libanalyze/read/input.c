@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "read/dat/dat.h"
 #include "read/foreign.h"
+#include "read/text/text.h"
 #include "read/unpack.h"
 
 #include <errno.h>
@@ -147,7 +148,10 @@ size_t td_input_head(int fd, void *bytes, size_t size)
 
 bool td_trace_recognised(int fd)
 {
-	char head[sizeof(TD_DAT_MAGIC) - 1];
-	return td_input_head(fd, head, sizeof(head)) == sizeof(head) &&
-	       memcmp(head, TD_DAT_MAGIC, sizeof(head)) == 0;
+	char magic[sizeof(TD_DAT_MAGIC) - 1];
+	if (td_input_head(fd, magic, sizeof(magic)) == sizeof(magic) &&
+	    !memcmp(magic, TD_DAT_MAGIC, sizeof(magic)))
+		return true;
+	td_scoped(free) char *head = malloc(COPY_SIZE);
+	return head && td_text_trace_recognise(head, td_input_head(fd, head, COPY_SIZE));
 }

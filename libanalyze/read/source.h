@@ -40,6 +40,8 @@ struct td_source_ops {
 	/** May be NULL. */
 	struct td_error *(*kallsyms)(struct td_source *source, struct td_buf *text);
 	void (*close)(struct td_source *source);
+	/** May be NULL. */
+	struct td_error *(*unread_lines)(struct td_source *source, td_line_visitor *visit, void *context);
 };
 
 struct td_trace {

@@ -1,9 +1,39 @@
 #include "read/trace.h"
 
+#include "base/file.h"
 #include "read/api/reader.h"
 #include "read/dat/dat.h"
 #include "read/merge.h"
+#include "read/text/text.h"
+
 #include "read/message.h"
+#include <inttypes.h>
+
+/* A latency tracer's trace.dat holds text. Its formats describe records that are not there. */
+static struct td_error *open_latency_text(struct td_trace *trace)
+{
+	td_scoped(fd) int text = -1;
+	TD_TRY(td_dat_copy_text((struct td_dat *)trace->source, &text));
+	trace->source->ops->close(trace->source);
+	trace->source = NULL;
+	trace->info.types.count = trace->info.long_size = 0;
+	td_vec_free(&trace->catalog.by_id);
+	return td_text_trace_open(trace, text);
+}
+
+static struct td_error *open_source(struct td_trace *trace)
+{
+	if (trace->options.clock_hz > TD_MAX_CLOCK_HZ)
+		return td_error_new(TD_E_INVALID, "a clock rate can be %" PRIu64 " Hz at most",
+				    TD_MAX_CLOCK_HZ);
+	char magic[sizeof(TD_DAT_MAGIC) - 1];
+	size_t got;
+	TD_TRY(td_read_at(trace->fd, magic, sizeof(magic), 0, &got));
+	if (!got || memcmp(magic, TD_DAT_MAGIC, got) != 0)
+		return td_text_trace_open(trace, trace->fd);
+	TD_TRY(td_dat_open(trace));
+	return td_dat_holds_text((struct td_dat *)trace->source) ? open_latency_text(trace) : NULL;
+}
 
 struct td_error *td_trace_open_fd(int fd, const struct td_read_options *options, struct td_trace **trace)
 {
@@ -19,7 +49,7 @@ struct td_error *td_trace_open_fd(int fd, const struct td_read_options *options,
 	opened->symbols = td_message_symbols_new(opened);
 	if (!opened->symbols)
 		return td_error_nomem();
-	TD_TRY(td_dat_open(opened));
+	TD_TRY(open_source(opened));
 	td_vec_each(name, &opened->info.names)
 		TD_TRY(td_map_put(&opened->names, name->pid, name));
 	*trace = td_take(opened);
@@ -37,6 +67,7 @@ void td_trace_close(struct td_trace *trace)
 	td_vec_free(&trace->info.buffers);
 	td_vec_free(&trace->info.types);
 	td_vec_free(&trace->info.names);
+	td_vec_free(&trace->info.tgids);
 	td_vec_free(&trace->info.maps);
 	td_vec_free(&trace->info.printk);
 	td_vec_free(&trace->info.options);
@@ -67,6 +98,12 @@ const char *td_trace_damage(const struct td_trace *trace)
 struct td_error *td_trace_kallsyms(struct td_trace *trace, struct td_buf *text)
 {
 	return trace->source->ops->kallsyms ? trace->source->ops->kallsyms(trace->source, text) : NULL;
+}
+
+struct td_error *td_trace_unread_lines(struct td_trace *trace, td_line_visitor *visit, void *context)
+{
+	const struct td_source_ops *ops = trace->source->ops;
+	return ops->unread_lines ? ops->unread_lines(trace->source, visit, context) : NULL;
 }
 
 struct td_error *td_trace_type(struct td_trace *trace, uint16_t id, const struct td_event_type **type)

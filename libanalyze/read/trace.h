@@ -31,6 +31,10 @@ struct td_saved_name {
 	const char *comm;
 };
 
+struct td_saved_tgid {
+	int32_t pid, tgid;
+};
+
 struct td_recorded_map {
 	int32_t tgid;
 	uint64_t start, end;
@@ -59,13 +63,14 @@ struct td_trace_info {
 	const char *compression, *recorder, *host, *kernel;
 	const char *architecture; // as uname -m gives it
 	unsigned cpu_count;
-	unsigned long_size; // the kernel's
+	unsigned long_size; // the kernel's; 0 for a text
 	unsigned page_size;
 	bool big_endian;
 	uint64_t data_size; // roughly, the bytes of all records once unpacked
 	TD_VEC(struct td_buffer_info) buffers; // the top one first, even if empty
 	TD_VEC(struct td_type_name) types; // each id once
 	TD_VEC(struct td_saved_name) names;
+	TD_VEC(struct td_saved_tgid) tgids; // like the names, of the last thread with each pid
 	TD_VEC(struct td_recorded_map) maps;
 	TD_VEC(struct td_printk_format) printk; // sorted by address, each once
 	TD_VEC(struct td_raw_option) options;
@@ -87,6 +92,10 @@ const struct td_trace_info *td_trace_info(const struct td_trace *trace);
 const char *td_trace_saved_name(const struct td_trace *trace, int32_t pid);
 /** Append the text of /proc/kallsyms, which is read only when asked for. */
 struct td_error *td_trace_kallsyms(struct td_trace *trace, struct td_buf *text);
+
+typedef struct td_error *td_line_visitor(void *context, uint64_t number, struct td_bytes line);
+/** Call @visit for each line of a text trace that was not understood, in order. */
+struct td_error *td_trace_unread_lines(struct td_trace *trace, td_line_visitor *visit, void *context);
 
 /**
  * The next record in merge order (time, then buffer and CPU), or NULL at the end. It lasts until the next

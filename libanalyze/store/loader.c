@@ -266,7 +266,7 @@ static struct td_error *insert_strays(struct td_sink *sink)
 	TD_TRY(td_vec_extend(&values, sink->column_count));
 	for (;;) {
 		struct td_row row;
-		TD_TRY(td_spool_next(td_bulk_table_strays(sink->bulk), NULL, 0, &row));
+		TD_TRY(td_spool_next(td_bulk_table_strays(sink->bulk), NULL, 0, &row.bytes, &row.size));
 		if (!row.bytes)
 			return NULL;
 		td_row_decode(row, values.at, values.count);

@@ -71,7 +71,7 @@ static bool is_function(const struct td_ksym *symbol, const struct text_bounds *
 {
 	bool in_text = symbol->module || symbol->addr < bounds->text_end ||
 		       (symbol->addr >= bounds->init_start && symbol->addr < bounds->init_end);
-	return in_text && has_code_type(symbol) && !is_marker(symbol->name);
+	return has_code_type(symbol) && (symbol->size || (in_text && !is_marker(symbol->name)));
 }
 
 static bool same_module(const char *a, const char *b)

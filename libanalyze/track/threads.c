@@ -100,13 +100,18 @@ static struct td_error *create(struct td_tracking *tracking, int32_t pid, struct
 {
 	struct td_threads *threads = &tracking->threads;
 	struct td_life *before = find(threads, pid);
+	const int32_t *saved_tgid = td_map_get(&threads->saved_tgids, (uint64_t)pid);
 	if (before) {
+		if (saved_tgid && !before->birth) // it was a later thread's
+			before->thread.tgid = 0;
 		TD_TRY(td_name_withdraw_guess(tracking, before));
 		before->key = TD_UNKNOWN;
 		td_threads_bury(tracking, before);
 	}
 	TD_TRY(allocate(tracking, pid, life));
 	TD_TRY(td_name_guess(tracking, *life, td_map_get(&threads->saved_names, (uint64_t)pid)));
+	if (saved_tgid)
+		(*life)->thread.tgid = *saved_tgid;
 	if (td_map_get(&threads->mapped_processes, (uint64_t)pid))
 		(*life)->thread.tgid = pid;
 	return td_map_put(&threads->by_pid, (uint64_t)pid, *life);
@@ -176,6 +181,8 @@ struct td_error *td_threads_start(struct td_tracking *tracking, size_t life_size
 	TD_TRY(td_loader_sink(tracking->options.loader, "thread_name", &threads->name_sink));
 	td_vec_each(saved, &info->names)
 		TD_TRY(td_map_put(&threads->saved_names, (uint64_t)saved->pid, (void *)saved->comm));
+	td_vec_each(saved, &info->tgids)
+		TD_TRY(td_map_put(&threads->saved_tgids, (uint64_t)saved->pid, &saved->tgid));
 	td_vec_each(map, &info->maps)
 		TD_TRY(td_map_put(&threads->mapped_processes, (uint64_t)map->tgid, map));
 
@@ -220,5 +227,6 @@ void td_threads_free(struct td_tracking *tracking)
 	td_vec_free(&threads->corrections);
 	td_map_free(&threads->by_pid);
 	td_map_free(&threads->saved_names);
+	td_map_free(&threads->saved_tgids);
 	td_map_free(&threads->mapped_processes);
 }

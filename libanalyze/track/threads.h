@@ -41,7 +41,7 @@ struct td_threads {
 	struct td_life *first_buried, *last_buried, *unused;
 	size_t buried_count, life_size;
 	uint32_t last_utid;
-	struct td_map saved_names, mapped_processes; // by pid
+	struct td_map saved_names, saved_tgids, mapped_processes; // by pid
 	td_name_corrections corrections;
 	struct td_sink *thread_sink, *name_sink;
 };

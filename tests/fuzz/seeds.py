@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from support.showcase import LAYOUTS, showcase
+from support.texts import SPECIMENS, text_of
 from support.tracedat import zstd_compress
 
 HERE = Path(__file__).resolve().parent
@@ -83,6 +84,13 @@ def counter_file():
 def counter_yaml():
     yield (SAMPLES / "counters" / "telemetry.yaml").read_bytes()
     yield from (path.read_bytes() for path in sorted((SAMPLES.parent / "schemas" / "bundles").iterdir()))
+
+
+def text_trace():
+    for path in sorted(SAMPLES.glob("traces/text-*.zst")):
+        lines = text_of(path.name).splitlines(True)
+        yield from (b"".join(lines[start:start + 40]) for start in (0, len(lines) // 2))
+    yield from (text.encode() for text in SPECIMENS.values())
 
 
 def write(name, folder):

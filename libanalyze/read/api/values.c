@@ -10,7 +10,7 @@ static struct td_bytes bytes_of_class(const struct td_record *record, const stru
 bool td_record_number(const struct td_record *record, const struct td_field *field, int64_t *number)
 {
 	*number = td_field_number(field, record, 0);
-	return bytes_of_class(record, field, TD_CLASS_NUMBER).data;
+	return bytes_of_class(record, field, TD_CLASS_NUMBER).data && td_field_has_number(field, record);
 }
 
 const char *td_record_string(const struct td_record *record, const struct td_field *field, size_t *size)

@@ -66,12 +66,6 @@ struct td_error *td_dat_count_unpacked(struct td_dat *dat, uint64_t size)
 			    TD_MAX_RATIO);
 }
 
-struct td_error *td_dat_refuse_latency_text(void)
-{
-	return td_error_new(TD_E_UNSUPPORTED, "this trace.dat holds a latency tracer's text, not events; "
-					      "\"trace-cmd report\" prints it");
-}
-
 static struct td_error *read_header(struct td_dat *dat, struct td_cursor *file)
 {
 	struct td_bytes magic = td_cursor_take(file, strlen(TD_DAT_MAGIC));
@@ -226,9 +220,6 @@ static void close_dat(struct td_source *source)
 struct td_error *td_dat_open(struct td_trace *trace)
 {
 	static const struct td_source_ops ops = { td_dat_open_stream, read_kallsyms, close_dat };
-	if (trace->options.clock_hz > TD_MAX_CLOCK_HZ)
-		return td_error_new(TD_E_INVALID, "a clock rate can be %" PRIu64 " Hz at most",
-				    TD_MAX_CLOCK_HZ);
 	struct stat status;
 	if (fstat(trace->fd, &status) < 0)
 		return td_error_errno("cannot read");
@@ -243,5 +234,5 @@ struct td_error *td_dat_open(struct td_trace *trace)
 	TD_TRY(read_header(dat, &file));
 	TD_TRY(td_dat_buffer(dat, "", &top));
 	TD_TRY(dat->version == 6 ? td_dat_read_v6(dat, &file) : td_dat_read_v7(dat, &file));
-	return describe(dat);
+	return td_dat_holds_text(dat) ? NULL : describe(dat);
 }

@@ -6,6 +6,7 @@
  *	blocks.c	formats, saved command lines, printk formats
  *	options.c	the options
  *	recover.c	finding the streams of a file that has lost a CPU table
+ *	latency.c	the text that a latency tracer leaves in place of streams
  *	pages.c		a stream's bytes, unpacked, as pages
  *	records.c	pages as records
  */
@@ -113,12 +114,13 @@ struct td_error *td_dat_check_page_size(uint64_t size);
 bool td_dat_counts_ticks(const struct td_dat *dat, const struct td_dat_buffer *buffer);
 /** Account for @size more bytes out of the decompressor. */
 struct td_error *td_dat_count_unpacked(struct td_dat *dat, uint64_t size);
-/** The file holds a latency tracer's text, in place of records. */
-struct td_error *td_dat_refuse_latency_text(void);
 
 /* v6.c and v7.c: @file is after the common header. */
 struct td_error *td_dat_read_v6(struct td_dat *dat, struct td_cursor *file);
 struct td_error *td_dat_read_v7(struct td_dat *dat, struct td_cursor *file);
+/** A cursor on the content of the version 7 section @id at @offset, as the file has it. */
+struct td_error *td_dat_find_section(const struct td_dat *dat, enum td_dat_id id, uint64_t offset,
+				     struct td_cursor *content, bool *is_compressed);
 /** A cursor on the plain content of the version 7 section @id at @offset. Any thread may call it. */
 struct td_error *td_dat_open_section(const struct td_dat *dat, enum td_dat_id id, uint64_t offset,
 				     struct td_cursor *content);
@@ -139,6 +141,12 @@ struct td_error *td_dat_recover_section(struct td_dat *dat, uint64_t start, uint
 struct td_error *td_dat_mark_missing(struct td_dat *dat, size_t buffer, unsigned first_cpu);
 /** Take zeros off the end of the file, as if it were cut where they begin. */
 struct td_error *td_dat_trim_zeros(struct td_dat *dat);
+
+/* latency.c */
+/** Whether the file holds a latency tracer's text, in place of records. Then it has no streams. */
+bool td_dat_holds_text(const struct td_dat *dat);
+/** Set *@copy to a scratch file with that text, for the caller to close even on failure. */
+struct td_error *td_dat_copy_text(struct td_dat *dat, int *copy);
 
 /* records.c */
 struct td_error *td_dat_open_stream(struct td_source *source, size_t index, struct td_stream **stream);

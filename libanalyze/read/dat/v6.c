@@ -42,8 +42,10 @@ static struct td_error *read_cpu_table(struct td_dat *dat, size_t index, unsigne
 				       struct td_cursor *file)
 {
 	TD_TRY(td_cursor_check(file));
-	if (strcmp(tag.text, "latency  ") == 0)
-		return td_dat_refuse_latency_text();
+	if (strcmp(tag.text, "latency  ") == 0 && !index) {
+		dat->blocks[TD_DAT_BUFFER_TEXT] = file->at;
+		return NULL;
+	}
 	if (strcmp(tag.text, "flyrecord") != 0)
 		return td_error_new(TD_E_CORRUPT, "a CPU table is damaged");
 	const uint8_t *entry = td_cursor_take(file, 16 * cpus).data;
@@ -86,6 +88,8 @@ struct td_error *td_dat_read_v6(struct td_dat *dat, struct td_cursor *file)
 	}
 	file->what = "the CPU table";
 	TD_TRY(read_cpu_table(dat, 0, cpus, tag, file));
+	if (td_dat_holds_text(dat))
+		return NULL;
 	if (!dat->extents.count && dat->buffers.count == 1 &&
 	    td_cursor_left(file) > dat->trace->info.page_size)
 		return td_error_new(TD_E_CORRUPT,

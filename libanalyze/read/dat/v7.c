@@ -69,8 +69,8 @@ static struct td_error *unpack_section(const struct td_dat *dat, struct td_curso
 	return NULL;
 }
 
-struct td_error *td_dat_open_section(const struct td_dat *dat, enum td_dat_id id, uint64_t offset,
-				     struct td_cursor *content)
+struct td_error *td_dat_find_section(const struct td_dat *dat, enum td_dat_id id, uint64_t offset,
+				     struct td_cursor *content, bool *is_compressed)
 {
 	const char *what = td_dat_block_name(id);
 	struct section section;
@@ -78,7 +78,16 @@ struct td_error *td_dat_open_section(const struct td_dat *dat, enum td_dat_id id
 	if (section.id != id)
 		return td_error_new(TD_E_CORRUPT, "byte %" PRIu64 " is not the start of %s", offset, what);
 	*content = td_cursor_in_file(dat->fd, section.start, end_of(dat, section), dat->big_endian, what);
-	return section.is_compressed ? unpack_section(dat, content) : NULL;
+	*is_compressed = section.is_compressed;
+	return NULL;
+}
+
+struct td_error *td_dat_open_section(const struct td_dat *dat, enum td_dat_id id, uint64_t offset,
+				     struct td_cursor *content)
+{
+	bool is_compressed = false;
+	TD_TRY(td_dat_find_section(dat, id, offset, content, &is_compressed));
+	return is_compressed ? unpack_section(dat, content) : NULL;
 }
 
 static bool has_read(const struct chain *chain, uint64_t offset)
@@ -264,8 +273,8 @@ static struct td_error *read_sections(struct td_dat *dat, struct chain *chain, u
 	bool is_sound = chain->offsets.count && !td_trace_damage(dat->trace);
 	uint64_t start = is_sound ? chain->offsets.at[chain->offsets.count - 1] : first_section;
 	TD_TRY(walk_sections(dat, chain, start, find_metadata));
-	if (dat->blocks[TD_DAT_BUFFER_TEXT] && !dat->extents.count)
-		return td_dat_refuse_latency_text();
+	if (td_dat_holds_text(dat))
+		return NULL;
 	td_vec_each(buffer, &dat->buffers)
 		find_compression(dat, buffer);
 	TD_TRY(walk_sections(dat, chain, start, find_data));

@@ -26,7 +26,7 @@ static struct number field_number(const struct td_field *field, const struct td_
 {
 	if (field == &td_cpu_field)
 		return (struct number){ .exists = true, .bits = record->cpu };
-	if (!td_field_bytes(field, record).data)
+	if (!td_field_bytes(field, record).data || !td_field_has_number(field, record))
 		return (struct number){ 0 };
 	return (struct number){ true, !field->is_signed && field->value_size == 8,
 				td_field_number(field, record, 0) };

@@ -85,7 +85,7 @@ static struct td_error *turn_page(struct td_chain *chain)
 		divider = (struct td_row){ divider.bytes + PAGE_NUMBER, divider.size - PAGE_NUMBER };
 	}
 	TD_TRY(td_pager_take(chain->pager, &number));
-	TD_TRY(td_spool_add(&chain->finished, &number, sizeof(number), divider));
+	TD_TRY(td_spool_add(&chain->finished, &number, sizeof(number), divider.bytes, divider.size));
 	return write_page(chain, number, right_child);
 }
 
@@ -193,7 +193,7 @@ static struct td_error *close_chain(struct td_chain *leaves, struct td_spool *le
 	size_t start;
 	const uint8_t *cell = pop_cell(leaves).bytes;
 	size_t length = read_length(cell, &start);
-	return td_spool_add(left_over, NULL, 0, (struct td_row){ cell + start, length });
+	return td_spool_add(left_over, NULL, 0, cell + start, length);
 }
 
 static struct td_error *adopt(struct td_chain *parents, struct td_chain *children)
@@ -201,7 +201,8 @@ static struct td_error *adopt(struct td_chain *parents, struct td_chain *childre
 	for (;;) {
 		uint32_t child;
 		struct td_row divider;
-		TD_TRY(td_spool_next(&children->finished, &child, sizeof(child), &divider));
+		TD_TRY(td_spool_next(&children->finished, &child, sizeof(child), &divider.bytes,
+				     &divider.size));
 		if (!divider.bytes)
 			return NULL;
 		size_t start, length = read_length(divider.bytes, &start);

@@ -7,8 +7,9 @@
  */
 #pragma once
 
+#include "base/spool.h"
 #include "store/bulk/pager.h"
-#include "store/bulk/spool.h"
+#include "store/bulk/row.h"
 
 /** The pages of one level of a tree, left to right. */
 struct td_chain {

@@ -48,7 +48,7 @@ static struct td_error *emit_held(struct td_sorter *sorter, td_row_fn *emit, voi
 
 static struct td_error *add_to_run(void *run, const struct td_key *key, struct td_row row)
 {
-	return td_spool_add(&((struct run *)run)->rows, key, sizeof(*key), row);
+	return td_spool_add(&((struct run *)run)->rows, key, sizeof(*key), row.bytes, row.size);
 }
 
 static struct td_error *write_run(struct td_sorter *sorter)
@@ -69,7 +69,7 @@ struct td_error *td_sorter_add(struct td_sorter *sorter, const struct td_key *ke
 
 static struct td_error *advance(struct run *run)
 {
-	return td_spool_next(&run->rows, &run->key, sizeof(run->key), &run->row);
+	return td_spool_next(&run->rows, &run->key, sizeof(run->key), &run->row.bytes, &run->row.size);
 }
 
 static void sift_down(struct run **heap, size_t count, size_t at)

@@ -1,8 +1,9 @@
 /* Rows in any order to rows in key order, in bounded memory: sorted runs on disk, then their merge. */
 #pragma once
 
+#include "base/spool.h"
 #include "store/bulk/key_sort.h"
-#include "store/bulk/spool.h"
+#include "store/bulk/row.h"
 
 struct td_sorter;
 

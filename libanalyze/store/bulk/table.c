@@ -76,7 +76,7 @@ void td_bulk_table_free(struct td_bulk_table *table)
 
 static struct td_error *set_aside(struct td_bulk_table *table, struct td_row row)
 {
-	return td_spool_add(&table->strays, NULL, 0, row);
+	return td_spool_add(&table->strays, NULL, 0, row.bytes, row.size);
 }
 
 /* The one way into a tree, so every row's order is checked. */

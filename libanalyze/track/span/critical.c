@@ -47,8 +47,8 @@ static struct td_error *name_caller(struct critical *critical, const struct td_v
 {
 	struct td_tracker *tracker = &critical->common.base;
 	const struct td_field *field = visit->binding->fields[FIELD_CALLER];
-	if (!field || field->class != TD_CLASS_NUMBER)
-		return td_name_of_string(tracker, visit, FIELD_CALLER, name);
+	if (!field || field->class != TD_CLASS_NUMBER || !strcmp(field->name, "caller"))
+		return td_name_of_function(tracker, &critical->names, visit, FIELD_CALLER, name);
 	if (!critical->knows_text_start) {
 		const struct td_ksym *stext = td_kallsyms_named(td_tracked_symbols(tracker), "_stext");
 		critical->text_start = stext ? stext->addr : 0;

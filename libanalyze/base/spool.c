@@ -1,4 +1,4 @@
-#include "store/bulk/spool.h"
+#include "base/spool.h"
 
 #include "base/file.h"
 
@@ -31,35 +31,35 @@ static struct td_error *spill(struct td_spool *spool)
 	return td_vec_push(&spool->spilled, block);
 }
 
-struct td_error *td_spool_add(struct td_spool *spool, const void *head, size_t head_size, struct td_row rest)
+struct td_error *td_spool_add(struct td_spool *spool, const void *head, size_t head_size, const void *rest,
+			      size_t rest_size)
 {
 	struct td_buf *block = &spool->newest;
-	uint32_t rest_size = rest.size;
-	size_t size = sizeof(rest_size) + head_size + rest_size;
+	uint32_t stated = rest_size;
+	size_t size = sizeof(stated) + head_size + rest_size;
 	if (block->size && block->size + size > BLOCK_SIZE)
 		TD_TRY(spill(spool));
 	if (!td_buf_reserve(block, size))
 		return td_error_nomem();
-	char *at = mempcpy(block->data + block->size, &rest_size, sizeof(rest_size));
+	char *at = mempcpy(block->data + block->size, &stated, sizeof(stated));
 	if (head_size)
 		at = mempcpy(at, head, head_size);
-	memcpy(at, rest.bytes, rest_size);
+	memcpy(at, rest, rest_size);
 	block->size += size;
 	return NULL;
 }
 
-/* Leaves nothing to read at the end. */
-static struct td_error *load_block(struct td_spool *spool)
+/* After the spilled blocks, the position's own is empty and the newest is read in place. */
+static struct td_error *load_block(const struct td_spool *spool, struct td_spool_position *position)
 {
-	spool->next_byte = 0;
-	if (spool->next_block == spool->spilled.count) {
-		td_buf_free(&spool->reading);
-		spool->reading = spool->newest;
-		spool->newest = (struct td_buf){ 0 };
+	size_t index = position->next_block++;
+	struct td_buf *into = &position->block;
+	position->next_byte = 0;
+	if (index == spool->spilled.count) {
+		td_buf_free(into);
 		return NULL;
 	}
-	struct td_spool_block block = spool->spilled.at[spool->next_block++];
-	struct td_buf *into = &spool->reading;
+	struct td_spool_block block = spool->spilled.at[index];
 	td_buf_truncate(into, 0);
 	if (!td_buf_reserve(into, block.size))
 		return td_error_nomem();
@@ -67,20 +67,24 @@ static struct td_error *load_block(struct td_spool *spool)
 	return into->size == block.size ? NULL : td_error_new(TD_E_IO, "the scratch file was cut short");
 }
 
-struct td_error *td_spool_next(struct td_spool *spool, void *head, size_t head_size, struct td_row *rest)
+struct td_error *td_spool_read(const struct td_spool *spool, struct td_spool_position *position, void *head,
+			       size_t head_size, const uint8_t **rest, size_t *rest_size)
 {
-	*rest = (struct td_row){ 0 };
-	if (spool->next_byte == spool->reading.size)
-		TD_TRY(load_block(spool));
-	if (!spool->reading.size)
+	*rest = NULL;
+	*rest_size = 0;
+	if (position->next_byte == position->block.size && position->next_block <= spool->spilled.count)
+		TD_TRY(load_block(spool, position));
+	const struct td_buf *block = position->block.size ? &position->block : &spool->newest;
+	if (position->next_byte == block->size)
 		return NULL;
-	const uint8_t *at = (const uint8_t *)spool->reading.data + spool->next_byte;
-	uint32_t rest_size;
-	memcpy(&rest_size, at, sizeof(rest_size));
+	const uint8_t *at = (const uint8_t *)block->data + position->next_byte;
+	uint32_t stated;
+	memcpy(&stated, at, sizeof(stated));
 	if (head_size)
-		memcpy(head, at + sizeof(rest_size), head_size);
-	*rest = (struct td_row){ at + sizeof(rest_size) + head_size, rest_size };
-	spool->next_byte += sizeof(rest_size) + head_size + rest_size;
+		memcpy(head, at + sizeof(stated), head_size);
+	*rest = at + sizeof(stated) + head_size;
+	*rest_size = stated;
+	position->next_byte += sizeof(stated) + head_size + stated;
 	return NULL;
 }
 
@@ -88,6 +92,6 @@ void td_spool_free(struct td_spool *spool)
 {
 	td_vec_free(&spool->spilled);
 	td_buf_free(&spool->newest);
-	td_buf_free(&spool->reading);
-	spool->next_block = spool->next_byte = 0;
+	td_buf_free(&spool->own.block);
+	spool->own = (struct td_spool_position){ 0 };
 }

@@ -1,0 +1,43 @@
+/* What follows a line's head: which event it is, and its fields. Values point into the text. */
+#pragma once
+
+#include "format/limits.h"
+#include "read/text/known.h"
+
+/* No line can name a field so. Its column has the name without the dot. */
+#define TD_TEXT_FIELD ".text"
+#define TD_FLAGS_FIELD ".common_flags"
+#define TD_PREEMPT_COUNT_FIELD ".common_preempt_count"
+
+enum {
+	TD_LONGEST_NAME = 64, // of an event or a field
+};
+
+struct td_body {
+	struct td_chars name;
+	const struct td_known_event *known; // NULL for any other event
+	bool is_unexpected; // it has the name of a known event, but not its fields
+	size_t count;
+	struct td_printed values[TD_MAX_TEXT_FIELDS];
+	char made_name[sizeof("sys_enter_") + TD_LONGEST_NAME]; // for a name that is not in the text as such
+};
+
+/** Never fails: what cannot be split is the one TD_TEXT_FIELD. With @is_comment, that is a marker. */
+void td_body_parse(struct td_body *body, struct td_chars text, bool is_comment);
+/** Whether @line, which has no head, is more of the event that was parsed from the lines before. */
+bool td_body_continues(const struct td_body *body, struct td_chars line);
+
+/* fields.c */
+/** Make @body the known event called @name, with no values. */
+void td_body_start(struct td_body *body, const char *name);
+/** False if @text is not in @style, if @name is taken, or if there is no room. */
+bool td_body_add_as(struct td_body *body, struct td_chars name, struct td_chars text, enum td_style style);
+/** The same, in the style that the known event has for @name. */
+bool td_body_add(struct td_body *body, struct td_chars name, struct td_chars text);
+void td_body_add_number(struct td_body *body, const char *name, int64_t number);
+/** NULL if there is none. */
+struct td_printed *td_body_value(const struct td_body *body, const char *name);
+/** Add the values of "name=value name=value". What comes before the first is TD_TEXT_FIELD. */
+bool td_body_split(struct td_body *body, struct td_chars text);
+/** Add the values of @text by a pattern (see known.h). On failure, some may have been added. */
+bool td_body_match(struct td_body *body, const char *pattern, struct td_chars text);

@@ -1,0 +1,89 @@
+#include "read/text/chars.h"
+
+static bool is_blank(char c)
+{
+	return c == ' ' || c == '\t';
+}
+
+size_t td_chars_skip_blanks(struct td_chars *chars)
+{
+	const char *start = chars->at;
+	while (chars->at < chars->end && is_blank(*chars->at))
+		chars->at++;
+	return chars->at - start;
+}
+
+struct td_chars td_chars_trim(struct td_chars chars)
+{
+	td_chars_skip_blanks(&chars);
+	while (chars.end > chars.at && is_blank(chars.end[-1]))
+		chars.end--;
+	return chars;
+}
+
+struct td_chars td_chars_take_name(struct td_chars *chars)
+{
+	const char *start = chars->at;
+	while (chars->at < chars->end && td_is_name_char(*chars->at))
+		chars->at++;
+	return (struct td_chars){ start, chars->at };
+}
+
+static bool is_among(char c, const char *set)
+{
+	while (*set && *set != c)
+		set++;
+	return *set;
+}
+
+struct td_chars td_chars_take_until(struct td_chars *chars, const char *stops)
+{
+	const char *start = chars->at;
+	while (chars->at < chars->end && !is_among(*chars->at, stops))
+		chars->at++;
+	return (struct td_chars){ start, chars->at };
+}
+
+static unsigned digit_value(char c)
+{
+	if (td_is_digit(c))
+		return c - '0';
+	return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10U : UINT8_MAX;
+}
+
+static inline bool take_digits(struct td_chars *chars, unsigned base, uint64_t *number)
+{
+	const char *at = chars->at;
+	uint64_t sum = 0;
+	for (; at < chars->end && digit_value(*at) < base; at++)
+		if (__builtin_mul_overflow(sum, base, &sum) ||
+		    __builtin_add_overflow(sum, digit_value(*at), &sum))
+			return false;
+	if (at == chars->at)
+		return false;
+	chars->at = at;
+	*number = sum;
+	return true;
+}
+
+bool td_chars_take_decimal(struct td_chars *chars, uint64_t *number)
+{
+	return take_digits(chars, 10, number);
+}
+
+bool td_chars_take_hex(struct td_chars *chars, uint64_t *number)
+{
+	return take_digits(chars, 16, number);
+}
+
+bool td_chars_take_index(struct td_chars *chars, uint32_t limit, uint32_t *number)
+{
+	struct td_chars rest = *chars;
+	uint64_t wide;
+	td_chars_skip_blanks(&rest);
+	if (!td_chars_take_decimal(&rest, &wide) || wide >= limit)
+		return false;
+	*chars = rest;
+	*number = wide;
+	return true;
+}

@@ -1,0 +1,146 @@
+#include "read/text/lines.h"
+
+#include "base/file.h"
+#include "format/limits.h"
+
+#include <errno.h>
+#include <iconv.h>
+
+enum {
+	WINDOW_SIZE = 4 * TD_MAX_LINE,
+	LONGEST_PREFIX = 96,
+};
+
+static struct td_chars start_of(struct td_chars line)
+{
+	return (struct td_chars){ line.at, line.at + td_min(td_chars_size(line), LONGEST_PREFIX) };
+}
+
+/* "Mar  3 10:00:00 host kernel: ", from syslog or the journal. */
+static void skip_syslog_prefix(struct td_chars *line)
+{
+	static const char tag[] = " kernel: ";
+	const char *end = td_is_name_char(*line->at) ? td_chars_find(start_of(*line), tag) : NULL;
+	const char *colon = end ? memchr(line->at, ':', end - line->at) : NULL;
+	if (colon && td_is_digit(colon[-1]) && td_is_digit(colon[1]) && colon[3] == ':')
+		line->at = end + strlen(tag);
+}
+
+/* "<4>[   12.345678][  T123] ", where the level and the caller are optional, and the time may be a date. */
+static void skip_printk_prefix(struct td_chars *line)
+{
+	struct td_chars rest = start_of(*line);
+	uint64_t level;
+	if (td_chars_take(&rest, "<") && !(td_chars_take_decimal(&rest, &level) && td_chars_take(&rest, ">")))
+		return;
+	if (!td_chars_take(&rest, "["))
+		return;
+	struct td_chars time = td_chars_take_until(&rest, "]");
+	if (td_chars_size(time) < strlen("0.000000") || !td_is_digit(time.end[-1]))
+		return;
+	if (td_chars_take(&rest, "]["))
+		td_chars_take_until(&rest, "]");
+	if (td_chars_take(&rest, "] ") || td_chars_are(rest, "]"))
+		line->at = td_chars_are(rest, "]") ? rest.end : rest.at;
+}
+
+struct td_line td_line_of(struct td_chars bytes)
+{
+	td_chars_take(&bytes, "\xef\xbb\xbf");
+	while (bytes.end > bytes.at && memchr("\r \t", bytes.end[-1], 3))
+		bytes.end--;
+	td_chars_take_last(&bytes, "\\n\\"); // early systrace pages hold the trace in a JavaScript string
+	struct td_line line = { bytes, bytes };
+	if (bytes.at < bytes.end && *bytes.at != ' ') {
+		skip_syslog_prefix(&line.text);
+		skip_printk_prefix(&line.text);
+	}
+	return line;
+}
+
+static struct td_error *refill(struct td_line_reader *reader)
+{
+	size_t kept = reader->window ? td_chars_size(reader->left) : 0, got;
+	if (reader->window)
+		memmove(reader->window, reader->left.at, kept);
+	else if (!(reader->window = malloc(WINDOW_SIZE)))
+		return td_error_nomem();
+	TD_TRY(td_read_at(reader->fd, reader->window + kept, WINDOW_SIZE - kept, reader->offset, &got));
+	reader->offset += got;
+	reader->at_end = kept + got < WINDOW_SIZE;
+	reader->left = (struct td_chars){ reader->window, reader->window + kept + got };
+	return NULL;
+}
+
+/* Take the bytes before the next newline, or all that the window has. */
+static struct td_error *take_piece(struct td_line_reader *reader, struct td_chars *piece, bool *has_end)
+{
+	if (!reader->window || (!reader->at_end && td_chars_size(reader->left) <= TD_MAX_LINE))
+		TD_TRY(refill(reader));
+	const char *newline = memchr(reader->left.at, '\n', td_chars_size(reader->left));
+	*has_end = newline;
+	*piece = (struct td_chars){ reader->left.at, newline ?: reader->left.end };
+	reader->left.at = piece->end + *has_end;
+	return NULL;
+}
+
+struct td_error *td_line_reader_next(struct td_line_reader *reader, struct td_line *line)
+{
+	struct td_chars piece;
+	bool has_end;
+	while (reader->is_skipping) {
+		TD_TRY(take_piece(reader, &piece, &has_end));
+		reader->is_skipping = !has_end && !reader->at_end;
+	}
+	TD_TRY(take_piece(reader, &piece, &has_end));
+	*line = (struct td_line){ 0 };
+	if (!has_end && piece.at == piece.end)
+		return NULL;
+	size_t size = td_chars_size(piece);
+	*line = td_line_of((struct td_chars){ piece.at, piece.at + td_min(size, TD_MAX_LINE) });
+	line->number = ++reader->number;
+	line->is_too_long = size > TD_MAX_LINE;
+	line->lacks_end = !has_end;
+	reader->is_skipping = !has_end;
+	return NULL;
+}
+
+void td_line_reader_free(struct td_line_reader *reader)
+{
+	free(reader->window);
+}
+
+static struct td_error *convert(iconv_t converter, int from, int to)
+{
+	char wide[8192], narrow[2 * sizeof(wide)];
+	size_t got = sizeof(wide);
+	for (uint64_t read_at = 0, write_at = 0; got == sizeof(wide);) {
+		TD_TRY(td_read_at(from, wide, sizeof(wide), read_at, &got));
+		char *in = wide, *out = narrow;
+		size_t in_left = got, out_left = sizeof(narrow);
+		// A character that the block cuts in two is read again with the next.
+		if (iconv(converter, &in, &in_left, &out, &out_left) == (size_t)-1 && errno != EINVAL)
+			return td_error_new(TD_E_CORRUPT,
+					    "it starts as UTF-16 text, but is not; save it as UTF-8");
+		TD_TRY(td_write_at(to, narrow, out - narrow, write_at));
+		read_at += in - wide;
+		write_at += out - narrow;
+	}
+	return NULL;
+}
+
+struct td_error *td_utf16_copy(int fd, int *copy)
+{
+	char mark[3] = { 0 };
+	size_t got;
+	TD_TRY(td_read_at(fd, mark, 2, 0, &got));
+	if (strcmp(mark, "\xff\xfe") != 0 && strcmp(mark, "\xfe\xff") != 0)
+		return NULL;
+	TD_TRY(td_scratch_open(td_temporary_folder(), copy));
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	if ((intptr_t)converter == -1)
+		return td_error_errno("cannot convert UTF-16");
+	struct td_error *error = convert(converter, fd, *copy);
+	iconv_close(converter);
+	return error;
+}

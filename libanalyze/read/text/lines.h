@@ -1,0 +1,34 @@
+/* A file as lines, without what editors, terminals and logs wrap around them. */
+#pragma once
+
+#include "base/error.h"
+#include "read/text/chars.h"
+
+struct td_line {
+	struct td_chars whole; // without its line end and trailing blanks; at is NULL at the end of the file
+	struct td_chars text; // also without a kernel log's prefix
+	uint64_t number; // from 1
+	bool is_too_long; // only the first TD_MAX_LINE bytes are here
+	bool lacks_end;
+};
+
+/** Set fd; the rest starts as zeros. */
+struct td_line_reader {
+	int fd;
+	uint64_t offset; // of the first byte that has not been read
+	uint64_t number;
+	char *window;
+	struct td_chars left; // of the window
+	bool at_end, is_skipping;
+};
+
+/** The line lasts until the next call. */
+struct td_error *td_line_reader_next(struct td_line_reader *reader, struct td_line *line);
+void td_line_reader_free(struct td_line_reader *reader);
+#define td_drop_line_reader td_line_reader_free
+
+/** The line that the bytes between two newlines stand for. */
+struct td_line td_line_of(struct td_chars bytes);
+
+/** If @fd is UTF-16, as PowerShell saves a command's output, set *@copy to a scratch file in UTF-8. */
+struct td_error *td_utf16_copy(int fd, int *copy);

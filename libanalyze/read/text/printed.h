@@ -1,0 +1,45 @@
+/* One field as it was printed, and undoing the printing. */
+#pragma once
+
+#include "read/text/chars.h"
+
+/** How a field is printed. Every number may also be the plain one that trace-cmd report -R gives. */
+enum td_style {
+	TD_AS_UNKNOWN, // a number if all of its column are, or else text
+	TD_AS_TEXT,
+	TD_AS_COMM,
+	TD_AS_FRAMES, // lines of "=> function"
+	TD_AS_FUNCTION,
+	TD_AS_SIGNED,
+	TD_AS_UNSIGNED,
+	TD_AS_HEX, // with or without 0x
+	TD_AS_POINTER,
+	TD_AS_RETURN, // a system call's
+	TD_AS_SECONDS,
+	TD_AS_DEVICE,
+	TD_AS_STATE,
+	TD_AS_SYMBOLIC, // names of constants, joined by bars
+};
+
+struct td_printed {
+	struct td_chars name, text;
+	enum td_style style;
+	bool is_hidden; // the kernel printed no value
+	bool is_number;
+	bool is_unsigned; // of a number in an unknown style
+	int64_t number;
+};
+
+/** Work out the rest of @value from its text and style. False if the text is not in that style. */
+bool td_printed_read(struct td_printed *value);
+/** Take the next byte of an "ARRAY[6d, 69, 00]", as trace-cmd report -R prints what it takes for no string.
+ */
+bool td_take_array_byte(struct td_chars *array, uint8_t *byte);
+
+/* states.c */
+/** Read a task state's letters, such as "R+" or "D|K", as today's kernels number them. */
+bool td_state_read(struct td_chars letters, int64_t *state);
+/** @state of the thread called @comm, which a kernel before 4.14 may have numbered, as today's would. */
+int64_t td_state_modernise(int64_t state, struct td_chars comm);
+/** X for Z, and Z for X. */
+int64_t td_state_swap_dead(int64_t state);
