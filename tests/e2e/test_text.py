@@ -36,7 +36,7 @@ def stat(database, name):
 @pytest.fixture(scope="module")
 def twin():
     """The start of a recording, and its stretch with awkward names."""
-    text = text_of("text-twin.txt.zst")
+    text = text_of("text-twin.txt.zst").replace(b"entries-written: 6522/6522", b"")
     awkward = text.rindex(b"\n", 0, text.index(b"newcomm=tab\t")) + 1
     return text[:text.index(b"\n", 5000) + 1] + text[awkward:text.index(b"\n  ", awkward + 20000) + 1]
 
@@ -227,6 +227,12 @@ def test_a_line_that_is_not_understood_is_kept_and_counted(load):
 
 def test_a_last_line_without_an_end_may_be_cut(load):
     assert value(load(lines("e: n=123")[:-2], says="line 1 has no end"), "SELECT n FROM e") == 12
+
+
+def test_a_header_shows_that_events_were_taken_out(load):
+    text = "# entries-in-buffer/entries-written: 5/5   #P:4\n" + lines("e: n=1", "e: n=2")
+    assert stat(load(text, says="header counts 5 events, but it has 2"), "text_events_missing") == 3
+    load(latency_dat(6, text.encode()), status=3, says="header counts 5 events")
 
 
 @pytest.mark.parametrize("text, message", [

@@ -119,7 +119,9 @@ def test_a_report_keeps_its_instances_and_gaps(imported, reported):
 
 
 def test_a_report_of_function_graph_gives_the_same_calls(imported, reported):
-    calls = "SELECT name, depth, count(*), sum(dur) / 100000 FROM span WHERE quality = 'exact' GROUP BY 1, 2"
+    # One function shares its address with the start of a section, and trace-cmd prints that name.
+    calls = """SELECT replace(name, '__softirqentry_text_start', '__do_softirq'), depth, count(*), sum(dur) / 100000
+               FROM span WHERE quality = 'exact' GROUP BY 1, 2"""
     same(reported("arch-i686-funcgraph.dat"), imported("arch-i686-funcgraph.dat"), COUNTS, calls)
 
 

@@ -1,3 +1,4 @@
+#include "base/times.h"
 #include "read/text/text.h"
 
 static const struct td_anomaly overwritten = {
@@ -25,7 +26,10 @@ static void read_event_counts(struct td_text_trace *text, struct td_chars counts
 {
 	uint64_t kept, written;
 	if (!td_chars_take_decimal(&counts, &kept) || !td_chars_take(&counts, "/") ||
-	    !td_chars_take_decimal(&counts, &written) || written <= kept || written > INT64_MAX)
+	    !td_chars_take_decimal(&counts, &written) || written < kept || written > INT64_MAX)
+		return;
+	text->announced_events = td_time_add(text->announced_events, (int64_t)kept);
+	if (written == kept)
 		return;
 	if (!text->was_overwritten)
 		td_stats_add(text->trace->options.stats, &overwritten, (int64_t)(written - kept));

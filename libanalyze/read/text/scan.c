@@ -233,6 +233,9 @@ static struct td_error *take_line(struct scan *scan, const struct td_line *line)
 {
 	if (line->text.at == line->text.end)
 		return NULL;
+	if (line->lacks_end && scan->text->is_embedded)
+		return td_damage_note(&scan->text->trace->damage, "the text is cut short in line %" PRIu64,
+				      line->number);
 	struct td_head head;
 	if (!line->is_too_long && td_head_parse(line->text, &head))
 		return start_event(scan, line, head);

@@ -3,9 +3,15 @@
 #include "base/file.h"
 #include "read/text/lines.h"
 
+#include <inttypes.h>
+
 static const struct td_anomaly placeholder = {
 	"text_placeholder_addresses",
 	"Functions that the text only names; their addresses, from 0xdead000000000000 up, are made up for ksym()",
+};
+static const struct td_anomaly missing_event = {
+	"text_events_missing",
+	"Events that the text's header counts, but that are not in it",
 };
 static const struct td_anomaly unnamed_thread = {
 	"text_threads_unnamed",
@@ -117,6 +123,22 @@ static int compare_streams(const void *left, const void *right)
 	return td_compare((*a)->buffer, (*b)->buffer) ?: td_compare((*a)->cpu, (*b)->cpu);
 }
 
+static struct td_error *check_event_count(const struct td_text_trace *text)
+{
+	static const char format[] = "its header counts %" PRId64 " events, but it has %" PRId64 "%s";
+	int64_t count = 0;
+	td_vec_each(type, &text->types.by_id)
+		count += (int64_t)(*type)->count;
+	if (count >= text->announced_events)
+		return NULL;
+	struct td_trace *trace = text->trace;
+	if (text->is_embedded)
+		return td_damage_note(&trace->damage, format, text->announced_events, count, "");
+	td_stats_add(trace->options.stats, &missing_event, text->announced_events - count);
+	td_warn(trace->options.observer, format, text->announced_events, count, "; was it cut or filtered?");
+	return NULL;
+}
+
 static struct td_error *describe(struct td_text_trace *text)
 {
 	struct td_trace *trace = text->trace;
@@ -182,6 +204,7 @@ struct td_error *td_text_trace_open(struct td_trace *trace, int fd)
 					.trace = trace,
 					.unread.scratch = &text->scratch };
 	td_scratch_init(&text->scratch, td_temporary_folder());
+	text->is_embedded = trace->info.source_format;
 	trace->source = &text->source;
 	trace->catalog.abi = (struct td_abi){ sizeof(uint64_t), __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
 
@@ -192,10 +215,9 @@ struct td_error *td_text_trace_open(struct td_trace *trace, int fd)
 	TD_TRY(td_text_scan(text, copy < 0 ? fd : copy));
 	if (!text->types.by_id.count)
 		return refuse(text);
-	trace->info.source_format = trace->info.source_format
-					    ?: text->is_report ? "trace-cmd report"
-							       : "ftrace text";
-	return describe(text);
+	if (!text->is_embedded)
+		trace->info.source_format = text->is_report ? "trace-cmd report" : "ftrace text";
+	return check_event_count(text) ?: describe(text);
 }
 
 bool td_text_trace_recognise(const void *head, size_t size)

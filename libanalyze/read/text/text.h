@@ -45,6 +45,8 @@ struct td_text_trace {
 	struct td_buf entry; // the values of the event being added
 	struct td_map open_calls; // graph.c's
 	bool counts_ticks[TD_MAX_BUFFERS];
+	int64_t announced_events; // by headers
+	bool is_embedded; // in a trace.dat, so nobody has edited it
 	bool is_report; // trace-cmd printed it, not the kernel
 	bool swaps_dead_states; // it prints X for Z, and Z for X
 	bool was_overwritten; // some CPU lost its first events
