@@ -34,17 +34,6 @@ static struct td_error *not_found(struct td_history *history, int64_t utid, cons
 			    td_time_text(ts, history->ticks).text);
 }
 
-struct td_error *td_delay_of_wait(struct td_history *history, int64_t utid, int64_t ts,
-				  struct td_delay *delay)
-{
-	struct td_wait wait;
-	TD_TRY(td_history_wait(history, utid, ts, &wait));
-	if (wait.utid == TD_UNKNOWN)
-		return not_found(history, utid, "did not begin to wait at", ts);
-	*delay = td_delay_from_wait(&wait);
-	return NULL;
-}
-
 static bool is_off_cpu(const struct td_state *state)
 {
 	return state->activity == TD_ASLEEP || state->activity == TD_RUNNABLE;

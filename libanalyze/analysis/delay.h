@@ -69,9 +69,6 @@ struct td_delay_query {
 struct td_error *td_delays_worst(struct td_history *history, const struct td_delay_query *query,
 				 td_delays *delays);
 
-/** The delay of the row of sched_wait that has this @utid and @ts. */
-struct td_error *td_delay_of_wait(struct td_history *history, int64_t utid, int64_t ts,
-				  struct td_delay *delay);
 /** The whole time off the CPU that holds @ts; TD_E_NOT_FOUND if the thread was running, or unknown. */
 struct td_error *td_delay_at(struct td_history *history, int64_t utid, int64_t ts, struct td_delay *delay);
 /** The part of the thread's known life from @from to @to; TD_E_NOT_FOUND if there is none. */

@@ -181,8 +181,8 @@ static struct td_error *note_blind_spots(const struct td_search *search)
 			"-e sched_switch -e sched_waking -e sched_wakeup -e sched_migrate_task."));
 	if (!td_history_has_interrupts(history))
 		TD_TRY(td_findings_note(search->findings,
-					"To look for interrupt storms and long handlers, record "
-					"with -e irq, and on x86 -e irq_vectors."));
+					"The trace has no hard interrupts to search for storms and long "
+					"handlers; record with -e irq, and on x86 -e irq_vectors too."));
 	return NULL;
 }
 

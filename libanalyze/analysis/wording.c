@@ -23,16 +23,15 @@ struct td_short_text td_share_text(int64_t part, int64_t whole)
 	return share;
 }
 
-static void put_command(struct td_buf *out, const char *tool, const struct td_history *history)
+void td_put_command(struct td_buf *out, const char *tool, const char *trace)
 {
-	const char *trace = history->db->name;
 	td_buf_printf(out, "%s %s", tool, trace[0] == '-' ? "./" : "");
 	td_escape_shell(out, trace, strlen(trace));
 }
 
 void td_put_show_command(struct td_buf *out, const struct td_history *history, int64_t from, int64_t to)
 {
-	put_command(out, "tdshow", history);
+	td_put_command(out, "tdshow", history->db->name);
 	if (history->buffer && history->buffer[0]) {
 		td_buf_puts(out, " --buffer ");
 		td_escape_shell(out, history->buffer, strlen(history->buffer));
@@ -42,7 +41,7 @@ void td_put_show_command(struct td_buf *out, const struct td_history *history, i
 
 void td_put_why_command(struct td_buf *out, const struct td_history *history, int64_t pid, int64_t ts)
 {
-	put_command(out, "tdwhy", history);
+	td_put_command(out, "tdwhy", history->db->name);
 	td_buf_printf(out, " --pid %" PRId64 " --at %s", pid, td_time_of(history, ts));
 }
 

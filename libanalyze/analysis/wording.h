@@ -15,6 +15,8 @@
 void td_put_priority(struct td_buf *out, int64_t priority);
 /** "94%"; never 0% or 100% unless that is exact. */
 struct td_short_text td_share_text(int64_t part, int64_t whole);
+/** "tool trace.dat", quoted for a shell. */
+void td_put_command(struct td_buf *out, const char *tool, const char *trace);
 /** "tdshow trace.dat --from T --to T" */
 void td_put_show_command(struct td_buf *out, const struct td_history *history, int64_t from, int64_t to);
 /** "tdwhy trace.dat --pid N --at T" */

@@ -1,4 +1,5 @@
 /* Pieces that many sections need: commands to show, tables from SQL, and short phrases. */
+#include "analysis/wording.h"
 #include "render/escape.h"
 #include "report/report.h"
 
@@ -32,8 +33,7 @@ const char *td_report_command(struct td_document *document, const char *tool, co
 			      const char *arguments, const struct td_selection *selection)
 {
 	td_scoped(buf) struct td_buf command = { 0 };
-	td_buf_printf(&command, "%s %s", tool, *trace == '-' ? "./" : "");
-	td_escape_shell(&command, trace, strlen(trace));
+	td_put_command(&command, tool, trace);
 	if (arguments)
 		td_buf_printf(&command, " %s", arguments);
 	if (selection)

@@ -6,7 +6,7 @@
 enum {
 	MOST_ROWS = 10,
 	LANE_WIDTH = 24,
-	SHORTEST_LINE = 40, // a sentence starts a new line after this many bytes
+	SHORTEST_LINE = 24, // a sentence starts a new line after this many bytes
 };
 
 struct page {
