@@ -12,7 +12,7 @@ import pytest
 from support.tools import query, recording, run, run_json, tool, value
 from support.tracedat import Trace
 
-EVENT = re.compile(r"^(?P<task>.*?)-(?P<pid>\d+) +\[(?P<cpu>\d+)\] +(?P<ts>[\d.]+): (?P<name>\S+): +(?P<text>.*)$", re.M)
+EVENT = re.compile(r"^.*?-(?P<pid>\d+) +\[(?P<cpu>\d+)\] +(?P<ts>[\d.]+): (?P<name>\S+): +(?P<text>.*)$", re.M)
 
 
 def report(trace):
@@ -82,6 +82,16 @@ def test_a_bad_format_harms_only_its_own_events(tmp_path, print_format):
         trace.add(ts, 0, name, n=ts - 1)
     first, bad, last = texts(trace.write(tmp_path / "t.dat"))
     assert (first, last) == ("is -1", "is 1") and bad.startswith("n=0 bytes=")
+
+
+def test_no_value_stands_under_the_wrong_name(tmp_path):
+    trace = Trace()
+    trace.define("test", "letter", ["int a", "int b"], '"a=%c\\tb=%d", REC->a, REC->b')
+    trace.define("test", "tabbed", ["int a", "int b"], '"a=%d%%\\tb=%d", REC->a, REC->b')
+    trace.add(1, 0, "letter", a=65, b=7)
+    trace.add(2, 0, "tabbed", a=65, b=7)
+    letter, tabbed = texts(trace.write(tmp_path / "t.dat"))
+    assert letter in ("a=A b=7", "a=65 b=7") and tabbed == "a=65% b=7"
 
 
 def test_a_format_that_crashes_on_one_value_prints_the_others(tmp_path):

@@ -9,7 +9,16 @@ enum {
 	COMM,
 	FLAGS,
 	PREEMPT_COUNT,
+	IS_SELECTED,
 	FIRST_FIELD,
+};
+
+/*
+ * A table that has no row for the selected threads or CPUs would be read to its end before the first event
+ * is known. So one row in so many comes through all the same, and holds its table until the merge gets there.
+ */
+enum {
+	MILESTONE_STRIDE = 1021,
 };
 
 struct cursor {
@@ -58,7 +67,7 @@ static struct td_error *advance(struct td_event_stream *stream, size_t at)
 }
 
 static struct td_error *add_cursor(struct td_event_stream *stream, struct td_db *db,
-				   struct td_stored_type *type, const char *where)
+				   struct td_stored_type *type, const char *window, const char *part)
 {
 	td_scoped(buf) struct td_buf fields = { 0 };
 	td_vec_each(column, &type->columns)
@@ -66,11 +75,12 @@ static struct td_error *add_cursor(struct td_event_stream *stream, struct td_db 
 	TD_TRY(td_buf_check(&fields));
 	TD_TRY(td_vec_push(&stream->heap, (struct cursor){ .type = type }));
 	size_t last = stream->heap.count - 1;
-	TD_TRY(td_sql_prepare(db->sqlite, &stream->heap.at[last].rows,
-			      "SELECT ts, eid, buffer_id, common_cpu, common_pid, common_comm, common_flags,"
-			      " common_preempt_count%s FROM \"%w\" e WHERE 1%s ORDER BY %s",
-			      td_buf_text(&fields), type->table, where,
-			      stream->backward ? "ts DESC, eid DESC" : "ts, eid"));
+	TD_TRY(td_sql_prepare(
+		db->sqlite, &stream->heap.at[last].rows,
+		"SELECT ts, eid, buffer_id, common_cpu, common_pid, common_comm, common_flags,"
+		" common_preempt_count, 1%s%s FROM \"%w\" e WHERE (1%s OR eid %% %d = 0)%s ORDER BY %s",
+		part, td_buf_text(&fields), type->table, part, MILESTONE_STRIDE, window,
+		stream->backward ? "ts DESC, eid DESC" : "ts, eid"));
 	return advance(stream, last);
 }
 
@@ -78,22 +88,23 @@ struct td_error *td_event_stream_open(struct td_db *db, struct td_stored_types *
 				      const struct td_scope *scope, bool backward,
 				      struct td_event_stream **stream)
 {
-	static const struct td_scope_columns columns = { .ts = "ts",
-							 .pid = "common_pid",
-							 .comm = "common_comm",
-							 .cpu = "common_cpu",
-							 .buffer_id = "buffer_id" };
+	static const struct td_scope_columns columns = {
+		.pid = "common_pid", .comm = "common_comm", .cpu = "common_cpu", .buffer_id = "buffer_id"
+	};
 	td_scoped(event_stream) struct td_event_stream *made = calloc(1, sizeof(*made));
 	if (!made)
 		return td_error_nomem();
 	made->backward = backward;
-	td_scoped(buf) struct td_buf where = { 0 };
-	td_scope_where(scope, &columns, &where);
-	TD_TRY(td_buf_check(&where));
+	td_scoped(buf) struct td_buf window = { 0 };
+	td_scoped(buf) struct td_buf part = { 0 };
+	td_scope_where(scope, &(struct td_scope_columns){ .ts = "ts" }, &window);
+	td_scope_where(scope, &columns, &part);
+	TD_TRY(td_buf_check(&window) ?: td_buf_check(&part));
 	td_vec_each(type, &types->all)
 		if (type->selected)
-			TD_TRY(td_error_wrap(add_cursor(made, db, type, td_buf_text(&where)), "%s: table %s",
-					     db->name, type->table));
+			TD_TRY(td_error_wrap(
+				add_cursor(made, db, type, td_buf_text(&window), td_buf_text(&part)),
+				"%s: table %s", db->name, type->table));
 	for (size_t at = made->heap.count / 2; at--;)
 		sift_down(made, at);
 	*stream = td_take(made);
@@ -116,10 +127,20 @@ static const struct td_value *copy_values(const struct cursor *cursor, struct td
 	return values;
 }
 
+static struct td_error *drop_first(struct td_event_stream *stream)
+{
+	TD_TRY(advance(stream, 0));
+	if (stream->heap.count)
+		sift_down(stream, 0);
+	return NULL;
+}
+
 struct td_error *td_event_stream_next(struct td_event_stream *stream, struct td_arena *arena,
 				      struct td_stored_event *event)
 {
 	event->type = NULL;
+	while (stream->heap.count && !sqlite3_column_int(stream->heap.at->rows, IS_SELECTED))
+		TD_TRY(drop_first(stream));
 	if (!stream->heap.count)
 		return NULL;
 	const struct cursor *first = stream->heap.at;
@@ -136,12 +157,7 @@ struct td_error *td_event_stream_next(struct td_event_stream *stream, struct td_
 		.comm = td_arena_copy(arena, comm, strlen(comm)),
 		.values = copy_values(first, arena),
 	};
-	if (!event->comm || !event->values)
-		return td_error_nomem();
-	TD_TRY(advance(stream, 0));
-	if (stream->heap.count)
-		sift_down(stream, 0);
-	return NULL;
+	return event->comm && event->values ? drop_first(stream) : td_error_nomem();
 }
 
 void td_event_stream_free(struct td_event_stream *stream)

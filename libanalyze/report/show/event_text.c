@@ -100,6 +100,10 @@ static struct td_error *put_value_as_printed(struct td_db *db, struct td_buf *ou
 		struct td_task_state state =
 			td_task_state_decode(&states, value.integer, (struct td_bytes){ 0 });
 		td_buf_printf(out, "%c%s", state.letter, state.preempted ? "+" : "");
+	} else if (value.type == TD_INTEGER && (uint64_t)value.integer <= UINT32_MAX &&
+		   !strchr(column->declared_type, '*')) {
+		td_buf_printf(out, "%" PRId64,
+			      value.integer); // the text tells no type, and this is likely no address
 	} else {
 		td_put_field_value(out, column, value);
 	}
@@ -142,6 +146,27 @@ static struct td_value message_of(const struct td_stored_event *event)
 	return td_stored_event_field(event, strcmp(type->name, "print") == 0 ? "buf" : "message");
 }
 
+static bool has_field_with(const struct td_stored_event *event, const char *characters)
+{
+	for (size_t i = 0; i < event->type->columns.count; i++)
+		if (event->values[i].type == TD_TEXT && strpbrk(event->values[i].text, characters))
+			return true;
+	return false;
+}
+
+/* Tabs and newlines that come from no field are the format's layout, for which a blank will do. */
+static void put_formatted(const struct td_stored_event *event, const char *formatted, struct td_buf *out)
+{
+	static const char layout[] = "\t\n";
+	size_t size = strlen(formatted);
+	td_text_store(out, formatted, size - (size && formatted[size - 1] == '\n'));
+	char *at = out->size ? strpbrk(out->data, layout) : NULL;
+	if (at && has_field_with(event, layout))
+		return;
+	for (; at; at = strpbrk(at, layout))
+		*at = ' ';
+}
+
 static size_t call_depth(const struct td_stored_event *event)
 {
 	const char *name = event->type->kernel.name;
@@ -167,8 +192,7 @@ struct td_error *td_event_text(struct td_db *db, const struct td_show_options *o
 	} else if (message.type == TD_TEXT && !options->raw) {
 		TD_TRY(put_message(db, event, message, &out->text));
 	} else if (formatted) {
-		size_t size = strlen(formatted);
-		td_text_store(&out->text, formatted, size - (size && formatted[size - 1] == '\n'));
+		put_formatted(event, formatted, &out->text);
 	} else if (!event->type->kernel.format) {
 		TD_TRY(put_fields_as_printed(db, event, &out->text));
 	} else {

@@ -116,6 +116,20 @@ static struct tep_event *parse_format(struct worker *worker, const struct td_eve
 	return event;
 }
 
+/*
+ * For a conversion that it does not know, such as %c in 1.7, the library prints ">c<" and keeps the argument,
+ * so that each later value stands under the wrong name.
+ */
+static bool skipped_a_conversion(const char *format, const char *text)
+{
+	for (const char *at = format; (at = strchr(at, '%')); at += *at != '\0') {
+		at += 1 + strspn(at + 1, "-#.*0123456789hlLzZ");
+		if (!strchr("%diuxXosp", *at) && strstr(text, (char[]){ '>', *at, '<', '\0' }))
+			return true;
+	}
+	return false;
+}
+
 static bool format_record(struct worker *worker, const struct td_format_job *job)
 {
 	struct parsed_format *format = &worker->formats[job->type];
@@ -132,7 +146,9 @@ static bool format_record(struct worker *worker, const struct td_format_job *job
 		return false;
 	trace_seq_reset(&worker->text);
 	tep_print_event(worker->tep, &worker->text, &record, "%s", TEP_PRINT_INFO);
-	return worker->text.state == TRACE_SEQ__GOOD && worker->text.len <= TD_MAX_FORMATTED_SIZE;
+	return worker->text.state == TRACE_SEQ__GOOD && worker->text.len <= TD_MAX_FORMATTED_SIZE &&
+	       !(strchr(worker->text.buffer, '<') &&
+		 skipped_a_conversion(format->event->print_fmt.format, worker->text.buffer));
 }
 
 static void do_jobs(struct worker *worker)
