@@ -33,7 +33,7 @@ static struct td_error *check_it_can_serve(sqlite3 *sqlite)
 	static const struct {
 		const char *condition, *reason;
 	} cases[] = {
-		{ "SELECT value NOT LIKE 'trace.dat%' FROM meta WHERE key = 'source_format'",
+		{ "SELECT value IS NULL FROM meta WHERE key = 'long_size'", // only text does not tell it
 		  "libtracecmd cannot read this file: it reads only the binary events of trace.dat files" },
 		{ "SELECT value != '' FROM meta WHERE key = 'damage'",
 		  "libtracecmd cannot read a damaged file: it crashes, or drops events without a word" },

@@ -29,7 +29,9 @@ static struct td_error *open_source(struct td_trace *trace)
 	char magic[sizeof(TD_DAT_MAGIC) - 1];
 	size_t got;
 	TD_TRY(td_read_at(trace->fd, magic, sizeof(magic), 0, &got));
-	if (!got || memcmp(magic, TD_DAT_MAGIC, got) != 0)
+	if (!got)
+		return td_error_new(TD_E_UNSUPPORTED, "it is empty, not a trace");
+	if (memcmp(magic, TD_DAT_MAGIC, got) != 0)
 		return td_text_trace_open(trace, trace->fd);
 	TD_TRY(td_dat_open(trace));
 	return td_dat_holds_text((struct td_dat *)trace->source) ? open_latency_text(trace) : NULL;

@@ -133,6 +133,31 @@ def test_a_known_name_with_other_fields_derives_nothing(load):
     assert stat(database, "text_events_unexpected") == 1
 
 
+def test_a_constant_that_we_do_not_know_is_null(load):
+    start = "hrtimer_start: hrtimer=00000000a1b2c3d4 function=f expires=2 softexpires=1 mode="
+    assert query(load(lines(start + "REL|HARD", start + "ABS|NOVEL")), "SELECT mode FROM hrtimer_start") == [
+        (9,), (None,)
+    ]
+
+
+@pytest.mark.parametrize("number, event, architecture, name", [
+    (59, "sched_process_exec: filename=/a pid=10 old_pid=10", "x86_64", "execve"),
+    (94, "sched_process_exit: comm=app pid=10 prio=120", "aarch64 or riscv64", "exit_group"),
+    (252, "sched_process_exit: comm=app pid=10 prio=120", "i686", "exit_group"),
+    (11, "sched_process_exec: filename=/a pid=10 old_pid=10", None, "syscall_11"),
+])
+def test_a_system_call_that_execs_or_exits_shows_the_architecture(load, number, event, architecture, name):
+    database = load(lines(f"sys_enter: NR {number} (0, 0, 0, 0, 0, 0)", event))
+    assert value(database, "SELECT value FROM meta WHERE key = 'architecture'") == architecture
+    assert value(database, "SELECT name FROM span") == name
+
+
+def test_a_log_that_dropped_part_of_a_dump_gets_a_warning(load):
+    log = "[ 9.000000]  a-1 0d... 1us : e: n=1\n[ 9.000001] {}\n[ 9.000002]  a-1 0d... 9us : e: n=2\n"
+    load(log.format("eth0: link up"), says="")
+    load(log.format("** 52 printk messages dropped **"), says="1 line is not understood")
+
+
 def spans(database):
     return query(database, "SELECT kind, name, dur, value FROM span ORDER BY ts, depth")
 
@@ -198,6 +223,8 @@ def utf16(text):
 @pytest.mark.parametrize("change", [
     lambda text: text.replace(b"\n", b"\r\n"),
     lambda text: text.replace(b"\n", b"\r\r\n"),
+    lambda text: text.replace(b"\n", b"\n\r"),
+    lambda text: text.replace(b"\n", b"\r"),
     lambda text: text.replace(b"\n", b"\n\n"),
     lambda text: b"\xef\xbb\xbf" + text,
     lambda text: b"root@box:~# cat /sys/kernel/tracing/trace\n" + text,
@@ -205,7 +232,7 @@ def utf16(text):
     each_line(lambda line: b"[Tue Mar  3 10:00:00 2026] " + line),
     each_line(lambda line: b"Mar  3 10:00:00 box kernel: [   12.345678] " + line),
     utf16,
-], ids="crlf adb blank-lines bom prompt netconsole dmesg-T syslog utf-16".split())
+], ids="crlf adb lfcr cr blank-lines bom prompt netconsole dmesg-T syslog utf-16".split())
 def test_how_a_file_was_saved_changes_nothing(load, twin, change):
     clean = twin.decode(errors="ignore").encode()
     everything = "SELECT * FROM event_text ORDER BY eid"

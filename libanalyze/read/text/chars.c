@@ -29,17 +29,10 @@ struct td_chars td_chars_take_name(struct td_chars *chars)
 	return (struct td_chars){ start, chars->at };
 }
 
-static bool is_among(char c, const char *set)
-{
-	while (*set && *set != c)
-		set++;
-	return *set;
-}
-
 struct td_chars td_chars_take_until(struct td_chars *chars, const char *stops)
 {
 	const char *start = chars->at;
-	while (chars->at < chars->end && !is_among(*chars->at, stops))
+	while (chars->at < chars->end && !td_is_among(*chars->at, stops))
 		chars->at++;
 	return (struct td_chars){ start, chars->at };
 }

@@ -67,6 +67,16 @@ static inline bool td_is_name_char(char c)
 	return td_is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
 }
 
+static inline bool td_is_among(char c, const char *set)
+{
+	while (*set && *set != c)
+		set++;
+	return *set;
+}
+
+/** The signs with which the kernel marks a long delay. */
+#define TD_DELAY_MARKS "+!#*@$"
+
 /** Gives how many spaces and tabs it took. */
 size_t td_chars_skip_blanks(struct td_chars *chars);
 struct td_chars td_chars_trim(struct td_chars chars);

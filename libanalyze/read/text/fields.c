@@ -69,7 +69,7 @@ static struct td_chars name_before(struct td_chars text, const char *equals)
 	struct td_chars name = { equals, equals };
 	while (name.at > text.at && td_is_name_char(name.at[-1]))
 		name.at--;
-	bool is_word = name.at == text.at || memchr(" \t\n,[(", name.at[-1], 6);
+	bool is_word = name.at == text.at || td_is_among(name.at[-1], " \t\n,[(");
 	if (!is_word || td_is_digit(*name.at) || td_chars_size(name) > TD_LONGEST_NAME)
 		name.at = equals;
 	return name;

@@ -16,7 +16,7 @@ static int64_t take_duration(struct td_chars *columns)
 {
 	struct td_chars rest = *columns;
 	td_chars_skip_blanks(&rest);
-	if (rest.at < rest.end && memchr("+!#*@$", *rest.at, 6))
+	if (rest.at < rest.end && td_is_among(*rest.at, TD_DELAY_MARKS))
 		rest.at++;
 	td_chars_skip_blanks(&rest);
 	int64_t dur;

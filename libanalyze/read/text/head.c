@@ -125,8 +125,8 @@ static bool parse_columns(struct td_chars rest, struct td_head *head)
 		td_chars_skip_blanks(&rest);
 	if ((!take_flags(&rest, head) && !is_bracketed) || !take_time(&rest, head))
 		return false;
-	if (!is_bracketed && rest.at < rest.end && memchr(" +!#*@$", *rest.at, 7))
-		rest.at++; // marks a long delay
+	if (!is_bracketed && rest.at < rest.end && td_is_among(*rest.at, " " TD_DELAY_MARKS))
+		rest.at++;
 	if (!td_chars_take(&rest, ":"))
 		return false;
 	td_chars_take(&rest, " ");

@@ -47,7 +47,8 @@ static void skip_printk_prefix(struct td_chars *line)
 struct td_line td_line_of(struct td_chars bytes)
 {
 	td_chars_take(&bytes, "\xef\xbb\xbf");
-	while (bytes.end > bytes.at && memchr("\r \t", bytes.end[-1], 3))
+	td_chars_take(&bytes, "\r"); // some serial consoles send it after the newline
+	while (bytes.end > bytes.at && td_is_among(bytes.end[-1], "\r \t"))
 		bytes.end--;
 	td_chars_take_last(&bytes, "\\n\\"); // early systrace pages hold the trace in a JavaScript string
 	struct td_line line = { bytes, bytes };
@@ -66,6 +67,9 @@ static struct td_error *refill(struct td_line_reader *reader)
 	else if (!(reader->window = malloc(WINDOW_SIZE)))
 		return td_error_nomem();
 	TD_TRY(td_read_at(reader->fd, reader->window + kept, WINDOW_SIZE - kept, reader->offset, &got));
+	if (!reader->offset)
+		reader->newline =
+			memchr(reader->window, '\n', got) || !memchr(reader->window, '\r', got) ? '\n' : '\r';
 	reader->offset += got;
 	reader->at_end = kept + got < WINDOW_SIZE;
 	reader->left = (struct td_chars){ reader->window, reader->window + kept + got };
@@ -77,7 +81,7 @@ static struct td_error *take_piece(struct td_line_reader *reader, struct td_char
 {
 	if (!reader->window || (!reader->at_end && td_chars_size(reader->left) <= TD_MAX_LINE))
 		TD_TRY(refill(reader));
-	const char *newline = memchr(reader->left.at, '\n', td_chars_size(reader->left));
+	const char *newline = memchr(reader->left.at, reader->newline, td_chars_size(reader->left));
 	*has_end = newline;
 	*piece = (struct td_chars){ reader->left.at, newline ?: reader->left.end };
 	reader->left.at = piece->end + *has_end;

@@ -19,6 +19,7 @@ struct td_line_reader {
 	uint64_t number;
 	char *window;
 	struct td_chars left; // of the window
+	char newline; // CR in a file that starts with no LF
 	bool at_end, is_skipping;
 };
 

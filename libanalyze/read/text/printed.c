@@ -136,7 +136,9 @@ static bool read_number(struct td_printed *value)
 	case TD_AS_STATE:
 		return read_integer(text, number) || td_state_read(text, number);
 	case TD_AS_SYMBOLIC:
-		return read_symbolic(text, number);
+		// A later kernel's new constant leaves the value unknown, and the event usable.
+		value->is_hidden = !read_symbolic(text, number);
+		return true;
 	default:
 		return read_integer(text, number);
 	}

@@ -24,7 +24,7 @@ enum td_style {
 struct td_printed {
 	struct td_chars name, text;
 	enum td_style style;
-	bool is_hidden; // the kernel printed no value
+	bool is_hidden; // what was printed tells no value
 	bool is_number;
 	bool is_unsigned; // of a number in an unknown style
 	int64_t number;

@@ -53,9 +53,10 @@ static struct td_chars chars_of(const struct td_buf *buf)
 	return (struct td_chars){ td_buf_text(buf), td_buf_text(buf) + buf->size };
 }
 
-static bool is_logged(const struct td_line *line)
+/* A kernel log has other messages around a dump. They are no cause for alarm, unless they tell of a hole. */
+static bool is_other_message(const struct td_line *line)
 {
-	return line->text.at != line->whole.at;
+	return line->text.at != line->whole.at && !td_chars_find(line->text, "messages dropped");
 }
 
 /* The columns of a call, which trace-cmd puts after an event's name. */
@@ -105,7 +106,7 @@ static struct td_error *keep_unread(struct scan *scan, const struct td_line *lin
 {
 	struct td_text_trace *text = scan->text;
 	td_stats_add(text->trace->options.stats, &unread_line, 1);
-	if (scan->has_events && !is_logged(line) && !scan->stray_count++)
+	if (scan->has_events && !is_other_message(line) && !scan->stray_count++)
 		scan->first_stray = line->number;
 	return td_spool_add(&text->unread, &line->number, sizeof(line->number), line->whole.at,
 			    td_chars_size(line->whole));

@@ -13,7 +13,7 @@ static struct td_error *add_type(struct td_text_types *types, const struct td_st
 	*type = td_arena_alloc(&types->names.arena, sizeof(**type));
 	if (!*type)
 		return td_error_nomem();
-	**type = (struct td_text_type){ types->by_id.count, name, known };
+	**type = (struct td_text_type){ types->by_id.count, name, known, .count = 1 };
 	return td_vec_push(&types->by_id, *type);
 }
 
@@ -26,10 +26,8 @@ struct td_error *td_text_types_note(struct td_text_types *types, const struct td
 		return td_error_nomem();
 	uint64_t key = (uint64_t)name->id << 16 | (body->known ? body->known - td_known_events + 1 : 0);
 	*type = td_map_get(&types->by_name, key);
-	if (!*type) {
-		TD_TRY(add_type(types, name, body->known, type));
-		TD_TRY(td_map_put(&types->by_name, key, *type));
-	}
+	if (!*type)
+		return add_type(types, name, body->known, type) ?: td_map_put(&types->by_name, key, *type);
 	(*type)->count++;
 	return NULL;
 }
@@ -73,7 +71,7 @@ static const char *declared_type_of(const struct td_text_column *column)
 		[TD_AS_FRAMES] = "unsigned long[], placeholders where the text has names",
 		[TD_AS_FUNCTION] = "void *, a placeholder where the text has a name",
 		[TD_AS_POINTER] = "void *, as printed: the kernel may have hashed it",
-		[TD_AS_UNSIGNED] = "unsigned long",
+		[TD_AS_UNSIGNED] = "u64",
 		[TD_AS_HEX] = "unsigned long",
 		[TD_AS_SECONDS] = "u64",
 		[TD_AS_DEVICE] = "dev_t",
