@@ -119,6 +119,14 @@ def test_rows_that_do_not_fit_their_format_are_still_shown(tmp_path, imported, s
     assert len(texts(database)) == value(database, "SELECT count(*) FROM events")
 
 
+def test_a_text_trace_prints_as_its_binary_twin(imported):
+    def lines(name):
+        return texts(imported(name), "--event", "sched_switch,print,sched_process_exec")
+
+    assert lines("text-twin.txt.zst") == lines("text-twin.dat") != []
+    assert "function=tick_sched_timer" in texts(imported("text-twin.txt.zst"), "-e", "hrtimer_start", "-n", 1)[0]
+
+
 def test_raw_gives_names_and_values(imported):
     assert texts(imported("sched-mix.dat"), "--raw", "-n", 1) == ["id=1 ret=1"]
     assert run_json("tdshow", imported("sched-mix.dat"), "-n", 1)[0]["fields"] == {"id": 1, "ret": 1}
