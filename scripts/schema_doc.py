@@ -29,6 +29,7 @@ def describe(schema: Path) -> list[str]:
 
 def render(page: str) -> str:
     schemas = sorted((ROOT / "schemas").glob("*.sql"), key=lambda path: (path.stem != "events", path.stem))
+    schemas.append(ROOT / "schemas/fleet/fleet.sql")
     lines = [line for schema in schemas for line in describe(schema)]
     return page.partition(MARKER)[0] + MARKER + "\n".join(lines) + "\n"
 

@@ -98,18 +98,6 @@ static void check_usage(const char *trace)
 		refuse_to_overwrite(budget_files.items[i]);
 }
 
-static struct td_error *read_budgets(struct td_budgets **budgets)
-{
-	if (!budget_texts.count && !budget_files.count)
-		return NULL;
-	struct td_error *error = td_budgets_new(budgets);
-	for (size_t i = 0; !error && i < budget_files.count; i++)
-		error = td_budgets_read(*budgets, budget_files.items[i]);
-	for (size_t i = 0; !error && i < budget_texts.count; i++)
-		error = td_budgets_add(*budgets, budget_texts.items[i]);
-	return error;
-}
-
 static struct td_error *write_report(struct td_db *db, bool color, bool *printed)
 {
 	struct td_report *report = NULL;
@@ -165,7 +153,8 @@ int main(int argc, char **argv)
 	struct td_budgets *budgets = NULL;
 	struct td_db *db = NULL;
 	enum td_outcome outcome = TD_BUDGET_MET;
-	struct td_error *error = read_budgets(&budgets) ?: cli_open(arguments->operands[0], false, &db);
+	struct td_error *error = cli_read_budgets(&budget_files, &budget_texts, &budgets)
+					 ?: cli_open(arguments->operands[0], false, &db);
 	if (!error) {
 		refuse_to_overwrite(td_db_path(db));
 		error = run(db, budgets, arguments->print.color, &outcome);

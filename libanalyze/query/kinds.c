@@ -24,6 +24,14 @@ static enum td_column_kind kind_by_name(struct td_token name)
 	return TD_COLUMN_PLAIN;
 }
 
+/* A batch's fleet.db has the names of tdlat's figures. A histogram's percentile is a duration too. */
+static bool is_fleet_duration(sqlite3_stmt *stmt, struct td_token name)
+{
+	return td_token_is_any(td_token_name(name),
+			       "duration total min mean p50 p90 p99 p999 max open_max histogram") &&
+	       td_has_table(sqlite3_db_handle(stmt), NULL, "td_trace_latency");
+}
+
 static bool is_time(enum td_column_kind kind)
 {
 	return kind == TD_COLUMN_TIME || kind == TD_COLUMN_DURATION;
@@ -37,8 +45,9 @@ static bool is_number(struct td_token token)
 /* Whether the text from @at to @end is dur, w.dur, max(dur), percentile(dur, 99) or the like. */
 static bool passes_column_on(const char *at, const char *end, struct td_token *column)
 {
-	static const char keeps_unit[] = "min max sum total avg median percentile percentile_cont "
-					 "percentile_disc nearest_rank round abs coalesce ifnull";
+	static const char keeps_unit[] =
+		"min max sum total avg median percentile percentile_cont "
+		"percentile_disc nearest_rank merged_percentile round abs coalesce ifnull";
 	*column = (struct td_token){ "" };
 	struct td_token token, previous = { "" };
 	for (; td_token_next(&at, &token) && token.text < end; previous = token) {
@@ -105,22 +114,24 @@ static bool next_definition(const char *sql, const char **rest, struct td_token 
 	return false;
 }
 
-static enum td_column_kind kind_in_statement(const char *sql, struct td_token name, int aliases_left)
+static enum td_column_kind kind_in_statement(sqlite3_stmt *stmt, struct td_token name, int aliases_left)
 {
 	enum td_column_kind kind = kind_by_name(name);
-	const char *rest = sql;
+	bool of_fleet = is_fleet_duration(stmt, name);
+	const char *sql = sqlite3_sql(stmt), *rest = sql;
 	for (struct td_token definition, column; next_definition(sql, &rest, name, &definition);) {
 		const char *end = definition.text + definition.size;
 		if (is_time(kind) && is_scaled(definition.text, end))
 			return TD_COLUMN_PLAIN;
-		if (aliases_left && passes_column_on(definition.text, end, &column) &&
-		    !same_name(column, name)) {
-			enum td_column_kind inherited = kind_in_statement(sql, column, aliases_left - 1);
+		bool passes_on = passes_column_on(definition.text, end, &column);
+		of_fleet &= passes_on && same_name(column, name); // unlike count(*) AS total
+		if (aliases_left && passes_on && !same_name(column, name)) {
+			enum td_column_kind inherited = kind_in_statement(stmt, column, aliases_left - 1);
 			if (inherited || is_time(kind_by_name(column)))
 				return inherited;
 		}
 	}
-	return kind;
+	return of_fleet ? TD_COLUMN_DURATION : kind;
 }
 
 /* An event's field has the kernel's name, which says nothing of its unit. */
@@ -150,14 +161,15 @@ struct td_error *td_result_column_kind(sqlite3_stmt *stmt, int column, enum td_c
 	const char *name = sqlite3_column_name(stmt, column) ?: "";
 	*kind = TD_COLUMN_PLAIN;
 	if (origin) {
-		*kind = kind_by_name((struct td_token){ origin, strlen(origin) });
+		struct td_token token = { origin, strlen(origin) };
+		*kind = is_fleet_duration(stmt, token) ? TD_COLUMN_DURATION : kind_by_name(token);
 		TD_TRY(kind_of_field(stmt, column, kind));
 	}
 	struct td_token inner;
 	if (origin && !*kind && sqlite3_stricmp(name, origin) != 0)
 		*kind = kind_by_name((struct td_token){ name, strlen(name) });
 	else if (!origin && passes_column_on(name, name + strlen(name), &inner))
-		*kind = kind_in_statement(sqlite3_sql(stmt), inner, LONGEST_ALIAS_CHAIN);
+		*kind = kind_in_statement(stmt, inner, LONGEST_ALIAS_CHAIN);
 	return NULL;
 }
 

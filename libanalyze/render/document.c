@@ -32,8 +32,8 @@ static void free_block(struct td_block *block)
 
 void td_document_add(struct td_document *document, struct td_block block)
 {
-	const char **strings[] = { &block.key,	  &block.title,	  &block.text,
-				   &block.detail, &block.command, &block.link_column };
+	const char **strings[] = { &block.key,	   &block.title,       &block.text,	 &block.detail,
+				   &block.command, &block.link_column, &block.link_label };
 	for (size_t i = 0; i < td_countof(strings); i++)
 		if (*strings[i])
 			*strings[i] = td_document_string(document, "%s", *strings[i]);

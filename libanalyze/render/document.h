@@ -50,6 +50,7 @@ struct td_block {
 	enum td_tone tone;
 	enum td_audience audience;
 	const char *link_column; // a column of relative paths, which HTML makes into links
+	const char *link_label; // a column that HTML puts the links on instead, hiding link_column
 	bool collapsed; // HTML hides a table until it is asked for
 	unsigned summary; // 0 to leave it out of the summary; for a table, the rows to show there
 };

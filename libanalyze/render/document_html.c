@@ -50,7 +50,7 @@ static bool holds_numbers(const struct td_table *table, size_t column)
 }
 
 static void put_cell(struct td_buf *out, const struct td_table *table, size_t column, struct td_value value,
-		     bool link)
+		     const char *link)
 {
 	enum td_column_kind kind = td_table_column(table, column)->kind;
 	td_scoped(buf) struct td_buf shown = { 0 };
@@ -65,9 +65,8 @@ static void put_cell(struct td_buf *out, const struct td_table *table, size_t co
 	} else {
 		td_buf_puts(out, shown.size > LONG_TEXT ? "<td class=\"long\">" : "<td>");
 	}
-	link &= value.type == TD_TEXT;
 	if (link)
-		open_link(out, value.text);
+		open_link(out, link);
 	// A newline or a tab in a name is spelled out, as in a terminal.
 	td_scoped(buf) struct td_buf line = { 0 };
 	td_escape_terminal(&line, td_buf_text(&shown), shown.size);
@@ -75,18 +74,28 @@ static void put_cell(struct td_buf *out, const struct td_table *table, size_t co
 	out->failed |= shown.failed || line.failed;
 }
 
-static void put_grid(struct td_buf *out, const struct td_table *table, int link_column)
+static void put_grid(struct td_buf *out, const struct td_block *block)
 {
-	size_t columns = td_table_column_count(table);
+	const struct td_table *table = block->table;
+	int columns = (int)td_table_column_count(table);
+	int target = block->link_column ? td_table_find_column(table, block->link_column) : -1;
+	int label = block->link_label ? td_table_find_column(table, block->link_label) : target;
+	int hidden = label == target ? -1 : target;
 	td_buf_puts(out, "<div class=\"scroll\"><table><thead><tr>");
-	for (size_t i = 0; i < columns; i++)
-		put_between(out, holds_numbers(table, i) ? "<th class=\"number\"><button>" : "<th><button>",
-			    td_table_column(table, i)->name, "</button></th>");
+	for (int i = 0; i < columns; i++)
+		if (i != hidden)
+			put_between(out,
+				    holds_numbers(table, i) ? "<th class=\"number\"><button>"
+							    : "<th><button>",
+				    td_table_column(table, i)->name, "</button></th>");
 	td_buf_puts(out, "</tr></thead><tbody>\n");
 	for (size_t row = 0; row < td_table_row_count(table); row++) {
 		td_buf_puts(out, "<tr>");
-		for (size_t i = 0; i < columns; i++)
-			put_cell(out, table, i, td_table_row(table, row)[i], (int)i == link_column);
+		const struct td_value *cells = td_table_row(table, row);
+		const char *link = target >= 0 && cells[target].type == TD_TEXT ? cells[target].text : NULL;
+		for (int i = 0; i < columns; i++)
+			if (i != hidden)
+				put_cell(out, table, i, cells[i], i == label ? link : NULL);
 		td_buf_puts(out, "</tr>\n");
 	}
 	td_buf_puts(out, "</tbody></table></div>\n");
@@ -104,8 +113,7 @@ static void put_table(struct td_buf *out, const struct td_block *block)
 	td_buf_puts(out, block->collapsed ? "<details>" : "<figure>");
 	put_between(out, block->collapsed ? "<summary>" : "<figcaption>", block->title,
 		    block->collapsed ? "</summary>" : "</figcaption>");
-	put_grid(out, block->table,
-		 block->link_column ? td_table_find_column(block->table, block->link_column) : -1);
+	put_grid(out, block);
 	put_notes(out, block);
 	td_buf_puts(out, block->collapsed ? "</details>\n" : "</figure>\n");
 }

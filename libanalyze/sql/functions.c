@@ -28,6 +28,7 @@ struct td_error *td_sql_register_functions(sqlite3 *sqlite, const struct td_obse
 	TD_TRY(td_sql_register_kernel_names(sqlite));
 	TD_TRY(td_sql_register_percentiles(sqlite));
 	TD_TRY(td_sql_register_histogram(sqlite));
+	TD_TRY(td_sql_register_merged_histograms(sqlite));
 	TD_TRY(td_sql_register_buckets(sqlite));
 	TD_TRY(td_sql_register_span_join(sqlite));
 	return NULL;

@@ -25,5 +25,6 @@ struct td_error *td_sql_register_conversions(sqlite3 *sqlite);
 struct td_error *td_sql_register_kernel_names(sqlite3 *sqlite);
 struct td_error *td_sql_register_percentiles(sqlite3 *sqlite);
 struct td_error *td_sql_register_histogram(sqlite3 *sqlite);
+struct td_error *td_sql_register_merged_histograms(sqlite3 *sqlite);
 struct td_error *td_sql_register_buckets(sqlite3 *sqlite);
 struct td_error *td_sql_register_span_join(sqlite3 *sqlite);

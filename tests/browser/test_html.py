@@ -133,3 +133,14 @@ def test_the_flame_graph_zooms_and_searches(browser, page, tmp_path, alone):
     assert browser.each(f"{frames}.match text") == ["toucher", "lib_touch"]
     assert browser.each(f"{graph}.status") == [f"Matches cover {100 * 8 / total:.1f}%"]
     assert browser.errors == []
+
+
+def test_a_batchs_index_fits_the_window_and_leads_to_the_reports(browser, tmp_path):
+    run("tdbatch", recording("inversion.dat"), recording("arch-s390x.dat"), "-o", tmp_path)
+    browser.open(tmp_path / "index.html", width=400)
+    assert browser.errors == [] and browser.evaluate("document.documentElement.scrollWidth") <= 400
+    browser.loaded = False
+    browser.click("#causes td a")
+    while not browser.loaded:
+        browser.receive()
+    assert browser.each("h1") == ["Trace report: inversion.dat"]

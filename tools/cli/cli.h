@@ -80,6 +80,12 @@ struct td_error *cli_open(const char *path, bool writable, struct td_db **db);
  * error. */
 struct td_error *cli_print_table(const struct td_table *table);
 
+struct td_budgets;
+/** The budgets of --budgets and --budget; *@budgets stays NULL if there are none. Free it even after an
+ * error. */
+struct td_error *cli_read_budgets(const struct cli_list *files, const struct cli_list *texts,
+				  struct td_budgets **budgets);
+
 /** "tool: message" on standard error, unless --quiet. Control characters are escaped. */
 void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /** The same for @error, whatever --quiet says. Frees it. */

@@ -1,0 +1,274 @@
+"""tdbatch on one machine."""
+
+import gzip
+import math
+import os
+import random
+import re
+import signal
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+
+import pytest
+
+from support.fleet import all_rows, write_trace
+from support.stage import MS
+from support.tools import ROOT, query, recording, run, run_json, tool, value
+
+KERNELS = ["6.9.0", "6.10.0-rc2", "6.10.0"]
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    """Twelve traces of one name. A hog comes with the second kernel, and is worst on h7."""
+    folder = tmp_path_factory.mktemp("fleet")
+    waits = [write_trace(folder / f"traces/h{n}/trace.dat", n, f"h{n}", KERNELS[n // 4], 40 + 30 * (n % 3),
+                         hog={7: 90 * MS, 9: 30 * MS}.get(n, 0)) for n in range(12)]
+    run("tdbatch", folder / "traces", "-o", folder / "out")
+    return folder / "traces", folder / "out", waits
+
+
+@pytest.fixture
+def small(tmp_path):
+    for number in range(3):
+        write_trace(tmp_path / f"in/{number}.dat", number)
+    return tmp_path / "in", tmp_path / "out"
+
+
+def analysed(*arguments, **options):
+    return int(re.search(r"(\d+) analysed now", run("tdbatch", *arguments, **options).stdout)[1])
+
+
+def statuses(out):
+    return {os.path.basename(path): status for path, status in query(out / "fleet.db", "SELECT path, status FROM trace")}
+
+
+def test_fleet_percentiles_are_close_and_counts_and_maxima_exact(fleet):
+    _, out, waits = fleet
+    every = sorted(wait for trace in waits for thread in trace.values() for wait in thread)
+    percents = [0, 1, 10, 25, 50, 75, 90, 99, 99.9, 100]
+    columns = ", ".join(f"merged_percentile(histogram, {percent})" for percent in percents)
+    for table in ("latency", "td_trace_latency", "td_host_latency"):
+        [row] = run_json("tdsql", out / "fleet.db", f"SELECT sum(count), max(max), {columns} FROM {table}"
+                                                    " WHERE kind = 'wakeup'")
+        count, longest, *found = row.values()
+        assert (count, longest, found[0], found[-1]) == (len(every), every[-1], every[0], every[-1])
+        exact = [every[max(math.ceil(len(every) * percent / 100), 1) - 1] for percent in percents]
+        assert found == pytest.approx(exact, rel=1 / 128)
+
+
+def test_histograms_hold_every_magnitude(fleet):
+    numbers = [0, 1, 127, 128, *(2**power + step for power in range(8, 63, 6) for step in (-1, 0)), 2**63 - 2]
+    rows = run_json("tdsql", fleet[1] / "fleet.db",
+                    "SELECT merged_percentile(json_object('0', 1, value || '', 1, '9223372036854775807', 1), 50) AS p"
+                    f" FROM json_each('{numbers}') GROUP BY key")
+    assert [row["p"] for row in rows] == pytest.approx(numbers, rel=1 / 128)
+    for wrong in ("'[1]', 50", "'{\"1\":9223372036854775807,\"2\":1}', 50", "'{}', 101"):
+        run("tdsql", fleet[1] / "fleet.db", f"SELECT merged_percentile({wrong})", status=1)
+
+
+def test_causes_kernels_and_outliers(fleet):
+    traces, out, _ = fleet
+    database = out / "fleet.db"
+    assert [kernel for kernel, in query(database, "SELECT kernel FROM td_kernel ORDER BY position")] == KERNELS
+    assert query(database, "SELECT cause, traces, first_kernel, last_kernel, worst_dur, path FROM td_cause"
+                           " JOIN trace USING (trace_id) WHERE position = 1") == [
+        ("rt_hog:spinner", 2, KERNELS[1], KERNELS[2], pytest.approx(90 * MS, rel=0.001), str(traces / "h7/trace.dat"))]
+    assert query(database, "SELECT host FROM td_outlier o JOIN trace USING (trace_id)"
+                           " WHERE kind = 'wakeup' AND statistic = 'max' ORDER BY o.rowid") == [("h7",), ("h9",)]
+    page = (out / "index.html").read_text()
+    assert re.search(r"<a href=[^>]*>([^<]*)", page.partition('<section id="worst">')[2])[1] == "h7/trace.dat"
+    links = set(re.findall(r'href="\./([^"]*)"', page))
+    assert len(links) == 12 and all((out / link).exists() for link in links)
+
+
+def test_the_schema_is_documented_and_durations_print_as_such(fleet):
+    database, page = fleet[1] / "fleet.db", (ROOT / "docs/schema.md").read_text()
+    for table in all_rows(fleet[1]):
+        assert table in ("trace", "latency", "finding") or table.startswith("td_")
+        section = page.partition(f"### `{table}`\n")[2].partition("###")[0]
+        assert re.findall(r"^\| `(\w+)`", section, re.M) == [row[1] for row in query(
+            database, f"PRAGMA table_info({table})")]
+    shown = run("tdsql", database, "SELECT max, max(max), merged_percentile(histogram, 100) AS top,"
+                                   " count(*) AS total, max / 1000 AS mean FROM latency WHERE kind = 'wakeup'").stdout
+    assert shown.splitlines()[1].split() == ["90.0", "ms"] * 3 + ["26", "90000"]
+
+
+def test_figures_are_those_of_the_single_tools(tmp_path):
+    run("tdbatch", recording("inversion.dat"), "-o", tmp_path, "--keep-db", "--from", "+100ms")
+    fleet, kept = tmp_path / "fleet.db", tmp_path / value(tmp_path / "fleet.db", "SELECT database FROM trace")
+    for kind in ("wakeup", "irq"):
+        ours = run_json("tdsql", fleet, f"SELECT * FROM latency WHERE kind = '{kind}'")
+        theirs = run_json("tdlat", kept, kind, "--by", "comm", "--from", "+100ms")
+        keys = "comm count total min mean p50 p90 p99 p999 max max_ts cut open open_max".split()
+        assert ours and [[row[key] for key in keys] for row in ours] == [[row[key] for key in keys] for row in theirs]
+    assert query(fleet, "SELECT cause, dur FROM finding") == [
+        (row["cause"], row["dur"]) for row in run_json("tdwhy", kept, "--findings", "--from", "+100ms")]
+
+
+def test_traces_are_found_by_content_and_once(small):
+    folder, out = small[0], small[0] / "out"
+    (folder / "packed").write_bytes(gzip.compress((folder / "0.dat").read_bytes()))
+    (folder / "notes.dat").write_text("no trace")
+    (folder / "latest").symlink_to("1.dat")
+    (folder / "loop").symlink_to(".")
+    os.mkfifo(folder / "pipe")
+    write_trace(out / "inside.dat", 9)
+    before = set(os.listdir(folder))
+    done = run("tdbatch", folder, folder / "2.dat", "-o", out)
+    assert statuses(out) == dict.fromkeys(["0.dat", "1.dat", "2.dat", "packed"], "ok")
+    assert "notes.dat: skipped" in done.stderr and set(os.listdir(folder)) == before
+    assert "folder of the traces" in run("tdbatch", folder, "-o", folder, status=2).stderr
+
+
+def test_names_stay_text(tmp_path):
+    name = os.fsdecode(b"<img src=x>'\";%s\n\xff" + b"n" * 230)
+    write_trace(tmp_path / name, 1, host="<script>x()</script>", hog=30 * MS)
+    run("tdbatch", "--list", "-", "-o", tmp_path / "out", input=f"{tmp_path / name}\0")
+    assert statuses(tmp_path / "out") == {name.replace("\udcff", "\\xff"): "ok"}
+    page = (tmp_path / "out/index.html").read_text()
+    assert "&lt;img src=x&gt;" in page and "<img" not in page and "<script>x()" not in page
+
+
+def test_a_list_as_editors_save_it_and_a_trace_that_leaves_it(small, tmp_path):
+    folder, out = small
+    run("tdbatch", folder, "-o", out)
+    (tmp_path / "list").write_bytes(b"\xef\xbb\xbf# tonight\r\nin/0.dat \r\n\r\nin/gone.dat\r\nin/2.dat")
+    assert analysed("--list", "list", "-o", out, cwd=tmp_path, status=3) == 1
+    assert statuses(out) == {"0.dat": "ok", "2.dat": "ok", "gone.dat": "failed"}
+
+
+def test_a_bad_trace_costs_only_itself(small):
+    folder, out = small
+    write_trace(folder / "long.dat", 5, wakeups=200)
+    whole = (folder / "long.dat").read_bytes()
+    (folder / "long.dat").write_bytes(whole[:len(whole) * 2 // 3])
+    (folder / "stub.dat").write_bytes(whole[:20])
+    assert "stub.dat: failed" in run("tdbatch", folder, "-o", out, status=3).stderr
+    assert statuses(out) == {"0.dat": "ok", "1.dat": "ok", "2.dat": "ok", "long.dat": "partial", "stub.dat": "failed"}
+    assert value(out / "fleet.db", "SELECT count(error) FROM trace") == 2
+    assert analysed(folder, "-o", out, status=3) == 0
+
+
+def test_a_timeout_leaves_nothing_and_more_time_is_tried(tmp_path):
+    (tmp_path / "tmp").mkdir()
+    command, environment = [recording("sched-mix.dat"), "-o", tmp_path / "out"], {**os.environ, "TMPDIR": tmp_path / "tmp"}
+    assert "timed out" in run("tdbatch", *command, "--timeout=1ms", env=environment, status=3).stderr
+    assert not os.listdir(tmp_path / "tmp")
+    assert analysed(*command, "--timeout=1ms", status=3) == 0
+    assert analysed(*command, "--timeout=100") == 1
+
+
+def test_only_what_changed_is_redone(small):
+    folder, out = small
+    assert analysed(folder, "-o", out) == 3
+    (folder / "0.dat").chmod(0o600)
+    assert analysed(folder, "-o", out, "-j1", "--timeout=1min") == 0
+    write_trace(folder / "new.dat", 7)
+    assert analysed(folder, "-o", out) == 1
+
+    before = (folder / "1.dat").stat()
+    longest = max(write_trace(folder / "1.dat", 8)["audio"])
+    os.utime(folder / "1.dat", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert (folder / "1.dat").stat().st_size == before.st_size
+    assert "changed since" in run("tdbatch", "--merge", "-o", out, status=3).stderr
+    assert analysed(folder, "-o", out) == 1
+    assert value(out / "fleet.db", "SELECT max FROM latency WHERE trace_id = 2 AND kind = 'wakeup'"
+                                   " AND comm = 'audio'") == longest
+
+    result = next(out.glob("results/*/*"))
+    result.write_bytes(result.read_bytes()[:-9])
+    assert analysed(folder, "-o", out) == 1
+    assert analysed(folder, "-o", out, "--comm", "audio", "--no-reports") == 4
+    assert query(out / "fleet.db", "SELECT DISTINCT comm FROM latency") == [("audio",)]
+
+
+@pytest.mark.parametrize("budget, status, outcomes", [
+    ("wakeup comm='aud*' max<1ms", 4, ["met", "met", "met", "exceeded"]),
+    ("wakeup comm=spinner max<1ms", 5, ["unknown", "unknown", "unknown", "met"]),
+])
+def test_budgets_apply_to_all(small, budget, status, outcomes):
+    folder, out = small
+    write_trace(folder / "3.dat", 3, hog=30 * MS)
+    run("tdbatch", folder, "-o", out, "--budget", budget, status=status)
+    assert [outcome for outcome, in query(out / "fleet.db", "SELECT outcome FROM trace")] == outcomes
+    run("tdbatch", folder, "-o", out, "--merge", status=status)
+    assert "other options" in run("tdbatch", "-o", out, "--merge", "-b", "irq max<1s", status=2).stderr
+
+
+def test_ticks_are_never_taken_for_nanoseconds(small):
+    folder, out = small
+    write_trace(folder / "tsc.dat", 3, clock="x86-tsc", hog=30 * MS)
+    run("tdbatch", folder, "-o", out)
+    assert query(out / "fleet.db", "SELECT trace_id, duration FROM trace WHERE ts_unit = 'ticks'") == [(4, None)]
+    assert value(out / "fleet.db", "SELECT max(trace_id) FROM latency") == 3
+    assert value(out / "fleet.db", "SELECT count(dur) FROM finding WHERE trace_id = 4") == 0
+
+
+def test_shards_and_a_merge_equal_one_run(fleet, tmp_path):
+    traces, whole, _ = fleet
+    first = analysed(traces, "-o", tmp_path, "--shard", "1/3")
+    if first < 12:
+        assert "not analysed yet" in run("tdbatch", "--merge", "-o", tmp_path, status=3).stderr
+    assert first + analysed(traces, "-o", tmp_path, "--shard=2/3") + analysed("-o", tmp_path, "--shard=3/3") == 12
+    for _ in range(2):
+        run("tdbatch", "--merge", "-o", tmp_path)
+        assert all_rows(tmp_path) == all_rows(whole)
+    assert (tmp_path / "index.html").read_text() == (whole / "index.html").read_text()
+
+
+def files_of(folder):
+    return sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+
+
+def test_a_run_killed_at_random_moments_resumes(fleet, tmp_path):
+    traces, whole, _ = fleet
+    (tmp_path / "tmp").mkdir()
+    command, environment = [traces, "-o", tmp_path / "out"], {**os.environ, "TMPDIR": tmp_path / "tmp"}
+    chance, kills = random.Random(1), 0
+    while True:
+        with subprocess.Popen([tool("tdbatch"), "-q", *command], env=environment, start_new_session=True) as batch:
+            time.sleep(chance.uniform(0, 0.01 * 1.15**kills))
+            chance.choice([os.kill, os.killpg])(batch.pid, chance.choice([signal.SIGKILL] * 3 + [signal.SIGTERM]))
+        if batch.returncode >= 0:
+            break
+        kills += 1
+    assert kills and batch.returncode == 0
+    assert all_rows(tmp_path / "out") == all_rows(whole)
+    assert files_of(tmp_path / "out") == files_of(whole)
+    for _ in range(500):  # a killed run's folder is removed by a process that outlives it
+        if os.listdir(tmp_path / "tmp"):
+            time.sleep(0.01)
+    assert not os.listdir(tmp_path / "tmp")
+
+
+def test_nothing_of_the_users_is_lost(small):
+    folder, out = small
+    out.mkdir()
+    (out / "index.html").write_text("mine")
+    assert "not a batch's" in run("tdbatch", folder, "-o", out, status=1).stderr
+    (out / "index.html").unlink()
+    run("tdbatch", folder, "-o", out)
+    with closing(sqlite3.connect(out / "fleet.db")) as connection:
+        connection.execute("CREATE TABLE notes AS SELECT 'mine'")
+    for _ in range(2):
+        run("tdbatch", "--merge", "-o", out)
+        assert value(out / "fleet.db.old", "SELECT * FROM notes") == "mine"
+
+
+@pytest.mark.parametrize("arguments, status, words", [
+    ([], 2, "name a folder"),
+    (["in", "--shard", "3/2"], 2, "I/N"),
+    (["in", "--wait"], 2, "need --slurm"),
+    (["in", "--pid", "x"], 2, "pid"),
+    (["in", "--budget", "wakeup"], 2, "no limit"),
+    (["--merge"], 1, "no batch has run here"),
+    (["absent"], 1, "No such file"),
+    (["in"], 1, "no trace among 0 files"),
+])
+def test_a_refusal_writes_nothing(tmp_path, arguments, status, words):
+    (tmp_path / "in").mkdir()
+    assert words in run("tdbatch", *arguments, "-o", "out", cwd=tmp_path, status=status).stderr
+    assert not (tmp_path / "out").exists()
