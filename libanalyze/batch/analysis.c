@@ -1,6 +1,7 @@
 #include "batch/analysis.h"
 
 #include "base/text.h"
+#include "base/times.h"
 #include "batch/folder.h"
 #include "import/import.h"
 #include "report/report.h"
@@ -51,14 +52,18 @@ static struct td_error *import(struct analysis *analysis)
 	return NULL;
 }
 
+/* A pipe would keep its worker waiting. */
+static struct td_error *check_readable(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) || access(path, R_OK))
+		return td_error_errno("cannot open");
+	return S_ISREG(status.st_mode) ? NULL : td_error_new(TD_E_UNSUPPORTED, "not a regular file");
+}
+
 static struct td_error *open_database(struct analysis *analysis)
 {
 	const char *trace = analysis->task->file->path;
-	struct stat status;
-	if (stat(trace, &status) || access(trace, R_OK))
-		return td_error_errno("cannot open");
-	if (!S_ISREG(status.st_mode))
-		return td_error_new(TD_E_UNSUPPORTED, "not a regular file");
 	if (td_header_read(trace).kind == TD_FILE_OUR_DATABASE)
 		TD_TRY(td_db_open_file(trace, trace, NULL, &analysis->db));
 	else
@@ -76,23 +81,24 @@ static struct td_value unless_ticks(const struct analysis *analysis, int64_t tim
 
 static struct td_error *add_trace(struct analysis *analysis)
 {
+	static const char sql[] =
+		"SELECT (SELECT value FROM meta WHERE key = 'host'),"
+		" (SELECT value FROM meta WHERE key = 'kernel'),"
+		" (SELECT value FROM meta WHERE key = 'architecture'),"
+		" (SELECT value FROM meta WHERE key = 'cpus'), %Q, ?,"
+		" (SELECT value FROM meta WHERE key = 'events'),"
+		" iif(count(*) AND NOT count(count), NULL, CAST(total(count) AS INTEGER)), count(*), %Q, %Q"
+		" FROM lost WHERE kind != 'damaged'";
+	const struct td_db *db = analysis->db;
+	int64_t duration = db->first_ts == TD_UNKNOWN ? TD_UNKNOWN : td_time_sub(db->last_ts, db->first_ts);
 	const struct td_batch_settings *settings = &analysis->batch->settings;
 	const struct td_batch_file *file = analysis->task->file;
-	sqlite3 *sqlite = analysis->db->sqlite;
-	TD_TRY(td_sql_text(sqlite, &analysis->damage, "SELECT value FROM meta WHERE key = 'damage'"));
+	TD_TRY(td_sql_text(db->sqlite, &analysis->damage, "SELECT value FROM meta WHERE key = 'damage'"));
 	td_scoped(stmt) sqlite3_stmt *facts = NULL;
-#define FACT(key) "(SELECT value FROM meta WHERE key = '" key "')"
-	TD_TRY(td_sql_prepare(
-		sqlite, &facts,
-		"SELECT " FACT("host") ", " FACT("kernel") ", " FACT("architecture") ", " FACT(
-			"cpus") ", %Q,"
-				" iif(%d, NULL, CAST(" FACT("last_ts") " - " FACT("first_ts") " AS INTEGER)), " FACT(
-					"events") ","
-						  " iif(count(*) AND NOT count(count), NULL, CAST(total(count) AS INTEGER)), count(*), %Q, %Q"
-						  " FROM lost WHERE kind != 'damaged'",
-		analysis->db->ticks ? "ticks" : "ns", analysis->db->ticks,
-		settings->no_reports ? NULL : td_product_name(file, TD_PRODUCT_REPORT).text,
-		analysis->kept_db ? td_product_name(file, TD_PRODUCT_DATABASE).text : NULL));
+	TD_TRY(td_sql_prepare(db->sqlite, &facts, sql, db->ticks ? "ticks" : "ns",
+			      settings->no_reports ? NULL : td_product_name(file, TD_PRODUCT_REPORT).text,
+			      analysis->kept_db ? td_product_name(file, TD_PRODUCT_DATABASE).text : NULL));
+	TD_TRY(td_sql_bind(facts, TD_ROW(unless_ticks(analysis, duration))));
 	struct td_error *error = NULL;
 	if (!td_sql_next(facts, &error))
 		return error;
@@ -186,13 +192,12 @@ static const char *reason_of(const struct td_error *error, const char *path)
 											  : message;
 }
 
-struct td_error *td_batch_analyse(const struct td_batch *batch, const struct td_batch_task *given)
+struct td_error *td_batch_analyse(const struct td_batch *batch, struct td_batch_task task)
 {
-	struct td_batch_task task = *given;
 	td_stamp_hash(task.file->path, &task.stamp);
 	// After a kill, the earlier result must not pass for that of the new report.
 	unlink(td_product_path(batch, task.file, TD_PRODUCT_RESULT).text);
-	td_scoped(error) struct td_error *error = analyse(batch, &task);
+	td_scoped(error) struct td_error *error = check_readable(task.file->path) ?: analyse(batch, &task);
 	if (!error)
 		return NULL;
 	enum td_error_code code = td_error_code(error);

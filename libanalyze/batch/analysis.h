@@ -11,7 +11,7 @@ struct td_batch_task {
 };
 
 /** Write the trace's report and its result. A trace that fails has a result too, and is no error. */
-struct td_error *td_batch_analyse(const struct td_batch *batch, const struct td_batch_task *task);
+struct td_error *td_batch_analyse(const struct td_batch *batch, struct td_batch_task task);
 /** Replace all that was made of the trace by a result that says why it failed. */
 struct td_error *td_batch_give_up(const struct td_batch *batch, const struct td_batch_task *task,
 				  const char *reason, enum td_retry retry);

@@ -15,7 +15,7 @@ enum {
 	MAX_COLUMNS = 12,
 	ROWS = 50,
 	LONG_ROWS = 500,
-	TRACKED_CAUSES = 10,
+	TRACKED_CAUSES = 5,
 };
 
 struct index {
@@ -142,6 +142,36 @@ static struct td_error *add_budgets(struct index *index)
 		index->name);
 }
 
+/* A row for each kernel, and a column for each of the first causes. A trace has one finding for a cause. */
+static struct td_error *add_causes_by_kernel(struct index *index)
+{
+	td_scoped(stmt) sqlite3_stmt *causes = NULL;
+	TD_TRY(td_sql_prepare(
+		index->reporter.db->sqlite, &causes,
+		"SELECT cause FROM td_cause WHERE position <= %d AND (SELECT count(*) FROM td_kernel) > 1"
+		" ORDER BY position",
+		TRACKED_CAUSES));
+	struct listing listing = {
+		"Since which kernel: the share of traces with each of the first causes", LONG_ROWS,
+		.note = "A trace shows a cause only if it has the events for it, and if that is "
+			"among its worst causes of the kind."
+	};
+	td_scoped(buf) struct td_buf shares = { 0 };
+	struct td_error *error = NULL;
+	for (size_t column = 2; td_sql_next(causes, &error); column++) {
+		const char *cause = td_sql_column_text(causes, 0);
+		td_sql_append(&shares, ", 100 * total(cause = %Q) / traces AS %Q", cause, cause);
+		listing.kinds[column] = TD_COLUMN_PERCENT;
+	}
+	TD_TRY(error ?: td_buf_check(&shares));
+	if (!shares.size)
+		return NULL;
+	return add_listing(index, listing,
+			   "SELECT kernel, traces%s FROM trace JOIN td_kernel USING (kernel)"
+			   " LEFT JOIN finding USING (trace_id) GROUP BY position ORDER BY position DESC",
+			   shares.data);
+}
+
 static struct td_error *add_causes(struct index *index)
 {
 	td_document_section(index->reporter.document, "causes", "Findings by cause");
@@ -153,20 +183,7 @@ static struct td_error *add_causes(struct index *index)
 		"SELECT cause, severity, traces, hosts, first_kernel, worst_dur, %s, report"
 		" FROM td_cause JOIN trace USING (trace_id) ORDER BY position",
 		index->name));
-	int64_t kernels;
-	TD_TRY(td_sql_integer(index->reporter.db->sqlite, &kernels, "SELECT count(*) FROM td_kernel"));
-	if (kernels < 2)
-		return NULL;
-	return add_listing(
-		index,
-		(struct listing){ "Since which kernel: the first causes, in each kernel's traces", LONG_ROWS,
-				  .kinds = { [4] = TD_COLUMN_PERCENT },
-				  .note = "A trace can show a cause only if it recorded the events for it." },
-		"WITH hit AS (SELECT cause, kernel, count(DISTINCT trace_id) AS n FROM finding JOIN trace USING (trace_id)"
-		" GROUP BY cause, kernel) SELECT cause, kernel, k.traces, ifnull(n, 0) AS affected,"
-		" 100.0 * ifnull(n, 0) / k.traces AS percent FROM td_cause c JOIN td_kernel k"
-		" LEFT JOIN hit USING (cause, kernel) WHERE c.position <= %d ORDER BY c.position, k.position",
-		TRACKED_CAUSES);
+	return add_causes_by_kernel(index);
 }
 
 static struct td_error *add_kind(struct index *index, const char *kind, bool collapsed)
@@ -253,12 +270,13 @@ static struct td_error *add_title(struct index *index, const struct td_batch *ba
 	TD_TRY(td_sql_text(sqlite, &first, "SELECT min(path) FROM trace"));
 	TD_TRY(td_sql_text(sqlite, &last, "SELECT max(path) FROM trace"));
 	int size = 0;
-	for (size_t i = 0; i < td_min(first.size, last.size) && first.data[i] == last.data[i]; i++)
+	for (size_t i = 1; i < td_min(first.size, last.size) && first.data[i] == last.data[i]; i++)
 		size = first.data[i] == '/' ? (int)i + 1 : size;
 	int64_t characters;
 	TD_TRY(td_sql_integer(sqlite, &characters, "SELECT length('%.*q')", size, td_buf_text(&first)));
 	index->name = td_document_string(document, "substr(path, %d) AS trace", (int)characters + 1);
-	document->title = td_document_string(document, "Batch report: %.*s", size, td_buf_text(&first));
+	document->title = td_document_string(document, "Batch report%s%.*s", size ? ": " : "", size,
+					     td_buf_text(&first));
 	const char *selection = td_report_selection(document, &batch->settings.selection);
 	document->subtitle =
 		td_document_string(document, "%s%s%sThe commands run in the folder of this page.",

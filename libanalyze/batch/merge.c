@@ -13,10 +13,12 @@ enum {
 	HEAD_COLUMNS = 5, // of the table trace, those that do not come from a result's row
 };
 
+static const char trace_insertion[] =
+	"trace (trace_id, path, status, error, outcome, host, kernel, architecture, cpus, ts_unit, duration,"
+	" events, lost, gaps, report, database) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+
 static const char *const insertions[TD_RESULT_HEAD] = {
-	[TD_RESULT_TRACE] = "trace (trace_id, path, status, error, outcome, host, kernel, architecture, cpus,"
-			    " ts_unit, duration, events, lost, gaps, report, database)"
-			    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+	[TD_RESULT_TRACE] = trace_insertion,
 	[TD_RESULT_LATENCY] = "latency VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[TD_RESULT_TRACE_LATENCY] = "td_trace_latency VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
 	[TD_RESULT_FINDING] = "finding VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -83,7 +83,7 @@ static _Noreturn void work(const struct td_batch *batch, const struct td_batch_t
 	for (size_t i = 0; i < td_countof(endings); i++)
 		if (signal(endings[i], SIG_DFL) == SIG_IGN)
 			signal(endings[i], SIG_IGN);
-	_exit(td_batch_analyse(batch, task) != NULL);
+	_exit(td_batch_analyse(batch, *task) != NULL);
 }
 
 static struct td_error *start(struct run *run, const struct td_batch_file *file)

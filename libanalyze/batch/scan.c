@@ -182,15 +182,14 @@ static struct td_error *add_links(struct scanner *scanner)
 	return NULL;
 }
 
-static struct td_error *require_a_trace(const struct td_batch *batch, const struct td_batch_options *options)
+static struct td_error *require_a_trace(const struct td_batch *batch, const char *source)
 {
 	td_vec_each(file, &batch->files)
 		if (td_batch_file_is_trace(file))
 			return NULL;
-	return td_error_new(TD_E_NOT_FOUND,
-			    "%s: no trace among %s file%s; name a file itself to learn why it is not one",
-			    options->list ?: *options->inputs, td_count_text(batch->files.count).text,
-			    batch->files.count == 1 ? "" : "s");
+	return td_error_new(
+		TD_E_NOT_FOUND, "%s: no trace among %s file%s; name a file itself to learn why it is not one",
+		source, td_count_text(batch->files.count).text, batch->files.count == 1 ? "" : "s");
 }
 
 struct td_error *td_batch_scan(struct td_batch *batch, const struct td_batch_options *options)
@@ -210,7 +209,7 @@ struct td_error *td_batch_scan(struct td_batch *batch, const struct td_batch_opt
 	sort_and_unite(batch);
 	TD_TRY(add_links(&scanner));
 	sort_and_unite(batch);
-	return require_a_trace(batch, options);
+	return require_a_trace(batch, options->inputs && *options->inputs ? *options->inputs : options->list);
 }
 
 bool td_batch_file_is_trace(const struct td_batch_file *file)

@@ -42,7 +42,8 @@ def analysed(*arguments, **options):
 
 
 def statuses(out):
-    return {os.path.basename(path): status for path, status in query(out / "fleet.db", "SELECT path, status FROM trace")}
+    rows = query(out / "fleet.db", "SELECT path, status FROM trace")
+    return {os.path.basename(path): status for path, status in rows}
 
 
 def test_fleet_percentiles_are_close_and_counts_and_maxima_exact(fleet):
@@ -80,6 +81,9 @@ def test_causes_kernels_and_outliers(fleet):
                            " WHERE kind = 'wakeup' AND statistic = 'max' ORDER BY o.rowid") == [("h7",), ("h9",)]
     page = (out / "index.html").read_text()
     assert re.search(r"<a href=[^>]*>([^<]*)", page.partition('<section id="worst">')[2])[1] == "h7/trace.dat"
+    since = page.partition("Since which kernel")[2].partition("</table>")[0]
+    assert re.findall(r"<tr><td>([^<]*)</td><td.*?</td><td[^>]*>([^<]*)", since) == [
+        (KERNELS[2], "25.0%"), (KERNELS[1], "25.0%"), (KERNELS[0], "0.0%")]
     links = set(re.findall(r'href="\./([^"]*)"', page))
     assert len(links) == 12 and all((out / link).exists() for link in links)
 
@@ -154,7 +158,8 @@ def test_a_bad_trace_costs_only_itself(small):
 
 def test_a_timeout_leaves_nothing_and_more_time_is_tried(tmp_path):
     (tmp_path / "tmp").mkdir()
-    command, environment = [recording("sched-mix.dat"), "-o", tmp_path / "out"], {**os.environ, "TMPDIR": tmp_path / "tmp"}
+    command = [recording("sched-mix.dat"), "-o", tmp_path / "out"]
+    environment = {**os.environ, "TMPDIR": tmp_path / "tmp"}
     assert "timed out" in run("tdbatch", *command, "--timeout=1ms", env=environment, status=3).stderr
     assert not os.listdir(tmp_path / "tmp")
     assert analysed(*command, "--timeout=1ms", status=3) == 0
