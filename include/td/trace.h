@@ -44,7 +44,10 @@ TD_API const char *td_trace_damage(const struct td_trace *trace);
  * again, or the trace is rewound.
  */
 
-/** The next record of all buffers and CPUs in time order. Ties go to the lower buffer, then the lower CPU. */
+/**
+ * The next record of all buffers and CPUs in time order. Ties go to the lower buffer, then the lower CPU; in
+ * a text trace, to the earlier line.
+ */
 TD_API struct td_error *td_trace_next(struct td_trace *trace, const struct td_record **record);
 /** The next record of one CPU. */
 TD_API struct td_error *td_trace_read_cpu(struct td_trace *trace, unsigned buffer, unsigned cpu,

@@ -1,12 +1,28 @@
 #include "read/merge.h"
 
+#include "format/limits.h"
 #include "read/source.h"
 
 /* The key is kept beside the stream's number, so that sifting touches only the heap. */
 struct entry {
 	int64_t ts;
-	size_t index;
+	uint64_t tie; // the record's rank, above its stream's number
 };
+
+enum {
+	INDEX_BITS = 16,
+};
+_Static_assert(TD_MAX_STREAMS < 1 << INDEX_BITS, "an entry must hold any stream's number");
+
+static inline struct entry entry_of(const struct td_stream *stream)
+{
+	return (struct entry){ stream->record.ts, stream->rank << INDEX_BITS | stream->index };
+}
+
+static inline size_t index_of(struct entry entry)
+{
+	return entry.tie & ((1U << INDEX_BITS) - 1);
+}
 
 struct td_merge {
 	TD_VEC(struct td_stream *) streams;
@@ -31,7 +47,7 @@ TD_DEFINE_DROP(merge, struct td_merge, td_merge_free)
 
 static inline bool precedes(struct entry a, struct entry b)
 {
-	return (a.ts < b.ts) | ((a.ts == b.ts) & (a.index < b.index));
+	return (a.ts < b.ts) | ((a.ts == b.ts) & (a.tie < b.tie));
 }
 
 /* Put @moved in the place of the heap's entry @at, or as far below as it belongs. */
@@ -61,7 +77,7 @@ static struct td_error *start(struct td_trace *trace)
 		struct td_stream *stream = merge->streams.at[i];
 		TD_TRY(td_stream_next(stream));
 		if (stream->record.type)
-			TD_TRY(td_vec_push(&merge->heap, (struct entry){ stream->record.ts, i }));
+			TD_TRY(td_vec_push(&merge->heap, entry_of(stream)));
 	}
 	for (size_t i = merge->heap.count / 2; i-- > 0;)
 		sift_down(merge, i, merge->heap.at[i]);
@@ -72,11 +88,11 @@ static struct td_error *start(struct td_trace *trace)
 
 static inline struct td_error *advance_top(struct td_merge *merge)
 {
-	size_t index = merge->heap.at[0].index;
+	size_t index = index_of(merge->heap.at[0]);
 	struct td_stream *stream = merge->streams.at[index];
 	TD_TRY(td_stream_next(stream));
 	if (td_likely(stream->record.type))
-		sift_down(merge, 0, (struct entry){ stream->record.ts, index });
+		sift_down(merge, 0, entry_of(stream));
 	else
 		sift_down(merge, 0, merge->heap.at[--merge->heap.count]);
 	if (td_unlikely(stream->gap_count)) {
@@ -124,7 +140,7 @@ struct td_error *td_trace_merge_next(struct td_trace *trace, const struct td_rec
 
 const struct td_stream *td_merge_stream(const struct td_merge *merge)
 {
-	return merge->streams.at[merge->heap.at[0].index];
+	return merge->streams.at[index_of(merge->heap.at[0])];
 }
 
 struct td_error *td_trace_merge_rewind(struct td_trace *trace)

@@ -14,6 +14,7 @@ struct td_stream {
 	size_t index; // within the source
 	struct td_record record; // the current event; its type is NULL before the first and after the last
 	uint64_t position; // of the record: rises along the stream, and is below 2^48
+	uint64_t rank; // below 2^48: orders the streams' records of one time, if the source knows how
 	uint64_t done; // this stream's share of the source's size that has been read
 	struct td_gap gaps[2]; // before the current event: the kernel's, and damage
 	unsigned gap_count;

@@ -88,6 +88,16 @@ def test_times_are_exact(load):
     assert query(database, "SELECT ts FROM e") == [(1700000000123456789,), (1700000001000001000,)]
 
 
+def test_events_of_one_microsecond_keep_the_order_of_their_lines(load):
+    database = load(
+        f" a-10 [001] d..2. 1.000001: {SWITCH.format('a', 'S')}\n"
+        " c-12 [000] d..2. 1.000001: sched_waking: comm=a pid=10 prio=120 target_cpu=001\n"
+        " b-11 [001] d..2. 1.000008: sched_switch: b:11 [9] S ==> a:10 [120]\n"
+    )
+    assert query(database, "SELECT cpu FROM events ORDER BY eid") == [(1,), (0,), (1,)]
+    assert query(database, "SELECT dur FROM sched_wait WHERE pid = 10") == [(7000,)]
+
+
 def test_a_time_without_a_point_counts_ticks(load):
     text = " a-1 [000] d... 4000: e: x=1\n a-1 [000] d... 1.5: e: x=2\n"
     database = load(text)

@@ -12,6 +12,7 @@ enum {
 struct spooled_event {
 	int64_t ts; // for a gap, its count
 	int32_t pid, type;
+	uint64_t rank; // the lines are in the order of the nanoseconds that they do not print
 };
 
 struct __attribute__((packed)) spooled_value {
@@ -75,6 +76,7 @@ static struct td_printed common_value(const char *name, int32_t number)
 static struct td_error *add_entry(struct td_text_trace *text, struct td_text_cpu *cpu,
 				  struct spooled_event event, size_t size)
 {
+	event.rank = text->source.size;
 	text->source.size += sizeof(event) + size;
 	return td_spool_add(&cpu->spool, &event, sizeof(event), td_buf_text(&text->entry), size);
 }
@@ -174,6 +176,7 @@ static struct td_error *next_record(struct td_stream *stream)
 			return NULL;
 		}
 		stream->position = stream->done;
+		stream->rank = event.rank;
 		stream->done += sizeof(event) + values.size;
 		if (event.type != GAP)
 			return make_record(self, event, values);
