@@ -46,7 +46,8 @@ static struct td_error *import(struct analysis *analysis)
 		    .sealed) // otherwise someone added to it, and the import keeps it as .old
 		unlink(path.data);
 	TD_TRY(td_import_quietly(trace,
-				 &TD_OPTIONS(td_import_options, .output = path.data, .jobs = task->threads)));
+				 &TD_OPTIONS(td_import_options, .output = path.data, .jobs = task->threads),
+				 !analysis->kept_db));
 	TD_TRY(td_db_open_file(path.data, trace, NULL, &analysis->db));
 	analysis->db->temporary = !analysis->kept_db;
 	return NULL;
@@ -69,6 +70,7 @@ static struct td_error *open_database(struct analysis *analysis)
 	else
 		TD_TRY(import(analysis));
 	struct td_db *db = analysis->db;
+	TD_TRY(td_sql_exec(db->sqlite, "PRAGMA locking_mode = EXCLUSIVE")); // lock once, not for each query
 	TD_TRY(td_sql_register_functions(db->sqlite, NULL, &db->resolver));
 	return td_symbol_configure(
 		db, &TD_OPTIONS(td_symbol_options, .sysroot = analysis->batch->settings.sysroot));

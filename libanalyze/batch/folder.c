@@ -127,7 +127,7 @@ struct td_error *td_folder_prepare(const char *path)
 	return td_error_errno("%s: cannot make the folder", folder);
 }
 
-struct td_error *td_folder_save(const char *path, const struct td_buf *bytes)
+static struct td_error *save(const char *path, const struct td_buf *bytes, bool sync)
 {
 	TD_TRY(td_buf_check(bytes));
 	TD_TRY(td_folder_prepare(path));
@@ -137,7 +137,19 @@ struct td_error *td_folder_save(const char *path, const struct td_buf *bytes)
 	if (fd < 0)
 		return td_error_errno("%s: cannot write", path);
 	TD_TRY(td_error_wrap(td_write_at(fd, bytes->data, bytes->size, 0), "%s", path));
+	if (!sync)
+		td_output_forgo_sync(output);
 	return td_output_commit(output);
+}
+
+struct td_error *td_folder_save(const char *path, const struct td_buf *bytes)
+{
+	return save(path, bytes, true);
+}
+
+struct td_error *td_folder_save_unsynced(const char *path, const struct td_buf *bytes)
+{
+	return save(path, bytes, false);
 }
 
 void td_folder_remove(const char *folder, const char *glob)

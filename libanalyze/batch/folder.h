@@ -59,6 +59,8 @@ bool td_folder_reserves(const char *name);
 struct td_error *td_folder_prepare(const char *path);
 /** The file appears whole or not at all, and the next write to @path clears what a kill left. */
 struct td_error *td_folder_save(const char *path, const struct td_buf *bytes);
+/** Likewise, for a file with a checksum that can be made again if a power cut damages it. */
+struct td_error *td_folder_save_unsynced(const char *path, const struct td_buf *bytes);
 /** Remove the files of @folder whose names match @glob. */
 void td_folder_remove(const char *folder, const char *glob);
 /** Remove all that was made of @file, finished or not, but for a database that someone added to. */

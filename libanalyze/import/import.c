@@ -94,7 +94,13 @@ static struct td_error *fill(const char *path, const struct td_import_request *r
 	return supplemented ? NULL : td_header_seal(request->partial_path);
 }
 
-static struct td_error *import(const char *path, const struct td_import_options *given, bool warn_of_gaps,
+enum manner {
+	ASKED_FOR,
+	QUIET, // no warning of gaps
+	TEMPORARY, // quiet, and not synced
+};
+
+static struct td_error *import(const char *path, const struct td_import_options *given, enum manner manner,
 			       struct td_import_summary *summary)
 {
 	struct td_import_options options;
@@ -124,11 +130,13 @@ static struct td_error *import(const char *path, const struct td_import_options 
 	TD_TRY(td_output_begin(output_path, input.source_fd, options.force, &output));
 	const struct td_import_request request = { &options, &input, td_output_partial_path(output),
 						   summary };
-	struct td_error *error = fill(name, &request, warn_of_gaps ? &relay.caller : NULL);
+	struct td_error *error = fill(name, &request, manner == ASKED_FOR ? &relay.caller : NULL);
 	if (error && td_error_code(error) == TD_E_IO) // either file may be at fault
 		return td_error_wrap(error, "%s to %s", name, output_path);
 	TD_TRY(td_error_wrap(error, "%s", name));
 	TD_TRY(td_progress(&options.observer, 1, 1));
+	if (manner == TEMPORARY)
+		td_output_forgo_sync(output);
 	return td_output_commit(output);
 }
 
@@ -136,7 +144,7 @@ struct td_error *td_import(const char *path, const struct td_import_options *opt
 			   struct td_import_summary *summary)
 {
 	struct td_import_summary whole = { 0 };
-	TD_TRY(import(path, options, true, &whole));
+	TD_TRY(import(path, options, ASKED_FOR, &whole));
 	if (summary) {
 		whole.size = summary->size;
 		memcpy(summary, &whole, td_min(whole.size, sizeof(whole)));
@@ -144,7 +152,7 @@ struct td_error *td_import(const char *path, const struct td_import_options *opt
 	return NULL;
 }
 
-struct td_error *td_import_quietly(const char *path, const struct td_import_options *options)
+struct td_error *td_import_quietly(const char *path, const struct td_import_options *options, bool temporary)
 {
-	return import(path, options, false, &(struct td_import_summary){ 0 });
+	return import(path, options, temporary ? TEMPORARY : QUIET, &(struct td_import_summary){ 0 });
 }

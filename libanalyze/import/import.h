@@ -27,8 +27,9 @@ struct td_error *td_import_counters(const char *name, const struct td_import_req
 /** Add a counter file to the database that the options name. */
 struct td_error *td_import_counters_into(const char *name, const struct td_import_request *request);
 
-/** td_import(), but with no warning of gaps: opening the database will give it. */
-struct td_error *td_import_quietly(const char *path, const struct td_import_options *options);
+/** td_import(), but with no warning of gaps: opening the database will give it. A @temporary one is not
+ * synced. */
+struct td_error *td_import_quietly(const char *path, const struct td_import_options *options, bool temporary);
 
 /** Whether @path names standard input or a shell's pipe, which have no folder for a database. */
 bool td_path_is_stream(const char *path);

@@ -63,8 +63,10 @@ static enum neighbour judge_neighbour(const char *trace, const char *beside)
 static struct td_error *import_to(const char *trace, const char *output,
 				  const struct td_open_options *options)
 {
-	return td_import_quietly(trace, &TD_OPTIONS(td_import_options, .output = output,
-						    .jobs = options->jobs, .observer = options->observer));
+	return td_import_quietly(trace,
+				 &TD_OPTIONS(td_import_options, .output = output, .jobs = options->jobs,
+					     .observer = options->observer),
+				 options->temporary);
 }
 
 static struct td_error *open_temporary(const char *trace, const struct td_open_options *options,

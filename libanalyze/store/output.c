@@ -21,7 +21,7 @@ struct td_output {
 	struct td_arena names;
 	const char *given, *path, *old_path, *folder, *partial_path;
 	int fd; // the partial file, locked for as long as it is ours
-	bool force, has_input, committed;
+	bool force, has_input, expendable, committed;
 	struct stat input;
 };
 
@@ -161,9 +161,14 @@ static struct td_error *keep_old(struct td_output *output)
 	return move_sidecars(output, output->path, output->old_path);
 }
 
+void td_output_forgo_sync(struct td_output *output)
+{
+	output->expendable = true;
+}
+
 struct td_error *td_output_commit(struct td_output *output)
 {
-	if (fsync(output->fd))
+	if (!output->expendable && fsync(output->fd))
 		return td_error_errno("%s: cannot write", output->given);
 	// The lock orders imports to one name. Where the file system has none, each rename is still atomic.
 	td_scoped(fd) int folder = open(output->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -177,7 +182,7 @@ struct td_error *td_output_commit(struct td_output *output)
 	if (rename(output->partial_path, output->path))
 		return td_error_errno("%s: cannot write", output->given);
 	output->committed = true;
-	if (folder >= 0)
+	if (folder >= 0 && !output->expendable)
 		fsync(folder);
 	return NULL;
 }

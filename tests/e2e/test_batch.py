@@ -5,6 +5,8 @@ import math
 import os
 import random
 import re
+import resource
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -164,6 +166,15 @@ def test_a_timeout_leaves_nothing_and_more_time_is_tried(tmp_path):
     assert not os.listdir(tmp_path / "tmp")
     assert analysed(*command, "--timeout=1ms", status=3) == 0
     assert analysed(*command, "--timeout=100") == 1
+
+
+def test_a_failure_of_the_machine_is_tried_again(small):
+    folder, out = small
+    shutil.copy(recording("sched-mix.dat"), folder / "0.dat")
+    run("tdbatch", folder, "-o", out, status=3,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, 2**21)))
+    assert statuses(out) == {"0.dat": "failed", "1.dat": "ok", "2.dat": "ok"}
+    assert analysed(folder, "-o", out) == 1
 
 
 def test_only_what_changed_is_redone(small):
