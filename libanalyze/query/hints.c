@@ -200,6 +200,13 @@ static struct td_error *refused_write(struct mistake *mistake)
 	return NULL;
 }
 
+/* Newer releases of SQLite quote a name that was in double quotes, and add advice of their own. */
+static char *subject_of(const char *rest)
+{
+	const char *advice = *rest == '"' ? strstr(rest + 1, "\" - should this be") : NULL;
+	return advice ? strndup(rest + 1, advice - rest - 1) : strdup(rest);
+}
+
 struct td_error *td_add_hint(struct td_db *db, const char *sql, struct td_error *error)
 {
 	static const struct {
@@ -220,7 +227,10 @@ struct td_error *td_add_hint(struct td_db *db, const char *sql, struct td_error 
 	td_scoped(free) char *statement = strndup(sql, td_sql_first_length(sql));
 	if (i == td_countof(messages) || !statement)
 		return error;
-	struct mistake mistake = { db, statement, message + strlen(messages[i].start) };
+	td_scoped(free) char *subject = subject_of(message + strlen(messages[i].start));
+	if (!subject)
+		return error;
+	struct mistake mistake = { db, statement, subject };
 	// The mistake is what the user must hear of, even if looking for a hint fails too.
 	td_scoped(error) struct td_error *failure =
 		td_inventory_read(db->sqlite, &mistake.inventory) ?: messages[i].explain(&mistake);

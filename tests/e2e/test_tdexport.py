@@ -13,7 +13,7 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 from support.perfetto import CPU_IDLE, GENERIC, PRINT, WAKING, Perfetto, message, repeated
 from support.story import Story
-from support.tools import query, recording, run, tool, value
+from support.tools import query, recording, run, tool, trace_cmd_report, value
 
 UNKNOWN_TIDS = 1 << 23
 
@@ -143,8 +143,7 @@ def test_other_formats_tell_of_losses(imported):
 
 def kernelshark_rows(trace):
     """KernelShark reads through libtracecmd too, and has a row for each of these lines."""
-    report = subprocess.run(["trace-cmd", "report", "-N", "-t", trace], capture_output=True, check=True).stdout
-    rows = re.split(r"\n(?=.*(?:\] +[\d.]+: |DROPPED\]))", report.decode(errors="replace"))[1:]
+    rows = re.split(r"\n(?=.*(?:\] +[\d.]+: |DROPPED\]))", trace_cmd_report(trace))[1:]
     return [row for row in rows if not row.lstrip().startswith(("calls: ", "irqs: "))]
 
 

@@ -9,15 +9,10 @@ from contextlib import closing
 
 import pytest
 
-from support.tools import query, recording, run, run_json, tool, value
+from support.tools import query, recording, run, run_json, tool, trace_cmd_report, value
 from support.tracedat import Trace
 
 EVENT = re.compile(r"^.*?-(?P<pid>\d+) +\[(?P<cpu>\d+)\] +(?P<ts>[\d.]+): (?P<name>\S+): +(?P<text>.*)$", re.M)
-
-
-def report(trace):
-    done = subprocess.run(["trace-cmd", "report", "-N", "-t", trace], capture_output=True, check=True)
-    return done.stdout.decode(errors="backslashreplace")
 
 
 def texts(trace, *options):
@@ -33,7 +28,7 @@ def changed(tmp_path, database, sql):
 
 @pytest.mark.parametrize("name", ["all-events.dat", "probes.dat", "arch-s390x-funcgraph.dat"])
 def test_events_are_those_of_trace_cmd(imported, name):
-    theirs = list(EVENT.finditer(report(recording(name))))
+    theirs = list(EVENT.finditer(trace_cmd_report(recording(name))))
     ours = list(EVENT.finditer(run("tdshow", imported(name)).stdout))
     assert [line.group("pid", "cpu", "ts", "name") for line in ours] == [
         line.group("pid", "cpu", "ts", "name") for line in theirs] != []
@@ -43,7 +38,7 @@ def test_events_are_those_of_trace_cmd(imported, name):
 
 
 def test_columns_line_up_as_trace_cmds_do(imported):
-    assert run("tdshow", imported("instances.dat"), "-n", 50).stdout.splitlines()[:8] == report(
+    assert run("tdshow", imported("instances.dat"), "-n", 50).stdout.splitlines()[:8] == trace_cmd_report(
         recording("instances.dat")).splitlines()[1:9]
 
 
@@ -180,7 +175,7 @@ def test_gaps_stand_where_trace_cmd_has_them(imported):
     def gaps(text):
         return re.findall(r"^(CPU:\d+) \[(?:\d+ )?EVENTS DROPPED\].*\n.*?\] +([\d.]+):", text, re.M)
 
-    assert gaps(run("tdshow", imported("lost.dat")).stdout) == gaps(report(recording("lost.dat"))) != []
+    assert gaps(run("tdshow", imported("lost.dat")).stdout) == gaps(trace_cmd_report(recording("lost.dat"))) != []
 
 
 def test_gaps_show_through_any_selection(imported):
@@ -215,7 +210,7 @@ def test_a_closed_pipe_ends_it_quietly(imported):
 def test_info(imported):
     rows = run_json("tdshow", imported("lost.dat"), "--info")
     facts = {(row["section"], row["name"]): row["value"] for row in rows}
-    text = report(recording("lost.dat"))
+    text = trace_cmd_report(recording("lost.dat"))
     assert facts["trace", "events"] == len(EVENT.findall(text))
     assert facts["event", "sched:sched_switch"] == text.count(" sched_switch: ")
     assert sum(row["value"] for row in rows if row["section"] == "lost") == 14723

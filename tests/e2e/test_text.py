@@ -41,6 +41,12 @@ def twin():
     return text[:text.index(b"\n", 5000) + 1] + text[awkward:text.index(b"\n  ", awkward + 20000) + 1]
 
 
+def test_flags_as_a_newer_raw_report_prints_them(load):
+    database = load("cpus=4\n <idle>-0     [002]-0x9   258.765760: cpu_idle:  state=1 cpu_id=2\n")
+    assert query(database, "SELECT ts, common_cpu, common_flags, common_preempt_count FROM cpu_idle") == [
+        (258765760000, 2, 9, None)]
+
+
 def test_flags_of_any_width(load):
     cases = {
         "": (None, None),

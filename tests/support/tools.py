@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -34,6 +35,13 @@ def run(name, *args, status=0, **options):
 
 def run_json(name, *args, **options):
     return json.loads(run(name, *args, "--format", "json", **options).stdout)
+
+
+def trace_cmd_report(trace):
+    """What report -N -t prints, without the column of flags that newer releases add."""
+    text = subprocess.run(["trace-cmd", "report", "-N", "-t", trace], capture_output=True, check=True).stdout
+    return re.sub(r"(?m)^(.*?-\d+ +\[\d+\]) [a-zA-Z.][\w.]{3,}(?= +[\d.]+: )", r"\1",
+                  text.decode(errors="backslashreplace"))
 
 
 def query(database, sql, *parameters):

@@ -67,6 +67,16 @@ static bool take_flags(struct td_chars *line, struct td_head *head)
 	return true;
 }
 
+/* "-0x9" after the CPU, from newer releases' trace-cmd report -R. */
+static void take_raw_flags(struct td_chars *line, struct td_head *head)
+{
+	uint64_t flags;
+	if (td_chars_take(line, "-0x") && td_chars_take_hex(line, &flags)) {
+		head->flags = (uint8_t)flags;
+		head->preempt_count = TD_UNTOLD;
+	}
+}
+
 /* "258.764087", "158112us" or a count of ticks. */
 static bool take_time(struct td_chars *line, struct td_head *head)
 {
@@ -121,8 +131,10 @@ static bool parse_columns(struct td_chars rest, struct td_head *head)
 	if (!td_chars_take_index(&rest, TD_MAX_CPUS, &head->cpu) ||
 	    (is_bracketed && !td_chars_take(&rest, "]")))
 		return false;
-	if (is_bracketed)
+	if (is_bracketed) {
+		take_raw_flags(&rest, head);
 		td_chars_skip_blanks(&rest);
+	}
 	if ((!take_flags(&rest, head) && !is_bracketed) || !take_time(&rest, head))
 		return false;
 	if (!is_bracketed && rest.at < rest.end && td_is_among(*rest.at, " " TD_DELAY_MARKS))

@@ -91,8 +91,10 @@ struct td_error *td_text_add_event(struct td_text_trace *text, struct td_text_cp
 	size_t column = 0;
 	if (head->flags != TD_UNTOLD) {
 		TD_TRY(append_value(text, type, common_value(TD_FLAGS_FIELD, head->flags), &column));
-		TD_TRY(append_value(text, type, common_value(TD_PREEMPT_COUNT_FIELD, head->preempt_count),
-				    &column));
+		if (head->preempt_count != TD_UNTOLD)
+			TD_TRY(append_value(text, type,
+					    common_value(TD_PREEMPT_COUNT_FIELD, head->preempt_count),
+					    &column));
 	}
 	for (size_t i = 0; i < body->count; i++)
 		TD_TRY(append_value(text, type, body->values[i], &column));

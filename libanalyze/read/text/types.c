@@ -142,10 +142,9 @@ static struct td_error *settle(struct td_text_type *type, struct td_trace *trace
 			made.common_count += rank < td_countof(common_fields);
 		}
 	}
-	if (made.common_count > 1) { // a line has both or neither
-		made.flags = &fields[1];
-		made.preempt_count = &fields[2];
-	}
+	// No line has the preemption count without the flags.
+	made.flags = made.common_count > 1 ? &fields[1] : NULL;
+	made.preempt_count = made.common_count > 2 ? &fields[2] : NULL;
 	type->fixed_size = TD_SLOTS_START + type->columns.count * TD_SLOT_SIZE;
 	TD_TRY(td_catalog_put(&trace->catalog, &made, &type->settled));
 	return td_vec_push(&trace->info.types, (struct td_type_name){ made.id, made.system, made.name });
