@@ -69,13 +69,16 @@ static const struct cli_tool tool = {
 
 static void print_event_counts(const struct td_import_summary *summary)
 {
-	printf("%s events", td_count_text(summary->events).text);
+	printf("%s event%s", td_count_text(summary->events).text, summary->events == 1 ? "" : "s");
 	if (summary->skipped)
 		printf(" (of %s)", td_count_text(summary->events + summary->skipped).text);
 	printf(" over %s, ", td_duration_text(summary->duration, summary->ticks).text);
-	if (!summary->gaps)
+	if (summary->unmarked)
+		printf("%s lost at unknown times%s", td_count_text(summary->unmarked).text,
+		       summary->gaps ? ", " : "");
+	else if (!summary->gaps)
 		printf("%s", summary->partial ? "some may be missing" : "none lost");
-	else
+	if (summary->gaps)
 		printf("%s%s lost in %s gap%s", summary->lost && summary->uncounted_gaps ? "more than " : "",
 		       summary->lost ? td_count_text(summary->lost).text : "an unknown number",
 		       td_count_text(summary->gaps).text, summary->gaps == 1 ? "" : "s");

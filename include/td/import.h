@@ -53,6 +53,7 @@ struct td_import_summary {
 	bool reused; // the output was only verified, and of the members above only events is set
 	bool verified; // if not, though it was asked for, the observer was told why
 	int64_t verified_events, verified_fields;
+	int64_t unmarked; // events that the kernel counted as lost, outside any gap
 };
 
 /**

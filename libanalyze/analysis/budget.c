@@ -135,10 +135,7 @@ static struct td_error *doubt_losses(struct trial *trial)
 			      " AND coalesce(start_ts < %lld, 1)%s",
 			      td_max(trial->scope.from, trial->complete_from), trial->scope.to,
 			      td_buf_text(&cpus)));
-	TD_TRY(td_sql_integer(trial->db->sqlite, &dropped,
-			      "SELECT sum(ifnull(dropped, 0) + ifnull(overrun, 0) * ((buffer_id, cpu) NOT IN"
-			      " (SELECT buffer_id, cpu FROM lost))) FROM cpu_stat WHERE 1%s",
-			      td_buf_text(&cpus)));
+	TD_TRY(td_db_unmarked_losses(trial->db->sqlite, td_buf_text(&cpus), &dropped));
 	if (gaps)
 		td_buf_printf(&trial->doubts, " Lost events could hide a breach: the trace has %s gap%s.",
 			      td_count_text(gaps).text, gaps == 1 ? "" : "s");

@@ -137,12 +137,14 @@ static const char *prefix_of(const struct conversion *how, bool is_signed, int64
 static bool add_integer(struct td_buf *out, const struct conversion *how, struct packed *packed)
 {
 	uint64_t number;
-	if (!take_number(packed, how->size, &number))
+	// Since Linux 6.14, %hd and %hhd take the room of an int.
+	if (!take_number(packed, packed->abi.release >= TD_RELEASE(6, 14) ? td_max(how->size, 4) : how->size,
+			 &number))
 		return false;
 	bool is_signed = how->letter == 'd' || how->letter == 'i';
 	unsigned unused = 64 - 8 * how->size;
 	int64_t value = (int64_t)(number << unused) >> unused;
-	unsigned long long magnitude = is_signed && value < 0 ? -(uint64_t)value : number;
+	unsigned long long magnitude = is_signed && value < 0 ? -(uint64_t)value : number << unused >> unused;
 
 	const char *prefix = prefix_of(how, is_signed, value);
 	int digits = td_max(how->precision, 1);
@@ -163,12 +165,15 @@ static bool add_integer(struct td_buf *out, const struct conversion *how, struct
 static bool is_packed_as_text(const struct packed *packed, char kind)
 {
 	const char *text = peek_string(packed);
-	if (!isalnum((unsigned char)kind) || strchr("SsFfxKe", kind) || !text || !*text)
+	if (!isalnum((unsigned char)kind) || strchr("SsFfxKe", kind) || !text)
 		return false;
-	for (; *text; text++)
-		if (*text < ' ' || *text > '~')
+	if (packed->abi.release >= TD_RELEASE(4, 16))
+		return true;
+	// Older kernels may have that as a backport.
+	for (const char *at = text; *at; at++)
+		if (*at < ' ' || *at > '~')
 			return false;
-	return true;
+	return *text;
 }
 
 static bool add_function(struct td_buf *out, const struct conversion *how, struct packed *packed, char kind)

@@ -73,7 +73,7 @@ struct td_error *td_catalog_parse(struct td_catalog *catalog, uint16_t id)
 {
 	if (!has_id(catalog, id)) {
 		const char *name = td_arena_printf(&catalog->arena, "unknown_%u", id);
-		TD_TRY(add_entry(catalog, (struct td_event_type){ id, "unknown", name }));
+		TD_TRY(add_entry(catalog, (struct td_event_type){ id, "unknown", name, .is_unknown = true }));
 		td_stats_add(catalog->stats, &unknown_id, 1);
 	}
 	struct td_catalog_entry *entry = catalog->by_id.at[id];

@@ -1,6 +1,7 @@
 /* Deciding what a field holds. libtraceevent's own guesses (strings, element sizes) are not reliable. */
 #include "format/c_type.h"
 #include "format/fields.h"
+#include "format/print_format.h"
 
 static bool is_integer_width(uint64_t size)
 {
@@ -10,18 +11,6 @@ static bool is_integer_width(uint64_t size)
 static bool is_event(const struct td_event_type *type, const char *name)
 {
 	return strcmp(type->system, "ftrace") == 0 && strcmp(type->name, name) == 0;
-}
-
-/* Whether the print format has @call directly followed by the field's name. */
-static bool printed_by(const struct td_field *field, const struct td_event_type *type, const char *call)
-{
-	size_t size = strlen(field->name);
-	for (const char *at = type->format; (at = strstr(at, call));) {
-		at += strlen(call);
-		if (strncmp(at, field->name, size) == 0 && (at[size] == ')' || at[size] == ','))
-			return true;
-	}
-	return false;
 }
 
 static enum td_field_place place_of(const struct td_field *field)
@@ -49,16 +38,10 @@ static unsigned width_from_length(const struct td_field *field)
 	return is_integer_width(field->size / length) ? field->size / length : 0;
 }
 
-static bool holds_binary_chars(const struct td_field *field, const struct td_event_type *type)
-{
-	return is_event(type, "raw_data") || printed_by(field, type, "__print_hex(REC->") ||
-	       printed_by(field, type, "__print_hex(__get_dynamic_array(");
-}
-
 static bool holds_cpumask(const struct td_field *field, const struct td_event_type *type)
 {
-	return printed_by(field, type, "__get_cpumask(") ||
-	       (strstr(field->name, "cpu") && printed_by(field, type, "__get_bitmask("));
+	return td_printed_by(type->format, field->name, "__get_cpumask(") ||
+	       (strstr(field->name, "cpu") && td_printed_by(type->format, field->name, "__get_bitmask("));
 }
 
 static void set_class(struct td_field *field, enum td_field_class class, unsigned width)
@@ -74,7 +57,7 @@ static void classify_array(struct td_field *field, const struct td_event_type *t
 	if (is_fixed && strstr(field->declared_type, "_loc "))
 		return;
 	if (element.is_text) {
-		if (!holds_binary_chars(field, type))
+		if (!is_event(type, "raw_data") && !td_printed_as_bytes(type->format, field->name))
 			set_class(field, TD_CLASS_STRING, 1);
 		return;
 	}

@@ -33,6 +33,7 @@ struct td_event_type {
 	const struct td_field *fields; // the common ones first
 	size_t field_count, common_count;
 	const struct td_field *flags, *preempt_count; // the common fields of these names, or NULL
+	bool is_unknown; // an id that the file does not describe
 	bool has_message; // bprint and bputs
 };
 

@@ -9,7 +9,10 @@
 struct td_abi {
 	unsigned long_size;
 	bool big_endian;
+	unsigned release; // TD_RELEASE(), or 0 if it is not known
 };
+
+#define TD_RELEASE(major, minor) ((major) << 8 | (minor))
 
 /** Fill in all of @type that follows from its system, name and format. What it points at is in @arena. */
 struct td_error *td_fields_parse(struct td_event_type *type, struct td_abi abi, struct td_arena *arena,

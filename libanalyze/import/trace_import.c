@@ -2,9 +2,11 @@
 #include "base/times.h"
 #include "import/import.h"
 #include "import/job.h"
+#include "store/db.h"
 
 #include <errno.h>
 #include <strings.h>
+#include <td/units.h>
 
 enum {
 	// Every table takes at least a page, and large pages take fewer writes.
@@ -116,6 +118,18 @@ static struct td_error *record_damage(sqlite3 *sqlite, const char *of_packing, c
 	return td_sql_exec(sqlite, "INSERT INTO meta VALUES ('damage', %Q)", damage.data);
 }
 
+static void warn_of_unknown_ids(const struct td_import_job *job)
+{
+	int64_t events = 0;
+	for (unsigned id = 0; id <= job->highest_id; id++)
+		if (job->types[id].type && job->types[id].type->is_unknown)
+			events += job->types[id].kept;
+	if (events)
+		td_warn(&job->options->observer,
+			"the file has no format for %s of its events; tables unknown_ID have their bytes",
+			td_count_text(events).text);
+}
+
 struct td_error *td_import_trace(const struct td_import_request *request, struct td_loader **loader,
 				 sqlite3 **sqlite)
 {
@@ -138,6 +152,8 @@ struct td_error *td_import_trace(const struct td_import_request *request, struct
 	TD_TRY(td_tracking_finish(job->tracking));
 	TD_TRY(td_import_describe(job, request->summary));
 	TD_TRY(td_loader_finish(job->loader, sqlite));
+	TD_TRY(td_db_unmarked_losses(*sqlite, "", &request->summary->unmarked));
+	warn_of_unknown_ids(job);
 	request->summary->partial = request->input->damage || td_trace_damage(job->trace);
 	TD_TRY(record_damage(*sqlite, request->input->damage, td_trace_damage(job->trace)));
 	return td_tracking_amend(job->tracking, *sqlite);

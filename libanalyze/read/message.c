@@ -57,6 +57,11 @@ static bool name_function(void *context, uint64_t addr, bool with_offset, struct
 	return true;
 }
 
+bool td_trace_function(const struct td_trace *trace, uint64_t addr, struct td_buf *out)
+{
+	return name_function(trace->symbols, addr, false, out);
+}
+
 static int compare_addr(const void *addr, const void *format)
 {
 	return td_compare(*(const uint64_t *)addr, ((const struct td_printk_format *)format)->addr);

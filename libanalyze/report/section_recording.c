@@ -32,7 +32,7 @@ static struct td_error *put_losses(struct td_reporter *reporter, const struct td
 	int64_t uncounted, dropped;
 	TD_TRY(td_sql_integer(reporter->db->sqlite, &uncounted,
 			      "SELECT count(*) FROM lost WHERE count IS NULL"));
-	TD_TRY(td_sql_integer(reporter->db->sqlite, &dropped, "SELECT sum(dropped) FROM cpu_stat"));
+	TD_TRY(td_db_unmarked_losses(reporter->db->sqlite, "", &dropped));
 	const char *gaps = td_report_count(reporter->document, facts[GAPS].integer, "gap");
 	if (facts[LOST].type == TD_NULL)
 		td_buf_printf(text, "; an unknown number lost in %s", gaps);

@@ -89,6 +89,15 @@ void td_db_close(struct td_db *db)
 	free(db);
 }
 
+struct td_error *td_db_unmarked_losses(sqlite3 *sqlite, const char *cpus, int64_t *count)
+{
+	return td_sql_integer(
+		sqlite, count,
+		"SELECT total(ifnull(dropped, 0) + ifnull(overrun, 0) * ((buffer_id, cpu) NOT IN"
+		" (SELECT buffer_id, cpu FROM lost))) FROM cpu_stat WHERE 1%s",
+		cpus);
+}
+
 struct td_error *td_db_warn_of_gaps(sqlite3 *sqlite, const char *name, const struct td_observer *observer)
 {
 	if (!is_trace(sqlite))
@@ -97,6 +106,12 @@ struct td_error *td_db_warn_of_gaps(sqlite3 *sqlite, const char *name, const str
 	TD_TRY(td_sql_text(sqlite, &damage, "SELECT value FROM meta WHERE key = 'damage'"));
 	if (damage.size)
 		td_warn(observer, "%s: salvaged from a damaged file: %s", name, damage.data);
+	int64_t unmarked;
+	TD_TRY(td_db_unmarked_losses(sqlite, "", &unmarked));
+	if (unmarked > 0)
+		td_warn(observer,
+			"%s: the kernel lost %s events at unknown times (table cpu_stat); record with a larger -b",
+			name, td_count_text(unmarked).text);
 	td_scoped(stmt) sqlite3_stmt *gaps = NULL;
 	TD_TRY(td_sql_prepare(
 		sqlite, &gaps,

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from support.tools import recording, run, value
+from support.tools import query, recording, run, value
+from support.tracedat import Trace
 
 TRACE = "text-twin.dat"
 
@@ -27,6 +28,19 @@ def test_as_trace_cmd_filters(filters, tmp_path):
     report = subprocess.run(command, capture_output=True, check=True).stdout
     expected = sum(b"] " in line for line in report.splitlines())
     assert kept(tmp_path, *filters) == expected > 0
+
+
+@pytest.mark.parametrize("condition", ['function == "tick_sched_timer"', 'function !~ "^tick"'])
+def test_an_address_compares_as_its_functions_name(condition, tmp_path):
+    trace = Trace()
+    trace.kallsyms = "".join(f"ffffffff8100{index}000 T {name}\n"
+                             for index, name in enumerate(["tick_sched_timer", "hrtimer_wakeup", "_etext"]))
+    trace.define("timer", "expire", ["void * function"])
+    for addr in 0xffffffff81000000, 0xffffffff81000010, 0xffffffff81001000, 0x1234:
+        trace.add(1, 0, "expire", function=addr)
+    run("tdimport", trace.write(tmp_path / "t.dat"), "--filter", f"expire: {condition}")
+    assert query(tmp_path / "t.db", "SELECT eid FROM expire") == (
+        [(1,), (2,)] if "==" in condition else [(3,), (4,)])
 
 
 @pytest.mark.parametrize("condition", [

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import random
 import resource
 import tarfile
 
@@ -109,7 +110,43 @@ def claiming(size, claim):
     return trace.to_bytes().replace(trace.number(size(trace), 4) + magic, trace.number(claim, 4) + magic)
 
 
+def many_streams():
+    trace = Trace(cpus=8192, version=6)
+    data = trace.to_bytes()
+    table = b"flyrecord\0" + (trace.number(1 << 30, 8) + trace.number(4096, 8)) * trace.cpus
+    for name in "abcdefgh":
+        trace.option(tracedat.BUFFER, trace.number(2 * len(data), 8) + name.encode() + b"\0")
+    return trace.to_bytes().ljust(2 * len(data), b"\0") + table
+
+
+def long_chain():
+    trace = with_event()
+    data = bytearray(trace.to_bytes())
+    for _ in range(4096):
+        trace.link_options(data, [])
+    return data
+
+
+def many_options():
+    data = with_event(version=6).to_bytes()
+    return data.replace(b"options  \0", b"options  \0" + b"\x63\0\0\0\0\0" * (1 << 20))
+
+
+def late_page():
+    trace = with_event()
+    trace.add((1 << 62) + 1, 0, "softirq_entry")
+    trace.streams["", 0].insert(1, tracedat.Gap(1))
+    return trace.to_bytes()
+
+
 OVER_THE_LIMIT = {
+    "limit of 65535 CPU streams": many_streams,
+    "limit of 4096 options sections": long_chain,
+    "limit of 1048576 options": many_options,
+    "has a damaged page": late_page,
+    "limits of 64 bytes": lambda: PLAIN[:14] + (32).to_bytes(4, "little") + PLAIN[18:],
+    "--long=31": lambda: zstd_compress(b"")[:4] + b"\0\x90\1\0\0",
+    "1000 times its size": lambda: zstd_compress(zstd_compress(bytes(1 << 20)) * 300),
     "limit of 8192": lambda: with_options([(tracedat.CPUCOUNT, (8193).to_bytes(4, "little"))]),
     "limit of 256 buffers": lambda: with_options((tracedat.CPUSTAT, f"\nBuffer: {n}\n") for n in range(256)),
     "limit of 65536 event formats": lambda: with_block(1, lambda t: t.counted([t.sized("", 8)] * 65537)),
@@ -123,10 +160,10 @@ OVER_THE_LIMIT = {
 }
 
 
-def confine():
+def confine(mebibytes=400):
     resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
     if not SANITIZED:  # a sanitizer reserves terabytes
-        resource.setrlimit(resource.RLIMIT_AS, (400 << 20, 400 << 20))
+        resource.setrlimit(resource.RLIMIT_AS, (mebibytes << 20, mebibytes << 20))
 
 
 @pytest.mark.parametrize("words", OVER_THE_LIMIT)
@@ -135,3 +172,32 @@ def test_limits(words, tmp_path):
     done = run("tdimport", tmp_path / "t.dat", "-j1", "--strict", status=1, preexec_fn=confine)
     assert words in done.stderr
     assert not (tmp_path / "t.db").exists()
+
+
+def test_the_limit_of_a_plain_section(tmp_path):
+    with open(tmp_path / "t.dat", "wb") as file:
+        file.write(PLAIN[:PLAIN.index(b"header_page") + 12] + (257 << 20).to_bytes(8, "little"))
+        file.truncate(300 << 20)
+    assert "limit of 256 MiB" in run("tdimport", file.name, status=1, preexec_fn=confine).stderr
+
+
+def test_the_limit_of_pages_in_memory(tmp_path):
+    trace = Trace(cpus=9, compression="zstd")
+    for cpu in range(trace.cpus):
+        trace.add(1, cpu, "softirq_entry")
+    trace.kallsyms = random.Random(1).randbytes(2 << 20)  # keeps the file within the ratio
+    claim = trace.number(128 << 20, 4)
+    trace.chunks = lambda data: trace.counted([trace.compressed(data).replace(trace.number(4096, 4), claim, 1)])
+    done = run("tdimport", trace.write(tmp_path / "t.dat"), "-j1", status=1, preexec_fn=lambda: confine(1400))
+    assert "limit of 1024 MiB" in done.stderr
+
+
+def test_limits_that_only_cut_or_skip(tmp_path):
+    trace = Trace()
+    trace.printk[1] = "%99999999d"
+    trace.add(1, 0, "bprint", fmt=1, buf=[7])
+    trace.add(2, 0, trace.define("demo", "long", ["int " + "x" * 1024, "int n"]), n=3)
+    run("tdimport", trace.write(tmp_path / "t.dat"), preexec_fn=confine)
+    assert value(tmp_path / "t.db", "SELECT message FROM bprint") == "7".rjust(1024)
+    assert value(tmp_path / "t.db", "SELECT fields FROM event_text WHERE name = 'long'") == "n=3"
+    assert "Hz at most" in run("tdimport", tmp_path / "t.dat", "--clock-hz", "19GHz", status=2).stderr

@@ -133,6 +133,52 @@ def test_syscall_arguments_are_narrowed(load):
         (-100, 2**32 - 1, 0x1ff, -5, 2**40, 2**40)]
 
 
+def test_chars_that_the_kernel_prints_as_bytes_keep_them_all(load):
+    trace = Trace()
+    trace.define("demo", "link", ["char name[4]", "char mac[6]", "char mac_name[4]", "char raw[3]",
+                                  "__data_loc char[] dump"],
+                 '"100%% \\"%s\\", %*ph %s %pM %.*s %s", REC->name, 3, REC->raw, f(1, ",") ? "a" : "b", '
+                 'REC->mac, 4, REC->mac_name, __print_hex_str(__get_dynamic_array(dump), 2)')
+    trace.add(1, 0, "link", name="a", mac=b"\0\1\2\3\4\5", mac_name="b", raw=b"\7\0\7", dump=b"\0\x08")
+    assert query(load(trace, "--verify"), "SELECT name, mac, mac_name, raw, dump FROM link") == [
+        ("a", b"\0\1\2\3\4\5", "b", b"\7\0\7", b"\0\x08")]
+
+
+@pytest.mark.parametrize("release, shorts", [("6.13.2", b"\xfe\0\7\0"),
+                                             ("6.14.0-rc1", b"\xfe\xff\xff\xff\7\0\1\0")])
+def test_messages_are_unpacked_as_that_kernel_packs_them(release, shorts, load):
+    trace = Trace(uname=f"Linux host {release} x86_64")
+    trace.printk[TEXT] = "%hhd %hu [%*pbl] %d"
+    trace.add(1, 0, "bprint", fmt=TEXT, buf=shorts + b"\4\0\0\0" + bytes(4) + b"\x09\0\0\0")
+    assert value(load(trace), "SELECT message FROM bprint") == "-2 7 [] 9"
+
+
+def test_losses_that_no_page_marks_are_told_of(tmp_path):
+    trace = ticking([1, 2], cpus=2)
+    trace.cpu_stat(0, dropped=500)
+    trace.cpu_stat(1, overrun=70)
+    assert "570 lost at unknown times" in run("tdimport", trace.write(tmp_path / "t.dat")).stdout
+    assert "lost 570 events" in run("tdsql", tmp_path / "t.db", "SELECT 1").stderr
+
+
+def test_unknown_ids_and_an_earlier_boot_are_warned_of(tmp_path):
+    trace = ticking([1])
+    trace.add_raw(2, 0, trace.number(999, 8))
+    trace.option(tracedat.LAST_BOOT_INFO, "boot_mapped:ffffffff81000000\t[kernel]\n")
+    warnings = run("tdimport", trace.write(tmp_path / "t.dat")).stderr
+    assert "no format for 1 of its events" in warnings and "boot_mapped is from an earlier boot" in warnings
+
+
+def test_more_tables_and_columns_than_one_sql_expression_takes(load):
+    trace = Trace(page_size=65536)
+    for index in range(520):
+        trace.add(1, 0, trace.define("demo", f"e{index}", ["int n"]), n=index)
+    trace.add(2, 0, trace.define("demo", "wide", [f"u16 f{index}[16]" for index in range(1020)]), f1019=[5])
+    texts = query(load(trace), "SELECT fields FROM event_text ORDER BY eid")
+    assert texts[:-1] == [(f"n={index}",) for index in range(520)]
+    assert texts[-1][0].endswith(" f1019=[5" + ",0" * 15 + "]")
+
+
 def test_fields_outside_their_record_are_null(load):
     trace = Trace()
     event = trace.define("demo", "short", ["__data_loc char[] text", "u64 missing"])

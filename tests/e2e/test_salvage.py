@@ -156,6 +156,46 @@ def test_a_zeroed_cpu_table_does_not_pass_for_an_empty_trace(tmp_path):
     assert "CPU table is damaged" in run("tdimport", subject.path, status=1).stderr
 
 
+@pytest.mark.parametrize("layout, pages", [(V6, 0), (V6, 12), (PLAIN, 0), (PLAIN, 12), (ZSTD, 0)], ids=str)
+@pytest.mark.parametrize("cpu", [0, 3])
+def test_a_cpu_table_with_too_small_a_size(cpu, layout, pages, tmp_path):
+    subject = Subject(layout, tmp_path)
+    entry = b"".join(subject.trace.number(n, 8) for n in subject.trace.places["", cpu])
+    subject.data = subject.data.replace(entry, entry[:8] + subject.trace.number(pages * PAGE, 8))
+    counts, holes = subject.salvage()
+    assert sum(counts.values()) == len(BUSY) * PER_CPU
+    assert (cpu, pages * PER_PAGE or None, None) in holes
+    assert "no CPU table lists the events" in subject.warning
+
+
+@pytest.mark.parametrize("layout", [V6, PLAIN, ZSTD], ids=["v6", "v7", "zstd"])
+def test_a_buffer_whose_option_has_another_id(layout, tmp_path):
+    trace = Trace(**layout)
+    for buffer in "", "middle", "last":
+        trace.add(5, 0, "softirq_entry", buffer=buffer)
+    data = bytearray(trace.to_bytes())
+    data[data.index(b"middle\0") - 14] = 99
+    (tmp_path / "t.dat").write_bytes(data)
+    run("tdimport", tmp_path / "t.dat", status=3)
+    assert value(tmp_path / "t.db", "SELECT count(*) FROM softirq_entry") == 3
+
+
+def test_a_recorder_that_died_before_it_filled_in_the_cpu_table(tmp_path):
+    subject = Subject(V6, tmp_path)
+    table = subject.data.index(b"flyrecord") + 10
+    subject.data[table:table + 4 * 16] = bytes(4 * 16)
+    assert subject.salvage()[0] == dict.fromkeys(BUSY, PER_CPU)
+
+
+def test_a_recorder_that_died_before_the_events_leaves_no_empty_trace(tmp_path):
+    trace = Trace()
+    trace.cpu_stat(0, events=5)
+    data = trace.to_bytes()
+    data_section = int.from_bytes(data[data.index(b"\0local\0") - 8:][:8], "little")
+    (tmp_path / "t.dat").write_bytes(data[:data_section - 8] + bytes(8))
+    assert "the recorder stopped" in run("tdimport", tmp_path / "t.dat", status=1).stderr
+
+
 def events_of(database):
     """Without the CPU and the buffer, which a cut file may have to infer."""
     return set(query(database, "SELECT ts, pid, name FROM events"))

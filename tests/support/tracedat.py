@@ -18,6 +18,7 @@ from collections import defaultdict, namedtuple
 
 DATE, CPUSTAT, BUFFER, TRACECLOCK, UNAME, HOOK, OFFSET, CPUCOUNT, VERSION, PROCMAPS = range(1, 11)
 TRACEID, TIME_SHIFT, GUEST, TSC2NSEC, STRINGS, HEADERS = range(11, 17)
+LAST_BOOT_INFO = 24
 PADDING, TIME_EXTEND, TIME_STAMP = 29, 30, 31
 
 COMMON = ["unsigned short common_type", "unsigned char common_flags", "unsigned char common_preempt_count",

@@ -90,7 +90,7 @@ static struct td_error *read_header(struct td_dat *dat, struct td_cursor *file)
 	return td_cursor_check(file) ?: td_dat_check_page_size(info->page_size);
 }
 
-static int compare_offsets(const void *a, const void *b)
+int td_dat_compare_offsets(const void *a, const void *b)
 {
 	return td_compare(((const struct td_dat_extent *)a)->offset,
 			  ((const struct td_dat_extent *)b)->offset);
@@ -99,13 +99,13 @@ static int compare_offsets(const void *a, const void *b)
 static int compare_streams(const void *left, const void *right)
 {
 	const struct td_dat_extent *a = left, *b = right;
-	return td_compare(a->buffer, b->buffer) ?: td_compare(a->cpu, b->cpu) ?: compare_offsets(a, b);
+	return td_compare(a->buffer, b->buffer) ?: td_compare(a->cpu, b->cpu) ?: td_dat_compare_offsets(a, b);
 }
 
 /* Each byte belongs to one stream at most, whatever the tables say. */
 static struct td_error *order_extents(struct td_dat *dat)
 {
-	td_vec_sort(&dat->extents, compare_offsets);
+	td_vec_sort(&dat->extents, td_dat_compare_offsets);
 	uint64_t bound = dat->size;
 	for (size_t i = dat->extents.count; i-- > 0;) {
 		struct td_dat_extent *extent = &dat->extents.at[i];
@@ -163,6 +163,13 @@ bool td_dat_counts_ticks(const struct td_dat *dat, const struct td_dat_buffer *b
 	return clock && !td_clock_counts_ns(clock) && !dat->clock.multiplier;
 }
 
+static unsigned release_of(const char *kernel)
+{
+	char *dot;
+	uint8_t major = strtoul(kernel ?: "", &dot, 10);
+	return *dot == '.' ? TD_RELEASE(major, (uint8_t)strtoul(dot + 1, NULL, 10)) : 0;
+}
+
 static struct td_error *describe(struct td_dat *dat)
 {
 	struct td_trace *trace = dat->trace;
@@ -177,7 +184,8 @@ static struct td_error *describe(struct td_dat *dat)
 	td_vec_each(extent, &dat->extents)
 		trace->info.buffers.at[extent->buffer].is_empty &= !extent->size;
 	dat->source.stream_count = dat->extents.count;
-	trace->catalog.abi = (struct td_abi){ trace->info.long_size, dat->big_endian };
+	trace->catalog.abi =
+		(struct td_abi){ trace->info.long_size, dat->big_endian, release_of(trace->info.kernel) };
 	if (!trace->info.architecture)
 		trace->info.architecture = td_guess_architecture(&trace->catalog);
 	return NULL;

@@ -7,6 +7,7 @@
  *	options.c	the options
  *	recover.c	finding the streams of a file that has lost a CPU table
  *	latency.c	the text that a latency tracer leaves in place of streams
+ *	coverage.c	finding the streams that a CPU table leaves out
  *	pages.c		a stream's bytes, unpacked, as pages
  *	records.c	pages as records
  */
@@ -50,6 +51,10 @@ enum td_dat_id {
 	TD_DAT_ID_COUNT,
 };
 
+struct td_dat_range {
+	uint64_t start, end;
+};
+
 struct td_dat_cpu {
 	struct td_cpu_counts counts;
 	bool is_empty; // by the kernel's counts
@@ -58,6 +63,7 @@ struct td_dat_cpu {
 struct td_dat_buffer {
 	const char *name, *clock;
 	uint64_t offset; // of its section or, in version 6, its CPU table
+	struct td_dat_range data; // the part of the file that its streams fill
 	unsigned page_size;
 	bool is_compressed;
 	bool is_located; // its streams are known
@@ -99,6 +105,11 @@ struct td_dat {
 	uint64_t unpacked_size, page_memory; // held against the limits
 };
 
+static inline uint64_t td_dat_round_up(uint64_t offset, uint64_t page_size)
+{
+	return (offset + page_size - 1) / page_size * page_size;
+}
+
 /** Make the trace.dat file at trace->fd the source of @trace. */
 struct td_error *td_dat_open(struct td_trace *trace);
 
@@ -109,6 +120,7 @@ struct td_error *td_dat_buffer(struct td_dat *dat, const char *name, size_t *ind
 /** Make room for at least @count CPUs. */
 struct td_error *td_dat_count_cpus(struct td_dat *dat, uint64_t count);
 struct td_error *td_dat_add_extent(struct td_dat *dat, struct td_dat_extent extent);
+int td_dat_compare_offsets(const void *a, const void *b); // of two extents
 struct td_error *td_dat_check_page_size(uint64_t size);
 /** Whether the file leaves the times of @buffer in some other unit than nanoseconds. */
 bool td_dat_counts_ticks(const struct td_dat *dat, const struct td_dat_buffer *buffer);
@@ -147,6 +159,10 @@ struct td_error *td_dat_trim_zeros(struct td_dat *dat);
 bool td_dat_holds_text(const struct td_dat *dat);
 /** Set *@copy to a scratch file with that text, for the caller to close even on failure. */
 struct td_error *td_dat_copy_text(struct td_dat *dat, int *copy);
+
+/* coverage.c */
+/** In a file that seems whole, find the streams in each buffer's data that its CPU table lacks. */
+struct td_error *td_dat_recover_unlisted(struct td_dat *dat);
 
 /* records.c */
 struct td_error *td_dat_open_stream(struct td_source *source, size_t index, struct td_stream **stream);

@@ -178,6 +178,18 @@ static struct td_error *read_process_maps(struct td_dat *dat, struct td_cursor *
 	return NULL;
 }
 
+/* An instance's name, a colon, and the text of its last_boot_info. */
+static struct td_error *read_last_boot(struct td_dat *dat, struct td_cursor *option)
+{
+	const char *text = text_of(option);
+	if (!strstr(text, "# Current"))
+		td_warn(dat->trace->options.observer,
+			"instance %.*s is from an earlier boot, and kernel addresses may have moved since; "
+			"tdimport takes that boot's symbols with --kallsyms, or --vmlinux and --kaslr",
+			(int)strcspn(text, ":"), text);
+	return NULL;
+}
+
 static struct td_error *(*const readers[TD_DAT_ID_COUNT])(struct td_dat *dat, struct td_cursor *option) = {
 	[TD_DAT_DATE] = read_date,
 	[TD_DAT_CPUSTAT] = read_cpustat,
@@ -191,6 +203,7 @@ static struct td_error *(*const readers[TD_DAT_ID_COUNT])(struct td_dat *dat, st
 	[TD_DAT_TIME_SHIFT] = read_time_shift,
 	[TD_DAT_TSC2NSEC] = read_tsc2nsec,
 	[TD_DAT_BUFFER_TEXT] = read_buffer_text,
+	[TD_DAT_LAST_BOOT_INFO] = read_last_boot,
 };
 
 struct td_error *td_dat_read_option(struct td_dat *dat, unsigned id, struct td_bytes payload)

@@ -58,11 +58,6 @@ static struct td_error *add_stream(struct scan *scan, uint64_t start, uint64_t e
 								    .lacks_end = lacks_end });
 }
 
-static uint64_t page_after(const struct scan *scan, uint64_t offset)
-{
-	return (offset + scan->page_size - 1) / scan->page_size * scan->page_size;
-}
-
 /* Bytes beyond the end of the file read as zeros. */
 static struct td_error *read_padded(const struct scan *scan, uint64_t offset, uint8_t *bytes, size_t size)
 {
@@ -98,7 +93,7 @@ static struct td_error *scan_compressed(struct scan *scan, uint64_t at)
 		TD_TRY(follow_chunks(scan, at, &end, &is_whole));
 		if (end > at)
 			TD_TRY(add_stream(scan, at, end, !is_whole));
-		at = page_after(scan, td_max(end, at + 1));
+		at = td_dat_round_up(td_max(end, at + 1), scan->page_size);
 	}
 	return NULL;
 }
@@ -126,7 +121,7 @@ struct td_error *td_dat_recover_section(struct td_dat *dat, uint64_t start, uint
 	struct scan scan = {
 		.dat = dat, .page_size = dat->trace->info.page_size, .end = end, .is_cut = end == dat->size
 	};
-	TD_TRY((is_compressed ? scan_compressed : scan_plain)(&scan, page_after(&scan, start)));
+	TD_TRY((is_compressed ? scan_compressed : scan_plain)(&scan, td_dat_round_up(start, scan.page_size)));
 	if (!scan.next_cpu)
 		return NULL;
 	dat->buffers.at[scan.buffer].is_located = true;

@@ -38,6 +38,15 @@ static struct td_error *read_clock(struct td_dat *dat, struct td_dat_buffer *buf
 	return td_dat_pick_clock(dat, td_cursor_take(file, size), &buffer->clock) ?: td_cursor_check(file);
 }
 
+static uint64_t next_table(const struct td_dat *dat, uint64_t from)
+{
+	uint64_t next = dat->size;
+	td_vec_each(buffer, &dat->buffers)
+		if (*buffer->name && buffer->offset >= from)
+			next = td_min(next, buffer->offset);
+	return next;
+}
+
 static struct td_error *read_cpu_table(struct td_dat *dat, size_t index, unsigned cpus, struct tag tag,
 				       struct td_cursor *file)
 {
@@ -60,7 +69,9 @@ static struct td_error *read_cpu_table(struct td_dat *dat, size_t index, unsigne
 		TD_TRY(td_dat_add_extent(dat, extent));
 	}
 	dat->buffers.at[index].is_located = true;
-	return read_clock(dat, &dat->buffers.at[index], file);
+	TD_TRY(read_clock(dat, &dat->buffers.at[index], file));
+	dat->buffers.at[index].data = (struct td_dat_range){ file->at, next_table(dat, file->at) };
+	return NULL;
 }
 
 static struct td_error *read_instance(struct td_dat *dat, size_t index, unsigned cpus)
@@ -90,11 +101,13 @@ struct td_error *td_dat_read_v6(struct td_dat *dat, struct td_cursor *file)
 	TD_TRY(read_cpu_table(dat, 0, cpus, tag, file));
 	if (td_dat_holds_text(dat))
 		return NULL;
-	if (!dat->extents.count && dat->buffers.count == 1 &&
-	    td_cursor_left(file) > dat->trace->info.page_size)
-		return td_error_new(TD_E_CORRUPT,
-				    "the CPU table is damaged: it lists no data, but data follows");
 	for (size_t index = 1; index < dat->buffers.count; index++)
 		TD_TRY(read_instance(dat, index, cpus));
+	bool lists_nothing = !dat->extents.count && dat->buffers.count == 1;
+	dat->buffers.at[0].is_located = !lists_nothing;
+	TD_TRY(td_dat_recover_unlisted(dat));
+	if (lists_nothing && !dat->extents.count && td_cursor_left(file) > dat->trace->info.page_size)
+		return td_error_new(TD_E_CORRUPT,
+				    "the CPU table is damaged: it lists no data, but data follows");
 	return NULL;
 }

@@ -21,6 +21,7 @@ struct section {
 struct chain {
 	TD_VEC(uint64_t) offsets;
 	bool is_whole;
+	uint64_t sound_until; // the last one's offset if nothing is damaged, otherwise 0
 };
 
 static struct td_error *read_section_header(const struct td_dat *dat, uint64_t offset, const char *what,
@@ -166,6 +167,8 @@ static struct td_error *walk_sections(struct td_dat *dat, struct chain *chain, u
 		struct td_error *error = read_section_header(dat, offset, "its last section", &section);
 		if (error)
 			return td_damage_absorb(&dat->trace->damage, error);
+		if (offset < chain->sound_until && (!section.size || is_cut(dat, section)))
+			break;
 		// A data section's size is filled in last.
 		if (section.id == TD_DAT_BUFFER && !section.size)
 			section.size = dat->size - section.start;
@@ -199,6 +202,9 @@ static struct td_error *find_data(struct td_dat *dat, struct chain *chain, uint6
 	td_vec_each(buffer, &dat->buffers)
 		if (buffer->is_located && buffer->offset == offset)
 			return NULL;
+	td_vec_each(extent, &dat->extents)
+		if (extent->offset >= section.start && extent->offset < end_of(dat, section))
+			return NULL;
 	size_t known = dat->extents.count;
 	TD_TRY(td_dat_recover_section(dat, section.start, end_of(dat, section), section.is_compressed));
 	chain->is_whole &= dat->extents.count == known;
@@ -221,12 +227,14 @@ static struct td_error *read_blocks(struct td_dat *dat)
 }
 
 /* A buffer is compressed like the file, unless its section says that it is not. */
-static void find_compression(const struct td_dat *dat, struct td_dat_buffer *buffer)
+static void read_data_header(const struct td_dat *dat, struct td_dat_buffer *buffer)
 {
 	struct section section;
 	td_scoped(error) struct td_error *error = read_section_header(dat, buffer->offset, "", &section);
-	buffer->is_compressed =
-		!error && section.id == TD_DAT_BUFFER ? section.is_compressed : dat->codec.compression;
+	bool is_found = !error && section.id == TD_DAT_BUFFER;
+	buffer->is_compressed = is_found ? section.is_compressed : dat->codec.compression;
+	if (is_found)
+		buffer->data = (struct td_dat_range){ section.start, end_of(dat, section) };
 }
 
 static struct td_error *read_compression(struct td_dat *dat, struct td_cursor *file)
@@ -264,20 +272,41 @@ static struct td_error *note_broken_chain(struct td_dat *dat, struct td_error *f
 			      whole_size - dat->size);
 }
 
+/* Only the kernel's counts tell that from the file of a trace without events. */
+static bool lacks_all_data(const struct td_dat *dat)
+{
+	bool had_events = false;
+	td_vec_each(buffer, &dat->buffers) {
+		if (buffer->is_located)
+			return false;
+		td_vec_each(cpu, &buffer->cpus)
+			had_events |= !cpu->is_empty;
+	}
+	return had_events;
+}
+
 static struct td_error *read_sections(struct td_dat *dat, struct chain *chain, uint64_t first_section,
 				      uint64_t first_options)
 {
 	TD_TRY(note_broken_chain(dat, follow_chain(dat, chain, first_options)));
 	// Even a whole chain may be followed by data, if the recorder died before it could link the next
 	// options.
-	bool is_sound = chain->offsets.count && !td_trace_damage(dat->trace);
-	uint64_t start = is_sound ? chain->offsets.at[chain->offsets.count - 1] : first_section;
+	if (chain->offsets.count && !td_trace_damage(dat->trace))
+		chain->sound_until = chain->offsets.at[chain->offsets.count - 1];
+	uint64_t start = chain->sound_until ?: first_section;
 	TD_TRY(walk_sections(dat, chain, start, find_metadata));
 	if (td_dat_holds_text(dat))
 		return NULL;
 	td_vec_each(buffer, &dat->buffers)
-		find_compression(dat, buffer);
+		read_data_header(dat, buffer);
+	TD_TRY(td_dat_recover_unlisted(dat));
+	if (chain->sound_until) // a damaged option may have pointed at data
+		TD_TRY(walk_sections(dat, chain, first_section, find_data));
 	TD_TRY(walk_sections(dat, chain, start, find_data));
+	if (lacks_all_data(dat) && !td_trace_damage(dat->trace))
+		return td_error_new(TD_E_CORRUPT,
+				    "the recorder stopped before it wrote the events that it counted; "
+				    "\"trace-cmd restore\" can join any .cpuN files that it left");
 	for (size_t i = 0; i < dat->buffers.count && !chain->is_whole; i++)
 		if (!dat->buffers.at[i].is_located)
 			TD_TRY(td_dat_mark_missing(dat, i, 0));

@@ -1,4 +1,7 @@
 #include "read/filter/condition.h"
+#include "read/message.h"
+
+#include <inttypes.h>
 
 const struct td_field td_comm_field = { .name = "COMM", .class = TD_CLASS_STRING };
 const struct td_field td_cpu_field = { .name = "CPU", .class = TD_CLASS_NUMBER };
@@ -39,6 +42,12 @@ static bool text_holds(const struct td_trial *trial, const struct td_term *term)
 	td_buf_truncate(text, 0);
 	if (field == &td_comm_field) {
 		td_buf_puts(text, td_trace_saved_name(trial->trace, trial->record->pid));
+	} else if (field && field->class == TD_CLASS_NUMBER) {
+		struct number addr = field_number(field, trial->record);
+		if (!addr.exists)
+			return false;
+		if (!td_trace_function(trial->trace, addr.bits, text))
+			td_buf_printf(text, "0x%" PRIx64, addr.bits);
 	} else {
 		struct td_bytes string = td_field_string(field, trial->record);
 		if (!string.data)

@@ -47,10 +47,19 @@ static const struct td_field *find_field(const struct td_event_type *type, const
 						      : NULL;
 }
 
+/* Such a field compares with text as the name of its function. */
+static bool may_be_address(const struct td_field *field)
+{
+	return field->class == TD_CLASS_NUMBER && field != &td_cpu_field && !field->is_signed &&
+	       (strchr(field->declared_type, '*') || strstr(field->declared_type, "long"));
+}
+
 static const struct td_field *usable_field(const struct td_event_type *type, const struct td_term *term)
 {
 	const struct td_field *field = find_field(type, term->text);
-	return field && field->class == (term->as_text ? TD_CLASS_STRING : TD_CLASS_NUMBER) ? field : NULL;
+	if (field && term->as_text)
+		return field->class == TD_CLASS_STRING || may_be_address(field) ? field : NULL;
+	return field && field->class == TD_CLASS_NUMBER ? field : NULL;
 }
 
 static struct td_error *check_field(const struct binding *binding, const struct td_term *term)
