@@ -74,7 +74,7 @@ static struct td_error *describe_groups(struct td_db *db, const struct td_latenc
 		TD_TRY(td_table_add_note(table, "The first %s of %s groups, by %s.",
 					 td_count_text((int64_t)shown).text,
 					 td_count_text((int64_t)count).text, request->sort->column.name));
-	return td_latency_describe(db, request, table);
+	return td_db_blame(db, td_latency_describe(db, request, table));
 }
 
 struct td_error *td_latency_statistics(struct td_db *db, const struct td_latency_options *options,
@@ -135,7 +135,7 @@ struct td_error *td_latency_worst(struct td_db *db, const struct td_latency_opti
 		struct td_value quality = td_text(sample->quality == TD_SAMPLE_EXACT ? "exact" : "inferred");
 		TD_TRY(add_row(result, &layout, sample, &quality));
 	}
-	TD_TRY(td_latency_describe(db, &request, result));
+	TD_TRY(td_db_blame(db, td_latency_describe(db, &request, result)));
 	*table = td_take(result);
 	return NULL;
 }

@@ -39,13 +39,6 @@ static void find_window(struct td_reporter *reporter)
 	reporter->to = td_max(td_min(reporter->history->last_ts, reporter->scope.to), reporter->from);
 }
 
-/* The analyses name it in their errors, but a section's own queries do not. */
-static struct td_error *name_database(const struct td_db *db, struct td_error *error)
-{
-	bool is_named = !error || strncmp(td_error_message(error), db->name, strlen(db->name)) == 0;
-	return is_named ? error : td_error_wrap(error, "%s", db->name);
-}
-
 struct td_error *td_report_new(struct td_db *db, const struct td_report_options *options,
 			       struct td_report **report)
 {
@@ -55,13 +48,13 @@ struct td_error *td_report_new(struct td_db *db, const struct td_report_options 
 	reporter.wakeup_rows = reporter.options.rows ?: DEFAULT_WAKEUP_ROWS;
 	reporter.options.rows = reporter.options.rows ?: DEFAULT_ROWS;
 	TD_TRY(td_scope_resolve(db, &reporter.options.selection, &reporter.scope));
-	TD_TRY(td_history_open(db, &reporter.history));
+	TD_TRY(td_db_blame(db, td_history_open(db, &reporter.history)));
 	TD_TRY(start_report(&reporter));
 	find_window(&reporter);
 	reporter.document->title =
 		td_document_string(reporter.document, "Trace report: %s", basename(db->name));
 	for (size_t i = 0; i < td_countof(sections); i++)
-		TD_TRY(name_database(db, sections[i](&reporter)));
+		TD_TRY(td_db_blame(db, sections[i](&reporter)));
 	*report = td_take(reporter.report);
 	return NULL;
 }

@@ -89,6 +89,14 @@ void td_db_close(struct td_db *db)
 	free(db);
 }
 
+struct td_error *td_db_blame(const struct td_db *db, struct td_error *error)
+{
+	if (!error || (td_error_code(error) != TD_E_SQL && td_error_code(error) != TD_E_CORRUPT) ||
+	    strncmp(td_error_message(error), db->name, strlen(db->name)) == 0)
+		return error;
+	return td_error_wrap(error, "%s", db->name);
+}
+
 struct td_error *td_db_unmarked_losses(sqlite3 *sqlite, const char *cpus, int64_t *count)
 {
 	return td_sql_integer(

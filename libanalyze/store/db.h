@@ -28,6 +28,9 @@ struct td_error *td_db_event_table(struct td_db *db, const char *name, struct td
 /** How many such events the file had, even where a selection left them out. */
 struct td_error *td_db_event_count(struct td_db *db, const char *name, int64_t *count);
 
+/** Name the database in an @error of SQLite's, unless it does already. Gives back any other as it is. */
+struct td_error *td_db_blame(const struct td_db *db, struct td_error *error);
+
 /** Count the events that the kernel lost and no row of lost tells of. @cpus is "" or " AND condition". */
 struct td_error *td_db_unmarked_losses(sqlite3 *sqlite, const char *cpus, int64_t *count);
 /** Warn that the database called @name was salvaged, or that the kernel lost events. */

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from support.tools import query, run
+from support.tools import query, run, value
 
 TOOLS = [["tdlat"], ["tdwhy"], ["tdreport", "--format=text"], ["tdshow"], ["tdexport", "--format=perfetto"]]
 
@@ -45,8 +45,9 @@ def test_retyped_tables(junk, database):
     failures(database)
 
 
-def test_overwritten_pages(database):
+def test_an_overwritten_page(database):
     data = database.read_bytes()
-    database.write_bytes(data[:len(data) // 4] + random.Random(1).randbytes(len(data) // 2)
-                         + data[len(data) // 4 + len(data) // 2:])
+    page_size = value(database, "PRAGMA page_size")
+    at = (value(database, "SELECT rootpage FROM sqlite_master WHERE name = 'thread'") - 1) * page_size
+    database.write_bytes(data[:at] + random.Random(1).randbytes(page_size) + data[at + page_size:])
     assert failures(database)

@@ -112,7 +112,7 @@ struct td_error *td_export(struct td_db *db, const struct td_export_options *opt
 	struct td_error *error =
 		td_scope_resolve(db, &job.options.selection, &job.scope) ?: format->write(&job);
 	td_scope_free(&job.scope);
-	return error;
+	return td_db_blame(db, error);
 }
 
 static bool is_same_file(const struct stat *file, const char *path)
