@@ -1,0 +1,67 @@
+"""What must not break between releases, and the rule that keeps the code in layers."""
+
+import re
+import subprocess
+
+import pytest
+
+from support.tools import BUILD, ROOT, query, run, run_json
+
+COMMANDS = {
+    "tdsql": (["SELECT ksym(addr) FROM stack_frame"], "do_nanosleep"),
+    "tdshow": (["--event", "sched_process_exec"], "filename=/opt/demo/app-pie"),
+    "tdlat": (["sleep"], "app-pie"),
+    "tdsym": (["--pid", 176, "0x7f46bddd4131"], "libwork.so"),
+    "tdwhy": (["--pid", 176], "app-pie (176)"),
+    "tdreport": ([], "6.1.0-59-amd64"),
+    "tdexport": (["--format", "folded"], "do_nanosleep"),
+}
+
+
+@pytest.fixture(scope="module")
+def format_1(tmp_path_factory):
+    """Release 1.0.0's stacks.dat and perf-stat-plain.csv, less the unused kernel symbols. Never make it again."""
+    path = tmp_path_factory.mktemp("released") / "format-1.db"
+    subprocess.run(["zstd", "-qd", ROOT / "tests/data/format-1.db.zst", "-o", path], check=True)
+    return path
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_format_1_database_opens(name, format_1):
+    options, expected = COMMANDS[name]
+    assert expected in run(name, format_1, *options).stdout
+
+
+def test_the_other_tools_take_a_format_1_database(format_1, imported, tmp_path):
+    assert "page-faults" in run("tdstat", "show", format_1, "--raw").stdout
+    assert "o change" in run("tddiff", format_1, imported("stacks.dat")).stdout
+    run("tdbatch", format_1, "-o", tmp_path)
+    assert run_json("tdsql", tmp_path / "fleet.db", "SELECT status, events FROM trace") == [
+        {"status": "ok", "events": 348}]
+
+
+def test_no_table_or_column_of_format_1_is_gone(format_1, imported):
+    columns = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
+    assert set(query(format_1, columns)) - set(query(imported("stacks.dat"), columns)) == set()
+
+
+def test_the_exported_symbols_are_those_listed():
+    exported = []
+    for library in ("libtdanalyze.so", "libtdrecord.so"):
+        table = subprocess.check_output(["nm", "-D", "--defined-only", BUILD / "lib" / library], text=True)
+        exported += [f"{library} {name}" for name in re.findall(r" [TDBR] (\S+)", table)]
+    listed = (ROOT / "libanalyze/exported-symbols.txt").read_text().splitlines()
+    assert sorted(exported) == [line for line in listed if not line.startswith("#")]
+
+
+def test_folders_use_only_what_the_tour_of_the_code_allows():
+    rows = re.findall(r"^\| `libanalyze/(\w+)/` \|.*\| ?([\w, ]*)\|$", (ROOT / "docs/code.md").read_text(), re.M)
+    may_use = {folder: re.findall(r"\w+", others) for folder, others in rows}
+
+    def reach(folder):  # a cycle would end in a RecursionError
+        return {folder}.union(*map(reach, may_use[folder]))
+
+    for source in (ROOT / "libanalyze").rglob("*.[ch]"):
+        folder = source.relative_to(ROOT / "libanalyze").parts[0]
+        used = set(re.findall(r'^#include "(\w+)/', source.read_text(), re.M))
+        assert used <= reach(folder), source
