@@ -1,6 +1,9 @@
 #include "counter/programs.h"
 
+#include "base/buf.h"
 #include "base/times.h"
+
+#include <sys/utsname.h>
 
 /* A metric of a program, and whether an event has been found for it. */
 struct declared {
@@ -57,6 +60,10 @@ static struct td_error *read_metrics(struct td_yaml *yaml, const yaml_node_t *no
 static struct td_error *read_event(struct td_yaml *yaml, const yaml_node_t *node,
 				   struct td_counter_event *event)
 {
+	if (node->type == YAML_SCALAR_NODE) {
+		TD_TRY(td_yaml_text(yaml, node, &event->name));
+		return td_event_read_identity(yaml, node, event);
+	}
 	TD_TRY(td_yaml_check_keys(yaml, node, "name, eventcode, umask, type, target, table, exclude_kernel"));
 	TD_TRY(td_yaml_required_text(yaml, node, "name", &event->name));
 	event->exclude_kernel = td_yaml_member(yaml, node, "eventcode") != NULL;
@@ -110,8 +117,8 @@ static struct td_error *read_program(struct td_yaml *yaml, const yaml_node_t *no
 			"' to count by cpu, pid and comm",
 			code ? "'code' holds BCC source" : "'object' is missing");
 	TD_TRY(td_yaml_check_keys(yaml, node,
-				  bpf ? "name, metrics, events, object, sample_period, code"
-				      : "name, metrics, events"));
+				  bpf ? "name, architecture, metrics, events, object, sample_period, code"
+				      : "name, architecture, metrics, events"));
 	TD_TRY(td_bundle_read_object(yaml, node, path, program));
 	yaml_node_t *events = td_yaml_member(yaml, node, "events");
 	program->event_count = td_yaml_list_size(events);
@@ -141,6 +148,23 @@ static struct td_error *read_duration(struct td_yaml *yaml, const yaml_node_t *n
 	return NULL;
 }
 
+/* Leave in @reason why the program cannot run here, if so. Elsewhere its codes would mean other events. */
+static struct td_error *find_obstacle(struct td_yaml *yaml, const yaml_node_t *node, const char *name,
+				      struct td_buf *reason)
+{
+	struct utsname system;
+	if (uname(&system) != 0)
+		return td_error_errno("cannot tell this machine's architecture");
+	const char *architecture = system.machine;
+	TD_TRY(td_yaml_optional_text(yaml, node, "architecture", &architecture));
+	if (strcmp(name, "bundle_bpf") != 0 && strcmp(name, "bundle_perf_stat") != 0)
+		td_buf_puts(reason, "tdstat runs bundle_perf_stat and bundle_bpf");
+	else if (strcmp(architecture, system.machine) != 0)
+		td_buf_printf(reason, "its architecture is %s, and this machine's is %s", architecture,
+			      system.machine);
+	return td_buf_check(reason);
+}
+
 struct td_error *td_programs_parse(struct td_programs *programs, const char *path, const char *text,
 				   size_t size, const struct td_observer *observer)
 {
@@ -159,16 +183,18 @@ struct td_error *td_programs_parse(struct td_programs *programs, const char *pat
 		const yaml_node_t *node = td_yaml_item(&yaml, list, i);
 		struct td_bundle program = shared;
 		TD_TRY(td_yaml_required_text(&yaml, node, "name", &program.name));
-		if (strcmp(program.name, "bundle_bpf") != 0 &&
-		    strcmp(program.name, "bundle_perf_stat") != 0) {
-			td_warn(observer,
-				"%s: line %zu: skipped %s; tdstat runs bundle_perf_stat and bundle_bpf", path,
-				node->start_mark.line + 1, program.name);
+		td_scoped(buf) struct td_buf obstacle = { 0 };
+		TD_TRY(find_obstacle(&yaml, node, program.name, &obstacle));
+		if (obstacle.size) {
+			td_warn(observer, "%s: line %zu: skipped %s; %s", path, node->start_mark.line + 1,
+				program.name, obstacle.data);
 			continue;
 		}
 		TD_TRY(read_program(&yaml, node, path, &program));
 		TD_TRY(td_vec_push(&programs->all, program));
 	}
-	return programs->all.count ? NULL
-				   : td_yaml_error(root, "'programs' has no bundle_perf_stat or bundle_bpf");
+	return programs->all.count
+		       ? NULL
+		       : td_yaml_error(root,
+				       "'programs' has no bundle_perf_stat or bundle_bpf for this machine");
 }

@@ -207,6 +207,18 @@ def run_programs(folder, text, status=0):
     return run("tdstat", "run", folder / "programs.yaml", "-o", folder / "out.db", "--", TOUCH, PAGES, status=status)
 
 
+def test_programs_for_several_architectures_with_events_by_name(tmp_path, out, needs):
+    needs("page-faults")
+    done = run_programs(tmp_path, f"""
+programs:
+  - {{name: bundle_perf_stat, architecture: vax, events: major-faults}}
+  - {{name: bundle_perf_stat, architecture: {os.uname().machine}, events: page-faults}}
+  - {{name: bundle_perf_stat, events: [minor-faults]}}
+""")
+    assert "line 3: skipped bundle_perf_stat; its architecture is vax" in done.stderr
+    assert [(one.name, one.value >= PAGES) for one in samples(out)] == [("page-faults", True), ("minor-faults", True)]
+
+
 def test_a_users_object_is_read_by_its_btf(tmp_path, out, needs):
     needs("bpf-page-faults")
     assert "map was full" in run_programs(tmp_path, MEMBERS).stderr
