@@ -2,6 +2,7 @@
 
 #include "analysis/call_tree.h"
 #include "base/times.h"
+#include "symbol/frames.h"
 
 #include <td/symbol.h>
 
@@ -29,6 +30,7 @@ struct folder {
 	struct td_call_tree tree;
 	struct td_map threads; // by utid
 	sqlite3_stmt *thread_query;
+	struct td_map kernel_stacks; // by id: the frames, less the tracer's
 	int64_t cut; // rows left out
 };
 
@@ -37,6 +39,7 @@ static void td_drop_folder(struct folder *folder)
 	td_map_each(slot, &folder->threads)
 		td_vec_free(&((struct thread *)slot->value)->calls);
 	td_map_free(&folder->threads);
+	td_map_free(&folder->kernel_stacks);
 	td_call_tree_free(&folder->tree);
 	sqlite3_finalize(folder->thread_query);
 }
@@ -155,21 +158,42 @@ static struct td_error *fold_functions(struct folder *folder)
 			 "ORDER BY ts, id", fold_function);
 }
 
+/* Only the innermost go: further out, they show that an interrupt came while the tracer ran. */
+static void drop_tracer_frames(char *frames)
+{
+	while (*frames) {
+		char *separator = strrchr(frames, ';');
+		if (!td_frame_is_tracer(separator ? separator + 1 : frames))
+			return;
+		*(separator ?: frames) = '\0';
+	}
+}
+
+static struct td_error *enter_kernel_stack(struct folder *folder, int64_t stack_id, struct td_call **call)
+{
+	char *frames = td_map_get(&folder->kernel_stacks, stack_id);
+	if (!frames) {
+		const struct td_stack *stack;
+		TD_TRY(td_symbol_stack(folder->db, stack_id, TD_SYMBOL_ANY, TD_SYMBOL_ANY, &stack));
+		frames = td_arena_printf(&folder->tree.arena, "%s", stack->text ?: "");
+		TD_TRY(frames ? td_map_put(&folder->kernel_stacks, stack_id, frames) : td_error_nomem());
+		drop_tracer_frames(frames);
+	}
+	return *frames ? td_call_tree_enter_all(&folder->tree, call, frames) : NULL;
+}
+
 /** The first three columns of @row are the time, the user stack and the kernel stack. */
 static struct td_error *enter_stacks(struct folder *folder, sqlite3_stmt *row, int64_t pid,
 				     struct td_call **call)
 {
-	for (int column = 1; column <= 2; column++) {
-		int64_t stack_id = td_sql_column_integer(row, column);
-		if (stack_id == TD_UNKNOWN)
-			continue;
+	int64_t user_id = td_sql_column_integer(row, 1), kernel_id = td_sql_column_integer(row, 2);
+	if (user_id != TD_UNKNOWN) {
 		const struct td_stack *stack;
-		TD_TRY(td_symbol_stack(folder->db, stack_id, column == 1 ? pid : TD_SYMBOL_ANY,
-				       column == 1 ? sqlite3_column_int64(row, 0) : TD_SYMBOL_ANY, &stack));
+		TD_TRY(td_symbol_stack(folder->db, user_id, pid, sqlite3_column_int64(row, 0), &stack));
 		if (stack->text)
 			TD_TRY(td_call_tree_enter_all(&folder->tree, call, stack->text));
 	}
-	return NULL;
+	return kernel_id == TD_UNKNOWN ? NULL : enter_kernel_stack(folder, kernel_id, call);
 }
 
 static struct td_error *fold_event(struct folder *folder, sqlite3_stmt *row)

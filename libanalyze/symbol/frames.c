@@ -12,9 +12,11 @@ static const char *const interrupt_entries[] = {
 /** These are put in place of a return address. */
 static const char *const trampolines[] = { "return_to_handler", "*_trampoline", "ret_from_*", NULL };
 
-/** What records a stack. It only matters where the unwinder missed __schedule, which ends all that. */
+/** What records an event and its stack. ptrace_stop and led_trigger_event are none of these. */
 static const char *const tracer[] = {
-	"*trace_*", "__traceiter_*", "__probestub_*", "*ftrace*", "*_trigger*", "*stacktrace*", NULL,
+	"trace_*",	    "__trace_*",	  "__traceiter_*",	"__probestub_*",
+	"do_trace_event_*", "*ftrace*",		  "event_trigger*",	"*stacktrace*",
+	"*stack_trace*",    "k*probe_trace_func", "k*probe_dispatcher", NULL,
 };
 
 /** The ways of giving up the CPU that say nothing of why. */
@@ -38,6 +40,11 @@ bool td_frame_is_entry(const char *function, const char *inner)
 	return matches(trampolines, function) || (inner && matches(interrupt_entries, inner));
 }
 
+bool td_frame_is_tracer(const char *function)
+{
+	return matches(tracer, function);
+}
+
 size_t td_blocked_depth(td_frame_namer *name_of, const void *stack, size_t count)
 {
 	size_t depth = 0;
@@ -50,7 +57,7 @@ size_t td_blocked_depth(td_frame_namer *name_of, const void *stack, size_t count
 		const char *name = name_of(stack, depth);
 		if (name && matches(scheduler, name))
 			in_tracer = false;
-		else if (!name || !in_tracer || !matches(tracer, name))
+		else if (!name || !in_tracer || !td_frame_is_tracer(name))
 			break;
 	}
 	return depth;

@@ -10,6 +10,9 @@
  */
 bool td_frame_is_entry(const char *function, const char *inner);
 
+/** Whether @function is part of the tracer, and not of what it traces. */
+bool td_frame_is_tracer(const char *function);
+
 /** The function of one frame of @stack, or NULL. Depth 0 is the innermost. */
 typedef const char *td_frame_namer(const void *stack, size_t depth);
 

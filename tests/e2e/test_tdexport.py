@@ -124,6 +124,14 @@ def test_folded_weights_add_up(imported):
     assert "-e EVENT -T" in run("tdexport", database, "-f", "folded", "--stacks", "events", status=1).stderr
 
 
+@pytest.mark.parametrize("stacks, ending", [("events", ";try_to_wake_up;[sched_waking] "),
+                                            ("offcpu", ";schedule;__schedule;[asleep] ")])
+def test_the_tracers_frames_are_left_out(imported, stacks, ending):
+    folded = run("tdexport", imported("stacks.dat"), "--format", "folded", "--stacks", stacks).stdout
+    assert ending in folded and "ptrace_stop" in folded
+    assert "__traceiter_" not in folded and "trace_event_raw" not in folded
+
+
 def test_awkward_names_stay_text(imported):
     database = imported("sched-mix.dat")
     folded = run("tdexport", database, "--format", "folded").stdout
