@@ -16,7 +16,7 @@ static bool is_value(const char *text)
 static bool is_word(const char *text)
 {
 	return isalpha((unsigned char)*text) || *text == '_' ||
-	       (isdigit((unsigned char)*text) && strchr(text, ':')); // a tracepoint such as 9p:9p_client_req
+	       (isdigit((unsigned char)*text) && strpbrk(text, ":_")); // 9p:9p_client_req, 4k_alias
 }
 
 static bool comma_separates(const struct td_fields *fields)

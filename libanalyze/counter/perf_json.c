@@ -32,6 +32,7 @@ static const struct {
 	{ "pcnt-running", KEY_PERCENT },
 	{ "variance", KEY_ERROR },
 	{ "interval", KEY_TIME },
+	{ "timestamp", KEY_TIME }, // as perf's manual calls it
 	{ "cgroup", KEY_CGROUP },
 	{ "cpu", KEY_CPU },
 	{ "aggregate-number", KEY_CPUS },

@@ -12,6 +12,7 @@
 enum {
 	MAX_WORDS = 3,
 	TIME_DECIMALS = 9,
+	MAX_FIGURE_GAP = 4,
 };
 
 struct parser {
@@ -89,7 +90,8 @@ static void take_percentages(char *text, struct td_perf_count *count)
 {
 	for (char *bracket; (bracket = strrchr(text, '('));) {
 		const char *error = td_after(td_skip_blanks(bracket + 1), "+-");
-		const char *number = td_skip_blanks(error ?: bracket + 1);
+		const char *share = td_after(bracket + 1, "scaled from") ?: bracket + 1; // before Linux 3.0
+		const char *number = td_skip_blanks(error ?: share);
 		size_t length = td_number_length(number);
 		if (number[length] != '%' && !strstr(number, "nan%"))
 			return;
@@ -176,6 +178,21 @@ static struct td_error *not_a_count(void)
 					  "and without --metric-only");
 }
 
+/* Copying from a terminal can join two lines. A figure stands closer to its unit than a count to its event.
+ */
+static bool hides_another_count(const char *text)
+{
+	const char *mark = strchr(text, '#');
+	for (const char *at = mark ? td_skip_blanks(mark + 1) : ""; (at = strchr(at, ' '));) {
+		at = td_skip_blanks(at);
+		const char *end = at + value_length(at), *next = td_skip_blanks(end);
+		if (end > at && isalpha((unsigned char)*next) &&
+		    (next - end > MAX_FIGURE_GAP || strchr(next, '#')))
+			return true;
+	}
+	return false;
+}
+
 static bool is_top_down(const char *text)
 {
 	return strstr(text, " tma_");
@@ -224,6 +241,8 @@ static struct td_error *take_line(struct parser *parser, struct td_lines *line)
 	round_old_brackets(text);
 	take_percentages(text, &count);
 	text = take_place(text, &count);
+	if (hides_another_count(text))
+		return td_error_new(TD_E_CORRUPT, "two counts share this line; give each a line of its own");
 	size_t length = value_length(text);
 	if (!length)
 		return take_other_line(parser, text, &count, line->number);

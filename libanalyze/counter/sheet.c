@@ -3,6 +3,7 @@
 #include "counter/number.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 void td_sheet_free(struct td_sheet *sheet)
 {
@@ -166,9 +167,9 @@ struct td_error *td_series_add_notes(const struct td_series_set *set, struct td_
 	if (lowest < 100)
 		TD_TRY(td_table_add_note(
 			table,
-			"Counters were multiplexed: values are scaled up from as little as %d%% "
+			"Counters were multiplexed: values are scaled up from as little as %.*f%% "
 			"of the time, and are estimates.",
-			(int)td_max(lowest, 0)));
+			lowest < 1 ? 2 : 0, lowest < 1 ? td_max(lowest, 0) : floor(lowest)));
 	if (missed)
 		TD_TRY(td_table_add_note(
 			table, "Totals are too low: an event got no counter in %" PRId64 " readings.",

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from support.counters import import_text, parsed, refusal, samples
-from support.tools import query, recording
+from support.tools import query, recording, run
 
 VALUE = r"(?P<value><not \w+>|[\d.]+)"
 PLACE = r"(?:CPU(?P<cpu>\d+)|(?P<core>S\d+-D\d+-C\d+),(?P<cpus>\d+)|(?P<thread>.+)-(?P<pid>\d+))"
@@ -144,6 +144,27 @@ def test_a_summary_does_not_count_twice(tmp_path, content):
     assert [(sample.value, sample.dur) for sample in parsed(tmp_path, content)] == [(3, 10**9), (4, 10**9)]
 
 
+def test_the_share_as_the_oldest_releases_word_it(tmp_path):
+    sample, = parsed(tmp_path, as_text("4000 cycles   #   2999.000 M/sec  (scaled from 25.00%)"))
+    assert (sample.value, sample.raw) == (4000, 1000)
+
+
+def test_a_share_below_one_percent_keeps_its_digits(tmp_path):
+    database, _ = import_text(tmp_path, "5000,,cpu_atom/cycles/,9,0.08,,\n")
+    assert "as little as 0.08% of the time" in run("tdstat", "show", database).stdout
+
+
+def test_an_event_may_begin_with_a_digit(tmp_path):
+    assert parsed(tmp_path, "16,,4k_alias,1000,100.00,,\n")[0][:2] == ("4k_alias", 16)
+
+
+@pytest.mark.parametrize("key", ["interval", "timestamp"])
+def test_either_name_of_the_time_in_json(tmp_path, key):
+    lines = [f'{{"{key}" : {second}.5, "counter-value" : "7.000000", "event" : "cycles"}}\n' for second in (0, 1)]
+    assert [(sample.ts, sample.labels) for sample in parsed(tmp_path, "".join(lines))] == [
+        (500_000_000, {}), (1_500_000_000, {})]
+
+
 def test_appended_runs_and_repeated_events_stay_apart(tmp_path):
     one_run = "# started on Mon\n\n3,,cycles,9,50.00,,\n4,,cycles,9,50.00,,\n"
     assert [(sample.source, sample.labels) for sample in parsed(tmp_path, one_run * 2)] == [
@@ -178,6 +199,9 @@ GOOD = "1,,cycles,9,100.00,,\n"
     ("0.1,CPU0,1.5,msec,task-clock,9,1.0000E+02,1.034,CPUs utilized\n", "line 1: '1.0000E+02'"),
     (as_text("1.234 msec task-clock"), "line 5: '1.234' is ambiguous"),
     (as_text("1      cycles", "n/a      branches   # 1 M/sec"), "line 6: expected a count"),
+    (as_text("85      page-faults  #  173.322 K/sec      790,243      instructions   (26.02%)"),
+     "line 5: two counts share this line"),
+    (as_text("85      page-faults  #  1.5 K/sec   2.25 msec task-clock  # 1.0 CPUs"), "line 5: two counts share"),
     (as_text("12,34      cycles  a b c"), "line 5: expected a count"),
     ('{"counter-value" : "1.000000", "event" : "cyc', "line 1: the value of \"event\" is cut short"),
     ("# started on Mon\n\n", "no counts"),
@@ -189,3 +213,7 @@ def test_what_is_ambiguous_or_damaged_is_refused_with_its_line(tmp_path, content
 @pytest.mark.parametrize("content", ["name,age\nann,31\n", "1,apples\n2,pears\n", '{"traceEvents": []}'])
 def test_other_files_are_not_taken_for_counters(tmp_path, content):
     assert "perf wrote" not in refusal(tmp_path, content)
+
+
+def test_a_map_printed_as_text_is_told_the_forms_that_are_read(tmp_path):
+    assert "bpftool -j and bpftrace -f json" in refusal(tmp_path, "@[bash]: 3\n@[sh]: 5\n")

@@ -85,7 +85,8 @@ static struct td_error *refuse(const struct td_text_trace *text)
 	if (text->has_header)
 		return td_error_new(TD_E_UNSUPPORTED, "it has a trace's header, but no line of an event");
 	return td_error_new(TD_E_UNSUPPORTED,
-			    "not a trace.dat file, nor text with a line of an ftrace event");
+			    "not a trace.dat file, nor text with a line of an ftrace event; counters are "
+			    "read from the output of perf stat, bpftool -j and bpftrace -f json");
 }
 
 /* The kernel prints each line's name and tgid from those it saved last, as trace.dat has them. */
