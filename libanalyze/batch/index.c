@@ -6,10 +6,10 @@
 #include <stdarg.h>
 
 #define TIMED TD_COLUMN_DURATION
-#define PERCENTILES                                                                                          \
-	"merged_percentile(histogram, 50) AS p50, merged_percentile(histogram, 99) AS p99, "                 \
-	"merged_percentile(histogram, 99.9) AS p999, max(max) AS max, sum(traces) AS traces, sum(count) AS " \
-	"count, sum(cut) AS cut FROM td_host_latency"
+#define PERCENTILES                                                                         \
+	"merged_percentile(histogram, 50) AS p50, merged_percentile(histogram, 99) AS p99," \
+	" merged_percentile(histogram, 99.9) AS p999, max(max) AS max,"                     \
+	" sum(traces) AS traces, sum(count) AS count, sum(cut) AS cut FROM td_host_latency"
 
 enum {
 	MAX_COLUMNS = 12,
