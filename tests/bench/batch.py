@@ -1,17 +1,19 @@
 """tdbatch: traces per second, and how the merge grows with the results."""
 
 import os
+import shutil
 import sqlite3
 import tempfile
 import zlib
 from contextlib import closing
 from pathlib import Path
 
-from bench.measure import heading, measure, row
+from bench.measure import MEMORY_FOLDER, heading, measure, row
 from support.fleet import write_trace
 
 TRACES = 1000
 RESULTS = [10_000, 100_000]
+BYTES_NEEDED = 2 * 10**9
 
 
 def result_of(out, trace):
@@ -54,7 +56,6 @@ def main(folder):
                     hog=30_000_000 * (number % 10 == 0))
     # Before the first run, since a new link changes a file's ctime, and the merge would then read it.
     twins = [add_twins(traces, folder / str(number)) for number in range(max(RESULTS) // TRACES)]
-    os.sync()
     heading(f"{TRACES:,} traces of 400 events, on {len(os.sched_getaffinity(0))} cores, with the merge",
             "Run", "Seconds", "Traces per second")
     for name in ("First", "Again, with nothing new"):
@@ -62,7 +63,6 @@ def main(folder):
         row(name, f"{seconds:.2f}", f"{TRACES / seconds:,.0f}")
 
     copy_results(out, traces, twins)
-    os.sync()
     heading("The merge", "Results", "Rows of latency", "Seconds", "Peak MB", "fleet.db MB", "index.html MB")
     for results in RESULTS:
         timing = measure("tdbatch", *twins[:results // TRACES], "-o", out, "--merge", runs=1)
@@ -72,5 +72,8 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
+    # On some disks, merely removing so many files takes minutes.
+    in_memory = os.path.isdir(MEMORY_FOLDER) and shutil.disk_usage(MEMORY_FOLDER).free > BYTES_NEEDED
+    with tempfile.TemporaryDirectory(dir=MEMORY_FOLDER if in_memory else None) as temporary:
+        print(f"The traces and the output are in {os.path.dirname(temporary)}.")
         main(Path(temporary).resolve())

@@ -15,9 +15,9 @@ from contextlib import closing
 
 import pytest
 
-from support.fleet import all_rows, write_trace
+from support.fleet import write_trace
 from support.stage import MS
-from support.tools import ROOT, query, recording, run, run_json, tool, value
+from support.tools import ROOT, fleet_rows, query, recording, run, run_json, tool, value
 
 KERNELS = ["6.9.0", "6.10.0-rc2", "6.10.0"]
 
@@ -92,7 +92,7 @@ def test_causes_kernels_and_outliers(fleet):
 
 def test_the_schema_is_documented_and_durations_print_as_such(fleet):
     database, page = fleet[1] / "fleet.db", (ROOT / "docs/schema.md").read_text()
-    for table in all_rows(fleet[1]):
+    for table in fleet_rows(fleet[1]):
         assert table in ("trace", "latency", "finding") or table.startswith("td_")
         section = page.partition(f"### `{table}`\n")[2].partition("###")[0]
         assert re.findall(r"^\| `(\w+)`", section, re.M) == [row[1] for row in query(
@@ -231,7 +231,7 @@ def test_shards_and_a_merge_equal_one_run(fleet, tmp_path):
     assert first + analysed(traces, "-o", tmp_path, "--shard=2/3") + analysed("-o", tmp_path, "--shard=3/3") == 12
     for _ in range(2):
         run("tdbatch", "--merge", "-o", tmp_path)
-        assert all_rows(tmp_path) == all_rows(whole)
+        assert fleet_rows(tmp_path) == fleet_rows(whole)
     assert (tmp_path / "index.html").read_text() == (whole / "index.html").read_text()
 
 
@@ -252,7 +252,7 @@ def test_a_run_killed_at_random_moments_resumes(fleet, tmp_path):
             break
         kills += 1
     assert kills and batch.returncode == 0
-    assert all_rows(tmp_path / "out") == all_rows(whole)
+    assert fleet_rows(tmp_path / "out") == fleet_rows(whole)
     assert files_of(tmp_path / "out") == files_of(whole)
     for _ in range(500):  # a killed run's folder is removed by a process that outlives it
         if os.listdir(tmp_path / "tmp"):

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from slurm.cluster import MAX_ARRAY_SIZE, Cluster, obstacle
-from support.fleet import all_rows, write_trace
-from support.tools import query, run, tool
+from support.fleet import write_trace
+from support.tools import fleet_rows, query, run, tool
 
 OPTIONS = ["--budget", "wakeup comm='aud*' max<1ms"]
 AWKWARD = os.fsdecode(b"a b'\"$(false);%j\n\xff")
@@ -39,7 +39,7 @@ def local(tmp_path_factory):
                     hog=30_000_000 * (number == 5))
     (folder / "traces/cut.dat").write_bytes((folder / "traces/h0" / f"{AWKWARD}0").read_bytes()[:20])
     run("tdbatch", folder / "traces", "-o", folder / "out", *OPTIONS, status=4)
-    return folder / "traces", all_rows(folder / "out")
+    return folder / "traces", fleet_rows(folder / "out")
 
 
 def test_two_nodes_give_the_rows_of_one_machine(cluster, local, tmp_path):
@@ -49,7 +49,7 @@ def test_two_nodes_give_the_rows_of_one_machine(cluster, local, tmp_path):
                        "--sbatch=--comment=two words", status=4)
     assert f"49 to analyse, in {MAX_ARRAY_SIZE} shards" in said and "48 ok, 1 failed, 1 over budget" in said
     assert "merging here" not in said
-    assert all_rows(out) == rows
+    assert fleet_rows(out) == rows
     jobs = cluster.run("squeue", "-h", "-r", "--states=all", "--name=tdbatch", "-o", "%N|%T|%k").splitlines()
     assert len(jobs) == MAX_ARRAY_SIZE and set(jobs) == {"n1|COMPLETED|two words", "n2|COMPLETED|two words"}
     assert len(list(out.glob("slurm/*.log"))) == MAX_ARRAY_SIZE + 1
@@ -67,11 +67,11 @@ def test_a_cancelled_task_is_made_up_for(cluster, local, tmp_path):
     assert 0 < len(missing) < 49
 
     assert f" {len(missing)} to analyse" in cluster.run(*command, "--wait", "--shards=2", status=4)
-    assert all_rows(tmp_path) == rows
+    assert fleet_rows(tmp_path) == rows
 
     (tmp_path / "fleet.db").unlink()
     assert "array" not in cluster.run(*command, "--wait", status=4)
-    assert all_rows(tmp_path) == rows
+    assert fleet_rows(tmp_path) == rows
 
 
 def test_a_refusal_is_passed_on(cluster, local, tmp_path):

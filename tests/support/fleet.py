@@ -1,9 +1,8 @@
-"""Small traces with known waits, and reading what tdbatch made of them."""
+"""Small traces with known waits, for batches."""
 
 import random
 
 from support.stage import IDLE, MS, US, Actor, Stage
-from support.tools import query
 from support.tracedat import UNAME
 
 AUDIO, LOGGER, SPINNER = Actor(10, "audio", 49), Actor(11, "logger"), Actor(12, "spinner", 9)
@@ -31,9 +30,3 @@ def write_trace(path, seed, host="lab", kernel="6.1.0", wakeups=40, hog=0, clock
     path.parent.mkdir(parents=True, exist_ok=True)
     stage.trace.write(path)
     return waits
-
-
-def all_rows(out):
-    """Every table of the batch's fleet.db."""
-    tables = query(out / "fleet.db", "SELECT name FROM sqlite_master WHERE type = 'table'")
-    return {name: query(out / "fleet.db", f"SELECT * FROM {name}") for name, in tables}

@@ -55,6 +55,12 @@ def value(database, sql, *parameters):
     return only
 
 
+def fleet_rows(out):
+    """Every table of the fleet.db in a batch's folder."""
+    tables = query(out / "fleet.db", "SELECT name FROM sqlite_master WHERE type = 'table'")
+    return {name: query(out / "fleet.db", f"SELECT * FROM {name}") for name, in tables}
+
+
 def recording(name):
     """A file of samples/, or else of the larger corpus; the test is skipped if neither has it."""
     for base in (ROOT / "samples", CORPUS):
