@@ -57,6 +57,15 @@ static struct td_error *read_counts(const char *name, const struct td_import_req
 	return NULL;
 }
 
+static bool overlaps(const struct td_counts *counts, const struct td_db *trace)
+{
+	td_vec_each(sample, &counts->samples)
+		if (sample->ts >= trace->first_ts &&
+		    td_time_sub(sample->ts, td_max(sample->dur, 0)) <= trace->last_ts)
+			return true;
+	return false;
+}
+
 /* @trace is NULL for a new database. */
 static struct td_error *place(struct td_counts *counts, const struct td_import_options *options,
 			      const struct td_db *trace)
@@ -87,6 +96,9 @@ static struct td_error *place(struct td_counts *counts, const struct td_import_o
 				    options->at);
 	td_counts_place(counts, has_times ? td_moment_resolve(moment, trace->first_ts, trace->last_ts)
 					  : moment.amount);
+	if (has_times && !overlaps(counts, trace))
+		td_warn(&options->observer, "with --at %s, all its counts lie outside the trace in %s",
+			options->at, trace->name);
 	return NULL;
 }
 

@@ -36,6 +36,11 @@ def test_relative_times_get_a_warning(trace):
     assert samples(trace)[0].ts == 101254046
 
 
+@pytest.mark.parametrize("at, outside", [("0.2", True), ("99999", True), ("+0.2s", False)])
+def test_counts_that_miss_the_trace_get_a_warning(trace, at, outside):
+    assert ("outside the trace" in add("perf-stat-interval.csv", trace, "--at", at).stderr) == outside
+
+
 def test_twice_adds_nothing_even_under_another_name(trace, tmp_path):
     add("perf-stat-plain.csv", trace)
     once = samples(trace)

@@ -116,7 +116,8 @@ def test_rows_that_do_not_fit_their_format_are_still_shown(tmp_path, imported, s
 
 def test_a_text_trace_prints_as_its_binary_twin(imported):
     def lines(name):
-        return texts(imported(name), "--event", "sched_switch,print,sched_process_exec")
+        return texts(imported(name), "--event", "sched_switch,sched_process_*,print,sys_enter,sys_exit,"
+                                                "signal_generate,block_rq_*")
 
     assert lines("text-twin.txt.zst") == lines("text-twin.dat") != []
     assert "function=tick_sched_timer" in texts(imported("text-twin.txt.zst"), "-e", "hrtimer_start", "-n", 1)[0]

@@ -3,7 +3,6 @@
 #include "base/times.h"
 
 enum {
-	MINOR_BITS = 20,
 	MAX_ERRNO = 4095,
 	LONGEST_COMM = 80, // as an array
 };
@@ -87,10 +86,10 @@ static bool read_symbolic(struct td_chars text, int64_t *number)
 static bool read_device(struct td_chars text, int64_t *number)
 {
 	uint32_t major, minor;
-	if (!td_chars_take_index(&text, 1U << (32 - MINOR_BITS), &major) || !td_chars_take(&text, ",") ||
-	    !td_chars_take_index(&text, 1U << MINOR_BITS, &minor))
+	if (!td_chars_take_index(&text, 1U << (32 - TD_MINOR_BITS), &major) || !td_chars_take(&text, ",") ||
+	    !td_chars_take_index(&text, 1U << TD_MINOR_BITS, &minor))
 		return false;
-	*number = major << MINOR_BITS | minor;
+	*number = major << TD_MINOR_BITS | minor;
 	return text.at == text.end;
 }
 

@@ -3,6 +3,10 @@
 
 #include "read/text/chars.h"
 
+enum {
+	TD_MINOR_BITS = 20, // of a device's number
+};
+
 /** How a field is printed. Every number may also be the plain one that trace-cmd report -R gives. */
 enum td_style {
 	TD_AS_UNKNOWN, // a number if all of its column are, or else text

@@ -1,10 +1,10 @@
 #include "report/show/event_text.h"
 
 #include "base/text.h"
-#include "format/task_state.h"
 #include "render/escape.h"
 #include "report/show/fields_text.h"
 #include "report/show/formatter.h"
+#include "report/show/printed_text.h"
 
 #include <inttypes.h>
 #include <td/symbol.h>
@@ -17,21 +17,6 @@ enum {
 static void put_name(struct td_buf *out, const char *name)
 {
 	td_escape_terminal(out, name, strlen(name));
-}
-
-static struct td_error *put_kernel_address(struct td_db *db, struct td_buf *out, uint64_t addr,
-					   bool with_offset)
-{
-	td_scoped(buf) struct td_buf name = { 0 };
-	uint64_t start;
-	TD_TRY(td_kernel_symbol_at(db, addr, &name, &start));
-	if (name.size)
-		put_name(out, name.data);
-	else
-		td_buf_printf(out, "0x%" PRIx64, addr);
-	if (with_offset && addr != start)
-		td_buf_printf(out, "+0x%" PRIx64, addr - start);
-	return NULL;
 }
 
 static struct td_error *put_user_frame(struct td_db *db, struct td_buf *out, const struct td_address *address)
@@ -68,7 +53,7 @@ static struct td_error *put_stack(struct td_db *db, const struct td_show_options
 		if (event->type->kernel.format && (is_user || options->raw))
 			td_buf_printf(out, "0x%" PRIx64, frame.addr);
 		else
-			TD_TRY(put_kernel_address(db, out, frame.addr, false));
+			TD_TRY(td_put_kernel_address(db, out, frame.addr, false));
 		if (is_user && options->user_symbols)
 			TD_TRY(put_user_frame(db, out, &frame));
 	}
@@ -81,49 +66,10 @@ static struct td_error *put_message(struct td_db *db, const struct td_stored_eve
 {
 	struct td_value ip = td_stored_event_field(event, "ip");
 	if (ip.type == TD_INTEGER) {
-		TD_TRY(put_kernel_address(db, out, ip.integer, false));
+		TD_TRY(td_put_kernel_address(db, out, ip.integer, false));
 		td_buf_puts(out, ": ");
 	}
 	td_buf_add(out, message.text, message.size);
-	return NULL;
-}
-
-/* A text trace has made-up addresses where its lines had names, and numbers where they had states. */
-static struct td_error *put_value_as_printed(struct td_db *db, struct td_buf *out,
-					     const struct td_stored_column *column, struct td_value value)
-{
-	if (value.type == TD_INTEGER && strstr(column->declared_type, "placeholder"))
-		return put_kernel_address(db, out, value.integer, strcmp(column->name, "ip") != 0);
-	if (value.type == TD_INTEGER && strcmp(column->name, "prev_state") == 0) {
-		struct td_task_states states;
-		td_task_states_init(&states, NULL);
-		struct td_task_state state =
-			td_task_state_decode(&states, value.integer, (struct td_bytes){ 0 });
-		td_buf_printf(out, "%c%s", state.letter, state.preempted ? "+" : "");
-	} else if (value.type == TD_INTEGER && (uint64_t)value.integer <= UINT32_MAX &&
-		   !strchr(column->declared_type, '*')) {
-		td_buf_printf(out, "%" PRId64,
-			      value.integer); // the text tells no type, and this is likely no address
-	} else {
-		td_put_field_value(out, column, value);
-	}
-	return NULL;
-}
-
-/** Of an event that has no format, because it was read from text. What that lacked is left out. */
-static struct td_error *put_fields_as_printed(struct td_db *db, const struct td_stored_event *event,
-					      struct td_buf *out)
-{
-	for (size_t i = 0; i < event->type->columns.count; i++) {
-		const struct td_stored_column *column = &event->type->columns.at[i];
-		if (event->values[i].type == TD_NULL)
-			continue;
-		if (out->size)
-			td_buf_puts(out, strcmp(column->name, "next_comm") == 0 ? " ==> " : " ");
-		if (strcmp(column->name, "text") != 0) // the part that had no names
-			td_buf_printf(out, "%s=", column->name);
-		TD_TRY(put_value_as_printed(db, out, column, event->values[i]));
-	}
 	return NULL;
 }
 
@@ -194,7 +140,7 @@ struct td_error *td_event_text(struct td_db *db, const struct td_show_options *o
 	} else if (formatted) {
 		put_formatted(event, formatted, &out->text);
 	} else if (!event->type->kernel.format) {
-		TD_TRY(put_fields_as_printed(db, event, &out->text));
+		TD_TRY(td_put_as_printed(db, event, options->raw, &out->text));
 	} else {
 		td_put_fields(&out->text, event);
 	}
