@@ -23,7 +23,8 @@ static int by_incident(const void *left, const void *right)
 	return a->woken != b->woken ? td_compare(a->woken, b->woken) : by_thread(a, b);
 }
 
-void td_ranking_settle(struct td_ranking *ranking)
+/** Keep only those that have a place, the worst first, and raise the bar as far as they allow. */
+static void settle(struct td_ranking *ranking)
 {
 	const struct td_delay_query *query = ranking->query;
 	td_vec_sort(&ranking->best, query->one_per_thread ? by_thread : by_incident);
@@ -48,12 +49,12 @@ struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_ca
 		return NULL;
 	TD_TRY(td_vec_push(&ranking->best, *candidate));
 	if (ranking->best.count / 2 >= ranking->query->count)
-		td_ranking_settle(ranking);
+		settle(ranking);
 	return NULL;
 }
 
 /* SQLite drops rows far faster than it hands them over, so the scan restarts each time that the bar rises. */
-struct td_error *td_rank_waits(struct td_ranking *ranking)
+static struct td_error *rank_waits(struct td_ranking *ranking)
 {
 	struct td_history *history = ranking->history;
 	const struct td_scope *scope = ranking->query->scope;
@@ -97,12 +98,12 @@ struct td_error *td_delays_worst(struct td_history *history, const struct td_del
 	struct td_ranking ranking = { .history = history, .query = query };
 	struct td_error *error = query->waits_only ? NULL : td_rank_timerlat(&ranking);
 	if (!error && !ranking.best.count) {
-		error = td_rank_waits(&ranking);
-		td_ranking_settle(&ranking);
+		error = rank_waits(&ranking);
+		settle(&ranking);
 		if (!error && !query->waits_only)
 			error = td_rank_sleeps(&ranking);
 	}
-	td_ranking_settle(&ranking);
+	settle(&ranking);
 	for (size_t i = 0; i < ranking.best.count && !error; i++)
 		error = td_vec_push(delays, ranking.best.at[i].delay);
 	td_vec_free(&ranking.best);

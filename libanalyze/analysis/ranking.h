@@ -19,10 +19,7 @@ struct td_ranking {
 
 /** May raise the bar. */
 struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_candidate *candidate);
-/** Keep only those that have a place, the worst first, and raise the bar as far as they allow. */
-void td_ranking_settle(struct td_ranking *ranking);
 
-struct td_error *td_rank_waits(struct td_ranking *ranking);
 struct td_error *td_rank_sleeps(struct td_ranking *ranking);
 struct td_error *td_rank_timerlat(struct td_ranking *ranking);
 

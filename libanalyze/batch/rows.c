@@ -32,7 +32,7 @@ void td_rows_add(struct td_buf *rows, unsigned tag, const struct td_value *cells
 	}
 }
 
-struct td_rows td_rows_of(const struct td_buf *rows)
+static struct td_rows rows_of(const struct td_buf *rows)
 {
 	const uint8_t *start = (const uint8_t *)td_buf_text(rows);
 	return (struct td_rows){ start, start + rows->size };
@@ -96,7 +96,7 @@ bool td_rows_unpack(const struct td_buf *file, struct td_rows *rows)
 	uint32_t sum;
 	if (file->size < MAGIC_SIZE + sizeof(sum) || memcmp(file->data, magic, MAGIC_SIZE) != 0)
 		return false;
-	*rows = td_rows_of(file);
+	*rows = rows_of(file);
 	rows->at += MAGIC_SIZE;
 	rows->end -= sizeof(sum);
 	sum = checksum(file->data, file->size - sizeof(sum));

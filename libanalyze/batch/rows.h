@@ -27,7 +27,6 @@ struct td_rows {
 
 /** Cells are integers, text or NULL. */
 void td_rows_add(struct td_buf *rows, unsigned tag, const struct td_value *cells, size_t count);
-struct td_rows td_rows_of(const struct td_buf *rows);
 bool td_rows_next(struct td_rows *rows, struct td_row *row);
 
 /** Append the file that holds @rows. */

@@ -42,7 +42,8 @@ static struct td_error *intern(struct td_counts *counts, const char *text, const
 	return NULL;
 }
 
-struct td_error *td_counts_keep(struct td_counts *counts, const char **text)
+/** Replace *@text, unless NULL, by its stored text, which lasts as long as @counts. */
+static struct td_error *keep_text(struct td_counts *counts, const char **text)
 {
 	if (!*text)
 		return NULL;
@@ -57,17 +58,18 @@ struct td_error *td_counts_add_source(struct td_counts *counts, const char *tool
 	struct td_counter_source source = {
 		.tool = tool, .name = name, .dur = TD_UNKNOWN, .end_date = TD_UNKNOWN
 	};
-	TD_TRY(td_counts_keep(counts, &source.name));
+	TD_TRY(keep_text(counts, &source.name));
 	return td_vec_push(&counts->sources, source);
 }
 
-struct td_error *td_counts_metric(struct td_counts *counts, struct td_metric metric, size_t *position)
+/** The position of @metric, which is added if it is new. */
+static struct td_error *find_metric(struct td_counts *counts, struct td_metric metric, size_t *position)
 {
-	TD_TRY(td_counts_keep(counts, &metric.name));
-	TD_TRY(td_counts_keep(counts, &metric.type));
-	TD_TRY(td_counts_keep(counts, &metric.unit));
-	TD_TRY(td_counts_keep(counts, &metric.description));
-	TD_TRY(td_counts_keep(counts, &metric.prefix));
+	TD_TRY(keep_text(counts, &metric.name));
+	TD_TRY(keep_text(counts, &metric.type));
+	TD_TRY(keep_text(counts, &metric.unit));
+	TD_TRY(keep_text(counts, &metric.description));
+	TD_TRY(keep_text(counts, &metric.prefix));
 	// Equal strings now have equal addresses, so equal metrics have equal bytes.
 	*position = counts->metrics.count;
 	TD_TRY(td_position_of(&counts->strings, &counts->metric_by_identity, &metric, sizeof(metric),
@@ -96,7 +98,7 @@ struct td_error *td_counts_add(struct td_counts *counts, struct td_metric metric
 	if (!text)
 		return td_error_nomem();
 	TD_TRY(intern(counts, text, &sample.labels));
-	TD_TRY(td_counts_metric(counts, metric, &sample.metric));
+	TD_TRY(find_metric(counts, metric, &sample.metric));
 	return td_vec_push(&counts->samples, sample);
 }
 

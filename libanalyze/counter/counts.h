@@ -43,12 +43,8 @@ struct td_counts {
 void td_counts_free(struct td_counts *counts);
 #define td_drop_counts td_counts_free
 
-/** Replace *@text, unless NULL, by its stored text, which lasts as long as @counts. */
-struct td_error *td_counts_keep(struct td_counts *counts, const char **text);
 /** Append a source whose times are not yet known. */
 struct td_error *td_counts_add_source(struct td_counts *counts, const char *tool, const char *name);
-/** The position of @metric, which is added if it is new. */
-struct td_error *td_counts_metric(struct td_counts *counts, struct td_metric metric, size_t *position);
 /** A good sample of which only the value is known. */
 struct td_metric_sample td_metric_sample_of(size_t source, struct td_value value);
 /** Append @sample as one of @metric, with @labels. */

@@ -31,7 +31,8 @@ void text_clear(struct text *text)
 	*text = (struct text){ 0 };
 }
 
-bool sql_is_complete(const char *sql)
+/** Whether @sql ends between statements: after a semicolon, or with nothing but comments. */
+static bool sql_is_complete(const char *sql)
 {
 	char *after_a_statement = cli_allocated(sqlite3_mprintf(";%s", sql));
 	bool complete = sqlite3_complete(after_a_statement);

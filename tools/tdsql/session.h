@@ -26,8 +26,6 @@ struct text {
 void text_add(struct text *text, const char *bytes, size_t size);
 void text_clear(struct text *text);
 
-/** Whether @sql ends between statements: after a semicolon, or with nothing but comments. */
-bool sql_is_complete(const char *sql);
 /** Whether @line, coming after the SQL in @pending, is a .command or a @query. */
 bool is_command(const struct text *pending, const char *line);
 
