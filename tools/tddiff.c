@@ -27,9 +27,9 @@ static const struct cli_tool tool = {
 		(const struct cli_option[]){
 			{ "kind", 'k', "KIND", "Compare only a kind of tdlat, or cpu, event or counter",
 			  .text = &options.kind },
-			{ "limit", 'n', "N", "Print N rows, or all for 0 (default 20 in a table)",
+			{ "limit", 'n', "N", "Show N rows, or all for 0 (default: 20 in a table)",
 			  .number = &limit },
-			{ "all", 0, NULL, "Print the rows that did not change too", .flag = &options.all },
+			{ "all", 0, NULL, "Show the rows that did not change too", .flag = &options.all },
 			{ 0 },
 		},
 	.shared = CLI_FORMAT | CLI_SELECTION,

@@ -30,7 +30,7 @@ static const struct cli_tool tool = {
 			  .text = &options.format },
 			{ "output", 'o', "FILE", "Write to FILE; its extension can stand for --format",
 			  .text = &output },
-			{ "list", 0, NULL, "List the formats", .flag = &list },
+			{ "list", 'l', NULL, "List the formats", .flag = &list },
 			{ "event", 'e', "LIST", "perfetto: add these events with their fields; '*' is all",
 			  .list = &events },
 			{ "stacks", 0, "SOURCE",
@@ -73,8 +73,8 @@ static struct td_error *run(const char *trace, const struct td_table *formats, s
 int main(int argc, char **argv)
 {
 	const struct cli_arguments *arguments = cli_parse(&tool, argc, argv);
-	if (!list && !arguments->operand_count)
-		cli_usage_error("missing an argument\nUsage: tdexport TRACE --format FORMAT [-o FILE]");
+	if (!list)
+		cli_require_operands(1);
 	options.selection = arguments->selection;
 	options.events = events.items;
 

@@ -12,8 +12,8 @@ static bool histogram, list;
 static const struct cli_tool tool = {
 	.name = "tdlat",
 	.summary = "Latency statistics per pid, comm, CPU or name",
-	.usage = "TRACE [KIND] [options]\n"
-		 "TRACE --pair START END [options]\n"
+	.usage = "TRACE [KIND] [OPTION]...\n"
+		 "TRACE --pair START END [OPTION]...\n"
 		 "--list",
 	.description =
 		"KIND is what to measure: wakeup (the default), preempt, runq, sleep, blocked, run or\n"
@@ -77,8 +77,7 @@ static const char *joined_keys(void)
 static const char *take_operands(const struct cli_arguments *arguments)
 {
 	char **operands = arguments->operands;
-	if (!arguments->operand_count)
-		cli_usage_error("name a trace or a database");
+	cli_require_operands(1);
 	if (!options.pair_start) {
 		options.kind = operands[1];
 		return operands[0];

@@ -12,7 +12,7 @@ static bool writable, listing;
 static const struct cli_tool tool = {
 	.name = "tdsql",
 	.summary = "Query a trace with SQL",
-	.usage = "TRACE [SQL | @QUERY | .COMMAND]... [options]\n--list\n--show QUERY",
+	.usage = "TRACE [SQL | @QUERY | .COMMAND]... [OPTION]...\n--list\n--show QUERY",
 	.description =
 		"TRACE is a database, or anything that tdimport reads. With no SQL, tdsql reads standard input, "
 		"or shows a prompt if that is a terminal. The command .tables lists the tables, .describe TABLE "
@@ -41,7 +41,7 @@ static const struct cli_tool tool = {
 			{ "plain", 0, NULL, "Show times, durations and addresses as plain numbers",
 			  .flag = &session.plain_numbers },
 			{ "timer", 0, NULL, "Say how long each query takes", .flag = &session.timer },
-			{ "list", 0, NULL, "List the saved queries", .flag = &listing },
+			{ "list", 'l', NULL, "List the saved queries", .flag = &listing },
 			{ "show", 0, "QUERY", "Print a saved query's SQL", .text = &shown },
 			{ 0 },
 		},
@@ -86,8 +86,7 @@ int main(int argc, char **argv)
 	session.selection = &arguments->selection;
 	if (listing || shown)
 		return cli_finish(listing ? list_queries(&session, "") : show_query(&session, shown), NULL);
-	if (!arguments->operand_count)
-		cli_usage_error("name a trace or a database");
+	cli_require_operands(1);
 	if (strcmp(arguments->operands[0], "-") == 0 && arguments->operand_count == 1 && !files.count)
 		cli_usage_error("standard input holds the trace, so give the SQL as an argument or with -f");
 	for (size_t i = 0; i < session.parameters.count; i++)

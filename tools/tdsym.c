@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -57,7 +58,7 @@ static const struct cli_tool tool = {
 			  .text = &top_field },
 			{ "by", 0, "KEY", "With --top: function (the default), object, line or address",
 			  .text = &top_by },
-			{ "limit", 'n', "N", "With --top: show N rows, or all for 0 (a table shows 20)",
+			{ "limit", 'n', "N", "With --top: show N rows, or all for 0 (default: 20 in a table)",
 			  .number = &limit },
 			{ "store", 0, NULL, "Write the names of the trace's addresses into its database",
 			  .flag = &store },
@@ -191,6 +192,23 @@ static struct td_error *ask_stack(struct question *question)
 	return error;
 }
 
+/* An address from System.map or from another boot often lies below this boot's kernel. */
+static void hint_at_kaslr(struct td_db *db, const struct answers *answers)
+{
+	uint64_t start;
+	struct td_error *error = td_symbol_address(db, "_stext", 0, &start);
+	for (size_t i = 0; !error && i < answers->count; i++) {
+		const struct td_location *at = answers->at[i].location;
+		if (at->function || at->addr >= start || at->addr < start - start / 8)
+			continue;
+		cli_note("note: %#" PRIx64 " lies below this kernel's code, which starts at %#" PRIx64
+			 "; KASLR moves that at each boot",
+			 at->addr, start);
+		break;
+	}
+	td_error_free(error);
+}
+
 static struct td_error *resolve(struct td_db *db, const struct cli_arguments *arguments)
 {
 	struct question question = { db,
@@ -201,6 +219,8 @@ static struct td_error *resolve(struct td_db *db, const struct cli_arguments *ar
 		error = strcmp(*words, "-") ? ask_words(&question, *words) : ask_input(&question);
 	if (!error)
 		error = answers_print(&question.answers, &arguments->print);
+	if (!error && !pids && arguments->print.format == TD_FORMAT_TABLE)
+		hint_at_kaslr(db, &question.answers);
 	answers_free(&question.answers);
 	return error;
 }

@@ -29,7 +29,7 @@ static const struct cli_tool tool = {
 		    "tdwhy trace.dat --findings",
 	.options =
 		(const struct cli_option[]){
-			{ "worst", 'n', "N", "Explain the N worst delays (default 1)",
+			{ "worst", 'n', "N", "Explain the N worst delays (default: 1)",
 			  .number = &options.worst },
 			{ "at", 0, "T", "Explain the whole time off the CPU that holds T",
 			  .text = &options.at },

@@ -183,8 +183,7 @@ struct td_error *td_comparison_table(const struct td_comparison *comparison, str
 		    (wanted++ < options->limit || !options->limit))
 			TD_TRY(options->for_people ? add_for_people(new, row) : add_for_programs(new, row));
 	if (wanted > td_table_row_count(new))
-		TD_TRY(td_table_add_note(new, "Only the first %zu of %zu rows are shown.", options->limit,
-					 wanted));
+		TD_TRY(td_table_add_note(new, "The first %zu of %zu rows.", options->limit, wanted));
 	td_vec_each(note, &comparison->notes)
 		TD_TRY(td_table_add_note(new, "%s", *note));
 	*table = td_take(new);

@@ -262,8 +262,7 @@ static struct td_error *add_rows(const struct ranking *ranking, size_t limit, st
 		TD_TRY(td_table_add_row(table, row, td_table_column_count(table)));
 	}
 	if (shown < ranking->tallies.count)
-		TD_TRY(td_table_add_note(table, "%zu more rows are not shown.",
-					 ranking->tallies.count - shown));
+		TD_TRY(td_table_add_note(table, "The first %zu of %zu rows.", shown, ranking->tallies.count));
 	if (ranking->unnamed && ranking->detail != BY_OBJECT)
 		TD_TRY(td_table_add_note(table, "%s of %s addresses are in no known function.",
 					 td_count_text(ranking->unnamed).text,

@@ -179,15 +179,14 @@ static struct td_error *ask(const struct question *question, td_delays *delays)
 	return ask_worst(question, delays);
 }
 
-static struct td_error *answer(struct td_db *db, const struct td_why_options *options, struct td_why *why)
+static struct td_error *answer(struct td_db *db, const struct td_why_options *options,
+			       const struct td_scope *scope, struct td_why *why)
 {
-	td_scoped(scope) struct td_scope scope = { 0 };
-	TD_TRY(td_scope_resolve(db, &options->selection, &scope));
 	td_scoped(history) struct td_history *history = NULL;
 	TD_TRY(td_history_open(db, &history));
 	why->ticks = history->ticks;
 	td_scoped(vec) td_delays delays = { 0 };
-	TD_TRY(ask(&(struct question){ options, &scope, history, &why->findings }, &delays));
+	TD_TRY(ask(&(struct question){ options, scope, history, &why->findings }, &delays));
 	TD_TRY(td_vec_extend(&why->explanations, delays.count));
 	for (size_t i = 0; i < delays.count; i++)
 		TD_TRY(td_explain(history, &delays.at[i], &why->explanations.at[i]));
@@ -201,7 +200,9 @@ struct td_error *td_why_explain(struct td_db *db, const struct td_why_options *o
 	td_scoped(why) struct td_why *new = calloc(1, sizeof(*new));
 	if (!new)
 		return td_error_nomem();
-	TD_TRY(td_error_wrap(answer(db, &ours, new), "%s", db->name));
+	td_scoped(scope) struct td_scope scope = { 0 };
+	TD_TRY(td_scope_resolve(db, &ours.selection, &scope));
+	TD_TRY(td_error_wrap(answer(db, &ours, &scope, new), "%s", db->name));
 	*why = td_take(new);
 	return NULL;
 }

@@ -284,6 +284,12 @@ def test_a_user_address_with_no_pid_gets_a_hint(imported):
     assert row["function"] == "" and "pid 176 maps it" in warning
 
 
+def test_an_address_from_before_kaslr_gets_a_hint(imported):
+    database = imported("stacks.dat")
+    assert "KASLR" in run("tdsym", database, "ffffffff81000000").stderr
+    assert "KASLR" not in run("tdsym", database, "schedule", "ffffffffc0000000", IN_INNER).stderr
+
+
 def test_a_path_from_a_trace_stays_within_the_sysroot(process, tmp_path):
     trace = Trace(uname=None)
     record_maps(trace, 7, process.maps.replace(str(process.program), "/../program"))

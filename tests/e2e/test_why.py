@@ -144,6 +144,10 @@ def test_a_question_with_no_answer_says_why(inversion, arguments, status, words)
     assert words in run("tdwhy", inversion, *arguments, status=status).stderr
 
 
+def test_an_error_names_the_file_once(inversion):
+    assert run("tdwhy", inversion, "--buffer", "absent", status=2).stderr.count(inversion.name) == 1
+
+
 def test_the_raw_events_run_from_the_switch_out_to_the_switch_in(inversion):
     [delay] = run_json("tdwhy", inversion, "--comm", "inv-high")
     lines = [line for line in run(*shlex.split(delay["command"])).stdout.splitlines() if "inv-" in line]

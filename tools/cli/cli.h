@@ -92,6 +92,8 @@ void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void cli_print_error(struct td_error *error);
 /** Print the message and a pointer to --help, and exit with CLI_USAGE. */
 _Noreturn void cli_usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/** The check of min_operands, for a tool that needs none with some options. */
+void cli_require_operands(int least);
 
 /** A tool has nothing better to do when memory runs out: gives @pointer, or exits if it is NULL. */
 void *cli_allocated(void *pointer) __attribute__((returns_nonnull));

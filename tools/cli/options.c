@@ -207,12 +207,17 @@ static void read_words(char **rest)
 	}
 }
 
+void cli_require_operands(int least)
+{
+	if (cli_arguments.operand_count < least)
+		cli_usage_error("missing an argument\nUsage: %s %.*s", cli_tool->name,
+				(int)strcspn(cli_tool->usage, "\n"), cli_tool->usage);
+}
+
 static void check_operands(void)
 {
 	int most = cli_tool->max_operands;
-	if (cli_arguments.operand_count < cli_tool->min_operands)
-		cli_usage_error("missing an argument\nUsage: %s %.*s", cli_tool->name,
-				(int)strcspn(cli_tool->usage, "\n"), cli_tool->usage);
+	cli_require_operands(cli_tool->min_operands);
 	if (most >= 0 && cli_arguments.operand_count > most)
 		cli_usage_error("unexpected argument '%s'", cli_arguments.operands[most]);
 }

@@ -65,7 +65,7 @@ static struct td_error *find_format(const char *name, const struct format **foun
 	}
 	if (!name)
 		return td_error_new(TD_E_INVALID, "give a --format: %s", td_buf_text(&names));
-	return td_error_new(TD_E_INVALID, "there is no format '%s'; there are: %s", name,
+	return td_error_new(TD_E_INVALID, "'%s' is not a format of exports: use one of %s", name,
 			    td_buf_text(&names));
 }
 
