@@ -1,125 +1,17 @@
-/* A kind's samples from its table, in one scan. SQLite hands rows to an aggregate faster than it steps them.
- */
-#include "analysis/sample_source.h"
-
-#define SCAN_FUNCTION "td_scan_samples"
-
-struct scan {
-	struct td_feed *feed;
-	int argument[TD_SAMPLE_FIELDS]; // 0 for a field that is not read
-	struct td_error *error;
-};
-
-static inline int64_t read_integer(const struct scan *scan, sqlite3_value **arguments,
-				   enum td_sample_field field)
-{
-	if (!scan->argument[field])
-		return TD_UNKNOWN;
-	sqlite3_value *value = arguments[scan->argument[field]];
-	int64_t integer = sqlite3_value_int64(value);
-	return integer || sqlite3_value_type(value) != SQLITE_NULL ? integer : TD_UNKNOWN;
-}
-
-static inline struct td_error *read_name(const struct scan *scan, sqlite3_value **arguments,
-					 const char **name)
-{
-	sqlite3_value *value = arguments[scan->argument[TD_SAMPLE_NAME]];
-	const unsigned char *bytes = scan->argument[TD_SAMPLE_NAME] ? sqlite3_value_text(value) : NULL;
-	if (!bytes)
-		return NULL;
-	const struct td_string *string =
-		td_strings_add(&scan->feed->texts, bytes, sqlite3_value_bytes(value));
-	if (!string)
-		return td_error_nomem();
-	*name = string->text;
-	return NULL;
-}
-
-static enum td_sample_quality read_quality(const struct scan *scan, sqlite3_value **arguments)
-{
-	const unsigned char *word = scan->argument[TD_SAMPLE_QUALITY]
-					    ? sqlite3_value_text(arguments[scan->argument[TD_SAMPLE_QUALITY]])
-					    : NULL;
-	if (!word || *word == 'e')
-		return TD_SAMPLE_EXACT;
-	return *word == 'i' ? TD_SAMPLE_INFERRED : TD_SAMPLE_CUT;
-}
-
-static struct td_error *take_row(const struct scan *scan, sqlite3_value **arguments)
-{
-	struct td_sample sample = {
-		.ts = read_integer(scan, arguments, TD_SAMPLE_TS),
-		.dur = read_integer(scan, arguments, TD_SAMPLE_DUR),
-		.utid = read_integer(scan, arguments, TD_SAMPLE_UTID),
-		.cpu = read_integer(scan, arguments, TD_SAMPLE_CPU),
-		.priority = read_integer(scan, arguments, TD_SAMPLE_PRIORITY),
-		.kernel_stack_id = read_integer(scan, arguments, TD_SAMPLE_KERNEL_STACK),
-		.user_stack_id = read_integer(scan, arguments, TD_SAMPLE_USER_STACK),
-		.buffer_id = scan->argument[TD_SAMPLE_BUFFER]
-				     ? read_integer(scan, arguments, TD_SAMPLE_BUFFER)
-				     : scan->feed->only_buffer_id,
-		.quality = read_quality(scan, arguments),
-	};
-	if (!sample.dur && sqlite3_value_type(arguments[scan->argument[TD_SAMPLE_DUR]]) == SQLITE_TEXT)
-		return NULL;
-	TD_TRY(read_name(scan, arguments, &sample.name));
-	int64_t self_dur = read_integer(scan, arguments, TD_SAMPLE_SELF_DUR);
-	if (scan->argument[TD_SAMPLE_SELF_DUR] && self_dur == TD_UNKNOWN && sample.dur != TD_UNKNOWN)
-		sample.quality = TD_SAMPLE_CUT;
-	return td_feed_sample(scan->feed, &sample, self_dur);
-}
-
-static void scan_step(sqlite3_context *call, int count, sqlite3_value **arguments)
-{
-	struct scan **kept = sqlite3_aggregate_context(call, sizeof(struct scan *));
-	if (kept && !*kept && count)
-		*kept = sqlite3_value_pointer(arguments[0], SCAN_FUNCTION);
-	struct scan *scan = kept ? *kept : NULL;
-	if (scan)
-		scan->error = take_row(scan, arguments);
-	if (!scan || scan->error)
-		sqlite3_result_error(call, SCAN_FUNCTION "() is for the library's own use", -1);
-}
-
-static void scan_final(sqlite3_context *call)
-{
-	sqlite3_result_null(call);
-}
-
-/* SQLite refuses to define a function again while a statement runs, as one does in a nested visit. */
-static struct td_error *define_function(sqlite3 *sqlite)
-{
-	td_scoped(stmt) sqlite3_stmt *probe = NULL;
-	if (sqlite3_prepare_v2(sqlite, "SELECT " SCAN_FUNCTION "()", -1, &probe, NULL) == SQLITE_OK)
-		return NULL;
-	if (sqlite3_create_function(sqlite, SCAN_FUNCTION, -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL, NULL,
-				    scan_step, scan_final))
-		return td_error_sqlite(sqlite);
-	return NULL;
-}
+/* A kind's samples from its table, in one scan. */
+#include "analysis/sample_scan.h"
 
 static struct td_error *scan_source(struct td_feed *feed, const struct td_sample_source *source)
 {
-	struct scan scan = { .feed = feed };
-	td_scoped(buf) struct td_buf arguments = { 0 };
-	int count = 0;
-	for (enum td_sample_field field = 0; field < TD_SAMPLE_FIELDS; field++) {
-		if (source->fields[field]) {
-			scan.argument[field] = ++count;
-			td_buf_printf(&arguments, ", %s", source->fields[field]);
-		}
-	}
-	TD_TRY(td_buf_check(&arguments));
-	TD_TRY(td_buf_check(&source->where));
-
-	sqlite3 *sqlite = feed->db->sqlite;
-	td_scoped(stmt) sqlite3_stmt *stmt = NULL;
-	TD_TRY(define_function(sqlite));
-	TD_TRY(td_sql_prepare(sqlite, &stmt, "SELECT " SCAN_FUNCTION "(?%s) FROM \"%w\" WHERE 1%s",
-			      td_buf_text(&arguments), source->table, td_buf_text(&source->where)));
-	if (sqlite3_bind_pointer(stmt, 1, &scan, SCAN_FUNCTION, NULL) || sqlite3_step(stmt) != SQLITE_ROW)
-		return scan.error ? scan.error : td_error_sqlite(sqlite);
-	return NULL;
+	bool done;
+	TD_TRY(td_scan_in_slices(feed, source, &done));
+	if (done)
+		return NULL;
+	td_scoped(scan) struct td_scan scan = { .names = &feed->texts,
+						.take = td_scan_into_feed,
+						.context = feed };
+	TD_TRY(td_scan_prepare(&scan, feed->db->sqlite, feed, source, false));
+	return td_scan_run(&scan, 0, 0);
 }
 
 struct td_error *td_samples_visit(struct td_db *db, const struct td_latency_query *query,

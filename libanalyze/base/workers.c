@@ -48,3 +48,11 @@ struct td_error *td_workers_run(unsigned count, struct td_error *(*work)(void *c
 	}
 	return first;
 }
+
+void *td_alloc_apart(size_t size)
+{
+	const size_t line_pair = 128; // which processors fetch together
+	size = (size / line_pair + 1) * line_pair;
+	void *memory = aligned_alloc(line_pair, size);
+	return memory ? memset(memory, 0, size) : NULL;
+}

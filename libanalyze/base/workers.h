@@ -11,3 +11,6 @@ unsigned td_core_count(void);
  * fewer times if threads cannot be had, so each call must go on until all the work is done.
  */
 struct td_error *td_workers_run(unsigned count, struct td_error *(*work)(void *context), void *context);
+
+/** Zeroed memory that shares no cache line, for what one thread writes often. Release it with free(). */
+void *td_alloc_apart(size_t size);

@@ -139,17 +139,19 @@ static struct td_error *complete_gap_counts(struct td_import_job *job)
 	struct cpu_gaps {
 		int64_t counted_events, uncounted;
 	};
-	td_scoped(vec) TD_VEC(struct cpu_gaps) cpus = { 0 };
-	TD_TRY(td_vec_extend(&cpus, job->info->buffers.count * job->info->cpu_count));
+	td_scoped(free) struct cpu_gaps *cpus =
+		calloc(job->info->buffers.count * job->info->cpu_count + 1, sizeof(*cpus));
+	if (!cpus)
+		return td_error_nomem();
 	td_vec_each(each, &job->gaps) {
-		struct cpu_gaps *cpu = &cpus.at[each->buffer * job->info->cpu_count + each->cpu];
+		struct cpu_gaps *cpu = &cpus[each->buffer * job->info->cpu_count + each->cpu];
 		if (each->gap.count == TD_UNKNOWN || each->gap.kind == TD_GAP_DAMAGED)
 			cpu->uncounted++;
 		else
 			cpu->counted_events = td_time_add(cpu->counted_events, each->gap.count);
 	}
 	td_vec_each(each, &job->gaps) {
-		const struct cpu_gaps *cpu = &cpus.at[each->buffer * job->info->cpu_count + each->cpu];
+		const struct cpu_gaps *cpu = &cpus[each->buffer * job->info->cpu_count + each->cpu];
 		int64_t overrun = job->info->buffers.at[each->buffer].cpus[each->cpu].overrun;
 		if (each->gap.count == TD_UNKNOWN && each->gap.kind != TD_GAP_DAMAGED &&
 		    cpu->uncounted == 1 && overrun > cpu->counted_events)

@@ -6,6 +6,7 @@
 #include "store/header.h"
 #include "store/source.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
@@ -115,6 +116,7 @@ struct td_error *td_db_open(const char *path, const struct td_open_options *give
 		TD_TRY(td_db_open_file(path, path, &options, &opened));
 	else
 		TD_TRY(open_trace(path, &options, &opened));
+	assert(opened);
 	TD_TRY(td_sql_register_functions(opened->sqlite, &opened->observer, &opened->resolver));
 	TD_TRY(td_error_wrap(td_db_warn_of_gaps(opened->sqlite, path, &opened->observer), "%s", path));
 	*db = td_take(opened);

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "base/times.h"
+#include "base/workers.h"
 #include "import/import.h"
 #include "import/job.h"
 #include "store/db.h"
@@ -81,7 +82,7 @@ static struct td_error *open_trace(struct td_import_job *job, int fd)
 	TD_TRY(td_trace_open_fd(fd, &reading, &job->trace));
 	job->info = td_trace_info(job->trace);
 	job->types = calloc(TD_TYPE_IDS, sizeof(*job->types));
-	job->cpus = calloc(job->info->buffers.count * job->info->cpu_count + 1, sizeof(*job->cpus));
+	job->cpus = td_alloc_apart(job->info->buffers.count * job->info->cpu_count * sizeof(*job->cpus));
 	if (!job->types || !job->cpus)
 		return td_error_nomem();
 	TD_TRY(td_table_names_assign(&job->table_names, job->trace));
@@ -134,7 +135,7 @@ struct td_error *td_import_trace(const struct td_import_request *request, struct
 				 sqlite3 **sqlite)
 {
 	const struct td_import_options *options = request->options;
-	td_scoped(job) struct td_import_job *job = calloc(1, sizeof(*job));
+	td_scoped(job) struct td_import_job *job = td_alloc_apart(sizeof(*job));
 	if (!job)
 		return td_error_nomem();
 	job->options = options;

@@ -1,5 +1,6 @@
 #include "read/merge.h"
 
+#include "base/workers.h"
 #include "format/limits.h"
 #include "read/source.h"
 
@@ -67,7 +68,7 @@ static inline void sift_down(struct td_merge *merge, size_t at, struct entry mov
 
 static struct td_error *start(struct td_trace *trace)
 {
-	td_scoped(merge) struct td_merge *merge = calloc(1, sizeof(*merge));
+	td_scoped(merge) struct td_merge *merge = td_alloc_apart(sizeof(*merge));
 	if (!merge)
 		return td_error_nomem();
 	struct td_source *source = trace->source;

@@ -47,15 +47,30 @@ static struct td_error *read_facts(struct td_db *db)
 	return NULL;
 }
 
+static struct td_error *open_untrusted(const char *path, bool writable, sqlite3 **sqlite)
+{
+	TD_TRY(td_sql_open(path, writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, NULL, sqlite));
+	// Anyone may have made the file: its views and triggers get only harmless functions.
+	sqlite3_db_config(*sqlite, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_db_config(*sqlite, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+	sqlite3_busy_timeout(*sqlite, 10000);
+	return NULL;
+}
+
+struct td_error *td_db_connect_again(const struct td_db *db, sqlite3 **sqlite)
+{
+	TD_TRY(open_untrusted(sqlite3_db_filename(db->sqlite, "main"), false, sqlite));
+	int replaced = 1;
+	sqlite3_file_control(db->sqlite, "main", SQLITE_FCNTL_HAS_MOVED, &replaced);
+	if (replaced || !sqlite3_get_autocommit(db->sqlite))
+		return td_error_new(TD_E_IO, "%s: another connection would see other rows", db->name);
+	return td_sql_exec(*sqlite, "PRAGMA cache_size = 16"); // pages
+}
+
 static struct td_error *connect(struct td_db *db, bool writable)
 {
 	TD_TRY(check_header(db->path));
-	TD_TRY(td_sql_open(db->path, writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, NULL,
-			   &db->sqlite));
-	// Anyone may have made the file: its views and triggers get only harmless functions.
-	sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-	sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-	sqlite3_busy_timeout(db->sqlite, 10000);
+	TD_TRY(open_untrusted(db->path, writable, &db->sqlite));
 	return read_facts(db);
 }
 

@@ -1,5 +1,6 @@
 /* The dispatcher: gives each event its thread, and hands it to the trackers that subscribed to its type. */
 #include "base/text.h"
+#include "base/workers.h"
 #include "track/core.h"
 #include "track/scheduling.h"
 
@@ -51,7 +52,7 @@ static struct td_error *start(struct td_tracking *tracking, const struct td_trac
 
 struct td_error *td_tracking_new(const struct td_tracking_options *options, struct td_tracking **tracking)
 {
-	td_scoped(tracking) struct td_tracking *made = calloc(1, sizeof(*made));
+	td_scoped(tracking) struct td_tracking *made = td_alloc_apart(sizeof(*made));
 	if (!made)
 		return td_error_nomem();
 	TD_TRY(start(made, options));

@@ -2,6 +2,7 @@
  * The kernel's ring-buffer pages. A page is a u64 time, a commit word of one kernel long, and entries. An
  * entry starts with a u32 of a 5-bit type and a 27-bit step in time.
  */
+#include "base/workers.h"
 #include "read/dat/pages.h"
 
 enum {
@@ -258,7 +259,7 @@ struct td_error *td_dat_open_stream(struct td_source *source, size_t index, stru
 	static const struct td_stream_ops ops = { next_record, skip_towards, close_stream };
 	struct td_dat *dat = (struct td_dat *)source;
 	struct td_dat_extent *extent = &dat->extents.at[index];
-	struct dat_stream *self = malloc(sizeof(*self));
+	struct dat_stream *self = td_alloc_apart(sizeof(*self));
 	if (!self)
 		return td_error_nomem();
 	bool counts_ticks = td_dat_counts_ticks(dat, &dat->buffers.at[extent->buffer]);

@@ -1,5 +1,6 @@
 #include "store/bulk/table.h"
 
+#include "base/workers.h"
 #include "store/bulk/sorter.h"
 #include "store/bulk/window.h"
 
@@ -33,27 +34,29 @@ struct td_bulk_table {
 	struct td_spool strays;
 };
 
-static struct td_error *add_lane(struct td_bulk_table *table)
+static struct td_error *add_lane(struct td_bulk_table *table, const struct td_value *name)
 {
 	TD_TRY(td_vec_reserve(&table->lanes, table->lanes.count + 1));
-	struct lane *lane = calloc(1, sizeof(*lane));
+	struct lane *lane = td_alloc_apart(sizeof(*lane));
 	if (!lane)
 		return td_error_nomem();
 	table->recent = table->lanes.at[table->lanes.count++] = lane;
 	lane->table = table;
+	lane->name_size = name->size;
+	memcpy(lane->name, name->text, name->size);
 	return td_chain_init(&lane->leaves, table->pager, table->strays.scratch);
 }
 
 struct td_error *td_bulk_table_new(struct td_pager *pager, struct td_scratch *scratch,
 				   struct td_bulk_shape shape, struct td_bulk_table **table)
 {
-	*table = calloc(1, sizeof(**table));
+	*table = td_alloc_apart(sizeof(**table));
 	if (!*table)
 		return td_error_nomem();
 	**table = (struct td_bulk_table){ .shape = shape, .pager = pager, .strays.scratch = scratch };
 	if (!shape.key_count || shape.text_first)
 		return NULL;
-	TD_TRY(add_lane(*table));
+	TD_TRY(add_lane(*table, &(struct td_value){ TD_TEXT, .text = "" }));
 	return shape.arrival == TD_ARRIVE_ANYHOW ? td_sorter_new(scratch, SORT_MEMORY, &(*table)->sorter)
 						 : NULL;
 }
@@ -115,10 +118,7 @@ static struct td_error *switch_lane(struct td_bulk_table *table, const struct td
 			table->recent = *lane;
 	if (table->recent || table->lanes.count == MAX_LANES || name->size > MAX_LANE_NAME)
 		return NULL;
-	TD_TRY(add_lane(table));
-	table->recent->name_size = name->size;
-	memcpy(table->recent->name, name->text, name->size);
-	return NULL;
+	return add_lane(table, name);
 }
 
 static struct td_error *hold(struct td_bulk_table *table, const struct td_key *key, struct td_row row)
