@@ -49,6 +49,14 @@ struct td_error *td_spool_add(struct td_spool *spool, const void *head, size_t h
 	return NULL;
 }
 
+struct td_error *td_spool_put_away(struct td_spool *spool)
+{
+	if (spool->newest.size)
+		TD_TRY(spill(spool));
+	td_buf_free(&spool->newest);
+	return NULL;
+}
+
 /* After the spilled blocks, the position's own is empty and the newest is read in place. */
 static struct td_error *load_block(const struct td_spool *spool, struct td_spool_position *position)
 {
@@ -61,7 +69,7 @@ static struct td_error *load_block(const struct td_spool *spool, struct td_spool
 	}
 	struct td_spool_block block = spool->spilled.at[index];
 	td_buf_truncate(into, 0);
-	if (!td_buf_reserve(into, block.size))
+	if (!td_buf_reserve(into, td_max(block.size, (size_t)BLOCK_SIZE)))
 		return td_error_nomem();
 	TD_TRY(td_read_at(spool->scratch->fd, into->data, block.size, block.offset, &into->size));
 	return into->size == block.size ? NULL : td_error_new(TD_E_IO, "the scratch file was cut short");

@@ -39,6 +39,8 @@ struct td_spool {
 /** Add one entry: @head_size bytes of @head, then @rest_size bytes of @rest. */
 struct td_error *td_spool_add(struct td_spool *spool, const void *head, size_t head_size, const void *rest,
 			      size_t rest_size);
+/** Move the newest entries to the scratch file too, for a spool that is complete and one of many. */
+struct td_error *td_spool_put_away(struct td_spool *spool);
 /** The next entry, with its head copied to @head; *@rest lasts until the next call, and is NULL at the end.
  */
 struct td_error *td_spool_read(const struct td_spool *spool, struct td_spool_position *position, void *head,

@@ -61,7 +61,7 @@ static struct td_error *open_file(struct td_loader *loader)
 	TD_TRY(td_sql_open(loader->options.path, SQLITE_OPEN_READWRITE, "unix-none", &loader->file));
 	return td_sql_exec(loader->file,
 			   "PRAGMA page_size = %u; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-			   "PRAGMA cache_size = -16000; PRAGMA secure_delete = OFF; BEGIN",
+			   "PRAGMA cache_size = -4000; PRAGMA secure_delete = OFF; BEGIN",
 			   loader->options.page_size);
 }
 

@@ -74,6 +74,8 @@ def repeated(output, times, source):
     out = bytearray(data)
     for slot, chunks in zip(slots, streams):
         places = [list(absolute_times(chunk, page_size)) for chunk in chunks]
+        offset, size = struct.unpack_from("<QQ", data, slot)
+        out[offset:offset + size] = bytes(size)  # or it would be salvaged, as a stream that no table lists
         out += bytes(-len(out) % page_size)
         start = len(out)
         out += struct.pack("<I", times * len(chunks))

@@ -10,7 +10,7 @@ from pathlib import Path
 BUILD = Path(os.environ.get("TD_BUILD", "build"))
 MEMORY_FOLDER = "/dev/shm"
 
-Timing = namedtuple("Timing", "seconds megabytes")
+Timing = namedtuple("Timing", "seconds user_seconds megabytes")
 
 
 def command_line(name, *args):
@@ -29,7 +29,7 @@ def time_once(command):
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{' '.join(process.args)} exited with {process.returncode}")
-    return Timing(time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6)
+    return Timing(time.perf_counter() - began, usage.ru_utime, usage.ru_maxrss * 1024 / 1e6)
 
 
 def measure(*command, runs=5, remove=None):
@@ -39,7 +39,7 @@ def measure(*command, runs=5, remove=None):
         if remove:
             remove.unlink(missing_ok=True)
         timings.append(time_once(command))
-    return Timing(sorted(timings)[runs // 2].seconds, max(timing.megabytes for timing in timings))
+    return sorted(timings)[runs // 2]._replace(megabytes=max(timing.megabytes for timing in timings))
 
 
 def heading(title, *columns):

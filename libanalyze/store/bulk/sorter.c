@@ -54,7 +54,9 @@ static struct td_error *add_to_run(void *run, const struct td_key *key, struct t
 static struct td_error *write_run(struct td_sorter *sorter)
 {
 	TD_TRY(td_vec_push(&sorter->runs, (struct run){ .rows.scratch = sorter->scratch }));
-	return emit_held(sorter, add_to_run, &sorter->runs.at[sorter->runs.count - 1]);
+	struct run *run = &sorter->runs.at[sorter->runs.count - 1];
+	TD_TRY(emit_held(sorter, add_to_run, run));
+	return td_spool_put_away(&run->rows);
 }
 
 struct td_error *td_sorter_add(struct td_sorter *sorter, const struct td_key *key, struct td_row row)
@@ -110,5 +112,7 @@ struct td_error *td_sorter_drain(struct td_sorter *sorter, td_row_fn *emit, void
 	if (!sorter->runs.count)
 		return emit_held(sorter, emit, context);
 	TD_TRY(write_run(sorter));
+	td_vec_free(&sorter->held);
+	td_buf_free(&sorter->bytes);
 	return merge_runs(sorter, emit, context);
 }
