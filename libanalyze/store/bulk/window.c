@@ -9,29 +9,45 @@ enum {
 struct td_copy_block {
 	size_t used; // counting this header
 	size_t users; // its copies, and the window while it takes more
+	struct td_copy_block *next_spare;
 };
 
-/* Blocks are aligned to their size, so that a copy's address tells its block. */
-static void drop_copy(const void *copy)
+/* Blocks are aligned to their size, so that a copy's address tells its block. They are used again, since
+ * aligned allocations fragment the heap. */
+static inline void drop_copy(struct td_window *window, const void *copy)
 {
 	struct td_copy_block *block = (void *)((char *)copy - (uintptr_t)copy % BLOCK_SIZE);
-	if (--block->users == 0)
+	if (--block->users)
+		return;
+	if (block->used > BLOCK_SIZE) {
 		free(block);
+		return;
+	}
+	block->next_spare = window->spare;
+	window->spare = block;
+}
+
+static bool start_block(struct td_window *window, size_t room)
+{
+	size_t size = td_max(sizeof(*window->block) + room, (size_t)BLOCK_SIZE);
+	void *memory = window->spare;
+	if (window->spare && size == BLOCK_SIZE)
+		window->spare = window->spare->next_spare;
+	else if (posix_memalign(&memory, BLOCK_SIZE, size))
+		return false;
+	if (window->block)
+		drop_copy(window, window->block);
+	window->block = memory;
+	*window->block = (struct td_copy_block){ sizeof(*window->block), 1 };
+	return true;
 }
 
 static const uint8_t *copy_row(struct td_window *window, struct td_row row)
 {
 	uint32_t size = row.size;
-	if (td_unlikely(!window->block || window->block->used + sizeof(size) + size > BLOCK_SIZE)) {
-		void *memory;
-		if (posix_memalign(&memory, BLOCK_SIZE,
-				   td_max(sizeof(*window->block) + sizeof(size) + size, (size_t)BLOCK_SIZE)))
-			return NULL;
-		if (window->block)
-			drop_copy(window->block);
-		window->block = memory;
-		*window->block = (struct td_copy_block){ sizeof(*window->block), 1 };
-	}
+	if (td_unlikely(!window->block || window->block->used + sizeof(size) + size > BLOCK_SIZE) &&
+	    !start_block(window, sizeof(size) + size))
+		return NULL;
 	uint8_t *copy = (uint8_t *)window->block + window->block->used;
 	window->block->used += sizeof(size) + size;
 	window->block->users++;
@@ -117,7 +133,7 @@ struct td_error *td_window_release(struct td_window *window, size_t count, td_ro
 		uint32_t size;
 		memcpy(&size, held->copy, sizeof(size));
 		error = emit(context, &held->key, (struct td_row){ held->copy + sizeof(size), size });
-		drop_copy(held->copy);
+		drop_copy(window, held->copy);
 	}
 	late->count -= taken;
 	if (taken)
@@ -125,20 +141,25 @@ struct td_error *td_window_release(struct td_window *window, size_t count, td_ro
 	return error;
 }
 
-static void free_rows(td_keyed_rows *rows)
+static void free_rows(struct td_window *window, td_keyed_rows *rows)
 {
 	td_vec_each(row, rows)
-		drop_copy(row->copy);
+		drop_copy(window, row->copy);
 	td_vec_free(rows);
 }
 
 void td_window_free(struct td_window *window)
 {
 	while (window->queued)
-		drop_copy(pop_queue(window)->copy);
+		drop_copy(window, pop_queue(window)->copy);
 	free(td_take(window->queue));
-	free_rows(&window->late);
-	free_rows(&window->newly_late);
+	free_rows(window, &window->late);
+	free_rows(window, &window->newly_late);
 	if (window->block)
-		drop_copy(td_take(window->block));
+		drop_copy(window, td_take(window->block));
+	while (window->spare) {
+		struct td_copy_block *next = window->spare->next_spare;
+		free(window->spare);
+		window->spare = next;
+	}
 }

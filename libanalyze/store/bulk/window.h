@@ -9,6 +9,7 @@
 /** All zeros is empty. */
 struct td_window {
 	struct td_copy_block *block; // that takes the next row's copy: its size as a uint32_t, then its bytes
+	struct td_copy_block *spare;
 	struct td_keyed *queue; // a sorted ring
 	size_t capacity, first, queued;
 	td_keyed_rows late, newly_late; // only the first are sorted
