@@ -24,3 +24,5 @@ bool cli_is_terminal(FILE *stream);
 
 /** Make a closed pipe and a file size limit fail the write, so that the tool can clean up. */
 void cli_catch_write_signals(void);
+/** Make large blocks go back to the system when they are freed. */
+void cli_map_large_allocations(void);

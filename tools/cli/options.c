@@ -239,6 +239,7 @@ const struct cli_arguments *cli_parse(const struct cli_tool *tool, int argc, cha
 {
 	cli_tool = tool;
 	cli_catch_write_signals();
+	cli_map_large_allocations();
 	gather_options();
 	const char *no_color = getenv("NO_COLOR");
 	cli_arguments = (struct cli_arguments){

@@ -2,6 +2,7 @@
 #include "cli/internal.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <sqlite3.h>
@@ -14,6 +15,7 @@
 enum {
 	PATIENCE_SECONDS = 2,
 	SQL_STEPS_BETWEEN_CHECKS = 10000,
+	LARGE_ALLOCATION = 256 << 10,
 };
 
 static atomic_int caught_signal;
@@ -74,6 +76,12 @@ void cli_catch_write_signals(void)
 	// Not SIG_IGN, which programs that a tool starts would inherit.
 	set_handler(SIGPIPE, on_failed_write);
 	set_handler(SIGXFSZ, on_failed_write);
+}
+
+void cli_map_large_allocations(void)
+{
+	// Left to itself, glibc raises this bound at each large free(), and sort buffers fragment the heap.
+	mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION);
 }
 
 static int stops_sql(void *context)
