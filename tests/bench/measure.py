@@ -32,14 +32,19 @@ def time_once(command):
     return Timing(time.perf_counter() - began, usage.ru_utime, usage.ru_maxrss * 1024 / 1e6)
 
 
+def summary(timings):
+    """The median time and the highest peak memory."""
+    return sorted(timings)[len(timings) // 2]._replace(megabytes=max(timing.megabytes for timing in timings))
+
+
 def measure(*command, runs=5, remove=None):
-    """The median time and the highest peak memory. The file `remove` is deleted before each run."""
+    """The file `remove` is deleted before each run."""
     timings = []
     for _ in range(runs):
         if remove:
             remove.unlink(missing_ok=True)
         timings.append(time_once(command))
-    return sorted(timings)[runs // 2]._replace(megabytes=max(timing.megabytes for timing in timings))
+    return summary(timings)
 
 
 def heading(title, *columns):
