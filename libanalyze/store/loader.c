@@ -21,7 +21,8 @@ struct td_sink {
 
 struct td_loader {
 	struct td_loader_options options;
-	pthread_mutex_t lock; // over the connections and the list of sinks
+	pthread_mutex_t lock; // over the connections, the list of sinks and the failure
+	struct td_error *failure; // the first; after it SQLite only says that the file is no database
 	sqlite3 *catalog; // knows the tables: the file for plain SQL, else a database in memory
 	sqlite3 *file;
 	TD_VEC(struct td_sink *) sinks;
@@ -114,6 +115,7 @@ void td_loader_free(struct td_loader *loader)
 		sqlite3_close(loader->catalog);
 	sqlite3_close(loader->file);
 	td_drop_fd(&loader->pager.fd);
+	td_error_free(loader->failure);
 	free(loader->path_copy);
 	free(loader);
 }
@@ -174,24 +176,31 @@ static struct td_sink *find_sink(const struct td_loader *loader, const char *tab
 	return NULL;
 }
 
+static struct td_error *unlock_with_failure(struct td_loader *loader)
+{
+	const struct td_error *failure = loader->failure;
+	pthread_mutex_unlock(&loader->lock);
+	return failure ? td_error_new(td_error_code(failure), "%s", td_error_message(failure)) : NULL;
+}
+
 struct td_error *td_loader_sink(struct td_loader *loader, const char *table, struct td_sink **sink)
 {
 	pthread_mutex_lock(&loader->lock);
 	*sink = find_sink(loader, table);
-	struct td_error *error = *sink ? NULL : add_sink(loader, table, habit_of(table)->arrival, sink);
-	pthread_mutex_unlock(&loader->lock);
-	return error;
+	if (!*sink && !loader->failure)
+		loader->failure = add_sink(loader, table, habit_of(table)->arrival, sink);
+	return unlock_with_failure(loader);
 }
 
 struct td_error *td_loader_add_table(struct td_loader *loader, const char *table, const char *create_sql,
 				     struct td_sink **sink)
 {
 	pthread_mutex_lock(&loader->lock);
-	struct td_error *error = td_sql_exec(loader->catalog, "%s", create_sql);
-	if (!error)
-		error = add_sink(loader, table, TD_ARRIVE_IN_ORDER, sink);
-	pthread_mutex_unlock(&loader->lock);
-	return error;
+	if (!loader->failure)
+		loader->failure = td_sql_exec(loader->catalog, "%s", create_sql);
+	if (!loader->failure)
+		loader->failure = add_sink(loader, table, TD_ARRIVE_IN_ORDER, sink);
+	return unlock_with_failure(loader);
 }
 
 static struct td_error *insert(struct td_sink *sink, const struct td_value *values)
@@ -213,10 +222,11 @@ struct td_error *td_sink_append(struct td_sink *sink, const struct td_value *val
 	if (td_likely(sink->bulk))
 		return td_bulk_table_append(sink->bulk, values, count);
 	sink->row_count++;
-	pthread_mutex_lock(&sink->loader->lock);
-	struct td_error *error = insert(sink, values);
-	pthread_mutex_unlock(&sink->loader->lock);
-	return error;
+	struct td_loader *loader = sink->loader;
+	pthread_mutex_lock(&loader->lock);
+	if (!loader->failure)
+		loader->failure = insert(sink, values);
+	return unlock_with_failure(loader);
 }
 
 struct td_bulk_table *td_sink_bulk_table(struct td_sink *sink)

@@ -5,6 +5,8 @@
 #include "support/check.h"
 
 #include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
 
 enum {
 	MOST_COLUMNS = 300,
@@ -289,4 +291,26 @@ Test(loader, trees_step_over_the_lock_byte_page_and_pass_4_gib)
 {
 	check_tree_across(UINT64_C(1) << 30);
 	check_tree_across(UINT64_C(1) << 32);
+}
+
+Test(loader, every_later_caller_hears_of_a_full_disk)
+{
+	char path[256];
+	make_file(path, sizeof(path));
+	td_scoped(loader) struct td_loader *loader = NULL;
+	assert_ok(td_loader_new(&(struct td_loader_options){ path, true, 4096, 1 }, &loader));
+	struct td_sink *sink, *other;
+	assert_ok(td_loader_add_table(loader, "t", "CREATE TABLE t (v)", &sink));
+	struct rlimit before;
+	cr_assert(getrlimit(RLIMIT_FSIZE, &before) == 0 && signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+	cr_assert(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 1 << 20, before.rlim_max }) == 0);
+	struct td_error *error = NULL;
+	for (int row = 0; row < 1000 && !error; row++)
+		error = td_sink_append(sink, TD_ROW(td_blob(filler(), MOST_BYTES)));
+	cr_assert(setrlimit(RLIMIT_FSIZE, &before) == 0);
+	assert_fails(error, TD_E_IO, "disk");
+	assert_fails(td_sink_append(sink, TD_ROW(td_integer(1))), TD_E_IO, "disk");
+	assert_fails(td_loader_sink(loader, "thread", &other), TD_E_IO, "disk");
+	assert_fails(td_loader_add_table(loader, "u", "CREATE TABLE u (v)", &other), TD_E_IO, "disk");
+	unlink(path);
 }
