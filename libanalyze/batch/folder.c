@@ -174,3 +174,26 @@ void td_products_remove(const struct td_batch *batch, const struct td_batch_file
 		td_folder_remove(dirname(path.text), unfinished);
 	}
 }
+
+static void sweep(const struct td_batch *batch, const char *product_folder, unsigned spread)
+{
+	char name[ROOM_FOR_NAMES], glob[32];
+	int length = snprintf(name, sizeof(name), "%s/%02x/", product_folder, spread);
+	snprintf(glob, sizeof(glob), ".%02x*.partial[0-9]*", spread);
+	DIR *entries = opendir(td_folder_path(batch, name).text);
+	if (!entries)
+		return;
+	size_t room = sizeof(name) - length;
+	for (const struct dirent *entry; (entry = readdir(entries));)
+		if (fnmatch(glob, entry->d_name, 0) == 0 &&
+		    (size_t)snprintf(name + length, room, "%s", entry->d_name) < room)
+			td_output_remove_abandoned(td_folder_path(batch, name).text);
+	closedir(entries);
+}
+
+void td_products_sweep(const struct td_batch *batch)
+{
+	for (enum td_product product = 0; product < TD_PRODUCT_COUNT; product++)
+		for (unsigned spread = 0; spread <= UINT8_MAX; spread++)
+			sweep(batch, products[product].folder, spread);
+}

@@ -65,3 +65,5 @@ struct td_error *td_folder_save_unsynced(const char *path, const struct td_buf *
 void td_folder_remove(const char *folder, const char *glob);
 /** Remove all that was made of @file, finished or not, but for a database that someone added to. */
 void td_products_remove(const struct td_batch *batch, const struct td_batch_file *file);
+/** Remove the unfinished products of workers that died, also where another worker finished the trace. */
+void td_products_sweep(const struct td_batch *batch);

@@ -203,6 +203,8 @@ struct td_error *td_batch_run(struct td_batch *batch, unsigned shard, unsigned s
 	TD_TRY(find_work(run, shard, shards));
 	if (run->to_do.count)
 		TD_TRY(do_work(run));
+	if (shards == 1) // shards may be on hosts that do not see each other's locks
+		td_products_sweep(batch);
 	td_results_counted(batch);
 	td_batch_hand_over(summary, &run->summary, sizeof(run->summary));
 	return td_progress(&batch->observer, 1, 1);

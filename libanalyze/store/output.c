@@ -64,6 +64,13 @@ static bool claim(int fd, const char *path)
 	       lstat(path, &named) == 0 && same_file(&opened, &named);
 }
 
+void td_output_remove_abandoned(const char *partial_path)
+{
+	td_scoped(fd) int fd = open(partial_path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && claim(fd, partial_path))
+		unlink(partial_path);
+}
+
 /* The names are numbered rather than random, so that the next writer clears what a killed one left. */
 static struct td_error *create_partial(struct td_output *output, const char *name)
 {
@@ -72,9 +79,7 @@ static struct td_error *create_partial(struct td_output *output, const char *nam
 						   NAME_KEPT, name, slot);
 		if (!path)
 			return td_error_nomem();
-		td_scoped(fd) int left = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-		if (left >= 0 && flock(left, LOCK_EX | LOCK_NB) == 0 && claim(left, path))
-			unlink(path);
+		td_output_remove_abandoned(path);
 		td_scoped(fd) int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 		if (fd < 0 && errno != EEXIST)
 			return td_error_errno("%s: cannot write in its folder (name another output with -o)",

@@ -13,6 +13,8 @@ struct td_output;
 struct td_error *td_output_begin(const char *path, int input_fd, bool force, struct td_output **output);
 /** The file to write meanwhile. */
 const char *td_output_partial_path(const struct td_output *output);
+/** Remove such a file, unless its writer is alive. */
+void td_output_remove_abandoned(const char *partial_path);
 /** For a file that need not survive a power cut. */
 void td_output_forgo_sync(struct td_output *output);
 /** With every connection to it closed: sync it and give it its name. An earlier database becomes NAME.old. */

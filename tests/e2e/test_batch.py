@@ -1,5 +1,6 @@
 """tdbatch on one machine."""
 
+import fcntl
 import gzip
 import math
 import os
@@ -253,11 +254,27 @@ def test_a_run_killed_at_random_moments_resumes(fleet, tmp_path):
         kills += 1
     assert kills and batch.returncode == 0
     assert fleet_rows(tmp_path / "out") == fleet_rows(whole)
-    assert files_of(tmp_path / "out") == files_of(whole)
-    for _ in range(500):  # a killed run's folder is removed by a process that outlives it
+    for _ in range(500):  # a killed run's folder is removed once its last worker has died
         if os.listdir(tmp_path / "tmp"):
             time.sleep(0.01)
     assert not os.listdir(tmp_path / "tmp")
+    assert analysed(*command) == 0
+    assert files_of(tmp_path / "out") == files_of(whole)
+
+
+def test_unfinished_files_are_cleared_unless_they_are_being_written(small):
+    folder, out = small
+    run("tdbatch", folder, "-o", out)
+    report, result = next(out.glob("reports/*/*")), next(out.glob("results/*/*"))
+    busy, notes = report.with_name(f".{report.name}.partial0"), report.with_name(".notes.partial0")
+    notes.write_text("mine")
+    with busy.open("w") as writer:
+        fcntl.flock(writer, fcntl.LOCK_EX)
+        before = files_of(out)
+        report.with_name(f".{report.name}.partial1").touch()
+        result.with_name(f".{result.name}.partial0").touch()
+        assert analysed(folder, "-o", out) == 0
+        assert files_of(out) == before
 
 
 def test_nothing_of_the_users_is_lost(small):
