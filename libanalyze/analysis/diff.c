@@ -2,7 +2,6 @@
 #include "analysis/diff.h"
 
 #include "base/text.h"
-
 #include "base/times.h"
 
 #include <math.h>

@@ -125,3 +125,10 @@ struct td_error *td_options_copy(void *ours, size_t our_size, const void *theirs
 	memcpy(ours, theirs, td_min(our_size, their_size));
 	return NULL;
 }
+
+void td_hand_over(void *theirs, const void *ours, size_t our_size)
+{
+	size_t size = td_min(*(const size_t *)theirs, our_size);
+	if (size > sizeof(size))
+		memcpy((char *)theirs + sizeof(size), (const char *)ours + sizeof(size), size - sizeof(size));
+}

@@ -27,3 +27,5 @@ struct td_error *td_progress(const struct td_observer *observer, uint64_t done, 
 
 /** Copy the caller's options struct (or NULL) into one of our size, refusing members that we do not know. */
 struct td_error *td_options_copy(void *ours, size_t our_size, const void *theirs);
+/** Fill the caller's struct, which starts with its size, from ours. */
+void td_hand_over(void *theirs, const void *ours, size_t our_size);

@@ -4,6 +4,12 @@
 #include "base/buf.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
+
+static inline bool td_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 /** Read up to @size bytes; *@got is less only at the end of the file. The caller names the file in errors. */
 struct td_error *td_read_at(int fd, void *bytes, size_t size, uint64_t offset, size_t *got);

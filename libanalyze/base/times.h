@@ -4,8 +4,23 @@
 #include "base/error.h"
 
 #include <td/units.h>
+#include <time.h>
 
 #define TD_NS_PER_SECOND INT64_C(1000000000)
+#define TD_NS_PER_US INT64_C(1000)
+
+/** It wraps, as a file's time can be anything. */
+static inline int64_t td_timespec_ns(struct timespec time)
+{
+	return (int64_t)((uint64_t)time.tv_sec * TD_NS_PER_SECOND + time.tv_nsec);
+}
+
+static inline int64_t td_clock_now(clockid_t clock)
+{
+	struct timespec now;
+	clock_gettime(clock, &now);
+	return td_timespec_ns(now);
+}
 
 /**
  * Read digits with an optional fraction from *@at, up to @end, as a number of @unit; digits finer than 1

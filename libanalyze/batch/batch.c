@@ -138,10 +138,3 @@ void td_batch_close(struct td_batch *batch)
 	td_arena_free(&batch->arena);
 	free(batch);
 }
-
-void td_batch_hand_over(void *theirs, const void *ours, size_t our_size)
-{
-	size_t size = td_min(*(const size_t *)theirs, our_size);
-	if (size > sizeof(size))
-		memcpy((char *)theirs + sizeof(size), (const char *)ours + sizeof(size), size - sizeof(size));
-}

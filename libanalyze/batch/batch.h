@@ -47,6 +47,3 @@ bool td_batch_file_is_trace(const struct td_batch_file *file);
 
 /** Write index.html's text, from the database at @path. */
 struct td_error *td_batch_index(const struct td_batch *batch, const char *path, struct td_buf *html);
-
-/** Fill a caller's struct, which starts with its size, from ours. */
-void td_batch_hand_over(void *theirs, const void *ours, size_t our_size);

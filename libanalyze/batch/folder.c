@@ -152,15 +152,30 @@ struct td_error *td_folder_save_unsynced(const char *path, const struct td_buf *
 	return save(path, bytes, false);
 }
 
-void td_folder_remove(const char *folder, const char *glob)
+void td_folder_visit(const char *folder, const char *glob, void (*visit)(const char *path))
 {
 	DIR *entries = opendir(folder);
 	if (!entries)
 		return;
-	for (const struct dirent *entry; (entry = readdir(entries));)
-		if (fnmatch(glob, entry->d_name, 0) == 0)
-			unlinkat(dirfd(entries), entry->d_name, 0);
+	for (const struct dirent *entry; (entry = readdir(entries));) {
+		if (fnmatch(glob, entry->d_name, 0) != 0)
+			continue;
+		td_scoped(buf) struct td_buf path = { 0 };
+		td_buf_printf(&path, "%s/%s", folder, entry->d_name);
+		if (!path.failed)
+			visit(path.data);
+	}
 	closedir(entries);
+}
+
+static void remove_file(const char *path)
+{
+	unlink(path);
+}
+
+void td_folder_remove(const char *folder, const char *glob)
+{
+	td_folder_visit(folder, glob, remove_file);
 }
 
 void td_products_remove(const struct td_batch *batch, const struct td_batch_file *file)
@@ -175,25 +190,13 @@ void td_products_remove(const struct td_batch *batch, const struct td_batch_file
 	}
 }
 
-static void sweep(const struct td_batch *batch, const char *product_folder, unsigned spread)
-{
-	char name[ROOM_FOR_NAMES], glob[32];
-	int length = snprintf(name, sizeof(name), "%s/%02x/", product_folder, spread);
-	snprintf(glob, sizeof(glob), ".%02x*.partial[0-9]*", spread);
-	DIR *entries = opendir(td_folder_path(batch, name).text);
-	if (!entries)
-		return;
-	size_t room = sizeof(name) - length;
-	for (const struct dirent *entry; (entry = readdir(entries));)
-		if (fnmatch(glob, entry->d_name, 0) == 0 &&
-		    (size_t)snprintf(name + length, room, "%s", entry->d_name) < room)
-			td_output_remove_abandoned(td_folder_path(batch, name).text);
-	closedir(entries);
-}
-
 void td_products_sweep(const struct td_batch *batch)
 {
 	for (enum td_product product = 0; product < TD_PRODUCT_COUNT; product++)
-		for (unsigned spread = 0; spread <= UINT8_MAX; spread++)
-			sweep(batch, products[product].folder, spread);
+		for (unsigned spread = 0; spread <= UINT8_MAX; spread++) {
+			char name[32], glob[32];
+			snprintf(name, sizeof(name), "%s/%02x", products[product].folder, spread);
+			snprintf(glob, sizeof(glob), ".%02x*.partial[0-9]*", spread);
+			td_folder_visit(td_folder_path(batch, name).text, glob, td_output_remove_abandoned);
+		}
 }

@@ -61,7 +61,9 @@ struct td_error *td_folder_prepare(const char *path);
 struct td_error *td_folder_save(const char *path, const struct td_buf *bytes);
 /** Likewise, for a file with a checksum that can be made again if a power cut damages it. */
 struct td_error *td_folder_save_unsynced(const char *path, const struct td_buf *bytes);
-/** Remove the files of @folder whose names match @glob. */
+/** Call @visit for each entry of @folder whose name matches @glob. */
+void td_folder_visit(const char *folder, const char *glob, void (*visit)(const char *path));
+/** Remove those that are files. */
 void td_folder_remove(const char *folder, const char *glob);
 /** Remove all that was made of @file, finished or not, but for a database that someone added to. */
 void td_products_remove(const struct td_batch *batch, const struct td_batch_file *file);

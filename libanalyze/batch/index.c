@@ -36,19 +36,17 @@ struct listing {
 static struct td_error *add_listing(struct index *index, struct listing listing, const char *format, ...)
 {
 	struct td_document *document = index->reporter.document;
+	td_scoped(buf) struct td_buf sql = { 0 };
 	va_list args;
 	va_start(args, format);
-	char *formatted = sqlite3_vmprintf(format, args);
+	td_sql_vappend(&sql, format, args);
 	va_end(args);
-	const char *sql = formatted ? td_document_string(document, "%s", formatted) : NULL;
-	sqlite3_free(formatted);
-	if (!sql)
-		return td_error_nomem();
+	TD_TRY(td_buf_check(&sql));
 
 	td_scoped(table) struct td_table *table = NULL;
 	TD_TRY(td_report_query(&index->reporter,
-			       td_document_string(document, "%s LIMIT %u", sql, listing.rows), listing.kinds,
-			       MAX_COLUMNS, &table));
+			       td_document_string(document, "%s LIMIT %u", sql.data, listing.rows),
+			       listing.kinds, MAX_COLUMNS, &table));
 	size_t count = td_table_row_count(table);
 	if (!count && listing.if_empty)
 		td_document_text(document, "%s", listing.if_empty);
@@ -60,7 +58,7 @@ static struct td_error *add_listing(struct index *index, struct listing listing,
 		TD_TRY(td_table_add_note(table, "The first %zu rows. This command gives all:", count));
 	td_document_add(document,
 			(struct td_block){ TD_BLOCK_TABLE, .title = listing.title, .table = td_take(table),
-					   .command = td_report_sql_command(&index->reporter, sql),
+					   .command = td_report_sql_command(&index->reporter, sql.data),
 					   .link_column = "report", .link_label = "trace",
 					   .collapsed = listing.collapsed });
 	return NULL;

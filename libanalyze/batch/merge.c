@@ -164,6 +164,6 @@ struct td_error *td_batch_merge(struct td_batch *batch, struct td_batch_summary 
 			     "%s/" TD_BATCH_FLEET, batch->name));
 	TD_TRY(td_progress(&batch->observer, 1, 1));
 	TD_TRY(commit(batch, output));
-	td_batch_hand_over(summary, &counted, sizeof(counted));
+	td_hand_over(summary, &counted, sizeof(counted));
 	return td_folder_save(td_folder_path(batch, TD_BATCH_INDEX).text, &html);
 }

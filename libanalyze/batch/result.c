@@ -26,18 +26,13 @@ enum head_cell {
 	OUTCOME,
 };
 
-static int64_t nanoseconds(struct timespec time)
-{
-	return (int64_t)((uint64_t)time.tv_sec * TD_NS_PER_SECOND + time.tv_nsec);
-}
-
 struct td_stamp td_stamp_take(const char *path)
 {
 	struct stat status;
 	if (stat(path, &status))
 		return (struct td_stamp){ TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN };
-	return (struct td_stamp){ status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim),
-				  TD_UNKNOWN };
+	return (struct td_stamp){ status.st_size, td_timespec_ns(status.st_mtim),
+				  td_timespec_ns(status.st_ctim), TD_UNKNOWN };
 }
 
 void td_stamp_hash(const char *path, struct td_stamp *stamp)

@@ -1,5 +1,7 @@
 #include "batch/rows.h"
 
+#include "base/varint.h"
+
 #include <endian.h>
 #include <zlib.h>
 
@@ -9,23 +11,16 @@ enum {
 	MAGIC_SIZE = sizeof(magic) - 1,
 };
 
-static void put_number(struct td_buf *rows, uint64_t number)
-{
-	for (; number >= 0x80; number >>= 7)
-		td_buf_putc(rows, (char)(number | 0x80));
-	td_buf_putc(rows, (char)number);
-}
-
 void td_rows_add(struct td_buf *rows, unsigned tag, const struct td_value *cells, size_t count)
 {
-	put_number(rows, tag);
-	put_number(rows, count);
+	td_varint_put(rows, tag);
+	td_varint_put(rows, count);
 	for (const struct td_value *cell = cells; cell < cells + count; cell++) {
-		put_number(rows, cell->type);
+		td_varint_put(rows, cell->type);
 		if (cell->type == TD_INTEGER) {
-			put_number(rows, cell->integer);
+			td_varint_put(rows, cell->integer);
 		} else if (cell->type == TD_TEXT) {
-			put_number(rows, cell->size);
+			td_varint_put(rows, cell->size);
 			td_buf_add(rows, cell->text, cell->size);
 			td_buf_putc(rows, '\0');
 		}

@@ -11,7 +11,6 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <time.h>
 
 enum {
 	MAX_JOBS = 512, // each takes a descriptor
@@ -37,13 +36,6 @@ struct run {
 	struct worker workers[MAX_JOBS];
 	struct pollfd lifelines[MAX_JOBS]; // for each worker, a pipe that closes when it ends
 };
-
-static int64_t now(void)
-{
-	struct timespec time;
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * TD_NS_PER_SECOND + time.tv_nsec;
-}
 
 /* Gives its wait status, and frees its place. */
 static int reap(struct run *run, size_t index)
@@ -102,7 +94,8 @@ static struct td_error *start(struct run *run, const struct td_batch_file *file)
 		close(ends[0]);
 		return error;
 	}
-	run->workers[run->running] = (struct worker){ task, pid, td_time_add(now(), run->batch->timeout) };
+	run->workers[run->running] =
+		(struct worker){ task, pid, td_time_add(td_clock_now(CLOCK_MONOTONIC), run->batch->timeout) };
 	run->lifelines[run->running++] = (struct pollfd){ .fd = ends[0] };
 	return NULL;
 }
@@ -146,7 +139,7 @@ static struct td_error *finish(struct run *run, size_t index, bool overdue)
 
 static struct td_error *await_workers(struct run *run)
 {
-	int64_t wait_ms = LONGEST_WAIT_MS, began = now();
+	int64_t wait_ms = LONGEST_WAIT_MS, began = td_clock_now(CLOCK_MONOTONIC);
 	for (size_t i = 0; i < run->running; i++)
 		wait_ms = td_min(wait_ms, td_max(run->workers[i].deadline - began, 0) / NS_PER_MS + 1);
 	int ended = poll(run->lifelines, run->running, (int)wait_ms);
@@ -154,7 +147,7 @@ static struct td_error *await_workers(struct run *run)
 		return td_error_errno("cannot wait for a process");
 	// First, since workers that were interrupted along with us did not fail.
 	TD_TRY(td_progress(&run->batch->observer, run->summary.analysed, run->to_do.count));
-	int64_t polled = now();
+	int64_t polled = td_clock_now(CLOCK_MONOTONIC);
 	for (size_t i = run->running; ended >= 0 && i--;)
 		if (run->lifelines[i].revents || polled > run->workers[i].deadline)
 			TD_TRY(finish(run, i, !run->lifelines[i].revents));
@@ -206,6 +199,6 @@ struct td_error *td_batch_run(struct td_batch *batch, unsigned shard, unsigned s
 	if (shards == 1) // shards may be on hosts that do not see each other's locks
 		td_products_sweep(batch);
 	td_results_counted(batch);
-	td_batch_hand_over(summary, &run->summary, sizeof(run->summary));
+	td_hand_over(summary, &run->summary, sizeof(run->summary));
 	return td_progress(&batch->observer, 1, 1);
 }

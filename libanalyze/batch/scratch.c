@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "batch/folder.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -34,20 +33,9 @@ static void remove_when_unused(const char *path, int wait)
 		remove_folder(path);
 }
 
-static void remove_abandoned(const char *prefix)
+static void remove_if_unused(const char *path)
 {
-	DIR *entries = opendir(td_temporary_folder());
-	if (!entries)
-		return;
-	for (const struct dirent *entry; (entry = readdir(entries));) {
-		if (strncmp(entry->d_name, prefix, strlen(prefix)) != 0)
-			continue;
-		td_scoped(buf) struct td_buf path = { 0 };
-		td_buf_printf(&path, "%s/%s", td_temporary_folder(), entry->d_name);
-		if (!path.failed)
-			remove_when_unused(path.data, LOCK_NB);
-	}
-	closedir(entries);
+	remove_when_unused(path, LOCK_NB);
 }
 
 /* In a session of its own, it outlives a SIGKILL to the whole process group. */
@@ -92,10 +80,11 @@ struct td_error *td_scratch_folder_open(struct td_scratch_folder *folder)
 	// Where hosts share the folder, they may not see each other's locks.
 	struct utsname host = { 0 };
 	uname(&host);
-	char prefix[48];
+	char prefix[48], glob[sizeof(prefix) + 1];
 	snprintf(prefix, sizeof(prefix), "tdbatch-scratch-%.8s-",
 		 td_digest_of(host.nodename, strlen(host.nodename)).text);
-	remove_abandoned(prefix);
+	snprintf(glob, sizeof(glob), "%s*", prefix);
+	td_folder_visit(td_temporary_folder(), glob, remove_if_unused);
 	while (!folder->path.size)
 		TD_TRY(try_to_make(folder, prefix));
 	start_janitor(folder->path.data);

@@ -190,7 +190,7 @@ struct td_error *td_batch_submit(struct td_batch *batch, const struct td_slurm_o
 	TD_TRY(error);
 	const struct td_slurm_jobs ours = { 0, to_do, submission->shards, submission->array_id,
 					    submission->merge_id };
-	td_batch_hand_over(jobs, &ours, sizeof(ours));
+	td_hand_over(jobs, &ours, sizeof(ours));
 	return NULL;
 }
 
@@ -247,6 +247,6 @@ struct td_error *td_batch_wait(struct td_batch *batch, struct td_batch_summary *
 	int64_t to_do = 0;
 	TD_TRY(survey(batch, &to_do, &counted));
 	td_results_counted(batch);
-	td_batch_hand_over(summary, &counted, sizeof(counted));
+	td_hand_over(summary, &counted, sizeof(counted));
 	return NULL;
 }

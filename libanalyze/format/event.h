@@ -5,6 +5,20 @@
 
 #include <td/trace.h>
 
+#define TD_HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
+/* The bits of common_flags. */
+enum {
+	TD_FLAG_IRQS_OFF = 0x01,
+	TD_FLAG_LAZY = 0x02,
+	TD_FLAG_NEED_RESCHED = 0x04,
+	TD_FLAG_HARDIRQ = 0x08,
+	TD_FLAG_SOFTIRQ = 0x10,
+	TD_FLAG_PREEMPT_RESCHED = 0x20,
+	TD_FLAG_NMI = 0x40,
+	TD_FLAG_BH_OFF = 0x80,
+};
+
 enum td_field_place {
 	TD_PLACE_FIXED,
 	TD_PLACE_TAIL, // from its offset to the end of the record
@@ -64,7 +78,7 @@ struct td_record {
 /** An unsigned number of 1, 2, 4 or 8 bytes. */
 static inline uint64_t td_load(const uint8_t *at, unsigned size, bool big_endian)
 {
-	bool swap = big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	bool swap = big_endian != TD_HOST_IS_BIG_ENDIAN;
 	if (size == 8) {
 		uint64_t number;
 		memcpy(&number, at, sizeof(number));

@@ -145,10 +145,8 @@ struct td_error *td_import(const char *path, const struct td_import_options *opt
 {
 	struct td_import_summary whole = { 0 };
 	TD_TRY(import(path, options, ASKED_FOR, &whole));
-	if (summary) {
-		whole.size = summary->size;
-		memcpy(summary, &whole, td_min(whole.size, sizeof(whole)));
-	}
+	if (summary)
+		td_hand_over(summary, &whole, sizeof(whole));
 	return NULL;
 }
 

@@ -4,9 +4,9 @@
 #include "read/api/reader.h"
 #include "read/dat/dat.h"
 #include "read/merge.h"
+#include "read/message.h"
 #include "read/text/text.h"
 
-#include "read/message.h"
 #include <inttypes.h>
 
 /* A latency tracer's trace.dat holds text. Its formats describe records that are not there. */

@@ -11,6 +11,8 @@
 #include "base/vec.h"
 #include "format/event.h"
 
+#define TD_DAT_MAGIC "\x17\x08\x44tracing"
+
 /** The kernel's own counts; TD_UNKNOWN where the file has none. */
 struct td_cpu_counts {
 	int64_t overrun, dropped;

@@ -27,13 +27,6 @@ static void td_drop_recording(struct recording *recording)
 	td_process_close(&recording->process);
 }
 
-int64_t td_clock_now(clockid_t clock)
-{
-	struct timespec now;
-	clock_gettime(clock, &now);
-	return now.tv_sec * TD_NS_PER_SECOND + now.tv_nsec;
-}
-
 struct td_error *td_recording_add_source(struct td_counts *counts, const struct td_bundle *bundle,
 					 const char *name)
 {

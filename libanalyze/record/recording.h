@@ -4,14 +4,12 @@
 #include "counter/bundle.h"
 
 #include <td/record.h>
-#include <time.h>
 
 /** Add a source to @counts for each bundle. *@interrupted tells whether the observer ended it. */
 struct td_error *td_recording_run(const struct td_bundle *bundles, size_t count,
 				  const struct td_record_options *options, struct td_counts *counts,
 				  bool *interrupted);
 
-int64_t td_clock_now(clockid_t clock);
 /** Append a source for a recording of @bundle that watches @name. */
 struct td_error *td_recording_add_source(struct td_counts *counts, const struct td_bundle *bundle,
 					 const char *name);

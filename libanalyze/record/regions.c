@@ -1,4 +1,5 @@
 /* Node bundles: a thread's counters, read at the edges of the regions that it marks. */
+#include "base/times.h"
 #include "counter/bundle_table.h"
 #include "counter/destination.h"
 #include "record/counters.h"

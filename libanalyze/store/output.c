@@ -1,6 +1,7 @@
 #include "store/output.h"
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "store/header.h"
 #include "store/sql.h"
 
@@ -25,17 +26,12 @@ struct td_output {
 	struct stat input;
 };
 
-static bool same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 static struct td_error *check_replaceable(const struct td_output *output, const char *path, const char *shown)
 {
 	struct stat status;
 	if (stat(path, &status))
 		return errno == ENOENT ? NULL : td_error_errno("%s", shown);
-	if (output->has_input && same_file(&status, &output->input))
+	if (output->has_input && td_same_file(&status, &output->input))
 		return td_error_new(TD_E_EXISTS, "%s: this is the input; name another output with -o", shown);
 	if (!S_ISREG(status.st_mode))
 		return td_error_new(TD_E_EXISTS, "%s: not a regular file; name another output with -o",
@@ -61,7 +57,7 @@ static bool claim(int fd, const char *path)
 {
 	struct stat opened, named;
 	return (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && fstat(fd, &opened) == 0 &&
-	       lstat(path, &named) == 0 && same_file(&opened, &named);
+	       lstat(path, &named) == 0 && td_same_file(&opened, &named);
 }
 
 void td_output_remove_abandoned(const char *partial_path)
@@ -137,7 +133,7 @@ static struct td_error *move_sidecars(struct td_output *output, const char *from
 		struct stat status;
 		if (lstat(source, &status))
 			continue;
-		if (output->has_input && same_file(&status, &output->input))
+		if (output->has_input && td_same_file(&status, &output->input))
 			return td_error_new(TD_E_EXISTS, "%s: this is the input; name another output with -o",
 					    source);
 		if (to ? rename(source, target) : unlink(source))

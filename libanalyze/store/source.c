@@ -20,8 +20,7 @@ static void read_status(int fd, struct td_source *source)
 	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode))
 		return;
 	source->size = status.st_size;
-	source->mtime =
-		(int64_t)((uint64_t)status.st_mtim.tv_sec * TD_NS_PER_SECOND + status.st_mtim.tv_nsec);
+	source->mtime = td_timespec_ns(status.st_mtim);
 }
 
 struct td_error *td_source_identify(int fd, struct td_source *source)

@@ -30,7 +30,7 @@ struct td_error *td_sql_open(const char *path, int flags, const char *vfs, sqlit
 		       : NULL;
 }
 
-static void append_formatted(struct td_buf *sql, const char *format, va_list args)
+void td_sql_vappend(struct td_buf *sql, const char *format, va_list args)
 {
 	char *text = sqlite3_vmprintf(format, args);
 	if (text)
@@ -45,14 +45,14 @@ static void append_formatted(struct td_buf *sql, const char *format, va_list arg
 	td_scoped(buf) struct td_buf sql = { 0 }; \
 	va_list args;                             \
 	va_start(args, format);                   \
-	append_formatted(&sql, format, args);     \
+	td_sql_vappend(&sql, format, args);       \
 	va_end(args)
 
 void td_sql_append(struct td_buf *sql, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
-	append_formatted(sql, format, args);
+	td_sql_vappend(sql, format, args);
 	va_end(args);
 }
 

@@ -46,6 +46,7 @@ struct td_error *td_sql_integer(sqlite3 *sqlite, int64_t *integer, const char *f
 struct td_error *td_sql_text(sqlite3 *sqlite, struct td_buf *text, const char *format, ...);
 /** Append to SQL that is being built. */
 void td_sql_append(struct td_buf *sql, const char *format, ...);
+void td_sql_vappend(struct td_buf *sql, const char *format, va_list args);
 
 /** A column of the current row; text and blobs last until the next step. */
 struct td_value td_sql_value(sqlite3_stmt *stmt, int column);

@@ -25,14 +25,7 @@ static struct td_error *add_ranges(td_die_ranges *ranges, Dwarf_Die *source, con
 
 static Dwarf_Die *find_die(const td_die_ranges *ranges, uint64_t addr)
 {
-	size_t low = 0, high = ranges->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (ranges->at[middle].start <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = td_vec_bisect(range, ranges, range->start <= addr);
 	return low && addr < ranges->at[low - 1].end ? &ranges->at[low - 1].die : NULL;
 }
 

@@ -157,14 +157,7 @@ void td_kallsyms_free(struct td_kallsyms *table)
 
 const struct td_ksym *td_kallsyms_find(const struct td_kallsyms *table, uint64_t addr)
 {
-	size_t low = 0, high = table->symbols.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (table->symbols.at[middle].addr <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = td_vec_bisect(symbol, &table->symbols, symbol->addr <= addr);
 	if (!low)
 		return NULL;
 	const struct td_ksym *symbol = &table->symbols.at[low - 1];

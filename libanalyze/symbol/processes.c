@@ -120,14 +120,7 @@ struct td_error *td_symbols_read_processes(struct td_symbols *symbols)
 
 const struct td_mapping *td_process_mapping(const struct td_process *process, uint64_t addr, int64_t ts)
 {
-	size_t low = 0, high = process ? process->maps.count : 0;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (process->maps.at[middle].start <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = process ? td_vec_bisect(map, &process->maps, map->start <= addr) : 0;
 	const struct td_mapping *found = NULL;
 	while (low-- && process->regions[low].reach > addr) {
 		const struct td_mapping *mapping = &process->maps.at[low];

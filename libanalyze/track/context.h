@@ -15,17 +15,12 @@ enum td_context {
 /** What the CPU was doing, by common_flags. */
 static inline enum td_context td_record_context(const struct td_record *record)
 {
-	enum {
-		HARDIRQ_FLAG = 0x08,
-		SOFTIRQ_FLAG = 0x10,
-		NMI_FLAG = 0x40
-	};
 	int64_t flags = td_field_number(record->type->flags, record, TD_UNKNOWN);
 	if (flags == TD_UNKNOWN)
 		return TD_CONTEXT_UNKNOWN;
-	if (flags & NMI_FLAG)
+	if (flags & TD_FLAG_NMI)
 		return TD_CONTEXT_NMI;
-	if (flags & HARDIRQ_FLAG)
+	if (flags & TD_FLAG_HARDIRQ)
 		return TD_CONTEXT_IRQ;
-	return flags & SOFTIRQ_FLAG ? TD_CONTEXT_SOFTIRQ : TD_CONTEXT_TASK;
+	return flags & TD_FLAG_SOFTIRQ ? TD_CONTEXT_SOFTIRQ : TD_CONTEXT_TASK;
 }

@@ -18,8 +18,6 @@
 #include "read/dat/codec.h"
 #include "read/source.h"
 
-#define TD_DAT_MAGIC "\x17\x08\x44tracing"
-
 /** The ids of options, and of the sections that some of them point at. */
 enum td_dat_id {
 	TD_DAT_OPTIONS, // as an option, it ends the list

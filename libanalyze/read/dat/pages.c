@@ -230,14 +230,7 @@ void td_pages_skip_towards(struct td_pages *pages, uint64_t position)
 		pages->offset += pages->position;
 		return;
 	}
-	size_t low = 0, high = extent->chunks.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (extent->chunks.at[middle].position <= page)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = td_vec_bisect(chunk, &extent->chunks, chunk->position <= page);
 	if (low) {
 		const struct td_dat_chunk *chunk = &extent->chunks.at[low - 1];
 		pages->offset = chunk->offset;

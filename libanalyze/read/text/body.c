@@ -1,9 +1,8 @@
 #include "read/text/body.h"
 
-#include "format/event.h"
+#include "format/task_state.h"
 
 enum {
-	COMM_LENGTH = 15,
 	SYSCALL_ARGUMENTS = 6,
 };
 
@@ -176,6 +175,6 @@ bool td_body_continues(const struct td_body *body, struct td_chars line)
 	struct td_chars name = last->name;
 	size_t size = td_chars_size(last->text) + 1 + td_chars_size(td_chars_take_until(&line, " "));
 	if (td_chars_take_last(&name, "comm"))
-		return size <= COMM_LENGTH && td_chars_find(line, "=");
+		return size <= TD_COMM_LENGTH && td_chars_find(line, "=");
 	return body->is_unexpected && td_chars_are(last->name, TD_TEXT_FIELD);
 }

@@ -4,7 +4,6 @@
 #include "read/text/text.h"
 
 enum {
-	NS_PER_US = 1000,
 	INDENT = 2,
 	DEEPEST = 1024,
 };
@@ -20,7 +19,7 @@ static int64_t take_duration(struct td_chars *columns)
 		rest.at++;
 	td_chars_skip_blanks(&rest);
 	int64_t dur;
-	if (!td_decimal_read(&rest.at, rest.end, NS_PER_US, &dur) || !td_chars_take(&rest, " us"))
+	if (!td_decimal_read(&rest.at, rest.end, TD_NS_PER_US, &dur) || !td_chars_take(&rest, " us"))
 		dur = TD_UNKNOWN;
 	td_chars_skip_blanks(&rest);
 	if (!td_chars_take(&rest, "|"))

@@ -1,43 +1,35 @@
 #include "read/text/head.h"
 
 #include "base/times.h"
+#include "format/event.h"
 #include "format/limits.h"
 #include "read/dat/clock.h"
 
 enum {
-	NS_PER_US = 1000,
 	FEWEST_FLAGS = 3,
 	MOST_FLAGS = 16,
 	MAINLINE_FLAGS = 5, // real-time kernels add a column for lazy preemption, third from the left
 	WIDEST_TASK = 320, // with an instance's name, or the long names that Android puts in
 };
 
-/* The kernel's TRACE_FLAG_ bits. */
-enum {
-	IRQS_OFF = 0x01,
-	LAZY = 0x02,
-	NEED_RESCHED = 0x04,
-	HARDIRQ = 0x08,
-	SOFTIRQ = 0x10,
-	PREEMPT_RESCHED = 0x20,
-	NMI = 0x40,
-	BH_OFF = 0x80,
-};
-
 static const uint8_t irq_flags[UINT8_MAX + 1] = {
-	['d'] = IRQS_OFF, ['b'] = BH_OFF, ['D'] = IRQS_OFF | BH_OFF
+	['d'] = TD_FLAG_IRQS_OFF, ['b'] = TD_FLAG_BH_OFF, ['D'] = TD_FLAG_IRQS_OFF | TD_FLAG_BH_OFF
 };
 static const uint8_t resched_flags[UINT8_MAX + 1] = {
-	['n'] = NEED_RESCHED,
-	['p'] = PREEMPT_RESCHED,
-	['l'] = LAZY,
-	['N'] = NEED_RESCHED | PREEMPT_RESCHED,
-	['L'] = LAZY | PREEMPT_RESCHED,
-	['b'] = LAZY | NEED_RESCHED,
-	['B'] = LAZY | NEED_RESCHED | PREEMPT_RESCHED,
+	['n'] = TD_FLAG_NEED_RESCHED,
+	['p'] = TD_FLAG_PREEMPT_RESCHED,
+	['l'] = TD_FLAG_LAZY,
+	['N'] = TD_FLAG_NEED_RESCHED | TD_FLAG_PREEMPT_RESCHED,
+	['L'] = TD_FLAG_LAZY | TD_FLAG_PREEMPT_RESCHED,
+	['b'] = TD_FLAG_LAZY | TD_FLAG_NEED_RESCHED,
+	['B'] = TD_FLAG_LAZY | TD_FLAG_NEED_RESCHED | TD_FLAG_PREEMPT_RESCHED,
 };
 static const uint8_t context_flags[UINT8_MAX + 1] = {
-	['h'] = HARDIRQ, ['s'] = SOFTIRQ, ['H'] = HARDIRQ | SOFTIRQ, ['z'] = NMI, ['Z'] = NMI | HARDIRQ,
+	['h'] = TD_FLAG_HARDIRQ,
+	['s'] = TD_FLAG_SOFTIRQ,
+	['H'] = TD_FLAG_HARDIRQ | TD_FLAG_SOFTIRQ,
+	['z'] = TD_FLAG_NMI,
+	['Z'] = TD_FLAG_NMI | TD_FLAG_HARDIRQ,
 };
 
 static int32_t depth_at(struct td_chars flags, size_t column)
@@ -87,7 +79,7 @@ static bool take_time(struct td_chars *line, struct td_head *head)
 		return false;
 	head->resolution = 1;
 	if (td_chars_take(&rest, "us") || td_chars_take(&rest, " us")) {
-		head->resolution = unit = NS_PER_US;
+		head->resolution = unit = TD_NS_PER_US;
 	} else if (td_chars_take(&rest, ".")) {
 		head->resolution = unit = TD_NS_PER_SECOND;
 		for (; rest.at < rest.end && td_is_digit(*rest.at) && head->resolution > 1; rest.at++) {

@@ -207,7 +207,7 @@ struct td_error *td_text_trace_open(struct td_trace *trace, int fd)
 	td_scratch_init(&text->scratch, td_temporary_folder());
 	text->is_embedded = trace->info.source_format;
 	trace->source = &text->source;
-	trace->catalog.abi = (struct td_abi){ sizeof(uint64_t), __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ };
+	trace->catalog.abi = (struct td_abi){ sizeof(uint64_t), TD_HOST_IS_BIG_ENDIAN };
 
 	td_scoped(fd) int copy = -1;
 	uint32_t top;

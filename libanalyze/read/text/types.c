@@ -1,7 +1,5 @@
 #include "read/text/types.h"
 
-#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
-
 static const char *const common_fields[] = { TD_FLAGS_FIELD, TD_PREEMPT_COUNT_FIELD };
 
 static struct td_error *add_type(struct td_text_types *types, const struct td_string *name,
@@ -91,7 +89,7 @@ static struct td_field field_of(const struct td_text_type *type, const struct td
 		.declared_type = declared_type_of(column),
 		.offset = TD_SLOTS_START + slot * TD_SLOT_SIZE + 1,
 		.size = sizeof(int64_t),
-		.big_endian = HOST_IS_BIG_ENDIAN,
+		.big_endian = TD_HOST_IS_BIG_ENDIAN,
 		.is_optional = column->count < type->count,
 	};
 	if (column->has_text) {
@@ -121,7 +119,7 @@ static const struct td_field pid_field = {
 	.element_size = 4,
 	.value_size = 4,
 	.is_signed = true,
-	.big_endian = HOST_IS_BIG_ENDIAN,
+	.big_endian = TD_HOST_IS_BIG_ENDIAN,
 };
 
 static struct td_error *settle(struct td_text_type *type, struct td_trace *trace)

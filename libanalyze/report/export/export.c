@@ -118,7 +118,7 @@ struct td_error *td_export(struct td_db *db, const struct td_export_options *opt
 static bool is_same_file(const struct stat *file, const char *path)
 {
 	struct stat other;
-	return stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+	return stat(path, &other) == 0 && td_same_file(&other, file);
 }
 
 static struct td_error *refuse_to_destroy(struct td_db *db, const char *path)

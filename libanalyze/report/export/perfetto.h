@@ -11,6 +11,11 @@
 #include "report/export/perfetto_fields.h"
 #include "report/export/protobuf.h"
 
+/** SQL for a thread's name at the end of the interval s, which is joined to its thread. */
+#define TD_COMM_AT_END                                                   \
+	"coalesce((SELECT comm FROM thread_name n WHERE n.utid = s.utid" \
+	" AND n.ts <= coalesce(s.ts + s.dur, n.ts) ORDER BY n.ts DESC), comm)"
+
 struct td_perfetto {
 	struct td_db *db;
 	const struct td_export_job *job;

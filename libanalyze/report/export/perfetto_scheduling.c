@@ -145,8 +145,7 @@ static struct td_error *write_cpu(struct td_perfetto *perfetto, int64_t cpu)
 	td_scoped(stmt) sqlite3_stmt *rows = NULL;
 	TD_TRY(td_perfetto_select(
 		perfetto,
-		"SELECT ts, dur, pid, coalesce((SELECT comm FROM thread_name n WHERE n.utid = s.utid"
-		" AND n.ts <= coalesce(s.ts + s.dur, n.ts) ORDER BY n.ts DESC), comm), coalesce(priority, 120),"
+		"SELECT ts, dur, pid, " TD_COMM_AT_END ", coalesce(priority, 120),"
 		" end_state, iif(quality = 'cut', coalesce((SELECT min(max(coalesce(start_ts, 0), s.ts)) FROM lost l"
 		" WHERE l.cpu = s.cpu AND l.buffer_id = s.buffer_id AND coalesce(l.end_ts > s.ts, 1)), ts), NULL)"
 		" FROM sched_slice s CROSS JOIN thread USING (utid) WHERE cpu = ?1"

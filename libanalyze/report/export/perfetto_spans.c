@@ -168,8 +168,7 @@ static struct td_error *write_kind(struct td_perfetto *perfetto, const char *kin
 		.ts = "ts",
 		.dur = "dur",
 		.pid = "pid",
-		.comm = "coalesce((SELECT comm FROM thread_name n WHERE n.utid = s.utid"
-			" AND n.ts <= coalesce(s.ts + s.dur, n.ts) ORDER BY n.ts DESC), comm)",
+		.comm = TD_COMM_AT_END,
 		.cpu = "cpu",
 		.buffer_id = "buffer_id",
 	};

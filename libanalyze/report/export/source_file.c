@@ -1,6 +1,7 @@
 #include "report/export/source_file.h"
 
 #include "base/text.h"
+#include "read/trace.h"
 #include "store/source.h"
 
 #include <fcntl.h>
@@ -32,11 +33,10 @@ struct td_error *td_source_file_path(struct td_db *db, struct td_buf *path)
 
 bool td_is_trace_dat(const char *path)
 {
-	static const char magic[] = "\x17\x08\x44tracing";
-	char start[sizeof(magic) - 1];
+	char start[sizeof(TD_DAT_MAGIC) - 1];
 	td_scoped(fd) int fd = open_without_waiting(path);
 	return fd >= 0 && pread(fd, start, sizeof(start), 0) == sizeof(start) &&
-	       memcmp(start, magic, sizeof(start)) == 0;
+	       memcmp(start, TD_DAT_MAGIC, sizeof(start)) == 0;
 }
 
 struct td_error *td_source_file_check(struct td_db *db, const char *path)
