@@ -61,13 +61,13 @@ static enum neighbour judge_neighbour(const char *trace, const char *beside)
 	return may_replace(beside) ? NEIGHBOUR_REPLACEABLE : NEIGHBOUR_PRECIOUS;
 }
 
-static struct td_error *import_to(const char *trace, const char *output,
+static struct td_error *import_to(const char *trace, const char *output, bool temporary,
 				  const struct td_open_options *options)
 {
 	return td_import_quietly(trace,
 				 &TD_OPTIONS(td_import_options, .output = output, .jobs = options->jobs,
 					     .observer = options->observer),
-				 options->temporary);
+				 temporary);
 }
 
 static struct td_error *open_temporary(const char *trace, const struct td_open_options *options,
@@ -76,7 +76,7 @@ static struct td_error *open_temporary(const char *trace, const struct td_open_o
 	td_scoped(buf) struct td_buf path = { 0 };
 	td_buf_printf(&path, "%s/tdtools-%016" PRIx64 ".db", td_temporary_folder(), td_unique_number());
 	TD_TRY(td_buf_check(&path));
-	TD_TRY(import_to(trace, path.data, options));
+	TD_TRY(import_to(trace, path.data, true, options));
 	struct td_error *error = td_db_open_file(path.data, trace, options, db);
 	if (error)
 		unlink(path.data);
@@ -102,7 +102,7 @@ static struct td_error *open_trace(const char *trace, const struct td_open_optio
 	if (neighbour == NEIGHBOUR_PRECIOUS)
 		return open_temporary(trace, options, db);
 	if (neighbour == NEIGHBOUR_REPLACEABLE)
-		TD_TRY(import_to(trace, beside, options));
+		TD_TRY(import_to(trace, beside, false, options));
 	return td_db_open_file(beside, trace, options, db);
 }
 
