@@ -24,7 +24,7 @@ TD_API struct td_error *td_export_check(const struct td_export_options *options)
 
 /** What was left out goes to the database's observer. A binary format is not written to a terminal. */
 TD_API struct td_error *td_export(struct td_db *db, const struct td_export_options *options, FILE *out);
-/** The file appears whole, or not at all, and never in the place of a trace or a database. */
+/** The file appears whole, or not at all, and never replaces its input, a trace.dat or a database. */
 TD_API struct td_error *td_export_save(struct td_db *db, const struct td_export_options *options,
 				       const char *path);
 
