@@ -3,10 +3,11 @@
 # pkg-config module=Debian package
 MODULES := sqlite3=libsqlite3-dev libtraceevent=libtraceevent-dev libtracecmd=libtracecmd-dev \
 	libzstd=libzstd-dev zlib=zlib1g-dev libdw=libdw-dev libelf=libelf-dev libseccomp=libseccomp-dev \
-	libedit=libedit-dev jansson=libjansson-dev yaml-0.1=libyaml-dev libbpf=libbpf-dev
+	libedit=libedit-dev jansson=libjansson-dev yaml-0.1=libyaml-dev libbpf=libbpf-dev \
+	libarchive=libarchive-dev libpcre2-8=libpcre2-dev libmicrohttpd=libmicrohttpd-dev
 module_name = $(firstword $(subst =, ,$1))
 MODULE_NAMES := $(foreach module,$(MODULES),$(call module_name,$(module)))
-LIBRARY_MODULES := $(filter-out libedit libbpf,$(MODULE_NAMES))
+LIBRARY_MODULES := $(filter-out libedit libbpf libmicrohttpd,$(MODULE_NAMES))
 
 ifneq ($(filter-out clean uninstall,$(or $(MAKECMDGOALS),all)),)
 ifeq ($(shell $(PKG_CONFIG) --exists $(MODULE_NAMES) 2>/dev/null && echo found),)
@@ -45,7 +46,8 @@ endef
 
 LIBRARY_SOURCES := $(filter-out libanalyze/record/% libanalyze/extension/%,\
 	$(sort $(wildcard libanalyze/*/*.c libanalyze/*/*/*.c)))
-EMBEDDED := $(sort $(wildcard schemas/*.* schemas/*/*.* libanalyze/*/*.css libanalyze/*/*.js))
+EMBEDDED := $(sort $(wildcard schemas/*.* schemas/*/*.* libanalyze/*/*.css libanalyze/*/*.js \
+	libanalyze/*/page/*.* libanalyze/*/page/*/*.*))
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/obj/embedded.o
 LIBRARY := $(BUILD)/lib/libtdanalyze.a
 SHARED_LIBRARY := $(BUILD)/lib/libtdanalyze.so

@@ -1,7 +1,7 @@
 /* An open batch: its folder, its settings and its list of files. */
 #pragma once
 
-#include "analysis/budget.h"
+#include "analysis/budget/budget.h"
 #include "base/buf.h"
 
 #include <td/batch.h>

@@ -1,5 +1,5 @@
 /* A trace's latency figures, of every kind that it can show, with their histograms. */
-#include "analysis/percentiles.h"
+#include "analysis/latency/percentiles.h"
 #include "base/log_histogram.h"
 #include "batch/analysis.h"
 

@@ -1,7 +1,7 @@
 /* One kind of latency, measured as tdlat does, and the blocks that show it. */
 #pragma once
 
-#include "analysis/latency_request.h"
+#include "analysis/latency/latency_request.h"
 #include "report/report.h"
 
 /** Set the first members, and leave the rest zero. */

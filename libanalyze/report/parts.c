@@ -1,5 +1,5 @@
 /* Pieces that many sections need: commands to show, tables from SQL, and short phrases. */
-#include "analysis/wording.h"
+#include "analysis/why/wording.h"
 #include "render/escape.h"
 #include "report/report.h"
 

@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "analysis/budget.h"
-#include "analysis/finding.h"
-#include "analysis/history.h"
+#include "analysis/budget/budget.h"
+#include "analysis/findings/finding.h"
+#include "analysis/why/history.h"
 #include "render/document.h"
 
 #include <td/units.h>

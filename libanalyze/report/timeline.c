@@ -1,6 +1,6 @@
 #include "report/timeline.h"
 
-#include "analysis/interrupts.h"
+#include "analysis/why/interrupts.h"
 
 #include <inttypes.h>
 

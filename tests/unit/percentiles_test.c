@@ -1,4 +1,4 @@
-#include "analysis/percentiles.h"
+#include "analysis/latency/percentiles.h"
 #include "support/check.h"
 
 static int ascending(const void *a, const void *b)

@@ -1,5 +1,5 @@
 /* The expected values are worked out by hand, or are those of the usual statistical tables. */
-#include "analysis/significance.h"
+#include "analysis/diff/significance.h"
 #include "support/check.h"
 
 #include <math.h>

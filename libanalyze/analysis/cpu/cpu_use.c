@@ -1,0 +1,133 @@
+#include "analysis/cpu/cpu_use.h"
+
+#include "analysis/latency/latency.h"
+
+struct tally {
+	struct td_cpu_use *use;
+	struct td_map cpus, threads; // by number, and by utid
+	size_t column; // where the last slice ended; the next is seldom far
+};
+
+static void td_drop_tally(struct tally *tally)
+{
+	td_map_free(&tally->cpus);
+	td_map_free(&tally->threads);
+}
+
+void td_cpu_use_free(struct td_cpu_use *use)
+{
+	td_vec_free(&use->cpus);
+	td_vec_free(&use->threads);
+	td_arena_free(&use->arena);
+}
+
+int64_t td_cpu_use_column_start(const struct td_cpu_use *use, size_t column)
+{
+	int64_t span = td_time_sub(use->to, use->from), count = use->column_count;
+	return use->from + span / count * (int64_t)column + span % count * (int64_t)column / count;
+}
+
+static struct td_error *charge_thread(struct tally *tally, const struct td_sample *slice, int64_t time)
+{
+	struct td_thread_load *thread = td_map_get(&tally->threads, slice->utid);
+	if (!thread) {
+		thread = td_arena_alloc(&tally->use->arena, sizeof(*thread));
+		TD_TRY(thread ? td_map_put(&tally->threads, slice->utid, thread) : td_error_nomem());
+		*thread = (struct td_thread_load){ slice->utid, slice->pid };
+		TD_TRY(td_vec_push(&tally->use->threads, thread));
+	}
+	thread->time = td_time_add(thread->time, time);
+	thread->slices++;
+	return NULL;
+}
+
+static void charge_columns(struct tally *tally, struct td_cpu_load *cpu, int64_t from, int64_t to, bool busy)
+{
+	const struct td_cpu_use *use = tally->use;
+	if (td_cpu_use_column_start(use, tally->column) > from)
+		tally->column = 0;
+	for (;; tally->column++) {
+		int64_t end = td_max(td_min(td_cpu_use_column_start(use, tally->column + 1), to), from);
+		int64_t time = td_time_sub(end, from);
+		td_load_add(&cpu->columns[tally->column], (struct td_load){ busy ? time : 0, time });
+		if (end == to || tally->column + 1 == use->column_count)
+			return;
+		from = end;
+	}
+}
+
+static struct td_error *count_slice(void *context, const struct td_sample *slice)
+{
+	struct tally *tally = context;
+	struct td_cpu_load *cpu = td_map_get(&tally->cpus, slice->cpu);
+	int64_t from = td_max(slice->ts, tally->use->from);
+	int64_t to = td_min(td_time_add(slice->ts, slice->dur), tally->use->to);
+	if (!cpu || slice->quality == TD_SAMPLE_CUT || to < from)
+		return NULL;
+	bool busy = slice->pid != 0;
+	int64_t time = td_time_sub(to, from);
+	cpu->slices += busy;
+	td_load_add(&cpu->total, (struct td_load){ busy ? time : 0, time });
+	charge_columns(tally, cpu, from, to, busy);
+	return busy ? charge_thread(tally, slice, time) : NULL;
+}
+
+/** Without this, a thread that has a CPU all through the trace would not show at all. */
+static struct td_error *count_opening(struct tally *tally, struct td_history *history, struct td_cpu *cpu,
+				      struct td_cpu_load *load)
+{
+	struct td_slice opening;
+	TD_TRY(td_history_opening(history, cpu, &opening));
+	if (opening.utid == TD_UNKNOWN || opening.cut)
+		return NULL;
+	struct td_who who;
+	TD_TRY(td_history_who(history, opening.utid, opening.end, &who));
+	struct td_sample slice = { .ts = opening.ts,
+				   .dur = td_time_sub(opening.end, opening.ts),
+				   .utid = who.utid,
+				   .pid = who.pid,
+				   .cpu = cpu->number };
+	if (opening.end > tally->use->from && slice.dur)
+		TD_TRY(count_slice(tally, &slice));
+	load->opening_utid = who.utid;
+	load->opening_time = load->total.known;
+	return NULL;
+}
+
+static struct td_error *add_cpu(struct tally *tally, struct td_history *history, struct td_cpu *cpu)
+{
+	struct td_cpu_load *load = td_arena_alloc(&tally->use->arena, sizeof(*load));
+	TD_TRY(load ? td_map_put(&tally->cpus, cpu->number, load) : td_error_nomem());
+	load->number = cpu->number;
+	TD_TRY(td_vec_push(&tally->use->cpus, load));
+	return count_opening(tally, history, cpu, load);
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+	const struct td_thread_load *a = *(struct td_thread_load *const *)left;
+	const struct td_thread_load *b = *(struct td_thread_load *const *)right;
+	return td_compare(b->time, a->time) ?: td_compare(a->utid, b->utid);
+}
+
+struct td_error *td_cpu_use_measure(struct td_history *history, const struct td_scope *scope,
+				    struct td_cpu_use *use)
+{
+	if (scope->buffer_id != TD_UNKNOWN && scope->buffer_id != history->buffer_id)
+		return NULL;
+	td_scoped(tally) struct tally tally = { use };
+	td_vec_each(cpu, &history->cpus)
+		if (td_ranges_hold(&scope->cpus, cpu->number))
+			TD_TRY(add_cpu(&tally, history, cpu));
+
+	const struct td_latency_kind *run;
+	TD_TRY(td_latency_kind_find("run", &run));
+	struct td_latency_kind with_idle = *run;
+	with_idle.condition = NULL;
+	struct td_scope all_threads = { scope->from, scope->to, .cpus = scope->cpus,
+					.buffer_id = scope->buffer_id };
+	struct td_latency_query query = { &with_idle, &all_threads, .unwanted = TD_BY_NAME | TD_BY_PRIORITY };
+	TD_TRY(td_samples_visit(history->db, &query, count_slice, &tally));
+	td_vec_sort(&use->threads, busiest_first);
+	return NULL;
+}

@@ -1,0 +1,172 @@
+/* Handlers that run for long, and interrupts that come so often that they take a CPU over. */
+#include "analysis/findings/finders.h"
+
+#define LONG_SOFTIRQ (5 * TD_MILLISECONDS)
+#define STORM_WINDOW (10 * TD_MILLISECONDS)
+enum {
+	STORM_CALLS = 200, // in a window: 20,000 a second
+	BUSY_STORM_CALLS = 20, // are enough where they take half of the window
+};
+
+struct call {
+	enum td_span_kind kind;
+	const char *name;
+	int64_t cpu, ts, dur, self_dur;
+};
+
+/* Calls of one handler on one CPU. */
+struct burst {
+	int64_t ts, end, calls, time;
+};
+
+struct source {
+	struct call handler; // only its kind, name and CPU
+	struct burst window; // the current one
+	struct burst storm; // the stormy windows just before it
+};
+
+struct sources {
+	struct td_strings keys;
+	TD_VEC(struct source) all; // by the id of their key
+};
+
+static void td_drop_sources(struct sources *sources)
+{
+	td_strings_free(&sources->keys);
+	td_vec_free(&sources->all);
+}
+
+static const char *noun_of(const struct call *call)
+{
+	if (call->kind == TD_SPAN_NMI)
+		return "NMI handler";
+	return call->kind == TD_SPAN_IRQ ? "interrupt" : "soft interrupt";
+}
+
+static struct td_error *tell_on_cpu(const struct td_search *search, struct td_finding *finding, int64_t end,
+				    struct td_words *words)
+{
+	td_put_show_command(&words->command, search->history, finding->ts, end);
+	td_buf_printf(&words->command, " --cpu %" PRId64, finding->cpu);
+	return td_finding_tell(search->findings, finding, words);
+}
+
+static struct td_error *report_long(const struct td_search *search, const struct call *call)
+{
+	const struct td_history *history = search->history;
+	struct td_finding occurrence =
+		td_finding_of(TD_FINDING_LONG_HANDLER, TD_SEVERITY_WARNING, call->ts, call->self_dur);
+	occurrence.cpu = call->cpu;
+	struct td_finding *finding;
+	TD_TRY(td_findings_count(search->findings, &occurrence, call->name, &finding));
+	if (!finding)
+		return NULL;
+	td_scoped(words) struct td_words words = { 0 };
+	int64_t end = td_time_add(call->ts, call->dur);
+	td_buf_printf(&words.text, "The %s %s ran for %s on CPU %" PRId64 ".", noun_of(call), call->name,
+		      td_dur_of(history, call->self_dur), call->cpu);
+	td_buf_printf(&words.evidence,
+		      "It was entered at %s and left at %s; what interrupted it is not counted. In a virtual "
+		      "machine, time that the host took is.",
+		      td_time_of(history, call->ts), td_time_of(history, end));
+	return tell_on_cpu(search, finding, end, &words);
+}
+
+static struct td_error *end_storm(const struct td_search *search, struct source *source)
+{
+	const struct td_history *history = search->history;
+	const struct burst storm = source->storm;
+	source->storm = (struct burst){ 0 };
+	if (!storm.calls)
+		return NULL;
+	int64_t length = td_max(td_time_sub(storm.end, storm.ts), 1);
+	enum td_severity severity = storm.time >= length / 2 ? TD_SEVERITY_CRITICAL : TD_SEVERITY_WARNING;
+	struct td_finding *finding,
+		occurrence = td_finding_of(TD_FINDING_IRQ_STORM, severity, storm.ts, length);
+	occurrence.cpu = source->handler.cpu;
+	TD_TRY(td_findings_count(search->findings, &occurrence, source->handler.name, &finding));
+	if (!finding)
+		return NULL;
+	td_scoped(words) struct td_words words = { 0 };
+	td_buf_printf(&words.text,
+		      "The %s %s ran %s times in %s on CPU %" PRId64 ", and took %s of that time.",
+		      noun_of(&source->handler), source->handler.name, td_count_text(storm.calls).text,
+		      td_dur_of(history, length), finding->cpu, td_share_text(storm.time, length).text);
+	td_buf_printf(&words.evidence, "From %s to %s it came every %s, and ran for %s, on average.",
+		      td_time_of(history, storm.ts), td_time_of(history, storm.end),
+		      td_dur_of(history, length / storm.calls), td_dur_of(history, storm.time / storm.calls));
+	return tell_on_cpu(search, finding, storm.end, &words);
+}
+
+static void add_burst(struct burst *burst, struct burst more)
+{
+	if (!burst->calls)
+		burst->ts = more.ts;
+	burst->end = more.end;
+	burst->calls += more.calls;
+	burst->time = td_time_add(burst->time, more.time);
+}
+
+static struct td_error *end_window(const struct td_search *search, struct source *source)
+{
+	const struct burst window = source->window;
+	source->window = (struct burst){ 0 };
+	bool stormy = window.calls >= STORM_CALLS ||
+		      (window.calls >= BUSY_STORM_CALLS && window.time >= STORM_WINDOW / 2);
+	if (!stormy || td_time_sub(window.ts, source->storm.end) > STORM_WINDOW)
+		TD_TRY(end_storm(search, source));
+	if (stormy)
+		add_burst(&source->storm, window);
+	return NULL;
+}
+
+static struct td_error *add_call(const struct td_search *search, struct sources *sources,
+				 const struct call *call)
+{
+	if (call->self_dur >= (call->kind == TD_SPAN_SOFTIRQ ? LONG_SOFTIRQ : TD_LONG_HANDLER))
+		TD_TRY(report_long(search, call));
+	const int64_t identity[] = { call->kind, call->cpu, (intptr_t)call->name };
+	const struct td_string *key = td_strings_add(&sources->keys, identity, sizeof(identity));
+	if (!key)
+		return td_error_nomem();
+	TD_TRY(td_vec_extend(&sources->all, key->id + 1));
+	struct source *source = &sources->all.at[key->id];
+	source->handler = *call;
+	if (source->window.calls && td_time_sub(call->ts, source->window.ts) >= STORM_WINDOW)
+		TD_TRY(end_window(search, source));
+	add_burst(&source->window,
+		  (struct burst){ call->ts, td_time_add(call->ts, call->dur), 1, call->self_dur });
+	return NULL;
+}
+
+static struct td_error *search_kind(const struct td_search *search, enum td_span_kind kind,
+				    struct sources *sources)
+{
+	sqlite3_stmt *rows;
+	TD_TRY(td_interrupts_select(search->history, kind, search->scope->from, search->scope->to, &rows));
+	struct td_error *error = NULL;
+	while (rows && td_sql_next(rows, &error)) {
+		struct td_interrupt whole;
+		int64_t self_dur;
+		TD_TRY(td_interrupt_read(search->history, rows, kind, &whole, &self_dur));
+		struct call call = {
+			kind, whole.name, whole.cpu, whole.ts, td_time_sub(whole.end, whole.ts), self_dur
+		};
+		if (td_ranges_hold(&search->scope->cpus, call.cpu) &&
+		    td_scope_overlaps(search->scope, call.ts, call.dur))
+			TD_TRY(add_call(search, sources, &call));
+	}
+	return error;
+}
+
+struct td_error *td_find_in_interrupts(const struct td_search *search)
+{
+	td_scoped(sources) struct sources sources = { 0 };
+	for (enum td_span_kind kind = TD_SPAN_NMI; kind <= TD_SPAN_SOFTIRQ; kind++)
+		TD_TRY(search_kind(search, kind, &sources));
+	td_vec_each(source, &sources.all) {
+		TD_TRY(end_window(search, source));
+		TD_TRY(end_storm(search, source));
+	}
+	return NULL;
+}

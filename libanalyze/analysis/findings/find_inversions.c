@@ -1,0 +1,134 @@
+/*
+ * Priority inversion: a real-time thread sleeps until a less urgent one wakes it, and that one is kept from
+ * running by a third, which is also less urgent than the sleeper.
+ */
+#include "analysis/findings/finders.h"
+#include "analysis/why/thread_roles.h"
+
+struct inversion {
+	const struct td_sleep *sleep;
+	const struct td_part *culprit; // the one that took the most
+	int64_t culprit_time, time;
+	const char *place; // the call that it slept in, or NULL
+	bool on_lock;
+};
+
+static bool inverts(const struct td_part *part, int64_t priority)
+{
+	return part->cause == TD_CAUSE_THREAD && part->via && part->priority > priority &&
+	       part->waiter_priority > priority;
+}
+
+static struct td_error *measure(const struct td_explanation *explanation, struct inversion *inversion)
+{
+	const struct td_state *state = &inversion->sleep->state;
+	td_scoped(free) int64_t *times = NULL; // by part
+	size_t first = td_vec_bisect(segment, &explanation->segments, segment->ts < state->ts);
+	for (size_t i = first; i < explanation->segments.count; i++) {
+		const struct td_segment *segment = &explanation->segments.at[i];
+		const struct td_part *part = &explanation->parts.at[segment->part];
+		if (segment->ts >= state->end)
+			break;
+		if (!inverts(part, inversion->sleep->priority))
+			continue;
+		times = times ? times : calloc(explanation->parts.count, sizeof(*times));
+		if (!times)
+			return td_error_nomem();
+		inversion->time += segment->dur;
+		times[segment->part] += segment->dur;
+		if (times[segment->part] > inversion->culprit_time) {
+			inversion->culprit = part;
+			inversion->culprit_time = times[segment->part];
+		}
+	}
+	return NULL;
+}
+
+static struct td_error *find_place(struct td_history *history, int64_t utid, struct inversion *inversion)
+{
+	const struct td_state *state = &inversion->sleep->state;
+	struct td_span lock, syscall;
+	TD_TRY(td_history_span(history, TD_SPAN_LOCK, utid, state->ts, &lock));
+	TD_TRY(td_history_span(history, TD_SPAN_SYSCALL, utid, state->ts, &syscall));
+	const char *place = state->blocked_function ? state->blocked_function : syscall.name;
+	inversion->place = place;
+	inversion->on_lock = lock.ts != TD_UNKNOWN || state->name[0] == 'D' ||
+			     (place && (strstr(place, "futex") || strstr(place, "mutex")));
+	return NULL;
+}
+
+static void put_evidence(struct td_buf *out, const struct td_history *history,
+			 const struct inversion *inversion)
+{
+	const struct td_state *state = &inversion->sleep->state;
+	td_buf_printf(out, "It slept in state %s", state->name);
+	if (inversion->place)
+		td_buf_printf(out, ", in %s,", inversion->place);
+	td_buf_printf(
+		out, " from %s to %s. For %s of that (%s), less urgent threads kept its wakers from running.",
+		td_time_of(history, state->ts), td_time_of(history, state->end),
+		td_dur_of(history, inversion->time),
+		td_share_text(inversion->time, state->end - state->ts).text);
+	td_buf_puts(out, inversion->on_lock
+				 ? " If it waited for a lock, priority inheritance would prevent this."
+				 : " Nothing shows that it waited for a lock: it may have waited for work.");
+}
+
+static struct td_error *report(const struct td_search *search, const struct td_explanation *explanation,
+			       const struct inversion *inversion, enum td_severity severity)
+{
+	const struct td_history *history = search->history;
+	const struct td_state *state = &inversion->sleep->state;
+	const struct td_part *culprit = inversion->culprit;
+	struct td_finding occurrence =
+		td_finding_of(TD_FINDING_PRIORITY_INVERSION, severity, state->ts, inversion->time);
+	td_finding_place(&occurrence, explanation, culprit);
+	struct td_finding *finding;
+	TD_TRY(td_findings_count(search->findings, &occurrence, explanation->comm, &finding));
+	if (!finding)
+		return NULL;
+
+	td_scoped(words) struct td_words words = { 0 };
+	td_buf_printf(&words.text, TD_WHO ", priority ", td_who_of(explanation));
+	td_put_priority(&words.text, inversion->sleep->priority);
+	td_buf_printf(&words.text, ", waited for " TD_WHO ", priority ", td_who_of(culprit->via));
+	td_put_priority(&words.text, culprit->waiter_priority);
+	td_buf_printf(&words.text, ", while " TD_WHO ", priority ", culprit->name, culprit->pid);
+	td_put_priority(&words.text, culprit->priority);
+	td_buf_printf(&words.text, ", kept that thread off CPU %" PRId64 " for %s.", culprit->cpu,
+		      td_dur_of(history, inversion->culprit_time));
+	put_evidence(&words.evidence, history, inversion);
+	td_put_why_command(&words.command, history, explanation->pid, state->ts);
+	return td_finding_tell(search->findings, finding, &words);
+}
+
+/*
+ * A sleep for work looks like one for a lock. So a tenth of the sleep is enough only with a sign of a lock,
+ * or where the call is unknown and the third thread's priority lies between the two; otherwise it takes half.
+ */
+static struct td_error *judge(const struct td_search *search, const struct td_explanation *explanation,
+			      const struct td_sleep *sleep)
+{
+	struct inversion inversion = { .sleep = sleep };
+	TD_TRY(measure(explanation, &inversion));
+	int64_t length = td_time_sub(sleep->state.end, sleep->state.ts);
+	if (!inversion.culprit || inversion.time < length / 10 ||
+	    (!search->history->ticks && inversion.time < TD_SHORTEST_INVERSION))
+		return NULL;
+	TD_TRY(find_place(search->history, explanation->delay.utid, &inversion));
+	bool between = inversion.culprit->priority < inversion.culprit->waiter_priority;
+	if (inversion.time < length / 2 && !inversion.on_lock && (inversion.place || !between))
+		return NULL;
+	return report(search, explanation, &inversion,
+		      inversion.on_lock || between ? TD_SEVERITY_CRITICAL : TD_SEVERITY_WARNING);
+}
+
+struct td_error *td_find_inversions(const struct td_search *search, const struct td_ledger *ledger)
+{
+	const struct td_explanation *explanation = ledger->explanation;
+	td_vec_each(sleep, &ledger->sleeps)
+		if (td_is_urgent(sleep->priority, explanation->comm) && sleep->state.name &&
+		    !td_sleep_is_idle(sleep->state.name, explanation->comm))
+			TD_TRY(judge(search, explanation, sleep));
+	return NULL;
+}

@@ -1,0 +1,73 @@
+/* How a kind of trouble is looked for, in a whole trace or in one explanation. */
+#pragma once
+
+#include "analysis/why/ledger.h"
+#include "analysis/why/wording.h"
+
+#define TD_MICROSECONDS INT64_C(1000)
+#define TD_MILLISECONDS INT64_C(1000000)
+
+/* docs/why.md gives the reason for each limit. */
+#define TD_SHORTEST_INVERSION (100 * TD_MICROSECONDS)
+#define TD_SHORTEST_HOG (5 * TD_MILLISECONDS)
+#define TD_SHORTEST_IDLE_WAIT (2 * TD_MILLISECONDS)
+#define TD_LONG_HANDLER (1 * TD_MILLISECONDS)
+#define TD_LATE_TIMER (1 * TD_MILLISECONDS)
+#define TD_LONG_D_STATE (100 * TD_MILLISECONDS)
+
+struct td_search {
+	struct td_history *history;
+	const struct td_scope *scope;
+	struct td_findings *findings;
+};
+
+/** The words of a finding, while they are written. */
+struct td_words {
+	struct td_buf text, evidence, command;
+};
+
+void td_words_free(struct td_words *words);
+#define td_drop_words td_words_free
+
+/** An occurrence that has no thread and no CPU yet. */
+struct td_finding td_finding_of(enum td_finding_kind kind, enum td_severity severity, int64_t ts,
+				int64_t dur);
+/** Put it on the delayed thread, and on the CPU of @part. */
+void td_finding_place(struct td_finding *occurrence, const struct td_explanation *explanation,
+		      const struct td_part *part);
+/**
+ * Count an occurrence, under the cause that its kind and @culprit make. If it is the worst of them so far,
+ * *@finding is where td_finding_tell() must put its words; otherwise NULL.
+ */
+struct td_error *td_findings_count(struct td_findings *findings, const struct td_finding *occurrence,
+				   const char *culprit, struct td_finding **finding);
+struct td_error *td_finding_tell(struct td_findings *findings, struct td_finding *finding,
+				 struct td_words *words);
+struct td_error *td_findings_note(struct td_findings *findings, const char *format, ...) TD_PRINTF(2, 3);
+/**
+ * Put the gravest first, and keep only a few of each kind. Hogs and idle CPUs that lasted less than
+ * @shortest are dropped. Nothing can be counted after this.
+ */
+struct td_error *td_findings_close(struct td_findings *findings, int64_t shortest);
+
+/* In an explanation whose parts are charged. */
+struct td_error *td_find_inversions(const struct td_search *search, const struct td_ledger *ledger);
+struct td_error *td_find_late_timer(const struct td_search *search, const struct td_ledger *ledger);
+
+/** Real-time hogs and idle CPUs, during @waits. */
+struct td_error *td_find_in_waits(const struct td_search *search, const td_waits *waits);
+/** Storms and long handlers. */
+struct td_error *td_find_in_interrupts(const struct td_search *search);
+/** Count the thread's sleep @state, if it is a long one in D. */
+struct td_error *td_find_long_d_state(const struct td_search *search, int64_t utid,
+				      const struct td_state *state);
+struct td_error *td_find_losses(const struct td_search *search);
+
+/** Charge the parts of @delay, and no more. Free both results even after an error. */
+struct td_error *td_charge_delay(struct td_history *history, const struct td_delay *delay,
+				 struct td_explanation *explanation, struct td_ledger *ledger);
+/** What the trace can and cannot tell of the late timer in @part. */
+struct td_error *td_put_late_timer_reason(struct td_buf *out, const struct td_ledger *ledger,
+					  const struct td_part *part);
+/** Write the headline and the verdict, once the parts are in order and the findings are in. */
+struct td_error *td_write_verdict(const struct td_ledger *ledger);

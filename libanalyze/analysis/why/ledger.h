@@ -1,0 +1,72 @@
+/* An explanation in the making. Time is charged in order and from one cursor, so the parts must add up. */
+#pragma once
+
+#include "analysis/why/explanation.h"
+#include "analysis/why/interrupts.h"
+
+/** A sleep of the delayed thread itself. */
+struct td_sleep {
+	struct td_state state;
+	int64_t priority; // when it next ran
+};
+
+struct td_ledger {
+	struct td_history *history;
+	struct td_explanation *explanation;
+	int64_t at; // all before this is charged
+	td_interrupts interrupts;
+	struct td_map threads; // utid to struct td_who
+	struct td_strings part_keys, link_keys;
+	TD_VEC(const struct td_link *) links; // by the id of their key
+	int64_t runnable; // how long the thread and its wakers waited for a CPU
+	// Of the delayed thread itself:
+	TD_VEC(struct td_sleep) sleeps;
+	td_waits waits;
+	bool guessed_route, inferred; // whether any part rests on an assumption
+};
+
+/** Free @ledger even after an error. */
+struct td_error *td_ledger_start(struct td_history *history, struct td_explanation *explanation,
+				 struct td_ledger *ledger);
+void td_ledger_free(struct td_ledger *ledger);
+#define td_drop_ledger td_ledger_free
+
+/** A thread, under its name at the end of the delay. It lasts as long as the explanation. */
+struct td_error *td_ledger_who(struct td_ledger *ledger, int64_t utid, const struct td_who **who);
+/** The chain @woke, with the thread @utid at its far end. */
+struct td_error *td_ledger_link(struct td_ledger *ledger, const struct td_link *woke, int64_t utid,
+				const struct td_link **link);
+
+/** A part with only its cause, CPU and chain known. */
+struct td_part td_part_of(enum td_cause cause, int64_t cpu, const struct td_link *via);
+/** A part of unknown cause; @reason is static. */
+struct td_part td_part_unknown(const char *reason, int64_t cpu, const struct td_link *via);
+
+/**
+ * Charge the time from the cursor to @until, if there is any, to the part that is @like this one. Its texts
+ * are static or the history's; where it has a utid, the name and pid are filled in.
+ */
+struct td_error *td_ledger_charge(struct td_ledger *ledger, int64_t until, const struct td_part *like);
+/** Put the parts in their final order. */
+struct td_error *td_ledger_close(struct td_ledger *ledger);
+
+/** Charge as @like, except where an interrupt had its CPU or that CPU's events were lost. */
+struct td_error *td_charge_unless_interrupted(struct td_ledger *ledger, int64_t until,
+					      const struct td_part *like);
+/**
+ * Charge to whatever had the CPU of @like, for which the thread @waiter waited. With TD_CAUSE_THREAD, that
+ * is each holder or idleness; with TD_CAUSE_TIMER_LATE, the holders only lend their names.
+ */
+struct td_error *td_charge_holders(struct td_ledger *ledger, int64_t until, int64_t waiter,
+				   const struct td_part *like);
+/** Charge to what the thread was doing or waiting for. @via is its own link, or NULL for the delayed thread.
+ */
+struct td_error *td_charge_life(struct td_ledger *ledger, int64_t until, int64_t utid,
+				const struct td_link *via);
+/** If @wait led to a sample of timerlat, set when its timer was due. */
+struct td_error *td_timerlat_date(struct td_history *history, struct td_wait *wait);
+/** Charge all of a delay of the kind TD_DELAY_TIMERLAT. */
+struct td_error *td_charge_timerlat(struct td_ledger *ledger);
+
+/** The reason of unknown parts that a loss causes. */
+extern const char td_events_lost[];

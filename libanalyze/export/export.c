@@ -1,0 +1,161 @@
+/* The table of formats, and where their output may go. */
+#include "analysis/latency/latency.h"
+#include "base/file.h"
+#include "base/table.h"
+#include "export/formats.h"
+#include "export/source_file.h"
+#include "store/header.h"
+
+#include <sys/stat.h>
+#include <td/counter.h>
+
+enum trait {
+	IS_BINARY = 1 << 0,
+	TAKES_EVENTS = 1 << 1,
+	TAKES_STACKS = 1 << 2,
+	IS_SESSION = 1 << 3,
+};
+
+static struct td_error *write_openmetrics(const struct td_export_job *job)
+{
+	return td_export_openmetrics(job->db, &job->options.selection, job->out);
+}
+
+static struct td_error *write_csit(const struct td_export_job *job)
+{
+	return td_export_csit(job->db, &job->options.selection, job->out);
+}
+
+static const struct format {
+	const char *name, *extension, *summary;
+	struct td_error *(*write)(const struct td_export_job *job);
+	unsigned traits;
+} formats[] = {
+	{ "perfetto", ".pftrace", "Scheduling, spans and counters, for ui.perfetto.dev", td_write_perfetto,
+	  IS_BINARY | TAKES_EVENTS },
+	{ "folded", ".folded", "A line for each stack, for other flame graph tools", td_write_folded,
+	  TAKES_STACKS },
+	{ "flamegraph", ".svg", "A flame graph that needs only a browser", td_write_flamegraph,
+	  TAKES_STACKS },
+	{ "kernelshark", NULL, "A session that is zoomed on a window or a wait", td_write_kernelshark,
+	  IS_SESSION },
+	{ "openmetrics", NULL, "Counters and latency histograms, for Prometheus", write_openmetrics },
+	{ "csit", NULL, "The same, in the dialect of FD.io CSIT's telemetry", write_csit },
+};
+
+struct td_error *td_export_formats(struct td_table **table)
+{
+	static const struct td_column columns[] = { { "format" }, { "extension" }, { "summary" } };
+	td_scoped(table) struct td_table *made = NULL;
+	TD_TRY(td_table_new(columns, td_countof(columns), false, &made));
+	for (const struct format *format = formats; format < formats + td_countof(formats); format++)
+		TD_TRY(td_table_add_row(made, TD_ROW(td_text(format->name), td_text(format->extension),
+						     td_text(format->summary))));
+	*table = td_take(made);
+	return NULL;
+}
+
+static struct td_error *find_format(const char *name, const struct format **found)
+{
+	td_scoped(buf) struct td_buf names = { 0 };
+	for (*found = formats; *found < formats + td_countof(formats); ++*found) {
+		if (name && strcmp((*found)->name, name) == 0)
+			return NULL;
+		td_buf_printf(&names, "%s%s", names.size ? ", " : "", (*found)->name);
+	}
+	if (!name)
+		return td_error_new(TD_E_INVALID, "give a --format: %s", td_buf_text(&names));
+	return td_error_new(TD_E_INVALID, "'%s' is not a format of exports: use one of %s", name,
+			    td_buf_text(&names));
+}
+
+static struct td_error *read_options(const struct td_export_options *given, struct td_export_options *options,
+				     const struct format **format)
+{
+	TD_TRY(td_options_copy(options, sizeof(*options), given));
+	TD_TRY(find_format(options->format, format));
+	const struct {
+		const char *name;
+		bool given;
+		enum trait needs;
+	} extras[] = {
+		{ "--event", options->events, TAKES_EVENTS },
+		{ "--stacks", options->stacks, TAKES_STACKS },
+		{ "--kind", options->kind, IS_SESSION },
+		{ "--trace-file", options->trace_file, IS_SESSION },
+	};
+	for (size_t i = 0; i < td_countof(extras); i++)
+		if (extras[i].given && !((*format)->traits & extras[i].needs))
+			return td_error_new(TD_E_INVALID, "%s does not go with the format %s", extras[i].name,
+					    options->format);
+	const struct td_latency_kind *kind;
+	TD_TRY(options->kind ? td_latency_kind_find(options->kind, &kind) : NULL);
+	return options->stacks ? td_stacks_check(options->stacks) : NULL;
+}
+
+struct td_error *td_export_check(const struct td_export_options *options)
+{
+	struct td_export_options ours;
+	const struct format *format;
+	return read_options(options, &ours, &format);
+}
+
+struct td_error *td_export(struct td_db *db, const struct td_export_options *options, FILE *out)
+{
+	struct td_export_job job = { db, .out = out };
+	const struct format *format;
+	TD_TRY(read_options(options, &job.options, &format));
+	if (format->traits & IS_BINARY && isatty(fileno(out)))
+		return td_error_new(TD_E_INVALID,
+				    "the format %s is binary, and not for a terminal: give -o FILE%s",
+				    format->name, format->extension);
+	struct td_error *error =
+		td_scope_resolve(db, &job.options.selection, &job.scope) ?: format->write(&job);
+	td_scope_free(&job.scope);
+	return td_db_blame(db, error);
+}
+
+static bool is_same_file(const struct stat *file, const char *path)
+{
+	struct stat other;
+	return stat(path, &other) == 0 && td_same_file(&other, file);
+}
+
+static struct td_error *refuse_to_destroy(struct td_db *db, const char *path)
+{
+	struct stat target;
+	if (stat(path, &target) != 0 || !S_ISREG(target.st_mode))
+		return NULL;
+	td_scoped(buf) struct td_buf source = { 0 };
+	TD_TRY(td_source_file_path(db, &source));
+	if (is_same_file(&target, db->name) || is_same_file(&target, td_buf_text(&source)))
+		return td_error_new(TD_E_INVALID, "%s is the input: name another file to write", path);
+	enum td_file_kind kind = td_header_read(path).kind;
+	if (kind == TD_FILE_OUR_DATABASE || kind == TD_FILE_FOREIGN_DATABASE || td_is_trace_dat(path))
+		return td_error_new(TD_E_INVALID, "%s is a trace or a database: name another file to write",
+				    path);
+	return NULL;
+}
+
+struct request {
+	struct td_db *db;
+	const struct td_export_options *options;
+};
+
+static struct td_error *fill_file(void *context, FILE *file)
+{
+	const struct request *request = context;
+	return td_export(request->db, request->options, file);
+}
+
+struct td_error *td_export_save(struct td_db *db, const struct td_export_options *options, const char *path)
+{
+	struct td_export_options ours;
+	const struct format *format;
+	TD_TRY(read_options(options, &ours, &format));
+	TD_TRY(refuse_to_destroy(db, path));
+	TD_TRY(td_file_replace_with(path, fill_file, &(struct request){ db, options }));
+	if (format->traits & IS_SESSION && strcmp(strrchr(path, '.') ?: "", ".json") != 0)
+		td_warn(&db->observer, "%s: KernelShark opens only a session whose name ends in .json", path);
+	return NULL;
+}

@@ -1,0 +1,204 @@
+/* How busy each CPU was over time, and which threads used them. */
+#include "analysis/cpu/cpu_use.h"
+#include "report/report.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+	SPARK_COLUMNS = 40, // divides the number of columns
+	MOST_CELLS = 4000, // of the chart; with more CPUs, it has fewer columns
+	CPUS_IN_SUMMARY = 4,
+};
+
+static struct td_error *draw_lane(struct td_reporter *reporter, const struct td_cpu_use *use,
+				  const struct td_cpu_load *cpu, struct td_chart *chart)
+{
+	const int shade = 5; // percent; neighbours of one shade become one mark
+	unsigned lane = chart->lanes.count;
+	struct td_mark run = { 0 };
+	TD_TRY(td_vec_push(&chart->lanes,
+			   td_document_string(reporter->document, "CPU %" PRId64, cpu->number)));
+	for (size_t i = 0; i < use->column_count; i++) {
+		struct td_load load = cpu->columns[i];
+		struct td_mark mark = { td_cpu_use_column_start(use, i), td_cpu_use_column_start(use, i + 1),
+					50, lane, TD_YELLOW };
+		if (load.known >= td_time_sub(mark.to, mark.from) / 2) {
+			mark.value = ((int)td_load_percent(load) + shade - 1) / shade * shade;
+			mark.color = TD_BLUE;
+		}
+		if (i && run.value == mark.value && run.color == mark.color) {
+			run.to = mark.to;
+			continue;
+		}
+		if (run.value)
+			TD_TRY(td_vec_push(&chart->marks, run));
+		run = mark;
+	}
+	return run.value ? td_vec_push(&chart->marks, run) : NULL;
+}
+
+static struct td_error *add_chart(struct td_reporter *reporter, const struct td_cpu_use *use)
+{
+	td_scoped(chart) struct td_chart *chart = NULL;
+	TD_TRY(td_report_time_chart(reporter, TD_CHART_LANES, &chart));
+	chart->legend[TD_BLUE] = "busy: the stronger the color, the busier";
+	chart->legend[TD_YELLOW] = "not known";
+	td_vec_each(cpu, &use->cpus)
+		TD_TRY(draw_lane(reporter, use, *cpu, chart));
+	const char *text = td_document_string(reporter->document, "Time counts from %s.",
+					      td_time_text(reporter->from, chart->ticks).text);
+	td_document_add(reporter->document, (struct td_block){ TD_BLOCK_CHART, .title = "CPU use over time",
+							       .text = text, .chart = td_take(chart) });
+	return NULL;
+}
+
+static void put_sparkline(const struct td_cpu_use *use, const struct td_cpu_load *cpu, struct td_buf *line)
+{
+	static const char *const levels[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	size_t step = use->column_count / SPARK_COLUMNS;
+	for (size_t first = 0; first < use->column_count; first += step) {
+		struct td_load load = { 0 };
+		for (size_t i = first; i < first + step; i++)
+			td_load_add(&load, cpu->columns[i]);
+		int64_t width = td_time_sub(td_cpu_use_column_start(use, first + step),
+					    td_cpu_use_column_start(use, first));
+		size_t highest = td_countof(levels) - 1;
+		long level = lround(td_load_percent(load) / 100 * highest);
+		td_buf_puts(line, load.known < width / 2 ? "·" : levels[level]);
+	}
+}
+
+/** SQL that gives @columns, where "time" is each slice's part of the window. */
+static const char *command_for(struct td_reporter *reporter, const struct td_cpu_use *use,
+			       const char *columns, const char *rest)
+{
+	td_scoped(buf) struct td_buf sql = { 0 };
+	td_sql_append(
+		&sql,
+		"SELECT %s FROM (SELECT cpu, utid, min(coalesce(ts + dur, %lld), %lld) - max(ts, %lld) AS time"
+		" FROM sched_slice WHERE quality <> 'cut'",
+		columns, use->to, use->to, use->from);
+	td_scope_where(&reporter->scope, &(struct td_scope_columns){ .cpu = "cpu", .buffer_id = "buffer_id" },
+		       &sql);
+	const char *separator = " UNION ALL /* before each first switch */ VALUES ";
+	td_vec_each(each, &use->cpus) {
+		const struct td_cpu_load *cpu = *each;
+		if (!cpu->opening_time)
+			continue;
+		td_sql_append(&sql, "%s(%lld, %lld, %lld)", separator, cpu->number, cpu->opening_utid,
+			      cpu->opening_time);
+		separator = ", ";
+	}
+	td_buf_printf(&sql, ") JOIN thread USING (utid) WHERE time >= 0%s", rest);
+	reporter->document->failed |= sql.failed;
+	return td_report_sql_command(reporter, td_buf_text(&sql));
+}
+
+static struct td_error *add_cpu_table(struct td_reporter *reporter, const struct td_cpu_use *use)
+{
+	static const struct td_column columns[] = {
+		{ "cpu" },	 { "busy", TD_COLUMN_PERCENT }, { "known", TD_COLUMN_DURATION }, { "slices" },
+		{ "over_time" },
+	};
+	td_scoped(table) struct td_table *table = NULL;
+	TD_TRY(td_table_new(columns, td_countof(columns), reporter->history->ticks, &table));
+	td_vec_each(each, &use->cpus) {
+		const struct td_cpu_load *cpu = *each;
+		td_scoped(buf) struct td_buf line = { 0 };
+		put_sparkline(use, cpu, &line);
+		TD_TRY(td_buf_check(&line));
+		TD_TRY(td_table_add_row(
+			table,
+			TD_ROW(td_integer(cpu->number),
+			       cpu->total.known ? td_real(td_load_percent(cpu->total)) : td_null(),
+			       td_integer(cpu->total.known), td_integer(cpu->slices), td_text(line.data))));
+	}
+	TD_TRY(td_table_add_note(
+		table, "Busy is the share of the known time in which a thread other than idle had the "
+		       "CPU. Interrupts count with the thread that they interrupted."));
+	const char *command = command_for(
+		reporter, use,
+		"cpu, 100.0 * sum(time * NOT is_idle) / sum(time) AS busy, sum(time) AS known, sum(NOT is_idle) AS slices",
+		" GROUP BY cpu");
+	td_document_add(
+		reporter->document,
+		(struct td_block){ TD_BLOCK_TABLE, .key = "by_cpu", .title = "By CPU",
+				   .table = td_take(table), .command = command, .collapsed = true,
+				   .summary = use->cpus.count <= CPUS_IN_SUMMARY ? CPUS_IN_SUMMARY : 0 });
+	return NULL;
+}
+
+static struct td_error *add_thread_table(struct td_reporter *reporter, const struct td_cpu_use *use)
+{
+	static const struct td_column columns[] = {
+		{ "pid" },
+		{ "comm" },
+		{ "total", TD_COLUMN_DURATION },
+		{ "of_one_cpu", TD_COLUMN_PERCENT },
+		{ "slices" },
+	};
+	td_scoped(table) struct td_table *table = NULL;
+	TD_TRY(td_table_new(columns, td_countof(columns), reporter->history->ticks, &table));
+	for (size_t i = 0; i < td_min(use->threads.count, reporter->options.rows); i++) {
+		const struct td_thread_load *thread = use->threads.at[i];
+		struct td_who who;
+		TD_TRY(td_history_who(reporter->history, thread->utid, INT64_MAX, &who));
+		double share = td_load_percent(
+			(struct td_load){ thread->time, td_time_sub(reporter->to, reporter->from) });
+		TD_TRY(td_table_add_row(table, TD_ROW(td_integer_if_known(thread->pid), td_text(who.comm),
+						      td_integer(thread->time), td_real(share),
+						      td_integer(thread->slices))));
+	}
+	const char *command = command_for(reporter, use, "pid, comm, sum(time) AS total, count(*) AS slices",
+					  " AND NOT is_idle GROUP BY utid ORDER BY total DESC, utid");
+	td_document_add(reporter->document,
+			(struct td_block){ TD_BLOCK_TABLE, .key = "by_thread", .title = "The busiest threads",
+					   .table = td_take(table), .command = command });
+	return NULL;
+}
+
+static void add_sentence(struct td_reporter *reporter, const struct td_cpu_use *use)
+{
+	struct td_document *document = reporter->document;
+	const struct td_cpu_load *busiest = use->cpus.at[0];
+	double busy = 0, known = 0;
+	td_vec_each(cpu, &use->cpus) {
+		busy += (*cpu)->total.busy;
+		known += (*cpu)->total.known;
+		if (td_load_percent((*cpu)->total) > td_load_percent(busiest->total))
+			busiest = *cpu;
+	}
+	double window = (double)td_time_sub(reporter->to, reporter->from) * use->cpus.count;
+	const char *text =
+		td_document_string(document, "%.0f%% busy; the busiest is CPU %" PRId64 ", at %.0f%%.",
+				   100 * busy / known, busiest->number, td_load_percent(busiest->total));
+	if (known < 0.95 * window)
+		text = td_document_string(document, "%s What ran is known for only %.0f%% of the time.", text,
+					  100 * known / window);
+	td_report_say(reporter, text);
+}
+
+struct td_error *td_report_cpus(struct td_reporter *reporter)
+{
+	td_document_section(reporter->document, "cpus", "CPU use");
+	if (!reporter->history->has_slices) {
+		td_report_lack(reporter, "sched_switch events", "-e sched_switch");
+		return NULL;
+	}
+	size_t columns = reporter->history->cpus.count * TD_LOAD_COLUMNS > MOST_CELLS ? SPARK_COLUMNS
+										      : TD_LOAD_COLUMNS;
+	td_scoped(cpu_use) struct td_cpu_use use = { reporter->from, reporter->to, columns };
+	TD_TRY(td_cpu_use_measure(reporter->history, &reporter->scope, &use));
+	bool known = false;
+	td_vec_each(cpu, &use.cpus)
+		known |= (*cpu)->total.known > 0;
+	if (!known) {
+		td_report_say(reporter, "The trace does not tell what ran here.");
+		return NULL;
+	}
+	add_sentence(reporter, &use);
+	TD_TRY(add_chart(reporter, &use));
+	TD_TRY(add_cpu_table(reporter, &use));
+	return use.threads.count ? add_thread_table(reporter, &use) : NULL;
+}

@@ -1,0 +1,197 @@
+/* How long threads waited for a CPU: real-time threads first. */
+#include "analysis/why/thread_roles.h"
+#include "report/measure.h"
+
+#include <inttypes.h>
+
+enum {
+	COLUMNS = 400, // of the plot over time
+	THREAD_HISTOGRAMS = 3,
+	ROWS_IN_SUMMARY = 4,
+};
+
+struct peak {
+	int64_t ts, dur, pid;
+	const char *comm;
+};
+
+/** What the statistics do not keep of the samples. */
+struct watcher {
+	const struct td_reporter *reporter;
+	struct td_map priorities; // by utid: the best that the thread had
+	struct peak peaks[2][COLUMNS]; // the longest wait in each column: of normal, and of real-time threads
+	struct td_strings texts;
+};
+
+static void free_watcher(struct watcher *watcher)
+{
+	if (watcher) {
+		td_map_free(&watcher->priorities);
+		td_strings_free(&watcher->texts);
+	}
+	free(watcher);
+}
+TD_DEFINE_DROP(watcher, struct watcher, free_watcher)
+
+static struct td_error *note_priority(struct watcher *watcher, const struct td_sample *sample)
+{
+	int64_t *best = td_map_get(&watcher->priorities, sample->utid);
+	if (best) {
+		*best = td_min(*best, sample->priority);
+		return NULL;
+	}
+	best = td_arena_alloc(&watcher->texts.arena, sizeof(*best));
+	if (!best)
+		return td_error_nomem();
+	*best = sample->priority;
+	return td_map_put(&watcher->priorities, sample->utid, best);
+}
+
+static size_t column_of(const struct td_reporter *reporter, int64_t ts)
+{
+	if (ts <= reporter->from)
+		return 0;
+	if (ts >= reporter->to)
+		return COLUMNS - 1;
+	size_t column =
+		(double)td_time_sub(ts, reporter->from) / td_time_sub(reporter->to, reporter->from) * COLUMNS;
+	return td_min(column, COLUMNS - 1);
+}
+
+static struct td_error *watch(void *context, const struct td_sample *sample)
+{
+	struct watcher *watcher = context;
+	if (sample->priority != TD_UNKNOWN)
+		TD_TRY(note_priority(watcher, sample));
+	if (sample->quality == TD_SAMPLE_CUT || sample->open)
+		return NULL;
+	size_t column = column_of(watcher->reporter, sample->ts);
+	struct peak *peak = &watcher->peaks[td_is_urgent(sample->priority, sample->comm)][column];
+	if (sample->dur <= peak->dur)
+		return NULL;
+	*peak = (struct peak){ sample->ts, sample->dur, sample->pid, sample->comm };
+	return td_keep_text(&watcher->texts, &peak->comm);
+}
+
+static bool is_urgent(const struct td_group *group)
+{
+	return td_is_urgent(group->priority, group->comm);
+}
+
+/** A wait that never ended counts for as long as it had lasted, or a starving thread would come last. */
+static int realtime_then_worst(const void *left, const void *right)
+{
+	const struct td_group *a = left, *b = right;
+	return td_compare(is_urgent(b), is_urgent(a))
+		       ?: td_compare(td_max(b->figures.max, b->figures.open_max),
+				     td_max(a->figures.max, a->figures.open_max))
+				  ?: td_compare(a->utid, b->utid);
+}
+
+/** Each class gets its own share of rows: a large machine has enough real-time threads to fill a table. */
+static void rank(struct td_measure *measure, size_t rows)
+{
+	struct td_groups *groups = &measure->request.groups;
+	td_vec_sort(&groups->all, realtime_then_worst);
+	size_t realtime = 0;
+	while (realtime < groups->all.count && is_urgent(&groups->all.at[realtime]))
+		realtime++;
+	size_t shown = td_min(realtime, rows);
+	for (size_t i = realtime; i < td_min(groups->all.count, realtime + rows); i++) {
+		struct td_group other = groups->all.at[i];
+		groups->all.at[i] = groups->all.at[shown];
+		groups->all.at[shown++] = other;
+	}
+	measure->rows = shown;
+}
+
+static struct td_error *measure_waits(struct td_reporter *reporter, const char *kind,
+				      struct td_measure *measure, struct watcher **watcher)
+{
+	*watcher = calloc(1, sizeof(**watcher));
+	if (!*watcher)
+		return td_error_nomem();
+	(*watcher)->reporter = reporter;
+	*measure = (struct td_measure){ kind, "pid", .watch = watch, .watcher = *watcher };
+	TD_TRY(td_measure_run(reporter, measure));
+	td_vec_each(group, &measure->request.groups.all) {
+		const int64_t *best = td_map_get(&(*watcher)->priorities, group->utid);
+		group->priority = best ? *best : TD_UNKNOWN;
+	}
+	return NULL;
+}
+
+static struct td_error *add_plot(struct td_reporter *reporter, const struct watcher *watcher, bool ticks)
+{
+	struct td_document *document = reporter->document;
+	td_scoped(chart) struct td_chart *chart = NULL;
+	TD_TRY(td_report_time_chart(reporter, TD_CHART_POINTS, &chart));
+	chart->legend[TD_BLUE] = "other threads";
+	chart->legend[TD_RED] = "real-time threads";
+	for (size_t realtime = 0; realtime < 2; realtime++) {
+		for (size_t column = 0; column < COLUMNS; column++) {
+			const struct peak *peak = &watcher->peaks[realtime][column];
+			if (!peak->dur)
+				continue;
+			const char *tip = td_document_string(
+				document, "%s (%" PRId64 "): %s at %s", peak->comm ?: "<...>", peak->pid,
+				td_duration_text(peak->dur, ticks).text, td_time_text(peak->ts, ticks).text);
+			TD_TRY(td_vec_push(&chart->marks,
+					   (struct td_mark){ peak->ts, .value = peak->dur,
+							     .color = realtime ? TD_RED : TD_BLUE,
+							     .tip = tip }));
+		}
+	}
+	if (!chart->marks.count)
+		return NULL;
+	const char *text = td_document_string(
+		document, "Each dot is the longest of its color in %s. Time counts from %s.",
+		td_duration_text(td_time_sub(reporter->to, reporter->from) / COLUMNS, ticks).text,
+		td_time_text(reporter->from, ticks).text);
+	td_document_add(document, (struct td_block){ TD_BLOCK_CHART, .title = "Wakeup latency over time",
+						     .text = text, .chart = td_take(chart) });
+	return NULL;
+}
+
+static struct td_error *add_wakeups(struct td_reporter *reporter)
+{
+	td_scoped(watcher) struct watcher *watcher = NULL;
+	td_scoped(measure) struct td_measure measure = { 0 };
+	TD_TRY(measure_waits(reporter, "wakeup", &measure, &watcher));
+	rank(&measure, reporter->wakeup_rows);
+	const struct td_groups *groups = &measure.request.groups;
+	if (!measure.recorded) {
+		td_measure_add_lack(reporter, &measure);
+		return NULL;
+	}
+	td_report_say(reporter, groups->all.count ? "The worst waits after a wakeup, real-time threads first."
+						  : "There is no wakeup to measure.");
+	TD_TRY(td_measure_add_table(reporter, &measure, TD_BY_PRIORITY, ROWS_IN_SUMMARY));
+	TD_TRY(add_plot(reporter, watcher, groups->ticks));
+	TD_TRY(td_measure_add_histogram(reporter, &measure, "Wakeups of all threads", groups->all.at,
+					groups->all.count));
+	for (size_t i = 0; groups->all.count > 1 && i < td_min(groups->all.count, THREAD_HISTOGRAMS); i++) {
+		const char *title = td_document_string(reporter->document, "Wakeups of %s",
+						       td_measure_group_name(reporter, &groups->all.at[i]));
+		TD_TRY(td_measure_add_histogram(reporter, &measure, title, &groups->all.at[i], 1));
+	}
+	return NULL;
+}
+
+static struct td_error *add_preemptions(struct td_reporter *reporter)
+{
+	td_scoped(watcher) struct watcher *watcher = NULL;
+	td_scoped(measure) struct td_measure measure = { 0 };
+	TD_TRY(measure_waits(reporter, "preempt", &measure, &watcher));
+	rank(&measure, reporter->options.rows);
+	if (!measure.recorded)
+		return NULL;
+	return td_measure_add_table(reporter, &measure, TD_BY_PRIORITY, 0);
+}
+
+struct td_error *td_report_latency(struct td_reporter *reporter)
+{
+	td_document_section(reporter->document, "latency", "Latency");
+	TD_TRY(add_wakeups(reporter));
+	return add_preemptions(reporter);
+}

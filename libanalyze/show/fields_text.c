@@ -1,0 +1,62 @@
+#include "show/fields_text.h"
+
+#include "render/cell.h"
+#include "render/escape.h"
+
+#include <inttypes.h>
+
+static bool reads_best_in_hex(const struct td_stored_column *column, int64_t number)
+{
+	return column->encoding == TD_STORED_UINT && (number < 0 || strchr(column->declared_type, '*') ||
+						      strcmp(column->declared_type, "unsigned long") == 0);
+}
+
+void td_put_field_value(struct td_buf *out, const struct td_stored_column *column, struct td_value value)
+{
+	if (value.type == TD_NULL)
+		td_buf_putc(out, '?');
+	else if (value.type == TD_INTEGER && reads_best_in_hex(column, value.integer))
+		td_buf_printf(out, "0x%" PRIx64, (uint64_t)value.integer);
+	else
+		td_cell_for_programs(out, value, TD_COLUMN_PLAIN);
+}
+
+void td_put_fields(struct td_buf *out, const struct td_stored_event *event)
+{
+	for (size_t i = 0; i < event->type->columns.count; i++) {
+		const struct td_stored_column *column = &event->type->columns.at[i];
+		if (i)
+			td_buf_putc(out, ' ');
+		td_buf_puts(out, column->encoding == TD_STORED_STACK ? column->column_name : column->name);
+		td_buf_putc(out, '=');
+		td_put_field_value(out, column, event->values[i]);
+	}
+}
+
+static void put_json_value(struct td_buf *out, enum td_stored_encoding encoding, struct td_value value)
+{
+	td_scoped(buf) struct td_buf text = { 0 };
+	td_cell_for_programs(&text, value, TD_COLUMN_PLAIN);
+	out->failed |= text.failed;
+	if (value.type == TD_NULL)
+		td_buf_puts(out, "null");
+	else if (value.type == TD_INTEGER || value.type == TD_REAL || encoding == TD_STORED_ARRAY ||
+		 encoding == TD_STORED_CPUMASK)
+		td_escape_json_value(out, td_buf_text(&text), text.size);
+	else
+		td_escape_json(out, td_buf_text(&text), text.size);
+}
+
+void td_put_fields_json(struct td_buf *out, const struct td_stored_event *event)
+{
+	td_buf_putc(out, '{');
+	for (size_t i = 0; i < event->type->columns.count; i++) {
+		const struct td_stored_column *column = &event->type->columns.at[i];
+		if (i)
+			td_buf_putc(out, ',');
+		td_escape_json(out, column->column_name, strlen(column->column_name));
+		td_buf_putc(out, ':');
+		put_json_value(out, column->encoding, event->values[i]);
+	}
+	td_buf_putc(out, '}');
+}
