@@ -1,0 +1,58 @@
+/*
+ * The one place in C that knows our tables. A model reads one connection, for one thread at a time. It keeps
+ * its prepared statements, and the text of the rows that it read: equal texts have one address, and last
+ * until the model is closed. In a row, an integer that is NULL is TD_UNKNOWN, and such a text is NULL.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vec.h"
+#include "model/quality.h"
+#include "store/sql.h"
+
+struct td_buffer_row {
+	int64_t buffer_id, clock_id, ts_resolution;
+	const char *name, *clock;
+	bool ticks;
+	int64_t first_ts, last_ts; // of the events that were imported from it; TD_UNKNOWN if none
+};
+
+/** One CPU's stream in one buffer. */
+struct td_cpu_row {
+	int64_t buffer_id, cpu, first_ts, last_ts, events, overrun, dropped;
+};
+
+/** A stretch in which a CPU's events are missing. One that is open at either end reaches its buffer's edge.
+ */
+struct td_gap_row {
+	int64_t buffer_id, cpu, ts, end, count;
+	const char *kind;
+};
+
+struct td_model {
+	sqlite3 *sqlite;
+	TD_VEC(struct td_buffer_row) buffers; // by id
+	TD_VEC(struct td_cpu_row) cpus; // by buffer, then CPU
+	TD_VEC(struct td_gap_row) gaps; // by start
+	// The buffer that scheduling was taken from, or else the first that has events. Never NULL.
+	const struct td_buffer_row *main;
+	int64_t rows_read, searches; // so far, for callers that bound their effort
+
+	struct td_strings texts;
+	struct td_map statements; // see rows.c
+	struct td_long_spans *long_spans; // see spans.c
+};
+
+/** @sqlite has a trace's database, and must outlive the model. */
+struct td_error *td_model_open(sqlite3 *sqlite, struct td_model **model);
+void td_model_close(struct td_model *model);
+TD_DEFINE_DROP(model, struct td_model, td_model_close)
+
+/** NULL if there is none. */
+const struct td_buffer_row *td_model_buffer(const struct td_model *model, int64_t buffer_id);
+/** Whether the times of this buffer compare with those of the main one. */
+bool td_model_on_main_clock(const struct td_model *model, int64_t buffer_id);
+/** Whether the main buffer lacks events of @cpu (TD_UNKNOWN: of any CPU) between @from and @to. */
+bool td_model_has_gap(const struct td_model *model, int64_t cpu, int64_t from, int64_t to);
+/** Whether the connection has this table or view, which a database of an earlier release may lack. */
+struct td_error *td_model_has_table(struct td_model *model, const char *name, bool *found);

@@ -1,0 +1,181 @@
+#include "model/rows.h"
+
+#include <math.h>
+
+struct td_statement {
+	struct td_statement
+		*next; // with the same hash: another text or shape, or a copy for a nested reading
+	const struct td_shape *shape;
+	const struct td_member *members;
+	sqlite3_stmt *stmt;
+	bool in_use;
+	int columns[]; // of each member; -1 if it has none
+};
+
+static struct td_error *match_columns(struct td_statement *statement, size_t member_count)
+{
+	for (size_t i = 0; i < member_count; i++)
+		statement->columns[i] = -1;
+	for (int column = 0; column < sqlite3_column_count(statement->stmt); column++) {
+		const char *name = sqlite3_column_name(statement->stmt, column);
+		if (!name)
+			return td_error_nomem();
+		size_t i = 0;
+		while (i < member_count && strcmp(statement->members[i].name, name) != 0)
+			i++;
+		if (i == member_count)
+			return td_error_new(TD_E_SQL, "the column %s was not expected", name);
+		statement->columns[i] = column;
+	}
+	return NULL;
+}
+
+static void free_statement(struct td_statement *statement)
+{
+	if (statement)
+		sqlite3_finalize(statement->stmt);
+	free(statement);
+}
+
+TD_DEFINE_DROP(statement, struct td_statement, free_statement)
+
+static struct td_error *find_statement(struct td_model *model, const struct td_shape *shape, const char *sql,
+				       struct td_statement **found)
+{
+	uint64_t hash = td_hash_bytes(sql, strlen(sql));
+	struct td_statement *first = td_map_get(&model->statements, hash);
+	for (*found = first; *found; *found = (*found)->next)
+		if (!(*found)->in_use && (*found)->shape == shape &&
+		    strcmp(sqlite3_sql((*found)->stmt), sql) == 0)
+			return NULL;
+	const struct td_member *members = shape->members();
+	size_t count = 0;
+	while (members[count].name)
+		count++;
+	td_scoped(statement) struct td_statement *made = calloc(1, sizeof(*made) + count * sizeof(int));
+	if (!made)
+		return td_error_nomem();
+	*made = (struct td_statement){ .next = first, .shape = shape, .members = members };
+	TD_TRY(td_sql_prepare(model->sqlite, &made->stmt, "%s", sql));
+	TD_TRY(match_columns(made, count));
+	TD_TRY(td_map_put(&model->statements, hash, made));
+	*found = td_take(made);
+	return NULL;
+}
+
+void td_model_forget_statements(struct td_model *model)
+{
+	td_map_each(slot, &model->statements)
+		for (struct td_statement *statement = slot->value, *next; statement; statement = next) {
+			next = statement->next;
+			free_statement(statement);
+		}
+	td_map_free(&model->statements);
+}
+
+struct td_error *td_reading_start(struct td_reading *reading, struct td_model *model,
+				  const struct td_shape *shape, const char *sql,
+				  const struct td_value *values, size_t count)
+{
+	td_reading_end(reading);
+	struct td_statement *statement;
+	TD_TRY(find_statement(model, shape, sql, &statement));
+	*reading = (struct td_reading){ model, statement };
+	statement->in_use = true;
+	model->searches++;
+	return td_sql_bind(statement->stmt, values, count);
+}
+
+void td_reading_end(struct td_reading *reading)
+{
+	if (!reading->statement)
+		return;
+	sqlite3_reset(reading->statement->stmt);
+	reading->statement->in_use = false;
+	reading->statement = NULL;
+}
+
+static bool keep_text(struct td_model *model, sqlite3_value *cell, const char **kept)
+{
+	const unsigned char *text = sqlite3_value_text(cell);
+	const struct td_string *string =
+		text ? td_strings_add(&model->texts, text, sqlite3_value_bytes(cell)) : NULL;
+	*kept = string ? string->text : NULL;
+	return string;
+}
+
+/* @cell is NULL for NULL. False when out of memory. */
+static bool set_member(struct td_model *model, const struct td_member *member, sqlite3_value *cell, void *row)
+{
+	void *at = (char *)row + member->offset;
+	switch (member->type) {
+	case TD_MEMBER_INTEGER:
+		*(int64_t *)at = cell ? sqlite3_value_int64(cell) : TD_UNKNOWN;
+		return true;
+	case TD_MEMBER_REAL:
+		*(double *)at = cell ? sqlite3_value_double(cell) : NAN;
+		return true;
+	case TD_MEMBER_FLAG:
+		*(bool *)at = cell && sqlite3_value_int64(cell);
+		return true;
+	case TD_MEMBER_QUALITY: {
+		const char *text = cell ? (const char *)sqlite3_value_text(cell) : "";
+		*(enum td_quality *)at = td_quality_of(text ? text : "");
+		return text;
+	}
+	default:
+		*(const char **)at = NULL;
+		return !cell || keep_text(model, cell, at);
+	}
+}
+
+bool td_reading_next(struct td_reading *reading, void *row, struct td_error **error)
+{
+	const struct td_statement *statement = reading->statement;
+	if (!statement)
+		return false;
+	if (!td_sql_next(statement->stmt, error)) {
+		td_reading_end(reading);
+		return false;
+	}
+	reading->model->rows_read++;
+	for (size_t i = 0; statement->members[i].name; i++) {
+		int column = statement->columns[i];
+		sqlite3_value *cell = column < 0 ? NULL : sqlite3_column_value(statement->stmt, column);
+		if (cell && sqlite3_value_type(cell) == SQLITE_NULL)
+			cell = NULL;
+		if (!set_member(reading->model, &statement->members[i], cell, row)) {
+			*error = td_error_nomem();
+			return false;
+		}
+	}
+	return true;
+}
+
+struct td_error *td_model_first(struct td_model *model, const struct td_shape *shape, void *row,
+				const char *sql, const struct td_value *values, size_t count)
+{
+	memset(row, 0, shape->size);
+	td_scoped(reading) struct td_reading reading = { 0 };
+	struct td_error *error = td_reading_start(&reading, model, shape, sql, values, count);
+	if (error || !td_reading_next(&reading, row, &error))
+		for (const struct td_member *member = shape->members(); member->name; member++)
+			set_member(model, member, NULL, row);
+	return error;
+}
+
+struct td_error *td_model_append(struct td_model *model, const struct td_shape *shape, void *items,
+				 size_t *used, size_t *capacity, const char *sql,
+				 const struct td_value *values, size_t count)
+{
+	td_scoped(reading) struct td_reading reading = { 0 };
+	TD_TRY(td_reading_start(&reading, model, shape, sql, values, count));
+	for (struct td_error *error = NULL;; ++*used) {
+		if (*used == *capacity)
+			TD_TRY(td_vec_grow(items, capacity, *used + 1, shape->size));
+		char *row = *(char **)items + *used * shape->size;
+		memset(row, 0, shape->size);
+		if (!td_reading_next(&reading, row, &error))
+			return error;
+	}
+}
