@@ -1,6 +1,5 @@
 #include "read/foreign.h"
 
-#include "base/file.h"
 #include "base/scope.h"
 #include "format/event.h"
 
@@ -86,16 +85,13 @@ static bool is_perfetto(struct td_bytes head)
 	return has_binary_bytes((struct td_bytes){ head.data, td_min(head.size, 256) });
 }
 
-struct td_error *td_refuse_foreign(int fd)
+struct td_error *td_refuse_foreign(struct td_bytes head)
 {
-	uint8_t head[4096];
-	size_t size;
-	TD_TRY(td_read_at(fd, head, sizeof(head), 0, &size));
 	for (size_t i = 0; i < td_countof(kinds); i++)
-		if (kinds[i].offset + kinds[i].size <= size &&
-		    memcmp(head + kinds[i].offset, kinds[i].magic, kinds[i].size) == 0)
+		if (kinds[i].offset + kinds[i].size <= head.size &&
+		    memcmp(head.data + kinds[i].offset, kinds[i].magic, kinds[i].size) == 0)
 			return td_error_new(TD_E_UNSUPPORTED, "this is %s", kinds[i].description);
-	if (is_perfetto((struct td_bytes){ head, size }))
+	if (is_perfetto(head))
 		return td_error_new(TD_E_UNSUPPORTED, "this is %s", perfetto);
 	return NULL;
 }

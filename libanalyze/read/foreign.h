@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "format/event.h"
 
-/** An error if the regular file @fd is of such a kind, otherwise NULL. */
-struct td_error *td_refuse_foreign(int fd);
+/** An error if the file that starts with @head is of such a kind, otherwise NULL. */
+struct td_error *td_refuse_foreign(struct td_bytes head);
 /** Always an error. */
 struct td_error *td_refuse_folder(int fd);

@@ -1,9 +1,9 @@
 #include "read/input.h"
 
 #include "base/file.h"
-#include "read/dat/dat.h"
+#include "format/limits.h"
 #include "read/foreign.h"
-#include "read/text/text.h"
+#include "read/formats.h"
 #include "read/unpack.h"
 
 #include <errno.h>
@@ -111,7 +111,7 @@ static struct td_error *open_plain(int named, struct td_input *input)
 		TD_TRY(td_scratch_open(td_temporary_folder(), &input->fd));
 		TD_TRY(spool(named, input->fd));
 	}
-	return unpack_layers(input) ?: td_refuse_foreign(input->fd);
+	return unpack_layers(input);
 }
 
 struct td_error *td_input_open(const char *path, struct td_input *input)
@@ -148,10 +148,6 @@ size_t td_input_head(int fd, void *bytes, size_t size)
 
 bool td_trace_recognised(int fd)
 {
-	char magic[sizeof(TD_DAT_MAGIC) - 1];
-	if (td_input_head(fd, magic, sizeof(magic)) == sizeof(magic) &&
-	    !memcmp(magic, TD_DAT_MAGIC, sizeof(magic)))
-		return true;
-	td_scoped(free) char *head = malloc(COPY_SIZE);
-	return head && td_text_trace_recognise(head, td_input_head(fd, head, COPY_SIZE));
+	td_scoped(free) uint8_t *head = malloc(TD_HEAD_SIZE);
+	return head && td_trace_format_of((struct td_bytes){ head, td_input_head(fd, head, TD_HEAD_SIZE) });
 }

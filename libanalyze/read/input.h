@@ -9,10 +9,7 @@ struct td_input {
 	char *damage; // why the plain file may be incomplete, or NULL
 };
 
-/**
- * "-" is standard input. A kind of file that we know and do not read is refused by name. Errors do not name
- * the file, and leave @input closed.
- */
+/** "-" is standard input. Errors do not name the file, and leave @input closed. */
 struct td_error *td_input_open(const char *path, struct td_input *input);
 /** Fine on one that is closed, or all zeros. */
 void td_input_close(struct td_input *input);

@@ -71,7 +71,7 @@ static struct td_error *start(struct td_trace *trace)
 	td_scoped(merge) struct td_merge *merge = td_alloc_apart(sizeof(*merge));
 	if (!merge)
 		return td_error_nomem();
-	struct td_source *source = trace->source;
+	struct td_trace_source *source = trace->source;
 	TD_TRY(td_vec_extend(&merge->streams, source->stream_count));
 	for (size_t i = 0; i < source->stream_count; i++) {
 		TD_TRY(td_stream_open(source, i, &merge->streams.at[i]));

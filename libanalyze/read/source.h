@@ -28,21 +28,26 @@ struct td_stream_ops {
 	void (*close)(struct td_stream *stream);
 };
 
+#define td_source td_trace_source
+#define td_source_ops td_trace_source_ops
+
 /** Embedded at the start of a source's own struct. */
-struct td_source {
-	const struct td_source_ops *ops;
+struct td_trace_source {
+	const struct td_trace_source_ops *ops;
 	size_t stream_count; // they are numbered in order of buffer, then CPU
 	uint64_t size; // the sum of what the streams will have done at their ends
 };
 
-struct td_source_ops {
+struct td_trace_source_ops {
 	/** A stream before its first event, with record.buffer and record.cpu set. Many may be open. */
-	struct td_error *(*open_stream)(struct td_source *source, size_t index, struct td_stream **stream);
+	struct td_error *(*open_stream)(struct td_trace_source *source, size_t index,
+					struct td_stream **stream);
 	/** May be NULL. */
-	struct td_error *(*kallsyms)(struct td_source *source, struct td_buf *text);
-	void (*close)(struct td_source *source);
+	struct td_error *(*kallsyms)(struct td_trace_source *source, struct td_buf *text);
+	void (*close)(struct td_trace_source *source);
 	/** May be NULL. */
-	struct td_error *(*unread_lines)(struct td_source *source, td_line_visitor *visit, void *context);
+	struct td_error *(*unread_lines)(struct td_trace_source *source, td_line_visitor *visit,
+					 void *context);
 };
 
 struct td_trace {
@@ -53,7 +58,7 @@ struct td_trace {
 	struct td_map names; // of info, by pid
 	struct td_catalog catalog;
 	struct td_damage damage;
-	struct td_source *source;
+	struct td_trace_source *source;
 	struct td_merge *merge;
 	struct td_message_symbols *symbols;
 	struct td_reader *reader; // only if it was opened by td_trace_open()
@@ -68,7 +73,7 @@ struct td_error *td_trace_add_format(struct td_trace *trace, const char *system,
  */
 void td_stream_add_gap(struct td_stream *stream, enum td_gap_kind kind, int64_t count);
 
-struct td_error *td_stream_open(struct td_source *source, size_t index, struct td_stream **stream);
+struct td_error *td_stream_open(struct td_trace_source *source, size_t index, struct td_stream **stream);
 
 static inline void td_stream_close(struct td_stream *stream)
 {

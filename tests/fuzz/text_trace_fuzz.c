@@ -1,5 +1,6 @@
 /* A text trace: its lines, heads and bodies, and the records made from them. */
 #include "fuzz/support.h"
+#include "read/formats.h"
 #include "read/text/text.h"
 
 static struct td_error *check_line(void *last, uint64_t number, struct td_bytes line)
@@ -24,7 +25,7 @@ static void check_record(const struct td_trace *trace, const struct td_record *r
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	td_text_trace_recognise(size ? (const void *)data : "", size);
+	td_trace_format_of((struct td_bytes){ data, size });
 	td_scoped(fd) int fd = file_of(data, size);
 	td_scoped(trace) struct td_trace *trace = NULL;
 	if (!succeeds(td_trace_open(path_of(fd).text, NULL, &trace)))

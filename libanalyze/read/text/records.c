@@ -194,7 +194,7 @@ static void close_stream(struct td_stream *stream)
 	free(self);
 }
 
-struct td_error *td_text_open_stream(struct td_source *source, size_t index, struct td_stream **stream)
+struct td_error *td_text_open_stream(struct td_trace_source *source, size_t index, struct td_stream **stream)
 {
 	static const struct td_stream_ops ops = { .next = next_record, .close = close_stream };
 	const struct td_text_trace *text = (struct td_text_trace *)source;

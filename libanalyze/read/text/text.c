@@ -1,6 +1,7 @@
 #include "read/text/text.h"
 
 #include "base/file.h"
+#include "read/formats.h"
 #include "read/text/lines.h"
 
 #include <inttypes.h>
@@ -156,12 +157,12 @@ static struct td_error *describe(struct td_text_trace *text)
 	return td_text_types_settle(&text->types, trace);
 }
 
-static struct td_error *list_placeholders(struct td_source *source, struct td_buf *kallsyms)
+static struct td_error *list_placeholders(struct td_trace_source *source, struct td_buf *kallsyms)
 {
 	return td_placeholders_list(&((struct td_text_trace *)source)->placeholders, kallsyms);
 }
 
-static struct td_error *visit_unread(struct td_source *source, td_line_visitor *visit, void *context)
+static struct td_error *visit_unread(struct td_trace_source *source, td_line_visitor *visit, void *context)
 {
 	const struct td_text_trace *text = (struct td_text_trace *)source;
 	td_scoped(spool_position) struct td_spool_position position = { 0 };
@@ -176,7 +177,7 @@ static struct td_error *visit_unread(struct td_source *source, td_line_visitor *
 	}
 }
 
-static void close_text(struct td_source *source)
+static void close_text(struct td_trace_source *source)
 {
 	struct td_text_trace *text = (struct td_text_trace *)source;
 	td_graph_free(text);
@@ -196,8 +197,8 @@ static void close_text(struct td_source *source)
 
 struct td_error *td_text_trace_open(struct td_trace *trace, int fd)
 {
-	static const struct td_source_ops ops = { td_text_open_stream, list_placeholders, close_text,
-						  visit_unread };
+	static const struct td_trace_source_ops ops = { td_text_open_stream, list_placeholders, close_text,
+							visit_unread };
 	struct td_text_trace *text = malloc(sizeof(*text));
 	if (!text)
 		return td_error_nomem();
@@ -221,9 +222,10 @@ struct td_error *td_text_trace_open(struct td_trace *trace, int fd)
 	return check_event_count(text) ?: describe(text);
 }
 
-bool td_text_trace_recognise(const void *head, size_t size)
+/* Whether it has an event's line, or a header that announces one. */
+static bool recognise(struct td_bytes head)
 {
-	struct td_chars rest = { head, (const char *)head + size };
+	struct td_chars rest = { (const char *)head.data, (const char *)head.data + head.size };
 	if (td_chars_find(rest,
 			  "<title>Android System Trace</title>")) // its events follow megabytes of script
 		return true;
@@ -234,3 +236,10 @@ bool td_text_trace_recognise(const void *head, size_t size)
 	}
 	return false;
 }
+
+static struct td_error *open_text(struct td_trace *trace)
+{
+	return td_text_trace_open(trace, trace->fd);
+}
+
+const struct td_trace_format td_text_format = { recognise, open_text };

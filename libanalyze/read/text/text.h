@@ -32,7 +32,7 @@ struct td_text_thread {
 };
 
 struct td_text_trace {
-	struct td_source source;
+	struct td_trace_source source;
 	struct td_trace *trace;
 	struct td_text_types types;
 	struct td_placeholders placeholders;
@@ -56,8 +56,6 @@ struct td_text_trace {
 
 /** Make the text at @fd the source of @trace. It is not read again. */
 struct td_error *td_text_trace_open(struct td_trace *trace, int fd);
-/** Whether the start of a file has an event's line, or a header that announces one. */
-bool td_text_trace_recognise(const void *head, size_t size);
 
 /* text.c */
 /** The CPU @number of @instance. Either is added if it is new. */
@@ -103,4 +101,4 @@ void td_graph_free(struct td_text_trace *text);
 struct td_error *td_text_add_event(struct td_text_trace *text, struct td_text_cpu *cpu,
 				   const struct td_head *head, const struct td_body *body);
 struct td_error *td_text_add_gap(struct td_text_trace *text, struct td_text_cpu *cpu, int64_t count);
-struct td_error *td_text_open_stream(struct td_source *source, size_t index, struct td_stream **stream);
+struct td_error *td_text_open_stream(struct td_trace_source *source, size_t index, struct td_stream **stream);
