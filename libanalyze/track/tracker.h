@@ -1,5 +1,7 @@
 /*
- * How a tracker plugs in: one file that defines a struct td_tracker_class, and its row in trackers.c.
+ * core/ dispatches events and tells threads apart. sched/, span/ and power/ hold the trackers, which derive
+ * the tables. How a tracker plugs in: one file that defines a struct td_tracker_class, and its row in
+ *trackers.c.
  *
  *	struct doors {
  *		struct td_tracker base; // always first
@@ -111,6 +113,9 @@ struct td_tracker_class {
 
 	/** Before the first event, while nothing else reads the trace. */
 	struct td_error *(*start)(struct td_tracker *tracker);
+	/** For exactly one tracker: whose @record is, given who the switches put on its CPU. */
+	struct td_error *(*find_current)(struct td_tracker *tracker, const struct td_record *record,
+					 struct td_thread **thread);
 	/** After next->off_cpu has grown. */
 	struct td_error *(*switched)(struct td_tracker *tracker, const struct td_switch *change);
 	/** A gap begins in the stream of @record's buffer and CPU. td_lost_on_cpu() knows it already. */

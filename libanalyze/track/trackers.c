@@ -1,5 +1,5 @@
 /* The table of trackers. Those that tell threads apart come first, so that the others see the result. */
-#include "track/scheduling.h"
+#include "track/sched/scheduling.h"
 #include "track/span/span.h"
 #include "track/symbols.h"
 

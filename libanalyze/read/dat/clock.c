@@ -92,15 +92,8 @@ static uint64_t shift_to_host(const struct td_clock_shift *shift, bool interpola
 	const struct td_clock_sample *samples = shift->samples.at;
 	if (shift->samples.count < 2)
 		return shift->samples.count ? ts + samples->offset : ts;
-	size_t low = 0, high = shift->samples.count - 1;
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-		if (samples[middle].time <= (int64_t)ts)
-			low = middle;
-		else
-			high = middle;
-	}
-	const struct td_clock_sample *from = &samples[low];
+	size_t later = td_vec_bisect(sample, &shift->samples, sample->time <= (int64_t)ts);
+	const struct td_clock_sample *from = &samples[td_min(td_max(later, 1), shift->samples.count - 1) - 1];
 	return (ts * from->scale >> from->fraction_bits) + from->offset + (interpolate ? drift(from, ts) : 0);
 }
 

@@ -1,6 +1,6 @@
 /* Block requests, from their issue to the driver until they complete. Events tell a request only by its
  * place. */
-#include "track/span/names.h"
+#include "track/span/labels.h"
 #include "track/span/span.h"
 
 enum {
@@ -22,7 +22,7 @@ struct place {
 };
 
 struct request {
-	struct td_span span;
+	struct td_open_span span;
 	struct place place;
 	int64_t bytes;
 	bool repeated; // another was issued for its place meanwhile
@@ -32,7 +32,7 @@ struct request {
 struct block {
 	struct td_span_tracker common;
 	struct td_map chains; // by the hash of a place
-	td_name_cache names; // by device and operation
+	td_label_cache names; // by device and operation
 };
 
 /* In rwbs the operation follows an optional F, for a flush before it. A flush itself is F too. */
@@ -64,8 +64,8 @@ static struct td_error *name_of(struct block *block, struct place place, const s
 	if (*name)
 		return NULL;
 	const char *word = words[strchrnul(letters, (int)place.operation) - letters];
-	TD_TRY(td_name_printf(&block->common.base, name, "%u,%u %s", place.device >> MINOR_BITS,
-			      place.device & ((1U << MINOR_BITS) - 1), word));
+	TD_TRY(td_label_printf(&block->common.base, name, "%u,%u %s", place.device >> MINOR_BITS,
+			       place.device & ((1U << MINOR_BITS) - 1), word));
 	return td_map_put(&block->names, key, (void *)*name);
 }
 

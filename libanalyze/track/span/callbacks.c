@@ -1,6 +1,6 @@
 /* Workqueue items and hrtimers: an object, and the function that runs for it. */
 #include "track/context.h"
-#include "track/span/names.h"
+#include "track/span/labels.h"
 #include "track/span/nest.h"
 
 enum {
@@ -14,7 +14,7 @@ enum {
 
 struct callbacks {
 	struct td_span_tracker common;
-	td_name_cache names;
+	td_label_cache names;
 };
 
 /* One callback runs within another only by interrupting it, so the context is part of the key. */
@@ -38,8 +38,8 @@ static struct td_error *on_start(struct td_tracker *tracker, const struct td_vis
 		count++;
 	TD_TRY(td_nest_unwind(tracker, nest, count));
 	const struct td_string *name;
-	TD_TRY(td_name_of_function(tracker, &((struct callbacks *)tracker)->names, visit, FIELD_FUNCTION,
-				   &name));
+	TD_TRY(td_label_of_function(tracker, &((struct callbacks *)tracker)->names, visit, FIELD_FUNCTION,
+				    &name));
 	return td_nest_push(tracker, visit, visit->binding->tag, name, key_of(visit));
 }
 

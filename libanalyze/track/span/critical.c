@@ -2,7 +2,7 @@
  * Stretches with interrupts or preemption disabled. They belong to a CPU: one thread disables, and after a
  * switch another enables. An idle CPU has both disabled but delays nobody, so idle time is left out.
  */
-#include "track/span/names.h"
+#include "track/span/labels.h"
 #include "track/span/span.h"
 #include "track/symbols.h"
 
@@ -20,13 +20,13 @@ enum {
 
 struct critical {
 	struct td_span_tracker common;
-	td_name_cache names;
+	td_label_cache names;
 	bool knows_text_start;
 	uint64_t text_start;
 };
 
 struct section_state {
-	struct td_span span;
+	struct td_open_span span;
 	enum {
 		ENABLED,
 		DISABLED,
@@ -48,7 +48,7 @@ static struct td_error *name_caller(struct critical *critical, const struct td_v
 	struct td_tracker *tracker = &critical->common.base;
 	const struct td_field *field = visit->binding->fields[FIELD_CALLER];
 	if (!field || field->class != TD_CLASS_NUMBER || !strcmp(field->name, "caller"))
-		return td_name_of_function(tracker, &critical->names, visit, FIELD_CALLER, name);
+		return td_label_of_function(tracker, &critical->names, visit, FIELD_CALLER, name);
 	if (!critical->knows_text_start) {
 		const struct td_ksym *stext = td_kallsyms_named(td_tracked_symbols(tracker), "_stext");
 		critical->text_start = stext ? stext->addr : 0;
@@ -56,10 +56,10 @@ static struct td_error *name_caller(struct critical *critical, const struct td_v
 	}
 	int32_t offset = (int32_t)td_visit_number(visit, FIELD_CALLER, 0);
 	if (!critical->text_start)
-		return td_name_printf(tracker, name, "_stext%c0x%x", offset < 0 ? '-' : '+',
-				      offset < 0 ? -(uint32_t)offset : (uint32_t)offset);
-	return td_name_of_address(tracker, &critical->names, critical->text_start + (uint64_t)(int64_t)offset,
-				  name);
+		return td_label_printf(tracker, name, "_stext%c0x%x", offset < 0 ? '-' : '+',
+				       offset < 0 ? -(uint32_t)offset : (uint32_t)offset);
+	return td_label_of_address(tracker, &critical->names,
+				   critical->text_start + (uint64_t)(int64_t)offset, name);
 }
 
 static void begin(struct td_tracker *tracker, const struct td_visit *visit, enum section section,

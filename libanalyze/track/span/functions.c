@@ -1,6 +1,6 @@
 /* Calls that the function_graph tracer saw. Fields are bound by name, which covers every layout. */
 #include "base/times.h"
-#include "track/span/names.h"
+#include "track/span/labels.h"
 #include "track/span/nest.h"
 
 enum {
@@ -13,14 +13,14 @@ enum {
 
 struct functions {
 	struct td_span_tracker common;
-	td_name_cache names;
+	td_label_cache names;
 };
 
 static struct td_error *read_name(struct td_tracker *tracker, const struct td_visit *visit,
 				  const struct td_string **name)
 {
-	return td_name_of_function(tracker, &((struct functions *)tracker)->names, visit, FIELD_FUNCTION,
-				   name);
+	return td_label_of_function(tracker, &((struct functions *)tracker)->names, visit, FIELD_FUNCTION,
+				    name);
 }
 
 static size_t count_outside(const td_nest *nest, int32_t depth)
@@ -70,7 +70,7 @@ static struct td_error *write_without_entry(struct td_tracker *tracker, const st
 		td_nest_top(nest)->self_known = false;
 	if (end->dur == TD_UNKNOWN)
 		return NULL;
-	struct td_span span;
+	struct td_open_span span;
 	td_span_begin(tracker, visit, TD_SPAN_FUNCTION, name, &span);
 	span.ts = td_time_sub(span.ts, end->dur);
 	span.depth = depth;
@@ -97,7 +97,7 @@ static struct td_error *on_return(struct td_tracker *tracker, const struct td_vi
 static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread *thread)
 {
 	const td_nest *nest = td_thread_slot(tracker, thread);
-	const struct td_span *last = td_nest_top(nest);
+	const struct td_open_span *last = td_nest_top(nest);
 	td_vec_each(call, nest)
 		if (thread->end_ts == TD_UNKNOWN && call->name && !strcmp(call->name->text, "do_exit") &&
 		    td_same_clock(tracker, last->buffer, td_switch_buffer(tracker)))

@@ -22,7 +22,7 @@ static uint64_t key_of(const struct td_visit *visit)
 	return (uint64_t)visit->binding->tag << 32 | (uint32_t)td_visit_number(visit, FIELD_NUMBER, 0);
 }
 
-static enum source source_of(const struct td_span *span)
+static enum source source_of(const struct td_open_span *span)
 {
 	return (enum source)(span->key >> 32);
 }
@@ -68,7 +68,7 @@ static struct td_error *enter(struct td_tracker *tracker, const struct td_visit 
 	TD_TRY(td_vec_reserve(nest, nest->count + 1));
 
 	td_interrupt_level_set(tracker, visit->thread, record, nest->count + 1, true);
-	struct td_span *span = &nest->at[nest->count];
+	struct td_open_span *span = &nest->at[nest->count];
 	td_span_begin(tracker, visit, source == FROM_SOFTIRQ ? TD_SPAN_SOFTIRQ : TD_SPAN_IRQ, name, span);
 	span->key = key;
 	td_vec_each(outer, nest)
@@ -95,18 +95,18 @@ static struct td_error *on_exit_interrupt(struct td_tracker *tracker, const stru
 static struct td_error *on_softirq(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	const struct td_string *name;
-	TD_TRY(td_name_of_softirq(tracker, &((struct td_interrupts *)tracker)->softirqs, visit,
-				  td_visit_number(visit, FIELD_NUMBER, -1), &name));
+	TD_TRY(td_label_of_softirq(tracker, &((struct td_interrupts *)tracker)->softirqs, visit,
+				   td_visit_number(visit, FIELD_NUMBER, -1), &name));
 	return enter(tracker, visit, name);
 }
 
 static struct td_error *on_handler(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	const struct td_string *name;
-	TD_TRY(td_name_of_string(tracker, visit, FIELD_NAME, &name));
+	TD_TRY(td_label_of_string(tracker, visit, FIELD_NAME, &name));
 	if (!name)
-		TD_TRY(td_name_printf(tracker, &name, "irq_%" PRId64,
-				      td_visit_number(visit, FIELD_NUMBER, -1)));
+		TD_TRY(td_label_printf(tracker, &name, "irq_%" PRId64,
+				       td_visit_number(visit, FIELD_NUMBER, -1)));
 	return enter(tracker, visit, name);
 }
 
@@ -116,7 +116,7 @@ static struct td_error *on_vector(struct td_tracker *tracker, const struct td_vi
 	const char *event = visit->event->record.type->name;
 	const struct td_string *name = visit->binding->note;
 	if (!name)
-		TD_TRY(td_name_from_bytes(tracker, event, strlen(event) - strlen("_entry"), &name));
+		TD_TRY(td_label_from_bytes(tracker, event, strlen(event) - strlen("_entry"), &name));
 	visit->binding->note = name;
 	return enter(tracker, visit, name);
 }
@@ -126,10 +126,10 @@ static struct td_error *on_vector(struct td_tracker *tracker, const struct td_vi
 static struct td_error *on_ipi(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	const struct td_string *name;
-	TD_TRY(td_name_of_string(tracker, visit, 0, &name));
+	TD_TRY(td_label_of_string(tracker, visit, 0, &name));
 	if (!name)
-		TD_TRY(td_name_printf(tracker, &name, "IPI"));
-	struct td_span *handler = td_nest_top(td_thread_slot(tracker, visit->thread));
+		TD_TRY(td_label_printf(tracker, &name, "IPI"));
+	struct td_open_span *handler = td_nest_top(td_thread_slot(tracker, visit->thread));
 	if (!handler || source_of(handler) != FROM_HANDLER)
 		return enter(tracker, visit, name);
 	handler->name = name;
@@ -150,7 +150,7 @@ static struct td_error *on_gap(struct td_tracker *tracker, const struct td_recor
 {
 	(void)gap;
 	struct td_thread *thread = ((struct td_interrupted_cpu *)td_cpu_slot(tracker, record->cpu))->thread;
-	const struct td_span *open = thread ? td_nest_top(td_thread_slot(tracker, thread)) : NULL;
+	const struct td_open_span *open = thread ? td_nest_top(td_thread_slot(tracker, thread)) : NULL;
 	return open && open->cpu == record->cpu && open->buffer == record->buffer
 		       ? unwind(tracker, thread, record, 0)
 		       : NULL;

@@ -1,12 +1,12 @@
 /* The interrupt tracker's two files: one pairs entries with exits, one reads events that come afterwards. */
 #pragma once
 
-#include "track/span/names.h"
+#include "track/span/labels.h"
 #include "track/span/nest.h"
 
 struct td_interrupts {
 	struct td_span_tracker common;
-	td_name_cache softirqs, handlers;
+	td_label_cache softirqs, handlers;
 	struct td_map paired; // the names of interrupts whose entry was seen, by their address
 	bool nmi_handlers; // whether nmi_handler was seen
 };

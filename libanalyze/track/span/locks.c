@@ -1,5 +1,5 @@
 /* Waits for contended kernel locks. */
-#include "track/span/names.h"
+#include "track/span/labels.h"
 #include "track/span/nest.h"
 
 #include <inttypes.h>
@@ -48,8 +48,8 @@ static struct td_error *on_begin(struct td_tracker *tracker, const struct td_vis
 		TD_TRY(td_nest_unwind(tracker, nest, count - 1));
 	const struct td_string *name;
 	const char *side = flags & WRITE ? ":W" : "";
-	TD_TRY(td_name_printf(tracker, &name, "%s%s 0x%" PRIx64, lock_type(flags), flags & READ ? ":R" : side,
-			      lock));
+	TD_TRY(td_label_printf(tracker, &name, "%s%s 0x%" PRIx64, lock_type(flags),
+			       flags & READ ? ":R" : side, lock));
 	return td_nest_push(tracker, visit, TD_SPAN_LOCK, name, lock);
 }
 

@@ -1,6 +1,6 @@
 /* What programs write to trace_marker as atrace does: "B|tgid|name" begins a span, and "E" ends the
  * innermost. */
-#include "track/span/names.h"
+#include "track/span/labels.h"
 #include "track/span/nest.h"
 
 #include <ctype.h>
@@ -32,7 +32,7 @@ static struct td_error *on_line(struct td_tracker *tracker, const struct td_visi
 	if (!text.data)
 		return NULL;
 	const struct td_string *name;
-	TD_TRY(td_name_from_bytes(tracker, text.data, text.size, &name));
+	TD_TRY(td_label_from_bytes(tracker, text.data, text.size, &name));
 	return td_nest_push(tracker, visit, TD_SPAN_MARKER, name, 0);
 }
 

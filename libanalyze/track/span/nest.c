@@ -20,11 +20,11 @@ struct td_error *td_nest_push(struct td_tracker *tracker, const struct td_visit 
 		TD_TRY(td_nest_unwind(tracker, nest, 0));
 	// A parent's foreign clock stands still during a child, whose whole dur it gets instead.
 	if (nest->count) {
-		struct td_span *parent = td_nest_top(nest);
+		struct td_open_span *parent = td_nest_top(nest);
 		parent->foreign +=
 			td_foreign_clock(tracker, visit->thread, parent->level, visit->event->record.ts);
 	}
-	struct td_span span;
+	struct td_open_span span;
 	td_span_begin(tracker, visit, kind, name, &span);
 	span.key = key;
 	span.depth = (int32_t)nest->count;
@@ -55,8 +55,8 @@ struct td_error *td_nest_pop(struct td_tracker *tracker, size_t count, const str
 		return NULL;
 	td_nest *nest = td_thread_slot(tracker, end->thread);
 	TD_TRY(td_nest_unwind(tracker, nest, count));
-	const struct td_span *span = &nest->at[--nest->count];
-	struct td_span *parent = td_nest_top(nest);
+	const struct td_open_span *span = &nest->at[--nest->count];
+	struct td_open_span *parent = td_nest_top(nest);
 	if (parent)
 		parent->foreign += (uint64_t)td_span_duration(span, end) -
 				   td_foreign_clock(tracker, end->thread, parent->level, end->record->ts);

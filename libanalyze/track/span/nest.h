@@ -3,14 +3,14 @@
 
 #include "track/span/span.h"
 
-typedef TD_VEC(struct td_span) td_nest;
+typedef TD_VEC(struct td_open_span) td_nest;
 
 /** The hooks of a tracker whose thread slot is a td_nest. */
 #define TD_NEST_HOOKS \
 	.thread_size = sizeof(td_nest), .thread_end = td_nest_thread_end, .thread_free = td_nest_free
 
 /** NULL if none is open. */
-static inline struct td_span *td_nest_top(const td_nest *nest)
+static inline struct td_open_span *td_nest_top(const td_nest *nest)
 {
 	return nest->count ? &nest->at[nest->count - 1] : NULL;
 }

@@ -49,11 +49,11 @@ static struct td_error *name_noise(struct td_tracker *tracker, const struct td_v
 				   const struct td_string **name)
 {
 	if (visit->binding->tag == TD_SPAN_NMI)
-		return td_name_printf(tracker, name, "nmi");
+		return td_label_printf(tracker, name, "nmi");
 	if (visit->binding->tag == TD_SPAN_IRQ)
-		return td_name_of_string(tracker, visit, FIELD_NAME, name);
-	return td_name_of_softirq(tracker, &((struct td_interrupts *)tracker)->softirqs, visit,
-				  td_visit_number(visit, FIELD_NAME, -1), name);
+		return td_label_of_string(tracker, visit, FIELD_NAME, name);
+	return td_label_of_softirq(tracker, &((struct td_interrupts *)tracker)->softirqs, visit,
+				   td_visit_number(visit, FIELD_NAME, -1), name);
 }
 
 struct td_error *td_on_noise(struct td_tracker *tracker, const struct td_visit *visit)
@@ -71,7 +71,7 @@ struct td_error *td_on_noise(struct td_tracker *tracker, const struct td_visit *
 				: td_map_get(&interrupts->paired, (uintptr_t)name) != NULL)
 		return NULL; // its own events have made a span of it
 
-	struct td_span span;
+	struct td_open_span span;
 	td_span_begin(tracker, visit, kind, name, &span);
 	span.ts = start_time(tracker, record, noise.start, dur);
 	td_interrupt_time_add(tracker, visit, noise.dur);
@@ -86,8 +86,8 @@ struct td_error *td_on_nmi_handler(struct td_tracker *tracker, const struct td_v
 		return NULL;
 	interrupts->nmi_handlers = true;
 	const struct td_string *name;
-	TD_TRY(td_name_of_function(tracker, &interrupts->handlers, visit, FIELD_HANDLER, &name));
-	struct td_span span;
+	TD_TRY(td_label_of_function(tracker, &interrupts->handlers, visit, FIELD_HANDLER, &name));
+	struct td_open_span span;
 	td_span_begin(tracker, visit, TD_SPAN_NMI, name, &span);
 	span.ts = td_time_sub(span.ts, dur);
 	td_interrupt_time_add(tracker, visit, dur);

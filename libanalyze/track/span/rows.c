@@ -108,11 +108,11 @@ void td_interrupt_time_add(struct td_tracker *tracker, const struct td_visit *vi
 }
 
 void td_span_begin(struct td_tracker *tracker, const struct td_visit *visit, enum td_span_kind kind,
-		   const struct td_string *name, struct td_span *span)
+		   const struct td_string *name, struct td_open_span *span)
 {
 	const struct td_record *record = &visit->event->record;
 	const struct interrupted *interrupted = interrupted_of(tracker, visit->thread);
-	*span = (struct td_span){
+	*span = (struct td_open_span){
 		.ts = record->ts,
 		.id = visit->event->eid,
 		.name = name,
@@ -127,20 +127,21 @@ void td_span_begin(struct td_tracker *tracker, const struct td_visit *visit, enu
 	};
 }
 
-static bool lost_in(const struct td_tracker *tracker, unsigned buffer, const struct td_span *span, int64_t ts)
+static bool lost_in(const struct td_tracker *tracker, unsigned buffer, const struct td_open_span *span,
+		    int64_t ts)
 {
 	if (kinds[span->kind].on_one_cpu)
 		return td_lost_on_cpu(tracker, buffer, span->cpu, span->ts, ts);
 	return td_lost_anywhere(tracker, buffer, span->ts, ts);
 }
 
-bool td_span_is_cut(const struct td_tracker *tracker, const struct td_span *span, int64_t ts)
+bool td_span_is_cut(const struct td_tracker *tracker, const struct td_open_span *span, int64_t ts)
 {
 	return lost_in(tracker, span->buffer, span, ts);
 }
 
-static struct td_error *append(struct td_span_rows *rows, const struct td_span *span, enum td_quality quality,
-			       int64_t dur, int64_t self_dur, int64_t value)
+static struct td_error *append(struct td_span_rows *rows, const struct td_open_span *span,
+			       enum td_quality quality, int64_t dur, int64_t self_dur, int64_t value)
 {
 	if (!td_keeps(&rows->base, span->cpu, span->ts,
 		      dur == TD_UNKNOWN ? TD_UNKNOWN : td_time_add(span->ts, dur)))
@@ -158,14 +159,15 @@ static struct td_error *append(struct td_span_rows *rows, const struct td_span *
 				   td_quality_value(quality), td_integer(span->buffer)));
 }
 
-struct td_error *td_span_write(struct td_tracker *tracker, const struct td_span *span, int64_t dur,
+struct td_error *td_span_write(struct td_tracker *tracker, const struct td_open_span *span, int64_t dur,
 			       int64_t self_dur, int64_t value)
 {
 	bool cut = td_span_is_cut(tracker, span, dur == TD_UNKNOWN ? TD_UNKNOWN : td_time_add(span->ts, dur));
 	return append(rows_of(tracker), span, cut ? TD_CUT : span->quality, dur, self_dur, value);
 }
 
-struct td_error *td_span_leave_open(struct td_tracker *tracker, const struct td_span *span, int64_t value)
+struct td_error *td_span_leave_open(struct td_tracker *tracker, const struct td_open_span *span,
+				    int64_t value)
 {
 	const struct summary *summary = &rows_of(tracker)->summaries[span->kind];
 	if (summary->abandoned && !summary->closed) // the ends of this kind were not recorded
@@ -173,19 +175,19 @@ struct td_error *td_span_leave_open(struct td_tracker *tracker, const struct td_
 	return td_span_write(tracker, span, TD_UNKNOWN, TD_UNKNOWN, value);
 }
 
-struct td_error *td_span_abandon(struct td_tracker *tracker, const struct td_span *span)
+struct td_error *td_span_abandon(struct td_tracker *tracker, const struct td_open_span *span)
 {
 	rows_of(tracker)->summaries[span->kind].abandoned++;
 	return append(rows_of(tracker), span, TD_CUT, TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN);
 }
 
-int64_t td_span_duration(const struct td_span *span, const struct td_span_end *end)
+int64_t td_span_duration(const struct td_open_span *span, const struct td_span_end *end)
 {
 	int64_t dur = end->dur != TD_UNKNOWN ? end->dur : td_time_sub(end->record->ts, span->ts);
 	return td_max(dur, 0);
 }
 
-static int64_t self_duration(const struct td_tracker *tracker, const struct td_span *span,
+static int64_t self_duration(const struct td_tracker *tracker, const struct td_open_span *span,
 			     const struct td_span_end *end, int64_t dur)
 {
 	const struct interrupted *interrupted = interrupted_of(tracker, end->thread);
@@ -200,7 +202,7 @@ static int64_t self_duration(const struct td_tracker *tracker, const struct td_s
 	return foreign >= dur ? 0 : dur - td_max(foreign, 0);
 }
 
-struct td_error *td_span_close(struct td_tracker *tracker, const struct td_span *span,
+struct td_error *td_span_close(struct td_tracker *tracker, const struct td_open_span *span,
 			       const struct td_span_end *end)
 {
 	const struct td_record *record = end->record;

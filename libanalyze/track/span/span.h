@@ -23,7 +23,7 @@ enum {
 	TD_INTERRUPT_LEVELS = 6, // the most interrupts that may be open in one thread
 };
 
-struct td_span {
+struct td_open_span {
 	int64_t ts, id;
 	const struct td_string *name;
 	uint64_t key; // what its end must have too
@@ -68,23 +68,24 @@ static inline struct td_span_end td_span_end_at(const struct td_visit *visit, in
 
 /** Begin @span at the visit's event. */
 void td_span_begin(struct td_tracker *tracker, const struct td_visit *visit, enum td_span_kind kind,
-		   const struct td_string *name, struct td_span *span);
+		   const struct td_string *name, struct td_open_span *span);
 /** Whether events were lost that could be @span's, from its start until @ts (TD_UNKNOWN: for ever). */
-bool td_span_is_cut(const struct td_tracker *tracker, const struct td_span *span, int64_t ts);
+bool td_span_is_cut(const struct td_tracker *tracker, const struct td_open_span *span, int64_t ts);
 
 /** Each of these four writes the row. This one is for a span whose end was seen. */
-struct td_error *td_span_close(struct td_tracker *tracker, const struct td_span *span,
+struct td_error *td_span_close(struct td_tracker *tracker, const struct td_open_span *span,
 			       const struct td_span_end *end);
 /** For a span that is known to be over, though its end is not in the trace: cut, with no dur. */
-struct td_error *td_span_abandon(struct td_tracker *tracker, const struct td_span *span);
+struct td_error *td_span_abandon(struct td_tracker *tracker, const struct td_open_span *span);
 /** For a span that outlasted its thread or the trace: no dur. */
-struct td_error *td_span_leave_open(struct td_tracker *tracker, const struct td_span *span, int64_t value);
+struct td_error *td_span_leave_open(struct td_tracker *tracker, const struct td_open_span *span,
+				    int64_t value);
 /** For a span that one event tells all of. Any of the numbers may be TD_UNKNOWN. */
-struct td_error *td_span_write(struct td_tracker *tracker, const struct td_span *span, int64_t dur,
+struct td_error *td_span_write(struct td_tracker *tracker, const struct td_open_span *span, int64_t dur,
 			       int64_t self_dur, int64_t value);
 
 /** The dur that td_span_close() gives. */
-int64_t td_span_duration(const struct td_span *span, const struct td_span_end *end);
+int64_t td_span_duration(const struct td_open_span *span, const struct td_span_end *end);
 
 /** A clock that runs while @thread is off its CPU, or in more interrupts than @level. It may wrap. */
 uint64_t td_foreign_clock(const struct td_tracker *tracker, struct td_thread *thread, unsigned level,

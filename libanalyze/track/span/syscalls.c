@@ -1,7 +1,7 @@
 /* System calls, from raw_syscalls or from the events of each call. Where a thread has both, the raw ones
  * count. */
 #include "format/syscall_name.h"
-#include "track/span/names.h"
+#include "track/span/labels.h"
 #include "track/span/span.h"
 
 #include <inttypes.h>
@@ -14,11 +14,11 @@ enum {
 struct syscalls {
 	struct td_span_tracker common;
 	uint32_t architecture;
-	td_name_cache names; // by number
+	td_label_cache names; // by number
 };
 
 struct caller {
-	struct td_span call; // no name while the thread is in none
+	struct td_open_span call; // no name while the thread is in none
 	bool raw_entries, raw_exits; // whether it has had such events
 };
 
@@ -27,9 +27,9 @@ static struct td_error *learn_name(struct syscalls *syscalls, int64_t number, co
 	struct td_tracker *tracker = &syscalls->common.base;
 	struct td_syscall_name known = td_syscall_name(syscalls->architecture, number);
 	if (*known.text)
-		TD_TRY(td_name_printf(tracker, name, "%s", known.text));
+		TD_TRY(td_label_printf(tracker, name, "%s", known.text));
 	else
-		TD_TRY(td_name_printf(tracker, name, "syscall_%" PRId64, number));
+		TD_TRY(td_label_printf(tracker, name, "syscall_%" PRId64, number));
 	return td_map_put(&syscalls->names, number, (void *)*name);
 }
 
@@ -53,8 +53,8 @@ static bool returns_as_another(const struct td_string *name)
 	return strstr(name->text, "execve") || is_sigreturn(name);
 }
 
-static struct td_error *leave(struct td_tracker *tracker, const struct td_visit *visit, struct td_span *call,
-			      bool same_call)
+static struct td_error *leave(struct td_tracker *tracker, const struct td_visit *visit,
+			      struct td_open_span *call, bool same_call)
 {
 	struct td_span_end end = td_span_end_at(visit, td_visit_number(visit, FIELD_RETURN, TD_UNKNOWN));
 	bool ends_it = same_call || returns_as_another(call->name);
@@ -102,7 +102,7 @@ static struct td_error *name_from_event(struct td_tracker *tracker, const struct
 						       td_visit_number(visit, FIELD_NUMBER, -1));
 	const char *call = *known.text ? known.text : visit->event->record.type->name + strlen(prefix);
 	const struct td_string *name;
-	TD_TRY(td_name_from_bytes(tracker, call, strlen(call), &name));
+	TD_TRY(td_label_from_bytes(tracker, call, strlen(call), &name));
 	visit->binding->note = name;
 	return NULL;
 }

@@ -1,6 +1,6 @@
-#include "track/survey.h"
+#include "track/core/survey.h"
 
-#include "track/clocks.h"
+#include "track/core/clocks.h"
 
 enum {
 	// With one buffer, only the encoding of prev_state is looked for, and no further than this.

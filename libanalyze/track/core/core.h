@@ -1,9 +1,10 @@
-/* The state that the dispatcher shares with threads, losses and scheduling. Other trackers use tracker.h. */
+/* The state that the dispatcher shares with the rest of core/ and with sched/. Other trackers use tracker.h.
+ */
 #pragma once
 
-#include "track/losses.h"
-#include "track/survey.h"
-#include "track/threads.h"
+#include "track/core/losses.h"
+#include "track/core/survey.h"
+#include "track/core/threads.h"
 
 /** A subscription, bound to one type. */
 struct td_route {
@@ -36,7 +37,7 @@ struct td_tracking {
 	struct td_survey survey;
 	struct td_threads threads;
 	struct td_losses *losses; // by buffer
-	struct td_tracker *scheduling;
+	struct td_running_tracker finder; // the one with find_current()
 	int64_t first_ts, now; // of the first event, and of the one at hand
 };
 

@@ -1,4 +1,4 @@
-#include "track/pid_filter.h"
+#include "track/sched/pid_filter.h"
 
 #include "store/sql.h"
 

@@ -1,7 +1,7 @@
 /* Births, renames, execs and exits, and the process that each thread belongs to. */
 #include "store/sql.h"
-#include "track/core.h"
-#include "track/scheduling.h"
+#include "track/core/core.h"
+#include "track/sched/scheduling.h"
 
 enum {
 	CLONE_THREAD_FLAG = 0x10000, // the same on every architecture
@@ -155,7 +155,7 @@ static struct td_error *on_exit_begin(struct td_tracker *tracker, const struct t
 	struct td_life *life = td_life_of(visit->thread);
 	if (!life->thread.pid)
 		return NULL;
-	bool has_switches = td_scheduling_has_switches(tracker->tracking->scheduling);
+	bool has_switches = td_scheduling_has_switches(tracker);
 	if (life->exiting && !has_switches) { // no thread exits twice, so this is the next one with its pid
 		life->dead = true;
 		TD_TRY(td_threads_get(tracker->tracking, visit->event->record.pid, 0, &life));

@@ -1,5 +1,5 @@
 #include "store/sql.h"
-#include "track/core.h"
+#include "track/core/core.h"
 
 bool td_name_is(const struct td_life *life, struct td_bytes comm)
 {

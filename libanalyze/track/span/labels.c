@@ -1,49 +1,49 @@
-#include "track/span/names.h"
+#include "track/span/labels.h"
 
 #include "track/symbols.h"
 
 #include <inttypes.h>
 
-struct td_error *td_name_from_bytes(struct td_tracker *tracker, const void *bytes, size_t size,
-				    const struct td_string **name)
+struct td_error *td_label_from_bytes(struct td_tracker *tracker, const void *bytes, size_t size,
+				     const struct td_string **name)
 {
 	*name = td_tracker_text(tracker, (struct td_bytes){ bytes, size });
 	return *name ? NULL : td_error_nomem();
 }
 
-struct td_error *td_name_printf(struct td_tracker *tracker, const struct td_string **name, const char *format,
-				...)
+struct td_error *td_label_printf(struct td_tracker *tracker, const struct td_string **name,
+				 const char *format, ...)
 {
 	char text[128];
 	va_list args;
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	return td_name_from_bytes(tracker, text, strlen(text), name);
+	return td_label_from_bytes(tracker, text, strlen(text), name);
 }
 
-struct td_error *td_name_of_address(struct td_tracker *tracker, td_name_cache *cache, uint64_t addr,
-				    const struct td_string **name)
+struct td_error *td_label_of_address(struct td_tracker *tracker, td_label_cache *cache, uint64_t addr,
+				     const struct td_string **name)
 {
 	*name = td_map_get(cache, addr);
 	if (*name)
 		return NULL;
 	const struct td_ksym *function = td_kallsyms_find(td_tracked_symbols(tracker), addr);
 	if (function)
-		TD_TRY(td_name_from_bytes(tracker, function->name, strlen(function->name), name));
+		TD_TRY(td_label_from_bytes(tracker, function->name, strlen(function->name), name));
 	else
-		TD_TRY(td_name_printf(tracker, name, "0x%" PRIx64, addr));
+		TD_TRY(td_label_printf(tracker, name, "0x%" PRIx64, addr));
 	return td_map_put(cache, addr, (void *)*name);
 }
 
-struct td_error *td_name_of_function(struct td_tracker *tracker, td_name_cache *cache,
-				     const struct td_visit *visit, unsigned field,
-				     const struct td_string **name)
+struct td_error *td_label_of_function(struct td_tracker *tracker, td_label_cache *cache,
+				      const struct td_visit *visit, unsigned field,
+				      const struct td_string **name)
 {
 	const struct td_field *holder = visit->binding->fields[field];
 	if (!holder || holder->class != TD_CLASS_NUMBER)
-		return td_name_of_string(tracker, visit, field, name);
-	return td_name_of_address(tracker, cache, td_visit_number(visit, field, 0), name);
+		return td_label_of_string(tracker, visit, field, name);
+	return td_label_of_address(tracker, cache, td_visit_number(visit, field, 0), name);
 }
 
 static int compare_printk(const void *addr, const void *format)
@@ -51,14 +51,14 @@ static int compare_printk(const void *addr, const void *format)
 	return td_compare(*(const uint64_t *)addr, ((const struct td_printk_format *)format)->addr);
 }
 
-struct td_error *td_name_of_string(struct td_tracker *tracker, const struct td_visit *visit, unsigned field,
-				   const struct td_string **name)
+struct td_error *td_label_of_string(struct td_tracker *tracker, const struct td_visit *visit, unsigned field,
+				    const struct td_string **name)
 {
 	*name = NULL;
 	const struct td_field *holder = visit->binding->fields[field];
 	if (holder && holder->class == TD_CLASS_STRING) {
 		struct td_bytes text = td_visit_string(visit, field);
-		return text.data ? td_name_from_bytes(tracker, text.data, text.size, name) : NULL;
+		return text.data ? td_label_from_bytes(tracker, text.data, text.size, name) : NULL;
 	}
 	const struct td_trace_info *info = tracker->info;
 	uint64_t addr = td_visit_number(visit, field, 0);
@@ -66,7 +66,7 @@ struct td_error *td_name_of_string(struct td_tracker *tracker, const struct td_v
 		info->printk.count
 			? bsearch(&addr, info->printk.at, info->printk.count, sizeof(*found), compare_printk)
 			: NULL;
-	return found ? td_name_from_bytes(tracker, found->text, strlen(found->text), name) : NULL;
+	return found ? td_label_from_bytes(tracker, found->text, strlen(found->text), name) : NULL;
 }
 
 /* The name in the format's entry { 7, "SCHED" }, up to a quote; or else the one that kernels since 4.5 have.
@@ -83,17 +83,17 @@ static const char *softirq_label(const char *format, int64_t vector)
 	return (uint64_t)vector < td_countof(usual) ? usual[vector] : NULL;
 }
 
-struct td_error *td_name_of_softirq(struct td_tracker *tracker, td_name_cache *cache,
-				    const struct td_visit *visit, int64_t vector,
-				    const struct td_string **name)
+struct td_error *td_label_of_softirq(struct td_tracker *tracker, td_label_cache *cache,
+				     const struct td_visit *visit, int64_t vector,
+				     const struct td_string **name)
 {
 	*name = td_map_get(cache, vector);
 	if (*name)
 		return NULL;
 	const char *label = softirq_label(visit->event->record.type->format, vector);
 	if (label)
-		TD_TRY(td_name_from_bytes(tracker, label, strcspn(label, "\"\n"), name));
+		TD_TRY(td_label_from_bytes(tracker, label, strcspn(label, "\"\n"), name));
 	else
-		TD_TRY(td_name_printf(tracker, name, "softirq_%" PRId64, vector));
+		TD_TRY(td_label_printf(tracker, name, "softirq_%" PRId64, vector));
 	return td_map_put(cache, vector, (void *)*name);
 }

@@ -1,8 +1,9 @@
 /* Switches: who is on each CPU, its sched_slice rows, and the moves that drive each timeline. */
+#include "track/sched/scheduling.h"
+
 #include "base/times.h"
 #include "store/sql.h"
-#include "track/core.h"
-#include "track/timeline.h"
+#include "track/core/core.h"
 
 enum field {
 	NEXT_PID,
@@ -39,14 +40,14 @@ static struct scheduling *scheduling_of(struct td_tracker *tracker)
 	return (struct scheduling *)tracker;
 }
 
-bool td_scheduling_has_switches(const struct td_tracker *scheduling)
+bool td_scheduling_has_switches(const struct td_tracker *tracker)
 {
-	return ((const struct scheduling *)scheduling)->switches;
+	return scheduling_of(td_tracker_find(tracker, &td_scheduling_tracker))->switches;
 }
 
-struct td_timelines *td_scheduling_timelines(struct td_tracker *scheduling)
+struct td_timelines *td_scheduling_timelines(const struct td_tracker *tracker)
 {
-	return &scheduling_of(scheduling)->timelines;
+	return &scheduling_of(td_tracker_find(tracker, &td_scheduling_tracker))->timelines;
 }
 
 static enum td_quality slice_quality(const struct scheduling *self, unsigned number,
@@ -184,21 +185,22 @@ static struct td_error *follow_exec(struct scheduling *self, const struct td_rec
 	return NULL;
 }
 
-struct td_error *td_scheduling_find_current(struct td_tracker *scheduling, const struct td_record *record,
-					    struct td_life **life)
+static struct td_error *find_current(struct td_tracker *scheduling, const struct td_record *record,
+				     struct td_thread **thread)
 {
 	struct scheduling *self = scheduling_of(scheduling);
 	const struct cpu *cpu = td_cpu_slot(scheduling, record->cpu);
-	*life = td_life_of(cpu->running);
-	if (*life && (*life)->key != record->pid)
-		TD_TRY(follow_exec(self, record, *life));
-	if (!*life || (*life)->key != record->pid)
-		TD_TRY(td_threads_get(scheduling->tracking, record->pid, record->cpu, life));
+	struct td_life *life = td_life_of(cpu->running);
+	if (life && life->key != record->pid)
+		TD_TRY(follow_exec(self, record, life));
+	if (!life || life->key != record->pid)
+		TD_TRY(td_threads_get(scheduling->tracking, record->pid, record->cpu, &life));
+	*thread = &life->thread;
 	// Only within one stream is the order of events certain.
 	if (record->buffer != self->timelines.buffer)
 		return NULL;
-	td_pid_filter_note_event(&td_timeline_of(&self->timelines, &(*life)->thread)->visibility, record);
-	return reconcile(self, record->cpu, &(*life)->thread);
+	td_pid_filter_note_event(&td_timeline_of(&self->timelines, *thread)->visibility, record);
+	return reconcile(self, record->cpu, *thread);
 }
 
 static void note_partner(struct scheduling *self, struct td_thread *thread, struct td_thread *partner)
@@ -347,6 +349,7 @@ const struct td_tracker_class td_scheduling_tracker = {
 	.cpu_size = sizeof(struct cpu),
 	.subscriptions = subscriptions,
 	.start = start,
+	.find_current = find_current,
 	.thread_end = thread_end,
 	.amend = amend,
 	.free = free_scheduling,

@@ -1,4 +1,4 @@
-#include "track/clocks.h"
+#include "track/core/clocks.h"
 
 enum {
 	MAX_WITNESSES = 8,

@@ -1,6 +1,6 @@
 /* When the timer that is waking a thread was due, on the trace's clock. */
-#include "track/core.h"
-#include "track/scheduling.h"
+#include "track/core/core.h"
+#include "track/sched/scheduling.h"
 
 enum field {
 	HRTIMER,

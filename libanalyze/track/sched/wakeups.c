@@ -1,7 +1,7 @@
 /* The events that make a thread runnable or move it to another queue, as input to its timeline. */
 #include "base/times.h"
-#include "track/core.h"
-#include "track/timeline.h"
+#include "track/core/core.h"
+#include "track/sched/scheduling.h"
 
 enum field {
 	PID,
@@ -24,7 +24,7 @@ struct wakeups {
 static struct td_error *start(struct td_tracker *tracker)
 {
 	struct wakeups *self = (struct wakeups *)tracker;
-	self->timelines = td_scheduling_timelines(tracker->tracking->scheduling);
+	self->timelines = td_scheduling_timelines(tracker);
 	self->timers = td_tracker_find(tracker, &td_wake_timer_tracker);
 	return NULL;
 }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "format/task_state.h"
-#include "track/pid_filter.h"
-#include "track/scheduling.h"
+#include "track/context.h"
+#include "track/core/threads.h"
+#include "track/sched/pid_filter.h"
 
 enum td_wake_event {
 	TD_SCHED_WAKING,
@@ -65,9 +66,6 @@ static inline struct td_timeline *td_timeline_of(const struct td_timelines *all,
 {
 	return td_thread_slot(all->tracker, thread);
 }
-
-/** The scheduling tracker's. */
-struct td_timelines *td_scheduling_timelines(struct td_tracker *scheduling);
 
 static inline enum td_sight td_sight_of(const struct td_timelines *all, struct td_thread *thread)
 {

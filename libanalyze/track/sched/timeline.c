@@ -1,4 +1,4 @@
-#include "track/timeline.h"
+#include "track/sched/timeline.h"
 
 #include "base/times.h"
 

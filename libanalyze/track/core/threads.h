@@ -1,7 +1,7 @@
 /* The threads that are alive, or were until lately, and which of them a pid means. */
 #pragma once
 
-#include "track/names.h"
+#include "track/core/names.h"
 
 enum {
 	// Ended threads that are kept, for the events that trail them and for those on other clocks.

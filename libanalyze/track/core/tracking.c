@@ -1,8 +1,6 @@
 /* The dispatcher: gives each event its thread, and hands it to the trackers that subscribed to its type. */
-#include "base/text.h"
 #include "base/workers.h"
-#include "track/core.h"
-#include "track/scheduling.h"
+#include "track/core/core.h"
 
 static size_t aligned(size_t size)
 {
@@ -26,9 +24,10 @@ static struct td_error *add_tracker(struct td_tracking *tracking, const struct t
 		.cpu_size = cpu_size,
 	};
 	*thread_size += aligned(class->thread_size);
-	if (class == &td_scheduling_tracker)
-		tracking->scheduling = state;
-	return td_vec_push(&tracking->trackers, (struct td_running_tracker){ class, state });
+	struct td_running_tracker running = { class, state };
+	if (class->find_current)
+		tracking->finder = running;
+	return td_vec_push(&tracking->trackers, running);
 }
 
 static struct td_error *start(struct td_tracking *tracking, const struct td_tracking_options *options)
@@ -98,7 +97,9 @@ static struct td_error *find_current(struct td_tracking *tracking, const struct 
 		tracking->first_ts = record->ts;
 	if (!tracking->survey.on_switch_clock[record->buffer])
 		return td_threads_get_untimed(tracking, record, life);
-	TD_TRY(td_scheduling_find_current(tracking->scheduling, record, life));
+	struct td_thread *thread;
+	TD_TRY(tracking->finder.class->find_current(tracking->finder.state, record, &thread));
+	*life = td_life_of(thread);
 	tracking->threads.latest[record->cpu] = *life;
 	(*life)->has_run = true;
 	return NULL;
@@ -165,40 +166,4 @@ struct td_error *td_tracking_amend(struct td_tracking *tracking, struct sqlite3 
 	TD_TRY(td_names_amend(&tracking->threads.corrections, sqlite));
 	TD_TRY_HOOK(tracking, amend, sqlite);
 	return NULL;
-}
-
-const struct td_string *td_tracking_text(struct td_tracking *tracking, struct td_bytes bytes)
-{
-	if (!bytes.size)
-		return td_strings_add(&tracking->strings, "", 0);
-	if (td_text_is_plain(bytes.data, bytes.size))
-		return td_strings_add(&tracking->strings, bytes.data, bytes.size);
-	struct td_buf *text = &tracking->scratch;
-	td_buf_truncate(text, 0);
-	td_text_store(text, bytes.data, bytes.size);
-	return text->failed ? NULL : td_strings_add(&tracking->strings, text->data, text->size);
-}
-
-const struct td_string *td_tracker_text(struct td_tracker *tracker, struct td_bytes bytes)
-{
-	return td_tracking_text(tracker->tracking, bytes);
-}
-
-struct td_tracker *td_tracker_find(const struct td_tracker *tracker, const struct td_tracker_class *class)
-{
-	td_vec_each(other, &tracker->tracking->trackers)
-		if (other->class == class)
-			return other->state;
-	return NULL;
-}
-
-unsigned td_switch_buffer(const struct td_tracker *tracker)
-{
-	return tracker->tracking->survey.switch_buffer;
-}
-
-bool td_same_clock(const struct td_tracker *tracker, unsigned buffer, unsigned other)
-{
-	const unsigned *clock_ids = tracker->tracking->survey.clock_ids;
-	return clock_ids[buffer] == clock_ids[other];
 }

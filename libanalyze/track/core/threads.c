@@ -1,4 +1,4 @@
-#include "track/core.h"
+#include "track/core/core.h"
 
 static struct td_life *find(const struct td_threads *threads, int64_t pid)
 {

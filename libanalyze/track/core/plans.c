@@ -1,5 +1,5 @@
 /* Matching subscriptions to a type of event, once, so that each event costs no search. */
-#include "track/core.h"
+#include "track/core/core.h"
 
 #include <fnmatch.h>
 

@@ -1,4 +1,4 @@
-#include "track/core.h"
+#include "track/core/core.h"
 
 static struct td_error *add_time(td_lost_times *times, struct td_lost_time lost)
 {
@@ -33,16 +33,8 @@ static bool overlap(const td_lost_times *times, int64_t from, int64_t to)
 {
 	if (td_likely(!times->count || times->at[times->count - 1].end <= from))
 		return false;
-	size_t low = 0;
-	size_t high = times->count - 1;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (times->at[middle].end > from)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return to == TD_UNKNOWN || times->at[low].start <= to;
+	size_t first = td_vec_bisect(lost, times, lost->end <= from);
+	return to == TD_UNKNOWN || times->at[first].start <= to;
 }
 
 bool td_lost_on_cpu(const struct td_tracker *tracker, unsigned buffer, unsigned cpu, int64_t from, int64_t to)
