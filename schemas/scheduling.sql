@@ -67,3 +67,43 @@ CREATE TABLE sched_wait ( -- Each time that a thread waited for a CPU
 	buffer_id INTEGER, -- The buffer that gives its clock
 	PRIMARY KEY (ts, id)
 ) WITHOUT ROWID;
+
+CREATE TABLE td_timer_sleep ( -- Each time that a thread slept on a timer that it had set
+	utid INTEGER NOT NULL, -- See thread
+	ts INTEGER NOT NULL, -- When it set the timer; for a timerfd or an interval timer, when it began to wait
+	id INTEGER NOT NULL, -- Tells apart rows that start together
+	due_ts INTEGER, -- The time that it asked for, before any slack; NULL if that is unknown on this clock
+	slack INTEGER, -- How much later the kernel was allowed to fire the timer
+	fired_ts INTEGER, -- When the timer's handler began; NULL if the timer was cancelled
+	run_ts INTEGER, -- When the thread went on, whatever ended the sleep; NULL if that was not seen
+	next_ts INTEGER, -- The ts of the thread's next row; NULL in its last
+	waited INTEGER, -- 1 if a row of sched_wait has this timer's due_ts as its expiry_ts
+	cpu INTEGER, -- The CPU on which it went on
+	priority INTEGER, -- The kernel's value at its latest switch-in by then; lower wins
+	quality TEXT, -- exact, inferred or cut
+	buffer_id INTEGER, -- The buffer that gives its clock
+	PRIMARY KEY (utid, ts, id)
+) WITHOUT ROWID;
+
+CREATE TABLE td_stop ( -- Each time that a thread was stopped or frozen
+	utid INTEGER NOT NULL, -- See thread
+	ts INTEGER NOT NULL, -- When it left the CPU
+	id INTEGER NOT NULL, -- The id of the same stretch in thread_state
+	dur INTEGER, -- Until it was woken; NULL if the end was not seen
+	reason TEXT, -- stopped (by a signal), traced (by a debugger) or frozen
+	by_utid INTEGER, -- The thread that stopped it or, if that was not seen, the one that let it go on
+	quality TEXT, -- exact, inferred or cut
+	buffer_id INTEGER, -- The buffer that gives its clock
+	PRIMARY KEY (utid, ts, id)
+) WITHOUT ROWID;
+
+CREATE TABLE td_runqueue ( -- How many threads wanted each CPU, with no gap and no overlap
+	cpu INTEGER NOT NULL, -- The CPU
+	ts INTEGER NOT NULL, -- From when
+	id INTEGER NOT NULL, -- Numbers the CPU's rows in order
+	dur INTEGER, -- Until the next row, or the end of the trace
+	depth INTEGER, -- The threads that were running on it or waiting for it, without the idle thread
+	quality TEXT, -- exact, inferred or cut
+	buffer_id INTEGER, -- The buffer that gives its clock
+	PRIMARY KEY (cpu, ts, id)
+) WITHOUT ROWID;
