@@ -49,6 +49,8 @@ struct td_event_type {
 	const struct td_field *flags, *preempt_count; // the common fields of these names, or NULL
 	bool is_unknown; // an id that the file does not describe
 	bool has_message; // bprint and bputs
+	bool is_sample; // of a counter or a timer, which can fire within a switch and so name either thread
+	bool lacks_cpu; // its records were made on unknown CPUs, and all say 0
 };
 
 enum td_gap_kind {
@@ -64,6 +66,14 @@ struct td_gap {
 	int64_t count; // or TD_UNKNOWN
 };
 
+struct td_string;
+
+/** The stacks that came with a record: arrays of uint64_t, innermost first, or NULL. Equal ones share an id.
+ */
+struct td_call_chain {
+	const struct td_string *kernel, *user;
+};
+
 /** An event, or a gap: then type is NULL and data points at a struct td_gap. */
 struct td_record {
 	int64_t ts;
@@ -73,6 +83,7 @@ struct td_record {
 	int32_t pid;
 	uint32_t cpu; // below the trace's cpu_count
 	uint32_t buffer; // below the trace's buffer count
+	const struct td_call_chain *chain; // or NULL; lasts as long as the trace
 };
 
 /** An unsigned number of 1, 2, 4 or 8 bytes. */
