@@ -48,6 +48,7 @@ void td_trace_close(struct td_trace *trace)
 	td_vec_free(&trace->info.maps);
 	td_vec_free(&trace->info.printk);
 	td_vec_free(&trace->info.options);
+	td_vec_free(&trace->info.worst_latencies);
 	td_message_symbols_free(trace->symbols);
 	td_map_free(&trace->names);
 	td_catalog_free(&trace->catalog);

@@ -10,6 +10,7 @@
 #include "base/stats.h"
 #include "base/vec.h"
 #include "format/event.h"
+#include "read/task_log.h"
 
 #define TD_DAT_MAGIC "\x17\x08\x44tracing"
 
@@ -53,6 +54,15 @@ struct td_raw_option {
 	struct td_bytes data;
 };
 
+/** What the header of a latency tracer's text says: the longest delay that it saw, which its events show. */
+struct td_worst_latency {
+	const char *tracer; // irqsoff, preemptoff, preemptirqsoff, wakeup, wakeup_rt or wakeup_dl
+	const char *comm, *started_at, *ended_at; // the last two name functions, and may be NULL
+	int32_t pid; // that held the CPU up, or that waited
+	uint32_t cpu;
+	int64_t ts, dur;
+};
+
 /** A kind of event that the file describes. */
 struct td_type_name {
 	uint16_t id;
@@ -76,6 +86,8 @@ struct td_trace_info {
 	TD_VEC(struct td_recorded_map) maps;
 	TD_VEC(struct td_printk_format) printk; // sorted by address, each once
 	TD_VEC(struct td_raw_option) options;
+	TD_VEC(struct td_worst_latency) worst_latencies; // in order of time
+	const struct td_task_log *tasks; // of perf.data; NULL for other formats
 };
 
 struct td_read_options {
@@ -83,6 +95,9 @@ struct td_read_options {
 	uint64_t clock_hz; // turn ticks into nanoseconds at this rate; 0 keeps them
 	const struct td_observer *observer;
 	struct td_stats *stats; // counted into while opening, and by td_trace_merge_next(); may be NULL
+	const char *machine; // of a text with the events of several, the one to read; may be NULL
+	bool unwind; // work out the user stacks that perf recorded as memory
+	const char *sysroot; // where to find the files for that, or NULL
 };
 
 /** @fd is a plain, seekable file that stays the caller's. Errors do not name the file. */
