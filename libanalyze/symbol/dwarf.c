@@ -1,5 +1,7 @@
 #include "symbol/dwarf.h"
 
+#include "format/event.h"
+
 #include <dwarf.h>
 
 enum {
@@ -55,6 +57,32 @@ static struct td_error *index_functions(td_die_ranges *ranges, Dwarf_Die *parent
 	return NULL;
 }
 
+/** libdw looks for what dwz -5 moved to a shared file in the referring file, and finds something else. */
+static bool follow(Dwarf_Attribute *reference, Dwarf_Die *target)
+{
+	if (reference->form != DW_FORM_ref_sup4 && reference->form != DW_FORM_ref_sup8)
+		return dwarf_formref_die(reference, target);
+	Dwarf *dwarf = dwarf_cu_getdwarf(reference->cu), *shared = dwarf_getalt(dwarf);
+	const char *identity = elf_getident(dwarf_getelf(dwarf), NULL);
+	unsigned size = reference->form == DW_FORM_ref_sup4 ? 4 : 8;
+	return shared && identity &&
+	       dwarf_offdie(shared, td_load(reference->valp, size, identity[EI_DATA] == ELFDATA2MSB), target);
+}
+
+/** An attribute of @die, or of the declaration that it is an instance of. */
+static const char *text_of(const Dwarf_Die *instance, unsigned name)
+{
+	Dwarf_Die die = *instance;
+	Dwarf_Attribute attribute;
+	for (unsigned step = 0; step < DEEPEST_SCOPE && !dwarf_hasattr(&die, name); step++) {
+		Dwarf_Attribute *origin = dwarf_attr(&die, DW_AT_abstract_origin, &attribute)
+						  ?: dwarf_attr(&die, DW_AT_specification, &attribute);
+		if (!origin || !follow(origin, &die))
+			return NULL;
+	}
+	return dwarf_formstring(dwarf_attr(&die, name, &attribute));
+}
+
 static struct td_error *find_function(struct td_dwarf *debug, Dwarf_Die *unit, uint64_t addr,
 				      Dwarf_Die **function)
 {
@@ -67,17 +95,14 @@ static struct td_error *find_function(struct td_dwarf *debug, Dwarf_Die *unit, u
 		ranges = td_take(fresh);
 		Dwarf_Die split = { 0 }; // in a .dwo file
 		dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+		if (!split.addr && !debug->missing_split)
+			debug->missing_split =
+				text_of(unit, DW_AT_dwo_name) ?: text_of(unit, DW_AT_GNU_dwo_name);
 		TD_TRY(index_functions(ranges, split.addr ? &split : unit, 0));
 		td_vec_sort(ranges, compare_ranges);
 	}
 	*function = find_die(ranges, addr);
 	return NULL;
-}
-
-static const char *text_of(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
 static void name_frame(struct td_source_frame *frame, Dwarf_Die *function)

@@ -17,6 +17,7 @@ typedef TD_VEC(struct td_die_range) td_die_ranges;
 struct td_dwarf {
 	Dwarf *dwarf;
 	bool indexed;
+	const char *missing_split; // the .dwo file of a unit that was asked about, if it cannot be read
 	td_die_ranges units;
 	struct td_map functions; // a unit's address in memory to the td_die_ranges of its functions
 };

@@ -61,6 +61,9 @@ struct td_error *td_elf_open(const char *path, struct td_elf *file)
 {
 	td_scoped(fd) int fd = -1;
 	TD_TRY(open_regular_file(path, &fd));
+	file->path = strdup(path);
+	if (!file->path)
+		return td_error_nomem();
 	elf_version(EV_CURRENT);
 	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
@@ -76,6 +79,7 @@ void td_elf_close(struct td_elf *file)
 {
 	elf_end(file->elf);
 	td_vec_free(&file->segments);
+	free(file->path);
 	*file = (struct td_elf){ 0 };
 }
 
@@ -105,6 +109,19 @@ Elf_Scn *td_elf_section(const struct td_elf *file, uint32_t type)
 	GElf_Shdr header;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_type == type)
+			return section;
+	return NULL;
+}
+
+Elf_Scn *td_elf_section_named(const struct td_elf *file, const char *name)
+{
+	size_t names;
+	GElf_Shdr header;
+	if (elf_getshdrstrndx(file->elf, &names) < 0)
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) &&
+		    !strcmp(elf_strptr(file->elf, names, header.sh_name) ?: "", name))
 			return section;
 	return NULL;
 }

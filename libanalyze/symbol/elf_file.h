@@ -12,6 +12,7 @@ struct td_elf {
 	TD_VEC(GElf_Phdr) segments; // those that are loaded, by address
 	const uint8_t *image; // the whole file
 	size_t size;
+	char *path; // on this machine
 };
 
 /**
@@ -28,6 +29,8 @@ const uint8_t *td_elf_bytes(const struct td_elf *file, uint64_t addr, size_t siz
 uint64_t td_elf_section_flags(const struct td_elf *file, uint64_t addr);
 /** The first section of @type, or NULL. */
 Elf_Scn *td_elf_section(const struct td_elf *file, uint32_t type);
+/** The section called @name, or NULL. */
+Elf_Scn *td_elf_section_named(const struct td_elf *file, const char *name);
 /** Whether a kernel that calls its machine @architecture can run it. True if that is unknown. */
 bool td_elf_runs_on(const struct td_elf *file, const char *architecture);
 

@@ -108,7 +108,7 @@ void td_kernel_free(struct td_kernel *kernel)
 
 bool td_kernel_has_source(const struct td_kernel *kernel, const struct td_ksym *function)
 {
-	if (!kernel->vmlinux.path || function->module)
+	if (!kernel->vmlinux.file.elf || function->module)
 		return false;
 	if (!kernel->linked.symbols.count)
 		return true;

@@ -20,8 +20,7 @@ struct td_error *td_object_open(const char *path, struct td_object *object)
 	TD_TRY(td_elf_open(path, &object->file));
 	if (object->file.header.e_type != ET_EXEC && object->file.header.e_type != ET_DYN)
 		return td_error_new(TD_E_UNSUPPORTED, "not a program or a shared library");
-	object->path = strdup(path);
-	return object->path ? NULL : td_error_nomem();
+	return NULL;
 }
 
 void td_object_close(struct td_object *object)
@@ -33,28 +32,53 @@ void td_object_close(struct td_object *object)
 	td_elf_close(&object->file);
 	td_kallsyms_free(&object->functions);
 	td_strings_free(&object->text);
-	free(object->path);
 	*object = (struct td_object){ 0 };
 }
 
-static Dwarf *begin_dwarf(const struct td_elf *file)
+/** libdw passes over a section that it cannot unpack, and then lacks whatever was in it. */
+static struct td_error *check_compression(const struct td_elf *file)
 {
-	return file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+	GElf_Chdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getchdr(section, &header) && header.ch_type != ELFCOMPRESS_ZLIB &&
+		    elf_compress(section, 0, 0) < 0)
+			return td_error_new(
+				TD_E_UNSUPPORTED,
+				"this elfutils cannot unpack the DWARF of %s (zstd needs elfutils "
+				"0.189, or objcopy --decompress-debug-sections)",
+				basename(file->path));
+	return NULL;
+}
+
+static struct td_error *begin_dwarf(const struct td_elf *file, Dwarf **dwarf)
+{
+	if (!file->elf)
+		return NULL;
+	TD_TRY(check_compression(file));
+	*dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	return NULL;
+}
+
+/** A stripped file may keep .debug_frame, which libdw takes for DWARF too. */
+static bool describes_source(const struct td_elf *file)
+{
+	return td_elf_section_named(file, ".debug_info") || td_elf_section_named(file, ".zdebug_info");
 }
 
 static struct td_error *load_dwarf(struct td_object *object, const struct td_search *search)
 {
-	object->debug.dwarf = begin_dwarf(&object->file);
-	if (!object->debug.dwarf) {
-		TD_TRY(td_search_debug_file(search, &object->file, object->path, &object->debug_file));
-		object->debug.dwarf = begin_dwarf(&object->debug_file);
-	}
+	const struct td_elf *holder = describes_source(&object->file) ? &object->file : &object->debug_file;
+	if (holder == &object->debug_file)
+		TD_TRY(td_error_wrap(td_search_debug_file(search, &object->file, &object->debug_file),
+				     "no debug file"));
+	TD_TRY(begin_dwarf(holder, &object->debug.dwarf));
 	if (!object->debug.dwarf)
 		return NULL;
 	// Left to itself, libdw would take any file of the shared one's name, from whichever build.
-	struct td_error *error =
-		td_search_shared_dwarf(search, object->debug.dwarf, object->path, &object->shared_file);
-	object->shared = begin_dwarf(&object->shared_file);
+	struct td_error *error = td_error_wrap(td_search_shared_dwarf(search, holder, object->debug.dwarf,
+								      &object->shared_file),
+					       "no debug file")
+					 ?: begin_dwarf(&object->shared_file, &object->shared);
 	if (object->shared)
 		dwarf_setalt(object->debug.dwarf, object->shared);
 	else if (error)
@@ -65,8 +89,19 @@ static struct td_error *load_dwarf(struct td_object *object, const struct td_sea
 static struct td_error *load(struct td_object *object, const struct td_search *search)
 {
 	object->loaded = true;
-	return td_warn_of_file(search->observer, td_error_wrap(load_dwarf(object, search), "no debug file"),
-			       object->path, "source lines are unknown");
+	return td_warn_of_file(search->observer, load_dwarf(object, search), object->file.path,
+			       "source lines are unknown");
+}
+
+static void warn_of_split(struct td_object *object, const struct td_search *search)
+{
+	if (object->warned_of_split || !object->debug.missing_split)
+		return;
+	object->warned_of_split = true;
+	td_warn(search->observer,
+		"%s: its split DWARF %s cannot be read (a .dwp file needs elfutils 0.191); inlined functions "
+		"are unknown",
+		object->file.path, object->debug.missing_split);
 }
 
 static struct td_error *keep_text(struct td_object *object, const char *raw, const char **kept)
@@ -143,6 +178,7 @@ struct td_error *td_object_describe(struct td_object *object, const struct td_se
 	location->function = location->symbol;
 	td_scoped(vec) td_source_frames frames = { 0 };
 	TD_TRY(td_dwarf_frames(&object->debug, elf_addr, &frames));
+	warn_of_split(object, search);
 	const struct td_caller *inner = NULL;
 	for (size_t i = frames.count; i--;) {
 		// For a C++ function that is not exported, only the symbol has the scope and the parameters.

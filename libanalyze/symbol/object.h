@@ -8,9 +8,8 @@
 /** All zeros is a closed one. */
 struct td_object {
 	struct td_elf file;
-	char *path;
 	// Read by the first question:
-	bool loaded;
+	bool loaded, warned_of_split;
 	struct td_elf debug_file, shared_file;
 	struct td_dwarf debug;
 	Dwarf *shared;

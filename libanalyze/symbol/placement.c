@@ -14,6 +14,7 @@ struct layout {
 	const td_mappings *maps;
 	const struct td_mapping *mapping; // the one that is asked about
 	uint64_t page_size, bias;
+	bool code_only; // the maps were cut down to their lines of code
 };
 
 static uint64_t page_down(const struct layout *layout, uint64_t addr)
@@ -75,11 +76,11 @@ static bool edges_fit(const struct layout *layout)
 	const struct td_mapping *mapping = layout->mapping;
 	if (mapping->start < start || mapping->end > end)
 		return false;
+	if (layout->code_only)
+		return !ends_at(layout, mapping->start) && !starting_at(layout, mapping->end);
 	bool whole = starting_at(layout, start) && ends_at(layout, end);
-	if (mapping->file_offset == TD_UNKNOWN)
-		return whole && !ends_at(layout, start) && !starting_at(layout, end);
-	// With an offset to go by, a map that was cut down to its lines of code is enough.
-	return whole || (!ends_at(layout, mapping->start) && !starting_at(layout, mapping->end));
+	return whole &&
+	       (mapping->file_offset != TD_UNKNOWN || (!ends_at(layout, start) && !starting_at(layout, end)));
 }
 
 static const GElf_Phdr *first_code(const struct td_elf *file)
@@ -90,25 +91,38 @@ static const GElf_Phdr *first_code(const struct td_elf *file)
 	return NULL;
 }
 
+/** The maps tell neither the size of a page nor which of them is the code, so try each. */
+static bool find_layout(struct layout *layout, const GElf_Phdr *code)
+{
+	bool can_move = layout->file->header.e_type == ET_DYN;
+	for (layout->page_size = SMALLEST_PAGE; layout->page_size <= LARGEST_PAGE; layout->page_size *= 2) {
+		td_vec_each(other, layout->maps) {
+			layout->bias = other->start - page_down(layout, code->p_vaddr);
+			if ((can_move || !layout->bias) && same_file(other, layout->mapping) &&
+			    (!layout->code_only || other == layout->mapping) && code_fits(layout) &&
+			    edges_fit(layout))
+				return true;
+		}
+	}
+	return false;
+}
+
 struct td_error *td_placement_bias(const struct td_elf *file, const td_mappings *maps,
 				   const struct td_mapping *mapping, uint64_t *bias)
 {
 	const GElf_Phdr *code = first_code(file);
 	if (!code)
 		return td_error_new(TD_E_UNSUPPORTED, "it has no code (a debug file goes in --debug-dir)");
-	// The maps tell neither the size of a page nor which of them is the code, so try each.
+	// The whole file comes first: where segments share a page of the file, each alone looks like the
+	// code.
 	struct layout layout = { .file = file, .maps = maps, .mapping = mapping };
-	for (layout.page_size = SMALLEST_PAGE; layout.page_size <= LARGEST_PAGE; layout.page_size *= 2) {
-		td_vec_each(other, maps) {
-			*bias = layout.bias = other->start - page_down(&layout, code->p_vaddr);
-			bool can_move = file->header.e_type == ET_DYN;
-			if ((can_move || !*bias) && same_file(other, mapping) && code_fits(&layout) &&
-			    edges_fit(&layout))
-				return NULL;
-		}
-	}
-	return td_error_new(TD_E_INVALID,
-			    "not the file that was traced: its segments do not fit the mapping");
+	bool found = find_layout(&layout, code);
+	layout.code_only = true;
+	if (!found && (mapping->file_offset == TD_UNKNOWN || !find_layout(&layout, code)))
+		return td_error_new(TD_E_INVALID,
+				    "not the file that was traced: its segments do not fit the mapping");
+	*bias = layout.bias;
+	return NULL;
 }
 
 static bool ends_in_x86_call(const uint8_t *end)

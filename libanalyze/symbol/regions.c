@@ -108,7 +108,7 @@ struct td_error *td_symbols_place(struct td_symbols *symbols, struct td_process 
 		return NULL;
 	struct file *file = NULL;
 	TD_TRY(get_file(symbols, mapping->path, &file));
-	if (!file || !file->object.path)
+	if (!file || !file->object.file.elf)
 		return NULL;
 	if (!process->returns_read)
 		TD_TRY(read_returns(symbols, process, mapping));
@@ -117,7 +117,7 @@ struct td_error *td_symbols_place(struct td_symbols *symbols, struct td_process 
 	struct td_error *error = td_placement_bias(elf, &process->maps, mapping, &region->bias)
 					 ?: td_placement_check_calls(elf, region->bias, &process->returns);
 	if (error)
-		return refuse(symbols, file, file->object.path, error);
+		return refuse(symbols, file, elf->path, error);
 	region->object = &file->object;
 	if (mapping->file_offset == TD_UNKNOWN) // maps that the user saved may be from anywhere
 		warn_if_from_another_host(symbols, mapping->path);

@@ -34,13 +34,37 @@ struct td_error *td_search_path(const struct td_search *search, const char *path
 	return NULL;
 }
 
+/**
+ * DWARF 5's .debug_sup, which both ends of a link have: a version, a flag, the shared file's name and its
+ * checksum. Gives the size of that, or 0.
+ */
+static ssize_t read_supplement(const struct td_elf *file, const char **name, const void **checksum)
+{
+	const size_t name_at = 3;
+	Elf_Scn *section = td_elf_section_named(file, ".debug_sup");
+	GElf_Chdr compression;
+	if (section && gelf_getchdr(section, &compression) && elf_compress(section, 0, 0) < 0)
+		return 0;
+	const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	if (!data || !data->d_buf || data->d_size <= name_at)
+		return 0;
+	const uint8_t *bytes = data->d_buf;
+	*name = (const char *)bytes + name_at;
+	size_t at = name_at + strnlen(*name, data->d_size - name_at) + 2;
+	if (at > data->d_size || bytes[at - 1] > data->d_size - at)
+		return 0;
+	*checksum = bytes + at;
+	return bytes[at - 1];
+}
+
 static bool is_the_one(const struct hunt *hunt, const struct td_elf *candidate)
 {
 	if (hunt->build_id_size <= 0)
 		return crc32_z(0, candidate->image, candidate->size) == hunt->checksum;
 	const void *id;
-	return dwelf_elf_gnu_build_id(candidate->elf, &id) == hunt->build_id_size &&
-	       !memcmp(id, hunt->build_id, hunt->build_id_size);
+	const char *name;
+	ssize_t size = dwelf_elf_gnu_build_id(candidate->elf, &id) ?: read_supplement(candidate, &name, &id);
+	return size == hunt->build_id_size && !memcmp(id, hunt->build_id, size);
 }
 
 TD_PRINTF(2, 3) static void try_path(struct hunt *hunt, const char *format, ...)
@@ -119,20 +143,24 @@ static struct td_error *run_hunt(struct hunt *hunt)
 }
 
 struct td_error *td_search_debug_file(const struct td_search *search, const struct td_elf *file,
-				      const char *path, struct td_elf *debug)
+				      struct td_elf *debug)
 {
-	struct hunt hunt = { .search = search, .owner = path, .found = debug };
+	struct hunt hunt = { .search = search, .owner = file->path, .found = debug };
 	hunt.build_id_size = dwelf_elf_gnu_build_id(file->elf, &hunt.build_id);
 	hunt.link = dwelf_elf_gnu_debuglink(file->elf, &hunt.checksum);
 	return run_hunt(&hunt);
 }
 
-struct td_error *td_search_shared_dwarf(const struct td_search *search, Dwarf *dwarf, const char *path,
-					struct td_elf *shared)
+struct td_error *td_search_shared_dwarf(const struct td_search *search, const struct td_elf *holder,
+					Dwarf *dwarf, struct td_elf *shared)
 {
-	struct hunt hunt = { .search = search, .owner = path, .found = shared };
+	// A relative link starts where the file really is, and .build-id holds only symbolic links.
+	td_scoped(free) char *real = realpath(holder->path, NULL);
+	struct hunt hunt = { .search = search, .owner = real ?: holder->path, .found = shared };
 	hunt.build_id_size = dwelf_dwarf_gnu_debugaltlink(dwarf, &hunt.link, &hunt.build_id);
 	if (hunt.build_id_size <= 0)
+		hunt.build_id_size = read_supplement(holder, &hunt.link, &hunt.build_id);
+	if (hunt.build_id_size <= 0 || !*hunt.link)
 		return NULL;
 	TD_TRY(run_hunt(&hunt));
 	return shared->elf ? NULL : td_error_new(TD_E_NOT_FOUND, "%s: no such file", hunt.link);

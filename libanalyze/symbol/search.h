@@ -14,10 +14,9 @@ struct td_search {
 /** Append where the traced machine's @path, which is stored text, is expected here. */
 struct td_error *td_search_path(const struct td_search *search, const char *path, struct td_buf *local);
 
-/** Open the separate debug file of @file, which is at @path. @debug stays closed if there is none. */
+/** Open the separate debug file of @file. @debug stays closed if there is none. */
 struct td_error *td_search_debug_file(const struct td_search *search, const struct td_elf *file,
-				      const char *path, struct td_elf *debug);
-/** Likewise for the file that dwz made for @dwarf to share with others. An error if it has one that is
- * missing. */
-struct td_error *td_search_shared_dwarf(const struct td_search *search, Dwarf *dwarf, const char *path,
-					struct td_elf *shared);
+				      struct td_elf *debug);
+/** Likewise for the file that dwz made for the @dwarf of @holder to share. An error if that is missing. */
+struct td_error *td_search_shared_dwarf(const struct td_search *search, const struct td_elf *holder,
+					Dwarf *dwarf, struct td_elf *shared);

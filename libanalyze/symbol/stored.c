@@ -48,7 +48,7 @@ static struct td_error *resolve_rows(struct td_resolver *resolver, sqlite3_stmt 
 		struct td_process *process;
 		TD_TRY(td_symbols_process(symbols, address.pid, address.ts, &process));
 		if (!td_process_mapping(process, address.addr, address.ts)) {
-			if (!symbols->kernel.vmlinux.path)
+			if (!symbols->kernel.vmlinux.file.elf)
 				continue;
 			address.pid = TD_SYMBOL_ANY;
 		}
@@ -215,7 +215,7 @@ struct td_error *td_resolver_store(struct td_resolver *resolver, int64_t *stored
 	struct td_symbols *symbols = resolver->symbols;
 	TD_TRY(td_symbols_start(symbols));
 	TD_TRY(td_symbols_read_processes(symbols));
-	if (symbols->processes.count || symbols->kernel.vmlinux.path)
+	if (symbols->processes.count || symbols->kernel.vmlinux.file.elf)
 		TD_TRY(resolve_trace(resolver));
 	TD_TRY(td_sql_exec(symbols->sqlite, "SAVEPOINT td_store"));
 	struct td_error *error = write_all(symbols);

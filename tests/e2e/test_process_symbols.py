@@ -1,5 +1,6 @@
 """A process's addresses, against a recording's truth file and against addr2line."""
 
+import json
 import os
 import re
 import shutil
@@ -79,6 +80,7 @@ def test_every_address_of_the_truth_file(imported):
     ("gcc", ["-Wl,-z,noseparate-code,-z,max-page-size=0x200000"], ["-fPIE", "-pie"]),
     ("gcc", ["-fuse-ld=lld"], ["-fno-PIE", "-no-pie"]),
     ("clang", ["-fuse-ld=lld", "-gdwarf-4"], ["-fPIE", "-pie"]),
+    ("clang", ["-fuse-ld=lld", "-gdwarf-4", "-Wl,-z,max-page-size=65536"], ["-fPIE", "-pie"]),
 ])
 def test_every_byte_agrees_with_addr2line(tmp_path, compiler, flags, program_flags):
     built = Process(tmp_path, compiler, flags, program_flags)
@@ -181,6 +183,84 @@ def test_dwarf_that_dwz_moved_to_a_shared_file(process, tmp_path):
     rows, [warning] = ask(*arguments)
     assert {(row["function"], row["line"])
             for row in rows} == {("private_work", "")} and "shared.debug" in warning
+
+
+def private_work_in(process, tmp_path):
+    """Where a copy of the program goes, tdsym's arguments for one of its functions, and addr2line's answer."""
+    copy = tmp_path / "root" / process.program.relative_to("/")
+    copy.parent.mkdir(parents=True)
+    shutil.copy(process.program, copy)
+    addresses = process.addresses(process.program, "private_work")
+    arguments = [trace_of(process, tmp_path), "--pid", 7, "--sysroot", tmp_path / "root",
+                 *(hex(process.bias[process.program] + addr) for addr in addresses)]
+    return copy, arguments, addr2line(process.program, addresses)
+
+
+def frames_and_warnings(arguments):
+    done = run("tdsym", *arguments, "--format", "json")
+    return [frames_of(row) for row in json.loads(done.stdout)], warnings_of(done)
+
+
+def test_a_relative_dwz_link_starts_at_the_real_debug_file(process, tmp_path):
+    copy, arguments, expected = private_work_in(process, tmp_path)
+    debug, identity = tmp_path / "dbg/usr/bin/program.debug", build_id(copy)
+    link = tmp_path / "dbg/.build-id" / identity[:2] / f"{identity[2:]}.debug"
+    for folder in debug.parent, link.parent, tmp_path / "dbg/usr/.dwz":
+        folder.mkdir(parents=True)
+    output_of("objcopy", "--only-keep-debug", copy, debug)
+    output_of("strip", copy)
+    output_of("dwz", "-m", tmp_path / "dbg/usr/.dwz/package", "-r", debug, shutil.copy(debug, tmp_path))
+    link.symlink_to(debug)
+    assert frames_and_warnings([*arguments, "--debug-dir", tmp_path / "dbg"]) == (expected, [])
+
+
+def test_the_shared_file_of_dwarf_5(process, tmp_path):
+    copy, arguments, expected = private_work_in(process, tmp_path)
+    shared = tmp_path / "root/shared.debug"
+    output_of("dwz", "-5", "-m", shared, "-M", "/shared.debug", copy, shutil.copy(copy, tmp_path))
+    assert frames_and_warnings(arguments) == (expected, [])
+    shared.unlink()
+    frames, [warning] = frames_and_warnings(arguments)
+    assert {tuple(each) for each in frames} == {(("private_work", None, 0),)} and "shared.debug" in warning
+
+
+def test_a_stripped_file_that_keeps_debug_frame_gets_its_debug_file(tmp_path):
+    built = Process(tmp_path, flags=["-fno-asynchronous-unwind-tables"])
+    copy, arguments, expected = private_work_in(built, tmp_path)
+    debug = copy.with_suffix(".debug")
+    output_of("objcopy", "--only-keep-debug", copy, debug)
+    output_of("objcopy", "--strip-all", "--keep-section=.debug_frame", f"--add-gnu-debuglink={debug}", copy)
+    assert ".debug_frame" in output_of("readelf", "-S", copy)
+    assert frames_and_warnings(arguments) == (expected, [])
+
+
+def test_zstd_sections_are_read_or_named(process, tmp_path):
+    copy, arguments, expected = private_work_in(process, tmp_path)
+    if "zstd" not in output_of("objcopy", "--help"):
+        pytest.skip("this objcopy has no zstd")
+    output_of("objcopy", "--compress-debug-sections=zstd", copy)
+    frames, warnings = frames_and_warnings(arguments)
+    if warnings:
+        assert len(warnings) == 1 and "zstd" in warnings[0]
+        expected = [[("private_work", None, 0)]] * len(expected)
+    assert frames == expected
+
+
+def test_a_dwp_file_is_read_or_named(process, tmp_path):
+    built = Process(tmp_path, flags=["-gdwarf-4", "-gsplit-dwarf"])
+    copy, arguments, _ = private_work_in(built, tmp_path)
+    whole = addr2line(process.program, process.addresses(process.program, "private_work"))
+    expected = [[(name, file.replace(str(process.program.parent), str(tmp_path)), line)
+                 for name, file, line in each] for each in whole]
+    assert frames_and_warnings(arguments) == (expected, [])
+    output_of("dwp", "-e", copy, cwd=tmp_path)
+    for part in tmp_path.glob("*.dwo"):
+        part.unlink()
+    frames, warnings = frames_and_warnings(arguments)
+    if warnings:
+        assert len(warnings) == 1 and ".dwp" in warnings[0]
+        expected = [[("private_work", *each[0][1:])] for each in expected]
+    assert frames == expected
 
 
 def test_debuginfod_is_used_only_when_asked(process, tmp_path):
