@@ -4,31 +4,11 @@
 #include "base/arena.h"
 #include "base/value.h"
 #include "base/vec.h"
+#include "model/counters.h"
 
 #include <jansson.h>
 
 TD_DEFINE_DROP(json, json_t, json_decref)
-
-#define TD_STATUS_OK "ok"
-#define TD_STATUS_NOT_COUNTED "not counted"
-#define TD_STATUS_NOT_SUPPORTED "not supported"
-
-/* These three are rows of schemas/counters.sql, which describes their members. */
-struct td_metric {
-	const char *name, *type, *unit, *description, *prefix;
-};
-
-struct td_counter_source {
-	const char *tool, *name, *bundle, *clock, *note;
-	int64_t dur, end_date;
-};
-
-struct td_metric_sample {
-	size_t metric, source; // positions in td_counts
-	const char *status, *labels;
-	struct td_value value, raw, percent_running, percent_error;
-	int64_t reading, ts, dur, enabled, running;
-};
 
 /** All zeros is empty. */
 struct td_counts {

@@ -1,7 +1,7 @@
 /* A database's counters and latencies as families of metrics. */
 #include "analysis/latency/latency.h"
 #include "base/times.h"
-#include "counter/series.h"
+#include "counter/view/series.h"
 #include "export/exposition.h"
 #include "show/gaps.h"
 

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/times.h"
 #include "counter/destination.h"
-#include "counter/parse.h"
+#include "counter/parse/parse.h"
 #include "import/import.h"
 #include "store/source.h"
 

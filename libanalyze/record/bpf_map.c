@@ -1,5 +1,5 @@
 /* A BPF map's entries as labelled samples. */
-#include "counter/map_json.h"
+#include "counter/parse/map_json.h"
 #include "record/bpf_object.h"
 #include "record/btf_json.h"
 

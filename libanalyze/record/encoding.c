@@ -1,6 +1,6 @@
 #include "record/encoding.h"
 
-#include "counter/spelling.h"
+#include "counter/bundle/spelling.h"
 #include "record/pfm.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* From an event's definition to what perf_event_open() takes on this machine. */
 #pragma once
 
-#include "counter/bundle.h"
+#include "counter/bundle/bundle.h"
 #include "record/pmu.h"
 
 /** One way to count an event: there is one for each memory controller, or each kind of core. */

@@ -1,6 +1,6 @@
 #include "record/event_open.h"
 
-#include "counter/spelling.h"
+#include "counter/bundle/spelling.h"
 
 #include <errno.h>
 #include <sys/resource.h>

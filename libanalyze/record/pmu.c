@@ -1,7 +1,7 @@
 #include "record/pmu.h"
 
+#include "counter/lines.h"
 #include "counter/number.h"
-#include "counter/parse.h"
 
 #include <dirent.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* td_record() and td_record_programs(): from options to a database. */
 #include "base/file.h"
+#include "counter/bundle/programs.h"
 #include "counter/destination.h"
-#include "counter/programs.h"
 #include "record/recording.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Counting bundles together, from the start of a command or a watch to its end. */
 #pragma once
 
-#include "counter/bundle.h"
+#include "counter/bundle/bundle.h"
 
 #include <td/record.h>
 

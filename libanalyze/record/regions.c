@@ -1,7 +1,7 @@
 /* Node bundles: a thread's counters, read at the edges of the regions that it marks. */
 #include "base/times.h"
-#include "counter/bundle_table.h"
 #include "counter/destination.h"
+#include "counter/view/bundle_table.h"
 #include "record/counters.h"
 #include "record/recording.h"
 

@@ -1,7 +1,7 @@
 /* The body of each target that reads a counter file. */
 #pragma once
 
-#include "counter/parse.h"
+#include "counter/parse/parse.h"
 #include "fuzz/support.h"
 
 /** Parse the bytes as @format, or for NULL as whatever they are, and check the samples. */

@@ -1,6 +1,6 @@
 /* Definitions of bundles, and a file of programs. */
-#include "counter/programs.h"
-#include "counter/spelling.h"
+#include "counter/bundle/programs.h"
+#include "counter/bundle/spelling.h"
 #include "fuzz/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,0 +1,187 @@
+#include "counter/bundle/yaml_file.h"
+
+#include "base/buf.h"
+
+#include <errno.h>
+#include <strings.h>
+
+struct td_error *td_yaml_parse(struct td_yaml *yaml, const char *text, size_t size, yaml_node_t **root)
+{
+	yaml_parser_t parser;
+	if (!yaml_parser_initialize(&parser))
+		return td_error_nomem();
+	yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
+	struct td_error *error = NULL;
+	if (!yaml_parser_load(&parser, &yaml->document))
+		error = td_error_new(TD_E_CORRUPT, "line %zu: not YAML: %s", parser.problem_mark.line + 1,
+				     parser.problem ?: "out of memory");
+	yaml_parser_delete(&parser);
+	TD_TRY(error);
+	*root = yaml_document_get_root_node(&yaml->document);
+	return *root ? td_yaml_check_keys(yaml, *root, NULL)
+		     : td_error_new(TD_E_CORRUPT, "the file is empty");
+}
+
+void td_yaml_free(struct td_yaml *yaml)
+{
+	yaml_document_delete(&yaml->document);
+}
+
+struct td_error *td_yaml_error(const yaml_node_t *node, const char *format, ...)
+{
+	td_scoped(buf) struct td_buf message = { 0 };
+	va_list args;
+	va_start(args, format);
+	td_buf_vprintf(&message, format, args);
+	va_end(args);
+	return td_error_new(TD_E_CORRUPT, "line %zu: %s", node->start_mark.line + 1, td_buf_text(&message));
+}
+
+static const char *scalar(const yaml_node_t *node)
+{
+	return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
+}
+
+static yaml_node_t *key_at(struct td_yaml *yaml, const yaml_node_t *mapping, size_t index)
+{
+	return yaml_document_get_node(&yaml->document, mapping->data.mapping.pairs.start[index].key);
+}
+
+static yaml_node_t *value_at(struct td_yaml *yaml, const yaml_node_t *mapping, size_t index)
+{
+	return yaml_document_get_node(&yaml->document, mapping->data.mapping.pairs.start[index].value);
+}
+
+size_t td_yaml_pair_count(const yaml_node_t *mapping)
+{
+	if (!mapping || mapping->type != YAML_MAPPING_NODE)
+		return 0;
+	return mapping->data.mapping.pairs.top - mapping->data.mapping.pairs.start;
+}
+
+struct td_error *td_yaml_pair(struct td_yaml *yaml, const yaml_node_t *mapping, size_t index,
+			      const char **key, yaml_node_t **value)
+{
+	*value = value_at(yaml, mapping, index);
+	return td_yaml_text(yaml, key_at(yaml, mapping, index), key);
+}
+
+yaml_node_t *td_yaml_member(struct td_yaml *yaml, const yaml_node_t *mapping, const char *key)
+{
+	for (size_t i = 0; i < td_yaml_pair_count(mapping); i++) {
+		yaml_node_t *value = value_at(yaml, mapping, i);
+		if (strcmp(scalar(key_at(yaml, mapping, i)) ?: "", key) == 0)
+			return scalar(value) && !*scalar(value) ? NULL : value;
+	}
+	return NULL;
+}
+
+static bool is_listed(const char *list, const char *word)
+{
+	for (size_t size; (size = strcspn(list, ",")); list += size + strspn(list + size, ", "))
+		if (size == strlen(word) && strncmp(list, word, size) == 0)
+			return true;
+	return false;
+}
+
+struct td_error *td_yaml_check_keys(struct td_yaml *yaml, const yaml_node_t *mapping, const char *keys)
+{
+	if (mapping->type != YAML_MAPPING_NODE)
+		return td_yaml_error(mapping, "expected lines of the form 'key: value'");
+	for (size_t i = 0; i < td_yaml_pair_count(mapping); i++) {
+		const yaml_node_t *node = key_at(yaml, mapping, i);
+		const char *key = scalar(node) ?: "";
+		if (keys && !is_listed(keys, key))
+			return td_yaml_error(node, "unknown key '%s'; the keys here are %s", key, keys);
+		for (size_t earlier = 0; earlier < i; earlier++)
+			if (strcmp(scalar(key_at(yaml, mapping, earlier)) ?: "", key) == 0)
+				return td_yaml_error(node, "'%s' is given twice", key);
+	}
+	return NULL;
+}
+
+size_t td_yaml_list_size(const yaml_node_t *list)
+{
+	if (!list || list->type != YAML_SEQUENCE_NODE)
+		return list != NULL;
+	return list->data.sequence.items.top - list->data.sequence.items.start;
+}
+
+yaml_node_t *td_yaml_item(struct td_yaml *yaml, yaml_node_t *list, size_t index)
+{
+	if (list->type != YAML_SEQUENCE_NODE)
+		return list;
+	return yaml_document_get_node(&yaml->document, list->data.sequence.items.start[index]);
+}
+
+struct td_error *td_yaml_text(struct td_yaml *yaml, const yaml_node_t *node, const char **text)
+{
+	if (!node)
+		return NULL;
+	if (!scalar(node))
+		return td_yaml_error(node, "expected a single value");
+	*text = td_arena_copy(yaml->arena, scalar(node), node->data.scalar.length);
+	return *text ? NULL : td_error_nomem();
+}
+
+struct td_error *td_yaml_texts(struct td_yaml *yaml, yaml_node_t *node, const char *const **texts)
+{
+	size_t count = td_yaml_list_size(node);
+	if (!count)
+		return NULL;
+	const char **list = td_arena_alloc(yaml->arena, (count + 1) * sizeof(*list));
+	if (!list)
+		return td_error_nomem();
+	for (size_t i = 0; i < count; i++)
+		TD_TRY(td_yaml_text(yaml, td_yaml_item(yaml, node, i), &list[i]));
+	*texts = list;
+	return NULL;
+}
+
+struct td_error *td_yaml_integer(struct td_yaml *yaml, const yaml_node_t *node, int64_t *integer)
+{
+	const char *text = NULL;
+	TD_TRY(td_yaml_text(yaml, node, &text));
+	if (!text)
+		return NULL;
+	char *end;
+	errno = 0;
+	*integer = strtoll(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+	if (end == text || *end || errno || *integer < 0)
+		return td_yaml_error(node, "'%s' is not a number such as 100 or 0x3c", text);
+	return NULL;
+}
+
+struct td_error *td_yaml_flag(struct td_yaml *yaml, const yaml_node_t *node, bool *flag)
+{
+	const char *text = NULL;
+	TD_TRY(td_yaml_text(yaml, node, &text));
+	if (!text)
+		return NULL;
+	*flag = strcasecmp(text, "true") == 0 || strcasecmp(text, "yes") == 0;
+	if (!*flag && strcasecmp(text, "false") != 0 && strcasecmp(text, "no") != 0)
+		return td_yaml_error(node, "'%s' is neither true nor false", text);
+	return NULL;
+}
+
+struct td_error *td_yaml_optional_text(struct td_yaml *yaml, const yaml_node_t *mapping, const char *key,
+				       const char **text)
+{
+	return td_yaml_text(yaml, td_yaml_member(yaml, mapping, key), text);
+}
+
+struct td_error *td_yaml_required_text(struct td_yaml *yaml, const yaml_node_t *mapping, const char *key,
+				       const char **text)
+{
+	const yaml_node_t *node = td_yaml_member(yaml, mapping, key);
+	return node ? td_yaml_text(yaml, node, text) : td_yaml_error(mapping, "'%s' is missing", key);
+}
+
+struct td_error *td_yaml_allocate(struct td_yaml *yaml, const yaml_node_t *node, size_t count,
+				  size_t item_size, void *items)
+{
+	if (count > TD_YAML_MAX_ITEMS)
+		return td_yaml_error(node, "more than %d items", TD_YAML_MAX_ITEMS);
+	*(void **)items = td_arena_alloc(yaml->arena, (count + 1) * item_size);
+	return *(void **)items ? NULL : td_error_nomem();
+}

@@ -1,0 +1,108 @@
+#include "counter/parse/parse.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <zlib.h>
+
+/* Those with the surest signs come first. */
+static const struct td_counter_format *const formats[] = {
+	&td_perf_json_format, &td_bpftrace_format, &td_bpftool_format,
+	&td_perf_text_format, &td_perf_csv_format,
+};
+
+/* Windows tools save UTF-16. Without a byte order mark, the zero half of the first letter tells. */
+static const char *utf16_encoding(const unsigned char *bytes, size_t size)
+{
+	if (size < 2)
+		return NULL;
+	if ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1]))
+		return "UTF-16LE";
+	return (bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1]) ? "UTF-16BE" : NULL;
+}
+
+/* Converts as much as is valid, even where it fails. */
+static struct td_error *add_as_utf8(struct td_buf *text, const char *encoding, const void *bytes, size_t size)
+{
+	size_t room = size * 2;
+	if (!td_buf_reserve(text, room))
+		return td_error_nomem();
+	iconv_t converter = iconv_open("UTF-8", encoding);
+	if ((intptr_t)converter == -1)
+		return td_error_errno("cannot convert from %s", encoding);
+	char *in = (char *)bytes, *out = text->data;
+	iconv(converter, &in, &size, &out, &room);
+	iconv_close(converter);
+	*out = '\0';
+	text->size = out - text->data;
+	return size ? td_error_new(TD_E_CORRUPT, "line %zu: not valid %s; save the file as UTF-8",
+				   td_line_number(text->data, out), encoding)
+		    : NULL;
+}
+
+/* Also drops the byte order marks of files that were joined, and DOS's mark for the end of a file. */
+static void normalise_lines(struct td_buf *text)
+{
+	size_t size = 0;
+	for (size_t at = 0; at < text->size; at++) {
+		const char *c = text->data + at;
+		if (td_after(c, "\ufeff"))
+			at += 2;
+		else if (*c == '\r' && c[1] != '\n' && c[1] != '\r')
+			text->data[size++] = '\n';
+		else if (*c != '\r' && (*c != '\x1a' || c[1]))
+			text->data[size++] = *c;
+	}
+	td_buf_truncate(text, size);
+}
+
+static struct td_error *decode(const void *bytes, size_t size, struct td_buf *text)
+{
+	struct td_error *error = NULL;
+	const char *encoding = utf16_encoding(bytes, size);
+	if (encoding)
+		error = add_as_utf8(text, encoding, bytes, size);
+	else
+		td_buf_add(text, bytes, size);
+	normalise_lines(text);
+	return error ? error : td_buf_check(text);
+}
+
+static const struct td_counter_format *find_format(const char *text)
+{
+	for (size_t i = 0; i < td_countof(formats); i++)
+		if (formats[i]->recognise(text))
+			return formats[i];
+	return NULL;
+}
+
+bool td_counter_file_recognise(const void *bytes, size_t size)
+{
+	td_scoped(buf) struct td_buf text = { 0 };
+	td_error_free(decode(bytes, size, &text)); // the start of a file may end within a character
+	return find_format(td_buf_text(&text)) != NULL;
+}
+
+static struct td_error *set_digest(struct td_counts *counts, const struct td_buf *text)
+{
+	const Bytef *bytes = (const Bytef *)text->data;
+	counts->digest = td_arena_printf(&counts->strings.arena, "%zx-%08lx-%08lx", text->size,
+					 crc32_z(0, bytes, text->size), adler32_z(1, bytes, text->size));
+	return counts->digest ? NULL : td_error_nomem();
+}
+
+struct td_error *td_counter_file_parse(const struct td_counter_file *file, const void *bytes, size_t size,
+				       struct td_counts *counts)
+{
+	td_scoped(buf) struct td_buf decoded = { 0 };
+	TD_TRY(decode(bytes, size, &decoded));
+	const char *text = td_buf_text(&decoded);
+	const struct td_counter_format *format = find_format(text);
+	if (!format)
+		return td_error_new(TD_E_UNSUPPORTED,
+				    "not the output of perf stat, bpftool -j or bpftrace -f json");
+	if (strlen(text) != decoded.size)
+		return td_error_new(TD_E_CORRUPT, "line %zu: a NUL byte in the text; the file is damaged",
+				    td_line_number(text, text + strlen(text)));
+	TD_TRY(format->parse(file, text, counts));
+	return set_digest(counts, &decoded);
+}
