@@ -1,6 +1,6 @@
 #include "report/timeline.h"
 
-#include "analysis/why/interrupts.h"
+#include "model/interrupts.h"
 
 #include <inttypes.h>
 
@@ -102,7 +102,7 @@ static struct td_error *paint_interrupts(const struct painter *painter, const td
 		if (!room--)
 			break;
 		const char *name = td_document_string(painter->reporter->document, "%s %s",
-						      td_span_kind_names[piece->kind], piece->name ?: "");
+						      td_span_kind_name(piece->kind), piece->name ?: "");
 		TD_TRY(paint(painter, piece->ts, piece->end,
 			     piece->kind == TD_SPAN_SOFTIRQ ? TD_COLOR_SOFT_INTERRUPT
 							    : TD_COLOR_HARD_INTERRUPT,

@@ -1,7 +1,7 @@
 /* What each CPU did in a short stretch of time, as lanes of a chart. */
 #pragma once
 
-#include "analysis/why/explanation.h"
+#include "analysis/delay/explanation.h"
 #include "report/report.h"
 
 /** The colors that a timeline gives, for a chart that has lanes of its own too. */

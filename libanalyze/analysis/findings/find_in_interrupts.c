@@ -26,6 +26,7 @@ struct source {
 };
 
 struct sources {
+	const struct td_finder_search *search;
 	struct td_strings keys;
 	TD_VEC(struct source) all; // by the id of their key
 };
@@ -43,15 +44,15 @@ static const char *noun_of(const struct call *call)
 	return call->kind == TD_SPAN_IRQ ? "interrupt" : "soft interrupt";
 }
 
-static struct td_error *tell_on_cpu(const struct td_search *search, struct td_finding *finding, int64_t end,
-				    struct td_words *words)
+static struct td_error *tell_on_cpu(const struct td_finder_search *search, struct td_finding *finding,
+				    int64_t end, struct td_words *words)
 {
 	td_put_show_command(&words->command, search->history, finding->ts, end);
 	td_buf_printf(&words->command, " --cpu %" PRId64, finding->cpu);
 	return td_finding_tell(search->findings, finding, words);
 }
 
-static struct td_error *report_long(const struct td_search *search, const struct call *call)
+static struct td_error *report_long(const struct td_finder_search *search, const struct call *call)
 {
 	const struct td_history *history = search->history;
 	struct td_finding occurrence =
@@ -72,7 +73,7 @@ static struct td_error *report_long(const struct td_search *search, const struct
 	return tell_on_cpu(search, finding, end, &words);
 }
 
-static struct td_error *end_storm(const struct td_search *search, struct source *source)
+static struct td_error *end_storm(const struct td_finder_search *search, struct source *source)
 {
 	const struct td_history *history = search->history;
 	const struct burst storm = source->storm;
@@ -107,7 +108,7 @@ static void add_burst(struct burst *burst, struct burst more)
 	burst->time = td_time_add(burst->time, more.time);
 }
 
-static struct td_error *end_window(const struct td_search *search, struct source *source)
+static struct td_error *end_window(const struct td_finder_search *search, struct source *source)
 {
 	const struct burst window = source->window;
 	source->window = (struct burst){ 0 };
@@ -120,7 +121,7 @@ static struct td_error *end_window(const struct td_search *search, struct source
 	return NULL;
 }
 
-static struct td_error *add_call(const struct td_search *search, struct sources *sources,
+static struct td_error *add_call(const struct td_finder_search *search, struct sources *sources,
 				 const struct call *call)
 {
 	if (call->self_dur >= (call->kind == TD_SPAN_SOFTIRQ ? LONG_SOFTIRQ : TD_LONG_HANDLER))
@@ -139,31 +140,23 @@ static struct td_error *add_call(const struct td_search *search, struct sources 
 	return NULL;
 }
 
-static struct td_error *search_kind(const struct td_search *search, enum td_span_kind kind,
-				    struct sources *sources)
+static struct td_error *visit(void *context, const struct td_interrupt *whole)
 {
-	sqlite3_stmt *rows;
-	TD_TRY(td_interrupts_select(search->history, kind, search->scope->from, search->scope->to, &rows));
-	struct td_error *error = NULL;
-	while (rows && td_sql_next(rows, &error)) {
-		struct td_interrupt whole;
-		int64_t self_dur;
-		TD_TRY(td_interrupt_read(search->history, rows, kind, &whole, &self_dur));
-		struct call call = {
-			kind, whole.name, whole.cpu, whole.ts, td_time_sub(whole.end, whole.ts), self_dur
-		};
-		if (td_ranges_hold(&search->scope->cpus, call.cpu) &&
-		    td_scope_overlaps(search->scope, call.ts, call.dur))
-			TD_TRY(add_call(search, sources, &call));
-	}
-	return error;
+	struct sources *sources = context;
+	const struct td_scope *scope = sources->search->scope;
+	struct call call = {
+		whole->kind,	whole->name, whole->cpu, whole->ts, td_time_sub(whole->end, whole->ts),
+		whole->self_dur
+	};
+	if (!td_ranges_hold(&scope->cpus, call.cpu) || !td_scope_overlaps(scope, call.ts, call.dur))
+		return NULL;
+	return add_call(sources->search, sources, &call);
 }
 
-struct td_error *td_find_in_interrupts(const struct td_search *search)
+struct td_error *td_find_in_interrupts(const struct td_finder_search *search)
 {
-	td_scoped(sources) struct sources sources = { 0 };
-	for (enum td_span_kind kind = TD_SPAN_NMI; kind <= TD_SPAN_SOFTIRQ; kind++)
-		TD_TRY(search_kind(search, kind, &sources));
+	td_scoped(sources) struct sources sources = { search };
+	TD_TRY(td_interrupts_visit(search->history, search->scope->from, search->scope->to, visit, &sources));
 	td_vec_each(source, &sources.all) {
 		TD_TRY(end_window(search, source));
 		TD_TRY(end_storm(search, source));

@@ -1,6 +1,8 @@
 /* What other CPUs and threads did during long waits: real-time threads that hog, and CPUs that idle. */
+#include "analysis/causes/thread_roles.h"
 #include "analysis/findings/finders.h"
-#include "analysis/why/thread_roles.h"
+#include "model/route.h"
+#include "model/suspects.h"
 
 /* The slices of one CPU that can matter, each list in time order. */
 struct cpu_slices {
@@ -23,55 +25,11 @@ static void td_drop_machine(struct machine *machine)
 	td_vec_free(&machine->interrupts);
 }
 
-/*
- * The real-time slices, and the long idle ones. A thread may make itself real-time as it runs, so a long
- * slice that was not cut short by another thread is judged by the switch that ends it too.
- */
-static struct td_error *select_slices(const struct td_history *history, sqlite3_stmt **rows)
-{
-	td_scoped(buf) struct td_buf priority = { 0 };
-	if (history->tables[TD_EVENT_SWITCH])
-		td_sql_append(
-			&priority,
-			"CASE WHEN priority < %d OR dur < %lld THEN priority ELSE coalesce((SELECT prev_prio "
-			"FROM \"%w\" WHERE ts = s.ts + s.dur AND common_cpu = s.cpu), priority) END",
-			TD_FIRST_NORMAL_PRIORITY, TD_SHORTEST_HOG, history->tables[TD_EVENT_SWITCH]);
-	else
-		td_buf_puts(&priority, "priority");
-	TD_TRY(td_buf_check(&priority));
-	return td_sql_prepare(
-		history->db->sqlite, rows,
-		"WITH idle AS (SELECT utid FROM thread WHERE is_idle) "
-		"SELECT ts, coalesce(ts + dur, %lld), utid, %s, utid IN idle "
-		"FROM sched_slice s WHERE cpu = ?1 AND ts < ?3 AND ts >= coalesce("
-		"(SELECT ts FROM sched_slice WHERE cpu = ?1 AND ts <= ?2 ORDER BY ts DESC), ?2) AND "
-		"(priority < %d OR dur IS NULL OR dur >= %lld AND (utid IN idle OR dur >= %lld AND "
-		"end_state NOT IN ('R', 'R+'))) AND quality != 'cut' ORDER BY ts, id",
-		history->last_ts, priority.data, TD_FIRST_NORMAL_PRIORITY, TD_SHORTEST_IDLE_WAIT,
-		TD_SHORTEST_HOG);
-}
-
 static struct td_error *add_slice(struct cpu_slices *cpu, struct td_slice slice, bool is_idle)
 {
 	if (is_idle)
 		return td_vec_push(&cpu->idle, slice);
 	return td_is_realtime(slice.priority) ? td_vec_push(&cpu->realtime, slice) : NULL;
-}
-
-static struct td_error *read_cpu(sqlite3_stmt *rows, int64_t from, int64_t to, struct cpu_slices *cpu)
-{
-	TD_TRY(td_sql_bind(rows, TD_ROW(td_integer(cpu->cpu), td_integer(from), td_integer(to))));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error)) {
-		struct td_slice slice = {
-			.ts = sqlite3_column_int64(rows, 0),
-			.end = sqlite3_column_int64(rows, 1),
-			.utid = td_sql_column_integer(rows, 2),
-			.priority = td_sql_column_integer(rows, 3),
-		};
-		TD_TRY(add_slice(cpu, slice, sqlite3_column_int(rows, 4)));
-	}
-	return error;
 }
 
 static struct td_error *read_opening(struct td_history *history, struct td_cpu *from, struct cpu_slices *cpu)
@@ -88,14 +46,14 @@ static struct td_error *read_opening(struct td_history *history, struct td_cpu *
 static struct td_error *read_machine(struct td_history *history, int64_t from, int64_t to,
 				     struct machine *machine)
 {
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(select_slices(history, &rows));
 	TD_TRY(td_vec_extend(&machine->cpus, history->cpus.count));
 	bool has_realtime = false;
 	for (size_t i = 0; i < history->cpus.count; i++) {
 		machine->cpus.at[i].cpu = history->cpus.at[i].number;
 		TD_TRY(read_opening(history, &history->cpus.at[i], &machine->cpus.at[i]));
-		TD_TRY(read_cpu(rows, from, to, &machine->cpus.at[i]));
+		TD_TRY(td_history_notable_slices(history, history->cpus.at[i].number, from, to,
+						 TD_SHORTEST_IDLE_WAIT, TD_SHORTEST_HOG,
+						 &machine->cpus.at[i].realtime, &machine->cpus.at[i].idle));
 		has_realtime |= machine->cpus.at[i].realtime.count > 0;
 	}
 	return has_realtime ? td_interrupts_read(history, from, to, &machine->interrupts) : NULL;
@@ -195,7 +153,7 @@ static struct td_finding occurrence_in(const struct td_wait *wait, enum td_findi
 	return occurrence;
 }
 
-static struct td_error *tell_wait(const struct td_search *search, const struct td_wait *wait,
+static struct td_error *tell_wait(const struct td_finder_search *search, const struct td_wait *wait,
 				  struct td_finding *finding, struct td_words *words)
 {
 	const struct td_history *history = search->history;
@@ -208,7 +166,7 @@ static struct td_error *tell_wait(const struct td_search *search, const struct t
 	return td_finding_tell(search->findings, finding, words);
 }
 
-static struct td_error *report_hog(const struct td_search *search, const struct td_wait *wait,
+static struct td_error *report_hog(const struct td_finder_search *search, const struct td_wait *wait,
 				   const struct hold *hold)
 {
 	struct td_who hog;
@@ -227,7 +185,7 @@ static struct td_error *report_hog(const struct td_search *search, const struct 
 	return tell_wait(search, wait, finding, &words);
 }
 
-static struct td_error *report_idle(const struct td_search *search, const struct td_wait *wait,
+static struct td_error *report_idle(const struct td_finder_search *search, const struct td_wait *wait,
 				    const struct hold *hold)
 {
 	struct td_finding *finding,
@@ -244,7 +202,7 @@ static struct td_error *report_idle(const struct td_search *search, const struct
 	return tell_wait(search, wait, finding, &words);
 }
 
-static struct td_error *examine(const struct td_search *search, const struct machine *machine,
+static struct td_error *examine(const struct td_finder_search *search, const struct machine *machine,
 				const struct td_wait *wait)
 {
 	// Most waits are cleared by looking at every CPU, before their route is read.
@@ -276,7 +234,7 @@ static bool is_long(const struct td_wait *wait)
 	return !wait->cut && td_time_sub(wait->end, wait->queued) >= TD_SHORTEST_IDLE_WAIT;
 }
 
-struct td_error *td_find_in_waits(const struct td_search *search, const td_waits *waits)
+struct td_error *td_find_in_waits(const struct td_finder_search *search, const td_waits *waits)
 {
 	int64_t from = INT64_MAX, to = INT64_MIN;
 	td_vec_each(wait, waits) {

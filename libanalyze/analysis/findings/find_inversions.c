@@ -2,8 +2,8 @@
  * Priority inversion: a real-time thread sleeps until a less urgent one wakes it, and that one is kept from
  * running by a third, which is also less urgent than the sleeper.
  */
+#include "analysis/causes/thread_roles.h"
 #include "analysis/findings/finders.h"
-#include "analysis/why/thread_roles.h"
 
 struct inversion {
 	const struct td_sleep *sleep;
@@ -47,9 +47,9 @@ static struct td_error *measure(const struct td_explanation *explanation, struct
 static struct td_error *find_place(struct td_history *history, int64_t utid, struct inversion *inversion)
 {
 	const struct td_state *state = &inversion->sleep->state;
-	struct td_span lock, syscall;
-	TD_TRY(td_history_span(history, TD_SPAN_LOCK, utid, state->ts, &lock));
-	TD_TRY(td_history_span(history, TD_SPAN_SYSCALL, utid, state->ts, &syscall));
+	struct td_span_row lock, syscall;
+	TD_TRY(td_model_span_at(history->model, TD_SPAN_LOCK, utid, state->ts, &lock));
+	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, utid, state->ts, &syscall));
 	const char *place = state->blocked_function ? state->blocked_function : syscall.name;
 	inversion->place = place;
 	inversion->on_lock = lock.ts != TD_UNKNOWN || state->name[0] == 'D' ||
@@ -74,8 +74,9 @@ static void put_evidence(struct td_buf *out, const struct td_history *history,
 				 : " Nothing shows that it waited for a lock: it may have waited for work.");
 }
 
-static struct td_error *report(const struct td_search *search, const struct td_explanation *explanation,
-			       const struct inversion *inversion, enum td_severity severity)
+static struct td_error *report(const struct td_finder_search *search,
+			       const struct td_explanation *explanation, const struct inversion *inversion,
+			       enum td_severity severity)
 {
 	const struct td_history *history = search->history;
 	const struct td_state *state = &inversion->sleep->state;
@@ -106,7 +107,7 @@ static struct td_error *report(const struct td_search *search, const struct td_e
  * A sleep for work looks like one for a lock. So a tenth of the sleep is enough only with a sign of a lock,
  * or where the call is unknown and the third thread's priority lies between the two; otherwise it takes half.
  */
-static struct td_error *judge(const struct td_search *search, const struct td_explanation *explanation,
+static struct td_error *judge(const struct td_finder_search *search, const struct td_explanation *explanation,
 			      const struct td_sleep *sleep)
 {
 	struct inversion inversion = { .sleep = sleep };
@@ -123,7 +124,7 @@ static struct td_error *judge(const struct td_search *search, const struct td_ex
 		      inversion.on_lock || between ? TD_SEVERITY_CRITICAL : TD_SEVERITY_WARNING);
 }
 
-struct td_error *td_find_inversions(const struct td_search *search, const struct td_ledger *ledger)
+struct td_error *td_find_inversions(const struct td_finder_search *search, const struct td_ledger *ledger)
 {
 	const struct td_explanation *explanation = ledger->explanation;
 	td_vec_each(sleep, &ledger->sleeps)

@@ -1,5 +1,6 @@
 /* Time that no other thread took: timers that came late, long D states, and gaps in the recording. */
 #include "analysis/findings/finders.h"
+#include "model/suspects.h"
 
 /* The longest stretch of @part. */
 static const struct td_segment *longest_segment(const struct td_explanation *explanation,
@@ -17,10 +18,10 @@ struct td_error *td_put_late_timer_reason(struct td_buf *out, const struct td_le
 					  const struct td_part *part)
 {
 	const struct td_segment *late = longest_segment(ledger->explanation, part);
-	struct td_span off = { .ts = TD_UNKNOWN };
+	struct td_span_row off = { .ts = TD_UNKNOWN };
 	if (late)
-		TD_TRY(td_history_span(ledger->history, TD_SPAN_IRQSOFF, part->cpu, late->ts + late->dur / 2,
-				       &off));
+		TD_TRY(td_model_span_at(ledger->history->model, TD_SPAN_IRQSOFF, part->cpu,
+					late->ts + late->dur / 2, &off));
 	if (off.ts != TD_UNKNOWN)
 		td_buf_printf(out, "Interrupts were off for %s, in %s.",
 			      td_dur_of(ledger->history, off.end - off.ts),
@@ -41,7 +42,7 @@ struct td_error *td_put_late_timer_reason(struct td_buf *out, const struct td_le
 	return NULL;
 }
 
-struct td_error *td_find_late_timer(const struct td_search *search, const struct td_ledger *ledger)
+struct td_error *td_find_late_timer(const struct td_finder_search *search, const struct td_ledger *ledger)
 {
 	const struct td_history *history = search->history;
 	const struct td_explanation *explanation = ledger->explanation;
@@ -81,7 +82,7 @@ struct td_error *td_find_late_timer(const struct td_search *search, const struct
 	return td_finding_tell(search->findings, finding, &words);
 }
 
-struct td_error *td_find_long_d_state(const struct td_search *search, int64_t utid,
+struct td_error *td_find_long_d_state(const struct td_finder_search *search, int64_t utid,
 				      const struct td_state *state)
 {
 	struct td_history *history = search->history;
@@ -127,12 +128,12 @@ static const char *loss_sentence(const char *kind)
 					    : "The kernel dropped events in mid-trace";
 }
 
-static struct td_error *report_losses(const struct td_search *search, sqlite3_stmt *row)
+static struct td_error *report_losses(const struct td_finder_search *search,
+				      const struct td_loss_summary *loss)
 {
 	const struct td_history *history = search->history;
-	const char *kind = td_sql_column_text(row, 0);
-	int64_t gaps = sqlite3_column_int64(row, 1), counted = sqlite3_column_int64(row, 2);
-	int64_t from = sqlite3_column_int64(row, 4), to = sqlite3_column_int64(row, 5);
+	const char *kind = loss->kind;
+	int64_t gaps = loss->gaps, counted = loss->counted, from = loss->ts, to = loss->end;
 	bool wrapped = strcmp(kind, "overwritten") == 0;
 	struct td_finding occurrence =
 		td_finding_of(TD_FINDING_LOST_EVENTS, wrapped ? TD_SEVERITY_INFO : TD_SEVERITY_WARNING, from,
@@ -147,37 +148,22 @@ static struct td_error *report_losses(const struct td_search *search, sqlite3_st
 	td_buf_puts(&words.text, loss_sentence(kind));
 	if (counted)
 		td_buf_printf(&words.text, ": %s%s events", counted < gaps ? "at least " : "",
-			      td_count_text(sqlite3_column_int64(row, 3)).text);
+			      td_count_text(loss->events).text);
 	td_buf_puts(&words.text, ". A delay that overlaps a gap is not judged.");
 	td_buf_printf(&words.evidence, "%s %s between %s and %s, on CPU %s.%s", td_count_text(gaps).text,
 		      gaps == 1 ? "gap lies" : "gaps lie", td_time_of(history, from), td_time_of(history, to),
-		      td_sql_column_text(row, 6),
+		      loss->cpus,
 		      strcmp(kind, "damaged") == 0 ? ""
 						   : " Record with a larger buffer (-b), or fewer events.");
 	td_put_show_command(&words.command, history, from, to);
 	return td_finding_tell(search->findings, finding, &words);
 }
 
-struct td_error *td_find_losses(const struct td_search *search)
+struct td_error *td_find_losses(const struct td_finder_search *search)
 {
-	const struct td_history *history = search->history;
-	td_scoped(buf) struct td_buf where = { 0 };
-	td_scope_where(
-		search->scope,
-		&(struct td_scope_columns){
-			.ts = "since", .dur = "(until - since)", .cpu = "cpu", .buffer_id = "buffer_id" },
-		&where);
-	TD_TRY(td_buf_check(&where));
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(
-		history->db->sqlite, &rows,
-		"SELECT kind, count(*), count(count), total(count), min(since), max(until), "
-		"group_concat(DISTINCT cpu) FROM (SELECT *, "
-		"coalesce(start_ts, min(%lld, end_ts), 0) AS since, "
-		"coalesce(end_ts, %lld) AS until FROM lost ORDER BY cpu) WHERE 1%s GROUP BY kind",
-		history->first_ts, history->last_ts, td_buf_text(&where)));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error))
-		TD_TRY(report_losses(search, rows));
-	return error;
+	td_scoped(vec) td_loss_summaries losses = { 0 };
+	TD_TRY(td_history_sum_losses(search->history, search->scope, &losses));
+	td_vec_each(loss, &losses)
+		TD_TRY(report_losses(search, loss));
+	return NULL;
 }

@@ -1,8 +1,9 @@
 /* How a kind of trouble is looked for, in a whole trace or in one explanation. */
 #pragma once
 
-#include "analysis/why/ledger.h"
-#include "analysis/why/wording.h"
+#include "analysis/causes/wording.h"
+#include "analysis/delay/ledger.h"
+#include "analysis/findings/finding.h"
 
 #define TD_MICROSECONDS INT64_C(1000)
 #define TD_MILLISECONDS INT64_C(1000000)
@@ -15,7 +16,7 @@
 #define TD_LATE_TIMER (1 * TD_MILLISECONDS)
 #define TD_LONG_D_STATE (100 * TD_MILLISECONDS)
 
-struct td_search {
+struct td_finder_search {
 	struct td_history *history;
 	const struct td_scope *scope;
 	struct td_findings *findings;
@@ -51,23 +52,18 @@ struct td_error *td_findings_note(struct td_findings *findings, const char *form
 struct td_error *td_findings_close(struct td_findings *findings, int64_t shortest);
 
 /* In an explanation whose parts are charged. */
-struct td_error *td_find_inversions(const struct td_search *search, const struct td_ledger *ledger);
-struct td_error *td_find_late_timer(const struct td_search *search, const struct td_ledger *ledger);
+struct td_error *td_find_inversions(const struct td_finder_search *search, const struct td_ledger *ledger);
+struct td_error *td_find_late_timer(const struct td_finder_search *search, const struct td_ledger *ledger);
 
 /** Real-time hogs and idle CPUs, during @waits. */
-struct td_error *td_find_in_waits(const struct td_search *search, const td_waits *waits);
+struct td_error *td_find_in_waits(const struct td_finder_search *search, const td_waits *waits);
 /** Storms and long handlers. */
-struct td_error *td_find_in_interrupts(const struct td_search *search);
+struct td_error *td_find_in_interrupts(const struct td_finder_search *search);
 /** Count the thread's sleep @state, if it is a long one in D. */
-struct td_error *td_find_long_d_state(const struct td_search *search, int64_t utid,
+struct td_error *td_find_long_d_state(const struct td_finder_search *search, int64_t utid,
 				      const struct td_state *state);
-struct td_error *td_find_losses(const struct td_search *search);
+struct td_error *td_find_losses(const struct td_finder_search *search);
 
-/** Charge the parts of @delay, and no more. Free both results even after an error. */
-struct td_error *td_charge_delay(struct td_history *history, const struct td_delay *delay,
-				 struct td_explanation *explanation, struct td_ledger *ledger);
 /** What the trace can and cannot tell of the late timer in @part. */
 struct td_error *td_put_late_timer_reason(struct td_buf *out, const struct td_ledger *ledger,
 					  const struct td_part *part);
-/** Write the headline and the verdict, once the parts are in order and the findings are in. */
-struct td_error *td_write_verdict(const struct td_ledger *ledger);

@@ -1,34 +1,16 @@
 /* Searching a whole trace: choosing what each finder gets to see. */
+#include "analysis/causes/thread_roles.h"
+#include "analysis/delay/stall.h"
+#include "analysis/delay/timerlat.h"
 #include "analysis/findings/finders.h"
-#include "analysis/why/ranking.h"
+#include "model/suspects.h"
 
 /* Inversions and late timers take an explanation each, so the longest come first, and these end the search.
  */
 enum {
 	MOST_EFFORT = 600000,
-	EXPLANATION_EFFORT = 20,
 	MOST_LATE_TIMERS = 500,
 };
-
-/* The waits in scope that also meet @condition. */
-static struct td_error *select_waits(const struct td_search *search, const char *condition, td_waits *waits)
-{
-	td_scoped(buf) struct td_buf where = { 0 };
-	td_scope_where(search->scope,
-		       &(struct td_scope_columns){ "ts", "dur", "pid", "comm", "cpu", "buffer_id" }, &where);
-	TD_TRY(td_buf_check(&where));
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(search->history->db->sqlite, &rows,
-			      "SELECT " TD_WAIT_COLUMNS " FROM sched_wait WHERE (%s) AND quality != 'cut'%s",
-			      condition, td_buf_text(&where)));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error)) {
-		struct td_wait wait;
-		TD_TRY(td_wait_read(search->history, rows, &wait));
-		TD_TRY(td_vec_push(waits, wait));
-	}
-	return error;
-}
 
 /* A real-time thread's sleep that another thread ended, if it is long enough to hold an inversion. */
 static struct td_error *suspect_sleep(struct td_history *history, const struct td_wait *wait,
@@ -46,7 +28,7 @@ static struct td_error *suspect_sleep(struct td_history *history, const struct t
 	return td_vec_push(suspects, delay);
 }
 
-static struct td_error *examine_sleep(const struct td_search *search, const struct td_delay *delay)
+static struct td_error *examine_sleep(const struct td_finder_search *search, const struct td_delay *delay)
 {
 	// The chain's waits for a CPU bound the inversion, and cost far less to find.
 	struct td_history *history = search->history;
@@ -56,14 +38,13 @@ static struct td_error *examine_sleep(const struct td_search *search, const stru
 	TD_TRY(td_chain_stall(history, delay->utid, &sleep, &stalled));
 	if (stalled < delay->dur / 10 || (!history->ticks && stalled < TD_SHORTEST_INVERSION))
 		return NULL;
-	history->effort += EXPLANATION_EFFORT;
 	td_scoped(explanation) struct td_explanation explanation = { 0 };
 	td_scoped(ledger) struct td_ledger ledger = { 0 };
 	TD_TRY(td_charge_delay(history, delay, &explanation, &ledger));
 	return td_find_inversions(search, &ledger);
 }
 
-static struct td_error *search_inversions(const struct td_search *search, const td_waits *waits)
+static struct td_error *search_inversions(const struct td_finder_search *search, const td_waits *waits)
 {
 	struct td_history *history = search->history;
 	td_scoped(vec) td_delays suspects = { 0 };
@@ -71,9 +52,9 @@ static struct td_error *search_inversions(const struct td_search *search, const 
 		if (td_is_urgent(wait->priority, wait->comm) && !wait->by_timer && wait->waker != TD_UNKNOWN)
 			TD_TRY(suspect_sleep(history, wait, &suspects));
 	td_vec_sort(&suspects, td_longest_delay_first);
-	int64_t limit = history->effort + MOST_EFFORT;
+	int64_t limit = td_history_effort(history) + MOST_EFFORT;
 	td_vec_each(delay, &suspects) {
-		if (history->effort > limit)
+		if (td_history_effort(history) > limit)
 			return td_findings_note(
 				search->findings,
 				"Sleeps of %s or less were not all searched for inversions; select a "
@@ -85,7 +66,7 @@ static struct td_error *search_inversions(const struct td_search *search, const 
 }
 
 /* The samples of timerlat; and up to their wakeup, the waits of other real-time threads. */
-static struct td_error *list_late_timers(const struct td_search *search, const td_waits *waits,
+static struct td_error *list_late_timers(const struct td_finder_search *search, const td_waits *waits,
 					 td_delays *late)
 {
 	const struct td_delay_query query = { .scope = search->scope, .count = MOST_LATE_TIMERS + 1 };
@@ -107,7 +88,7 @@ static struct td_error *list_late_timers(const struct td_search *search, const t
 	return NULL;
 }
 
-static struct td_error *search_late_timers(const struct td_search *search, const td_waits *waits)
+static struct td_error *search_late_timers(const struct td_finder_search *search, const td_waits *waits)
 {
 	td_scoped(vec) td_delays late = { 0 };
 	TD_TRY(list_late_timers(search, waits, &late));
@@ -126,17 +107,12 @@ static struct td_error *search_late_timers(const struct td_search *search, const
 	return NULL;
 }
 
-static struct td_error *search_waits(const struct td_search *search)
+static struct td_error *search_waits(const struct td_finder_search *search)
 {
-	td_scoped(buf) struct td_buf condition = { 0 };
-	td_sql_append(&condition,
-		      "dur IS NULL OR dur >= %lld OR priority < %d AND (waker_utid NOT NULL OR "
-		      "expiry_ts <= ts - %lld)",
-		      search->history->ticks ? INT64_MAX : TD_SHORTEST_IDLE_WAIT, TD_FIRST_NORMAL_PRIORITY,
-		      TD_LATE_TIMER);
-	TD_TRY(td_buf_check(&condition));
 	td_scoped(vec) td_waits waits = { 0 };
-	TD_TRY(select_waits(search, condition.data, &waits));
+	TD_TRY(td_history_notable_waits(search->history, search->scope,
+					search->history->ticks ? INT64_MAX : TD_SHORTEST_IDLE_WAIT,
+					TD_LATE_TIMER, &waits));
 	TD_TRY(search_inversions(search, &waits));
 	if (search->history->ticks)
 		return NULL;
@@ -144,30 +120,19 @@ static struct td_error *search_waits(const struct td_search *search)
 	return td_find_in_waits(search, &waits);
 }
 
-static struct td_error *search_d_states(const struct td_search *search)
+static struct td_error *search_d_states(const struct td_finder_search *search)
 {
-	td_scoped(buf) struct td_buf where = { 0 };
-	td_scope_where(search->scope,
-		       &(struct td_scope_columns){
-			       .ts = "ts", .dur = "dur", .cpu = "cpu", .buffer_id = "buffer_id" },
-		       &where);
-	TD_TRY(td_buf_check(&where));
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(search->history->db->sqlite, &rows,
-			      "SELECT utid, ts FROM thread_state WHERE (dur >= %lld OR dur IS NULL) AND "
-			      "state GLOB 'D*'%s",
-			      TD_LONG_D_STATE, td_buf_text(&where)));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error)) {
+	td_scoped(vec) td_suspects sleeps = { 0 };
+	TD_TRY(td_history_long_d_states(search->history, search->scope, TD_LONG_D_STATE, &sleeps));
+	td_vec_each(sleep, &sleeps) {
 		struct td_state state;
-		int64_t utid = sqlite3_column_int64(rows, 0);
-		TD_TRY(td_history_state(search->history, utid, sqlite3_column_int64(rows, 1), &state));
-		TD_TRY(td_find_long_d_state(search, utid, &state));
+		TD_TRY(td_history_state(search->history, sleep->utid, sleep->ts, &state));
+		TD_TRY(td_find_long_d_state(search, sleep->utid, &state));
 	}
-	return error;
+	return NULL;
 }
 
-static struct td_error *note_blind_spots(const struct td_search *search)
+static struct td_error *note_blind_spots(const struct td_finder_search *search)
 {
 	const struct td_history *history = search->history;
 	if (history->ticks)
@@ -179,7 +144,7 @@ static struct td_error *note_blind_spots(const struct td_search *search)
 			search->findings,
 			"To look for inversions, hogs, idle CPUs and D states in full, record with "
 			"-e sched_switch -e sched_waking -e sched_wakeup -e sched_migrate_task."));
-	if (!td_history_has_interrupts(history))
+	if (!td_history_has_spans(history, TD_SPAN_IRQ))
 		TD_TRY(td_findings_note(search->findings,
 					"The trace has no hard interrupts to search for storms and long "
 					"handlers; record with -e irq, and on x86 -e irq_vectors too."));
@@ -191,7 +156,7 @@ struct td_error *td_findings_search(struct td_db *db, const struct td_scope *sco
 {
 	td_scoped(history) struct td_history *history = NULL;
 	TD_TRY(td_history_open(db, &history));
-	const struct td_search search = { history, scope, findings };
+	const struct td_finder_search search = { history, scope, findings };
 	TD_TRY(note_blind_spots(&search));
 	TD_TRY(search_waits(&search));
 	if (!history->ticks) {

@@ -1,7 +1,7 @@
 #include "analysis/why/sample_cause.h"
 
-#include "analysis/why/explanation.h"
-#include "analysis/why/history.h"
+#include "analysis/delay/explanation.h"
+#include "model/history.h"
 
 /** Whether @sample is a stretch of its thread's life, in which something else may have taken the time. */
 static bool has_cause(const struct td_latency_kind *kind, const struct td_sample *sample)
@@ -26,7 +26,7 @@ struct td_error *td_sample_cause(struct td_history *history, const struct td_lat
 	}
 	TD_TRY(error);
 	td_scoped(explanation) struct td_explanation explanation = { 0 };
-	TD_TRY(td_explain(history, &delay, &explanation));
+	TD_TRY(td_explain_parts(history, &delay, &explanation));
 	const struct td_part *longest = explanation.parts.at;
 	if (!explanation.parts.count)
 		return NULL;

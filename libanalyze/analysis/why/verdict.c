@@ -1,4 +1,6 @@
-/* An explanation in words: what happened, what took the time, and what the trace cannot tell. */
+#include "analysis/why/verdict.h"
+
+#include "analysis/delay/stall.h"
 #include "analysis/findings/finders.h"
 
 /* Percentages of the delay. */
@@ -271,7 +273,7 @@ static void put_caveats(struct verdict *verdict)
 		 verdict->culprits.at[0].part->cause == TD_CAUSE_SLEEP)
 		td_buf_puts(out,
 			    " Without sched_waking, a wakeup from another CPU looks like an interrupt's.");
-	if (!td_history_has_interrupts(verdict->history))
+	if (!td_history_has_spans(verdict->history, TD_SPAN_IRQ))
 		td_buf_puts(
 			out,
 			" The trace has no hard interrupts, so any time that they took is within other parts.");
@@ -281,7 +283,7 @@ static void put_caveats(struct verdict *verdict)
 		td_buf_puts(out, " A missing event had to be assumed.");
 }
 
-struct td_error *td_write_verdict(const struct td_ledger *ledger)
+struct td_error *td_write_verdict(const struct td_ledger *ledger, const struct td_findings *findings)
 {
 	struct td_explanation *explanation = ledger->explanation;
 	td_scoped(verdict) struct verdict verdict = { ledger, ledger->history, explanation, { 0 }, { 0 } };
@@ -293,7 +295,7 @@ struct td_error *td_write_verdict(const struct td_ledger *ledger)
 		TD_TRY(put_causes(&verdict));
 	else
 		td_buf_puts(&verdict.text, "It took no time.");
-	td_vec_each(finding, &explanation->findings.list)
+	td_vec_each(finding, &findings->list)
 		if (finding->kind == TD_FINDING_PRIORITY_INVERSION)
 			put_inversion(&verdict, finding);
 	put_overrun(&verdict);

@@ -1,7 +1,9 @@
 /* From a question to the delays that answer it. */
 #include "analysis/why/why.h"
 
+#include "analysis/delay/worst.h"
 #include "analysis/findings/finders.h"
+#include "model/suspects.h"
 
 struct question {
 	const struct td_why_options *options;
@@ -9,34 +11,6 @@ struct question {
 	struct td_history *history;
 	struct td_findings *notes;
 };
-
-typedef TD_VEC(int64_t) utid_list;
-
-static bool selects_threads(const struct td_scope *scope)
-{
-	return scope->comm || scope->pids.count;
-}
-
-/* The selected threads that may have lived between @from and @to, under any of their names. */
-static struct td_error *list_threads(const struct question *question, int64_t from, int64_t to,
-				     utid_list *utids)
-{
-	td_scoped(buf) struct td_buf where = { 0 };
-	td_scope_where(question->scope,
-		       &(struct td_scope_columns){ .pid = "pid", .comm = "coalesce(n.comm, t.comm)" },
-		       &where);
-	TD_TRY(td_buf_check(&where));
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(
-		question->history->db->sqlite, &rows,
-		"SELECT DISTINCT utid FROM thread t LEFT JOIN thread_name n USING (utid) WHERE "
-		"NOT is_idle AND coalesce(start_ts <= %lld, 1) AND coalesce(end_ts >= %lld, 1)%s",
-		to, from, td_buf_text(&where)));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error))
-		TD_TRY(td_vec_push(utids, sqlite3_column_int64(rows, 0)));
-	return error;
-}
 
 /* An interval's comm is the name at its end. */
 static struct td_error *keep_if_named(const struct question *question, const struct td_delay *delay,
@@ -57,8 +31,8 @@ static int most_stalled_first(const void *left, const void *right)
 static struct td_error *ask_threads(const struct question *question, bool at, int64_t from, int64_t to,
 				    td_delays *delays)
 {
-	td_scoped(vec) utid_list utids = { 0 };
-	TD_TRY(list_threads(question, from, to, &utids));
+	td_scoped(vec) td_utids utids = { 0 };
+	TD_TRY(td_history_threads(question->history, question->scope, from, to, &utids));
 	td_vec_each(utid, &utids) {
 		struct td_delay delay;
 		td_scoped(error) struct td_error *error =
@@ -78,7 +52,7 @@ static struct td_error *ask_at(const struct question *question, td_delays *delay
 	const struct td_why_options *options = question->options;
 	if (options->selection.from || options->selection.to)
 		return td_error_new(TD_E_INVALID, "give a time or a window, not both");
-	if (!selects_threads(question->scope))
+	if (!td_scope_names_threads(question->scope))
 		return td_error_new(TD_E_INVALID, "a time needs a thread: select one by pid or by name");
 	td_scoped(scope) struct td_scope moment = { 0 };
 	TD_TRY(td_scope_resolve(
@@ -114,8 +88,8 @@ static struct td_error *explain_absence(const struct question *question)
 	if (question->scope->buffer_id != TD_UNKNOWN && question->scope->buffer_id != history->buffer_id)
 		return td_error_new(TD_E_NOT_FOUND,
 				    "scheduling was taken from another buffer; leave --buffer out");
-	td_scoped(vec) utid_list utids = { 0 };
-	TD_TRY(list_threads(question, INT64_MIN, INT64_MAX, &utids));
+	td_scoped(vec) td_utids utids = { 0 };
+	TD_TRY(td_history_threads(question->history, question->scope, INT64_MIN, INT64_MAX, &utids));
 	if (!utids.count)
 		return td_error_new(TD_E_NOT_FOUND,
 				    "no thread has that pid or name; tdlat lists those that waited");
@@ -141,7 +115,7 @@ static struct td_error *ask_worst(const struct question *question, td_delays *de
 	TD_TRY(td_delays_worst(question->history, &query, delays));
 	if (!delays->count)
 		return explain_absence(question);
-	if (delays->at[0].kind == TD_DELAY_TIMERLAT && !selects_threads(question->scope))
+	if (delays->at[0].kind == TD_DELAY_TIMERLAT && !td_scope_names_threads(question->scope))
 		TD_TRY(td_findings_note(
 			question->notes,
 			"Only timerlat's samples were ranked; select another thread, or add --waits, for other delays."));
@@ -165,7 +139,7 @@ static struct td_error *ask(const struct question *question, td_delays *delays)
 	const struct td_why_options *options = question->options;
 	if (options->at)
 		return question->history->has_slices ? ask_at(question, delays) : explain_absence(question);
-	if ((options->selection.from || options->selection.to) && selects_threads(question->scope) &&
+	if ((options->selection.from || options->selection.to) && td_scope_names_threads(question->scope) &&
 	    !options->worst) {
 		TD_TRY(ask_threads(question, false, question->scope->from, question->scope->to, delays));
 		if (delays->count == 1)
@@ -188,8 +162,9 @@ static struct td_error *answer(struct td_db *db, const struct td_why_options *op
 	td_scoped(vec) td_delays delays = { 0 };
 	TD_TRY(ask(&(struct question){ options, scope, history, &why->findings }, &delays));
 	TD_TRY(td_vec_extend(&why->explanations, delays.count));
+	TD_TRY(td_vec_extend(&why->bearing, delays.count));
 	for (size_t i = 0; i < delays.count; i++)
-		TD_TRY(td_explain(history, &delays.at[i], &why->explanations.at[i]));
+		TD_TRY(td_explain(history, &delays.at[i], &why->explanations.at[i], &why->bearing.at[i]));
 	return NULL;
 }
 
@@ -232,6 +207,9 @@ void td_why_free(struct td_why *why)
 	td_vec_each(explanation, &why->explanations)
 		td_explanation_free(explanation);
 	td_vec_free(&why->explanations);
+	td_vec_each(findings, &why->bearing)
+		td_findings_free(findings);
+	td_vec_free(&why->bearing);
 	td_findings_free(&why->findings);
 	free(why);
 }

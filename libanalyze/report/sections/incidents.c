@@ -1,4 +1,6 @@
 /* The worst delays, each explained, with a timeline of the CPUs around it. */
+#include "analysis/delay/worst.h"
+#include "analysis/why/explain.h"
 #include "report/timeline.h"
 
 #include <inttypes.h>
@@ -206,7 +208,8 @@ static struct td_error *add_incident(struct td_reporter *reporter, const struct 
 {
 	struct td_document *document = reporter->document;
 	td_scoped(explanation) struct td_explanation explanation = { 0 };
-	TD_TRY(td_explain(reporter->history, delay, &explanation));
+	td_scoped(findings) struct td_findings findings = { 0 };
+	TD_TRY(td_explain(reporter->history, delay, &explanation, &findings));
 	if (number == 1)
 		td_document_add(document,
 				(struct td_block){ TD_BLOCK_TEXT, .audience = TD_FOR_SUMMARY, .summary = 1,

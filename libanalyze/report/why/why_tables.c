@@ -124,7 +124,8 @@ static const struct td_column delay_columns[] = {
 	{ "parts", TD_COLUMN_JSON },	  { "findings", TD_COLUMN_JSON },
 };
 
-static struct td_error *add_delay(struct td_table *table, const struct td_explanation *explanation)
+static struct td_error *add_delay(struct td_table *table, const struct td_explanation *explanation,
+				  const struct td_findings *bearing)
 {
 	td_scoped(buf) struct td_buf parts = { 0 };
 	td_buf_putc(&parts, '[');
@@ -135,7 +136,7 @@ static struct td_error *add_delay(struct td_table *table, const struct td_explan
 
 	td_scoped(buf) struct td_buf findings = { 0 };
 	td_buf_putc(&findings, '[');
-	td_vec_each(finding, &explanation->findings.list)
+	td_vec_each(finding, &bearing->list)
 		put_object(&findings, finding_columns, FINDING_ROW(finding));
 	td_buf_putc(&findings, ']');
 	TD_TRY(td_buf_check(&findings));
@@ -159,7 +160,7 @@ struct td_error *td_why_table(const struct td_why *why, struct td_table **table)
 	else
 		TD_TRY(td_table_new(finding_columns, td_countof(finding_columns), why->ticks, &new));
 	td_vec_each(explanation, &why->explanations)
-		TD_TRY(add_delay(new, explanation));
+		TD_TRY(add_delay(new, explanation, &why->bearing.at[explanation - why->explanations.at]));
 	td_vec_each(finding, &why->findings.list)
 		TD_TRY(td_table_add_row(new, FINDING_ROW(finding)));
 	td_vec_each(note, &why->findings.notes)

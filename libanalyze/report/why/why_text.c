@@ -156,7 +156,8 @@ static struct td_error *tabulate(const struct td_explanation *explanation, bool 
 			&(struct td_culprit){ .part = &rest, .one_chain = true }, markdown);
 }
 
-static struct td_error *put_explanation(struct page *page, const struct td_explanation *explanation)
+static struct td_error *put_explanation(struct page *page, const struct td_explanation *explanation,
+					const struct td_findings *bearing)
 {
 	td_scoped(buf) struct td_buf title = { 0 };
 	td_buf_printf(&title, "%s (from %s)", explanation->headline,
@@ -170,7 +171,7 @@ static struct td_error *put_explanation(struct page *page, const struct td_expla
 	td_scoped(table) struct td_table *table = NULL;
 	TD_TRY(tabulate(explanation, page->markdown, &table));
 	TD_TRY(td_table_print(table, page->options, page->out));
-	td_vec_each(finding, &explanation->findings.list) {
+	td_vec_each(finding, &bearing->list) {
 		td_buf_putc(&page->text, '\n');
 		TD_TRY(put_finding(page, finding, false));
 	}
@@ -185,7 +186,8 @@ static struct td_error *print_for_people(const struct td_why *why, const struct 
 	td_scoped(page) struct page page = { options, options->format == TD_FORMAT_MARKDOWN, { 0 }, out };
 	td_vec_each(explanation, &why->explanations) {
 		td_buf_puts(&page.text, explanation == why->explanations.at ? "" : "\n\n");
-		TD_TRY(put_explanation(&page, explanation));
+		TD_TRY(put_explanation(&page, explanation,
+				       &why->bearing.at[explanation - why->explanations.at]));
 	}
 	td_vec_each(finding, &why->findings.list) {
 		td_buf_puts(&page.text, finding == why->findings.list.at ? "" : "\n");

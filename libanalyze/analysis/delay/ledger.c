@@ -1,4 +1,4 @@
-#include "analysis/why/ledger.h"
+#include "analysis/delay/ledger.h"
 
 #include "base/times.h"
 

@@ -1,5 +1,5 @@
 /* Charging time on one CPU: each instant goes to the innermost thing that had it. */
-#include "analysis/why/ledger.h"
+#include "analysis/delay/ledger.h"
 
 static enum td_cause cause_of(const struct td_interrupt *interrupt)
 {

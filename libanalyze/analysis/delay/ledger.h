@@ -1,8 +1,8 @@
 /* An explanation in the making. Time is charged in order and from one cursor, so the parts must add up. */
 #pragma once
 
-#include "analysis/why/explanation.h"
-#include "analysis/why/interrupts.h"
+#include "analysis/delay/explanation.h"
+#include "model/interrupts.h"
 
 /** A sleep of the delayed thread itself. */
 struct td_sleep {
@@ -63,10 +63,12 @@ struct td_error *td_charge_holders(struct td_ledger *ledger, int64_t until, int6
  */
 struct td_error *td_charge_life(struct td_ledger *ledger, int64_t until, int64_t utid,
 				const struct td_link *via);
-/** If @wait led to a sample of timerlat, set when its timer was due. */
-struct td_error *td_timerlat_date(struct td_history *history, struct td_wait *wait);
 /** Charge all of a delay of the kind TD_DELAY_TIMERLAT. */
 struct td_error *td_charge_timerlat(struct td_ledger *ledger);
 
 /** The reason of unknown parts that a loss causes. */
 extern const char td_events_lost[];
+
+/** Charge the parts of @delay, and no more. Free both results even after an error. */
+struct td_error *td_charge_delay(struct td_history *history, const struct td_delay *delay,
+				 struct td_explanation *explanation, struct td_ledger *ledger);

@@ -1,5 +1,7 @@
 /* The delay that a wait, a time or a window stands for. */
-#include "analysis/why/ranking.h"
+#include "analysis/delay/delay.h"
+
+#include "analysis/delay/stall.h"
 
 #include <inttypes.h>
 
@@ -101,4 +103,15 @@ struct td_error *td_delay_of_window(struct td_history *history, int64_t utid, in
 		}
 	}
 	return alive ? NULL : not_found(history, utid, "has no known state in the window from", from);
+}
+
+const char *td_delay_kind_name(enum td_delay_kind kind)
+{
+	static const char *const names[] = {
+		[TD_DELAY_WAIT] = "wait",
+		[TD_DELAY_SLEEP] = "sleep",
+		[TD_DELAY_TIMERLAT] = "timerlat",
+		[TD_DELAY_WINDOW] = "window",
+	};
+	return names[kind];
 }

@@ -1,4 +1,4 @@
-#include "analysis/why/explanation.h"
+#include "analysis/delay/explanation.h"
 
 /* What is the same for all parts of one culprit. */
 static const struct td_string *key_of(struct td_strings *keys, struct td_buf *key, const struct td_part *part)

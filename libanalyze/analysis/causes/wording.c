@@ -1,4 +1,4 @@
-#include "analysis/why/wording.h"
+#include "analysis/causes/wording.h"
 
 #include "render/cell.h"
 #include "render/escape.h"

@@ -1,6 +1,6 @@
-#include "analysis/why/thread_roles.h"
+#include "analysis/causes/thread_roles.h"
 
-#include "analysis/why/history.h"
+#include "model/history.h"
 
 #include <ctype.h>
 

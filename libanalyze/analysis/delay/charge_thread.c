@@ -1,6 +1,9 @@
 /* Charging a thread's time: its runs, its waits for a CPU, and its sleeps, through the chain of wakers. */
-#include "analysis/why/ledger.h"
-#include "base/times.h"
+#include "analysis/delay/ledger.h"
+#include "analysis/delay/stall.h"
+#include "analysis/delay/timerlat.h"
+#include "model/evidence.h"
+#include "model/route.h"
 
 /* Without interrupt events, a completion this soon before a wakeup from an interrupt is taken as its cause.
  */
@@ -76,12 +79,12 @@ static struct td_error *woke_by_timer(const struct step *step, const struct td_s
 				      const struct td_wait *wait, bool *by_timer)
 {
 	struct td_history *history = step->ledger->history;
-	bool has_timers = history->longest_span[TD_SPAN_TIMER] != TD_UNKNOWN;
-	struct td_span span;
+	bool has_timers = td_history_has_spans(history, TD_SPAN_TIMER);
+	struct td_span_row span;
 	if (has_timers)
-		TD_TRY(td_history_span(history, TD_SPAN_TIMER, wait->waker_cpu, wait->ts, &span));
+		TD_TRY(td_model_span_at(history->model, TD_SPAN_TIMER, wait->waker_cpu, wait->ts, &span));
 	else
-		TD_TRY(td_history_span(history, TD_SPAN_SYSCALL, step->utid, sleep->ts, &span));
+		TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, step->utid, sleep->ts, &span));
 	const char *place = span.name ? span.name : sleep->blocked_function;
 	*by_timer = has_timers ? span.ts != TD_UNKNOWN : place && strstr(place, "nanosleep");
 	return NULL;
@@ -101,8 +104,8 @@ static struct td_error *name_interrupt(const struct step *step, const struct td_
 		part->cause = TD_CAUSE_TIMER;
 		return NULL;
 	}
-	struct td_span handler;
-	TD_TRY(td_history_span(history, context_of(wait), wait->waker_cpu, wait->ts, &handler));
+	struct td_span_row handler;
+	TD_TRY(td_model_span_at(history->model, context_of(wait), wait->waker_cpu, wait->ts, &handler));
 	if (handler.ts == TD_UNKNOWN && sleep->name && sleep->name[0] == 'D')
 		handler.ts = td_time_sub(wait->ts, COMPLETION_TO_WAKEUP);
 	if (handler.ts != TD_UNKNOWN)
@@ -117,8 +120,9 @@ static struct td_error *name_interrupt(const struct step *step, const struct td_
 /* The timer is late until its function starts, and what follows is the wake path. */
 static struct td_error *charge_late_timer(const struct step *step, int64_t until, const struct td_wait *wait)
 {
-	struct td_span function;
-	TD_TRY(td_history_span(step->ledger->history, TD_SPAN_TIMER, wait->waker_cpu, wait->ts, &function));
+	struct td_span_row function;
+	TD_TRY(td_model_span_at(step->ledger->history->model, TD_SPAN_TIMER, wait->waker_cpu, wait->ts,
+				&function));
 	struct td_part late = td_part_of(TD_CAUSE_TIMER_LATE, wait->waker_cpu, step->via);
 	if (wait->waker_context && strcmp(wait->waker_context, "irq") != 0)
 		late.detail = "a soft timer";

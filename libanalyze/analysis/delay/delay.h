@@ -1,0 +1,41 @@
+/* A delay: a stretch of one thread's life that is worth explaining. */
+#pragma once
+
+#include "model/history.h"
+#include "store/selection.h"
+
+enum td_delay_kind {
+	TD_DELAY_WAIT, // for a CPU, from when the timer was due if one woke the thread
+	TD_DELAY_SLEEP, // asleep, and then waiting for a CPU
+	TD_DELAY_TIMERLAT, // a sample of the timerlat tracer
+	TD_DELAY_WINDOW, // any stretch of a thread's life
+};
+
+/** A stretch of one thread's life. */
+struct td_delay {
+	enum td_delay_kind kind;
+	int64_t utid, ts, dur;
+	int64_t cpu; // where it ended, or TD_UNKNOWN
+	int64_t stalled; // what it is ranked by: how long it, or its chain of wakers, was kept from running
+	bool unfinished; // the trace ended first
+};
+
+typedef TD_VEC(struct td_delay) td_delays;
+
+static inline int64_t td_delay_end(const struct td_delay *delay)
+{
+	return td_time_add(delay->ts, delay->dur);
+}
+
+/** For td_vec_sort(). */
+int td_longest_delay_first(const void *left, const void *right);
+
+/** The whole time off the CPU that holds @ts; TD_E_NOT_FOUND if the thread was running, or unknown. */
+struct td_error *td_delay_at(struct td_history *history, int64_t utid, int64_t ts, struct td_delay *delay);
+/** The part of the thread's known life from @from to @to; TD_E_NOT_FOUND if there is none. */
+struct td_error *td_delay_of_window(struct td_history *history, int64_t utid, int64_t from, int64_t to,
+				    struct td_delay *delay);
+/** The delay that @wait is. */
+struct td_delay td_delay_from_wait(const struct td_wait *wait);
+/** "wait", "sleep", "timerlat" or "window" */
+const char *td_delay_kind_name(enum td_delay_kind kind);

@@ -1,0 +1,53 @@
+#include "analysis/delay/ranking.h"
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct td_candidate *a = left, *b = right;
+	if (a->delay.stalled != b->delay.stalled)
+		return td_compare(b->delay.stalled, a->delay.stalled);
+	if (a->priority != b->priority)
+		return td_compare(a->priority, b->priority);
+	return a->delay.ts != b->delay.ts ? td_compare(a->delay.ts, b->delay.ts)
+					  : td_compare(a->delay.utid, b->delay.utid);
+}
+
+static int by_thread(const void *left, const void *right)
+{
+	const struct td_candidate *a = left, *b = right;
+	return a->delay.utid != b->delay.utid ? td_compare(a->delay.utid, b->delay.utid) : worst_first(a, b);
+}
+
+static int by_incident(const void *left, const void *right)
+{
+	const struct td_candidate *a = left, *b = right;
+	return a->woken != b->woken ? td_compare(a->woken, b->woken) : by_thread(a, b);
+}
+
+void td_ranking_settle(struct td_ranking *ranking)
+{
+	const struct td_delay_query *query = ranking->query;
+	td_vec_sort(&ranking->best, query->one_per_thread ? by_thread : by_incident);
+	size_t kept = 0;
+	td_vec_each(next, &ranking->best) {
+		const struct td_candidate *last = kept ? &ranking->best.at[kept - 1] : NULL;
+		if (!last || last->delay.utid != next->delay.utid ||
+		    (!query->one_per_thread && last->woken != next->woken))
+			ranking->best.at[kept++] = *next;
+	}
+	ranking->best.count = kept;
+	td_vec_sort(&ranking->best, worst_first);
+	if (kept >= query->count) {
+		ranking->best.count = query->count;
+		ranking->bar = ranking->best.at[query->count - 1].delay.stalled;
+	}
+}
+
+struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_candidate *candidate)
+{
+	if (candidate->delay.stalled < td_max(ranking->bar, 1))
+		return NULL;
+	TD_TRY(td_vec_push(&ranking->best, *candidate));
+	if (ranking->best.count / 2 >= ranking->query->count)
+		td_ranking_settle(ranking);
+	return NULL;
+}

@@ -1,0 +1,32 @@
+/* The worst delays seen so far. */
+#pragma once
+
+#include "analysis/delay/delay.h"
+
+struct td_delay_query {
+	const struct td_scope *scope;
+	size_t count;
+	bool realtime; // only real-time threads, without the kernel's housekeepers
+	bool waits_only; // no sleeps, and no samples of timerlat
+	bool one_per_thread; // only the worst of each thread
+	int64_t *unranked; // optional: if the search of sleeps gave up, set to the longest that it left
+};
+
+struct td_candidate {
+	struct td_delay delay;
+	int64_t woken; // tells a sleep and the wait after it to be one incident
+	int64_t priority; // breaks a tie, as between a waker's wait and the sleep that it prolonged
+};
+
+struct td_ranking {
+	struct td_history *history;
+	const struct td_delay_query *query;
+	TD_VEC(struct td_candidate) best;
+	int64_t bar; // a delay that stalled for less than this has no place
+};
+
+/** May raise the bar. */
+struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_candidate *candidate);
+
+/** Keep only those that have a place, the worst first, and raise the bar as far as they allow. */
+void td_ranking_settle(struct td_ranking *ranking);

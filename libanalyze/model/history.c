@@ -1,0 +1,140 @@
+/* Opening a history: which clock scheduling is on, what was recorded, and what was lost. */
+#include "model/history.h"
+
+enum {
+	SEARCH_EFFORT = 8, // a search costs about as much as reading this many rows
+};
+
+static const char *const event_names[TD_HISTORY_EVENTS] = {
+	[TD_EVENT_SWITCH] = "sched:sched_switch",
+	[TD_EVENT_WAKEUP] = "sched:sched_wakeup",
+	[TD_EVENT_MIGRATE] = "sched:sched_migrate_task",
+	[TD_EVENT_BLOCK_COMPLETE] = "block:block_rq_complete",
+	[TD_EVENT_TIMERLAT] = "timerlat",
+	[TD_EVENT_THREAD_NOISE] = "thread_noise",
+};
+
+static struct td_error *keep(struct td_history *history, const struct td_buf *text, const char **kept)
+{
+	const struct td_string *string =
+		text->failed ? NULL : td_strings_add(&history->model->texts, td_buf_text(text), text->size);
+	if (!string)
+		return td_error_nomem();
+	*kept = string->text;
+	return NULL;
+}
+
+static struct td_error *find_tables(struct td_history *history)
+{
+	for (size_t event = 0; event < TD_HISTORY_EVENTS; event++) {
+		td_scoped(buf) struct td_buf table = { 0 };
+		TD_TRY(td_db_event_table(history->db, event_names[event], &table));
+		if (table.size)
+			TD_TRY(keep(history, &table, &history->tables[event]));
+	}
+	for (enum td_span_kind kind = 0; kind < TD_SPAN_KIND_COUNT; kind++)
+		TD_TRY(td_model_span_summary(history->model, kind, &history->spans[kind]));
+	int64_t wakings, wakeups;
+	TD_TRY(td_db_event_count(history->db, "sched:sched_waking", &wakings));
+	TD_TRY(td_db_event_count(history->db, event_names[TD_EVENT_WAKEUP], &wakeups));
+	history->has_wakings = wakings > 0;
+	history->has_wakeups = wakings > 0 || wakeups > 0;
+	int64_t missing;
+	TD_TRY(td_sql_integer(history->db->sqlite, &missing,
+			      "SELECT value FROM stats WHERE name = 'missing_switch'"));
+	history->misses_switches = missing > 0;
+	return NULL;
+}
+
+/* Without switches, timerlat's samples are all that there is to explain, so their clock is the one. */
+static struct td_error *choose_buffer(struct td_history *history)
+{
+	struct td_model *model = history->model;
+	int64_t buffer_id;
+	TD_TRY(td_sql_integer(model->sqlite, &buffer_id, "SELECT buffer_id FROM sched_slice LIMIT 1"));
+	history->has_slices = buffer_id != TD_UNKNOWN;
+	if (!history->has_slices && history->tables[TD_EVENT_TIMERLAT])
+		TD_TRY(td_sql_integer(model->sqlite, &buffer_id, "SELECT buffer_id FROM \"%w\" LIMIT 1",
+				      history->tables[TD_EVENT_TIMERLAT]));
+	model->main = td_model_buffer(model, buffer_id) ?: model->main;
+	return NULL;
+}
+
+static struct td_error *describe_buffer(struct td_history *history)
+{
+	const struct td_model *model = history->model;
+	history->buffer_id = model->main->buffer_id;
+	history->ticks = model->main->ticks;
+	if (model->main->first_ts != TD_UNKNOWN) {
+		history->first_ts = model->main->first_ts;
+		history->last_ts = model->main->last_ts;
+	}
+	td_vec_each(buffer, &model->buffers)
+		if (buffer->clock_id != model->main->clock_id)
+			history->buffer = model->main->name;
+	const struct td_slice unknown = { .utid = TD_UNKNOWN, .priority = TD_UNKNOWN };
+	td_vec_each(cpu, &model->cpus)
+		if (cpu->buffer_id == history->buffer_id)
+			TD_TRY(td_vec_push(&history->cpus,
+					   (struct td_cpu){ cpu->cpu, cpu->first_ts, unknown }));
+	td_vec_each(gap, &model->gaps)
+		if (gap->buffer_id == history->buffer_id)
+			TD_TRY(td_vec_push(&history->losses, *gap));
+	return NULL;
+}
+
+struct td_error *td_history_open(struct td_db *db, struct td_history **history)
+{
+	td_scoped(history) struct td_history *new = calloc(1, sizeof(*new));
+	if (!new)
+		return td_error_nomem();
+	new->db = db;
+	TD_TRY(td_model_open(db->sqlite, &new->model));
+	TD_TRY(find_tables(new));
+	TD_TRY(choose_buffer(new));
+	TD_TRY(describe_buffer(new));
+	*history = td_take(new);
+	return NULL;
+}
+
+void td_history_close(struct td_history *history)
+{
+	if (!history)
+		return;
+	td_model_close(history->model);
+	td_vec_free(&history->cpus);
+	td_vec_free(&history->losses);
+	free(history);
+}
+
+int64_t td_history_effort(const struct td_history *history)
+{
+	return history->model->rows_read + SEARCH_EFFORT * history->model->searches;
+}
+
+static void put_clock(struct td_buf *sql, const struct td_history *history)
+{
+	td_sql_append(sql, "buffer_id IN (%lld", history->buffer_id);
+	td_vec_each(buffer, &history->model->buffers)
+		if (td_history_shares_clock(history, buffer->buffer_id))
+			td_sql_append(sql, ", %lld", buffer->buffer_id);
+	td_buf_putc(sql, ')');
+}
+
+struct td_error *td_history_sql(struct td_history *history, const char **sql, const char *format, ...)
+{
+	td_scoped(buf) struct td_buf whole = { 0 };
+	const char *rest = format;
+	for (const char *mark; (mark = strstr(rest, "@clock")); rest = mark + strlen("@clock")) {
+		td_buf_add(&whole, rest, (size_t)(mark - rest));
+		put_clock(&whole, history);
+	}
+	td_buf_puts(&whole, rest);
+	TD_TRY(td_buf_check(&whole));
+	td_scoped(buf) struct td_buf text = { 0 };
+	va_list arguments;
+	va_start(arguments, format);
+	td_sql_vappend(&text, whole.data, arguments);
+	va_end(arguments);
+	return keep(history, &text, sql);
+}

@@ -1,0 +1,149 @@
+/*
+ * What threads and CPUs were doing. Where the rows of the model leave the edges of a trace open, a history
+ * fills in what the events imply. All times are on the scheduler's clock.
+ */
+#pragma once
+
+#include "base/times.h"
+#include "model/spans.h"
+#include "store/db.h"
+
+enum {
+	TD_FIRST_NORMAL_PRIORITY = 100, // the kernel's MAX_RT_PRIO
+};
+
+/** The events that are read from their own tables. */
+enum td_history_event {
+	TD_EVENT_SWITCH,
+	TD_EVENT_WAKEUP,
+	TD_EVENT_MIGRATE,
+	TD_EVENT_BLOCK_COMPLETE,
+	TD_EVENT_TIMERLAT,
+	TD_EVENT_THREAD_NOISE,
+	TD_HISTORY_EVENTS,
+};
+
+struct td_slice {
+	int64_t ts, end, utid, priority;
+	const char *end_state; // or NULL
+	bool cut;
+};
+
+struct td_cpu {
+	int64_t number, first_ts;
+	struct td_slice opening; // see td_history_opening()
+	bool opening_read;
+};
+
+/** One serves any number of questions; close it before its database. Texts last until then. */
+struct td_history {
+	struct td_db *db;
+	struct td_model *model;
+	int64_t buffer_id; // that scheduling was taken from
+	const char *buffer; // its name, if the trace has other clocks; else NULL
+	int64_t first_ts, last_ts;
+	bool ticks;
+	bool has_slices, misses_switches;
+	bool has_wakeups, has_wakings; // either event; sched_waking
+	TD_VEC(struct td_cpu) cpus;
+	TD_VEC(struct td_gap_row) losses; // of that buffer, by start
+	struct td_span_summary spans[TD_SPAN_KIND_COUNT];
+	const char *tables[TD_HISTORY_EVENTS]; // NULL where the trace has none
+};
+
+struct td_error *td_history_open(struct td_db *db, struct td_history **history);
+/** NULL is fine. */
+void td_history_close(struct td_history *history);
+TD_DEFINE_DROP(history, struct td_history, td_history_close)
+
+static inline bool td_is_realtime(int64_t priority)
+{
+	return priority != TD_UNKNOWN && priority < TD_FIRST_NORMAL_PRIORITY;
+}
+
+/** Whether the times of this buffer compare with the history's. */
+static inline bool td_history_shares_clock(const struct td_history *history, int64_t buffer_id)
+{
+	return td_model_on_main_clock(history->model, buffer_id);
+}
+
+/** Whether any CPU's events are missing between @from and @to. */
+static inline bool td_history_has_loss(const struct td_history *history, int64_t from, int64_t to)
+{
+	return td_model_has_gap(history->model, TD_UNKNOWN, from, to);
+}
+
+/** Whether the trace has a finished span of @kind. */
+static inline bool td_history_has_spans(const struct td_history *history, enum td_span_kind kind)
+{
+	return history->spans[kind].max_dur != TD_UNKNOWN;
+}
+
+/** The work done so far, in rows read, for searches that bound theirs. */
+int64_t td_history_effort(const struct td_history *history);
+
+/** For the readers in model/: SQL that @format gives, with a condition on the clock in place of "@clock". */
+struct td_error *td_history_sql(struct td_history *history, const char **sql, const char *format, ...);
+
+struct td_who {
+	int64_t utid, pid;
+	const char *comm; // never NULL
+	bool is_idle;
+};
+
+/** A thread, under the name that it had at @ts. */
+struct td_error *td_history_who(struct td_history *history, int64_t utid, int64_t ts, struct td_who *who);
+
+enum td_activity {
+	TD_RUNNING,
+	TD_RUNNABLE,
+	TD_ASLEEP,
+	TD_UNBORN, // its parent had yet to create it
+	TD_UNSEEN, // the trace does not tell
+};
+
+struct td_state {
+	enum td_activity activity;
+	int64_t ts, end, cpu;
+	int64_t waker; // the utid that ended a sleep or created the thread; or TD_UNKNOWN
+	int64_t kernel_stack_id, user_stack_id; // where it left the CPU; or TD_UNKNOWN
+	const char *name; // "S"; NULL for a sleep that began before the trace
+	const char *blocked_function; // or NULL
+	bool cut, inferred, open;
+};
+
+typedef TD_VEC(struct td_state) td_states;
+
+/** Fill @states with the thread's states that overlap @from to @to. They are whole, and cover all of it. */
+struct td_error *td_history_states(struct td_history *history, int64_t utid, int64_t from, int64_t to,
+				   td_states *states);
+/** The state at @ts. */
+struct td_error *td_history_state(struct td_history *history, int64_t utid, int64_t ts,
+				  struct td_state *state);
+
+/** A wait for a CPU. */
+struct td_wait {
+	int64_t utid; // TD_UNKNOWN if there is no such wait
+	int64_t ts, end;
+	int64_t due; // of the timer that woke it, if that is before ts; else ts
+	int64_t queued; // its sched_wakeup, within ts and end; else ts
+	int64_t pid, cpu, priority, waker, waker_cpu;
+	const char *comm, *waker_context; // may be NULL
+	bool preempted, by_timer, open, cut;
+};
+
+typedef TD_VEC(struct td_wait) td_waits;
+
+struct td_wait_row;
+
+struct td_wait td_wait_of_row(const struct td_wait_row *row);
+/** The thread's wait that starts at @ts. */
+struct td_error *td_history_wait(struct td_history *history, int64_t utid, int64_t ts, struct td_wait *wait);
+
+typedef TD_VEC(struct td_slice) td_slices;
+
+/** The CPU's time before its first switch. Its utid is TD_UNKNOWN if the trace does not tell who had it. */
+struct td_error *td_history_opening(struct td_history *history, struct td_cpu *cpu, struct td_slice *opening);
+/** Fill @slices with those that overlap @from to @to, in time order. */
+struct td_error *td_history_slices(struct td_history *history, int64_t cpu, int64_t from, int64_t to,
+				   td_slices *slices);
