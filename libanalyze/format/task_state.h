@@ -5,6 +5,7 @@
 
 enum {
 	TD_COMM_LENGTH = 15, // the kernel cuts a thread's name to this
+	TD_YIELDED = 'Y', // our letter for a deadline thread that has given up the rest of its period
 };
 
 enum td_state_encoding {

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "base/times.h"
 #include "import/job.h"
+#include "read/task_log.h"
 
 struct describer {
 	struct td_import_job *job;
@@ -203,7 +204,15 @@ static struct td_error *write_facts(struct describer *describer)
 {
 	const struct td_import_job *job = describer->job;
 	const struct td_trace_info *info = job->info;
+	static const char *const scopes[] = {
+		[TD_SCOPE_MACHINE] = "machine",
+		[TD_SCOPE_CPUS] = "cpus",
+		[TD_SCOPE_TASKS] = "tasks",
+	};
 	narrow_extent(describer);
+	if (info->tasks)
+		TD_TRY(td_sink_append(describer->sink,
+				      TD_ROW(td_text("scope"), td_text(scopes[info->tasks->scope]))));
 	const struct {
 		const char *key;
 		struct td_value value;

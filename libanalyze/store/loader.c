@@ -45,6 +45,11 @@ static const struct habit {
 	{ "sched_slice", TD_ARRIVE_ANYHOW, "SELECT count(DISTINCT cpu) FROM cpu_stat" },
 	{ "thread_state", TD_ARRIVE_ANYHOW, "SELECT count(*) FROM thread" },
 	{ "thread_name", TD_ARRIVE_ANYHOW, "SELECT count(*) FROM thread" },
+	{ "td_long_span", TD_ARRIVE_NEARLY, "SELECT count(*) FROM td_span_kind" },
+	{ "td_timer_sleep", TD_ARRIVE_ANYHOW, "SELECT count(*) FROM thread" },
+	{ "td_runqueue", TD_ARRIVE_IN_ORDER, "SELECT count(DISTINCT cpu) FROM cpu_stat" },
+	{ "td_cpu_idle", TD_ARRIVE_ANYHOW, "SELECT count(DISTINCT cpu) FROM cpu_stat" },
+	{ "td_cpu_frequency", TD_ARRIVE_ANYHOW, "SELECT count(DISTINCT cpu) FROM cpu_stat" },
 	{ "stack_frame", TD_ARRIVE_ANYHOW, "SELECT max(stack_id) FROM stack_frame" },
 };
 
@@ -146,7 +151,8 @@ static struct td_error *inspect(struct td_sink *sink, struct td_bulk_shape *shap
 	// Only a WITHOUT ROWID table answers to its name as an index.
 	td_scoped(stmt) sqlite3_stmt *key = NULL;
 	TD_TRY(td_sql_prepare(catalog, &key, "PRAGMA index_info(%Q)", sink->table));
-	orderable &= td_sql_next(key, &error) && sink->key_count <= TD_KEY_PARTS;
+	orderable &=
+		td_sql_next(key, &error) && sink->key_count <= TD_KEY_PARTS + (unsigned)shape->text_first;
 	shape->key_count = orderable ? sink->key_count : 0;
 	return error;
 }
@@ -302,7 +308,7 @@ static struct td_error *write_planner_statistics(struct td_loader *loader)
 	TD_TRY(td_sql_exec(loader->file, "ANALYZE sqlite_master"));
 	TD_TRY(td_sql_prepare(
 		loader->file, &add,
-		"INSERT INTO sqlite_stat1 VALUES (?1, ?1, ?2 || ' ' || ?3 || substr(' 1 1', 1, 2 * ?4))"));
+		"INSERT INTO sqlite_stat1 VALUES (?1, ?1, ?2 || ' ' || ?3 || substr(' 1 1 1', 1, 2 * ?4))"));
 	td_vec_each(each, &loader->sinks) {
 		const struct td_sink *sink = *each;
 		if (!sink->row_count || !sink->key_count)

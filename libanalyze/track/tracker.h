@@ -26,14 +26,8 @@
  */
 #pragma once
 
+#include "model/quality.h"
 #include "track/tracking.h"
-
-/** In rising order of doubt, so td_max() combines two. */
-enum td_quality {
-	TD_EXACT,
-	TD_INFERRED,
-	TD_CUT,
-};
 
 /** Where a thread last left the CPU. Zeros are unknown. */
 struct td_switch_stack {
@@ -116,6 +110,9 @@ struct td_tracker_class {
 	/** For exactly one tracker: whose @record is, given who the switches put on its CPU. */
 	struct td_error *(*find_current)(struct td_tracker *tracker, const struct td_record *record,
 					 struct td_thread **thread);
+	/** Before the first event at or after the time given to td_tracker_call_at(); at the end, with
+	 * INT64_MAX. */
+	struct td_error *(*due)(struct td_tracker *tracker, int64_t ts);
 	/** After next->off_cpu has grown. */
 	struct td_error *(*switched)(struct td_tracker *tracker, const struct td_switch *change);
 	/** A gap begins in the stream of @record's buffer and CPU. td_lost_on_cpu() knows it already. */
@@ -165,8 +162,16 @@ static inline struct td_bytes td_visit_string(const struct td_visit *visit, unsi
 const struct td_string *td_tracker_text(struct td_tracker *tracker, struct td_bytes bytes);
 /** The state of another tracker, or NULL if it is not in the table. */
 struct td_tracker *td_tracker_find(const struct td_tracker *tracker, const struct td_tracker_class *class);
+/** For the one tracker that has due(): when to call it next. */
+void td_tracker_call_at(struct td_tracker *tracker, int64_t ts);
 /** The latest thread with @pid, which may have ended; NULL if there is none. */
 struct td_thread *td_thread_find(const struct td_tracker *tracker, int32_t pid);
+
+/** The times of the first event on the clock of the switches, and of the latest yet; or TD_UNKNOWN. */
+int64_t td_first_ts(const struct td_tracker *tracker);
+int64_t td_last_ts(const struct td_tracker *tracker);
+/** Whether the file describes an event called @name. A text describes only those that occur in it. */
+bool td_describes_event(const struct td_tracker *tracker, const char *name);
 
 /** The buffer that switches are taken from. Its clock is that of threads and their scheduling. */
 unsigned td_switch_buffer(const struct td_tracker *tracker);
@@ -190,13 +195,6 @@ static inline bool td_keeps(const struct td_tracker *tracker, unsigned cpu, int6
 {
 	const td_ranges *cpus = tracker->options->cpus;
 	return td_keeps_time(tracker, ts, end) && (!cpus || td_ranges_hold(cpus, cpu));
-}
-
-static inline struct td_value td_quality_value(enum td_quality quality)
-{
-	if (quality == TD_EXACT)
-		return td_text("exact");
-	return quality == TD_INFERRED ? td_text("inferred") : td_text("cut");
 }
 
 /** NULL for NULL. */

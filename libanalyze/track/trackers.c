@@ -1,5 +1,9 @@
 /* The table of trackers. Those that tell threads apart come first, so that the others see the result. */
+#include "track/sched/runqueues.h"
 #include "track/sched/scheduling.h"
+#include "track/sched/stops.h"
+#include "track/sched/timer_sleeps.h"
+#include "track/sched/wake_timers.h"
 #include "track/span/span.h"
 #include "track/symbols.h"
 
@@ -8,6 +12,10 @@ const struct td_tracker_class *const td_trackers[] = {
 	&td_wake_timer_tracker,
 	&td_wakeup_tracker,
 	&td_scheduling_tracker,
+	&td_other_scheduler_tracker,
+	&td_stop_tracker, // these three take what the scheduling tracker ends
+	&td_timer_sleep_tracker,
+	&td_runqueue_tracker,
 	&td_symbol_tracker,
 	&td_mapping_tracker,
 	&td_stack_tracker,

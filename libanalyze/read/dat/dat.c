@@ -163,13 +163,6 @@ bool td_dat_counts_ticks(const struct td_dat *dat, const struct td_dat_buffer *b
 	return clock && !td_clock_counts_ns(clock) && !dat->clock.multiplier;
 }
 
-static unsigned release_of(const char *kernel)
-{
-	char *dot;
-	uint8_t major = strtoul(kernel ?: "", &dot, 10);
-	return *dot == '.' ? TD_RELEASE(major, (uint8_t)strtoul(dot + 1, NULL, 10)) : 0;
-}
-
 static struct td_error *describe(struct td_dat *dat)
 {
 	struct td_trace *trace = dat->trace;
@@ -185,7 +178,7 @@ static struct td_error *describe(struct td_dat *dat)
 		trace->info.buffers.at[extent->buffer].is_empty &= !extent->size;
 	dat->source.stream_count = dat->extents.count;
 	trace->catalog.abi =
-		(struct td_abi){ trace->info.long_size, dat->big_endian, release_of(trace->info.kernel) };
+		(struct td_abi){ trace->info.long_size, dat->big_endian, td_release_of(trace->info.kernel) };
 	if (!trace->info.architecture)
 		trace->info.architecture = td_guess_architecture(&trace->catalog);
 	return NULL;
@@ -203,7 +196,7 @@ static struct td_error *append_kallsyms(const struct td_dat *dat, struct td_buf 
 	return td_cursor_check(&block) ?: td_buf_check(text);
 }
 
-static struct td_error *read_kallsyms(struct td_source *source, struct td_buf *text)
+static struct td_error *read_kallsyms(struct td_trace_source *source, struct td_buf *text)
 {
 	struct td_dat *dat = (struct td_dat *)source;
 	if (!dat->blocks[TD_DAT_KALLSYMS])
@@ -211,7 +204,7 @@ static struct td_error *read_kallsyms(struct td_source *source, struct td_buf *t
 	return td_damage_absorb(&dat->trace->damage, append_kallsyms(dat, text));
 }
 
-static void close_dat(struct td_source *source)
+static void close_dat(struct td_trace_source *source)
 {
 	struct td_dat *dat = (struct td_dat *)source;
 	td_vec_each(buffer, &dat->buffers)
@@ -227,7 +220,7 @@ static void close_dat(struct td_source *source)
 
 struct td_error *td_dat_open(struct td_trace *trace)
 {
-	static const struct td_source_ops ops = { td_dat_open_stream, read_kallsyms, close_dat };
+	static const struct td_trace_source_ops ops = { td_dat_open_stream, read_kallsyms, close_dat };
 	struct stat status;
 	if (fstat(trace->fd, &status) < 0)
 		return td_error_errno("cannot read");

@@ -85,7 +85,7 @@ struct td_dat_extent {
 };
 
 struct td_dat {
-	struct td_source source;
+	struct td_trace_source source;
 	struct td_trace *trace;
 	int fd;
 	uint64_t size;
@@ -163,4 +163,4 @@ struct td_error *td_dat_copy_text(struct td_dat *dat, int *copy);
 struct td_error *td_dat_recover_unlisted(struct td_dat *dat);
 
 /* records.c */
-struct td_error *td_dat_open_stream(struct td_source *source, size_t index, struct td_stream **stream);
+struct td_error *td_dat_open_stream(struct td_trace_source *source, size_t index, struct td_stream **stream);

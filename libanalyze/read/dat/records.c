@@ -254,7 +254,7 @@ static void close_stream(struct td_stream *stream)
 	free(stream);
 }
 
-struct td_error *td_dat_open_stream(struct td_source *source, size_t index, struct td_stream **stream)
+struct td_error *td_dat_open_stream(struct td_trace_source *source, size_t index, struct td_stream **stream)
 {
 	static const struct td_stream_ops ops = { next_record, skip_towards, close_stream };
 	struct td_dat *dat = (struct td_dat *)source;

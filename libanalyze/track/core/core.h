@@ -39,6 +39,8 @@ struct td_tracking {
 	struct td_losses *losses; // by buffer
 	struct td_running_tracker finder; // the one with find_current()
 	int64_t first_ts, now; // of the first event, and of the one at hand
+	int64_t due_ts; // see td_tracker_call_at()
+	int64_t main_first_ts, main_last_ts; // of those on the clock of the switches
 };
 
 /** Call one hook of every tracker that has it, and return the first error from the calling function. */

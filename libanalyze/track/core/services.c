@@ -37,3 +37,26 @@ bool td_same_clock(const struct td_tracker *tracker, unsigned buffer, unsigned o
 	const unsigned *clock_ids = tracker->tracking->survey.clock_ids;
 	return clock_ids[buffer] == clock_ids[other];
 }
+
+int64_t td_first_ts(const struct td_tracker *tracker)
+{
+	return tracker->tracking->main_first_ts;
+}
+
+int64_t td_last_ts(const struct td_tracker *tracker)
+{
+	return tracker->tracking->main_last_ts;
+}
+
+bool td_describes_event(const struct td_tracker *tracker, const char *name)
+{
+	td_vec_each(type, &tracker->info->types)
+		if (!strcmp(type->name, name))
+			return true;
+	return false;
+}
+
+void td_tracker_call_at(struct td_tracker *tracker, int64_t ts)
+{
+	tracker->tracking->due_ts = ts;
+}

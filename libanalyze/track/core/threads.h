@@ -11,6 +11,7 @@ enum {
 /** The events that can announce one new thread, in the order in which the kernel sends them. */
 enum td_birth {
 	TD_BIRTH_UNSEEN,
+	TD_BIRTH_RECORD, // perf's record of the fork
 	TD_BIRTH_NEWTASK,
 	TD_BIRTH_FORK,
 	TD_BIRTH_WAKEUP,

@@ -34,7 +34,8 @@ static struct td_error *start(struct td_tracking *tracking, const struct td_trac
 {
 	tracking->options = *options;
 	tracking->info = td_trace_info(options->trace);
-	tracking->first_ts = tracking->now = TD_UNKNOWN;
+	tracking->first_ts = tracking->now = tracking->main_first_ts = tracking->main_last_ts = TD_UNKNOWN;
+	tracking->due_ts = INT64_MAX;
 	tracking->plans = calloc(UINT16_MAX + 1, sizeof(struct td_plan *));
 	tracking->losses = calloc(tracking->info->buffers.count, sizeof(*tracking->losses));
 	if (!tracking->plans || !tracking->losses)
@@ -97,6 +98,13 @@ static struct td_error *find_current(struct td_tracking *tracking, const struct 
 		tracking->first_ts = record->ts;
 	if (!tracking->survey.on_switch_clock[record->buffer])
 		return td_threads_get_untimed(tracking, record, life);
+	if (tracking->main_first_ts == TD_UNKNOWN)
+		tracking->main_first_ts = record->ts;
+	if (record->type->is_sample) { // it is no evidence of who is on the CPU
+		TD_TRY(td_threads_get_untimed(tracking, record, life));
+		(*life)->untimed = false;
+		return NULL;
+	}
 	struct td_thread *thread;
 	TD_TRY(tracking->finder.class->find_current(tracking->finder.state, record, &thread));
 	*life = td_life_of(thread);
@@ -121,7 +129,13 @@ static struct td_error *route(struct td_plan *plan, struct td_event *event, stru
 static struct td_error *take_event(struct td_tracking *tracking, struct td_event *event)
 {
 	const struct td_record *record = &event->record;
+	if (td_unlikely(record->ts >= tracking->due_ts)) {
+		tracking->due_ts = INT64_MAX;
+		TD_TRY_HOOK(tracking, due, record->ts);
+	}
 	tracking->now = record->ts;
+	if (td_likely(tracking->survey.on_switch_clock[record->buffer]))
+		tracking->main_last_ts = td_max(tracking->main_last_ts, record->ts);
 	struct td_life *life = tracking->threads.latest[record->cpu];
 	if (td_unlikely(life->key != record->pid))
 		TD_TRY(find_current(tracking, record, &life));
@@ -151,6 +165,7 @@ struct td_error *td_tracking_run(struct td_tracking *tracking, struct td_event *
 
 struct td_error *td_tracking_finish(struct td_tracking *tracking)
 {
+	TD_TRY_HOOK(tracking, due, INT64_MAX);
 	TD_TRY(td_threads_finish(tracking));
 	TD_TRY_HOOK(tracking, finish);
 	return NULL;

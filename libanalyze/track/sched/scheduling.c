@@ -2,8 +2,13 @@
 #include "track/sched/scheduling.h"
 
 #include "base/times.h"
+#include "read/task_log.h"
 #include "store/sql.h"
 #include "track/core/core.h"
+#include "track/sched/runqueues.h"
+#include "track/sched/stops.h"
+#include "track/sched/timer_sleeps.h"
+#include "track/span/span.h"
 
 enum field {
 	NEXT_PID,
@@ -25,7 +30,7 @@ struct cpu {
 	bool in_slice; // a switch put it there
 	int64_t since, priority; // of that slice
 	int64_t slices;
-	int64_t switch_ts; // of the latest, or TD_UNKNOWN
+	int64_t first_switch_ts, switch_ts; // the first and the latest, or TD_UNKNOWN
 };
 
 struct scheduling {
@@ -33,6 +38,7 @@ struct scheduling {
 	struct td_timelines timelines;
 	struct td_sink *slice_sink;
 	int64_t switches;
+	enum td_recording_scope scope;
 };
 
 static struct scheduling *scheduling_of(struct td_tracker *tracker)
@@ -94,7 +100,8 @@ static void note_missing_switch(struct scheduling *self, unsigned number, struct
 	struct td_timelines *all = &self->timelines;
 	const struct cpu *cpu = td_cpu_slot(&self->base, number);
 	int64_t now = self->base.tracking->now;
-	if (!td_lost_on_cpu(&self->base, all->buffer, number, cpu->switch_ts, now))
+	if (self->scope == TD_SCOPE_MACHINE &&
+	    !td_lost_on_cpu(&self->base, all->buffer, number, cpu->switch_ts, now))
 		td_pid_filter_note_hole(&all->filter, thread, &td_timeline_of(all, thread)->visibility, now);
 }
 
@@ -197,9 +204,12 @@ static struct td_error *find_current(struct td_tracker *scheduling, const struct
 		TD_TRY(td_threads_get(scheduling->tracking, record->pid, record->cpu, &life));
 	*thread = &life->thread;
 	// Only within one stream is the order of events certain.
-	if (record->buffer != self->timelines.buffer)
+	if (record->buffer != self->timelines.buffer || self->scope == TD_SCOPE_TASKS)
 		return NULL;
-	td_pid_filter_note_event(&td_timeline_of(&self->timelines, *thread)->visibility, record);
+	struct td_timeline *timeline = td_timeline_of(&self->timelines, *thread);
+	if (timeline->phase == TD_PHASE_UNKNOWN)
+		timeline->cpu = record->cpu;
+	td_pid_filter_note_event(&timeline->visibility, record);
 	return reconcile(self, record->cpu, *thread);
 }
 
@@ -209,20 +219,20 @@ static void note_partner(struct scheduling *self, struct td_thread *thread, stru
 				   &td_timeline_of(&self->timelines, partner)->visibility);
 }
 
-static struct td_error *switch_out(struct scheduling *self, const struct td_visit *visit,
-				   struct td_life *prev)
+static struct td_error *switch_out(struct scheduling *self, const struct td_record *record,
+				   struct td_life *prev, const struct td_switch_side *side,
+				   struct td_task_state state)
 {
 	struct td_tracking *tracking = self->base.tracking;
-	const struct td_record *record = &visit->event->record;
-	struct td_bytes comm = td_visit_string(visit, PREV_COMM);
-	TD_TRY(td_name_seen(tracking, prev, comm));
-	struct td_move move = {
-		.ts = record->ts,
-		.cpu = record->cpu,
-		.priority = td_visit_number(visit, PREV_PRIORITY, TD_UNKNOWN),
-		.state = td_task_state_decode(&tracking->survey.states,
-					      (uint64_t)td_visit_number(visit, PREV_STATE, 0), comm),
-	};
+	const struct cpu *cpu = td_cpu_slot(&self->base, record->cpu);
+	const struct td_timeline *timeline = td_timeline_of(&self->timelines, &prev->thread);
+	TD_TRY(reconcile(self, record->cpu, &prev->thread));
+	TD_TRY(td_name_seen(tracking, prev, side->comm));
+	if (td_unlikely(cpu->first_switch_ts == TD_UNKNOWN) && timeline->phase == TD_PHASE_UNKNOWN)
+		TD_TRY(td_runqueue_add(self->timelines.runqueues, &prev->thread,
+				       (struct td_queued){ td_first_ts(&self->base), record->ts, record->cpu,
+							   TD_INFERRED }));
+	struct td_move move = { record->ts, record->cpu, .priority = side->priority, .state = state };
 	if (!prev->thread.pid && move.state.letter != 'R')
 		move.state = (struct td_task_state){ .letter = 'R' };
 	TD_TRY(end_slice(self, record->cpu, &move));
@@ -233,40 +243,80 @@ static struct td_error *switch_out(struct scheduling *self, const struct td_visi
 	if (move.state.letter == 'Z' && !prev->thread.tgid && prev->group_utid == prev->thread.utid)
 		prev->thread.tgid = prev->thread.pid;
 	prev->dead = true;
-	prev->thread.end_ts = td_timeline_of(&self->timelines, &prev->thread)->since;
+	prev->thread.end_ts = timeline->since;
 	td_threads_bury(tracking, prev);
+	return NULL;
+}
+
+/* @prev is NULL if the record does not tell who left. */
+static struct td_error *switch_in(struct scheduling *self, const struct td_record *record,
+				  struct td_life *prev, const struct td_switch_side *side)
+{
+	struct td_tracking *tracking = self->base.tracking;
+	struct cpu *cpu = td_cpu_slot(&self->base, record->cpu);
+	if (td_unlikely(cpu->first_switch_ts == TD_UNKNOWN))
+		cpu->first_switch_ts = record->ts;
+	if (td_unlikely(side->pid == TD_UNKNOWN))
+		return NULL;
+	if (td_unlikely(cpu->running))
+		TD_TRY(assume_left(self, record->cpu));
+	struct td_life *next;
+	TD_TRY(td_threads_get(tracking, (int32_t)side->pid, record->cpu, &next));
+	TD_TRY(td_name_seen(tracking, next, side->comm));
+	if (prev) {
+		note_partner(self, &prev->thread, &next->thread);
+		note_partner(self, &next->thread, &prev->thread);
+	}
+	TD_TRY(arrive(self, &next->thread,
+		      &(struct td_move){ record->ts, record->cpu, .priority = side->priority }));
+	if (prev)
+		TD_TRY_HOOK(tracking, switched, &(struct td_switch){ record, &prev->thread, &next->thread });
 	return NULL;
 }
 
 static struct td_error *on_switch(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	struct scheduling *self = scheduling_of(tracker);
-	struct td_tracking *tracking = tracker->tracking;
 	const struct td_record *record = &visit->event->record;
-	int64_t next_pid = td_visit_number(visit, NEXT_PID, TD_UNKNOWN);
-	int32_t prev_pid = (int32_t)td_visit_number(visit, PREV_PID, record->pid);
-	if (next_pid == TD_UNKNOWN)
+	const struct td_switch_side in = { td_visit_number(visit, NEXT_PID, TD_UNKNOWN),
+					   td_visit_string(visit, NEXT_COMM),
+					   td_visit_number(visit, NEXT_PRIORITY, TD_UNKNOWN) };
+	const struct td_switch_side out = { (int32_t)td_visit_number(visit, PREV_PID, record->pid),
+					    td_visit_string(visit, PREV_COMM),
+					    td_visit_number(visit, PREV_PRIORITY, TD_UNKNOWN) };
+	if (in.pid == TD_UNKNOWN)
 		return NULL;
 	self->switches++;
 
 	struct td_life *prev = td_life_of(visit->thread);
-	if (td_unlikely(prev->key != prev_pid || prev->dead))
-		TD_TRY(td_threads_get(tracking, prev_pid, record->cpu, &prev));
-	TD_TRY(reconcile(self, record->cpu, &prev->thread));
-	TD_TRY(switch_out(self, visit, prev));
-	if (prev_pid == record->pid)
+	if (td_unlikely(prev->key != out.pid || prev->dead))
+		TD_TRY(td_threads_get(tracker->tracking, (int32_t)out.pid, record->cpu, &prev));
+	TD_TRY(switch_out(self, record, prev, &out,
+			  td_task_state_decode(&tracker->tracking->survey.states,
+					       (uint64_t)td_visit_number(visit, PREV_STATE, 0), out.comm)));
+	if (out.pid == record->pid)
 		td_life_stamp(prev, visit->event);
+	return switch_in(self, record, prev, &in);
+}
 
-	struct td_life *next;
-	TD_TRY(td_threads_get(tracking, (int32_t)next_pid, record->cpu, &next));
-	TD_TRY(td_name_seen(tracking, next, td_visit_string(visit, NEXT_COMM)));
-	note_partner(self, &prev->thread, &next->thread);
-	note_partner(self, &next->thread, &prev->thread);
-	struct td_move move = { record->ts, record->cpu,
-				.priority = td_visit_number(visit, NEXT_PRIORITY, TD_UNKNOWN) };
-	TD_TRY(arrive(self, &next->thread, &move));
-	TD_TRY_HOOK(tracking, switched, &(struct td_switch){ record, &prev->thread, &next->thread });
-	return NULL;
+struct td_error *td_scheduling_take_switch(const struct td_tracker *tracker, const struct td_record *record,
+					   struct td_switch_side prev, struct td_task_state state,
+					   struct td_switch_side next)
+{
+	struct scheduling *self = scheduling_of(td_tracker_find(tracker, &td_scheduling_tracker));
+	struct td_life *leaving = NULL;
+	self->switches++;
+	if (prev.pid == TD_RELEASED_PID) {
+		leaving = td_life_of(((struct cpu *)td_cpu_slot(&self->base, record->cpu))->running);
+		state = (struct td_task_state){ .letter = 'X' };
+	} else if (prev.pid != TD_UNKNOWN) {
+		TD_TRY(td_threads_get(tracker->tracking, (int32_t)prev.pid, record->cpu, &leaving));
+	}
+	if (leaving)
+		TD_TRY(switch_out(self, record, leaving, &prev, state));
+	// The CPU's next event may be by the same thread as its last, and must still be checked.
+	tracker->tracking->threads.latest[record->cpu] = &tracker->tracking->threads.nobody;
+	return switch_in(self, record, leaving, &next);
 }
 
 /* A filter can hide all of a thread's switches, and leave no other mark than wakeups that seem to be ignored.
@@ -285,6 +335,19 @@ static bool is_ignored(const struct scheduling *self, const struct td_timeline *
 	return !running->pid && td_time_sub(tracking->now, woken) > IDLE_WAKE_NS;
 }
 
+/* A thread that never switched had the CPU of its events all along, if that CPU has no switch either. */
+static struct td_error *count_unswitched(struct scheduling *self, struct td_thread *thread)
+{
+	unsigned number = td_timeline_of(&self->timelines, thread)->cpu;
+	const struct cpu *cpu = td_cpu_slot(&self->base, number);
+	if (cpu->first_switch_ts != TD_UNKNOWN ||
+	    &self->base.tracking->threads.latest[number]->thread != thread)
+		return NULL;
+	return td_runqueue_add(
+		self->timelines.runqueues, thread,
+		(struct td_queued){ td_first_ts(&self->base), TD_UNKNOWN, number, TD_INFERRED });
+}
+
 static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread *thread)
 {
 	struct scheduling *self = scheduling_of(tracker);
@@ -295,8 +358,31 @@ static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread 
 		TD_TRY(assume_left(self, timeline->cpu));
 	else if (timeline->phase == TD_PHASE_ON_CPU)
 		TD_TRY(end_slice(self, timeline->cpu, NULL));
+	else if (timeline->phase == TD_PHASE_UNKNOWN && td_life_of(thread)->has_run)
+		TD_TRY(count_unswitched(self, thread));
 	td_pid_filter_note_end(&self->timelines.filter, thread, &timeline->visibility);
 	return td_timeline_end(&self->timelines, thread, is_ignored(self, timeline));
+}
+
+static bool is_filtered(const struct scheduling *self)
+{
+	return self->timelines.filter.holes || self->scope != TD_SCOPE_MACHINE;
+}
+
+static struct td_error *finish(struct td_tracker *tracker)
+{
+	const struct scheduling *self = scheduling_of(tracker);
+	// A single hole may be an accident.
+	bool lacks_threads = self->timelines.filter.holes > 1 || self->scope == TD_SCOPE_TASKS;
+	for (unsigned number = 0; self->switches && number < tracker->info->cpu_count; number++) {
+		const struct cpu *cpu = td_cpu_slot(tracker, number);
+		const struct td_threads *threads = &tracker->tracking->threads;
+		if (cpu->first_switch_ts != TD_UNKNOWN || threads->latest[number] != &threads->nobody)
+			td_runqueue_cover(self->timelines.runqueues, number,
+					  lacks_threads ? TD_UNKNOWN : cpu->first_switch_ts,
+					  lacks_threads ? TD_CUT : TD_INFERRED);
+	}
+	return NULL;
 }
 
 static struct td_error *start(struct td_tracker *tracker)
@@ -304,10 +390,17 @@ static struct td_error *start(struct td_tracker *tracker)
 	struct scheduling *self = scheduling_of(tracker);
 	struct td_timelines *all = &self->timelines;
 	all->tracker = tracker;
+	all->runqueues = td_tracker_find(tracker, &td_runqueue_tracker);
+	all->stops = td_tracker_find(tracker, &td_stop_tracker);
+	all->timer_sleeps = td_tracker_find(tracker, &td_timer_sleep_tracker);
+	all->syscalls = td_tracker_find(tracker, &td_syscall_tracker);
 	all->buffer = td_switch_buffer(tracker);
+	self->scope = tracker->info->tasks ? tracker->info->tasks->scope : TD_SCOPE_MACHINE;
+	all->lacks_cpus = self->scope == TD_SCOPE_CPUS;
 	for (unsigned number = 0; number < tracker->info->cpu_count; number++)
-		*(struct cpu *)td_cpu_slot(tracker, number) =
-			(struct cpu){ .since = TD_UNKNOWN, .switch_ts = TD_UNKNOWN };
+		*(struct cpu *)td_cpu_slot(tracker, number) = (struct cpu){ .since = TD_UNKNOWN,
+									    .first_switch_ts = TD_UNKNOWN,
+									    .switch_ts = TD_UNKNOWN };
 	TD_TRY(td_pid_filter_start(&all->filter, tracker));
 	for (size_t event = 0; event < TD_WAKE_EVENTS; event++)
 		all->wake_buffers[event] = all->buffer;
@@ -323,13 +416,13 @@ static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 	if (!self->switches)
 		return NULL;
 	TD_TRY(td_pid_filter_amend(&all->filter, sqlite));
-	const char *start_event = all->has_wakes[TD_SCHED_WAKEUP] ? "sched_wakeup" : NULL;
+	const char *start_event = all->has_wakes[TD_SCHED_WAKEUP] ? "sched_wakeup" : all->other_wake_event;
 	return td_sql_exec(
 		sqlite,
 		"INSERT OR REPLACE INTO meta VALUES ('sched_buffer_id', %u), ('sched_wait_start', %Q), "
 		"('sched_filtered', %d)",
 		all->buffer, all->has_wakes[TD_SCHED_WAKING] ? "sched_waking" : start_event,
-		all->filter.holes > 0);
+		is_filtered(self));
 }
 
 static void free_scheduling(struct td_tracker *tracker)
@@ -337,9 +430,33 @@ static void free_scheduling(struct td_tracker *tracker)
 	td_pid_filter_free(&scheduling_of(tracker)->timelines.filter);
 }
 
+/* Of chosen tasks, perf records the sched_switch that takes them off a CPU, but not the one that runs them.
+ */
+static bool accept_switch(struct td_tracker *tracker, const struct td_event_type *type,
+			  struct td_binding *binding)
+{
+	const struct td_task_log *tasks = tracker->info->tasks;
+	// Some programs print R+ as R.
+	scheduling_of(tracker)->timelines.marks_preemption |= type->format != NULL;
+	return !(tasks && (tasks->uses_switch_records || tasks->scope == TD_SCOPE_TASKS)) &&
+	       td_accept_on_switch_clock(tracker, type, binding);
+}
+
+bool td_accept_without_switches(struct td_tracker *tracker, const struct td_event_type *type,
+				struct td_binding *binding)
+{
+	// Only a text's list of events says which of them occur.
+	bool has_switches = type->format ? td_scheduling_has_switches(tracker)
+					 : td_describes_event(tracker, "sched_switch");
+	return !has_switches && td_accept_on_switch_clock(tracker, type, binding);
+}
+
 static const struct td_subscription subscriptions[] = {
-	TD_TIMED("sched", "sched_switch", on_switch, 0, "next_pid", "next_comm", "next_prio", "prev_pid",
-		 "prev_comm", "prev_prio", "prev_state"),
+	{ "sched",
+	  "sched_switch",
+	  { "next_pid", "next_comm", "next_prio", "prev_pid", "prev_comm", "prev_prio", "prev_state" },
+	  on_switch,
+	  .accept = accept_switch },
 	{ 0 },
 };
 
@@ -351,6 +468,7 @@ const struct td_tracker_class td_scheduling_tracker = {
 	.start = start,
 	.find_current = find_current,
 	.thread_end = thread_end,
+	.finish = finish,
 	.amend = amend,
 	.free = free_scheduling,
 };

@@ -1,6 +1,16 @@
 #include "track/sched/timeline.h"
 
 #include "base/times.h"
+#include "track/sched/runqueues.h"
+#include "track/sched/stops.h"
+#include "track/sched/timer_sleeps.h"
+#include "track/span/open.h"
+
+enum {
+	// A migration that follows sched_waking this soon, on the waker's CPU, is that wakeup's choice of
+	// CPU.
+	PLACEMENT_NS = 200000,
+};
 
 static const struct td_task_state runnable = { .letter = 'R' };
 static const struct td_switch_stack no_stack;
@@ -96,6 +106,16 @@ static bool is_under_way(const struct td_wake *wake)
 	return wake->seen && wake->wakeup_ts == TD_UNKNOWN;
 }
 
+static bool is_preempted(const struct td_timeline *timeline)
+{
+	return timeline->phase == TD_PHASE_OFF_CPU && timeline->state.letter == 'R';
+}
+
+static bool is_waiting(const struct td_timeline *timeline)
+{
+	return is_preempted(timeline) || (timeline->phase != TD_PHASE_ON_CPU && timeline->wake.seen);
+}
+
 /* Before its first switch, a thread that has had an event of its own is on a CPU. */
 static bool is_on_cpu(const struct td_timeline *timeline, struct td_thread *thread)
 {
@@ -103,10 +123,35 @@ static bool is_on_cpu(const struct td_timeline *timeline, struct td_thread *thre
 	       (timeline->phase == TD_PHASE_UNKNOWN && td_life_of(thread)->has_run);
 }
 
+/*
+ * Some kernels report as R a thread that is frozen, waits for a real-time kernel's spinlock, or is being
+ * woken already. None of them sends a wakeup for a thread that left in a true R.
+ */
+static void correct_runnable(const struct td_timelines *all, struct td_thread *thread,
+			     const struct td_wake *wake)
+{
+	struct td_timeline *timeline = td_timeline_of(all, thread);
+	if (timeline->phase != TD_PHASE_OFF_CPU || timeline->state.letter != 'R' ||
+	    timeline->state.preempted || timeline->doubt != TD_EXACT || !all->marks_preemption ||
+	    all->lacks_cpus || td_pid_filter_may_hide(&all->filter, thread, &timeline->visibility) ||
+	    lost_between(all, timeline->since, wake_start(wake)))
+		return;
+	bool is_second_half = wake->waking_ts == TD_UNKNOWN && all->has_wakes[TD_SCHED_WAKING];
+	if (is_second_half && !timeline->left_while_waking)
+		return;
+	timeline->wake.seen = is_second_half;
+	timeline->state.letter = is_second_half ? 'W' : 'D';
+	timeline->shown_as_runnable = true;
+}
+
 void td_timeline_wake(struct td_timelines *all, struct td_thread *thread, const struct td_wake *wake)
 {
 	struct td_timeline *timeline = td_timeline_of(all, thread);
 	struct td_wake *first = &timeline->wake;
+	correct_runnable(all, thread, wake);
+	if (!is_waiting(timeline))
+		timeline->is_queue_known = false;
+	timeline->is_queue_known |= wake->waking_ts == TD_UNKNOWN;
 	if (is_under_way(first) && wake->waking_ts == TD_UNKNOWN) {
 		first->wakeup_ts = wake->wakeup_ts;
 		return;
@@ -135,9 +180,12 @@ static struct td_error *end_running(struct td_timelines *all, struct td_thread *
 				    enum td_quality doubt)
 {
 	const struct td_timeline *timeline = td_timeline_of(all, thread);
-	doubt = td_max(doubt, filter_doubt(all, thread, timeline->since));
-	struct stretch run =
-		stretch_of(all, timeline->since, end, timeline->cpu, td_max(doubt, timeline->doubt));
+	doubt = td_max(doubt, td_max(filter_doubt(all, thread, timeline->since), timeline->doubt));
+	struct stretch run = stretch_of(all, timeline->since, end, timeline->cpu, doubt);
+	bool is_sure = !doubt && !td_lost_on_cpu(all->tracker, all->buffer, timeline->cpu, run.ts, end);
+	TD_TRY(td_runqueue_add(
+		all->runqueues, thread,
+		(struct td_queued){ run.ts, end, timeline->cpu, is_sure ? TD_EXACT : TD_INFERRED }));
 	return append_state(all, thread, &run, td_text("Running"), 0, &no_stack);
 }
 
@@ -145,6 +193,56 @@ static enum td_quality move_doubt(const struct td_timelines *all, struct td_thre
 				  const struct td_move *move)
 {
 	return move->assumed ? td_assumed_quality(td_sight_of(all, thread)) : TD_EXACT;
+}
+
+/* Count @wait in the queue that the thread has been in since it last migrated. */
+static struct td_error *count_in_queue(struct td_timelines *all, struct td_thread *thread,
+				       struct stretch wait)
+{
+	const struct td_timeline *timeline = td_timeline_of(all, thread);
+	int64_t cpu = timeline->is_queue_known && timeline->wanted_cpu != TD_UNKNOWN ? timeline->wanted_cpu
+										     : wait.cpu;
+	if (cpu == TD_UNKNOWN || (wait.quality == TD_CUT && wait.end == TD_UNKNOWN))
+		return NULL;
+	bool is_sure = wait.quality == TD_EXACT && cpu == wait.cpu;
+	return td_runqueue_add(all->runqueues, thread,
+			       (struct td_queued){ timeline->migrated_ts ?: wait.ts, wait.end, (uint32_t)cpu,
+						   is_sure ? TD_EXACT : TD_INFERRED });
+}
+
+static bool is_placement(const struct td_timelines *all, const struct td_timeline *timeline,
+			 const struct td_record *record)
+{
+	const struct td_wake *wake = &timeline->wake;
+	if (is_preempted(timeline) || timeline->is_queue_known)
+		return false;
+	return all->has_wakes[TD_SCHED_WAKEUP] ||
+	       (record->cpu == wake->waker_cpu && td_time_sub(record->ts, wake_start(wake)) < PLACEMENT_NS);
+}
+
+struct td_error *td_timeline_migrate(struct td_timelines *all, struct td_thread *thread,
+				     const struct td_record *record, int64_t cpu)
+{
+	struct td_timeline *timeline = td_timeline_of(all, thread);
+	if (is_waiting(timeline) && !is_placement(all, timeline, record)) {
+		int64_t ts = timeline->phase == TD_PHASE_OFF_CPU ? timeline->since : TD_UNKNOWN;
+		if (!is_preempted(timeline))
+			ts = td_max(ts, wake_start(&timeline->wake));
+		TD_TRY(count_in_queue(all, thread,
+				      stretch_of(all, ts, record->ts, timeline->wanted_cpu, TD_EXACT)));
+		timeline->migrated_ts = record->ts;
+	}
+	timeline->wanted_cpu = cpu;
+	timeline->is_queue_known = true;
+	return NULL;
+}
+
+bool td_timeline_is_yielding(const struct td_timelines *all, struct td_thread *thread)
+{
+	const struct td_timeline *timeline = td_timeline_of(all, thread);
+	const struct td_open_span *call =
+		timeline->priority == TD_DEADLINE_PRIORITY ? td_open_syscall(all->syscalls, thread) : NULL;
+	return call && call->id != timeline->yield_id && !strcmp(call->name->text, "sched_yield");
 }
 
 struct td_error *td_timeline_leave(struct td_timelines *all, struct td_thread *thread,
@@ -164,17 +262,26 @@ struct td_error *td_timeline_leave(struct td_timelines *all, struct td_thread *t
 	} else {
 		timeline->ran_since = TD_UNKNOWN;
 	}
+	timeline->state = move->state;
+	timeline->priority = move->priority;
+	all->marks_preemption |= move->state.preempted;
+	if (move->state.letter == 'R' && !move->state.preempted && td_timeline_is_yielding(all, thread)) {
+		timeline->state.letter = TD_YIELDED;
+		timeline->yield_id = td_open_syscall(all->syscalls, thread)->id;
+	}
 	bool sleeps = move->state.letter != 'R' && !td_task_state_is_dead(move->state);
+	timeline->left_while_waking = is_under_way(wake);
 	wake->seen = wake->seen && sleeps && (move->assumed || is_under_way(wake));
 	wake->early = !move->assumed;
 	wake->repeated = false;
 	timeline->phase = TD_PHASE_OFF_CPU;
 	timeline->doubt = doubt;
-	timeline->state = move->state;
+	timeline->shown_as_runnable = false;
+	timeline->is_queue_known = !sleeps;
+	timeline->migrated_ts = 0;
 	timeline->since = ts;
 	timeline->wanted_cpu = timeline->cpu = move->cpu;
-	timeline->priority = move->priority;
-	thread->left_at = (struct td_switch_stack){ 0 };
+	thread->left_at = (struct td_switch_stack){ .blocked_function = td_take(timeline->blocked_function) };
 	return NULL;
 }
 
@@ -198,14 +305,18 @@ static enum td_quality wake_doubt(const struct td_timelines *all, const struct t
 
 /* Append the row of the state in which the thread left the CPU, if it was seen to. */
 static struct td_error *end_sleep(struct td_timelines *all, struct td_thread *thread, int64_t end,
-				  enum td_quality doubt)
+				  enum td_quality doubt, struct td_absence *absence)
 {
 	const struct td_timeline *timeline = td_timeline_of(all, thread);
 	if (timeline->phase != TD_PHASE_OFF_CPU)
 		return NULL;
+	if (timeline->shown_as_runnable)
+		doubt = td_max(doubt, TD_INFERRED);
 	doubt = td_max(doubt, filter_doubt(all, thread, timeline->since));
 	struct stretch sleep =
 		stretch_of(all, timeline->since, end, timeline->cpu, td_max(doubt, timeline->doubt));
+	absence->woken_ts = end;
+	absence->quality = sleep.quality;
 	return append_state(all, thread, &sleep, td_state_value(&timeline->state), 0, &thread->left_at);
 }
 
@@ -214,21 +325,36 @@ static int64_t awaited_cpu(const struct td_timeline *timeline, const struct td_m
 	return end->ts == TD_UNKNOWN ? timeline->wanted_cpu : end->cpu;
 }
 
+/* On a CPU that was not watched, the thread may have run long ago. */
+static enum td_quality unwatched_doubt(const struct td_timelines *all, const struct td_timeline *timeline,
+				       const struct td_move *end)
+{
+	if (td_likely(!all->lacks_cpus))
+		return TD_EXACT;
+	bool strayed = timeline->migrated_ts || timeline->wake.repeated ||
+		       (timeline->is_queue_known && timeline->wanted_cpu != end->cpu) ||
+		       (is_preempted(timeline) && timeline->wake.seen);
+	return strayed || end->ts == TD_UNKNOWN ? TD_CUT : TD_INFERRED;
+}
+
 static struct td_error *end_preemption(struct td_timelines *all, struct td_thread *thread,
 				       const struct td_move *end, enum td_quality doubt)
 {
 	const struct td_timeline *timeline = td_timeline_of(all, thread);
 	doubt = td_max(doubt, filter_doubt(all, thread, timeline->since));
+	doubt = td_max(doubt, unwatched_doubt(all, timeline, end));
 	if (timeline->wake.seen && td_sight_of(all, thread) != TD_SIGHT_FULL)
 		doubt = TD_CUT; // most likely it ran unseen, and slept
 	struct stretch wait = stretch_of(all, timeline->since, end->ts, awaited_cpu(timeline, end),
 					 td_max(doubt, timeline->doubt));
+	TD_TRY(count_in_queue(all, thread, wait));
 	TD_TRY(append_state(all, thread, &wait, td_state_value(&timeline->state), 0, &thread->left_at));
 	return end->assumed ? NULL : append_wait(all, thread, &wait, end->priority, NULL);
 }
 
 static struct td_error *end_woken(struct td_timelines *all, struct td_thread *thread,
-				  const struct td_move *end, enum td_quality doubt)
+				  const struct td_move *end, enum td_quality doubt,
+				  struct td_absence *absence)
 {
 	const struct td_timeline *timeline = td_timeline_of(all, thread);
 	const struct td_wake *wake = &timeline->wake;
@@ -240,28 +366,64 @@ static struct td_error *end_woken(struct td_timelines *all, struct td_thread *th
 	}
 	if (timeline->phase == TD_PHASE_OFF_CPU)
 		ts = td_max(ts, timeline->since);
-	doubt = td_max(doubt, filter_doubt(all, thread, ts));
+	doubt = td_max(doubt, td_max(filter_doubt(all, thread, ts), unwatched_doubt(all, timeline, end)));
 	struct stretch wait =
 		stretch_of(all, ts, end->ts, awaited_cpu(timeline, end), td_max(doubt, start_doubt));
 
 	// An early wakeup ends the sleep only if no later one went missing.
-	TD_TRY(end_sleep(all, thread, ts,
-			 wake->early && wait.quality != TD_EXACT ? TD_INFERRED : start_doubt));
+	TD_TRY(end_sleep(all, thread, ts, wake->early && wait.quality != TD_EXACT ? TD_INFERRED : start_doubt,
+			 absence));
+	TD_TRY(count_in_queue(all, thread, wait));
 	TD_TRY(append_state(all, thread, &wait, td_state_value(&runnable), wake->waker_utid, &no_stack));
-	return end->assumed ? NULL : append_wait(all, thread, &wait, end->priority, wake);
+	absence->woken_ts = ts;
+	absence->waker_utid = wake->waker_utid;
+	absence->expiry_ts = wake->expiry_ts;
+	if (end->assumed)
+		return NULL;
+	absence->wait_id = all->next_id;
+	return append_wait(all, thread, &wait, end->priority, wake);
+}
+
+/* Without system calls, the stack of the switch can show a deadline thread's yield. */
+static void correct_by_stack(struct td_timeline *timeline, const struct td_thread *thread)
+{
+	const char *function = thread->left_at.blocked_function;
+	if (function && is_preempted(timeline) && !timeline->state.preempted &&
+	    timeline->priority == TD_DEADLINE_PRIORITY && strstr(function, "sched_yield"))
+		timeline->state.letter = TD_YIELDED;
 }
 
 /* Append the rows of a thread's time off the CPU. A wait gets one unless it ended unseen. */
 static struct td_error *end_absence(struct td_timelines *all, struct td_thread *thread,
 				    const struct td_move *end, enum td_quality doubt)
 {
-	const struct td_timeline *timeline = td_timeline_of(all, thread);
-	if (timeline->phase == TD_PHASE_OFF_CPU && timeline->state.letter == 'R')
-		return end_preemption(all, thread, end, doubt);
-	if (timeline->wake.seen)
-		return end_woken(all, thread, end, doubt);
-	// With no wakeup, a sleep that ends includes the wait after it.
-	return end_sleep(all, thread, end->ts, end->ts == TD_UNKNOWN ? doubt : td_max(doubt, TD_INFERRED));
+	struct td_timeline *timeline = td_timeline_of(all, thread);
+	correct_by_stack(timeline, thread);
+	struct td_absence absence = {
+		.state = timeline->state,
+		.shown_as_runnable = timeline->shown_as_runnable,
+		.left_ts = timeline->since,
+		.state_id = all->next_id,
+		.woken_ts = TD_UNKNOWN,
+		.expiry_ts = TD_UNKNOWN,
+		.wait_id = TD_UNKNOWN,
+		.back_ts = end->ts,
+		.cpu = end->cpu,
+		.priority = end->priority,
+	};
+	if (is_preempted(timeline))
+		TD_TRY(end_preemption(all, thread, end, doubt));
+	else if (timeline->wake.seen)
+		TD_TRY(end_woken(all, thread, end, doubt, &absence));
+	else // with no wakeup, a sleep that ends includes the wait after it
+		TD_TRY(end_sleep(all, thread, end->ts,
+				 end->ts == TD_UNKNOWN ? doubt : td_max(doubt, TD_INFERRED), &absence));
+	if (!thread->pid)
+		return NULL;
+	int64_t stop_asked_ts = TD_UNKNOWN;
+	if (timeline->phase == TD_PHASE_OFF_CPU)
+		TD_TRY(td_stops_note_absence(all->stops, thread, &absence, &stop_asked_ts));
+	return td_timer_sleeps_note_absence(all->timer_sleeps, thread, &absence, stop_asked_ts);
 }
 
 struct td_error *td_timeline_arrive(struct td_timelines *all, struct td_thread *thread,
@@ -282,6 +444,7 @@ struct td_error *td_timeline_arrive(struct td_timelines *all, struct td_thread *
 	timeline->doubt = doubt;
 	timeline->since = timeline->ran_since = end.ts;
 	timeline->cpu = move->cpu;
+	timeline->priority = move->priority;
 	timeline->wake.seen = false;
 	return NULL;
 }

@@ -6,10 +6,15 @@
 #include "track/core/threads.h"
 #include "track/sched/pid_filter.h"
 
+enum {
+	TD_DEADLINE_PRIORITY = -1,
+};
+
 enum td_wake_event {
 	TD_SCHED_WAKING,
 	TD_SCHED_WAKEUP,
 	TD_SCHED_WAKEUP_NEW,
+	TD_OTHER_WAKE, // the one event of a co-kernel or a wakeup tracer
 	TD_WAKE_EVENTS,
 };
 
@@ -35,21 +40,30 @@ struct td_timeline {
 	enum td_phase phase;
 	enum td_quality doubt; // of the event that began the phase
 	struct td_task_state state; // in which it left the CPU
+	bool shown_as_runnable; // the switch said R, and a later event has corrected the state
+	bool left_while_waking; // after a sched_waking and before its sched_wakeup
+	bool is_queue_known; // an event has said that it waits on wanted_cpu
 	uint32_t cpu; // that it is on, or left
 	int64_t since, ran_since; // when the phase began, and when the last one on a CPU did
 	struct td_wake wake;
-	int64_t wanted_cpu, priority; // for a wait that never ends; or TD_UNKNOWN
+	int64_t wanted_cpu, priority; // the latest that were seen, or TD_UNKNOWN
+	int64_t migrated_ts; // when it last moved to another CPU's queue; 0 if it has not in this wait
+	int64_t yield_id; // of the last sched_yield() that took it off the CPU
+	const char *blocked_function; // that an event has named before the switch-out
 	struct td_visibility visibility;
 };
 
 /** What the timelines of all threads share. */
 struct td_timelines {
-	struct td_tracker *tracker;
+	struct td_tracker *tracker, *runqueues, *stops, *timer_sleeps, *syscalls;
 	struct td_sink *state_sink, *wait_sink;
 	int64_t next_id;
 	unsigned buffer; // of the switches
 	bool has_wakes[TD_WAKE_EVENTS];
 	unsigned wake_buffers[TD_WAKE_EVENTS];
+	const char *other_wake_event; // its name
+	bool marks_preemption; // R+ is known to be told from R
+	bool lacks_cpus; // the recorder watched only some
 	struct td_pid_filter filter;
 };
 
@@ -80,6 +94,11 @@ static inline struct td_value td_state_value(const struct td_task_state *state)
 
 /** Take one of the events of a wakeup, which has set the matching time in @wake. */
 void td_timeline_wake(struct td_timelines *all, struct td_thread *thread, const struct td_wake *wake);
+/** @thread's queue is now that of @cpu, which may be TD_UNKNOWN. */
+struct td_error *td_timeline_migrate(struct td_timelines *all, struct td_thread *thread,
+				     const struct td_record *record, int64_t cpu);
+/** Whether @thread is a deadline thread in a sched_yield() that has not yet taken it off the CPU. */
+bool td_timeline_is_yielding(const struct td_timelines *all, struct td_thread *thread);
 /** @thread is on a CPU. */
 struct td_error *td_timeline_leave(struct td_timelines *all, struct td_thread *thread,
 				   const struct td_move *move);

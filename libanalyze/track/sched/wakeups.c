@@ -2,12 +2,18 @@
 #include "base/times.h"
 #include "track/core/core.h"
 #include "track/sched/scheduling.h"
+#include "track/sched/stops.h"
+#include "track/sched/wake_timers.h"
+#include "track/span/labels.h"
+#include "track/span/open.h"
 
 enum field {
 	PID,
 	TARGET_CPU,
 	COMM,
 	PRIORITY,
+	SUCCESS,
+	CALLER = 1,
 };
 
 enum {
@@ -18,7 +24,8 @@ enum {
 struct wakeups {
 	struct td_tracker base;
 	struct td_timelines *timelines;
-	const struct td_tracker *timers;
+	struct td_tracker *timers, *interrupts;
+	td_label_cache callers;
 };
 
 static struct td_error *start(struct td_tracker *tracker)
@@ -26,6 +33,7 @@ static struct td_error *start(struct td_tracker *tracker)
 	struct wakeups *self = (struct wakeups *)tracker;
 	self->timelines = td_scheduling_timelines(tracker);
 	self->timers = td_tracker_find(tracker, &td_wake_timer_tracker);
+	self->interrupts = td_tracker_find(tracker, &td_interrupt_tracker);
 	return NULL;
 }
 
@@ -55,12 +63,14 @@ static struct td_error *find_woken(const struct wakeups *self, const struct td_v
 	return NULL;
 }
 
-static struct td_wake describe_wake(const struct wakeups *self, const struct td_visit *visit,
-				    const struct td_thread *woken)
+static struct td_wake describe_wake(const struct wakeups *self, const struct td_visit *visit)
 {
 	const struct td_record *record = &visit->event->record;
 	enum td_wake_event event = (enum td_wake_event)visit->binding->tag;
-	enum td_context context = td_record_context(record);
+	enum td_context context = td_visit_context(self->interrupts, visit);
+	if (!record->type->flags && context <= TD_CONTEXT_TASK &&
+	    td_wake_timers_in_handler(self->timers, visit))
+		context = TD_CONTEXT_IRQ;
 	return (struct td_wake){
 		.seen = true,
 		.is_new = event == TD_SCHED_WAKEUP_NEW,
@@ -68,8 +78,7 @@ static struct td_wake describe_wake(const struct wakeups *self, const struct td_
 		// An idle CPU only finishes the wakeups that others queued on it.
 		.waker_utid = context == TD_CONTEXT_TASK && visit->thread->pid ? visit->thread->utid : 0,
 		.waker_cpu = record->cpu,
-		.expiry_ts = td_wake_timer_due(self->timers, visit, woken),
-		.waking_ts = event == TD_SCHED_WAKING ? record->ts : TD_UNKNOWN,
+		.waking_ts = event == TD_SCHED_WAKING || event == TD_OTHER_WAKE ? record->ts : TD_UNKNOWN,
 		.wakeup_ts = event == TD_SCHED_WAKING ? TD_UNKNOWN : record->ts,
 	};
 }
@@ -87,7 +96,10 @@ static struct td_error *on_wake(struct td_tracker *tracker, const struct td_visi
 	all->has_wakes[visit->binding->tag] = true;
 	all->wake_buffers[visit->binding->tag] = visit->event->record.buffer;
 	int32_t pid = (int32_t)td_visit_number(visit, PID, 0);
-	if (!pid)
+	if (visit->binding->tag == TD_OTHER_WAKE)
+		all->other_wake_event = visit->event->record.type->name;
+	// Before Linux 4.3, there is an event for a thread that needed no waking too.
+	if (!pid || !td_visit_number(visit, SUCCESS, 1))
 		return NULL;
 
 	struct td_life *life;
@@ -99,9 +111,13 @@ static struct td_error *on_wake(struct td_tracker *tracker, const struct td_visi
 		td_life_stamp(td_life_of(visit->thread), visit->event);
 	}
 
-	struct td_wake wake = describe_wake(self, visit, &life->thread);
+	struct td_wake wake = describe_wake(self, visit);
+	TD_TRY(td_wake_timers_note_wake(self->timers, visit, &life->thread, &wake.expiry_ts));
+	if (wake.waker_utid)
+		td_stops_note_wake(all->stops, visit, &life->thread);
 	td_timeline_wake(all, &life->thread, &wake);
-	timeline->priority = td_visit_number(visit, PRIORITY, TD_UNKNOWN);
+	if (visit->binding->fields[PRIORITY] || timeline->phase == TD_PHASE_UNKNOWN)
+		timeline->priority = td_visit_number(visit, PRIORITY, TD_UNKNOWN);
 	timeline->wanted_cpu = target_cpu(tracker, visit);
 	return NULL;
 }
@@ -109,18 +125,59 @@ static struct td_error *on_wake(struct td_tracker *tracker, const struct td_visi
 static struct td_error *on_migrate(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	struct td_thread *thread = td_thread_find(tracker, (int32_t)td_visit_number(visit, PID, 0));
-	if (thread)
-		td_timeline_of(((struct wakeups *)tracker)->timelines, thread)->wanted_cpu =
-			target_cpu(tracker, visit);
+	return thread ? td_timeline_migrate(((struct wakeups *)tracker)->timelines, thread,
+					    &visit->event->record, target_cpu(tracker, visit))
+		      : NULL;
+}
+
+/* Android names the function in which a thread blocks: as it is woken, or in newer kernels as it leaves. */
+static struct td_error *on_blocked_reason(struct td_tracker *tracker, const struct td_visit *visit)
+{
+	struct wakeups *self = (struct wakeups *)tracker;
+	struct td_thread *thread = td_thread_find(tracker, (int32_t)td_visit_number(visit, PID, 0));
+	const struct td_string *caller;
+	TD_TRY(td_label_of_function(tracker, &self->callers, visit, CALLER, &caller));
+	if (!thread || !caller || !strcmp(caller->text, "0x0"))
+		return NULL;
+	TD_TRY(td_label_from_bytes(tracker, caller->text, strcspn(caller->text, "+"), &caller));
+	struct td_timeline *timeline = td_timeline_of(self->timelines, thread);
+	if (timeline->phase != TD_PHASE_OFF_CPU && thread == visit->thread)
+		timeline->blocked_function = caller->text;
+	else if (!thread->left_at.blocked_function)
+		thread->left_at.blocked_function = caller->text;
 	return NULL;
+}
+
+static void free_wakeups(struct td_tracker *tracker)
+{
+	td_map_free(&((struct wakeups *)tracker)->callers);
+}
+
+/* The wakeup tracer's own record serves only if no event tells the same. */
+static bool accept_tracer_wake(struct td_tracker *tracker, const struct td_event_type *type,
+			       struct td_binding *binding)
+{
+	const bool *has_wakes = ((struct wakeups *)tracker)->timelines->has_wakes;
+	return !has_wakes[TD_SCHED_WAKING] && !has_wakes[TD_SCHED_WAKEUP] &&
+	       td_accept_on_switch_clock(tracker, type, binding);
 }
 
 static const struct td_subscription subscriptions[] = {
 	TD_TIMED("sched", "sched_waking", on_wake, TD_SCHED_WAKING, "pid", "target_cpu", "comm", "prio"),
-	TD_TIMED("sched", "sched_wakeup", on_wake, TD_SCHED_WAKEUP, "pid", "target_cpu", "comm", "prio"),
+	TD_TIMED("sched", "sched_wakeup", on_wake, TD_SCHED_WAKEUP, "pid", "target_cpu", "comm", "prio",
+		 "success"),
 	TD_TIMED("sched", "sched_wakeup_new", on_wake, TD_SCHED_WAKEUP_NEW, "pid", "target_cpu", "comm",
 		 "prio"),
 	TD_TIMED("sched", "sched_migrate_task", on_migrate, 0, "pid", "dest_cpu"),
+	TD_TIMED(NULL, "sched_blocked_reason", on_blocked_reason, 0, "pid", "caller"),
+	TD_TIMED(NULL, "cobalt_thread_resume", on_wake, TD_OTHER_WAKE, "pid", NULL, "name"),
+	TD_TIMED(NULL, "evl_wakeup_thread", on_wake, TD_OTHER_WAKE, "pid", NULL, "name"),
+	{ "ftrace",
+	  "wakeup",
+	  { "next_pid", "next_cpu", NULL, "next_prio" },
+	  on_wake,
+	  TD_OTHER_WAKE,
+	  .accept = accept_tracer_wake },
 	{ 0 },
 };
 
@@ -128,4 +185,5 @@ const struct td_tracker_class td_wakeup_tracker = {
 	.size = sizeof(struct wakeups),
 	.subscriptions = subscriptions,
 	.start = start,
+	.free = free_wakeups,
 };

@@ -146,7 +146,7 @@ static struct td_error *finish(struct td_tracker *tracker)
 		for (const struct request *request = slot->value; request; request = request->next)
 			TD_TRY(request->repeated
 				       ? td_span_abandon(tracker, &request->span)
-				       : td_span_leave_open(tracker, &request->span, request->bytes));
+				       : td_span_leave_open(tracker, &request->span, NULL, request->bytes));
 	return NULL;
 }
 

@@ -132,7 +132,8 @@ static struct td_error *finish(struct td_tracker *tracker)
 		const struct section_state *sections = td_cpu_slot(tracker, cpu);
 		for (enum section section = 0; section < SECTION_COUNT; section++)
 			if (sections[section].state == DISABLED)
-				TD_TRY(td_span_leave_open(tracker, &sections[section].span, TD_UNKNOWN));
+				TD_TRY(td_span_leave_open(tracker, &sections[section].span, NULL,
+							  TD_UNKNOWN));
 	}
 	return NULL;
 }

@@ -1,6 +1,8 @@
 /* Hard and soft interrupts. They are kept by thread, since a real-time kernel can preempt a soft one. */
 #include "track/span/interrupts.h"
 
+#include "track/span/open.h"
+
 #include <inttypes.h>
 
 /* An open interrupt's key is its source, and below that its number. */
@@ -38,15 +40,17 @@ static struct td_error *unwind(struct td_tracker *tracker, struct td_thread *thr
 }
 
 /* How many of the open interrupts could still be open, given that one with @key begins. */
-static size_t possible_parents(const td_nest *nest, enum source source, uint64_t key)
+static size_t possible_parents(const struct td_interrupts *interrupts, const td_nest *nest,
+			       enum source source, uint64_t key)
 {
 	if (source == FROM_SOFTIRQ)
 		return 0;
 	size_t count = 0;
 	// Only device handlers run within other hard interrupts: behind a vector, or an interrupt
-	// controller's handler.
+	// controller's handler. Under a co-kernel it is the other way round.
 	while (count < nest->count && count + 1 < TD_INTERRUPT_LEVELS && nest->at[count].key != key &&
-	       (source == FROM_HANDLER || source_of(&nest->at[count]) == FROM_SOFTIRQ))
+	       (source == FROM_HANDLER || source_of(&nest->at[count]) == FROM_SOFTIRQ ||
+		(interrupts->has_cokernel && source_of(&nest->at[count]) == FROM_HANDLER)))
 		count++;
 	return count;
 }
@@ -64,7 +68,8 @@ static struct td_error *enter(struct td_tracker *tracker, const struct td_visit 
 	td_nest *nest = td_thread_slot(tracker, visit->thread);
 	enum source source = visit->binding->tag;
 	uint64_t key = key_of(visit);
-	TD_TRY(unwind(tracker, visit->thread, record, possible_parents(nest, source, key)));
+	TD_TRY(unwind(tracker, visit->thread, record,
+		      possible_parents((struct td_interrupts *)tracker, nest, source, key)));
 	TD_TRY(td_vec_reserve(nest, nest->count + 1));
 
 	td_interrupt_level_set(tracker, visit->thread, record, nest->count + 1, true);
@@ -136,6 +141,29 @@ static struct td_error *on_ipi(struct td_tracker *tracker, const struct td_visit
 	return NULL;
 }
 
+enum td_context td_visit_context(const struct td_tracker *interrupts, const struct td_visit *visit)
+{
+	enum td_context context = td_record_context(&visit->event->record);
+	if (td_likely(context != TD_CONTEXT_UNKNOWN) ||
+	    !((const struct td_interrupts *)interrupts)->has_entries)
+		return context;
+	const struct td_open_span *open = td_nest_top(td_thread_slot(interrupts, visit->thread));
+	if (!open)
+		return TD_CONTEXT_TASK;
+	return open->kind == TD_SPAN_SOFTIRQ ? TD_CONTEXT_SOFTIRQ : TD_CONTEXT_IRQ;
+}
+
+static struct td_error *start(struct td_tracker *tracker)
+{
+	struct td_interrupts *interrupts = (struct td_interrupts *)tracker;
+	interrupts->has_entries = td_describes_event(tracker, "irq_handler_entry") ||
+				  td_describes_event(tracker, "softirq_entry") ||
+				  td_describes_event(tracker, "local_timer_entry");
+	interrupts->has_cokernel = td_describes_event(tracker, "cobalt_switch_context") ||
+				   td_describes_event(tracker, "evl_switch_context");
+	return td_span_tracker_start(tracker);
+}
+
 /* No thread is switched out in a hard interrupt. */
 static struct td_error *switched(struct td_tracker *tracker, const struct td_switch *change)
 {
@@ -201,7 +229,7 @@ const struct td_tracker_class td_interrupt_tracker = {
 			{ "nmi", "nmi_handler", { "handler", "delta_ns", "handled" }, td_on_nmi_handler },
 			{ 0 },
 		},
-	.start = td_span_tracker_start,
+	.start = start,
 	.switched = switched,
 	.gap = on_gap,
 	.thread_end = thread_end,

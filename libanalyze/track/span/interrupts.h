@@ -9,6 +9,7 @@ struct td_interrupts {
 	td_label_cache softirqs, handlers;
 	struct td_map paired; // the names of interrupts whose entry was seen, by their address
 	bool nmi_handlers; // whether nmi_handler was seen
+	bool has_entries, has_cokernel; // whether the file describes such events
 };
 
 enum {

@@ -67,7 +67,7 @@ struct td_error *td_nest_thread_end(struct td_tracker *tracker, struct td_thread
 {
 	const td_nest *nest = td_thread_slot(tracker, thread);
 	td_vec_each(span, nest)
-		TD_TRY(td_span_leave_open(tracker, span, TD_UNKNOWN));
+		TD_TRY(td_span_leave_open(tracker, span, thread, TD_UNKNOWN));
 	return NULL;
 }
 

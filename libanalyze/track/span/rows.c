@@ -1,29 +1,6 @@
-/* The span table and td_span_kind, and the clocks that self times are read from. */
+/* The tables span, td_long_span and td_span_kind, and the clocks that self times are read from. */
 #include "base/times.h"
 #include "track/span/span.h"
-
-#define WORD(word)                                                        \
-	{                                                                 \
-		.type = TD_TEXT, .size = sizeof(word) - 1, .text = (word) \
-	}
-
-static const struct {
-	struct td_value name;
-	bool on_one_cpu; // so only that CPU's losses can touch it
-} kinds[TD_SPAN_KIND_COUNT] = {
-	[TD_SPAN_SYSCALL] = { WORD("syscall") },
-	[TD_SPAN_SOFTIRQ] = { WORD("softirq"), true },
-	[TD_SPAN_IRQ] = { WORD("irq"), true },
-	[TD_SPAN_NMI] = { WORD("nmi"), true },
-	[TD_SPAN_FUNCTION] = { WORD("function") },
-	[TD_SPAN_BLOCK] = { WORD("block") },
-	[TD_SPAN_WORKQUEUE] = { WORD("workqueue") },
-	[TD_SPAN_TIMER] = { WORD("timer"), true },
-	[TD_SPAN_LOCK] = { WORD("lock") },
-	[TD_SPAN_IRQSOFF] = { WORD("irqsoff"), true },
-	[TD_SPAN_PREEMPTOFF] = { WORD("preemptoff"), true },
-	[TD_SPAN_MARKER] = { WORD("marker") },
-};
 
 static const struct td_anomaly unended = {
 	"span_end_missing", "Spans whose end is not in the trace, though later events show that they ended"
@@ -31,7 +8,7 @@ static const struct td_anomaly unended = {
 
 struct td_span_rows {
 	struct td_tracker base;
-	struct td_sink *sink;
+	struct td_sink *sink, *long_sink;
 	unsigned switch_buffer;
 	struct summary {
 		int64_t count, open, max_dur; // of the rows kept
@@ -130,7 +107,7 @@ void td_span_begin(struct td_tracker *tracker, const struct td_visit *visit, enu
 static bool lost_in(const struct td_tracker *tracker, unsigned buffer, const struct td_open_span *span,
 		    int64_t ts)
 {
-	if (kinds[span->kind].on_one_cpu)
+	if (td_span_kinds[span->kind].owner == TD_OF_CPU)
 		return td_lost_on_cpu(tracker, buffer, span->cpu, span->ts, ts);
 	return td_lost_anywhere(tracker, buffer, span->ts, ts);
 }
@@ -138,6 +115,17 @@ static bool lost_in(const struct td_tracker *tracker, unsigned buffer, const str
 bool td_span_is_cut(const struct td_tracker *tracker, const struct td_open_span *span, int64_t ts)
 {
 	return lost_in(tracker, span->buffer, span, ts);
+}
+
+static struct td_error *append_long(struct td_span_rows *rows, const struct td_open_span *span, int64_t end)
+{
+	if (!td_keeps(&rows->base, span->cpu, span->ts, TD_UNKNOWN))
+		return NULL;
+	return td_sink_append(rows->long_sink,
+			      TD_ROW(td_span_kinds[span->kind].name,
+				     td_integer(td_long_span_scale(td_time_sub(end, span->ts))),
+				     td_integer(span->ts), td_integer(span->id), td_integer(end),
+				     td_id_value(span->utid), td_integer(span->cpu)));
 }
 
 static struct td_error *append(struct td_span_rows *rows, const struct td_open_span *span,
@@ -150,8 +138,10 @@ static struct td_error *append(struct td_span_rows *rows, const struct td_open_s
 	summary->count++;
 	summary->open += dur == TD_UNKNOWN;
 	summary->max_dur = td_max(summary->max_dur, dur);
+	if (td_unlikely(dur >= TD_LONG_SPAN))
+		TD_TRY(append_long(rows, span, td_time_add(span->ts, dur)));
 	return td_sink_append(
-		rows->sink, TD_ROW(kinds[span->kind].name, td_integer(span->ts), td_integer(span->id),
+		rows->sink, TD_ROW(td_span_kinds[span->kind].name, td_integer(span->ts), td_integer(span->id),
 				   td_integer_if_known(dur),
 				   quality == TD_CUT ? td_null() : td_integer_if_known(self_dur),
 				   td_string_value(span->name), td_id_value(span->utid),
@@ -167,11 +157,16 @@ struct td_error *td_span_write(struct td_tracker *tracker, const struct td_open_
 }
 
 struct td_error *td_span_leave_open(struct td_tracker *tracker, const struct td_open_span *span,
-				    int64_t value)
+				    const struct td_thread *thread, int64_t value)
 {
 	const struct summary *summary = &rows_of(tracker)->summaries[span->kind];
 	if (summary->abandoned && !summary->closed) // the ends of this kind were not recorded
 		return td_span_abandon(tracker, span);
+	bool ended =
+		thread && thread->end_ts != TD_UNKNOWN && td_span_kinds[span->kind].owner == TD_OF_THREAD;
+	int64_t end = ended ? thread->end_ts : td_min(td_last_ts(tracker), tracker->options->to);
+	if (span->quality != TD_CUT && !td_span_is_cut(tracker, span, TD_UNKNOWN))
+		TD_TRY(append_long(rows_of(tracker), span, td_max(end, span->ts)));
 	return td_span_write(tracker, span, TD_UNKNOWN, TD_UNKNOWN, value);
 }
 
@@ -224,6 +219,7 @@ static struct td_error *start(struct td_tracker *tracker)
 	rows->switch_buffer = td_switch_buffer(tracker);
 	for (size_t kind = 0; kind < TD_SPAN_KIND_COUNT; kind++)
 		rows->summaries[kind].max_dur = TD_UNKNOWN;
+	TD_TRY(td_loader_sink(tracker->options->loader, "td_long_span", &rows->long_sink));
 	return td_loader_sink(tracker->options->loader, "span", &rows->sink);
 }
 
@@ -236,9 +232,10 @@ static struct td_error *finish(struct td_tracker *tracker)
 		const struct summary *summary = &rows->summaries[kind];
 		td_stats_add(tracker->options->stats, &unended, summary->abandoned);
 		if (summary->count)
-			TD_TRY(td_sink_append(sink, TD_ROW(kinds[kind].name, td_integer(summary->count),
-							   td_integer_if_known(summary->max_dur),
-							   td_integer(summary->open))));
+			TD_TRY(td_sink_append(sink,
+					      TD_ROW(td_span_kinds[kind].name, td_integer(summary->count),
+						     td_integer_if_known(summary->max_dur),
+						     td_integer(summary->open))));
 	}
 	return NULL;
 }

@@ -1,23 +1,8 @@
 /* What the span trackers share: an open span, its self time, and its row. docs/spans.md has the rules. */
 #pragma once
 
+#include "model/span_kinds.h"
 #include "track/tracker.h"
-
-enum td_span_kind {
-	TD_SPAN_SYSCALL,
-	TD_SPAN_SOFTIRQ, // these three in the order in which they can interrupt each other
-	TD_SPAN_IRQ,
-	TD_SPAN_NMI,
-	TD_SPAN_FUNCTION,
-	TD_SPAN_BLOCK,
-	TD_SPAN_WORKQUEUE,
-	TD_SPAN_TIMER,
-	TD_SPAN_LOCK,
-	TD_SPAN_IRQSOFF,
-	TD_SPAN_PREEMPTOFF,
-	TD_SPAN_MARKER,
-	TD_SPAN_KIND_COUNT,
-};
 
 enum {
 	TD_INTERRUPT_LEVELS = 6, // the most interrupts that may be open in one thread
@@ -77,9 +62,9 @@ struct td_error *td_span_close(struct td_tracker *tracker, const struct td_open_
 			       const struct td_span_end *end);
 /** For a span that is known to be over, though its end is not in the trace: cut, with no dur. */
 struct td_error *td_span_abandon(struct td_tracker *tracker, const struct td_open_span *span);
-/** For a span that outlasted its thread or the trace: no dur. */
+/** For a span that outlasted the trace, or its @thread, which may be NULL: no dur. */
 struct td_error *td_span_leave_open(struct td_tracker *tracker, const struct td_open_span *span,
-				    int64_t value);
+				    const struct td_thread *thread, int64_t value);
 /** For a span that one event tells all of. Any of the numbers may be TD_UNKNOWN. */
 struct td_error *td_span_write(struct td_tracker *tracker, const struct td_open_span *span, int64_t dur,
 			       int64_t self_dur, int64_t value);

@@ -2,7 +2,7 @@
  * count. */
 #include "format/syscall_name.h"
 #include "track/span/labels.h"
-#include "track/span/span.h"
+#include "track/span/open.h"
 
 #include <inttypes.h>
 
@@ -128,6 +128,12 @@ static struct td_error *on_exit_call(struct td_tracker *tracker, const struct td
 	return same_call || !caller->raw_entries ? leave(tracker, visit, &caller->call, same_call) : NULL;
 }
 
+const struct td_open_span *td_open_syscall(const struct td_tracker *syscalls, struct td_thread *thread)
+{
+	const struct caller *caller = td_thread_slot(syscalls, thread);
+	return caller->call.name ? &caller->call : NULL;
+}
+
 static struct td_error *start(struct td_tracker *tracker)
 {
 	((struct syscalls *)tracker)->architecture =
@@ -138,7 +144,7 @@ static struct td_error *start(struct td_tracker *tracker)
 static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread *thread)
 {
 	const struct caller *caller = td_thread_slot(tracker, thread);
-	return caller->call.name ? td_span_leave_open(tracker, &caller->call, TD_UNKNOWN) : NULL;
+	return caller->call.name ? td_span_leave_open(tracker, &caller->call, thread, TD_UNKNOWN) : NULL;
 }
 
 static void free_syscalls(struct td_tracker *tracker)
