@@ -17,6 +17,8 @@ enum {
 	TD_MAX_PAGE_MEMORY = 1 << 30, // held at one time, over all streams
 	TD_MAX_RATIO = 1000, // of unpacked to packed bytes, beyond the allowance
 	TD_RATIO_ALLOWANCE = 256 << 20,
+	TD_MAX_LAYERS = 3, // of packing, one within another
+	TD_MAX_MEMBERS = 10000, // of an archive
 	TD_MAX_LINE = 32 << 10, // of a text trace, and of all the lines of one event
 	TD_MAX_TEXT_PREAMBLE = 256 << 20, // before the first event
 	TD_MAX_TEXT_TYPES = 8192,

@@ -35,17 +35,7 @@ static const struct {
 	{ 0, MAGIC("/* CTF 1."), ctf },
 	{ 0, MAGIC("KDUMP   "), crash_dump },
 	{ 0, MAGIC("makedumpfile"), crash_dump },
-	{ 0, MAGIC("TRACE:\nx\x9c"),
-	  "the output of atrace -z; record without -z, or unpack it with \"tail -c +8 FILE | pigz -dz\"" },
-	{ 257, MAGIC("ustar"), "a tar archive; extract the trace with \"tar -xf FILE\"" },
-	{ 0, MAGIC("PK\3\4"), "a zip archive; extract the trace with \"unzip FILE\"" },
 	{ 0, MAGIC("7z\xbc\xaf\x27\x1c"), "a 7z archive; extract the trace with \"7z x FILE\"" },
-	{ 0, MAGIC("\xfd\x37zXZ\0"),
-	  "an xz archive; unpack it with \"xz -d FILE\", or pipe in \"xz -dc FILE\"" },
-	{ 4, MAGIC("1AY&SY"),
-	  "a bzip2 archive; unpack it with \"bzip2 -d FILE\", or pipe in \"bzip2 -dc FILE\"" },
-	{ 0, MAGIC("\x04\x22\x4d\x18"),
-	  "an lz4 archive; unpack it with \"lz4 -d FILE\", or pipe in \"lz4 -dc FILE\"" },
 };
 
 /* Take a protobuf varint off the front of @bytes. */

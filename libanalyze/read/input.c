@@ -1,7 +1,7 @@
 #include "read/input.h"
 
 #include "base/file.h"
-#include "format/limits.h"
+#include "base/scope.h"
 #include "read/foreign.h"
 #include "read/formats.h"
 #include "read/unpack.h"
@@ -12,14 +12,7 @@
 
 enum {
 	COPY_SIZE = 256 << 10,
-	MAX_LAYERS = 3,
 };
-
-static struct td_error *write_scratch(int scratch, const void *bytes, size_t size, uint64_t offset)
-{
-	return td_error_wrap(td_write_at(scratch, bytes, size, offset),
-			     "making a plain copy in %s (TMPDIR chooses the folder)", td_temporary_folder());
-}
 
 static struct td_error *spool(int pipe, int scratch)
 {
@@ -32,61 +25,32 @@ static struct td_error *spool(int pipe, int scratch)
 			return td_error_new(TD_E_CANCELLED, "interrupted");
 		if (got < 0)
 			return td_error_errno("cannot read");
-		TD_TRY(write_scratch(scratch, bytes, got, offset));
+		TD_TRY(td_write_plain(scratch, bytes, got, offset));
 		offset += got;
 	}
 	return NULL;
 }
 
-static struct td_error *unpack_into(struct td_unpacker *unpacker, int scratch, uint64_t limit, uint64_t *size)
+static bool starts_like_trace(int plain)
 {
-	td_scoped(free) char *bytes = malloc(COPY_SIZE);
-	if (!bytes)
-		return td_error_nomem();
-	for (size_t got = COPY_SIZE; got == COPY_SIZE; *size += got) {
-		TD_TRY(td_unpacker_read(unpacker, bytes, COPY_SIZE, &got));
-		if (*size + got > limit)
-			return td_error_new(TD_E_LIMIT,
-					    "it unpacks to more than the limit of %d times its size; "
-					    "if that is right, unpack it first",
-					    TD_MAX_RATIO);
-		TD_TRY(write_scratch(scratch, bytes, got, *size));
-	}
-	return NULL;
+	td_scoped(free) uint8_t *start = malloc(TD_HEAD_SIZE);
+	struct td_bytes head = { start };
+	if (start)
+		td_error_free(td_read_at(plain, start, TD_HEAD_SIZE, 0, &head.size));
+	return td_trace_format_of(head);
 }
 
-/* Replace the packed file at input->fd by a plain copy. */
-static struct td_error *unpack(struct td_input *input, struct td_unpacker *unpacker, uint64_t limit)
+/* Replace a packed file at input->fd by a plain copy. */
+static struct td_error *unpack(struct td_input *input)
 {
-	td_scoped(fd) int packed = input->fd;
-	input->fd = -1;
-	uint64_t size = 0;
-	TD_TRY(td_scratch_open(td_temporary_folder(), &input->fd));
-	TD_TRY(unpack_into(unpacker, input->fd, limit, &size));
-	const char *damage = td_unpacker_damage(unpacker);
-	if (damage && !size)
-		return td_error_new(TD_E_CORRUPT, "%s, and nothing can be recovered", damage);
-	if (damage && !input->damage && !(input->damage = strdup(damage)))
-		return td_error_nomem();
-	return NULL;
-}
-
-static struct td_error *unpack_layers(struct td_input *input)
-{
-	struct stat status;
-	if (fstat(input->fd, &status) < 0)
-		return td_error_errno("cannot read");
-	uint64_t limit = TD_RATIO_ALLOWANCE + (uint64_t)status.st_size * TD_MAX_RATIO;
-	for (unsigned layers = 0;; layers++) {
-		td_scoped(unpacker) struct td_unpacker *unpacker = NULL;
-		TD_TRY(td_unpacker_new(input->fd, &unpacker));
-		if (!unpacker)
-			return NULL;
-		if (layers == MAX_LAYERS)
-			return td_error_new(TD_E_LIMIT, "it is packed more than the limit of %d times",
-					    MAX_LAYERS);
-		TD_TRY(unpack(input, unpacker, limit));
-	}
+	struct td_unpacking unpacking = { starts_like_trace };
+	int plain;
+	TD_TRY(td_unpack(&unpacking, input->fd, &plain));
+	if (plain < 0)
+		return NULL;
+	close(input->fd);
+	input->fd = plain;
+	return *unpacking.damage && !(input->damage = strdup(unpacking.damage)) ? td_error_nomem() : NULL;
 }
 
 static struct td_error *open_plain(int named, struct td_input *input)
@@ -111,7 +75,7 @@ static struct td_error *open_plain(int named, struct td_input *input)
 		TD_TRY(td_scratch_open(td_temporary_folder(), &input->fd));
 		TD_TRY(spool(named, input->fd));
 	}
-	return unpack_layers(input);
+	return unpack(input);
 }
 
 struct td_error *td_input_open(const char *path, struct td_input *input)
@@ -137,17 +101,18 @@ void td_input_close(struct td_input *input)
 
 size_t td_input_head(int fd, void *bytes, size_t size)
 {
-	td_scoped(unpacker) struct td_unpacker *unpacker = NULL;
-	td_scoped(error) struct td_error *error = td_unpacker_new(fd, &unpacker);
+	td_scoped(fd) int plain = -1;
 	size_t got = 0;
-	if (!error)
-		error = unpacker ? td_unpacker_read(unpacker, bytes, size, &got)
-				 : td_read_at(fd, bytes, size, 0, &got);
+	td_scoped(error) struct td_error *error =
+		td_unpack(&(struct td_unpacking){ starts_like_trace, .only_start = true }, fd, &plain)
+			?: td_read_at(plain < 0 ? fd : plain, bytes, size, 0, &got);
 	return error ? 0 : got;
 }
 
 bool td_trace_recognised(int fd)
 {
-	td_scoped(free) uint8_t *head = malloc(TD_HEAD_SIZE);
-	return head && td_trace_format_of((struct td_bytes){ head, td_input_head(fd, head, TD_HEAD_SIZE) });
+	td_scoped(fd) int plain = -1;
+	td_scoped(error) struct td_error *error =
+		td_unpack(&(struct td_unpacking){ starts_like_trace, .only_start = true }, fd, &plain);
+	return error || starts_like_trace(plain < 0 ? fd : plain);
 }

@@ -17,5 +17,5 @@ void td_input_close(struct td_input *input);
 
 /** Up to @size bytes from the start of the regular file @fd, unpacked if need be. Gives how many. */
 size_t td_input_head(int fd, void *bytes, size_t size);
-/** Whether the regular file @fd, packed or not, starts like a trace. */
+/** Whether the regular file @fd, packed or not, starts like a trace, or cannot be unpacked to tell. */
 bool td_trace_recognised(int fd);

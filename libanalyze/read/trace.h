@@ -76,6 +76,7 @@ struct td_trace_info {
 	const char *architecture; // as uname -m gives it
 	unsigned cpu_count;
 	unsigned long_size; // the kernel's; 0 for a text
+	unsigned recorder_long_size; // 4 with a 32-bit userland; 0 where unknown
 	unsigned page_size;
 	bool big_endian;
 	uint64_t data_size; // roughly, the bytes of all records once unpacked

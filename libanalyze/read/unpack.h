@@ -1,16 +1,21 @@
-/* The plain bytes of a whole file that is packed with zstd or gzip. */
+/* The plain bytes of a file that is compressed, or is in an archive. */
 #pragma once
 
 #include "base/error.h"
-#include "base/scope.h"
 
-struct td_unpacker;
+/** Set the first two members; the rest starts as zeros. */
+struct td_unpacking {
+	/** Of the files in an archive, whether this plain one is what we are looking for. */
+	bool (*is_wanted)(int fd);
+	bool only_start; // the first few megabytes are enough
+	char damage[200]; // why the plain bytes end early, or empty
+	uint64_t limit, unpacked; // bytes, over all layers
+	unsigned members;
+};
 
-/** *@unpacker is NULL if the regular file @fd, which stays the caller's, is not packed. */
-struct td_error *td_unpacker_new(int fd, struct td_unpacker **unpacker);
-/** The next @size bytes. *@got is less only at the end, or where damage stops the unpacking. */
-struct td_error *td_unpacker_read(struct td_unpacker *unpacker, void *bytes, size_t size, size_t *got);
-/** Why the bytes ended early, or NULL. */
-const char *td_unpacker_damage(const struct td_unpacker *unpacker);
-void td_unpacker_free(struct td_unpacker *unpacker);
-TD_DEFINE_DROP(unpacker, struct td_unpacker, td_unpacker_free)
+/** Whether the regular file @fd is compressed, or is an archive. */
+bool td_is_packed(int fd);
+/** Set *@plain to a scratch file with the plain bytes of the regular file @fd, or to -1 if it is plain. */
+struct td_error *td_unpack(struct td_unpacking *unpacking, int fd, int *plain);
+/** Write to a scratch file; an error tells where that is. */
+struct td_error *td_write_plain(int scratch, const void *bytes, size_t size, uint64_t offset);

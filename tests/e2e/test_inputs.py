@@ -6,7 +6,9 @@ import io
 import lzma
 import random
 import resource
+import subprocess
 import tarfile
+import zipfile
 
 import pytest
 
@@ -23,13 +25,59 @@ def in_two_parts(pack):
     return pack(PLAIN[:5000]) + pack(PLAIN[5000:])
 
 
-def tar_of(data):
+def tar_of(**files):
     out = io.BytesIO()
     with tarfile.open(fileobj=out, mode="w") as archive:
-        member = tarfile.TarInfo("trace.dat")
-        member.size = len(data)
-        archive.addfile(member, io.BytesIO(data))
+        for name, data in files.items():
+            member = tarfile.TarInfo(f"run/{name}")
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
     return out.getvalue()
+
+
+def zip_of(**files):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return out.getvalue()
+
+
+def lz4_compress(data):
+    return subprocess.run(["lz4", "-B4"], input=data, capture_output=True, check=True).stdout
+
+
+PACKERS = {
+    "gzip": gzip.compress,
+    "zstd": zstd_compress,
+    "xz": lambda data: lzma.compress(data, preset=0),
+    "bzip2": lambda data: bz2.compress(data, 1),
+    "lz4": lz4_compress,
+    "tar": lambda data: tar_of(readme=b"A slow run.\n", trace=data),
+    "tgz": lambda data: gzip.compress(tar_of(trace=data)),
+    "zip": lambda data: zip_of(**{"__MACOSX/._trace": b"\0\5", "notes": b"A slow run.\n", "trace": data}),
+    "tgz-of-zstd": lambda data: gzip.compress(tar_of(readme=b"A slow run.\n", trace=zstd_compress(data))),
+}
+
+
+@pytest.mark.parametrize("packer", PACKERS)
+def test_packed_whole_and_cut_with_no_other_program(packer, tmp_path):
+    text = "".join(f" a-1 [000] 1.{n:06}: e: n={n} salt={n * n * n % 99991}\n" for n in range(30000))
+    packed = PACKERS[packer](text.encode())
+    (tmp_path / "whole").write_bytes(packed)
+    run("tdimport", tmp_path / "whole", "--strict", env={"PATH": str(tmp_path)})
+    assert value(tmp_path / "whole.db", "SELECT count(*) FROM e") == 30000
+    (tmp_path / "cut").write_bytes(packed[:len(packed) * 3 // 4])
+    assert "is cut short" in run("tdimport", tmp_path / "cut", status=3).stderr
+    assert 15000 < value(tmp_path / "cut.db", "SELECT count(*) FROM e") < 30000
+
+
+@pytest.mark.parametrize("packer, checksum_at", [("gzip", -6), ("xz", -30)])
+def test_checksums_are_tested(packer, checksum_at, tmp_path):
+    packed = bytearray(PACKERS[packer](PLAIN + bytes(1 << 18)))
+    packed[checksum_at] ^= 1
+    (tmp_path / "t").write_bytes(packed)
+    assert "stream is damaged" in run("tdimport", tmp_path / "t", "--strict", status=1).stderr
 
 
 @pytest.mark.parametrize("piped", [False, True])
@@ -52,12 +100,10 @@ def test_a_cut_gzip_stream_gives_what_it_has(tmp_path):
 
 
 FOREIGN = {
-    "perf.data": b"PERFILE2" + bytes(100),
     "traceconv systrace": b"\n\x04\x08\x01\x10\x02" * 3,
     "CTF": b"\xc1\x1f\xfc\xc1" + bytes(100),
-    "tar -xf": gzip.compress(tar_of(PLAIN)),
-    "xz -d": lzma.compress(PLAIN, preset=0),
-    "bzip2 -d": bz2.compress(PLAIN),
+    "holds 2 traces (run/a, run/b)": gzip.compress(tar_of(a=PLAIN, readme=b"Two runs.\n", b=PLAIN)),
+    "holds no trace": zip_of(a=b"one\n", b=b"two\n"),
 }
 
 
@@ -156,6 +202,7 @@ OVER_THE_LIMIT = {
     "limit of 1000 times": chunk_bomb,
     "limit of 256 MiB": lambda: claiming(lambda trace: len(trace.blocks()[2]), 1 << 31),
     "oversized chunk": lambda: claiming(lambda trace: trace.page_size, 1 << 31),
+    "limit of 10000 files": lambda: zip_of(**{f"{n}/": b"" for n in range(10001)}),
     "limit of 3 times": lambda: gzip.compress(gzip.compress(gzip.compress(gzip.compress(PLAIN)))),
 }
 
