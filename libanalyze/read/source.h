@@ -28,9 +28,6 @@ struct td_stream_ops {
 	void (*close)(struct td_stream *stream);
 };
 
-#define td_source td_trace_source
-#define td_source_ops td_trace_source_ops
-
 /** Embedded at the start of a source's own struct. */
 struct td_trace_source {
 	const struct td_trace_source_ops *ops;
