@@ -27,7 +27,7 @@ CREATE TABLE cpu_stat ( -- Each CPU's stream in each buffer, before any selectio
 	last_ts INTEGER, -- Time of its latest event
 	events INTEGER, -- Events in the file
 	overrun INTEGER, -- The kernel's count of events that it overwrote
-	dropped INTEGER, -- The kernel's count of events that found the buffer full
+	dropped INTEGER, -- The kernel's count of events that found the buffer full, or an unfinished write in the way (commit overrun)
 	PRIMARY KEY (buffer_id, cpu)
 ) WITHOUT ROWID;
 

@@ -49,3 +49,17 @@ struct td_syscall_name td_syscall_name(uint32_t architecture, int64_t number)
 		snprintf(name.text, sizeof(name.text), "%s", text);
 	return name;
 }
+
+const char *td_compat_machine(const char *machine)
+{
+	static const struct {
+		const char *machine, *compat;
+	} pairs[] = {
+		{ "x86_64", "i686" }, { "amd64", "i686" }, { "aarch64*", "arm" }, { "arm64", "arm" },
+		{ "ppc64*", "ppc" },  { "s390x", "s390" }, { "mips64", "mips" },  { "parisc64", "parisc" },
+	};
+	for (size_t i = 0; machine && i < td_countof(pairs); i++)
+		if (!fnmatch(pairs[i].machine, machine, 0))
+			return pairs[i].compat;
+	return machine;
+}

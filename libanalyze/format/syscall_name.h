@@ -10,5 +10,7 @@ struct td_syscall_name {
 
 /** What stands for @machine (as uname -m gives it, or NULL) below; 0 if its system calls are not known. */
 uint32_t td_syscall_architecture(const char *machine, bool big_endian);
+/** The machine whose numbers the 32-bit programs of @machine use; @machine itself if there is no other. */
+const char *td_compat_machine(const char *machine);
 /** Slow: keep the answer. */
 struct td_syscall_name td_syscall_name(uint32_t architecture, int64_t number);

@@ -1,23 +1,13 @@
-/* The kinds of span. The import, tdlat, the report, the exports and the viewer all follow this table. */
+/* The kinds of span. The import, tdlat, the report, the exports and the viewer all follow span_kind_rows.h.
+ */
 #pragma once
 
 #include "base/value.h"
 
 enum td_span_kind {
-	TD_SPAN_SYSCALL,
-	TD_SPAN_SOFTIRQ, // these three in the order in which they can interrupt each other
-	TD_SPAN_IRQ,
-	TD_SPAN_NMI,
-	TD_SPAN_FUNCTION,
-	TD_SPAN_BLOCK,
-	TD_SPAN_WORKQUEUE,
-	TD_SPAN_TIMER,
-	TD_SPAN_LOCK,
-	TD_SPAN_IRQSOFF,
-	TD_SPAN_PREEMPTOFF,
-	TD_SPAN_MARKER,
-	TD_SPAN_VMEXIT,
-	TD_SPAN_HWLAT,
+#define TD_SPAN_KIND(kind, ...) TD_SPAN_##kind,
+#include "model/span_kind_rows.h"
+#undef TD_SPAN_KIND
 	TD_SPAN_KIND_COUNT,
 };
 

@@ -132,7 +132,7 @@ struct td_tracker_class {
 	void (*free)(struct td_tracker *tracker);
 };
 
-/** Every tracker, then NULL. */
+/** Every tracker, then NULL. One that is listed several times in a row runs once. */
 extern const struct td_tracker_class *const td_trackers[];
 
 static inline void *td_thread_slot(const struct td_tracker *tracker, struct td_thread *thread)

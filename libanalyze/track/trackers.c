@@ -1,4 +1,6 @@
 /* The table of trackers. Those that tell threads apart come first, so that the others see the result. */
+#include "track/guests.h"
+#include "track/power/power.h"
 #include "track/sched/runqueues.h"
 #include "track/sched/scheduling.h"
 #include "track/sched/stops.h"
@@ -19,15 +21,12 @@ const struct td_tracker_class *const td_trackers[] = {
 	&td_symbol_tracker,
 	&td_mapping_tracker,
 	&td_stack_tracker,
-	&td_syscall_tracker,
-	&td_interrupt_tracker,
-	&td_function_tracker,
-	&td_block_tracker,
-	&td_workqueue_tracker,
-	&td_timer_tracker,
-	&td_lock_tracker,
-	&td_critical_tracker,
-	&td_marker_tracker,
+	&td_power_tracker,
+	&td_guest_tracker,
+#define TD_SPAN_KIND(kind, tracker, ...) &(tracker),
+#include "model/span_kind_rows.h"
+#undef TD_SPAN_KIND
+	&td_unrecorded_irq_tracker,
 	&td_span_rows_tracker, // last of the spans, since it sums up what the others finish
 	NULL,
 };

@@ -10,7 +10,7 @@ enum {
 bool td_clock_counts_ns(const char *name)
 {
 	static const char *const names[] = {
-		"local", "global", "perf", "mono", "mono_raw", "boot", "tai", "tsc2nsec",
+		"local", "global", "perf", "mono", "mono_raw", "boot", "tai", "tsc2nsec", TD_TOD_CLOCK,
 	};
 	for (size_t i = 0; i < td_countof(names); i++)
 		if (strcmp(name, names[i]) == 0)
@@ -87,6 +87,17 @@ static uint64_t drift(const struct td_clock_sample *from, uint64_t ts)
 	return large > -TD_TIME_LIMIT && large < TD_TIME_LIMIT ? (int64_t)large : 0;
 }
 
+/* The product has up to 128 bits. */
+static uint64_t multiply_and_shift(uint64_t a, uint64_t b, unsigned shift)
+{
+	uint64_t a_low = a & UINT32_MAX, a_high = a >> 32, b_low = b & UINT32_MAX, b_high = b >> 32;
+	uint64_t middle = a_high * b_low + (a_low * b_low >> 32);
+	uint64_t high = a_high * b_high + (middle >> 32) + ((a_low * b_high + (middle & UINT32_MAX)) >> 32);
+	if (shift >= 64)
+		return high >> td_min(shift - 64, 63);
+	return shift ? high << (64 - shift) | a * b >> shift : a * b;
+}
+
 static uint64_t shift_to_host(const struct td_clock_shift *shift, bool interpolate, uint64_t ts)
 {
 	const struct td_clock_sample *samples = shift->samples.at;
@@ -94,16 +105,14 @@ static uint64_t shift_to_host(const struct td_clock_shift *shift, bool interpola
 		return shift->samples.count ? ts + samples->offset : ts;
 	size_t later = td_vec_bisect(sample, &shift->samples, sample->time <= (int64_t)ts);
 	const struct td_clock_sample *from = &samples[td_min(td_max(later, 1), shift->samples.count - 1) - 1];
-	return (ts * from->scale >> from->fraction_bits) + from->offset + (interpolate ? drift(from, ts) : 0);
+	return multiply_and_shift(ts, from->scale, (unsigned)from->fraction_bits) + from->offset +
+	       (interpolate ? drift(from, ts) : 0);
 }
 
-/* The product has up to 96 bits. */
-static uint64_t multiply_and_shift(uint64_t ts, uint32_t multiplier, unsigned shift)
+uint64_t td_clock_from_tod(uint64_t tod)
 {
-	uint64_t low = (ts & UINT32_MAX) * multiplier, high = (ts >> 32) * multiplier;
-	if (shift <= 32)
-		return (high << (32 - shift)) + (low >> shift);
-	return (high + (low >> 32)) >> td_min(shift - 32, 63);
+	static const uint64_t unix_epoch = 0x7d91048bca000000;
+	return multiply_and_shift(tod - td_min(tod, unix_epoch), 125, 9);
 }
 
 int64_t td_clock_convert(const struct td_clock *clock, unsigned cpu, uint64_t hz, uint64_t raw)

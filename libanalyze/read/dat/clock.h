@@ -27,7 +27,11 @@ struct td_clock {
 
 /** Read the payload of a TIME_SHIFT option. */
 struct td_error *td_clock_read_shifts(struct td_clock *clock, struct td_cursor *option);
-/** Whether a trace clock of this name counts nanoseconds. */
+/** s390's clock counts 4,096 to a microsecond from 1900, which needs all 64 bits. */
+#define TD_TOD_CLOCK "s390-tod"
+/** Its time in nanoseconds since 1970. */
+uint64_t td_clock_from_tod(uint64_t tod);
+/** Whether the times of a trace clock of this name are read as nanoseconds. */
 bool td_clock_counts_ns(const char *name);
 /** @hz, unless 0, is the rate of ticks to turn into nanoseconds; at most TD_MAX_CLOCK_HZ. */
 int64_t td_clock_convert(const struct td_clock *clock, unsigned cpu, uint64_t hz, uint64_t raw);

@@ -85,7 +85,7 @@ static struct td_error *read_header(struct td_dat *dat, struct td_cursor *file)
 	info->compression = "none";
 	info->big_endian = dat->big_endian = file->big_endian = td_cursor_number(file, 1);
 	// The recorder's, until the page header tells the kernel's.
-	info->long_size = td_cursor_number(file, 1) == 4 ? 4 : 8;
+	info->long_size = info->recorder_long_size = td_cursor_number(file, 1) == 4 ? 4 : 8;
 	info->page_size = td_cursor_number(file, 4);
 	return td_cursor_check(file) ?: td_dat_check_page_size(info->page_size);
 }
@@ -181,7 +181,9 @@ static struct td_error *describe(struct td_dat *dat)
 		(struct td_abi){ trace->info.long_size, dat->big_endian, td_release_of(trace->info.kernel) };
 	if (!trace->info.architecture)
 		trace->info.architecture = td_guess_architecture(&trace->catalog);
-	return NULL;
+	TD_TRY(td_dat_describe_blk(dat));
+	TD_TRY(td_dat_restore_boot(dat));
+	return td_dat_find_late_starts(dat);
 }
 
 static struct td_error *append_kallsyms(const struct td_dat *dat, struct td_buf *text)
@@ -196,12 +198,21 @@ static struct td_error *append_kallsyms(const struct td_dat *dat, struct td_buf 
 	return td_cursor_check(&block) ?: td_buf_check(text);
 }
 
-static struct td_error *read_kallsyms(struct td_trace_source *source, struct td_buf *text)
+struct td_error *td_dat_saved_kallsyms(struct td_dat *dat, struct td_buf *text)
 {
-	struct td_dat *dat = (struct td_dat *)source;
 	if (!dat->blocks[TD_DAT_KALLSYMS])
 		return NULL;
 	return td_damage_absorb(&dat->trace->damage, append_kallsyms(dat, text));
+}
+
+static struct td_error *read_kallsyms(struct td_trace_source *source, struct td_buf *text)
+{
+	struct td_dat *dat = (struct td_dat *)source;
+	if (!dat->earlier_text)
+		return td_dat_saved_kallsyms(dat, text);
+	td_scoped(buf) struct td_buf saved = { 0 };
+	TD_TRY(td_dat_saved_kallsyms(dat, &saved));
+	return td_dat_restore_symbols(dat, td_buf_text(&saved), text);
 }
 
 static void close_dat(struct td_trace_source *source)

@@ -8,6 +8,10 @@
  *	recover.c	finding the streams of a file that has lost a CPU table
  *	latency.c	the text that a latency tracer leaves in place of streams
  *	coverage.c	finding the streams that a CPU table leaves out
+ *	late_starts.c	finding the streams that lack their start with nothing to mark it
+ *	last_boot.c	symbols and names for the events of an earlier boot
+ *	machines.c	what the options say of hosts, guests and boots
+ *	blk.c		a format for the blk tracer's records
  *	pages.c		a stream's bytes, unpacked, as pages
  *	records.c	pages as records
  */
@@ -47,6 +51,7 @@ enum td_dat_id {
 	TD_DAT_LAST_BOOT_INFO,
 	TD_DAT_MODULES,
 	TD_DAT_ID_COUNT,
+	TD_DAT_SAVED_TGIDS = 32, // only from the trace-cmd that comes with gpuvis
 };
 
 struct td_dat_range {
@@ -56,6 +61,7 @@ struct td_dat_range {
 struct td_dat_cpu {
 	struct td_cpu_counts counts;
 	bool is_empty; // by the kernel's counts
+	int64_t events; // that were read from it or still lay in it; or TD_UNKNOWN
 };
 
 struct td_dat_buffer {
@@ -79,6 +85,7 @@ struct td_dat_extent {
 	uint32_t buffer, cpu;
 	uint64_t offset, size; // as stated
 	uint64_t bound; // where the next stream starts, or the file ends
+	bool lacks_start;
 	bool lacks_end; // it is known to have been longer
 	uint64_t faults_told; // so that reading it again does not repeat them
 	TD_VEC(struct td_dat_chunk) chunks; // those read so far
@@ -100,6 +107,7 @@ struct td_dat {
 	bool has_clock_option;
 	size_t counted_buffer; // the one that CPUSTAT options are about
 	size_t format_count;
+	uint64_t earlier_text; // where _text was, if all events are from an earlier boot; or 0
 	uint64_t unpacked_size, page_memory; // held against the limits
 };
 
@@ -122,6 +130,8 @@ int td_dat_compare_offsets(const void *a, const void *b); // of two extents
 struct td_error *td_dat_check_page_size(uint64_t size);
 /** Whether the file leaves the times of @buffer in some other unit than nanoseconds. */
 bool td_dat_counts_ticks(const struct td_dat *dat, const struct td_dat_buffer *buffer);
+/** Append the text of /proc/kallsyms as the file has it. */
+struct td_error *td_dat_saved_kallsyms(struct td_dat *dat, struct td_buf *text);
 /** Account for @size more bytes out of the decompressor. */
 struct td_error *td_dat_count_unpacked(struct td_dat *dat, uint64_t size);
 
@@ -161,6 +171,18 @@ struct td_error *td_dat_copy_text(struct td_dat *dat, int *copy);
 /* coverage.c */
 /** In a file that seems whole, find the streams in each buffer's data that its CPU table lacks. */
 struct td_error *td_dat_recover_unlisted(struct td_dat *dat);
+
+/* late_starts.c: once the streams can be opened. */
+struct td_error *td_dat_find_late_starts(struct td_dat *dat);
+
+/* last_boot.c */
+/** If all events are from an earlier boot, set earlier_text and make the trace's info fit that boot. */
+struct td_error *td_dat_restore_boot(struct td_dat *dat);
+/** Append @kallsyms as it was in that boot. */
+struct td_error *td_dat_restore_symbols(const struct td_dat *dat, const char *kallsyms, struct td_buf *text);
+
+/* blk.c */
+struct td_error *td_dat_describe_blk(struct td_dat *dat);
 
 /* records.c */
 struct td_error *td_dat_open_stream(struct td_trace_source *source, size_t index, struct td_stream **stream);

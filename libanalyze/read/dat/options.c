@@ -64,15 +64,26 @@ static int64_t count_after(const char *text, const char *label)
 	return count < 0 || count > TD_TIME_LIMIT ? TD_UNKNOWN : count;
 }
 
+static int64_t sum_of(const char *text, const char *label, const char *other_label)
+{
+	int64_t count = count_after(text, label), other = count_after(text, other_label);
+	if (count == TD_UNKNOWN)
+		return other > 0 ? other : TD_UNKNOWN;
+	return count + td_max(other, 0);
+}
+
 static struct td_error *add_cpu_counts(struct td_dat *dat, const char *text)
 {
 	uint32_t cpu = strtoul(text + strlen("CPU: "), NULL, 10);
 	TD_TRY(td_dat_count_cpus(dat, cpu + UINT64_C(1)));
 	struct td_dat_buffer *buffer = &dat->buffers.at[dat->counted_buffer];
 	while (buffer->cpus.count <= cpu)
-		TD_TRY(td_vec_push(&buffer->cpus, (struct td_dat_cpu){ { TD_UNKNOWN, TD_UNKNOWN } }));
+		TD_TRY(td_vec_push(&buffer->cpus,
+				   (struct td_dat_cpu){ { TD_UNKNOWN, TD_UNKNOWN }, .events = TD_UNKNOWN }));
 	buffer->cpus.at[cpu] = (struct td_dat_cpu){
-		.counts = { count_after(text, "\noverrun:"), count_after(text, "\ndropped events:") },
+		.counts = { count_after(text, "\noverrun:"),
+			    sum_of(text, "\ndropped events:", "\ncommit overrun:") },
+		.events = sum_of(text, "\nread events:", "\nentries:"),
 		.is_empty = !count_after(text, "\nentries:") && !count_after(text, "\nread events:"),
 	};
 	return NULL;
@@ -126,13 +137,24 @@ static struct td_error *read_buffer_text(struct td_dat *dat, struct td_cursor *o
 	return NULL;
 }
 
+/* Lines of a pid and its tgid. */
+static struct td_error *read_tgids(struct td_dat *dat, struct td_cursor *option)
+{
+	for (const char *line = text_of(option); *line; line += strcspn(line, "\n"), line += *line == '\n') {
+		char *end;
+		long pid = strtol(line, &end, 10);
+		long tgid = *end == ' ' ? strtol(end, NULL, 10) : 0;
+		if (pid > 0 && pid <= INT32_MAX && tgid > 0 && tgid <= INT32_MAX)
+			TD_TRY(td_vec_push(&dat->trace->info.tgids,
+					   (struct td_saved_tgid){ (int32_t)pid, (int32_t)tgid }));
+	}
+	return NULL;
+}
+
 static struct td_error *read_cpu_count(struct td_dat *dat, struct td_cursor *option)
 {
-	// gpuvis keeps text under this id.
-	if (td_cursor_left(option) != 4) {
-		td_stats_add(dat->trace->options.stats, &unknown_option, 1);
-		return NULL;
-	}
+	if (td_cursor_left(option) != 4) // gpuvis once used this id too
+		return read_tgids(dat, option);
 	return td_dat_count_cpus(dat, td_cursor_number(option, 4));
 }
 
@@ -178,18 +200,6 @@ static struct td_error *read_process_maps(struct td_dat *dat, struct td_cursor *
 	return NULL;
 }
 
-/* An instance's name, a colon, and the text of its last_boot_info. */
-static struct td_error *read_last_boot(struct td_dat *dat, struct td_cursor *option)
-{
-	const char *text = text_of(option);
-	if (!strstr(text, "# Current"))
-		td_warn(dat->trace->options.observer,
-			"instance %.*s is from an earlier boot, and kernel addresses may have moved since; "
-			"tdimport takes that boot's symbols with --kallsyms, or --vmlinux and --kaslr",
-			(int)strcspn(text, ":"), text);
-	return NULL;
-}
-
 static struct td_error *(*const readers[TD_DAT_ID_COUNT])(struct td_dat *dat, struct td_cursor *option) = {
 	[TD_DAT_DATE] = read_date,
 	[TD_DAT_CPUSTAT] = read_cpustat,
@@ -203,7 +213,6 @@ static struct td_error *(*const readers[TD_DAT_ID_COUNT])(struct td_dat *dat, st
 	[TD_DAT_TIME_SHIFT] = read_time_shift,
 	[TD_DAT_TSC2NSEC] = read_tsc2nsec,
 	[TD_DAT_BUFFER_TEXT] = read_buffer_text,
-	[TD_DAT_LAST_BOOT_INFO] = read_last_boot,
 };
 
 struct td_error *td_dat_read_option(struct td_dat *dat, unsigned id, struct td_bytes payload)
@@ -218,7 +227,9 @@ struct td_error *td_dat_read_option(struct td_dat *dat, unsigned id, struct td_b
 
 	td_scoped(cursor) struct td_cursor option =
 		td_cursor_in_memory(payload, dat->big_endian, "an option");
-	if (id >= TD_DAT_ID_COUNT)
+	if (id == TD_DAT_SAVED_TGIDS)
+		TD_TRY(read_tgids(dat, &option));
+	else if (id >= TD_DAT_ID_COUNT)
 		td_stats_add(trace->options.stats, &unknown_option, 1);
 	else if (readers[id])
 		TD_TRY(td_damage_absorb(&trace->damage, readers[id](dat, &option)));

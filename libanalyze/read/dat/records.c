@@ -26,7 +26,7 @@ enum {
 /* A position among one page's entries. */
 struct walk {
 	const uint8_t *at, *end;
-	uint64_t time;
+	uint64_t time, time_limit;
 };
 
 enum step {
@@ -38,7 +38,7 @@ enum step {
 struct dat_stream {
 	struct td_stream stream;
 	struct walk walk;
-	bool big_endian, converts_time;
+	bool big_endian, converts_time, is_tod;
 	struct td_catalog *catalog;
 	uint64_t clock_hz;
 	struct td_page page;
@@ -95,7 +95,7 @@ static inline __attribute__((always_inline)) enum step next_event(struct walk *w
 		uint64_t time = word << DELTA_BITS | delta;
 		walk->time = type == TYPE_TIME_STAMP ? complete_stamp(time, walk->time) : walk->time + time;
 		walk->at += 8;
-		if (walk->time > TD_TIME_LIMIT)
+		if (walk->time > walk->time_limit)
 			return STEP_DAMAGE;
 	}
 	return STEP_END;
@@ -190,7 +190,8 @@ static void enter_page(struct dat_stream *self)
 	uint64_t time = td_load(page->data, 8, self->big_endian);
 	uint32_t commit = td_load(page->data + 8, long_size, self->big_endian);
 	size_t end = start + (commit & COMMIT_LENGTH);
-	if (end > self->pages.page_size || time > TD_TIME_LIMIT || (!time && !commit) ||
+	uint64_t time_limit = self->is_tod ? UINT64_MAX - MAX_PAGE_SPAN - TIME_SLACK : TD_TIME_LIMIT;
+	if (end > self->pages.page_size || time > time_limit || (!time && !commit) ||
 	    is_out_of_sequence(self, time)) {
 		self->fault = commit ? "has a damaged page" : "has a page of zeros";
 		return;
@@ -199,7 +200,8 @@ static void enter_page(struct dat_stream *self)
 		note_lost_events(self, commit, end);
 	if (end > page->size)
 		self->fault = "is cut short";
-	self->walk = (struct walk){ page->data + start, page->data + td_min(end, page->size), time };
+	self->walk =
+		(struct walk){ page->data + start, page->data + td_min(end, page->size), time, time_limit };
 	drop_zeroed_end(self);
 }
 
@@ -210,6 +212,8 @@ static __attribute__((noinline)) struct td_error *turn_page(struct dat_stream *s
 	self->is_page_checked = false;
 	if (fault || last_step == STEP_DAMAGE)
 		TD_TRY(td_pages_damaged(&self->pages, fault ?: "has a damaged record"));
+	if (self->pages.extent->lacks_start && !self->stream.record.type && !self->stream.gap_count)
+		td_stream_add_gap(&self->stream, TD_GAP_OVERWRITTEN, TD_UNKNOWN);
 	TD_TRY(td_pages_next(&self->pages, &self->page));
 	if (self->page.data)
 		enter_page(self);
@@ -235,10 +239,12 @@ static struct td_error *next_record(struct td_stream *stream)
 	record->data = event.data;
 	record->size = event.size;
 	record->pid = td_field_number(entry->pid, record, 0);
-	record->ts = self->last_time = self->walk.time;
+	self->last_time = self->walk.time;
+	record->ts = (int64_t)self->walk.time;
 	if (td_unlikely(self->converts_time))
-		record->ts = td_clock_convert(&self->pages.dat->clock, record->cpu, self->clock_hz,
-					      self->walk.time);
+		record->ts =
+			td_clock_convert(&self->pages.dat->clock, record->cpu, self->clock_hz,
+					 self->is_tod ? td_clock_from_tod(self->walk.time) : self->walk.time);
 	stream->position = self->page.position + (event.data - self->page.data);
 	return NULL;
 }
@@ -269,7 +275,8 @@ struct td_error *td_dat_open_stream(struct td_trace_source *source, size_t index
 		.catalog = &dat->trace->catalog,
 		.clock_hz = counts_ticks ? dat->trace->options.clock_hz : 0,
 	};
-	self->converts_time = self->clock_hz || td_clock_changes_times(&dat->clock);
+	self->is_tod = !strcmp(dat->trace->info.buffers.at[extent->buffer].clock ?: "", TD_TOD_CLOCK);
+	self->converts_time = self->is_tod || self->clock_hz || td_clock_changes_times(&dat->clock);
 	td_pages_init(&self->pages, dat, extent, &self->stream);
 	*stream = &self->stream;
 	return NULL;

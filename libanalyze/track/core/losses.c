@@ -29,12 +29,17 @@ void td_losses_free(struct td_losses *losses)
 	td_vec_free(&losses->anywhere);
 }
 
-static bool overlap(const td_lost_times *times, int64_t from, int64_t to)
+int64_t td_lost_times_first(const td_lost_times *times, int64_t from, int64_t to)
 {
 	if (td_likely(!times->count || times->at[times->count - 1].end <= from))
-		return false;
-	size_t first = td_vec_bisect(lost, times, lost->end <= from);
-	return to == TD_UNKNOWN || times->at[first].start <= to;
+		return TD_UNKNOWN;
+	int64_t start = times->at[td_vec_bisect(lost, times, lost->end <= from)].start;
+	return to == TD_UNKNOWN || start <= to ? td_max(start, -INT64_MAX) : TD_UNKNOWN;
+}
+
+static bool overlap(const td_lost_times *times, int64_t from, int64_t to)
+{
+	return times->count && td_lost_times_first(times, from, to) != TD_UNKNOWN;
 }
 
 bool td_lost_on_cpu(const struct td_tracker *tracker, unsigned buffer, unsigned cpu, int64_t from, int64_t to)

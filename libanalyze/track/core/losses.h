@@ -18,3 +18,5 @@ struct td_losses {
 
 struct td_error *td_losses_add(struct td_losses *losses, unsigned cpu, const struct td_gap *gap);
 void td_losses_free(struct td_losses *losses);
+/** The start of the first that overlaps @from to @to, which may be before @from; TD_UNKNOWN if none does. */
+int64_t td_lost_times_first(const td_lost_times *times, int64_t from, int64_t to);

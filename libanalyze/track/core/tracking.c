@@ -44,7 +44,8 @@ static struct td_error *start(struct td_tracking *tracking, const struct td_trac
 
 	size_t thread_size = aligned(sizeof(struct td_life));
 	for (const struct td_tracker_class *const *row = td_trackers; *row; row++)
-		TD_TRY(add_tracker(tracking, *row, &thread_size));
+		if (row[0] != row[1])
+			TD_TRY(add_tracker(tracking, *row, &thread_size));
 	TD_TRY(td_threads_start(tracking, thread_size));
 	TD_TRY_HOOK(tracking, start);
 	return NULL;

@@ -9,11 +9,25 @@ enum {
 	FIELD_SECTOR_COUNT,
 	FIELD_RWBS,
 	FIELD_BYTES,
+	FIELD_ACTION,
 };
 
 enum {
 	SECTOR_SIZE = 512,
 	MINOR_BITS = 20, // of the kernel's own dev_t
+	LONGEST_SEARCH = 4096, // more requests in one chain mean that completions are not being recorded
+};
+
+/* The action of a record of the blk tracer, from <linux/blktrace_api.h>. */
+enum {
+	ACTION_MASK = 0xff,
+	ACTION_REQUEUE = 6,
+	ACTION_ISSUE = 7,
+	ACTION_COMPLETE = 8,
+	CATEGORY_WRITE = 1 << 17,
+	CATEGORY_FLUSH = 1 << 18,
+	CATEGORY_NOTIFY = 1 << 26,
+	CATEGORY_DISCARD = 1 << 29,
 };
 
 struct place {
@@ -33,6 +47,7 @@ struct block {
 	struct td_span_tracker common;
 	struct td_map chains; // by the hash of a place
 	td_label_cache names; // by device and operation
+	const char *system; // of the events that count
 };
 
 /* In rwbs the operation follows an optional F, for a flush before it. A flush itself is F too. */
@@ -43,15 +58,34 @@ static uint8_t operation_of(struct td_bytes rwbs)
 	return rwbs.size ? rwbs.data[0] : 'N';
 }
 
+static uint8_t operation_of_action(int64_t action, int64_t bytes)
+{
+	if (action & CATEGORY_DISCARD)
+		return 'D';
+	if (!bytes && action & CATEGORY_FLUSH)
+		return 'F';
+	if (action & CATEGORY_WRITE)
+		return 'W';
+	return bytes ? 'R' : 'N';
+}
+
+/* Old kernels give bytes as 0 for all but the commands that pass through to the device. */
+static int64_t bytes_of(const struct td_visit *visit)
+{
+	return td_visit_number(visit, FIELD_BYTES, 0)
+		       ?: (int64_t)(uint32_t)td_visit_number(visit, FIELD_SECTOR_COUNT, 0) * SECTOR_SIZE;
+}
+
 /* A request with no data has no sector: it is issued at 0, and may complete at -1. */
 static struct place place_of(const struct td_visit *visit)
 {
+	int64_t action = td_visit_number(visit, FIELD_ACTION, 0);
+	bool has_data = td_visit_number(visit, action ? FIELD_BYTES : FIELD_SECTOR_COUNT, 0);
 	return (struct place){
-		.sector = td_visit_number(visit, FIELD_SECTOR_COUNT, 0)
-				  ? td_visit_number(visit, FIELD_SECTOR, 0)
-				  : -1,
+		.sector = has_data ? td_visit_number(visit, FIELD_SECTOR, 0) : -1,
 		.device = (uint32_t)td_visit_number(visit, FIELD_DEVICE, 0),
-		.operation = operation_of(td_visit_string(visit, FIELD_RWBS)),
+		.operation = action ? operation_of_action(action, bytes_of(visit))
+				    : operation_of(td_visit_string(visit, FIELD_RWBS)),
 	};
 }
 
@@ -69,25 +103,46 @@ static struct td_error *name_of(struct block *block, struct place place, const s
 	return td_map_put(&block->names, key, (void *)*name);
 }
 
+/*
+ * A zone append is issued at the start of its zone, and completes at the sector where the device put it. Most
+ * kernels have no letter for it, and call it N.
+ */
+static bool may_move(struct place place)
+{
+	return (place.operation == 'N' || place.operation == 'Z') && place.sector != UINT64_MAX;
+}
+
 static uint64_t hash_of(struct place place)
 {
+	if (may_move(place))
+		place.sector = 0;
 	return td_hash_bytes(&place, sizeof(place));
 }
 
+/* The latest request for @place; or if requests may move, the oldest of those issued nearest below it. */
 static struct request **find_link(struct request **link, struct place place)
 {
-	while (*link && memcmp(&(*link)->place, &place, sizeof(place)) != 0)
-		link = &(*link)->next;
-	return link;
+	struct request **best = NULL;
+	for (size_t seen = 0; *link && seen < LONGEST_SEARCH; link = &(*link)->next, seen++) {
+		struct place issued = (*link)->place;
+		if (issued.device != place.device || issued.operation != place.operation)
+			continue;
+		if (!may_move(place) && issued.sector == place.sector)
+			return link;
+		if (may_move(place) && issued.sector <= place.sector &&
+		    (!best || issued.sector >= (*best)->place.sector))
+			best = link;
+	}
+	return best;
 }
 
-/* Take the latest request for @place out of its chain; *@request is NULL if there is none. */
+/* Take the request for @place out of its chain; *@request is NULL if there is none. */
 static struct td_error *take(struct block *block, struct place place, struct request **request)
 {
 	struct request *chain = td_map_remove(&block->chains, hash_of(place));
 	struct request **link = find_link(&chain, place);
-	*request = *link;
-	if (*link)
+	*request = link ? *link : NULL;
+	if (link)
 		*link = (*link)->next;
 	return chain ? td_map_put(&block->chains, hash_of(place), chain) : NULL;
 }
@@ -103,17 +158,16 @@ static struct td_error *on_issue(struct td_tracker *tracker, const struct td_vis
 		return td_error_nomem();
 	*request = (struct request){
 		.place = place,
-		.bytes = td_visit_number(visit, FIELD_BYTES,
-					 (int64_t)(uint32_t)td_visit_number(visit, FIELD_SECTOR_COUNT, 0) *
-						 SECTOR_SIZE),
+		.bytes = bytes_of(visit),
 		.next = td_map_get(&block->chains, hash_of(place)),
 	};
 	td_span_begin(tracker, visit, TD_SPAN_BLOCK, name, &request->span);
 	request->span.self_known = false; // it is the device's work
 
-	struct request *twin = *find_link(&request->next, place);
-	if (twin) {
-		twin->repeated = true;
+	struct request **link = find_link(&request->next, place);
+	struct request *twin = link ? *link : NULL;
+	if (twin && twin->place.sector == place.sector) {
+		twin->repeated = !may_move(place);
 		if (!td_span_is_cut(tracker, &twin->span, request->span.ts))
 			twin->span.quality = request->span.quality = TD_INFERRED;
 	}
@@ -137,6 +191,28 @@ static struct td_error *on_complete(struct td_tracker *tracker, const struct td_
 		return NULL;
 	struct td_span_end end = td_span_end_at(visit, request->bytes);
 	return td_span_close(tracker, &request->span, &end);
+}
+
+static struct td_error *on_blk(struct td_tracker *tracker, const struct td_visit *visit)
+{
+	int64_t action = td_visit_number(visit, FIELD_ACTION, 0);
+	if (action & CATEGORY_NOTIFY)
+		return NULL;
+	if ((action & ACTION_MASK) == ACTION_ISSUE)
+		return on_issue(tracker, visit);
+	if ((action & ACTION_MASK) == ACTION_REQUEUE)
+		return on_requeue(tracker, visit);
+	return (action & ACTION_MASK) == ACTION_COMPLETE ? on_complete(tracker, visit) : NULL;
+}
+
+/* The blk tracer and the block events tell of the same requests, so only those that come first count. */
+static bool accept_source(struct td_tracker *tracker, const struct td_event_type *type,
+			  struct td_binding *binding)
+{
+	(void)binding;
+	struct block *block = (struct block *)tracker;
+	block->system = block->system ?: type->system;
+	return !strcmp(block->system, type->system);
 }
 
 /* A request that was repeated and never completed was most likely requeued unseen. */
@@ -169,9 +245,26 @@ const struct td_tracker_class td_block_tracker = {
 	.size = sizeof(struct block),
 	.subscriptions =
 		(const struct td_subscription[]){
-			{ "block", "block_rq_issue", { PLACE_FIELDS, "bytes" }, on_issue },
-			{ "block", "block_rq_requeue", { PLACE_FIELDS }, on_requeue },
-			{ "block", "block_rq_complete", { PLACE_FIELDS }, on_complete },
+			{ "block",
+			  "block_rq_issue",
+			  { PLACE_FIELDS, "bytes" },
+			  on_issue,
+			  .accept = accept_source },
+			{ "block",
+			  "block_rq_requeue",
+			  { PLACE_FIELDS },
+			  on_requeue,
+			  .accept = accept_source },
+			{ "block",
+			  "block_rq_complete",
+			  { PLACE_FIELDS },
+			  on_complete,
+			  .accept = accept_source },
+			{ "ftrace",
+			  "blktrace",
+			  { "device", "sector", NULL, NULL, "bytes", "action" },
+			  on_blk,
+			  .accept = accept_source },
 			{ 0 },
 		},
 	.start = td_span_tracker_start,

@@ -27,6 +27,7 @@ struct critical {
 
 struct section_state {
 	struct td_open_span span;
+	int64_t longest;
 	enum {
 		ENABLED,
 		DISABLED,
@@ -58,7 +59,7 @@ static struct td_error *name_caller(struct critical *critical, const struct td_v
 	if (!critical->text_start)
 		return td_label_printf(tracker, name, "_stext%c0x%x", offset < 0 ? '-' : '+',
 				       offset < 0 ? -(uint32_t)offset : (uint32_t)offset);
-	return td_label_of_address(tracker, &critical->names,
+	return td_label_of_address(tracker, &critical->names, 0,
 				   critical->text_start + (uint64_t)(int64_t)offset, name);
 }
 
@@ -72,10 +73,13 @@ static void begin(struct td_tracker *tracker, const struct td_visit *visit, enum
 }
 
 static struct td_error *end(struct td_tracker *tracker, const struct td_visit *visit,
-			    const struct section_state *open)
+			    struct section_state *open)
 {
+	if (open->state != DISABLED)
+		return NULL;
 	struct td_span_end at = td_span_end_at(visit, TD_UNKNOWN);
-	return open->state == DISABLED ? td_span_close(tracker, &open->span, &at) : NULL;
+	open->longest = td_max(open->longest, td_span_duration(&open->span, &at));
+	return td_span_close(tracker, &open->span, &at);
 }
 
 static struct td_error *on_disable(struct td_tracker *tracker, const struct td_visit *visit)
@@ -126,6 +130,38 @@ static struct td_error *on_idle(struct td_tracker *tracker, const struct td_visi
 			(int32_t)td_visit_number(visit, FIELD_STATE, 0) != LEAVING_IDLE);
 }
 
+/* The header of the irqsoff and preemptoff tracers tells of the longest section that they saw. */
+static struct td_error *add_worst(struct td_tracker *tracker, const struct td_worst_latency *worst,
+				  const struct td_thread *thread, int64_t id)
+{
+	enum section section = strcmp(worst->tracer, "irqsoff") ? PREEMPTION : IRQS;
+	const struct section_state *sections = td_cpu_slot(tracker, worst->cpu);
+	if (sections[section].longest > worst->dur - worst->dur / 8)
+		return NULL; // events have shown it already
+	struct td_open_span span = {
+		.ts = worst->ts,
+		.id = id,
+		.utid = thread->utid,
+		.cpu = worst->cpu,
+		.buffer = td_switch_buffer(tracker),
+		.kind = section == IRQS ? TD_SPAN_IRQSOFF : TD_SPAN_PREEMPTOFF,
+	};
+	TD_TRY(td_label_printf(tracker, &span.name, "%s", worst->started_at ?: worst->tracer));
+	return td_span_write(tracker, &span, worst->dur, TD_UNKNOWN, TD_UNKNOWN);
+}
+
+static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread *thread)
+{
+	td_vec_each(worst, &tracker->info->worst_latencies) {
+		// The idle threads are numbered by CPU, from 1.
+		bool is_its = worst->pid ? td_thread_find(tracker, worst->pid) == thread
+					 : thread->utid == worst->cpu + 1;
+		if (is_its && worst->cpu < tracker->info->cpu_count && strstr(worst->tracer, "off"))
+			TD_TRY(add_worst(tracker, worst, thread, tracker->info->worst_latencies.at - worst));
+	}
+	return NULL;
+}
+
 static struct td_error *finish(struct td_tracker *tracker)
 {
 	for (unsigned cpu = 0; cpu < tracker->info->cpu_count; cpu++) {
@@ -157,6 +193,7 @@ const struct td_tracker_class td_critical_tracker = {
 			{ 0 },
 		},
 	.start = td_span_tracker_start,
+	.thread_end = thread_end,
 	.finish = finish,
 	.free = free_critical,
 };

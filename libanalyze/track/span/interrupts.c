@@ -5,14 +5,6 @@
 
 #include <inttypes.h>
 
-/* An open interrupt's key is its source, and below that its number. */
-enum source {
-	FROM_SOFTIRQ = 1,
-	FROM_HANDLER,
-	FROM_VECTOR,
-	FROM_IPI,
-};
-
 enum {
 	FIELD_NUMBER,
 	FIELD_NAME = 1, // of an entry
@@ -21,12 +13,7 @@ enum {
 
 static uint64_t key_of(const struct td_visit *visit)
 {
-	return (uint64_t)visit->binding->tag << 32 | (uint32_t)td_visit_number(visit, FIELD_NUMBER, 0);
-}
-
-static enum source source_of(const struct td_open_span *span)
-{
-	return (enum source)(span->key >> 32);
+	return td_interrupt_key(visit->binding->tag, td_visit_number(visit, FIELD_NUMBER, 0));
 }
 
 static struct td_error *unwind(struct td_tracker *tracker, struct td_thread *thread,
@@ -41,16 +28,16 @@ static struct td_error *unwind(struct td_tracker *tracker, struct td_thread *thr
 
 /* How many of the open interrupts could still be open, given that one with @key begins. */
 static size_t possible_parents(const struct td_interrupts *interrupts, const td_nest *nest,
-			       enum source source, uint64_t key)
+			       enum td_interrupt_origin source, uint64_t key)
 {
-	if (source == FROM_SOFTIRQ)
+	if (source == TD_FROM_SOFTIRQ)
 		return 0;
 	size_t count = 0;
 	// Only device handlers run within other hard interrupts: behind a vector, or an interrupt
 	// controller's handler. Under a co-kernel it is the other way round.
 	while (count < nest->count && count + 1 < TD_INTERRUPT_LEVELS && nest->at[count].key != key &&
-	       (source == FROM_HANDLER || source_of(&nest->at[count]) == FROM_SOFTIRQ ||
-		(interrupts->has_cokernel && source_of(&nest->at[count]) == FROM_HANDLER)))
+	       (source == TD_FROM_HANDLER || td_interrupt_source(&nest->at[count]) == TD_FROM_SOFTIRQ ||
+		(interrupts->has_cokernel && td_interrupt_source(&nest->at[count]) == TD_FROM_HANDLER)))
 		count++;
 	return count;
 }
@@ -61,20 +48,34 @@ static struct td_error *note_paired(struct td_tracker *tracker, const struct td_
 	return td_map_get(paired, (uintptr_t)name) ? NULL : td_map_put(paired, (uintptr_t)name, (void *)name);
 }
 
-static struct td_error *enter(struct td_tracker *tracker, const struct td_visit *visit,
-			      const struct td_string *name)
+struct td_error *td_interrupt_exit(struct td_tracker *tracker, const struct td_visit *visit, uint64_t key,
+				   int64_t value)
 {
 	const struct td_record *record = &visit->event->record;
 	td_nest *nest = td_thread_slot(tracker, visit->thread);
-	enum source source = visit->binding->tag;
-	uint64_t key = key_of(visit);
+	size_t count = td_nest_find(nest, key);
+	if (!count)
+		return NULL;
+	TD_TRY(unwind(tracker, visit->thread, record, count));
+	nest->count--;
+	td_interrupt_level_set(tracker, visit->thread, record, nest->count, true);
+	struct td_span_end end = td_span_end_at(visit, value);
+	return td_span_close(tracker, &nest->at[nest->count], &end);
+}
+
+struct td_error *td_interrupt_enter(struct td_tracker *tracker, const struct td_visit *visit, uint64_t key,
+				    const struct td_string *name)
+{
+	const struct td_record *record = &visit->event->record;
+	td_nest *nest = td_thread_slot(tracker, visit->thread);
+	enum td_interrupt_origin source = (enum td_interrupt_origin)(key >> 32);
 	TD_TRY(unwind(tracker, visit->thread, record,
 		      possible_parents((struct td_interrupts *)tracker, nest, source, key)));
 	TD_TRY(td_vec_reserve(nest, nest->count + 1));
 
 	td_interrupt_level_set(tracker, visit->thread, record, nest->count + 1, true);
 	struct td_open_span *span = &nest->at[nest->count];
-	td_span_begin(tracker, visit, source == FROM_SOFTIRQ ? TD_SPAN_SOFTIRQ : TD_SPAN_IRQ, name, span);
+	td_span_begin(tracker, visit, source == TD_FROM_SOFTIRQ ? TD_SPAN_SOFTIRQ : TD_SPAN_IRQ, name, span);
 	span->key = key;
 	td_vec_each(outer, nest)
 		span->depth += outer->kind == span->kind;
@@ -83,18 +84,24 @@ static struct td_error *enter(struct td_tracker *tracker, const struct td_visit 
 	return note_paired(tracker, name);
 }
 
+static struct td_error *enter(struct td_tracker *tracker, const struct td_visit *visit,
+			      const struct td_string *name)
+{
+	td_nest *nest = td_thread_slot(tracker, visit->thread);
+	const struct td_open_span *open = td_nest_top(nest);
+	if (td_unlikely(open && td_interrupt_source(open) == TD_FROM_GRAPH)) {
+		if (visit->binding->tag == TD_FROM_SOFTIRQ)
+			TD_TRY(td_interrupt_exit(tracker, visit, open->key, TD_UNKNOWN));
+		else // this event tells of the same interrupt, and names it better
+			nest->count--;
+	}
+	return td_interrupt_enter(tracker, visit, key_of(visit), name);
+}
+
 static struct td_error *on_exit_interrupt(struct td_tracker *tracker, const struct td_visit *visit)
 {
-	const struct td_record *record = &visit->event->record;
-	td_nest *nest = td_thread_slot(tracker, visit->thread);
-	size_t count = td_nest_find(nest, key_of(visit));
-	if (!count)
-		return NULL;
-	TD_TRY(unwind(tracker, visit->thread, record, count));
-	nest->count--;
-	td_interrupt_level_set(tracker, visit->thread, record, nest->count, true);
-	struct td_span_end end = td_span_end_at(visit, td_visit_number(visit, FIELD_RETURN, TD_UNKNOWN));
-	return td_span_close(tracker, &nest->at[nest->count], &end);
+	return td_interrupt_exit(tracker, visit, key_of(visit),
+				 td_visit_number(visit, FIELD_RETURN, TD_UNKNOWN));
 }
 
 static struct td_error *on_softirq(struct td_tracker *tracker, const struct td_visit *visit)
@@ -135,10 +142,18 @@ static struct td_error *on_ipi(struct td_tracker *tracker, const struct td_visit
 	if (!name)
 		TD_TRY(td_label_printf(tracker, &name, "IPI"));
 	struct td_open_span *handler = td_nest_top(td_thread_slot(tracker, visit->thread));
-	if (!handler || source_of(handler) != FROM_HANDLER)
+	if (!handler || td_interrupt_source(handler) != TD_FROM_HANDLER)
 		return enter(tracker, visit, name);
 	handler->name = name;
 	return NULL;
+}
+
+enum td_context td_open_interrupt(const struct td_tracker *interrupts, struct td_thread *thread)
+{
+	const struct td_open_span *open = td_nest_top(td_thread_slot(interrupts, thread));
+	if (!open)
+		return TD_CONTEXT_TASK;
+	return open->kind == TD_SPAN_SOFTIRQ ? TD_CONTEXT_SOFTIRQ : TD_CONTEXT_IRQ;
 }
 
 enum td_context td_visit_context(const struct td_tracker *interrupts, const struct td_visit *visit)
@@ -147,10 +162,7 @@ enum td_context td_visit_context(const struct td_tracker *interrupts, const stru
 	if (td_likely(context != TD_CONTEXT_UNKNOWN) ||
 	    !((const struct td_interrupts *)interrupts)->has_entries)
 		return context;
-	const struct td_open_span *open = td_nest_top(td_thread_slot(interrupts, visit->thread));
-	if (!open)
-		return TD_CONTEXT_TASK;
-	return open->kind == TD_SPAN_SOFTIRQ ? TD_CONTEXT_SOFTIRQ : TD_CONTEXT_IRQ;
+	return td_open_interrupt(interrupts, visit->thread);
 }
 
 static struct td_error *start(struct td_tracker *tracker)
@@ -201,6 +213,7 @@ static void free_interrupts(struct td_tracker *tracker)
 	td_map_free(&interrupts->softirqs);
 	td_map_free(&interrupts->handlers);
 	td_map_free(&interrupts->paired);
+	td_map_free(&interrupts->functions);
 }
 
 const struct td_tracker_class td_interrupt_tracker = {
@@ -209,16 +222,16 @@ const struct td_tracker_class td_interrupt_tracker = {
 	.cpu_size = sizeof(struct td_interrupted_cpu),
 	.subscriptions =
 		(const struct td_subscription[]){
-			{ "irq", "softirq_entry", { "vec" }, on_softirq, FROM_SOFTIRQ },
-			{ "irq", "softirq_exit", { "vec" }, on_exit_interrupt, FROM_SOFTIRQ },
-			{ "irq", "irq_handler_entry", { "irq", "name" }, on_handler, FROM_HANDLER },
-			{ "irq", "irq_handler_exit", { "irq", "ret" }, on_exit_interrupt, FROM_HANDLER },
-			{ "irq_vectors", "*_entry", { "vector" }, on_vector, FROM_VECTOR },
-			{ "irq_vectors", "*_exit", { "vector" }, on_exit_interrupt, FROM_VECTOR },
-			{ "powerpc", "timer_interrupt_entry", { NULL }, on_vector, FROM_VECTOR },
-			{ "powerpc", "timer_interrupt_exit", { NULL }, on_exit_interrupt, FROM_VECTOR },
-			{ "ipi", "ipi_entry", { "reason" }, on_ipi, FROM_IPI },
-			{ "ipi", "ipi_exit", { "reason" }, on_exit_interrupt, FROM_IPI },
+			{ "irq", "softirq_entry", { "vec" }, on_softirq, TD_FROM_SOFTIRQ },
+			{ "irq", "softirq_exit", { "vec" }, on_exit_interrupt, TD_FROM_SOFTIRQ },
+			{ "irq", "irq_handler_entry", { "irq", "name" }, on_handler, TD_FROM_HANDLER },
+			{ "irq", "irq_handler_exit", { "irq", "ret" }, on_exit_interrupt, TD_FROM_HANDLER },
+			{ "irq_vectors", "*_entry", { "vector" }, on_vector, TD_FROM_VECTOR },
+			{ "irq_vectors", "*_exit", { "vector" }, on_exit_interrupt, TD_FROM_VECTOR },
+			{ "powerpc", "timer_interrupt_entry", { NULL }, on_vector, TD_FROM_VECTOR },
+			{ "powerpc", "timer_interrupt_exit", { NULL }, on_exit_interrupt, TD_FROM_VECTOR },
+			{ "ipi", "ipi_entry", { "reason" }, on_ipi, TD_FROM_IPI },
+			{ "ipi", "ipi_exit", { "reason" }, on_exit_interrupt, TD_FROM_IPI },
 			{ "osnoise",
 			  "softirq_noise",
 			  { "start", "duration", "vector" },

@@ -1,5 +1,6 @@
 #include "track/span/labels.h"
 
+#include "read/dat/machines.h"
 #include "track/symbols.h"
 
 #include <inttypes.h>
@@ -22,18 +23,28 @@ struct td_error *td_label_printf(struct td_tracker *tracker, const struct td_str
 	return td_label_from_bytes(tracker, text, strlen(text), name);
 }
 
-struct td_error *td_label_of_address(struct td_tracker *tracker, td_label_cache *cache, uint64_t addr,
-				     const struct td_string **name)
+/* What to add to an address of @buffer, which may be from an earlier boot than the kernel's symbols. */
+static uint64_t boot_shift(const struct td_tracker *tracker, unsigned buffer)
 {
-	*name = td_map_get(cache, addr);
+	uint64_t earlier = td_earlier_text_address(tracker->info, buffer);
+	const struct td_ksym *text = earlier ? td_kallsyms_named(td_tracked_symbols(tracker), "_text") : NULL;
+	return text ? text->addr - earlier : 0;
+}
+
+struct td_error *td_label_of_address(struct td_tracker *tracker, td_label_cache *cache, unsigned buffer,
+				     uint64_t addr, const struct td_string **name)
+{
+	uint64_t key = addr ^ (uint64_t)buffer << 48; // the kernel's text is far smaller
+	*name = td_map_get(cache, key);
 	if (*name)
 		return NULL;
-	const struct td_ksym *function = td_kallsyms_find(td_tracked_symbols(tracker), addr);
+	const struct td_ksym *function =
+		td_kallsyms_find(td_tracked_symbols(tracker), addr + boot_shift(tracker, buffer));
 	if (function)
 		TD_TRY(td_label_from_bytes(tracker, function->name, strlen(function->name), name));
 	else
 		TD_TRY(td_label_printf(tracker, name, "0x%" PRIx64, addr));
-	return td_map_put(cache, addr, (void *)*name);
+	return td_map_put(cache, key, (void *)*name);
 }
 
 struct td_error *td_label_of_function(struct td_tracker *tracker, td_label_cache *cache,
@@ -43,7 +54,8 @@ struct td_error *td_label_of_function(struct td_tracker *tracker, td_label_cache
 	const struct td_field *holder = visit->binding->fields[field];
 	if (!holder || holder->class != TD_CLASS_NUMBER)
 		return td_label_of_string(tracker, visit, field, name);
-	return td_label_of_address(tracker, cache, td_visit_number(visit, field, 0), name);
+	return td_label_of_address(tracker, cache, visit->event->record.buffer,
+				   td_visit_number(visit, field, 0), name);
 }
 
 static int compare_printk(const void *addr, const void *format)

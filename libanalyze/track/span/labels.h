@@ -11,9 +11,9 @@ struct td_error *td_label_from_bytes(struct td_tracker *tracker, const void *byt
 struct td_error *td_label_printf(struct td_tracker *tracker, const struct td_string **name,
 				 const char *format, ...) TD_PRINTF(3, 4);
 
-/** The kernel function that holds @addr, or the address in hex. */
-struct td_error *td_label_of_address(struct td_tracker *tracker, td_label_cache *cache, uint64_t addr,
-				     const struct td_string **name);
+/** The kernel function that holds @addr of an event in @buffer, or the address in hex. */
+struct td_error *td_label_of_address(struct td_tracker *tracker, td_label_cache *cache, unsigned buffer,
+				     uint64_t addr, const struct td_string **name);
 /** Likewise for the visit's @field, which in a text trace is the name itself. NULL if it lacks the field. */
 struct td_error *td_label_of_function(struct td_tracker *tracker, td_label_cache *cache,
 				      const struct td_visit *visit, unsigned field,

@@ -39,9 +39,10 @@ struct td_span_tracker {
 
 /** Keeps the table, and each thread's time in interrupts. It follows the span trackers in td_trackers. */
 extern const struct td_tracker_class td_span_rows_tracker;
-extern const struct td_tracker_class td_syscall_tracker, td_interrupt_tracker, td_function_tracker,
-	td_block_tracker, td_workqueue_tracker, td_timer_tracker, td_lock_tracker, td_critical_tracker,
-	td_marker_tracker;
+extern const struct td_tracker_class td_unrecorded_irq_tracker;
+#define TD_SPAN_KIND(kind, tracker, ...) extern const struct td_tracker_class tracker;
+#include "model/span_kind_rows.h" // NOLINT(readability-redundant-declaration): kinds can share a tracker
+#undef TD_SPAN_KIND
 
 /** The start() of a span tracker, or the first thing that it does. */
 struct td_error *td_span_tracker_start(struct td_tracker *tracker);

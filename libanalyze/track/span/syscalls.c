@@ -13,7 +13,7 @@ enum {
 
 struct syscalls {
 	struct td_span_tracker common;
-	uint32_t architecture;
+	uint32_t architecture, raw_architecture; // the kernel's own, and that of its programs
 	td_label_cache names; // by number
 };
 
@@ -25,7 +25,7 @@ struct caller {
 static struct td_error *learn_name(struct syscalls *syscalls, int64_t number, const struct td_string **name)
 {
 	struct td_tracker *tracker = &syscalls->common.base;
-	struct td_syscall_name known = td_syscall_name(syscalls->architecture, number);
+	struct td_syscall_name known = td_syscall_name(syscalls->raw_architecture, number);
 	if (*known.text)
 		TD_TRY(td_label_printf(tracker, name, "%s", known.text));
 	else
@@ -136,8 +136,20 @@ const struct td_open_span *td_open_syscall(const struct td_tracker *syscalls, st
 
 static struct td_error *start(struct td_tracker *tracker)
 {
-	((struct syscalls *)tracker)->architecture =
-		td_syscall_architecture(tracker->info->architecture, tracker->info->big_endian);
+	struct syscalls *syscalls = (struct syscalls *)tracker;
+	const struct td_trace_info *info = tracker->info;
+	syscalls->architecture = syscalls->raw_architecture =
+		td_syscall_architecture(info->architecture, info->big_endian);
+	// No event says which table a call used. A 32-bit recorder is the sign of a 32-bit userland.
+	if (info->recorder_long_size == 4 && info->long_size == 8) {
+		const char *machine = td_compat_machine(info->architecture);
+		struct td_sink *meta;
+		syscalls->raw_architecture = td_syscall_architecture(machine, info->big_endian);
+		TD_TRY(td_loader_sink(tracker->options->loader, "meta", &meta));
+		if (machine != info->architecture)
+			TD_TRY(td_sink_append(meta,
+					      TD_ROW(td_text("syscall_architecture"), td_text(machine))));
+	}
 	return td_span_tracker_start(tracker);
 }
 

@@ -1,0 +1,114 @@
+/*
+ * A CPU's stream can lack its start with no mark on a page and no overrun counted, as in a snapshot, or when
+ * an earlier reader took the first events. Such a CPU begins late, and so does one that was merely quiet.
+ * A late start therefore counts as a loss only if the CPU is never again nearly as quiet, and its number of
+ * events confirms it: the kernel counted more, or the stream fills a buffer as another CPU's does.
+ */
+#include "base/times.h"
+#include "read/dat/dat.h"
+
+enum {
+	FEWEST_EVENTS = 64, // a shorter stream says nothing of how quiet its CPU can be
+	FEWEST_PAGES = 8, // of a full ring buffer
+};
+
+struct cpu_survey {
+	struct td_dat_extent *extent;
+	int64_t first_ts;
+	int64_t events, pages; // 0 unless it was read to its end
+};
+
+typedef TD_VEC(struct cpu_survey) cpu_surveys;
+
+static struct td_error *open_stream(struct td_dat *dat, const struct td_dat_extent *extent,
+				    struct td_stream **stream)
+{
+	TD_TRY(td_stream_open(&dat->source, (size_t)(extent - dat->extents.at), stream));
+	return td_stream_next(*stream);
+}
+
+/* Count the stream's events and pages, unless it has a gap or a pause of @quiet. */
+static struct td_error *measure(struct td_dat *dat, struct cpu_survey *cpu, int64_t quiet)
+{
+	td_scoped(stream) struct td_stream *stream = NULL;
+	TD_TRY(open_stream(dat, cpu->extent, &stream));
+	int64_t events = 0;
+	uint64_t position = 0;
+	for (int64_t ts = cpu->first_ts; stream->record.type; events++) {
+		if (stream->gap_count || td_time_sub(stream->record.ts, ts) >= quiet)
+			return NULL;
+		ts = stream->record.ts;
+		position = stream->position;
+		TD_TRY(td_stream_next(stream));
+	}
+	cpu->events = events;
+	cpu->pages = (int64_t)(position / dat->buffers.at[cpu->extent->buffer].page_size) + 1;
+	return NULL;
+}
+
+/* Ring buffers that have wrapped are equally long, and reach back for as long as each took to fill. */
+static struct td_error *fills_buffer(struct td_dat *dat, cpu_surveys *cpus, const struct cpu_survey *late,
+				     int64_t silence, bool *fills)
+{
+	*fills = false;
+	td_vec_each(other, cpus) {
+		if (!other->pages)
+			TD_TRY(measure(dat, other, INT64_MAX));
+		if (other->pages > late->pages + 1) {
+			*fills = false;
+			return NULL;
+		}
+		int64_t apart = td_max(td_time_sub(other->first_ts, late->first_ts),
+				       td_time_sub(late->first_ts, other->first_ts));
+		*fills |= other->pages >= late->pages - 1 && apart >= silence / 8;
+	}
+	return NULL;
+}
+
+static struct td_error *judge(struct td_dat *dat, cpu_surveys *cpus, const struct cpu_survey *cpu,
+			      int64_t earliest)
+{
+	int64_t silence = td_time_sub(cpu->first_ts, earliest);
+	struct cpu_survey late = { cpu->extent, cpu->first_ts };
+	TD_TRY(measure(dat, &late, silence / 2));
+	if (late.events < FEWEST_EVENTS)
+		return NULL;
+	const struct td_dat_buffer *buffer = &dat->buffers.at[cpu->extent->buffer];
+	int64_t counted =
+		cpu->extent->cpu < buffer->cpus.count ? buffer->cpus.at[cpu->extent->cpu].events : TD_UNKNOWN;
+	// A smaller count is that of another buffer, such as the one that took a snapshot's place.
+	if (counted >= late.events)
+		cpu->extent->lacks_start = counted - late.events > late.events / 16;
+	else if (late.pages >= FEWEST_PAGES)
+		TD_TRY(fills_buffer(dat, cpus, &late, silence, &cpu->extent->lacks_start));
+	return NULL;
+}
+
+/* The extents from @first on that share its buffer. Gives how many they are in *@count. */
+static struct td_error *survey_buffer(struct td_dat *dat, size_t first, size_t *count)
+{
+	td_scoped(vec) cpu_surveys cpus = { 0 };
+	int64_t earliest = INT64_MAX;
+	for (*count = 0; first + *count < dat->extents.count; ++*count) {
+		struct td_dat_extent *extent = &dat->extents.at[first + *count];
+		if (extent->buffer != dat->extents.at[first].buffer)
+			break;
+		td_scoped(stream) struct td_stream *stream = NULL;
+		TD_TRY(open_stream(dat, extent, &stream));
+		if (!stream->record.type)
+			continue;
+		earliest = td_min(earliest, stream->record.ts);
+		if (!stream->gap_count)
+			TD_TRY(td_vec_push(&cpus, (struct cpu_survey){ extent, stream->record.ts }));
+	}
+	td_vec_each(cpu, &cpus)
+		TD_TRY(judge(dat, &cpus, cpu, earliest));
+	return NULL;
+}
+
+struct td_error *td_dat_find_late_starts(struct td_dat *dat)
+{
+	for (size_t first = 0, count; first < dat->extents.count; first += count)
+		TD_TRY(survey_buffer(dat, first, &count));
+	return NULL;
+}
