@@ -4,7 +4,7 @@
 MODULES := sqlite3=libsqlite3-dev libtraceevent=libtraceevent-dev libtracecmd=libtracecmd-dev \
 	libzstd=libzstd-dev zlib=zlib1g-dev libdw=libdw-dev libelf=libelf-dev libseccomp=libseccomp-dev \
 	libedit=libedit-dev jansson=libjansson-dev yaml-0.1=libyaml-dev libbpf=libbpf-dev \
-	libarchive=libarchive-dev libpcre2-8=libpcre2-dev libmicrohttpd=libmicrohttpd-dev
+	icu-uc=libicu-dev icu-i18n=libicu-dev libarchive=libarchive-dev libpcre2-8=libpcre2-dev libmicrohttpd=libmicrohttpd-dev
 module_name = $(firstword $(subst =, ,$1))
 MODULE_NAMES := $(foreach module,$(MODULES),$(call module_name,$(module)))
 LIBRARY_MODULES := $(filter-out libedit libbpf libmicrohttpd,$(MODULE_NAMES))
@@ -14,7 +14,10 @@ ifeq ($(shell $(PKG_CONFIG) --exists $(MODULE_NAMES) 2>/dev/null && echo found),
 MISSING := $(if $(shell command -v $(PKG_CONFIG)),,pkg-config) $(foreach module,$(MODULES),$(if \
 	$(shell $(PKG_CONFIG) --exists $(call module_name,$(module)) 2>/dev/null && echo found),,\
 	$(lastword $(subst =, ,$(module)))))
-$(error Missing packages: $(strip $(MISSING)). "make setup" installs them on Debian and Ubuntu)
+$(error Missing packages: $(sort $(MISSING)). "make setup" installs them on Debian and Ubuntu)
+endif
+ifeq ($(shell $(PKG_CONFIG) --atleast-version=3.31 sqlite3 && echo found),)
+$(error SQLite $(shell $(PKG_CONFIG) --modversion sqlite3) is too old: tdtools needs 3.31 or later)
 endif
 MODULE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(MODULE_NAMES)))
 LIBRARY_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARY_MODULES)) -lm

@@ -56,6 +56,11 @@ static const struct cli_tool tool = {
 			{ "maps", 0, "PID=FILE",
 			  "Take a process's maps from a saved /proc/PID/maps; may be repeated",
 			  .list = &maps },
+			{ "machine", 0, "NAME", "Of a text with several machines' events, import this one",
+			  .text = &options.machine },
+			{ "topology", 0, "FILE",
+			  "Store the CPUs' nodes, sockets and cores, from the output of lscpu -p",
+			  .text = &options.topology },
 			{ "into", 0, "DB", "Add a counter file to this database", .text = &options.into },
 			{ "at", 0, "T", "When the counter file's run began, on the trace's clock",
 			  .text = &options.at },
@@ -126,7 +131,7 @@ int main(int argc, char **argv)
 	options.cpus = arguments->selection.cpus;
 	options.observer = arguments->observer;
 
-	cli_catch_interrupts();
+	cli_end_on_interrupt();
 	struct td_import_summary summary = { sizeof(summary) };
 	struct td_error *error = td_import(input, &options, &summary);
 	char *beside = td_import_default_output(input);

@@ -2,10 +2,10 @@
 #include "cli/cli.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <td/report.h>
 
 static struct td_report_options options = { sizeof(options) };
+static struct td_output_options writing = { sizeof(writing) };
 static struct cli_list outputs, budget_texts, budget_files;
 static const char *format_name, *junit;
 
@@ -30,7 +30,9 @@ static const struct cli_tool tool = {
 		(const struct cli_option[]){
 			{ "output", 'o', "FILE",
 			  "Write the report, in the format of FILE's extension; may be repeated",
-			  .list = &outputs },
+			  .list = &outputs, .is_output = true },
+			{ "force", 0, NULL, "Overwrite a file that is not an earlier report",
+			  .flag = &writing.force },
 			{ "format", 0, "FORMAT", "summary (default), text, markdown, html or json",
 			  .text = &format_name },
 			{ "incidents", 0, "N", "Delays to explain (default: 5)",
@@ -41,10 +43,10 @@ static const struct cli_tool tool = {
 			  .list = &budget_texts },
 			{ "budgets", 0, "FILE", "Read budgets, one a line", .list = &budget_files },
 			{ "junit", 0, "FILE", "Write the verdicts on the budgets as JUnit XML",
-			  .text = &junit },
+			  .text = &junit, .is_output = true },
 			{ 0 },
 		},
-	.shared = CLI_SELECTION | CLI_SYMBOLS,
+	.shared = CLI_SELECTION | CLI_SYMBOLS | CLI_TOPOLOGY,
 	.min_operands = 1,
 	.max_operands = 1,
 };
@@ -73,29 +75,23 @@ static enum td_report_format format_of(const char *path)
 	cli_usage_error("%s: name it .html, .md, .json or .txt, or give --format", path);
 }
 
-static void refuse_to_overwrite(const char *input)
-{
-	struct stat read, written;
-	if (stat(input, &read) != 0 || !S_ISREG(read.st_mode))
-		return;
-	for (size_t i = 0; i <= outputs.count; i++) {
-		const char *output = i < outputs.count ? outputs.items[i] : junit;
-		if (output && stat(output, &written) == 0 && read.st_dev == written.st_dev &&
-		    read.st_ino == written.st_ino)
-			cli_usage_error("%s is an input: name another file to write", output);
-	}
-}
-
-static void check_usage(const char *trace)
+static void check_usage(void)
 {
 	if (junit && !budget_texts.count && !budget_files.count)
 		cli_usage_error("--junit needs --budget or --budgets");
 	format_of("-");
 	for (size_t i = 0; i < outputs.count; i++)
 		format_of(outputs.items[i]);
-	refuse_to_overwrite(trace);
-	for (size_t i = 0; i < budget_files.count; i++)
-		refuse_to_overwrite(budget_files.items[i]);
+}
+
+static struct td_error *check_outputs(void)
+{
+	writing.inputs = cli_inputs();
+	struct td_error *error = junit ? td_junit_check_output(junit, &writing) : NULL;
+	for (size_t i = 0; !error && i < outputs.count; i++)
+		if (!is_standard_output(outputs.items[i]))
+			error = td_report_check_output(outputs.items[i], &writing);
+	return error;
 }
 
 static struct td_error *write_report(struct td_db *db, bool color, bool *printed)
@@ -105,8 +101,9 @@ static struct td_error *write_report(struct td_db *db, bool color, bool *printed
 	for (size_t i = 0; !error && i < (outputs.count ?: 1); i++) {
 		const char *path = outputs.count ? outputs.items[i] : "-";
 		*printed |= is_standard_output(path);
-		error = is_standard_output(path) ? td_report_print(report, format_of(path), color, stdout)
-						 : td_report_save(report, format_of(path), path);
+		error = is_standard_output(path)
+				? td_report_print(report, format_of(path), color, stdout)
+				: td_report_save_with(report, format_of(path), path, &writing);
 	}
 	td_report_free(report);
 	return error;
@@ -135,7 +132,7 @@ static struct td_error *run(struct td_db *db, const struct td_budgets *budgets, 
 	if (verdicts) {
 		*outcome = td_verdicts_outcome(verdicts);
 		if (!error && junit)
-			error = td_verdicts_save_junit(&options.verdicts, 1, junit);
+			error = td_verdicts_save_junit_with(&options.verdicts, 1, junit, &writing);
 		if (!error && !printed)
 			error = print_verdicts(verdicts, color);
 	}
@@ -146,19 +143,16 @@ static struct td_error *run(struct td_db *db, const struct td_budgets *budgets, 
 int main(int argc, char **argv)
 {
 	const struct cli_arguments *arguments = cli_parse(&tool, argc, argv);
-	check_usage(arguments->operands[0]);
+	check_usage();
 	options.selection = arguments->selection;
 	options.no_stacks = !outputs.count && format_of("-") == TD_REPORT_SUMMARY;
 
 	struct td_budgets *budgets = NULL;
 	struct td_db *db = NULL;
 	enum td_outcome outcome = TD_BUDGET_MET;
-	struct td_error *error = cli_read_budgets(&budget_files, &budget_texts, &budgets)
-					 ?: cli_open(arguments->operands[0], false, &db);
-	if (!error) {
-		refuse_to_overwrite(td_db_path(db));
-		error = run(db, budgets, arguments->print.color, &outcome);
-	}
+	struct td_error *error = check_outputs() ?: cli_read_budgets(&budget_files, &budget_texts, &budgets);
+	error = error ?: cli_open(arguments->operands[0], false, &db);
+	error = error ?: run(db, budgets, arguments->print.color, &outcome);
 	td_budgets_free(budgets);
 	int status = cli_finish(error, db);
 	if (outcome == TD_BUDGET_MET || (status != CLI_DONE && status != CLI_PARTIAL))

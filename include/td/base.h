@@ -83,4 +83,11 @@ struct td_selection {
 	const char *buffer; // an instance's name
 };
 
+/** In a selection's comm, these join globs: "a*" TD_OR_COMM "b*" TD_NOT_COMM "bash". Either may come first.
+ */
+#define TD_OR_COMM "\036"
+#define TD_NOT_COMM "\037"
+/** In its to, this starts the window's length: TD_AFTER_FROM "20ms". */
+#define TD_AFTER_FROM "from+"
+
 #endif

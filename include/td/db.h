@@ -25,6 +25,9 @@ TD_API struct td_error *td_db_open(const char *path, const struct td_open_option
 /** NULL is fine. */
 TD_API void td_db_close(struct td_db *db);
 
+/** For this connection, take the CPUs' nodes, sockets and cores from a file with the output of lscpu. */
+TD_API struct td_error *td_db_set_topology(struct td_db *db, const char *path);
+
 /** The connection, with the toolkit's SQL functions. It stays the database's. */
 TD_API struct sqlite3 *td_db_connection(struct td_db *db);
 /** The path that td_db_open() was given. */

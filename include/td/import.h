@@ -38,6 +38,9 @@ struct td_import_options {
 	// TD_E_CORRUPT. An output that is already this file's whole import is compared as it is, unless other
 	// options ask for a new one. No other thread may be using SQLite.
 	bool verify;
+
+	const char *machine; // of a text that holds several machines' events, the one to import
+	const char *topology; // a file with the output of lscpu or lscpu -p
 };
 
 struct td_import_summary {

@@ -3,6 +3,7 @@
 #define TD_REPORT_H
 
 #include <td/budget.h>
+#include <td/output.h>
 
 enum td_report_format {
 	TD_REPORT_SUMMARY, // one screen of a terminal
@@ -38,8 +39,17 @@ TD_API void td_report_free(struct td_report *report);
 /** @color matters to the formats for a terminal. */
 TD_API struct td_error *td_report_print(const struct td_report *report, enum td_report_format format,
 					bool color, FILE *out);
-/** The file appears whole, or not at all. */
+/** See td/output.h for what the file may replace. */
 TD_API struct td_error *td_report_save(const struct td_report *report, enum td_report_format format,
 				       const char *path);
+TD_API struct td_error *td_report_save_with(const struct td_report *report, enum td_report_format format,
+					    const char *path, const struct td_output_options *options);
+/** td_verdicts_save_junit() with options. */
+TD_API struct td_error *td_verdicts_save_junit_with(const struct td_verdicts *const *verdicts, size_t count,
+						    const char *path,
+						    const struct td_output_options *options);
+/** Whether those may write @path, to be asked before the work. */
+TD_API struct td_error *td_report_check_output(const char *path, const struct td_output_options *options);
+TD_API struct td_error *td_junit_check_output(const char *path, const struct td_output_options *options);
 
 #endif

@@ -2,9 +2,17 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/scope.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
+
+#define TD_DESCRIPTOR_FOLDER "/proc/self/fd/"
+
+static inline bool td_is_descriptor_path(const char *path)
+{
+	return td_starts_with(path, TD_DESCRIPTOR_FOLDER);
+}
 
 static inline bool td_same_file(const struct stat *a, const struct stat *b)
 {

@@ -50,6 +50,11 @@ TD_DEFINE_DROP(error, struct td_error, td_error_free)
 #define td_max(a, b) ((a) > (b) ? (a) : (b))
 #define td_compare(a, b) (((a) > (b)) - ((a) < (b)))
 
+static inline bool td_starts_with(const char *text, const char *start)
+{
+	return strncmp(text, start, strlen(start)) == 0;
+}
+
 #define td_likely(condition) __builtin_expect(!!(condition), 1)
 #define td_unlikely(condition) __builtin_expect(!!(condition), 0)
 

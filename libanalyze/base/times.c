@@ -120,6 +120,15 @@ struct td_error *td_duration_parse(const char *text, int64_t *ns)
 
 struct td_error *td_moment_parse(const char *text, bool ticks, struct td_moment *moment)
 {
+	if (td_starts_with(text, TD_AFTER_FROM)) {
+		const char *length = text + strlen(TD_AFTER_FROM);
+		moment->anchor = TD_MOMENT_AFTER_FROM;
+		if (!ticks)
+			return td_duration_parse(length, &moment->amount);
+		return length[strspn(length, "0123456789")] || !read_amount(length, 1, &moment->amount)
+			       ? td_error_new(TD_E_INVALID, "'%s' is not a number of ticks", length)
+			       : NULL;
+	}
 	moment->anchor = *text == '+'	? TD_MOMENT_AFTER_START
 			 : *text == '-' ? TD_MOMENT_BEFORE_END
 					: TD_MOMENT_ABSOLUTE;
@@ -139,17 +148,33 @@ struct td_error *td_moment_parse(const char *text, bool ticks, struct td_moment 
 
 int64_t td_moment_resolve(struct td_moment moment, int64_t first_ts, int64_t last_ts)
 {
-	if (moment.anchor == TD_MOMENT_AFTER_START)
+	if (moment.anchor == TD_MOMENT_AFTER_START || moment.anchor == TD_MOMENT_AFTER_FROM)
 		return td_time_add(first_ts, moment.amount);
 	if (moment.anchor == TD_MOMENT_BEFORE_END)
 		return td_time_sub(last_ts, moment.amount);
 	return moment.amount;
 }
 
-struct td_error *td_period_check(int64_t from, int64_t to, bool ticks)
+struct td_error *td_period_parse(const char *from, const char *to, bool ticks, struct td_period *period)
 {
-	if (from <= to)
+	*period = (struct td_period){ { TD_MOMENT_ABSOLUTE, INT64_MIN },
+				      { TD_MOMENT_ABSOLUTE, INT64_MAX },
+				      ticks };
+	TD_TRY(from ? td_moment_parse(from, ticks, &period->from) : NULL);
+	TD_TRY(to ? td_moment_parse(to, ticks, &period->to) : NULL);
+	if (!from && period->to.anchor == TD_MOMENT_AFTER_FROM)
+		period->to.anchor = TD_MOMENT_AFTER_START;
+	return NULL;
+}
+
+struct td_error *td_period_resolve(const struct td_period *period, int64_t first_ts, int64_t last_ts,
+				   int64_t *from, int64_t *to)
+{
+	*from = td_moment_resolve(period->from, first_ts, last_ts);
+	*to = td_moment_resolve(period->to, period->to.anchor == TD_MOMENT_AFTER_FROM ? *from : first_ts,
+				last_ts);
+	if (*from <= *to)
 		return NULL;
 	return td_error_new(TD_E_INVALID, "--from (%s) is later than --to (%s)",
-			    td_time_text(from, ticks).text, td_time_text(to, ticks).text);
+			    td_time_text(*from, period->ticks).text, td_time_text(*to, period->ticks).text);
 }

@@ -34,6 +34,7 @@ struct td_moment {
 		TD_MOMENT_ABSOLUTE,
 		TD_MOMENT_AFTER_START,
 		TD_MOMENT_BEFORE_END,
+		TD_MOMENT_AFTER_FROM, // only the end of a period
 	} anchor;
 	int64_t amount;
 };
@@ -41,8 +42,18 @@ struct td_moment {
 /** "123.456789", "+1.5s" or "-20ms". A clock in @ticks takes whole numbers with no unit. */
 struct td_error *td_moment_parse(const char *text, bool ticks, struct td_moment *moment);
 int64_t td_moment_resolve(struct td_moment moment, int64_t first_ts, int64_t last_ts);
-/** Refuse a --from that is later than --to. */
-struct td_error *td_period_check(int64_t from, int64_t to, bool ticks);
+
+/** What --from and --to select. */
+struct td_period {
+	struct td_moment from, to;
+	bool ticks;
+};
+
+/** Either text may be NULL, which leaves that end open. */
+struct td_error *td_period_parse(const char *from, const char *to, bool ticks, struct td_period *period);
+/** An open end is INT64_MIN or INT64_MAX. A period that ends before it starts is refused. */
+struct td_error *td_period_resolve(const struct td_period *period, int64_t first_ts, int64_t last_ts,
+				   int64_t *from, int64_t *to);
 
 /** a + b and a - b, held within +-INT64_MAX: times from a file can be anything. */
 static inline int64_t td_time_add(int64_t a, int64_t b)

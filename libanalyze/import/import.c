@@ -2,6 +2,7 @@
 
 #include "base/workers.h"
 #include "import/verify.h"
+#include "read/topology.h"
 #include "store/db.h"
 #include "store/header.h"
 #include "store/output.h"
@@ -49,7 +50,12 @@ char *td_import_default_output(const char *path)
 {
 	if (td_path_is_stream(path))
 		return strdup("trace.db");
-	size_t size = without_suffix(path, without_suffix(path, strlen(path), ".zst"), ".gz");
+	static const char *const packings[] = {
+		".zst", ".gz", ".xz", ".bz2", ".lz4", ".zip", ".tgz", ".tar"
+	};
+	size_t size = strlen(path);
+	for (size_t i = 0; i < td_countof(packings); i++)
+		size = without_suffix(path, size, packings[i]);
 	// "trace.1" and "host.example" have no extension to lose, or they would share a database with others.
 	static const char *const extensions[] = { ".dat", ".txt", ".log",  ".html",
 						  ".csv", ".tsv", ".json", ".ndjson" };
@@ -60,15 +66,10 @@ char *td_import_default_output(const char *path)
 	return asprintf(&output, "%.*s.db", (int)stem, path) < 0 ? NULL : output;
 }
 
-static struct td_error *fill(const char *path, const struct td_import_request *request,
-			     const struct td_observer *told_of_gaps)
+static struct td_error *load_trace(const char *name, const struct td_import_request *request,
+				   const struct td_observer *told_of_gaps)
 {
 	const struct td_input *input = request->input;
-	if (td_input_has_counters(input)) {
-		TD_TRY(td_import_counters(path, request));
-		bool plain = !request->options->at && !request->options->big_endian;
-		return plain ? td_header_seal(request->partial_path) : NULL;
-	}
 	if (request->options->at)
 		return td_error_new(TD_E_INVALID, "--at is for counter files; a trace has its own times");
 	if (input->damage && request->options->strict)
@@ -81,76 +82,149 @@ static struct td_error *fill(const char *path, const struct td_import_request *r
 	TD_TRY(td_source_check_unchanged(input->source_fd, &source)); // which would explain any other error
 	TD_TRY(td_take(error));
 	TD_TRY(td_schema_create_views(sqlite));
-	TD_TRY(td_source_record(sqlite, path, &source));
-	TD_TRY(td_db_warn_of_gaps(sqlite, path, told_of_gaps));
+	if (request->options->topology)
+		TD_TRY(td_topology_load(request->options->topology, sqlite, false));
+	TD_TRY(td_source_record(sqlite, name, &source));
+	TD_TRY(td_db_warn_of_gaps(sqlite, name, request->implicit ? NULL : told_of_gaps));
 	TD_TRY(td_loader_close(loader));
-	if (request->options->verify)
-		TD_TRY(td_verify(input->fd, request->partial_path, &request->options->observer,
-				 request->summary));
-	// A database with symbols or a rate that the trace lacks cannot be made again from the trace alone.
-	const struct td_import_options *options = request->options;
-	bool supplemented = options->clock_hz || options->kallsyms || options->vmlinux ||
-			    (options->maps && *options->maps);
-	return supplemented ? NULL : td_header_seal(request->partial_path);
+	if (!request->options->verify)
+		return NULL;
+	return td_verify(input->fd, request->partial_path, &request->options->observer, request->summary);
 }
 
-enum manner {
-	ASKED_FOR,
-	QUIET, // no warning of gaps
-	TEMPORARY, // quiet, and not synced
+static struct td_error *mark_implicit(const char *path)
+{
+	td_scoped(sqlite) sqlite3 *sqlite = NULL;
+	TD_TRY(td_sql_open(path, SQLITE_OPEN_READWRITE, "unix-none", &sqlite));
+	return td_sql_exec(sqlite, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+				   "INSERT INTO meta VALUES ('implicit', 1)");
+}
+
+/* Such a database cannot be made again from the trace alone. */
+static bool is_supplemented(const struct td_import_options *options)
+{
+	return options->clock_hz || options->kallsyms || options->vmlinux ||
+	       (options->maps && *options->maps) || options->at || options->big_endian || options->machine ||
+	       options->topology;
+}
+
+/** One import, from its options to its open input. */
+struct session {
+	struct td_import_options options;
+	struct relay relay;
+	struct td_input input;
+	struct td_import_summary summary;
+	bool implicit;
 };
 
-static struct td_error *import(const char *path, const struct td_import_options *given, enum manner manner,
-			       struct td_import_summary *summary)
+static void td_drop_session(struct session *session)
 {
-	struct td_import_options options;
-	TD_TRY(td_options_copy(&options, sizeof(options), given));
+	td_input_close(&session->input);
+}
+
+static struct td_error *start(struct session *session, const char *path,
+			      const struct td_import_options *given)
+{
+	struct td_import_options *options = &session->options;
+	TD_TRY(td_options_copy(options, sizeof(*options), given));
 	const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
-	struct relay relay = { options.observer, name, PTHREAD_MUTEX_INITIALIZER };
-	options.observer = (struct td_observer){ relay_warning, relay_progress, &relay };
-	options.jobs = options.jobs ? options.jobs : td_core_count();
-	td_scoped(free) char *beside = td_import_default_output(path);
-	if (!beside)
-		return td_error_nomem();
+	session->relay = (struct relay){ options->observer, name, PTHREAD_MUTEX_INITIALIZER };
+	options->observer = (struct td_observer){ relay_warning, relay_progress, &session->relay };
+	options->jobs = options->jobs ?: td_core_count();
 	if (td_header_read(path).kind == TD_FILE_OUR_DATABASE)
 		return td_error_new(TD_E_UNSUPPORTED,
 				    "%s: already a tdtools database, which the other tools read", name);
+	return td_error_wrap(td_input_open(path, &session->input), "%s", name);
+}
 
-	struct td_input opened;
-	TD_TRY(td_error_wrap(td_input_open(path, &opened), "%s", name));
-	td_scoped(input) struct td_input input = opened;
-	if (options.into)
-		return td_import_counters_into(
-			name, &(struct td_import_request){ &options, &input, NULL, summary });
-	const char *output_path = options.output ? options.output : beside;
-	if (options.verify && td_verify_may_reuse(input.source_fd, output_path, &options, summary))
-		return td_error_wrap(td_verify(input.fd, output_path, &options.observer, summary), "%s",
-				     output_path);
-	td_scoped(output) struct td_output *output = NULL;
-	TD_TRY(td_output_begin(output_path, input.source_fd, options.force, &output));
-	const struct td_import_request request = { &options, &input, td_output_partial_path(output),
-						   summary };
-	struct td_error *error = fill(name, &request, manner == ASKED_FOR ? &relay.caller : NULL);
+static struct td_error *fill(struct session *session, const char *partial_path, const char *destination)
+{
+	const char *name = session->relay.name;
+	const struct td_import_request request = { &session->options, &session->input, partial_path,
+						   &session->summary, session->implicit };
+	struct td_error *error = td_input_has_counters(&session->input)
+					 ? td_import_counters(name, &request)
+					 : load_trace(name, &request, &session->relay.caller);
+	if (!error && session->implicit)
+		error = mark_implicit(partial_path);
 	if (error && td_error_code(error) == TD_E_IO) // either file may be at fault
-		return td_error_wrap(error, "%s to %s", name, output_path);
+		return td_error_wrap(error, "%s to %s", name, destination);
 	TD_TRY(td_error_wrap(error, "%s", name));
-	TD_TRY(td_progress(&options.observer, 1, 1));
-	if (manner == TEMPORARY)
-		td_output_forgo_sync(output);
-	return td_output_commit(output);
+	TD_TRY(is_supplemented(&session->options) ? td_header_mark_intact(partial_path)
+						  : td_header_seal(partial_path));
+	return td_progress(&session->options.observer, 1, 1);
+}
+
+static struct td_error *list_inputs(const char *path, const struct td_import_options *options,
+				    struct td_inputs *inputs)
+{
+	const char *const files[] = { path, options->kallsyms, options->vmlinux, options->topology };
+	for (size_t i = 0; i < td_countof(files); i++)
+		TD_TRY(files[i] ? td_inputs_add(inputs, files[i]) : NULL);
+	for (const char *const *maps = options->maps; maps && *maps; maps++)
+		TD_TRY(strchr(*maps, '=') ? td_inputs_add(inputs, strchr(*maps, '=') + 1) : NULL);
+	return NULL;
+}
+
+static struct td_error *import(struct session *session, const char *path,
+			       const struct td_import_options *given)
+{
+	TD_TRY(start(session, path, given));
+	const struct td_import_options *options = &session->options;
+	if (options->into)
+		return td_import_counters_into(
+			session->relay.name,
+			&(struct td_import_request){ options, &session->input, NULL, &session->summary });
+	td_scoped(free) char *beside = td_import_default_output(path);
+	if (!beside)
+		return td_error_nomem();
+	td_scoped(inputs) struct td_inputs inputs = { 0 };
+	const struct td_target target = { options->output ?: beside, &td_database_output, &inputs,
+					  options->force };
+	if (options->verify &&
+	    td_verify_may_reuse(session->input.source_fd, target.path, options, &session->summary))
+		return td_error_wrap(
+			td_verify(session->input.fd, target.path, &options->observer, &session->summary),
+			"%s", target.path);
+	td_scoped(output) struct td_output *output = NULL;
+	TD_TRY(list_inputs(path, options, &inputs));
+	TD_TRY(td_output_open(&target, session->implicit ? TD_IMPLICIT : TD_ASKED_FOR, &output));
+	return fill(session, td_output_partial_path(output), target.path) ?: td_output_commit(output);
 }
 
 struct td_error *td_import(const char *path, const struct td_import_options *options,
 			   struct td_import_summary *summary)
 {
-	struct td_import_summary whole = { 0 };
-	TD_TRY(import(path, options, ASKED_FOR, &whole));
+	td_scoped(session) struct session session = { 0 };
+	TD_TRY(import(&session, path, options));
 	if (summary)
-		td_hand_over(summary, &whole, sizeof(whole));
+		td_hand_over(summary, &session.summary, sizeof(session.summary));
 	return NULL;
+}
+
+struct td_error *td_import_implicitly(const char *path, const struct td_import_options *options)
+{
+	td_scoped(session) struct session session = { .implicit = true };
+	return import(&session, path, options);
 }
 
 struct td_error *td_import_quietly(const char *path, const struct td_import_options *options, bool temporary)
 {
-	return import(path, options, temporary ? TEMPORARY : QUIET, &(struct td_import_summary){ 0 });
+	(void)temporary;
+	return td_import_implicitly(path, options);
+}
+
+struct td_error *td_import_temporary(const char *path, const struct td_import_options *options, bool writable,
+				     struct td_db **db)
+{
+	td_scoped(session) struct session session = { .implicit = true };
+	td_scoped(partial) struct td_partial *file = NULL;
+	TD_TRY(start(&session, path, options));
+	TD_TRY(td_error_wrap(td_partial_begin_temporary(&file), "%s: no temporary database", path));
+	TD_TRY(fill(&session, file->path, td_temporary_folder()));
+	TD_TRY(td_db_open_file(
+		file->path, path,
+		&TD_OPTIONS(td_open_options, .writable = writable, .observer = session.relay.caller), db));
+	(*db)->private_file = td_take(file);
+	return NULL;
 }

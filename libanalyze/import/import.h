@@ -2,6 +2,7 @@
 #pragma once
 
 #include "read/input.h"
+#include "store/db.h"
 #include "store/loader.h"
 
 #include <td/import.h>
@@ -12,6 +13,7 @@ struct td_import_request {
 	const struct td_input *input;
 	const char *partial_path; // the empty file to fill
 	struct td_import_summary *summary;
+	bool implicit; // for a query, and not because the user asked for a database
 };
 
 /**
@@ -27,8 +29,12 @@ struct td_error *td_import_counters(const char *name, const struct td_import_req
 /** Add a counter file to the database that the options name. */
 struct td_error *td_import_counters_into(const char *name, const struct td_import_request *request);
 
-/** td_import(), but with no warning of gaps: opening the database will give it. A @temporary one is not
- * synced. */
+/** td_import() for a tool that was given a trace. It leaves the warning of gaps to td_db_open(). */
+struct td_error *td_import_implicitly(const char *path, const struct td_import_options *options);
+/** The same into a private file in $TMPDIR, which is opened under the name @path and goes when it is closed.
+ */
+struct td_error *td_import_temporary(const char *path, const struct td_import_options *options, bool writable,
+				     struct td_db **db);
 struct td_error *td_import_quietly(const char *path, const struct td_import_options *options, bool temporary);
 
 /** Whether @path names standard input or a shell's pipe, which have no folder for a database. */

@@ -1,88 +1,104 @@
 /* td_db_open(): a database as it is, or a trace through the database beside it. */
-#include "base/file.h"
+#include "import/additions.h"
 #include "import/import.h"
+#include "read/topology.h"
 #include "sql/functions.h"
-#include "store/db.h"
+#include "store/derived.h"
 #include "store/header.h"
+#include "store/lineage.h"
 #include "store/source.h"
 
 #include <assert.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <libgen.h>
-#include <sys/stat.h>
 
-enum neighbour {
-	NEIGHBOUR_CURRENT, // made from this very file, whole
-	NEIGHBOUR_REPLACEABLE, // absent, or nothing that an import could not make again
-	NEIGHBOUR_PRECIOUS,
+struct opening {
+	const char *trace, *beside;
+	const struct td_open_options *options;
+	struct td_import_options importing;
 };
 
-static struct td_error *inspect_database(const char *trace, const char *beside, bool *current, bool *selected)
+/*
+ * Open the database beside the trace if it holds all of this very file. That is asked of the open connection,
+ * since another tool may put another trace's database there at any time.
+ */
+static struct td_db *open_neighbour(const struct opening *opening)
 {
-	td_scoped(fd) int fd = open(trace, O_RDONLY | O_CLOEXEC);
-	struct td_source source;
-	TD_TRY(td_source_identify(fd, &source));
+	td_scoped(fd) int fd = open(opening->trace, O_RDONLY | O_CLOEXEC);
 	td_scoped(db) struct td_db *db = NULL;
-	TD_TRY(td_db_open_file(beside, beside, NULL, &db));
-	int64_t selections;
-	TD_TRY(td_sql_integer(db->sqlite, &selections,
-			      "SELECT count(value) FROM meta WHERE key = 'selection'"));
-	*selected = selections > 0;
-	return td_source_matches(db->sqlite, &source, current);
+	bool same = false;
+	td_scoped(error) struct td_error *unreadable =
+		td_db_open_file(opening->beside, opening->trace, opening->options, &db)
+			?: td_source_is(db->sqlite, fd, &same);
+	return !unreadable && same && !db->selection ? td_take(db) : NULL;
 }
 
-static bool may_replace(const char *beside)
+static bool may_replace_neighbour(const struct opening *opening)
 {
-	td_scoped(free) char *folder = strdup(beside);
+	td_scoped(free) char *folder = strdup(opening->beside);
 	td_scoped(buf) struct td_buf old = { 0 };
-	td_buf_printf(&old, "%s.old", beside);
-	if (!folder || old.failed || access(dirname(folder), W_OK))
+	td_buf_printf(&old, "%s.old", opening->beside);
+	td_scoped(inputs) struct td_inputs inputs = { 0 };
+	td_scoped(error) struct td_error *error =
+		td_buf_check(&old) ?: td_inputs_add(&inputs, opening->trace);
+	if (error || !folder || access(dirname(folder), W_OK))
 		return false;
-	struct td_file_header header = td_header_read(beside), older = td_header_read(old.data);
-	return header.kind == TD_FILE_ABSENT ||
-	       (header.sealed && (older.kind == TD_FILE_ABSENT || older.sealed));
+	if (td_header_read(opening->beside).kind == TD_FILE_ABSENT)
+		return true;
+	enum td_file_kind older = td_header_read(old.data).kind;
+	struct td_lineage lineage = td_lineage_of(opening->beside, &inputs);
+	bool replaceable = lineage.of_input || (lineage.source_remains && !lineage.source_is_sibling);
+	return lineage.sealed && !lineage.selected && replaceable &&
+	       (older == TD_FILE_ABSENT || older == TD_FILE_OUR_DATABASE);
 }
 
-static enum neighbour judge_neighbour(const char *trace, const char *beside)
+/* Which rows were changed cannot be told, so none of ours is believed. */
+static struct td_error *derive_again(struct opening *opening, struct td_db *neighbour, struct td_db **db)
 {
-	struct stat status;
-	if (td_path_is_stream(trace) || stat(trace, &status) || !S_ISREG(status.st_mode))
-		return NEIGHBOUR_PRECIOUS;
-	if (td_header_read(beside).kind == TD_FILE_OUR_DATABASE) {
-		bool current = false, selected = false;
-		td_scoped(error) struct td_error *unreadable =
-			inspect_database(trace, beside, &current, &selected);
-		if (selected)
-			return NEIGHBOUR_PRECIOUS;
-		if (current && !unreadable)
-			return NEIGHBOUR_CURRENT;
+	td_scoped(buf) struct td_buf clock_hz = { 0 };
+	TD_TRY(td_sql_text(neighbour->sqlite, &clock_hz, "SELECT value FROM meta WHERE key = 'clock_hz'"));
+	opening->importing.clock_hz = clock_hz.size ? clock_hz.data : NULL;
+	td_scoped(db) struct td_db *fresh = NULL;
+	TD_TRY(td_import_temporary(opening->trace, &opening->importing, true, &fresh));
+	TD_TRY(td_error_wrap(td_carry_additions(neighbour, fresh), "%s", opening->beside));
+	TD_TRY(td_db_open_file(fresh->path, opening->trace, opening->options, db));
+	(*db)->private_file = td_take(fresh->private_file);
+	td_warn(&opening->options->observer,
+		"%s was written to after its import, so %s was read again, and joined with what was added; "
+		"name the database to use it as it is",
+		opening->beside, opening->trace);
+	return NULL;
+}
+
+/* *@db stays NULL if the database beside the trace is another's, or cannot be written. */
+static struct td_error *open_beside(struct opening *opening, struct td_db **db)
+{
+	td_scoped(db) struct td_db *neighbour = open_neighbour(opening);
+	if (neighbour) {
+		struct td_file_header header = td_header_of(neighbour->sqlite);
+		bool current = header.intact && neighbour->derivation == TD_DERIVATION;
+		if (current || (opening->options->writable && !header.sealed)) {
+			*db = td_take(neighbour);
+			return NULL;
+		}
+		if (!header.sealed)
+			return derive_again(opening, neighbour, db);
+		td_db_close(td_take(neighbour));
 	}
-	return may_replace(beside) ? NEIGHBOUR_REPLACEABLE : NEIGHBOUR_PRECIOUS;
-}
-
-static struct td_error *import_to(const char *trace, const char *output, bool temporary,
-				  const struct td_open_options *options)
-{
-	return td_import_quietly(trace,
-				 &TD_OPTIONS(td_import_options, .output = output, .jobs = options->jobs,
-					     .observer = options->observer),
-				 temporary);
-}
-
-static struct td_error *open_temporary(const char *trace, const struct td_open_options *options,
-				       struct td_db **db)
-{
-	td_scoped(buf) struct td_buf path = { 0 };
-	td_buf_printf(&path, "%s/tdtools-%016" PRIx64 ".db", td_temporary_folder(), td_unique_number());
-	TD_TRY(td_buf_check(&path));
-	TD_TRY(import_to(trace, path.data, true, options));
-	struct td_error *error = td_db_open_file(path.data, trace, options, db);
-	if (error)
-		unlink(path.data);
-	else
-		(*db)->temporary = true;
+	if (!may_replace_neighbour(opening))
+		return NULL;
+	struct td_error *error = td_import_implicitly(opening->trace, &opening->importing);
+	*db = error ? NULL : open_neighbour(opening);
 	return error;
+}
+
+static bool can_have_neighbour(const char *trace)
+{
+	const size_t room_for_endings = 32;
+	struct stat status;
+	td_scoped(free) char *full = realpath(trace, NULL);
+	return !td_path_is_stream(trace) && stat(trace, &status) == 0 && S_ISREG(status.st_mode) && full &&
+	       strlen(full) + room_for_endings < (size_t)sqlite3_vfs_find(NULL)->mxPathname;
 }
 
 static struct td_error *open_trace(const char *trace, const struct td_open_options *options,
@@ -91,19 +107,32 @@ static struct td_error *open_trace(const char *trace, const struct td_open_optio
 	td_scoped(free) char *beside = td_import_default_output(trace);
 	if (!beside)
 		return td_error_nomem();
-	enum neighbour neighbour = options->temporary ? NEIGHBOUR_PRECIOUS : judge_neighbour(trace, beside);
-	if (neighbour == NEIGHBOUR_PRECIOUS && options->writable && !options->temporary &&
-	    access(trace, R_OK) == 0)
+	struct opening opening = { trace, beside, options,
+				   TD_OPTIONS(td_import_options, .jobs = options->jobs,
+					      .observer = options->observer) };
+	if (!options->temporary && can_have_neighbour(trace))
+		TD_TRY(open_beside(&opening, db));
+	if (*db)
+		return NULL;
+	if (options->writable && !options->temporary && access(trace, R_OK) == 0)
 		return td_error_new(
 			TD_E_EXISTS,
 			"%s: its database cannot be %s, and changes to a temporary one would be lost; "
 			"make one with tdimport -o, and name that",
 			trace, beside);
-	if (neighbour == NEIGHBOUR_PRECIOUS)
-		return open_temporary(trace, options, db);
-	if (neighbour == NEIGHBOUR_REPLACEABLE)
-		TD_TRY(import_to(trace, beside, false, options));
-	return td_db_open_file(beside, trace, options, db);
+	return td_import_temporary(trace, &opening.importing, options->writable, db);
+}
+
+static struct td_error *warn_of_shortcomings(const struct td_db *db)
+{
+	if (db->selection)
+		td_warn(&db->observer, "%s: it holds only a selection of its trace (%s)", db->name,
+			db->selection);
+	if (db->derivation < TD_DERIVATION && db->has_events)
+		td_warn(&db->observer,
+			"%s: an earlier release derived it; import the trace again for this one's corrections",
+			db->name);
+	return td_error_wrap(td_db_warn_of_gaps(db->sqlite, db->name, &db->observer), "%s", db->name);
 }
 
 struct td_error *td_db_open(const char *path, const struct td_open_options *given, struct td_db **db)
@@ -118,7 +147,12 @@ struct td_error *td_db_open(const char *path, const struct td_open_options *give
 		TD_TRY(open_trace(path, &options, &opened));
 	assert(opened);
 	TD_TRY(td_sql_register_functions(opened->sqlite, &opened->observer, &opened->resolver));
-	TD_TRY(td_error_wrap(td_db_warn_of_gaps(opened->sqlite, path, &opened->observer), "%s", path));
+	TD_TRY(warn_of_shortcomings(opened));
 	*db = td_take(opened);
 	return NULL;
+}
+
+struct td_error *td_db_set_topology(struct td_db *db, const char *path)
+{
+	return td_topology_load(path, db->sqlite, true);
 }

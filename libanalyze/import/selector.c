@@ -60,20 +60,15 @@ static struct td_error *find_extent(struct td_trace *trace, bool to_the_end,
 static struct td_error *resolve_period(struct td_selector *selector, const struct td_import_options *options,
 				       struct td_trace *trace)
 {
-	bool ticks = td_trace_info(trace)->buffers.at[0].ticks;
-	struct td_moment from = { TD_MOMENT_ABSOLUTE, INT64_MIN }, to = { TD_MOMENT_ABSOLUTE, INT64_MAX };
-	if (options->from)
-		TD_TRY(td_moment_parse(options->from, ticks, &from));
-	if (options->to)
-		TD_TRY(td_moment_parse(options->to, ticks, &to));
+	struct td_period period;
+	TD_TRY(td_period_parse(options->from, options->to, td_trace_info(trace)->buffers.at[0].ticks,
+			       &period));
+	bool needs_end =
+		period.from.anchor == TD_MOMENT_BEFORE_END || period.to.anchor == TD_MOMENT_BEFORE_END;
 	int64_t first_ts = 0, last_ts = 0;
-	if (from.anchor != TD_MOMENT_ABSOLUTE || to.anchor != TD_MOMENT_ABSOLUTE)
-		TD_TRY(find_extent(trace,
-				   from.anchor == TD_MOMENT_BEFORE_END || to.anchor == TD_MOMENT_BEFORE_END,
-				   &options->observer, &first_ts, &last_ts));
-	selector->from = td_moment_resolve(from, first_ts, last_ts);
-	selector->to = td_moment_resolve(to, first_ts, last_ts);
-	return td_period_check(selector->from, selector->to, ticks);
+	if (period.from.anchor != TD_MOMENT_ABSOLUTE || period.to.anchor != TD_MOMENT_ABSOLUTE)
+		TD_TRY(find_extent(trace, needs_end, &options->observer, &first_ts, &last_ts));
+	return td_period_resolve(&period, first_ts, last_ts, &selector->from, &selector->to);
 }
 
 static void add_words(struct td_buf *words, const char *option, const char *value)

@@ -21,7 +21,11 @@ const char *td_report_selection(struct td_document *document, const struct td_se
 {
 	td_scoped(buf) struct td_buf options = { 0 };
 	put_option(&options, "pid", selection->pids);
-	put_option(&options, "comm", selection->comm);
+	const char *comms = selection->comm;
+	for (struct td_comm_term term; td_comm_next(&comms, &term);) {
+		td_buf_puts(&options, term.unwanted ? " --not-comm " : " --comm ");
+		td_escape_shell(&options, term.glob, term.size);
+	}
 	put_option(&options, "cpu", selection->cpus);
 	put_option(&options, "buffer", selection->buffer);
 	put_option(&options, "from", selection->from);

@@ -1,6 +1,8 @@
 #include "report/report.h"
 
-#include "base/file.h"
+#include "store/guard.h"
+
+#define TITLE "Trace report: "
 
 enum {
 	DEFAULT_INCIDENTS = 5,
@@ -50,9 +52,9 @@ struct td_error *td_report_new(struct td_db *db, const struct td_report_options 
 	TD_TRY(td_scope_resolve(db, &reporter.options.selection, &reporter.scope));
 	TD_TRY(td_db_blame(db, td_history_open(db, &reporter.history)));
 	TD_TRY(start_report(&reporter));
+	TD_TRY(td_db_add_to_inputs(db, &reporter.report->inputs));
 	find_window(&reporter);
-	reporter.document->title =
-		td_document_string(reporter.document, "Trace report: %s", basename(db->name));
+	reporter.document->title = td_document_string(reporter.document, TITLE "%s", basename(db->name));
 	for (size_t i = 0; i < td_countof(sections); i++)
 		TD_TRY(td_db_blame(db, sections[i](&reporter)));
 	*report = td_take(reporter.report);
@@ -74,6 +76,7 @@ void td_report_free(struct td_report *report)
 		return;
 	td_document_free(&report->document);
 	td_findings_free(&report->findings);
+	td_inputs_free(&report->inputs);
 	free(report);
 }
 
@@ -110,10 +113,33 @@ struct td_error *td_report_print(const struct td_report *report, enum td_report_
 	return NULL;
 }
 
-struct td_error *td_report_save(const struct td_report *report, enum td_report_format format,
-				const char *path)
+static bool is_report(const char *head, size_t size)
+{
+	(void)size;
+	static const char *const starts[] = { TITLE, "# " TITLE, "{\n\"title\": \"" TITLE };
+	for (size_t i = 0; i < td_countof(starts); i++)
+		if (td_starts_with(head, starts[i]))
+			return true;
+	return td_starts_with(head, "<!DOCTYPE html>") && strstr(head, "<title>" TITLE);
+}
+
+static const struct td_output_kind kind = { "an earlier report", is_report };
+
+struct td_error *td_report_check_output(const char *path, const struct td_output_options *options)
+{
+	return td_target_save(&(struct td_target){ path, &kind }, options, NULL);
+}
+
+struct td_error *td_report_save_with(const struct td_report *report, enum td_report_format format,
+				     const char *path, const struct td_output_options *options)
 {
 	td_scoped(buf) struct td_buf text = { 0 };
 	TD_TRY(td_document_render(&report->document, format, false, &text));
-	return td_file_replace(path, text.data, text.size);
+	return td_target_save(&(struct td_target){ path, &kind, &report->inputs }, options, &text);
+}
+
+struct td_error *td_report_save(const struct td_report *report, enum td_report_format format,
+				const char *path)
+{
+	return td_report_save_with(report, format, path, NULL);
 }

@@ -12,6 +12,7 @@
 struct td_report {
 	struct td_document document;
 	struct td_findings findings;
+	struct td_inputs inputs;
 };
 
 TD_DEFINE_DROP(report, struct td_report, td_report_free)

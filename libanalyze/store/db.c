@@ -1,7 +1,10 @@
 #include "store/db.h"
 
+#include "store/connect.h"
+#include "store/derived.h"
 #include "store/header.h"
 #include "store/schema.h"
+#include "store/source.h"
 
 #include <td/units.h>
 
@@ -30,8 +33,8 @@ static bool is_trace(sqlite3 *sqlite)
 
 static struct td_error *read_facts(struct td_db *db)
 {
-	int64_t objects, ticks, damaged;
-	TD_TRY(td_sql_integer(db->sqlite, &objects, "SELECT 1 FROM sqlite_master")); // fails if it is corrupt
+	int64_t ticks, damaged;
+	db->derivation = TD_DERIVATION;
 	if (!is_trace(db->sqlite))
 		return NULL;
 	static const char fact[] = "SELECT value FROM meta WHERE key = %Q";
@@ -43,23 +46,17 @@ static struct td_error *read_facts(struct td_db *db)
 			      "SELECT ts_unit = 'ticks' FROM buffer JOIN cpu_stat USING (buffer_id)"
 			      " WHERE events > 0 ORDER BY buffer_id"));
 	db->partial = damaged != TD_UNKNOWN;
+	db->has_events = ticks != TD_UNKNOWN;
 	db->ticks = ticks == 1;
-	return NULL;
-}
-
-static struct td_error *open_untrusted(const char *path, bool writable, sqlite3 **sqlite)
-{
-	TD_TRY(td_sql_open(path, writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, NULL, sqlite));
-	// Anyone may have made the file: its views and triggers get only harmless functions.
-	sqlite3_db_config(*sqlite, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-	sqlite3_db_config(*sqlite, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-	sqlite3_busy_timeout(*sqlite, 10000);
-	return NULL;
+	td_scoped(buf) struct td_buf selection = { 0 };
+	TD_TRY(td_sql_text(db->sqlite, &selection, fact, "selection"));
+	db->selection = selection.size ? td_take(selection.data) : NULL;
+	return td_derivation_read(db->sqlite, &db->derivation);
 }
 
 struct td_error *td_db_connect_again(const struct td_db *db, sqlite3 **sqlite)
 {
-	TD_TRY(open_untrusted(sqlite3_db_filename(db->sqlite, "main"), false, sqlite));
+	TD_TRY(td_connect_untrusted(sqlite3_db_filename(db->sqlite, "main"), false, sqlite));
 	int replaced = 1;
 	sqlite3_file_control(db->sqlite, "main", SQLITE_FCNTL_HAS_MOVED, &replaced);
 	if (replaced || !sqlite3_get_autocommit(db->sqlite))
@@ -67,10 +64,24 @@ struct td_error *td_db_connect_again(const struct td_db *db, sqlite3 **sqlite)
 	return td_sql_exec(*sqlite, "PRAGMA cache_size = 16"); // pages
 }
 
+/* A trigger that came with the file could do anything to it. One that this connection makes is the user's. */
+static struct td_error *disarm_triggers(struct td_db *db)
+{
+	int64_t triggers;
+	TD_TRY(td_sql_integer(db->sqlite, &triggers,
+			      "SELECT count(*) FROM sqlite_master WHERE type = 'trigger'"));
+	if (!triggers)
+		return NULL;
+	sqlite3_db_config(db->sqlite, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	td_warn(&db->observer, "%s: it has triggers, which the tools do not run", db->name);
+	return NULL;
+}
+
 static struct td_error *connect(struct td_db *db, bool writable)
 {
 	TD_TRY(check_header(db->path));
-	TD_TRY(open_untrusted(db->path, writable, &db->sqlite));
+	TD_TRY(td_connect(db->path, writable, &db->sqlite, &db->private_file));
+	TD_TRY(writable ? disarm_triggers(db) : NULL);
 	return read_facts(db);
 }
 
@@ -99,9 +110,26 @@ void td_db_close(struct td_db *db)
 	sqlite3_close_v2(db->sqlite);
 	if (db->temporary)
 		unlink(db->path);
+	td_partial_free(db->private_file);
+	td_arena_free(&db->arena);
+	free(db->selection);
 	free(db->name);
 	free(db->path);
 	free(db);
+}
+
+struct td_error *td_db_add_to_inputs(const struct td_db *db, struct td_inputs *inputs)
+{
+	bool is_temporary = db->private_file && strcmp(db->name, db->path) != 0;
+	TD_TRY(td_inputs_add(inputs, db->name));
+	TD_TRY(is_temporary ? NULL : td_inputs_add(inputs, db->path));
+	if (strcmp(db->name, db->path) != 0 || !is_trace(db->sqlite))
+		return NULL;
+	td_scoped(buf) struct td_buf source = { 0 };
+	TD_TRY(td_source_find(db->sqlite, db->path, &source));
+	struct stat status;
+	bool is_file = stat(td_buf_text(&source), &status) == 0 && S_ISREG(status.st_mode);
+	return is_file ? td_inputs_add(inputs, source.data) : NULL;
 }
 
 struct td_error *td_db_blame(const struct td_db *db, struct td_error *error)
@@ -188,7 +216,11 @@ const char *td_db_name(const struct td_db *db)
 
 const char *td_db_path(const struct td_db *db)
 {
-	return db->path;
+	if (!db->private_file)
+		return db->path;
+	td_error_free(
+		td_partial_name(db->private_file)); // without a name, the path still serves this process
+	return db->private_file->path;
 }
 
 bool td_db_is_partial(const struct td_db *db)

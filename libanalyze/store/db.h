@@ -1,6 +1,8 @@
 /* An open database, as the analyses see it. */
 #pragma once
 
+#include "store/inputs.h"
+#include "store/partial.h"
 #include "store/sql.h"
 
 #include <td/db.h>
@@ -13,7 +15,13 @@ struct td_db {
 	struct td_resolver *resolver; // the one of its SQL functions, which the connection owns
 	int64_t first_ts, last_ts; // of the events; TD_UNKNOWN if there are none
 	int64_t complete_from_ts; // from when every CPU of a wrapped buffer has data
-	bool ticks, partial;
+	bool has_events, ticks, partial;
+	int64_t derivation; // see store/derived.h
+	char *selection; // the import's options that left events out; or NULL
+	struct td_arena arena; // for what lasts as long as the database
+	const struct td_latency_kind
+		*kinds; // the built-in kinds of latency and the user's; NULL if none was defined
+	struct td_partial *private_file; // if the connection is to a file that goes when it is closed
 	bool temporary; // the file is removed on closing
 };
 
@@ -22,6 +30,9 @@ TD_DEFINE_DROP(db, struct td_db, td_db_close)
 /** Open one of our databases (a trace's or a fleet's), refusing any other file. No SQL functions yet. */
 struct td_error *td_db_open_file(const char *path, const char *name, const struct td_open_options *options,
 				 struct td_db **db);
+
+/** Add the database and the trace that it was made from. */
+struct td_error *td_db_add_to_inputs(const struct td_db *db, struct td_inputs *inputs);
 
 /** A read-only connection for another thread to scan with. Close it even after an error. */
 struct td_error *td_db_connect_again(const struct td_db *db, sqlite3 **sqlite);

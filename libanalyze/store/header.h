@@ -1,7 +1,7 @@
-/* What a file is, going by SQLite's header alone. Looking changes nothing, as opening it in SQLite could. */
+/* What a file is, going by SQLite's header alone. Looking changes nothing, and drops none of our locks. */
 #pragma once
 
-#include "base/error.h"
+#include "store/sql.h"
 
 enum td_file_kind {
 	TD_FILE_ABSENT,
@@ -13,9 +13,14 @@ enum td_file_kind {
 struct td_file_header {
 	enum td_file_kind kind;
 	uint32_t format_version;
-	bool sealed; // nothing was written to it since td_header_seal()
+	bool intact; // nothing was written to it since it was marked
+	bool sealed; // intact, and made from its source alone
 };
 
 struct td_file_header td_header_read(const char *path);
+/** That of the very file that a connection has open. */
+struct td_file_header td_header_of(sqlite3 *sqlite);
 /** Mark a closed database, so that any later write to it shows. */
 struct td_error *td_header_seal(const char *path);
+/** The same for one that was given more than its source, such as symbols, and so is not to be replaced. */
+struct td_error *td_header_mark_intact(const char *path);

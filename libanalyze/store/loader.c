@@ -1,5 +1,6 @@
 #include "store/loader.h"
 
+#include "base/file.h"
 #include "base/workers.h"
 #include "store/bulk/table.h"
 #include "store/schema.h"
@@ -79,10 +80,12 @@ struct td_error *td_loader_new(const struct td_loader_options *options, struct t
 	*made = (struct td_loader){
 		.options = *options,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.path_copy = strdup(options->path),
+		.path_copy =
+			strdup(td_is_descriptor_path(options->path) ? td_temporary_folder() : options->path),
 		.pager = { .fd = -1, .page_size = options->page_size, .last_page = 1 },
 	};
-	td_scratch_init(&made->scratch, dirname(made->path_copy));
+	td_scratch_init(&made->scratch,
+			td_is_descriptor_path(options->path) ? made->path_copy : dirname(made->path_copy));
 	if (!made->path_copy)
 		return td_error_nomem();
 	if (options->plain_sql) {

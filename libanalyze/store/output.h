@@ -1,23 +1,27 @@
-/* A new database that appears under its name whole, or not at all. */
+/* A new database, through the guard. The one that it replaces is kept, unless it can be made again. */
 #pragma once
 
-#include "base/error.h"
-#include "base/scope.h"
+#include "store/guard.h"
 
 struct td_output;
 
-/**
- * Start an empty file beside @path. Refused if @path is the file open as @input_fd (-1 for none), or holds
- * anything but a database of ours, unless @force.
- */
+enum td_output_manner {
+	TD_ASKED_FOR,
+	TD_IMPLICIT, // nobody named this file, so the last copy of an earlier recording is kept too
+};
+
+/** Start an empty file beside the @target, whose kind is td_database_output. Its inputs are copied. */
+struct td_error *td_output_open(const struct td_target *target, enum td_output_manner manner,
+				struct td_output **output);
 struct td_error *td_output_begin(const char *path, int input_fd, bool force, struct td_output **output);
 /** The file to write meanwhile. */
 const char *td_output_partial_path(const struct td_output *output);
-/** Remove such a file, unless its writer is alive. */
-void td_output_remove_abandoned(const char *partial_path);
 /** For a file that need not survive a power cut. */
 void td_output_forgo_sync(struct td_output *output);
-/** With every connection to it closed: sync it and give it its name. An earlier database becomes NAME.old. */
+/**
+ * With every connection to it closed: sync it and give it its name. An earlier database becomes NAME.old. One
+ * that had that name becomes NAME.old.1, .2..., if it holds what no file could give again.
+ */
 struct td_error *td_output_commit(struct td_output *output);
 /** Removes the file unless it was committed. NULL is fine. */
 void td_output_free(struct td_output *output);

@@ -2,17 +2,6 @@
 
 #include "base/times.h"
 
-static struct td_error *resolve_time(const struct td_db *db, const char *text, int64_t *ts)
-{
-	if (!text)
-		return NULL;
-	struct td_moment moment;
-	TD_TRY(td_moment_parse(text, db->ticks, &moment));
-	bool empty = db->first_ts == TD_UNKNOWN;
-	*ts = td_moment_resolve(moment, empty ? 0 : db->first_ts, empty ? 0 : db->last_ts);
-	return NULL;
-}
-
 static struct td_error *resolve_buffer(struct td_db *db, const char *name, int64_t *id)
 {
 	if (!name)
@@ -31,6 +20,27 @@ static struct td_error *resolve_buffer(struct td_db *db, const char *name, int64
 			    td_buf_text(&names));
 }
 
+bool td_comm_next(const char **list, struct td_comm_term *term)
+{
+	if (!*list)
+		return false;
+	term->unwanted = **list == *TD_NOT_COMM;
+	term->glob = *list + (term->unwanted || **list == *TD_OR_COMM);
+	term->size = strcspn(term->glob, TD_OR_COMM TD_NOT_COMM);
+	*list = term->glob[term->size] ? term->glob + term->size : NULL;
+	return true;
+}
+
+static struct td_error *split_comms(const char *list, struct td_scope *scope)
+{
+	for (struct td_comm_term term; td_comm_next(&list, &term);) {
+		term.glob = td_arena_copy(&scope->globs, term.glob, term.size);
+		TD_TRY(term.glob ? td_vec_push(&scope->comms, term) : td_error_nomem());
+		scope->picks_comms |= !term.unwanted;
+	}
+	return NULL;
+}
+
 struct td_error *td_scope_resolve(struct td_db *db, const struct td_selection *selection,
 				  struct td_scope *scope)
 {
@@ -38,9 +48,12 @@ struct td_error *td_scope_resolve(struct td_db *db, const struct td_selection *s
 	if (!selection)
 		return NULL;
 	scope->comm = selection->comm;
-	TD_TRY(resolve_time(db, selection->from, &scope->from));
-	TD_TRY(resolve_time(db, selection->to, &scope->to));
-	TD_TRY(td_period_check(scope->from, scope->to, db->ticks));
+	TD_TRY(split_comms(selection->comm, scope));
+	struct td_period period;
+	bool empty = db->first_ts == TD_UNKNOWN;
+	TD_TRY(td_period_parse(selection->from, selection->to, db->ticks, &period));
+	TD_TRY(td_period_resolve(&period, empty ? 0 : db->first_ts, empty ? 0 : db->last_ts, &scope->from,
+				 &scope->to));
 	TD_TRY(td_ranges_parse(selection->pids, "pids", &scope->pids));
 	TD_TRY(td_ranges_parse(selection->cpus, "CPUs", &scope->cpus));
 	return resolve_buffer(db, selection->buffer, &scope->buffer_id);
@@ -50,13 +63,22 @@ void td_scope_free(struct td_scope *scope)
 {
 	td_vec_free(&scope->pids);
 	td_vec_free(&scope->cpus);
+	td_vec_free(&scope->comms);
+	td_arena_free(&scope->globs);
 }
 
 /* A name such as "a [120]" is also itself, though as a glob it would not be. */
 bool td_scope_has_comm(const struct td_scope *scope, const char *comm)
 {
-	return !scope->comm ||
-	       (comm && (strcmp(scope->comm, comm) == 0 || sqlite3_strglob(scope->comm, comm) == 0));
+	bool wanted = !scope->picks_comms;
+	td_vec_each(term, &scope->comms) {
+		if (!comm || (strcmp(term->glob, comm) != 0 && sqlite3_strglob(term->glob, comm) != 0))
+			continue;
+		if (term->unwanted)
+			return false;
+		wanted = true;
+	}
+	return wanted;
 }
 
 bool td_scope_overlaps(const struct td_scope *scope, int64_t ts, int64_t dur)
@@ -83,6 +105,17 @@ static void append_ranges(struct td_buf *sql, const char *column, const td_range
 	td_buf_puts(sql, ")");
 }
 
+static void append_comms(struct td_buf *sql, const char *column, const struct td_scope *scope, bool unwanted)
+{
+	size_t count = 0;
+	td_vec_each(term, &scope->comms)
+		if (term->unwanted == unwanted)
+			td_sql_append(sql, "%s%s = %Q OR %s GLOB %Q", count++ ? " OR " : " AND (", column,
+				      term->glob, column, term->glob);
+	if (count)
+		td_buf_puts(sql, unwanted ? ") IS NOT 1" : ")");
+}
+
 void td_scope_where(const struct td_scope *scope, const struct td_scope_columns *columns, struct td_buf *sql)
 {
 	if (columns->ts && scope->to != INT64_MAX)
@@ -94,9 +127,10 @@ void td_scope_where(const struct td_scope *scope, const struct td_scope_columns 
 		td_sql_append(sql, " AND %s >= %lld", columns->ts, scope->from);
 	append_ranges(sql, columns->pid, &scope->pids);
 	append_ranges(sql, columns->cpu, &scope->cpus);
-	if (columns->comm && scope->comm)
-		td_sql_append(sql, " AND (%s = %Q OR %s GLOB %Q)", columns->comm, scope->comm, columns->comm,
-			      scope->comm);
+	if (columns->comm) {
+		append_comms(sql, columns->comm, scope, false);
+		append_comms(sql, columns->comm, scope, true);
+	}
 	if (columns->buffer_id && scope->buffer_id != TD_UNKNOWN)
 		td_sql_append(sql, " AND %s = %lld", columns->buffer_id, scope->buffer_id);
 }

@@ -4,11 +4,24 @@
 #include "base/ranges.h"
 #include "store/db.h"
 
+/** One --comm or --not-comm. */
+struct td_comm_term {
+	const char *glob; // ends in NUL only in a scope
+	size_t size;
+	bool unwanted;
+};
+
+/** Take the next term off *@list, which starts as a selection's comm and may be NULL. */
+bool td_comm_next(const char **list, struct td_comm_term *term);
+
 struct td_scope {
 	int64_t from, to; // both included; INT64_MIN and INT64_MAX where open
 	td_ranges pids, cpus;
-	const char *comm; // a glob, borrowed from the selection; or NULL
+	const char *comm; // the selection's, borrowed; NULL if names do not matter
 	int64_t buffer_id; // or TD_UNKNOWN
+	TD_VEC(struct td_comm_term) comms;
+	bool picks_comms; // some names are asked for, and not merely left out
+	struct td_arena globs;
 };
 
 /** @selection may be NULL. Free @scope even after an error. */

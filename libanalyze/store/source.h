@@ -5,7 +5,8 @@
 
 struct td_source {
 	int64_t size, mtime; // size is TD_UNKNOWN for a pipe
-	uint64_t hash; // of all of a small file, and of samples spread over a large one
+	int64_t ctime, inode; // which no program can set back
+	uint64_t hash; // of all of it
 };
 
 /** @fd may be -1. */
@@ -13,6 +14,10 @@ struct td_error *td_source_identify(int fd, struct td_source *source);
 /** Fail if the file's size or time is no longer @source's. */
 struct td_error *td_source_check_unchanged(int fd, const struct td_source *source);
 
-/** Write it into meta. */
+/** Write it into meta, with what derived the database. */
 struct td_error *td_source_record(sqlite3 *sqlite, const char *path, const struct td_source *source);
+/** Whether the database was made from the bytes that @fd has. A large file is read only if it was touched. */
+struct td_error *td_source_is(sqlite3 *sqlite, int fd, bool *same);
 struct td_error *td_source_matches(sqlite3 *sqlite, const struct td_source *source, bool *matches);
+/** Append the path of that file: beside the @database if both were moved, and else as the import had it. */
+struct td_error *td_source_find(sqlite3 *sqlite, const char *database, struct td_buf *path);

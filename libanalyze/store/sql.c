@@ -1,5 +1,8 @@
 #include "store/sql.h"
 
+#include "base/file.h"
+#include "store/nameless.h"
+
 struct td_error *td_error_sqlite(sqlite3 *sqlite)
 {
 	const char *message = sqlite3_errmsg(sqlite);
@@ -20,8 +23,11 @@ struct td_error *td_error_sqlite(sqlite3 *sqlite)
 	}
 }
 
+#ifndef TD_SQLITE_EXTENSION // which uses only its host's connection
 struct td_error *td_sql_open(const char *path, int flags, const char *vfs, sqlite3 **sqlite)
 {
+	if (path && td_is_descriptor_path(path))
+		vfs = td_nameless_vfs();
 	td_scoped(buf) struct td_buf name = { 0 };
 	td_buf_printf(&name, "%s%s", !path || *path == '/' ? "" : "./", path ? path : ":memory:");
 	TD_TRY(td_buf_check(&name));
@@ -29,6 +35,7 @@ struct td_error *td_sql_open(const char *path, int flags, const char *vfs, sqlit
 		       ? td_error_sqlite(*sqlite)
 		       : NULL;
 }
+#endif
 
 void td_sql_vappend(struct td_buf *sql, const char *format, va_list args)
 {

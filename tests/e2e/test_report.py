@@ -228,8 +228,8 @@ def test_commands_survive_an_awkward_file_name(imported, tmp_path):
 
 @pytest.mark.parametrize("args, complaint", [
     (["-o", "report.pdf"], ".html"), (["--format", "csv"], "not a format"),
-    (["--junit", "junit.xml"], "--budget"), (["--format", "html", "-o", "trace.dat"], "is an input"),
-    (["--budget", "wakeup max<1s", "--junit", "./trace.dat"], "is an input"),
+    (["--junit", "junit.xml"], "--budget"), (["--format", "html", "-o", "trace.dat"], "this is the input"),
+    (["--budget", "wakeup max<1s", "--junit", "./trace.dat"], "this is the input"),
 ])
 def test_wrong_usage_writes_nothing(tmp_path, args, complaint):
     before = Trace().write(tmp_path / "trace.dat").read_bytes()

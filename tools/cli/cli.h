@@ -31,16 +31,19 @@ struct cli_option {
 	const char **text;
 	unsigned *number;
 	struct cli_list *list; // may be repeated
+	bool is_output; // its FILE is written, where any other is read
 };
 
 /** The shared options that a tool takes. All take --help, --version and --quiet. */
 enum cli_shared {
 	CLI_FORMAT = 1 << 0, // --format, --raw-text
-	CLI_WINDOW = 1 << 1, // --from, --to
-	CLI_THREADS = 1 << 2, // --pid, --comm
+	CLI_WINDOW = 1 << 1, // --from, --to, --for
+	CLI_THREADS = 1 << 2, // --pid, --comm, --not-comm
 	CLI_CPUS = 1 << 3, // --cpu
 	CLI_BUFFER = 1 << 4, // --buffer
 	CLI_SYMBOLS = 1 << 5, // --sysroot, --kallsyms and the like, which cli_open() applies
+	CLI_TOPOLOGY = 1 << 6, // --topology, which cli_open() applies
+	CLI_DEFINITIONS = 1 << 7, // --define and --definitions, likewise
 	CLI_SELECTION = CLI_WINDOW | CLI_THREADS | CLI_CPUS | CLI_BUFFER,
 };
 
@@ -65,17 +68,24 @@ struct cli_arguments {
 	struct td_observer observer; // warnings and a progress bar on standard error
 };
 
+/** The operands, and the files that options named to be read, which no output may replace. Ends with NULL. */
+const char *const *cli_inputs(void);
+
 /** Exits for --help, --version and wrong usage. The result lasts for the whole program. */
 const struct cli_arguments *cli_parse(const struct cli_tool *tool, int argc, char **argv);
 
 /** From here on Ctrl-C and SIGTERM cancel through the observer, so that the library can clean up. */
 void cli_catch_interrupts(void);
+/** The same, but a tool that has not ended by itself within a second is ended. */
+void cli_end_on_interrupt(void);
 /** The signal that was caught, or 0. */
 int cli_interrupted(void);
 /** Carry on after an interrupt, as a prompt does. */
 void cli_forget_interrupt(void);
 /** Open a database or a trace, importing with a progress bar if need be. Catches interrupts from then on. */
 struct td_error *cli_open(const char *path, bool writable, struct td_db **db);
+/** What cli_open() applies of the shared options, for a database that was opened otherwise. */
+struct td_error *cli_configure(struct td_db *db);
 /** Print to standard output in the chosen format; notes that the format has no place for go to standard
  * error. */
 struct td_error *cli_print_table(const struct td_table *table);

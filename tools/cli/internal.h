@@ -16,6 +16,9 @@ void cli_print_completion(const struct cli_option *options);
 extern const struct cli_option cli_symbol_options[];
 struct td_error *cli_configure_symbols(struct td_db *db);
 
+/** The file of --topology, or NULL. */
+extern const char *cli_topology;
+
 /** Warnings and progress on standard error. */
 struct td_observer cli_observer(void);
 void cli_clear_progress(void);

@@ -11,8 +11,10 @@
 const struct cli_tool *cli_tool;
 struct cli_arguments cli_arguments;
 
-static const char *format_name;
-static struct cli_list pids, cpus;
+const char *cli_topology;
+
+static const char *format_name, *length;
+static struct cli_list pids, cpus, comms, unwanted_comms, inputs;
 static bool wants_help, wants_version;
 
 static const struct {
@@ -23,12 +25,19 @@ static const struct {
 	  { "from", 0, "T", "Start at T: 123.456789, +1.5s from the start, or -20ms before the end",
 	    .text = &cli_arguments.selection.from } },
 	{ CLI_WINDOW, { "to", 0, "T", "End at T", .text = &cli_arguments.selection.to } },
+	{ CLI_WINDOW, { "for", 0, "D", "End D after --from, such as 20ms", .text = &length } },
 	{ CLI_THREADS, { "pid", 0, "LIST", "Only these threads, such as 12,40-45", .list = &pids } },
 	{ CLI_THREADS,
-	  { "comm", 0, "GLOB", "Only threads whose name matches", .text = &cli_arguments.selection.comm } },
+	  { "comm", 0, "GLOB", "Only threads whose name matches; may be repeated", .list = &comms } },
+	{ CLI_THREADS,
+	  { "not-comm", 0, "GLOB", "No threads whose name matches; may be repeated",
+	    .list = &unwanted_comms } },
 	{ CLI_CPUS, { "cpu", 0, "LIST", "Only these CPUs, such as 0,2-3", .list = &cpus } },
 	{ CLI_BUFFER,
 	  { "buffer", 0, "NAME", "Only this trace instance", .text = &cli_arguments.selection.buffer } },
+	{ CLI_TOPOLOGY,
+	  { "topology", 0, "FILE", "Take the CPUs' nodes, sockets and cores from the output of lscpu -p",
+	    .text = &cli_topology } },
 	{ CLI_FORMAT,
 	  { "format", 0, "FORMAT", "table (the default), csv, tsv, json or markdown",
 	    .text = &format_name } },
@@ -118,9 +127,13 @@ static void apply(const struct cli_option *option, const char *attached, char **
 	if (!value)
 		cli_usage_error("--%s needs a value: --%s %s", option->name, option->name, option->argument);
 	// The last value wins, but dropping half of a selection would give a wrong answer unnoticed.
-	if (option->text == &cli_arguments.selection.comm || option->text == &cli_arguments.selection.buffer)
-		if (*option->text)
-			cli_usage_error("--%s can be given only once", option->name);
+	if (option->text == &cli_arguments.selection.buffer && *option->text)
+		cli_usage_error("--%s can be given only once", option->name);
+	if (!option->is_output &&
+	    (strcmp(option->argument, "FILE") == 0 || strstr(option->argument, "=FILE")))
+		cli_list_add(&inputs, strchr(option->argument, '=') && strchr(value, '=')
+					      ? strchr(value, '=') + 1
+					      : value);
 	if (option->text)
 		*option->text = value;
 	else if (option->number)
@@ -134,10 +147,10 @@ static _Noreturn void refuse_option(const char *word, const char *name)
 	struct td_guess guess = { .word = name };
 	for (const struct cli_option *option = options; option->name; option++)
 		td_guess_offer(&guess, option->name);
-	int length = (int)strcspn(word, "=");
+	int size = (int)strcspn(word, "=");
 	if (guess.best)
-		cli_usage_error("unknown option %.*s; did you mean --%s?", length, word, guess.best);
-	cli_usage_error("unknown option %.*s", length, word);
+		cli_usage_error("unknown option %.*s; did you mean --%s?", size, word, guess.best);
+	cli_usage_error("unknown option %.*s", size, word);
 }
 
 static void read_long_option(const char *word, char ***rest)
@@ -207,6 +220,11 @@ static void read_words(char **rest)
 	}
 }
 
+const char *const *cli_inputs(void)
+{
+	return inputs.items;
+}
+
 void cli_require_operands(int least)
 {
 	if (cli_arguments.operand_count < least)
@@ -222,17 +240,32 @@ static void check_operands(void)
 		cli_usage_error("unexpected argument '%s'", cli_arguments.operands[most]);
 }
 
-/* --pid 1 --pid 2 is --pid 1,2. */
-static const char *joined(const struct cli_list *list)
+/* Each item after its mark, the first after @first_mark. NULL if there are none. */
+static const char *joined(const char *start, const struct cli_list *list, const char *first_mark,
+			  const char *mark)
 {
 	if (!list->count)
-		return NULL;
+		return start;
 	char *text = NULL;
 	size_t size;
 	FILE *stream = cli_allocated(open_memstream(&text, &size));
+	fputs(start ?: "", stream);
 	for (size_t i = 0; i < list->count; i++)
-		fprintf(stream, "%s%s", i ? "," : "", list->items[i]);
+		fprintf(stream, "%s%s", i ? mark : first_mark, list->items[i]);
 	return cli_allocated(fclose(stream) ? NULL : text);
+}
+
+static void complete_selection(struct td_selection *selection)
+{
+	static const char *wanted;
+	selection->pids = joined(NULL, &pids, "", ",");
+	selection->cpus = joined(NULL, &cpus, "", ",");
+	wanted = joined(NULL, &comms, "", TD_OR_COMM);
+	selection->comm = joined(wanted, &unwanted_comms, TD_NOT_COMM, TD_NOT_COMM);
+	if (length && selection->to)
+		cli_usage_error("give --to or --for, not both");
+	if (length)
+		selection->to = joined(NULL, &(struct cli_list){ &length, 1 }, TD_AFTER_FROM, "");
 }
 
 const struct cli_arguments *cli_parse(const struct cli_tool *tool, int argc, char **argv)
@@ -250,8 +283,9 @@ const struct cli_arguments *cli_parse(const struct cli_tool *tool, int argc, cha
 	};
 	read_words(argv + (argc > 0));
 	check_operands();
-	cli_arguments.selection.pids = joined(&pids);
-	cli_arguments.selection.cpus = joined(&cpus);
+	for (char **operand = cli_arguments.operands; *operand; operand++)
+		cli_list_add(&inputs, *operand);
+	complete_selection(&cli_arguments.selection);
 	struct td_error *error =
 		format_name ? td_format_parse(format_name, &cli_arguments.print.format) : NULL;
 	if (error)

@@ -9,18 +9,21 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
+#include <td/output.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
 	PATIENCE_SECONDS = 2,
+	DEADLINE_US = 700000,
 	SQL_STEPS_BETWEEN_CHECKS = 10000,
 	LARGE_ALLOCATION = 256 << 10,
 };
 
 static atomic_int caught_signal;
 static atomic_long caught_at;
-static atomic_bool pipe_broke;
+static atomic_bool pipe_broke, has_deadline;
 
 static void set_handler(int number, void (*handler)(int))
 {
@@ -30,28 +33,52 @@ static void set_handler(int number, void (*handler)(int))
 
 static void die_by(int number)
 {
+	td_output_abandon_all();
 	set_handler(number, SIG_DFL);
 	raise(number);
+}
+
+static void on_deadline(int number)
+{
+	(void)number;
+	if (caught_signal)
+		die_by(caught_signal);
+}
+
+static void set_deadline(long microseconds)
+{
+	set_handler(SIGALRM, on_deadline);
+	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = microseconds }, NULL);
 }
 
 /* A repeat ends a tool that is stuck. One that comes at once does not: timeout(1) signals twice. */
 static void on_interrupt(int number)
 {
 	long now = time(NULL);
-	if (!atomic_exchange(&caught_signal, number))
+	if (!atomic_exchange(&caught_signal, number)) {
 		caught_at = now;
-	else if (now - caught_at >= PATIENCE_SECONDS && caught_at)
+		if (has_deadline)
+			set_deadline(DEADLINE_US);
+	} else if (now - caught_at >= PATIENCE_SECONDS && caught_at) {
 		die_by(number);
+	}
 }
 
 void cli_catch_interrupts(void)
 {
 	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
+	has_deadline = false;
 	for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++) {
 		struct sigaction inherited;
 		if (sigaction(numbers[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
 			set_handler(numbers[i], on_interrupt);
 	}
+}
+
+void cli_end_on_interrupt(void)
+{
+	cli_catch_interrupts();
+	has_deadline = true;
 }
 
 int cli_interrupted(void)
@@ -61,6 +88,7 @@ int cli_interrupted(void)
 
 void cli_forget_interrupt(void)
 {
+	set_deadline(0);
 	caught_at = 0;
 	caught_signal = 0;
 }
@@ -90,18 +118,23 @@ static int stops_sql(void *context)
 	return cli_interrupted();
 }
 
+struct td_error *cli_configure(struct td_db *db)
+{
+	sqlite3_progress_handler(td_db_connection(db), SQL_STEPS_BETWEEN_CHECKS, stops_sql, NULL);
+	struct td_error *error = cli_topology ? td_db_set_topology(db, cli_topology) : NULL;
+	if (!error && cli_tool->shared & CLI_SYMBOLS)
+		error = cli_configure_symbols(db);
+	return error;
+}
+
 struct td_error *cli_open(const char *path, bool writable, struct td_db **db)
 {
-	cli_catch_interrupts();
+	cli_end_on_interrupt();
 	struct td_error *error = td_db_open(
 		path, &TD_OPTIONS(td_open_options, .writable = writable, .observer = cli_arguments.observer),
 		db);
 	cli_clear_progress();
-	if (!error)
-		sqlite3_progress_handler(td_db_connection(*db), SQL_STEPS_BETWEEN_CHECKS, stops_sql, NULL);
-	if (!error && cli_tool->shared & CLI_SYMBOLS)
-		error = cli_configure_symbols(*db);
-	return error;
+	return error ?: cli_configure(*db);
 }
 
 struct td_error *cli_print_table(const struct td_table *table)

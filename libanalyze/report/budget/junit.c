@@ -1,8 +1,12 @@
 /* Verdicts as JUnit XML. One that cannot be judged is an error, since CI systems take a skip for a pass. */
 #include "analysis/budget/budget.h"
-#include "base/file.h"
 #include "render/document_formats.h"
 #include "render/escape.h"
+#include "store/guard.h"
+
+#include <td/report.h>
+
+#define START "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"Latency budgets\""
 
 static void put_attribute(struct td_buf *xml, const char *name, const char *value)
 {
@@ -51,13 +55,28 @@ static struct td_error *put_case(struct td_buf *xml, const char *trace, const st
 	return td_buf_check(&body);
 }
 
-struct td_error *td_verdicts_save_junit(const struct td_verdicts *const *verdicts, size_t count,
-					const char *path)
+static bool is_junit(const char *head, size_t size)
 {
+	(void)size;
+	return td_starts_with(head, START);
+}
+
+static const struct td_output_kind kind = { "an earlier JUnit file of budgets", is_junit };
+
+struct td_error *td_junit_check_output(const char *path, const struct td_output_options *options)
+{
+	return td_target_save(&(struct td_target){ path, &kind }, options, NULL);
+}
+
+struct td_error *td_verdicts_save_junit_with(const struct td_verdicts *const *verdicts, size_t count,
+					     const char *path, const struct td_output_options *options)
+{
+	td_scoped(inputs) struct td_inputs inputs = { 0 };
 	td_scoped(buf) struct td_buf xml = { 0 };
-	td_buf_puts(&xml, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"Latency budgets\"");
+	td_buf_puts(&xml, START);
 	put_counts(&xml, verdicts, count);
 	for (size_t i = 0; i < count; i++) {
+		TD_TRY(td_inputs_add(&inputs, verdicts[i]->trace));
 		td_buf_puts(&xml, "  <testsuite");
 		put_attribute(&xml, "name", verdicts[i]->trace);
 		put_counts(&xml, &verdicts[i], 1);
@@ -66,5 +85,11 @@ struct td_error *td_verdicts_save_junit(const struct td_verdicts *const *verdict
 		td_buf_puts(&xml, "  </testsuite>\n");
 	}
 	td_buf_puts(&xml, "</testsuites>\n");
-	return td_buf_check(&xml) ?: td_file_replace(path, xml.data, xml.size);
+	return td_target_save(&(struct td_target){ path, &kind, &inputs }, options, &xml);
+}
+
+struct td_error *td_verdicts_save_junit(const struct td_verdicts *const *verdicts, size_t count,
+					const char *path)
+{
+	return td_verdicts_save_junit_with(verdicts, count, path, NULL);
 }

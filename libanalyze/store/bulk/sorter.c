@@ -1,5 +1,7 @@
 #include "store/bulk/sorter.h"
 
+#include "base/heap.h"
+
 struct run {
 	struct td_spool rows;
 	struct td_key key; // of the row that the merge takes next
@@ -74,17 +76,13 @@ static struct td_error *advance(struct run *run)
 	return td_spool_next(&run->rows, &run->key, sizeof(run->key), &run->row.bytes, &run->row.size);
 }
 
-static void sift_down(struct run **heap, size_t count, size_t at)
+static inline bool is_before(const void *context, struct run *const *a, struct run *const *b)
 {
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && td_key_before(&heap[child + 1]->key, &heap[child]->key);
-		if (!td_key_before(&heap[child]->key, &heap[at]->key))
-			return;
-		struct run *earlier = heap[child];
-		heap[child] = heap[at];
-		heap[at] = earlier;
-	}
+	(void)context;
+	return td_key_before(&(*a)->key, &(*b)->key);
 }
+
+TD_DEFINE_HEAP(runs, struct run *, is_before)
 
 static struct td_error *merge_runs(struct td_sorter *sorter, td_row_fn *emit, void *context)
 {
@@ -94,15 +92,15 @@ static struct td_error *merge_runs(struct td_sorter *sorter, td_row_fn *emit, vo
 		if (run->row.bytes)
 			TD_TRY(td_vec_push(&heap, run));
 	}
-	for (size_t i = heap.count; i-- > 0;)
-		sift_down(heap.at, heap.count, i);
+	runs_order(NULL, heap.at, heap.count);
 	while (heap.count) {
 		struct run *first = heap.at[0];
 		TD_TRY(emit(context, &first->key, first->row));
 		TD_TRY(advance(first));
-		if (!first->row.bytes)
-			heap.at[0] = heap.at[--heap.count];
-		sift_down(heap.at, heap.count, 0);
+		if (first->row.bytes)
+			runs_sift(NULL, heap.at, heap.count, 0, first);
+		else
+			runs_pop(NULL, heap.at, &heap.count);
 	}
 	return NULL;
 }
