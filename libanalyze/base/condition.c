@@ -4,7 +4,7 @@
  *	sum        = operand { arithmetic operand }	from left to right
  *	operand    = number | string | field | "(" condition ")"
  */
-#include "read/filter/condition.h"
+#include "base/condition.h"
 
 #include <ctype.h>
 #include <errno.h>

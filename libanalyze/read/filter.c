@@ -1,6 +1,13 @@
 #include "read/filter.h"
 
-#include "read/filter/condition.h"
+#include "base/condition.h"
+#include "read/message.h"
+
+#include <inttypes.h>
+
+/* Stand-ins for what every record has, though no field holds it. */
+static const struct td_field comm_field = { .name = "COMM", .class = TD_CLASS_STRING };
+static const struct td_field cpu_field = { .name = "CPU", .class = TD_CLASS_NUMBER };
 
 /* One expression, as it applies to one type. */
 struct rule {
@@ -17,17 +24,57 @@ struct td_filter {
 	struct td_buf text;
 };
 
+struct candidate {
+	const struct td_trace *trace;
+	const struct td_record *record;
+	const struct rule *rule;
+};
+
+static struct td_operand field_number(const void *event, size_t slot)
+{
+	const struct candidate *candidate = event;
+	const struct td_field *field = candidate->rule->fields[slot];
+	const struct td_record *record = candidate->record;
+	if (field == &cpu_field)
+		return (struct td_operand){ .exists = true, .bits = record->cpu };
+	if (!td_field_bytes(field, record).data || !td_field_has_number(field, record))
+		return (struct td_operand){ 0 };
+	return (struct td_operand){ true, !field->is_signed && field->value_size == 8,
+				    td_field_number(field, record, 0) };
+}
+
+static bool field_text(const void *event, size_t slot, struct td_buf *text)
+{
+	const struct candidate *candidate = event;
+	const struct td_field *field = candidate->rule->fields[slot];
+	if (field == &comm_field) {
+		td_buf_puts(text, td_trace_saved_name(candidate->trace, candidate->record->pid));
+		return true;
+	}
+	if (field && field->class == TD_CLASS_NUMBER) {
+		struct td_operand addr = field_number(event, slot);
+		if (addr.exists && !td_trace_function(candidate->trace, addr.bits, text))
+			td_buf_printf(text, "0x%" PRIx64, addr.bits);
+		return addr.exists;
+	}
+	struct td_bytes string = td_field_string(field, candidate->record);
+	if (string.data)
+		td_buf_add(text, string.data, string.size);
+	return string.data != NULL;
+}
+
 bool td_filter_keeps(struct td_filter *filter, const struct td_record *record)
 {
 	if (!record->type)
 		return true;
 	const struct rule *rule =
 		record->type->id < filter->rules.count ? filter->rules.at[record->type->id] : NULL;
-	for (; rule; rule = rule->next)
-		if (!rule->root ||
-		    td_term_holds(&(struct td_trial){ filter->trace, record, rule->fields, &filter->text },
-				  rule->root))
+	for (; rule; rule = rule->next) {
+		struct candidate candidate = { filter->trace, record, rule };
+		struct td_subject subject = { field_number, field_text, &candidate, &filter->text };
+		if (!rule->root || td_term_holds(&subject, rule->root))
 			return true;
+	}
 	return false;
 }
 
@@ -42,15 +89,15 @@ static const struct td_field *find_field(const struct td_event_type *type, const
 	const struct td_field *field = td_type_field(type, name);
 	if (field)
 		return field;
-	return strcmp(name, td_comm_field.name) == 0  ? &td_comm_field
-	       : strcmp(name, td_cpu_field.name) == 0 ? &td_cpu_field
-						      : NULL;
+	return strcmp(name, comm_field.name) == 0  ? &comm_field
+	       : strcmp(name, cpu_field.name) == 0 ? &cpu_field
+						   : NULL;
 }
 
 /* Such a field compares with text as the name of its function. */
 static bool may_be_address(const struct td_field *field)
 {
-	return field->class == TD_CLASS_NUMBER && field != &td_cpu_field && !field->is_signed &&
+	return field->class == TD_CLASS_NUMBER && field != &cpu_field && !field->is_signed &&
 	       (strchr(field->declared_type, '*') || strstr(field->declared_type, "long"));
 }
 

@@ -1,7 +1,9 @@
-/* The part of a filter after its colon, as a tree. */
+/* A condition on an event's fields, in the syntax of trace-cmd report -F: "prev_pid == 0 && CPU != 2". */
 #pragma once
 
-#include "read/trace.h"
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/vec.h"
 
 #include <regex.h>
 
@@ -55,16 +57,20 @@ struct td_condition {
 struct td_error *td_condition_parse(struct td_condition *condition, const char *text);
 void td_condition_free(struct td_condition *condition);
 
-/** Stand-ins for what every record has, though no field holds it. */
-extern const struct td_field td_comm_field, td_cpu_field;
+struct td_operand {
+	bool exists; // not so for a field that the event lacks, or after dividing by zero
+	bool is_unsigned; // and 64 bits wide
+	uint64_t bits;
+};
 
-/** A record to try a condition on. */
-struct td_trial {
-	const struct td_trace *trace;
-	const struct td_record *record;
-	const struct td_field *const *fields; // by slot; NULL where the record's type lacks one
+/** An event to try a condition on. A field is known by its slot. */
+struct td_subject {
+	struct td_operand (*number)(const void *event, size_t slot);
+	/** Append the field as text, or give false. An address is the name of its function. */
+	bool (*text)(const void *event, size_t slot, struct td_buf *text);
+	const void *event;
 	struct td_buf *scratch;
 };
 
-/** A comparison with a field that the record lacks is false. */
-bool td_term_holds(const struct td_trial *trial, const struct td_term *term);
+/** A comparison with a field that the event lacks is false. */
+bool td_term_holds(const struct td_subject *subject, const struct td_term *term);
