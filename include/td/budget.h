@@ -2,8 +2,7 @@
 #ifndef TD_BUDGET_H
 #define TD_BUDGET_H
 
-#include <td/db.h>
-#include <td/table.h>
+#include <td/latency.h>
 
 /** A list of budgets. It can judge any number of traces, from several threads at once. */
 struct td_budgets;
@@ -11,10 +10,15 @@ struct td_budgets;
 TD_API struct td_error *td_budgets_new(struct td_budgets **budgets);
 /** NULL is fine. */
 TD_API void td_budgets_free(struct td_budgets *budgets);
-/** TD_E_INVALID if @text is not a budget. After an error, the list is as it was. */
+/** TD_E_INVALID if @text is neither a budget nor "define NAME=...". After an error, the list is as it was. */
 TD_API struct td_error *td_budgets_add(struct td_budgets *budgets, const char *text);
 /** Add a budget for each line of the file at @path ("-" is standard input). A file with none is an error. */
 TD_API struct td_error *td_budgets_read(struct td_budgets *budgets, const char *path);
+/** Let the budgets that are added from now on name these kinds too. It keeps a copy. */
+TD_API struct td_error *td_budgets_define(struct td_budgets *budgets,
+					  const struct td_definitions *definitions);
+/** The kinds that they were given, or that their lines defined, for td_db_define(). NULL for NULL. */
+TD_API const struct td_definitions *td_budgets_definitions(const struct td_budgets *budgets);
 
 /** From best to worst. */
 enum td_outcome {

@@ -1,10 +1,12 @@
 #include "report/measure.h"
 
+#include "analysis/latency/notes.h"
+#include "render/escape.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 enum {
-	MAX_COLUMNS = 32,
 	BUCKETS_PER_DECADE = 8,
 	BUCKET_COUNT = 18 * BUCKETS_PER_DECADE,
 };
@@ -14,18 +16,21 @@ struct td_error *td_measure_run(struct td_reporter *reporter, struct td_measure 
 	struct td_latency_options options = TD_OPTIONS(
 		td_latency_options, .kind = measure->kind, .by = measure->by, .sort = measure->sort,
 		.self = measure->self, .selection = reporter->options.selection);
-	TD_TRY(td_latency_request_parse(&options, &measure->request));
+	TD_TRY(td_latency_request_parse(reporter->db, &options, &measure->request));
 	measure->request.query.watch = measure->watch;
 	measure->request.query.watcher = measure->watcher;
 	td_scoped(error) struct td_error *error = td_latency_request_run(reporter->db, &measure->request);
 	measure->rows = reporter->options.rows;
 	measure->recorded = !error;
-	return error && td_error_code(error) != TD_E_NOT_FOUND ? td_take(error) : NULL;
+	if (!error || td_error_code(error) != TD_E_NOT_FOUND)
+		return td_take(error);
+	return td_latency_request_advice(reporter->db, &measure->request, &measure->lack);
 }
 
 void td_measure_free(struct td_measure *measure)
 {
 	td_latency_request_free(&measure->request);
+	td_buf_free(&measure->lack);
 }
 
 void td_measure_add_lack(struct td_reporter *reporter, const struct td_measure *measure)
@@ -41,51 +46,34 @@ static const char *command_of(struct td_reporter *reporter, const struct td_meas
 	const char *arguments = td_document_string(reporter->document, "%s --by %s%s%s%s", measure->kind,
 						   measure->by, measure->sort ? " --sort " : "",
 						   measure->sort ?: "", measure->self ? " --self" : "");
+	const char *definition = measure->request.query.kind->definition;
+	if (definition) {
+		td_scoped(buf) struct td_buf word = { 0 };
+		td_escape_shell(&word, definition, strlen(definition));
+		reporter->document->failed |= word.failed;
+		arguments = td_document_string(reporter->document, "%s --define %s", arguments,
+					       td_buf_text(&word));
+	}
 	return td_report_command(reporter->document, "tdlat", reporter->db->name, arguments,
 				 &reporter->options.selection);
-}
-
-/** As tdlat picks its columns, but narrower still for people. */
-static bool is_shown(const struct td_member_column *member, const struct td_groups *groups, unsigned keys,
-		     enum td_audience audience)
-{
-	static const char *const spared[] = { "min", "mean", "p90", "p999", "inferred" };
-	if ((member->keys && !(member->keys & keys)) || member->use & TD_MEMBER_PAIRS)
-		return false;
-	if (audience == TD_FOR_PROGRAMS)
-		return true;
-	for (size_t i = 0; i < td_countof(spared); i++)
-		if (strcmp(member->column.name, spared[i]) == 0)
-			return false;
-	for (size_t i = 0; member->use & TD_MEMBER_IF_ANY && i < groups->all.count; i++)
-		if (td_member_value(member, &groups->all.at[i]).integer)
-			return true;
-	return !(member->use & (TD_MEMBER_DETAIL | TD_MEMBER_IF_ANY));
 }
 
 static struct td_error *add_table(struct td_reporter *reporter, const struct td_measure *measure,
 				  struct td_block block, unsigned keys)
 {
+	const struct td_latency_query *query = &measure->request.query;
 	struct td_groups shown = measure->request.groups;
 	size_t all_rows = shown.all.count;
 	shown.all.count = td_min(all_rows, measure->rows);
-	const struct td_member_column *members[MAX_COLUMNS];
-	struct td_column columns[MAX_COLUMNS];
-	size_t count = 0;
-	for (const struct td_member_column *member = td_group_columns; member->column.name; member++) {
-		if (count < MAX_COLUMNS && is_shown(member, &shown, keys, block.audience)) {
-			members[count] = member;
-			columns[count++] = member->column;
-		}
-	}
+	struct td_group_columns columns = td_group_columns_of(query, keys);
+	if (block.audience != TD_FOR_PROGRAMS)
+		td_group_columns_hide(
+			&columns, td_hidden_from_people(query, keys) | TD_HIDE_IF_NARROW | TD_HIDE_IN_REPORT,
+			NULL, shown.all.at, shown.all.count);
 	td_scoped(table) struct td_table *table = NULL;
-	TD_TRY(td_table_new(columns, count, shown.ticks, &table));
-	td_vec_each(group, &shown.all) {
-		struct td_value values[MAX_COLUMNS];
-		for (size_t i = 0; i < count; i++)
-			values[i] = td_member_value(members[i], group);
-		TD_TRY(td_table_add_row(table, values, count));
-	}
+	TD_TRY(td_group_table_new(&columns, NULL, 0, shown.ticks, &table));
+	td_vec_each(group, &shown.all)
+		TD_TRY(td_group_table_add(table, &columns, group, NULL));
 	if (shown.all.count < all_rows)
 		TD_TRY(td_table_add_note(table, "Shown: %zu of %s rows.", shown.all.count,
 					 td_count_text(all_rows).text));
@@ -117,12 +105,13 @@ static void fill_buckets(struct buckets *buckets, const int64_t *durations, size
 {
 	for (size_t i = 1; i < BUCKET_COUNT; i++)
 		buckets->lows[i] = (int64_t)ceil(pow(10, (double)i / BUCKETS_PER_DECADE) - 0.001);
+	const struct {
+		const int64_t *at;
+		size_t count;
+	} lows = { buckets->lows, BUCKET_COUNT };
 	for (size_t i = 0; i < count; i++) {
-		size_t bucket = 0;
-		for (size_t step = 128; step; step /= 2)
-			if (bucket + step < BUCKET_COUNT && buckets->lows[bucket + step] <= durations[i])
-				bucket += step;
-		buckets->counts[bucket]++;
+		size_t above = td_vec_bisect(low, &lows, *low <= durations[i]);
+		buckets->counts[above ? above - 1 : 0]++;
 	}
 }
 

@@ -1,7 +1,7 @@
 /* One kind of latency, measured as tdlat does, and the blocks that show it. */
 #pragma once
 
-#include "analysis/latency/latency_request.h"
+#include "analysis/latency/request.h"
 #include "report/report.h"
 
 /** Set the first members, and leave the rest zero. */
@@ -13,6 +13,7 @@ struct td_measure {
 
 	struct td_latency_request request;
 	size_t rows; // of the groups, how many its table shows
+	struct td_buf lack; // why it was not recorded, and what to do
 	bool recorded; // whether the trace has what the kind needs
 };
 

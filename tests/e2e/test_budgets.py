@@ -82,7 +82,7 @@ def test_a_breach_outranks_a_doubt_and_a_doubt_a_pass(clean):
     ("", "start with a kind"), ("p99<1ms", "start with a kind"), ("wakeups max<1ms", "not a kind"),
     ("wakeup", "no limit"), ("wakeup comm=a", "no limit"), ("wakeup max<200", "not a duration"),
     ("wakeup max<1,5ms", "not a duration"), ("wakeup max<", "not a duration"),
-    ("wakeup max>1ms", "takes '<'"), ("wakeup max=1ms", "takes '<'"),
+    ("wakeup max=1ms", "takes '<'"),
     ("wakeup p0<1ms", "not a statistic"),
     ("wakeup p101.5<1ms", "not a statistic"), ("wakeup p99.99999<1ms", "not a statistic"),
     ("wakeup comm='a max<1ms", "not closed"), ("wakeup pid=x max<1ms", "pid"),

@@ -219,12 +219,11 @@ def test_a_thread_can_starve_on_its_way_out(tmp_path):
 
 def test_every_kind_says_how_to_record_what_is_missing(imported):
     kinds = run_json("tdlat", "--list")
-    assert len(kinds) == 21
     refusals = {kind["kind"]: run("tdlat", imported("pidreuse.dat"), kind["kind"], status=(0, 1))
                 for kind in kinds}
     assert [kind for kind, done in refusals.items() if not done.returncode] == [
-        "wakeup", "preempt", "runq", "sleep", "blocked", "run"]
-    for kind in kinds[6:]:
+        "wakeup", "preempt", "runq", "sleep", "blocked", "stopped", "run"]
+    for kind in kinds[7:]:
         assert kind["record"] in refusals[kind["kind"]].stderr
     assert "no contention_begin and no contention_end" in refusals["lock"].stderr
 

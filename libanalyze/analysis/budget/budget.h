@@ -1,6 +1,7 @@
 /* Budgets as they were read, and the verdicts on them. */
 #pragma once
 
+#include "analysis/latency/definitions.h"
 #include "analysis/latency/latency.h"
 #include "base/table.h"
 
@@ -19,15 +20,18 @@ struct td_budget {
 	const struct td_latency_kind *kind;
 	struct td_selection selection;
 	const char *name; // a glob, or NULL
+	const char *priorities; // or NULL
 	const char *statistic_name; // "p99"
 	enum td_statistic statistic;
 	uint32_t millionths; // of a percentile
 	int64_t limit;
-	bool inclusive; // "<=" rather than "<"
+	bool is_lower; // ">" rather than "<"
+	bool inclusive; // "<=" or ">="
 };
 
 struct td_budgets {
 	TD_VEC(struct td_budget) list;
+	struct td_definitions definitions;
 	struct td_arena arena;
 };
 
@@ -43,7 +47,7 @@ struct td_verdict {
 	int64_t value; // of the statistic, or TD_UNKNOWN
 	int64_t limit;
 	int64_t count; // of the samples that were judged
-	int64_t over; // of those, the ones that are over the limit; TD_UNKNOWN for a total or a count
+	int64_t over; // of those, the ones that are beyond the limit; TD_UNKNOWN for a total or a count
 	const char *text; // the outcome and its reasons, in sentences
 	struct td_samples offenders; // of a budget that was exceeded: the worst, longest first
 	const char *causes[TD_MAX_OFFENDERS]; // what took most of each offender's time; or NULL

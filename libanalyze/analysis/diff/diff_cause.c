@@ -46,9 +46,8 @@ static bool is_same(const char *wanted, const char *text)
 static struct td_error *add_delay(void *context, const struct td_sample *sample)
 {
 	struct inquiries *inquiries = context;
-	enum td_latency_source source = inquiries->kind->source;
-	if (sample->quality == TD_SAMPLE_CUT || sample->utid == TD_UNKNOWN ||
-	    (sample->open && (source == TD_FROM_SPANS || source == TD_FROM_STATES)))
+	if (sample->quality == TD_CUT || sample->utid == TD_UNKNOWN ||
+	    (sample->open && !(inquiries->kind->traits & TD_KIND_WAIT)))
 		return NULL;
 	struct td_delay delay = { .kind = TD_DELAY_WINDOW,
 				  .utid = sample->utid,

@@ -43,7 +43,7 @@ static void td_drop_groups_of_both(struct groups *groups)
 
 static bool is_wait(const struct td_latency_kind *kind)
 {
-	return kind->source == TD_FROM_WAITS || kind->source == TD_FROM_TIMER_WAITS;
+	return kind->traits & TD_KIND_WAIT;
 }
 
 static struct td_error *find_group(struct groups *groups, const struct td_sample *sample, size_t *index)
@@ -70,7 +70,7 @@ static struct td_error *find_group(struct groups *groups, const struct td_sample
 static struct td_error *add_sample(void *context, const struct td_sample *sample)
 {
 	struct groups *groups = context;
-	if (sample->quality == TD_SAMPLE_CUT) {
+	if (sample->quality == TD_CUT) {
 		groups->comparison->cut += !sample->open;
 		return NULL;
 	}
@@ -239,7 +239,7 @@ static struct td_error *compare_kind(struct td_comparison *comparison, const str
 		.comparison = comparison,
 		.kind = kind,
 		.by_comm = of_threads || strcmp(kind->name, "marker") == 0,
-		.by_name = kind->source == TD_FROM_SPANS || kind->default_keys & TD_BY_NAME,
+		.by_name = kind->traits & TD_KIND_SPAN || kind->default_keys & TD_BY_NAME,
 	};
 	for (groups.side = TD_BEFORE; groups.side < TD_SIDES; groups.side++) {
 		const struct td_diff_side *side = &comparison->sides[groups.side];

@@ -78,7 +78,7 @@ static struct td_error *add_slice(void *context, const struct td_sample *sample)
 {
 	struct loads *loads = context;
 	const struct td_diff_side *side = &loads->comparison->sides[loads->side];
-	if (sample->quality == TD_SAMPLE_CUT)
+	if (sample->quality == TD_CUT)
 		return NULL;
 	struct load *load = find_load(loads, sample->comm ? td_diff_comm(sample->comm) : "<...>");
 	if (!load)

@@ -1,96 +1,120 @@
 #include "analysis/latency/pair_side.h"
 
+#include "symbol/resolver.h"
+
 #include <inttypes.h>
 
-enum {
-	FIRST_KEY_COLUMN = 4,
-};
+#define BLANKS " \t"
 
-static struct td_error *missing_event(struct td_db *db, const char *event)
+const char *td_find_unquoted(const char *text, const char *wanted)
 {
-	int64_t count;
-	TD_TRY(td_db_event_count(db, event, &count));
-	if (count > 0)
-		return td_error_new(TD_E_NOT_FOUND,
-				    "the %s events were left out at import; import the trace whole", event);
-	return td_error_new(TD_E_NOT_FOUND, "the trace has no %s events. Record with: trace-cmd record -e %s",
-			    event, event);
-}
-
-/* "a:b" is an event and its field, unless a is a system. Leaves *@fields NULL if there are none. */
-static struct td_error *split_words(struct td_db *db, char *words, char **fields)
-{
-	char *first = strchr(words, ':'), *last = strrchr(words, ':');
-	if (!last)
-		return NULL;
-	int64_t is_event = 0;
-	if (first == last)
-		TD_TRY(td_sql_integer(
-			db->sqlite, &is_event,
-			"SELECT count(*) FROM (SELECT system, name FROM event_type UNION ALL "
-			"SELECT system, name FROM td_unused_type) WHERE system || ':' || name = %Q",
-			words));
-	if (!is_event) {
-		*last = '\0';
-		*fields = last + 1;
+	char quote = 0;
+	for (int depth = 0; *text; text++) {
+		if (!quote && !depth && !strncmp(text, wanted, strlen(wanted)))
+			return text;
+		if (quote && *text == '\\' && depth && text[1])
+			text++;
+		else if (quote)
+			quote = *text == quote ? '\0' : quote;
+		else if (*text == '"' || *text == '\'')
+			quote = *text;
+		else
+			depth += (*text == '[') - (*text == ']' && depth);
 	}
 	return NULL;
 }
 
-static struct td_error *missing_field(struct td_db *db, const char *table, const char *field)
+static size_t trimmed_size(const char *text, size_t size)
 {
-	td_scoped(buf) struct td_buf names = { 0 };
-	TD_TRY(td_sql_text(
-		db->sqlite, &names,
-		"SELECT group_concat(name, ', ') FROM pragma_table_info(%Q) WHERE name NOT IN ('ts', 'eid', 'buffer_id')",
-		table));
-	return td_error_new(TD_E_NOT_FOUND, "%s has no field \"%s\"; it has %s", table, field,
-			    td_buf_text(&names));
+	while (size && strchr(BLANKS, text[size - 1]))
+		size--;
+	return size;
 }
 
-/* The kernel's name of a field comes first, then a column's, then cpu or pid for common_cpu or common_pid. */
-static struct td_error *add_key(struct td_db *db, const char *field, struct td_pair_side *side)
+struct td_error *td_pair_side_parse(const char *text, struct td_pair_side *side)
 {
-	const char *table = side->table.data;
-	td_scoped(buf) struct td_buf column = { 0 };
-	TD_TRY(td_sql_text(
-		db->sqlite, &column,
-		"SELECT column_name, 0 FROM event_field AS f JOIN event_type AS t ON t.id = f.type_id "
-		"WHERE t.table_name = %Q AND f.name = %Q AND element IS NULL UNION ALL "
-		"SELECT name, 1 + (name <> %Q) FROM pragma_table_info(%Q) WHERE name IN (%Q, 'common_' || %Q) ORDER BY 2",
-		table, field, field, table, field, field));
-	if (!column.size)
-		return missing_field(db, table, field);
-	td_sql_append(&side->key_columns, ", \"%w\"", column.data);
-	side->key_count++;
-	return td_buf_check(&side->key_columns);
-}
-
-struct td_error *td_pair_side_resolve(struct td_db *db, const char *words, struct td_pair_side *side)
-{
-	td_scoped(free) char *event = strdup(words);
-	if (!event)
+	text += strspn(text, BLANKS);
+	size_t size = trimmed_size(text, strlen(text)), head = strcspn(text, "[");
+	td_buf_add(&side->words, text, trimmed_size(text, td_min(head, size)));
+	TD_TRY(td_buf_check(&side->words));
+	if (!side->words.size)
+		return td_error_new(TD_E_INVALID, "expected the name of an event at \"%.30s\"", text);
+	if (head >= size)
+		return NULL;
+	if (text[size - 1] != ']')
+		return td_error_new(
+			TD_E_INVALID,
+			"\"%s\" must end with the ] of its condition: write EVENT:FIELD[CONDITION]", text);
+	td_scoped(free) char *condition = strndup(text + head + 1, size - head - 2);
+	if (!condition)
 		return td_error_nomem();
-	char *fields = NULL;
-	TD_TRY(split_words(db, event, &fields));
-	TD_TRY(td_db_event_table(db, event, &side->table));
-	if (!side->table.size)
-		return missing_event(db, event);
-	while (fields) {
-		const char *field = strsep(&fields, ", ");
-		if (*field)
-			TD_TRY(add_key(db, field, side));
-	}
-	return side->key_count ? NULL : add_key(db, "common_utid", side);
+	return td_error_wrap(td_condition_parse(&side->condition, condition), "in [%s]", condition);
 }
 
-struct td_error *td_pair_side_start(struct td_db *db, int64_t buffer_id, struct td_pair_side *side)
+/* "a:b" is an event and its field, unless a is a system. */
+struct td_error *td_pair_side_find(struct td_db *db, struct td_pair_side *side)
 {
-	TD_TRY(td_sql_prepare(
-		db->sqlite, &side->rows,
-		"SELECT ts, eid, common_utid, common_cpu%s FROM \"%w\" WHERE buffer_id = %lld ORDER BY ts, eid",
-		side->key_columns.data, side->table.data, buffer_id));
-	return td_pair_side_next(side);
+	side->db = db;
+	char *words = side->words.data, *last = strrchr(words, ':');
+	bool is_event = !last;
+	if (last && last == strchr(words, ':'))
+		TD_TRY(td_event_is_described(db, words, &is_event));
+	if (last && !is_event) {
+		*last = '\0';
+		side->key_names = last + 1;
+	}
+	return td_event_rows_find(db, words, &side->rows);
+}
+
+static struct td_error *pick(struct td_pair_side *side, const char *name, td_picked_fields *fields)
+{
+	struct td_picked_field field;
+	TD_TRY(td_event_rows_pick(side->db, &side->rows, name, &field));
+	return td_vec_push(fields, field);
+}
+
+struct td_error *td_pair_side_bind(struct td_pair_side *side)
+{
+	while (side->key_names) {
+		const char *name = strsep(&side->key_names, ", ");
+		if (*name)
+			TD_TRY(pick(side, name, &side->keys));
+	}
+	td_vec_each(term, &side->condition.fields) {
+		TD_TRY(pick(side, (*term)->text, &side->operands));
+		const struct td_picked_field *field = &side->operands.at[(*term)->slot];
+		if ((*term)->as_text ? !field->is_text && !field->may_be_address : !field->is_number)
+			return td_error_new(TD_E_INVALID, "the field %s of %s is not %s", (*term)->text,
+					    side->words.data, (*term)->as_text ? "text" : "a number");
+	}
+	return NULL;
+}
+
+static struct td_operand operand_number(const void *event, size_t slot)
+{
+	const struct td_pair_side *side = event;
+	const struct td_picked_field *field = &side->operands.at[slot];
+	struct td_value value = td_event_rows_value(&side->rows, field);
+	if (value.type != TD_INTEGER)
+		return (struct td_operand){ 0 };
+	return (struct td_operand){ true, field->is_unsigned && value.integer < 0, value.integer };
+}
+
+static bool operand_text(const void *event, size_t slot, struct td_buf *text)
+{
+	const struct td_pair_side *side = event;
+	struct td_value value = td_event_rows_value(&side->rows, &side->operands.at[slot]);
+	if (value.type == TD_TEXT)
+		td_buf_add(text, value.text, value.size);
+	if (value.type != TD_INTEGER)
+		return value.type == TD_TEXT;
+	const struct td_ksym *function = NULL;
+	td_error_free(td_resolver_function(side->db->resolver, value.integer, &function));
+	if (function)
+		td_buf_puts(text, function->name);
+	else
+		td_buf_printf(text, "0x%" PRIx64, (uint64_t)value.integer);
+	return true;
 }
 
 /* A comma within a text is written as stored text could, so that different keys stay different. */
@@ -113,29 +137,37 @@ static void add_value(struct td_buf *key, struct td_value value)
 	}
 }
 
-struct td_error *td_pair_side_next(struct td_pair_side *side)
+static struct td_error *settle_on_event(struct td_pair_side *side)
 {
-	struct td_error *error = NULL;
-	side->has_event = td_sql_next(side->rows, &error);
-	if (!side->has_event)
-		return error;
-	side->ts = td_sql_column_integer(side->rows, 0);
-	side->eid = td_sql_column_integer(side->rows, 1);
-	side->utid = td_sql_column_integer(side->rows, 2);
-	side->cpu = td_sql_column_integer(side->rows, 3);
+	const struct td_subject subject = { operand_number, operand_text, side, &side->scratch };
+	while (side->rows.has_event && side->condition.root && !td_term_holds(&subject, side->condition.root))
+		TD_TRY(td_event_rows_next(&side->rows));
 	td_buf_truncate(&side->key, 0);
-	for (int i = 0; i < side->key_count; i++) {
+	for (size_t i = 0; side->rows.has_event && i < side->keys.count; i++) {
 		if (i)
 			td_buf_putc(&side->key, ',');
-		add_value(&side->key, td_sql_value(side->rows, FIRST_KEY_COLUMN + i));
+		add_value(&side->key, td_event_rows_value(&side->rows, &side->keys.at[i]));
 	}
-	return td_buf_check(&side->key);
+	return td_buf_check(&side->key) ?: td_buf_check(&side->scratch);
+}
+
+struct td_error *td_pair_side_start(struct td_pair_side *side, int64_t buffer_id)
+{
+	return td_event_rows_start(side->db, buffer_id, &side->rows) ?: settle_on_event(side);
+}
+
+struct td_error *td_pair_side_next(struct td_pair_side *side)
+{
+	return td_event_rows_next(&side->rows) ?: settle_on_event(side);
 }
 
 void td_pair_side_free(struct td_pair_side *side)
 {
-	sqlite3_finalize(side->rows);
-	td_buf_free(&side->table);
-	td_buf_free(&side->key_columns);
+	td_event_rows_free(&side->rows);
+	td_condition_free(&side->condition);
+	td_vec_free(&side->keys);
+	td_vec_free(&side->operands);
+	td_buf_free(&side->words);
 	td_buf_free(&side->key);
+	td_buf_free(&side->scratch);
 }

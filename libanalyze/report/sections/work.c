@@ -1,46 +1,36 @@
-/* Where the kernel spent its time: a section for each main kind of span, and one for the others. */
+/* Where the time went: the sections that the kinds of latency name in their table. */
+#include "analysis/latency/kinds.h"
 #include "report/measure.h"
-
-struct work {
-	const char *kind, *by, *sort;
-	const char *noun; // of one sample
-	bool self, histogram;
-};
 
 static const struct section {
 	const char *key, *title;
-	bool optional; // left out, rather than asked for, when nothing of it was recorded
-	struct work works[7]; // a zero follows the last
+	const char *
+		lead; // the kind to ask for when nothing of it was recorded; NULL leaves the section out then
+	const char *sort;
+	bool self, histogram;
 } sections[] = {
-	{ "tracers",
-	  "Latency tracers",
-	  true,
-	  { { "timerlat", "cpu,name", NULL, "timerlat sample" },
-	    { "osnoise", "cpu", NULL, "noise sample", .histogram = true } } },
-	{ "interrupts",
-	  "Interrupts",
-	  false,
-	  { { "irq", "name", "total", "hard interrupt" },
-	    { "softirq", "name", "total", "soft interrupt" },
-	    { "nmi", "name", "total", "NMI" } } },
-	{ "syscalls", "System calls", false, { { "syscall", "name", "total", "call" } } },
-	{ "io", "I/O", false, { { "block", "name", "total", "block request", .histogram = true } } },
-	{ "functions", "Functions", false, { { "function", "name", "total", "call", .self = true } } },
-	{ "other",
-	  "Other work",
-	  true,
-	  { { "marker", "name", NULL, "marked span" },
-	    { "irqsoff", "name", NULL, "irqs-off section" },
-	    { "preemptoff", "name", NULL, "preempt-off section" },
-	    { "lock", "name", NULL, "lock wait" },
-	    { "workqueue", "name", NULL, "workqueue item" },
-	    { "timer", "name", NULL, "timer callback" } } },
+	{ "defined", "Your own intervals", .histogram = true },
+	{ "tracers", "Latency tracers", .histogram = true },
+	{ "interrupts", "Interrupts", "irq", "total" },
+	{ "syscalls", "System calls", "syscall", "total" },
+	{ "io", "I/O", "block", "total", .histogram = true },
+	{ "functions", "Functions", "function", "total", .self = true },
+	{ "other", "Other work" },
 };
 
-static void add_sentence(struct td_reporter *reporter, const struct work *work,
-			 const struct td_groups *groups, bool in_summary)
+static const char *keys_of(const struct td_latency_kind *kind)
+{
+	if (kind->default_keys & TD_BY_CPU)
+		return kind->default_keys & TD_BY_NAME ? "cpu,name" : "cpu";
+	if (kind->traits & TD_KIND_SPAN)
+		return "name";
+	return kind->default_keys & TD_BY_PID ? "pid,name" : "none";
+}
+
+static void add_sentence(struct td_reporter *reporter, const struct td_measure *measure, bool in_summary)
 {
 	struct td_document *document = reporter->document;
+	const struct td_groups *groups = &measure->request.groups;
 	const struct td_group *worst = NULL;
 	int64_t count = 0;
 	td_vec_each(group, &groups->all) {
@@ -48,24 +38,31 @@ static void add_sentence(struct td_reporter *reporter, const struct work *work,
 		if (group->figures.count && (!worst || group->figures.max > worst->figures.max))
 			worst = group;
 	}
-	const char *text = td_report_count(document, count, work->noun);
-	if (worst)
+	const char *text = td_report_count(document, count, measure->request.query.kind->noun);
+	if (worst) {
+		const char *which =
+			measure->request.keys
+				? td_measure_group_name(reporter, worst)
+				: td_document_string(document, "at %s",
+						     td_time_text(worst->figures.max_ts, groups->ticks).text);
 		text = td_document_string(document, "%s; the longest%s took %s (%s)", text,
-					  work->self ? ", in self time," : "",
-					  td_duration_text(worst->figures.max, groups->ticks).text,
-					  td_measure_group_name(reporter, worst));
+					  measure->self ? ", in self time," : "",
+					  td_duration_text(worst->figures.max, groups->ticks).text, which);
+	}
 	td_document_add(document,
 			(struct td_block){ TD_BLOCK_TEXT, .text = td_document_string(document, "%s.", text),
 					   .summary = in_summary });
 }
 
-static struct td_error *add_work(struct td_reporter *reporter, const struct work *work,
+static struct td_error *add_kind(struct td_reporter *reporter, const struct section *section,
 				 const struct td_measure *measure, bool in_summary)
 {
 	const struct td_groups *groups = &measure->request.groups;
-	add_sentence(reporter, work, groups, in_summary);
+	add_sentence(reporter, measure, in_summary);
 	TD_TRY(td_measure_add_table(reporter, measure, 0, 0));
-	if (!work->histogram)
+	// A tracer's names, such as timerlat's contexts, are different measurements and must not be mixed.
+	unsigned keys = measure->request.keys;
+	if (!section->histogram || (keys & TD_BY_CPU && keys & TD_BY_NAME))
 		return NULL;
 	return td_measure_add_histogram(reporter, measure, measure->request.query.kind->summary,
 					groups->all.at, groups->all.count);
@@ -79,19 +76,27 @@ static bool has_samples(const struct td_groups *groups)
 	return false;
 }
 
-/* Those of the section's works from @work on that have samples. The first to be added goes in the summary. */
-static struct td_error *add_others(struct td_reporter *reporter, const struct section *section,
-				   const struct work *work, bool *filled)
+/* A built-in kind that has no samples is left out. The first to be added goes in the summary. */
+static struct td_error *add_others(struct td_reporter *reporter, const struct section *section, bool *filled)
 {
-	for (; work->kind; work++) {
-		td_scoped(measure) struct td_measure measure = { work->kind, work->by, work->sort,
-								 work->self };
-		TD_TRY(td_measure_run(reporter, &measure));
-		if (!has_samples(&measure.request.groups))
+	for (const struct td_latency_kind *kind = td_latency_kinds_of(reporter->db); kind->name; kind++) {
+		if (!kind->section || strcmp(kind->section, section->key) != 0 ||
+		    (section->lead && !strcmp(kind->name, section->lead)))
 			continue;
-		if (section->optional && !*filled)
+		td_scoped(measure) struct td_measure measure = { kind->name, keys_of(kind), section->sort,
+								 section->self };
+		TD_TRY(td_measure_run(reporter, &measure));
+		bool is_defined = kind->traits & TD_KIND_DEFINED;
+		if (!has_samples(&measure.request.groups) && !is_defined)
+			continue;
+		if (!section->lead && !*filled)
 			td_document_section(reporter->document, section->key, section->title);
-		TD_TRY(add_work(reporter, work, &measure, !*filled));
+		if (measure.recorded)
+			TD_TRY(add_kind(reporter, section, &measure, !*filled || is_defined));
+		else
+			td_report_say(reporter,
+				      td_document_string(reporter->document, "%s cannot be measured: %s",
+							 kind->name, td_buf_text(&measure.lack)));
 		*filled = true;
 	}
 	return NULL;
@@ -99,21 +104,22 @@ static struct td_error *add_others(struct td_reporter *reporter, const struct se
 
 static struct td_error *add_section(struct td_reporter *reporter, const struct section *section)
 {
-	const struct work *lead = section->works;
 	bool filled = false;
-	if (section->optional)
-		return add_others(reporter, section, lead, &filled);
+	if (!section->lead)
+		return add_others(reporter, section, &filled);
 	td_document_section(reporter->document, section->key, section->title);
-	td_scoped(measure) struct td_measure measure = { lead->kind, lead->by, lead->sort, lead->self };
+	td_scoped(measure) struct td_measure measure = { section->lead, "name", section->sort,
+							 section->self };
 	TD_TRY(td_measure_run(reporter, &measure));
 	filled = measure.recorded;
 	if (filled)
-		TD_TRY(add_work(reporter, lead, &measure, true));
-	TD_TRY(add_others(reporter, section, lead + 1, &filled));
+		TD_TRY(add_kind(reporter, section, &measure, true));
+	TD_TRY(add_others(reporter, section, &filled));
 	if (!filled)
 		td_measure_add_lack(reporter, &measure);
 	else if (!measure.recorded)
-		td_document_text(reporter->document, "The trace has no %s.", lead->noun);
+		td_document_text(reporter->document, "The trace has no %s.",
+				 measure.request.query.kind->noun);
 	return NULL;
 }
 

@@ -1,5 +1,5 @@
 /* Lists of samples, and the longest of many. */
-#include "analysis/latency/latency.h"
+#include "model/samples/samples.h"
 
 struct td_error *td_keep_text(struct td_strings *texts, const char **text)
 {
@@ -17,6 +17,9 @@ struct td_error *td_samples_add(struct td_samples *samples, const struct td_samp
 	struct td_sample copy = *sample;
 	TD_TRY(td_keep_text(&samples->texts, &copy.comm));
 	TD_TRY(td_keep_text(&samples->texts, &copy.name));
+	TD_TRY(td_keep_text(&samples->texts, &copy.caller));
+	copy.cycle = NULL;
+	copy.values = NULL;
 	return td_vec_push(&samples->all, copy);
 }
 

@@ -1,7 +1,7 @@
-/* Reading budgets: KIND [SELECTOR=VALUE]... STATISTIC<LIMIT... */
+/* Reading budgets: KIND [SELECTOR=VALUE]... STATISTIC<LIMIT..., with > for a lower bound. */
 #include "analysis/budget/budget.h"
 
-#include "base/file.h"
+#include "analysis/latency/request.h"
 #include "base/times.h"
 
 #define BLANKS " \t"
@@ -10,7 +10,6 @@
 
 enum {
 	MILLION = 1000000,
-	MAX_FILE_SIZE = 1 << 20,
 };
 
 struct parser {
@@ -38,6 +37,7 @@ void td_budgets_free(struct td_budgets *budgets)
 	if (!budgets)
 		return;
 	td_vec_free(&budgets->list);
+	td_arena_free(&budgets->definitions.arena);
 	td_arena_free(&budgets->arena);
 	free(budgets);
 }
@@ -89,7 +89,7 @@ static struct td_error *parse_value(struct parser *parser, const char *key, cons
 	if (!*value)
 		return td_error_new(TD_E_INVALID, "a quote is not closed");
 	// "comm=$UNSET p99<1ms" must not take the limit for the name.
-	if (!**value || (spaced && !strchr("'\"", *written) && strpbrk(*value, "<=")))
+	if (!**value || (spaced && !strchr("'\"", *written) && strpbrk(*value, "<=>")))
 		return td_error_new(TD_E_INVALID, "%s= has no value", key);
 	td_buf_printf(&parser->common_text, " %s=%.*s", key, (int)(parser->at - written), written);
 	return NULL;
@@ -105,18 +105,20 @@ static struct td_error *parse_selector(struct parser *parser, const char *key)
 		{ "comm", &selection->comm },	   { "pid", &selection->pids, true },
 		{ "from", &selection->from },	   { "name", &parser->common.name },
 		{ "cpu", &selection->cpus, true }, { "to", &selection->to },
-		{ "buffer", &selection->buffer },
+		{ "buffer", &selection->buffer },  { "priority", &parser->common.priorities },
 	};
 	for (size_t i = 0; i < td_countof(selectors); i++) {
 		if (strcasecmp(key, selectors[i].key) != 0)
 			continue;
 		TD_TRY(parse_value(parser, key, selectors[i].value));
 		td_scoped(vec) td_ranges list = { 0 };
+		if (selectors[i].value == &parser->common.priorities)
+			return td_priorities_parse(*selectors[i].value, parser->common.kind, &list);
 		return selectors[i].is_list ? td_ranges_parse(*selectors[i].value, key, &list) : NULL;
 	}
 	return td_error_new(
 		TD_E_INVALID,
-		"'%s=' selects nothing: use comm, pid, cpu, name, buffer, from or to; a limit takes '<'",
+		"'%s=' selects nothing: use comm, pid, cpu, name, priority, buffer, from or to; a limit takes '<' or '>'",
 		key);
 }
 
@@ -192,9 +194,9 @@ static struct td_error *parse_count(const char *text, int64_t *count)
 	return td_error_new(TD_E_INVALID, "'%s' is not a count: write a whole number", text);
 }
 
-static struct td_error *parse_limit(struct parser *parser, const char *statistic)
+static struct td_error *parse_limit(struct parser *parser, const char *statistic, bool is_lower)
 {
-	struct td_budget limit = { .inclusive = *parser->at == '=' };
+	struct td_budget limit = { .is_lower = is_lower, .inclusive = *parser->at == '=' };
 	parser->at += limit.inclusive;
 	TD_TRY(parse_statistic(statistic, &limit));
 	limit.text = take_amount(parser);
@@ -210,9 +212,9 @@ static struct td_error *parse_term(struct parser *parser)
 	case '=':
 		return parse_selector(parser, word);
 	case '<':
-		return parse_limit(parser, word);
+		return parse_limit(parser, word, false);
 	case '>':
-		return td_error_new(TD_E_INVALID, "a budget says what must hold, so it takes '<' or '<='");
+		return parse_limit(parser, word, true);
 	default:
 		return td_error_new(
 			TD_E_INVALID,
@@ -226,7 +228,7 @@ static struct td_error *parse_budget(struct td_budgets *budgets, const char *tex
 	const char *kind = take_word(&parser, BLANKS);
 	if (!*kind || strpbrk(kind, "=<>"))
 		return td_error_new(TD_E_INVALID, "start with a kind of latency, as in '" EXAMPLE "'");
-	TD_TRY(td_latency_kind_find(kind, &parser.common.kind));
+	TD_TRY(td_latency_kind_named(td_definitions_kinds(&budgets->definitions), kind, &parser.common.kind));
 	td_buf_puts(&parser.common_text, kind);
 	while (!at_end(&parser))
 		TD_TRY(parse_term(&parser));
@@ -238,9 +240,10 @@ static struct td_error *parse_budget(struct td_budgets *budgets, const char *tex
 		budget->kind = parser.common.kind;
 		budget->selection = parser.common.selection;
 		budget->name = parser.common.name;
-		budget->text =
-			td_arena_printf(&budgets->arena, "%s %s<%s%s", parser.common_text.data,
-					budget->statistic_name, budget->inclusive ? "=" : "", budget->text);
+		budget->priorities = parser.common.priorities;
+		budget->text = td_arena_printf(&budgets->arena, "%s %s%c%s%s", parser.common_text.data,
+					       budget->statistic_name, budget->is_lower ? '>' : '<',
+					       budget->inclusive ? "=" : "", budget->text);
 		TD_TRY(budget->text ? td_vec_push(&budgets->list, *budget) : td_error_nomem());
 	}
 	return NULL;
@@ -248,6 +251,8 @@ static struct td_error *parse_budget(struct td_budgets *budgets, const char *tex
 
 struct td_error *td_budgets_add(struct td_budgets *budgets, const char *text)
 {
+	if (td_definition_in(text))
+		return td_definitions_add(&budgets->definitions, td_definition_in(text));
 	size_t before = budgets->list.count;
 	struct td_error *error = parse_budget(budgets, text);
 	if (error)
@@ -255,31 +260,29 @@ struct td_error *td_budgets_add(struct td_budgets *budgets, const char *text)
 	return td_error_wrap(error, "budget '%s'", text);
 }
 
-static struct td_error *add_lines(struct td_budgets *budgets, char *text, const char *path)
+struct td_error *td_budgets_define(struct td_budgets *budgets, const struct td_definitions *definitions)
 {
-	for (unsigned number = 1; *text; number++) {
-		size_t size = strcspn(text, "\r\n");
-		char *next = text + size + (strncmp(text + size, "\r\n", 2) == 0 ? 2 : text[size] != '\0');
-		text[size] = '\0';
-		struct parser line = { text };
-		if (!at_end(&line))
-			TD_TRY(td_error_wrap(td_budgets_add(budgets, line.at), "%s:%u", path, number));
-		text = next;
-	}
+	const char *text;
+	for (size_t i = 0; (text = td_definitions_text(definitions, i)); i++)
+		TD_TRY(td_definitions_add(&budgets->definitions, text));
 	return NULL;
+}
+
+const struct td_definitions *td_budgets_definitions(const struct td_budgets *budgets)
+{
+	return budgets ? &budgets->definitions : NULL;
 }
 
 struct td_error *td_budgets_read(struct td_budgets *budgets, const char *path)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
-	td_scoped(buf) struct td_buf file = { 0 };
-	TD_TRY(td_file_read(path, MAX_FILE_SIZE, &file));
-	if (strlen(td_buf_text(&file)) != file.size)
-		return td_error_new(TD_E_INVALID, "%s: this is UTF-16, or not text: save it as UTF-8", path);
-	size_t start = strncmp(td_buf_text(&file), byte_order_mark, 3) == 0 ? 3 : 0;
+	td_scoped(lines) struct td_lines lines = { 0 };
+	TD_TRY(td_lines_read(path, &lines));
+	TD_TRY(td_definitions_add_lines(&budgets->definitions, &lines, path));
 	size_t before = budgets->list.count;
-	if (file.size)
-		TD_TRY(add_lines(budgets, file.data + start, path));
+	td_vec_each(line, &lines.all)
+		if (!td_definition_in(line->text))
+			TD_TRY(td_error_wrap(td_budgets_add(budgets, line->text), "%s:%u", path,
+					     line->number));
 	if (budgets->list.count == before)
 		return td_error_new(TD_E_INVALID, "%s: it has no budget: write a line like '" EXAMPLE "'",
 				    path);

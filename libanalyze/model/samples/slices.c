@@ -2,7 +2,8 @@
  * Most of a scan's time is SQLite's. So threads with connections of their own read slices of time ahead,
  * and the feed takes those in order.
  */
-#include "analysis/latency/sample_scan.h"
+#include "model/samples/slices.h"
+
 #include "base/stages.h"
 #include "base/times.h"
 #include "base/workers.h"
@@ -17,17 +18,12 @@ enum {
 	STAGES,
 };
 
-struct held_sample {
-	struct td_sample sample;
-	int64_t self_dur;
-};
-
 struct reader {
 	sqlite3 *sqlite;
 	struct td_scan scan;
 	struct td_strings names;
 	struct td_map feed_names; // the feed's copy of each of names, by address
-	TD_VEC(struct held_sample) held;
+	TD_VEC(struct td_sample_row) held;
 	bool overflowed; // then the feed reads the slice itself
 };
 
@@ -55,13 +51,13 @@ static void free_slicing(struct slicing *slicing)
 }
 #define td_drop_slicing free_slicing
 
-static struct td_error *hold(void *context, struct td_sample *sample, int64_t self_dur)
+static struct td_error *hold(void *context, struct td_sample_row *row)
 {
 	struct reader *reader = context;
 	reader->overflowed = reader->held.count == MOST_SLICE_ROWS;
 	if (reader->overflowed)
 		return td_error_new(TD_E_LIMIT, "the slice is too large");
-	return td_vec_push(&reader->held, (struct held_sample){ *sample, self_dur });
+	return td_vec_push(&reader->held, *row);
 }
 
 /* The first and the last slice reach beyond the trace's events, as an interval may. */
@@ -81,7 +77,7 @@ static struct td_error *adopt_name(struct td_feed *feed, struct reader *reader, 
 		*name = known;
 		return NULL;
 	}
-	TD_TRY(td_keep_text(&feed->texts, name));
+	TD_TRY(td_keep_text(&feed->model->texts, name));
 	return td_map_put(&reader->feed_names, address, (void *)*name);
 }
 
@@ -103,12 +99,12 @@ static struct td_error *run_stage(void *context, unsigned stage, uint64_t slice,
 	td_vec_each(held, &reader->held) {
 		if (held->sample.name)
 			TD_TRY(adopt_name(feed, reader, &held->sample.name));
-		TD_TRY(td_feed_sample(feed, &held->sample, held->self_dur));
+		TD_TRY(slicing->direct.take(slicing->direct.context, held));
 	}
 	return NULL;
 }
 
-static struct td_error *open_readers(struct slicing *slicing, const struct td_sample_source *source)
+static struct td_error *open_readers(struct slicing *slicing, const struct td_sample_table *table)
 {
 	for (unsigned i = 0; i < slicing->reader_count; i++) {
 		struct reader *reader = slicing->readers[i] = td_alloc_apart(sizeof(*reader));
@@ -116,50 +112,44 @@ static struct td_error *open_readers(struct slicing *slicing, const struct td_sa
 			return td_error_nomem();
 		reader->scan = (struct td_scan){ .names = &reader->names, .take = hold, .context = reader };
 		TD_TRY(td_db_connect_again(slicing->feed->db, &reader->sqlite));
-		TD_TRY(td_scan_prepare(&reader->scan, reader->sqlite, slicing->feed, source, true));
+		TD_TRY(td_scan_prepare(&reader->scan, reader->sqlite, slicing->feed, table, true));
 	}
 	return NULL;
 }
 
-/* 0 for a source in which a range of time is not a seek. */
-static struct td_error *estimate_rows(const struct td_feed *feed, const char *table, int64_t *rows)
+/* Whether the readers are ready. If the table does not suit them, or they cannot be had, it is read whole. */
+static bool plan_slices(struct slicing *slicing, const struct td_sample_table *table, unsigned threads)
 {
-	*rows = 0;
-	if (strcmp(table, "span") == 0)
-		return td_sql_integer(feed->db->sqlite, rows,
-				      "SELECT count FROM td_span_kind WHERE kind = %Q",
-				      feed->query->kind->name);
-	if (strcmp(table, "sched_wait") == 0)
-		return td_sql_integer(feed->db->sqlite, rows, "SELECT stat FROM sqlite_stat1 WHERE tbl = %Q",
-				      table);
-	return NULL;
+	const struct td_db *db = slicing->feed->db;
+	const struct td_scope *scope = slicing->feed->scope;
+	// With a window of its own in the statement, SQLite might not seek by ours.
+	if (threads < 2 || scope->from != INT64_MIN || scope->to != INT64_MAX ||
+	    db->first_ts >= db->last_ts || table->rows < FEWEST_ROWS || table->rows > UINT32_MAX)
+		return false;
+	slicing->count = table->rows / USUAL_SLICE_ROWS;
+	slicing->length = td_time_sub(db->last_ts, db->first_ts) / (int64_t)slicing->count;
+	slicing->reader_count = 2 * threads;
+	td_scoped(error) struct td_error *obstacle = open_readers(slicing, table);
+	return !obstacle && slicing->length;
 }
 
-struct td_error *td_scan_in_slices(struct td_feed *feed, const struct td_sample_source *source, bool *done)
+static struct td_error *into_feed(void *feed, struct td_sample_row *row)
 {
-	*done = false;
-	const struct td_db *db = feed->db;
-	unsigned threads = td_min(td_core_count(), MOST_THREADS);
-	// With a window of its own in the statement, SQLite might not seek by ours.
-	if (threads < 2 || feed->scope->from != INT64_MIN || feed->scope->to != INT64_MAX ||
-	    db->first_ts >= db->last_ts)
-		return NULL;
-	int64_t rows;
-	td_scoped(error) struct td_error *obstacle = estimate_rows(feed, source->table, &rows);
-	if (obstacle || rows < FEWEST_ROWS || rows > UINT32_MAX)
-		return NULL;
+	return td_feed_sample(feed, &row->sample, row->self_dur);
+}
+
+struct td_error *td_feed_table(struct td_feed *feed, const struct td_sample_table *table)
+{
 	td_scoped(slicing) struct slicing slicing = {
 		.feed = feed,
-		.direct = { .names = &feed->texts, .take = td_scan_into_feed, .context = feed },
-		.count = rows / USUAL_SLICE_ROWS,
-		.length = td_time_sub(db->last_ts, db->first_ts) / (rows / USUAL_SLICE_ROWS),
-		.reader_count = 2 * threads,
+		.direct = { &feed->model->texts, table->take ?: into_feed,
+			    table->take ? table->context : feed },
 	};
-	obstacle = open_readers(&slicing, source);
-	if (obstacle || !slicing.length)
-		return NULL;
-	TD_TRY(td_scan_prepare(&slicing.direct, db->sqlite, feed, source, true));
-	*done = true;
+	unsigned threads = td_min(td_core_count(), MOST_THREADS);
+	bool sliced = plan_slices(&slicing, table, threads);
+	TD_TRY(td_scan_prepare(&slicing.direct, feed->db->sqlite, feed, table, sliced));
+	if (!sliced)
+		return td_scan_run(&slicing.direct, 0, 0);
 	return td_stages_run(
 		&(struct td_stages){ STAGES, slicing.reader_count, slicing.count, true, run_stage, &slicing },
 		threads);

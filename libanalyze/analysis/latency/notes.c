@@ -1,5 +1,7 @@
-/* What a reader must know to trust a table of latencies. */
-#include "analysis/latency/latency_request.h"
+#include "analysis/latency/notes.h"
+
+#include "analysis/latency/kinds.h"
+#include "model/samples/recorded.h"
 
 #include <inttypes.h>
 #include <td/units.h>
@@ -24,16 +26,23 @@ static struct td_figures add_up(const struct td_groups *groups)
 static struct td_error *note_start(struct td_db *db, const struct td_latency_query *query,
 				   struct td_table *table)
 {
+	unsigned traits = query->kind->traits;
+	if (traits & TD_KIND_PERIODIC && !query->run_times)
+		return NULL;
+	if (traits & TD_KIND_PERIODIC)
+		return td_table_add_note(
+			table,
+			"p50, p99 and max are response times, and run_p50 and run_max the time on a CPU. "
+			"jitter is how much the delay from the due time to running varied.");
 	td_scoped(buf) struct td_buf start = { 0 };
-	if (query->kind->source == TD_FROM_TIMER_WAITS)
+	if (traits & TD_KIND_FROM_TIMER)
 		td_buf_puts(&start, "the timer's due time");
-	else if (query->kind->source != TD_FROM_WAITS || !strcmp(query->kind->name, "preempt"))
+	else if (!(traits & TD_KIND_FROM_WAKEUP))
 		return NULL;
 	else if (query->start != TD_START_FIRST)
 		td_buf_puts(&start, query->start == TD_START_WAKING ? "sched_waking" : "sched_wakeup");
 	else
-		TD_TRY(td_sql_text(db->sqlite, &start,
-				   "SELECT value FROM meta WHERE key = 'sched_wait_start'"));
+		TD_TRY(td_recorded_fact(db, "sched_wait_start", &start));
 	TD_TRY(td_buf_check(&start));
 	if (!start.size)
 		return NULL;
@@ -46,11 +55,11 @@ static struct td_error *note_filter(struct td_db *db, const struct td_latency_re
 				    struct td_table *table)
 {
 	struct td_figures sum = add_up(&request->groups);
-	if (request->query.kind->source >= TD_FROM_SPANS || !(sum.cut || sum.inferred))
+	if (!(request->query.kind->traits & TD_KIND_OF_SCHEDULER) || !(sum.cut || sum.inferred))
 		return NULL;
-	int64_t filtered;
-	TD_TRY(td_sql_integer(db->sqlite, &filtered, "SELECT value FROM meta WHERE key = 'sched_filtered'"));
-	if (filtered <= 0)
+	td_scoped(buf) struct td_buf filtered = { 0 };
+	TD_TRY(td_recorded_fact(db, "sched_filtered", &filtered));
+	if (!filtered.size || !strcmp(filtered.data, "0"))
 		return NULL;
 	return td_table_add_note(
 		table,
@@ -66,11 +75,13 @@ static struct td_error *note_counts(const struct td_latency_request *request, st
 	if (sum.cut)
 		td_buf_puts(&note, ", because events are missing from them");
 	if (sum.inferred)
-		td_buf_printf(&note, "; %s inferred, where an event had to be assumed",
-			      td_count_text(sum.inferred).text);
+		td_buf_printf(&note, "; %s inferred, where an event had to be assumed%s",
+			      td_count_text(sum.inferred).text,
+			      request->query.kind->traits & TD_KIND_PERIODIC ? " or the thread exited" : "");
 	TD_TRY(td_buf_check(&note));
 	TD_TRY(td_table_add_note(table, "%s.", note.data));
-	if (request->query.kind != &td_pair_kind)
+	if (!(request->query.kind->traits & TD_KIND_PAIRED) || request->query.only_open ||
+	    request->query.over)
 		return NULL;
 	return td_table_add_note(table, "Unmatched: %s of the start events, %s of the end events.",
 				 td_count_text(sum.unmatched_starts).text,
@@ -82,18 +93,16 @@ static struct td_error *note_open(const struct td_latency_request *request, stru
 	const struct td_samples *open = &request->groups.open;
 	if (!open->all.count)
 		return NULL;
-	enum td_latency_source source = request->query.kind->source;
+	unsigned traits = request->query.kind->traits;
 	td_scoped(buf) struct td_buf note = { 0 };
-	td_buf_puts(&note, source == TD_FROM_WAITS || source == TD_FROM_TIMER_WAITS
-				   ? "Still waiting at the end:"
-				   : "Unfinished at the end:");
+	td_buf_puts(&note, traits & TD_KIND_WAIT ? "Still waiting at the end:" : "Unfinished at the end:");
 	size_t named = td_min(open->all.count, OPEN_NAMED);
 	for (size_t i = 0; i < named; i++) {
 		const struct td_sample *sample = &open->all.at[i];
 		td_buf_printf(&note, "%s %s", i ? "," : "", sample->comm ? sample->comm : "<...>");
 		if (sample->pid != TD_UNKNOWN)
 			td_buf_printf(&note, " (%" PRId64 ")", sample->pid);
-		if (source == TD_FROM_SPANS && sample->name)
+		if (traits & TD_KIND_SPAN && sample->name)
 			td_buf_printf(&note, " in %s", sample->name);
 		td_buf_printf(&note, " for %s", td_duration_text(sample->dur, request->groups.ticks).text);
 	}
@@ -107,7 +116,7 @@ static bool selects(const struct td_latency_options *options)
 {
 	const struct td_selection *selection = &options->selection;
 	return selection->from || selection->to || selection->pids || selection->cpus || selection->comm ||
-	       selection->buffer || options->name;
+	       selection->buffer || options->name || options->over || options->open || options->priorities;
 }
 
 static struct td_error *note_other_buffer(struct td_db *db, const struct td_latency_request *request,
@@ -115,15 +124,11 @@ static struct td_error *note_other_buffer(struct td_db *db, const struct td_late
 {
 	const struct td_latency_kind *kind = request->query.kind;
 	if (request->groups.all.count || request->scope.buffer_id == TD_UNKNOWN ||
-	    kind->source > TD_FROM_SPANS)
+	    !(kind->traits & (TD_KIND_OF_SCHEDULER | TD_KIND_PERIODIC | TD_KIND_SPAN)))
 		return NULL;
 	td_scoped(buf) struct td_buf name = { 0 };
-	TD_TRY(td_sql_text(
-		db->sqlite, &name,
-		"SELECT iif(name = '', 'top', name) FROM buffer WHERE buffer_id != %lld AND buffer_id = iif(%d,"
-		" (SELECT buffer_id FROM span WHERE kind = %Q),"
-		" (SELECT value FROM meta WHERE key = 'sched_buffer_id'))",
-		request->scope.buffer_id, kind->source == TD_FROM_SPANS, kind->name));
+	TD_TRY(td_recorded_buffer(db, kind->traits & TD_KIND_SPAN ? kind->name : NULL,
+				  request->scope.buffer_id, &name));
 	if (!name.size)
 		return NULL;
 	return td_table_add_note(table, "Each kind is derived from one buffer, and %s is from \"%s\".",
@@ -137,11 +142,17 @@ static struct td_error *note_nothing(const struct td_latency_request *request, s
 		return NULL;
 	if (selects(&request->options))
 		return td_table_add_note(table, "No %s sample matches the selection.", kind->name);
-	if (kind->source == TD_FROM_TIMER_WAITS)
+	if (kind->traits & TD_KIND_PERIODIC)
+		return td_table_add_note(table, "No thread slept on a timer of its own more than once.");
+	if (kind->traits & TD_KIND_FROM_TIMER)
 		return td_table_add_note(
 			table,
 			"No thread was woken by a timer whose due time is known on this trace's clock. Record with: trace-cmd record %s",
 			kind->record);
+	if (kind->traits & TD_KIND_PAIRED)
+		return td_table_add_note(table, "No event meets the conditions.");
+	if (kind->traits & TD_KIND_DEFINED)
+		return td_table_add_note(table, "The query gives no rows.");
 	if (!strcmp(kind->name, "marker"))
 		return td_table_add_note(table, "No line written to trace_marker has the form B|PID|NAME.");
 	return td_table_add_note(
@@ -150,7 +161,7 @@ static struct td_error *note_nothing(const struct td_latency_request *request, s
 
 static struct td_error *note_no_stacks(const struct td_latency_request *request, struct td_table *table)
 {
-	if (request->query.kind->source != TD_FROM_STATES || !(request->keys & (TD_BY_STACK | TD_BY_NAME)) ||
+	if (!(request->query.kind->keys & TD_BY_STACK) || !(request->keys & (TD_BY_STACK | TD_BY_NAME)) ||
 	    !request->groups.all.count)
 		return NULL;
 	td_vec_each(group, &request->groups.all)
@@ -190,16 +201,20 @@ static struct td_error *note_source(struct td_db *db, const struct td_latency_re
 {
 	td_scoped(buf) struct td_buf advice = { 0 };
 	TD_TRY(td_latency_request_advice(db, request, &advice));
-	const char *effect = request->query.kind->source == TD_FROM_STATES
+	const char *effect = request->query.kind->keys & TD_BY_STACK
 				     ? "Each sleep includes the wait for a CPU after it"
 				     : "These figures are incomplete";
 	if (advice.size)
 		TD_TRY(td_table_add_note(table, "%s: %s", effect, advice.data));
+	td_scoped(buf) struct td_buf blind_spot = { 0 };
+	TD_TRY(td_latency_kind_blind_spot(db, request->query.kind, &blind_spot));
+	if (blind_spot.size)
+		TD_TRY(td_table_add_note(table, "%s", blind_spot.data));
 	if (request->groups.ticks)
 		TD_TRY(td_table_add_note(
 			table,
 			"Times are ticks of the trace's clock, not nanoseconds; tdimport --clock-hz converts them."));
-	if (request->query.kind->source != TD_FROM_OSNOISE)
+	if (strcmp(request->query.kind->name, "osnoise") != 0)
 		return NULL;
 	td_scoped(buf) struct td_buf single_noises = { 0 };
 	TD_TRY(td_db_event_table(db, "sample_threshold", &single_noises));
@@ -209,16 +224,28 @@ static struct td_error *note_source(struct td_db *db, const struct td_latency_re
 				   : "the longest noise of one period; record -e osnoise for each noise");
 }
 
+static struct td_error *set_title(const struct td_latency_request *request, struct td_table *table)
+{
+	const struct td_latency_query *query = &request->query;
+	td_scoped(buf) struct td_buf title = { 0 };
+	if (query->kind == &request->pair)
+		td_buf_printf(&title, "Time from %s to %s", query->kind->start, query->kind->end);
+	else
+		td_buf_puts(&title, query->kind->summary);
+	if (query->self)
+		td_buf_puts(&title, ", without nested spans, interrupts and time off the CPU");
+	if (query->over)
+		td_buf_printf(&title, ", where over %s", td_duration_text(query->over, false).text);
+	if (query->only_open)
+		td_buf_puts(&title, ": those that never ended, with their time so far");
+	return td_buf_check(&title) ?: td_table_set_title(table, "%s", title.data);
+}
+
 struct td_error *td_latency_describe(struct td_db *db, const struct td_latency_request *request,
 				     struct td_table *table)
 {
 	const struct td_latency_query *query = &request->query;
-	if (query->kind == &td_pair_kind)
-		TD_TRY(td_table_set_title(table, "Time from %s to %s", query->pair_start, query->pair_end));
-	else
-		TD_TRY(td_table_set_title(
-			table, "%s%s", query->kind->summary,
-			query->self ? ", without nested spans, interrupts and time off the CPU" : ""));
+	TD_TRY(set_title(request, table));
 	TD_TRY(note_start(db, query, table));
 	TD_TRY(note_counts(request, table));
 	TD_TRY(note_filter(db, request, table));

@@ -1,5 +1,5 @@
 /* SQLite hands rows to an aggregate function faster than it steps them. */
-#include "analysis/latency/sample_scan.h"
+#include "model/samples/scan.h"
 
 #define SCAN_FUNCTION "td_scan_samples"
 
@@ -27,38 +27,35 @@ static inline struct td_error *read_name(const struct td_scan *scan, sqlite3_val
 	return NULL;
 }
 
-static enum td_sample_quality read_quality(const struct td_scan *scan, sqlite3_value **arguments)
+static enum td_quality read_quality(const struct td_scan *scan, sqlite3_value **arguments)
 {
 	const unsigned char *word = scan->argument[TD_SAMPLE_QUALITY]
 					    ? sqlite3_value_text(arguments[scan->argument[TD_SAMPLE_QUALITY]])
 					    : NULL;
-	if (!word || *word == 'e')
-		return TD_SAMPLE_EXACT;
-	return *word == 'i' ? TD_SAMPLE_INFERRED : TD_SAMPLE_CUT;
+	return word ? td_quality_of((const char *)word) : TD_EXACT;
 }
 
 static struct td_error *take_row(const struct td_scan *scan, sqlite3_value **arguments)
 {
-	struct td_sample sample = {
-		.ts = read_integer(scan, arguments, TD_SAMPLE_TS),
-		.dur = read_integer(scan, arguments, TD_SAMPLE_DUR),
-		.utid = read_integer(scan, arguments, TD_SAMPLE_UTID),
-		.cpu = read_integer(scan, arguments, TD_SAMPLE_CPU),
-		.priority = read_integer(scan, arguments, TD_SAMPLE_PRIORITY),
-		.kernel_stack_id = read_integer(scan, arguments, TD_SAMPLE_KERNEL_STACK),
-		.user_stack_id = read_integer(scan, arguments, TD_SAMPLE_USER_STACK),
-		.buffer_id = scan->argument[TD_SAMPLE_BUFFER]
-				     ? read_integer(scan, arguments, TD_SAMPLE_BUFFER)
-				     : scan->only_buffer_id,
-		.quality = read_quality(scan, arguments),
-	};
-	if (!sample.dur && sqlite3_value_type(arguments[scan->argument[TD_SAMPLE_DUR]]) == SQLITE_TEXT)
-		return NULL;
-	TD_TRY(read_name(scan, arguments, &sample.name));
-	int64_t self_dur = read_integer(scan, arguments, TD_SAMPLE_SELF_DUR);
-	if (scan->argument[TD_SAMPLE_SELF_DUR] && self_dur == TD_UNKNOWN && sample.dur != TD_UNKNOWN)
-		sample.quality = TD_SAMPLE_CUT;
-	return scan->take(scan->context, &sample, self_dur);
+	struct td_sample_row row;
+	struct td_sample *sample = &row.sample;
+	*sample = td_blank_sample;
+	sample->ts = read_integer(scan, arguments, TD_SAMPLE_TS);
+	sample->dur = read_integer(scan, arguments, TD_SAMPLE_DUR);
+	sample->utid = read_integer(scan, arguments, TD_SAMPLE_UTID);
+	sample->cpu = read_integer(scan, arguments, TD_SAMPLE_CPU);
+	sample->priority = read_integer(scan, arguments, TD_SAMPLE_PRIORITY);
+	sample->kernel_stack_id = read_integer(scan, arguments, TD_SAMPLE_KERNEL_STACK);
+	sample->user_stack_id = read_integer(scan, arguments, TD_SAMPLE_USER_STACK);
+	sample->buffer_id = scan->argument[TD_SAMPLE_BUFFER] ? read_integer(scan, arguments, TD_SAMPLE_BUFFER)
+							     : scan->only_buffer_id;
+	sample->quality = read_quality(scan, arguments);
+	TD_TRY(read_name(scan, arguments, &sample->name));
+	row.depth = read_integer(scan, arguments, TD_SAMPLE_DEPTH);
+	row.self_dur = read_integer(scan, arguments, TD_SAMPLE_SELF_DUR);
+	if (scan->argument[TD_SAMPLE_SELF_DUR] && row.self_dur == TD_UNKNOWN && sample->dur != TD_UNKNOWN)
+		sample->quality = TD_CUT;
+	return scan->take(scan->context, &row);
 }
 
 static void scan_step(sqlite3_context *call, int count, sqlite3_value **arguments)
@@ -91,23 +88,23 @@ static struct td_error *define_function(sqlite3 *sqlite)
 }
 
 struct td_error *td_scan_prepare(struct td_scan *scan, sqlite3 *sqlite, const struct td_feed *feed,
-				 const struct td_sample_source *source, bool sliced)
+				 const struct td_sample_table *table, bool sliced)
 {
 	scan->only_buffer_id = feed->only_buffer_id;
 	td_scoped(buf) struct td_buf arguments = { 0 };
 	int count = 0;
 	for (enum td_sample_field field = 0; field < TD_SAMPLE_FIELDS; field++) {
-		if (source->fields[field]) {
+		if (table->fields[field]) {
 			scan->argument[field] = ++count;
-			td_buf_printf(&arguments, ", %s", source->fields[field]);
+			td_buf_printf(&arguments, ", %s", table->fields[field]);
 		}
 	}
 	TD_TRY(td_buf_check(&arguments));
-	TD_TRY(td_buf_check(&source->where));
+	TD_TRY(td_buf_check(&table->where));
 	TD_TRY(define_function(sqlite));
 	return td_sql_prepare(sqlite, &scan->stmt, "SELECT " SCAN_FUNCTION "(?1%s) FROM \"%w\" WHERE %s%s",
-			      td_buf_text(&arguments), source->table, sliced ? "ts BETWEEN ?2 AND ?3" : "1",
-			      td_buf_text(&source->where));
+			      td_buf_text(&arguments), table->name, sliced ? "ts BETWEEN ?2 AND ?3" : "1",
+			      td_buf_text(&table->where));
 }
 
 struct td_error *td_scan_run(struct td_scan *scan, int64_t from, int64_t to)
@@ -126,9 +123,4 @@ struct td_error *td_scan_run(struct td_scan *scan, int64_t from, int64_t to)
 void td_scan_free(struct td_scan *scan)
 {
 	sqlite3_finalize(td_take(scan->stmt));
-}
-
-struct td_error *td_scan_into_feed(void *feed, struct td_sample *sample, int64_t self_dur)
-{
-	return td_feed_sample(feed, sample, self_dur);
 }

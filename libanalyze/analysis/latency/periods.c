@@ -1,0 +1,63 @@
+#include "analysis/latency/periods.h"
+
+#include "base/times.h"
+
+enum {
+	MEDIAN = 500000,
+	TENTH = 100000,
+	// How far an interval may be from a multiple of the period: the period divided by one of these.
+	EXACTLY = 1000,
+	ROUGHLY = 10,
+};
+
+struct td_error *td_periods_add(struct td_periods *periods, const struct td_cycle *cycle)
+{
+	if (cycle->delay != TD_UNKNOWN) {
+		if (!periods->has_delays)
+			periods->least_delay = periods->most_delay = cycle->delay;
+		periods->has_delays = true;
+		periods->least_delay = td_min(periods->least_delay, cycle->delay);
+		periods->most_delay = td_max(periods->most_delay, cycle->delay);
+	}
+	if (cycle->period > 0)
+		TD_TRY(td_vec_push(&periods->periods, cycle->period));
+	return cycle->run == TD_UNKNOWN ? NULL : td_vec_push(&periods->runs, cycle->run);
+}
+
+static size_t count_multiples(const td_durations *intervals, int64_t period, int64_t nearness)
+{
+	size_t count = 0;
+	td_vec_each(interval, intervals) {
+		int64_t rest = *interval % period, tolerance = period / nearness;
+		count += (rest <= tolerance && *interval >= period) || period - rest <= tolerance;
+	}
+	return count;
+}
+
+/* A thread that is late skips due times, so the usual interval can be a multiple of its period. */
+static int64_t find_period(td_durations *intervals)
+{
+	int64_t shortest = td_nearest_rank(intervals->at, intervals->count, TENTH);
+	int64_t usual = td_nearest_rank(intervals->at, intervals->count, MEDIAN);
+	bool skips = intervals->count && usual - shortest > shortest / 2 &&
+		     count_multiples(intervals, shortest, EXACTLY) * 10 >= intervals->count * 9;
+	return skips ? shortest : usual;
+}
+
+void td_periods_figure(struct td_periods *periods, struct td_figures *figures)
+{
+	figures->period = find_period(&periods->periods);
+	figures->is_regular =
+		periods->periods.count &&
+		count_multiples(&periods->periods, figures->period, ROUGHLY) * 2 > periods->periods.count;
+	if (periods->has_delays)
+		figures->jitter = td_time_sub(periods->most_delay, periods->least_delay);
+	figures->run_p50 = td_nearest_rank(periods->runs.at, periods->runs.count, MEDIAN);
+	figures->run_max = td_nearest_rank(periods->runs.at, periods->runs.count, 2 * MEDIAN);
+}
+
+void td_periods_free(struct td_periods *periods)
+{
+	td_vec_free(&periods->periods);
+	td_vec_free(&periods->runs);
+}

@@ -1,0 +1,70 @@
+#include "model/samples/recorded.h"
+
+struct td_error *td_recorded_any(struct td_db *db, const char *globs, bool derived, bool *found)
+{
+	*found = false;
+	for (const char *at = globs; *at && !*found; at += strspn(at, " ")) {
+		int length = (int)strcspn(at, " ");
+		int64_t count;
+		TD_TRY(td_sql_integer(
+			db->sqlite, &count,
+			"SELECT count(*) FROM (SELECT system, name FROM event_type WHERE count UNION ALL "
+			"SELECT system, name FROM td_unused_type WHERE skipped AND %d) "
+			"WHERE name GLOB '%.*q' OR system || ':' || name GLOB '%.*q'",
+			derived, length, at, length, at));
+		*found = count > 0;
+		at += length;
+	}
+	return NULL;
+}
+
+struct td_error *td_recorded_spans(struct td_db *db, const char *kind, bool *found)
+{
+	int64_t ended;
+	TD_TRY(td_sql_integer(db->sqlite, &ended, "SELECT count - open FROM td_span_kind WHERE kind = %Q",
+			      kind));
+	*found = ended > 0;
+	return NULL;
+}
+
+struct td_error *td_recorded_by_this_release(struct td_db *db, bool *is_current)
+{
+	int64_t found;
+	TD_TRY(td_sql_integer(db->sqlite, &found,
+			      "SELECT 1 FROM sqlite_master WHERE name = 'td_timer_sleep'"));
+	*is_current = found == 1;
+	return NULL;
+}
+
+struct td_error *td_recorded_fact(struct td_db *db, const char *key, struct td_buf *value)
+{
+	return td_sql_text(db->sqlite, value, "SELECT value FROM meta WHERE key = %Q", key);
+}
+
+struct td_error *td_recorded_buffer(struct td_db *db, const char *kind, int64_t except, struct td_buf *name)
+{
+	return td_sql_text(
+		db->sqlite, name,
+		"SELECT iif(name = '', 'top', name) FROM buffer WHERE buffer_id != %lld AND buffer_id = iif(%d,"
+		" (SELECT buffer_id FROM span WHERE kind = %Q),"
+		" (SELECT value FROM meta WHERE key = 'sched_buffer_id'))",
+		except, kind != NULL, kind);
+}
+
+struct td_error *td_recorded_losses(struct td_db *db, const struct td_scope *scope, bool any_cpu,
+				    struct td_loss_count *losses)
+{
+	td_scoped(buf) struct td_buf cpus = { 0 };
+	if (!any_cpu)
+		td_scope_where(scope, &(struct td_scope_columns){ .cpu = "cpu" }, &cpus);
+	TD_TRY(td_buf_check(&cpus));
+	TD_TRY(td_sql_integer(db->sqlite, &losses->gaps,
+			      "SELECT count(*) FROM lost WHERE coalesce(end_ts > %lld, 1)"
+			      " AND coalesce(start_ts < %lld, 1)%s",
+			      scope->from, scope->to, td_buf_text(&cpus)));
+	int64_t overwritten;
+	TD_TRY(td_sql_integer(db->sqlite, &overwritten,
+			      "SELECT count(*) FROM lost WHERE kind = 'overwritten'"));
+	losses->wrapped = overwritten > 0;
+	return td_db_unmarked_losses(db->sqlite, td_buf_text(&cpus), &losses->unplaced);
+}

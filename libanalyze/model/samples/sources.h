@@ -1,0 +1,18 @@
+/* The readers of the built-in kinds. Each is the read of a struct td_latency_kind. */
+#pragma once
+
+#include "model/samples/feed.h"
+
+struct td_error *td_feed_waits(struct td_feed *feed);
+struct td_error *td_feed_timer_wakeups(struct td_feed *feed);
+struct td_error *td_feed_cycles(struct td_feed *feed);
+struct td_error *td_feed_states(struct td_feed *feed);
+struct td_error *td_feed_stops(struct td_feed *feed);
+struct td_error *td_feed_slices(struct td_feed *feed);
+/** Those of the kind's own name. */
+struct td_error *td_feed_spans(struct td_feed *feed);
+struct td_error *td_feed_timerlat(struct td_feed *feed);
+struct td_error *td_feed_osnoise(struct td_feed *feed);
+
+/** The preemptions from which a thread had not come back when the trace ended. */
+extern const struct td_latency_kind td_unfinished_preemptions;
