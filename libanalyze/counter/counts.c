@@ -97,6 +97,16 @@ struct td_error *td_counts_add(struct td_counts *counts, struct td_metric metric
 	td_scoped(free) char *text = json_dumps(labels, 0);
 	if (!text)
 		return td_error_nomem();
+	counts->label_bytes += strlen(text) + strlen(metric.name);
+	if (counts->max_samples && counts->samples.count >= counts->max_samples)
+		return td_error_new(TD_E_LIMIT,
+				    "it has more than %s samples, the limit for a counter file; split it",
+				    td_count_text((int64_t)counts->max_samples).text);
+	if (counts->max_label_bytes && counts->label_bytes > counts->max_label_bytes)
+		return td_error_new(TD_E_LIMIT,
+				    "its samples' names and labels exceed %" PRIu64 " MiB, the limit for a "
+				    "counter file of this size; use shorter keys",
+				    counts->max_label_bytes >> 20);
 	TD_TRY(intern(counts, text, &sample.labels));
 	TD_TRY(find_metric(counts, metric, &sample.metric));
 	return td_vec_push(&counts->samples, sample);

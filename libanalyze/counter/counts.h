@@ -16,6 +16,8 @@ struct td_counts {
 	TD_VEC(struct td_counter_source) sources;
 	TD_VEC(struct td_metric_sample) samples;
 	const char *digest; // of a file; NULL for a recording
+	uint64_t max_samples, max_label_bytes; // 0 is no limit
+	uint64_t label_bytes; // of all samples
 	struct td_strings strings;
 	struct td_map metric_by_identity;
 };

@@ -1,15 +1,17 @@
 #include "counter/destination.h"
 
-static struct td_counter_rows rows_of(const struct td_counts *counts)
+static struct td_counter_rows rows_of(const struct td_counts *counts, const struct td_observer *observer)
 {
-	return (struct td_counter_rows){ counts->metrics.at,	counts->sources.at,    counts->samples.at,
-					 counts->metrics.count, counts->sources.count, counts->samples.count,
-					 counts->digest };
+	return (struct td_counter_rows){ counts->metrics.at,	counts->sources.at,
+					 counts->samples.at,	counts->metrics.count,
+					 counts->sources.count, counts->samples.count,
+					 counts->digest,	observer };
 }
 
-struct td_error *td_counts_fill(const struct td_counts *counts, sqlite3 *sqlite)
+struct td_error *td_counts_fill(const struct td_counts *counts, const struct td_observer *observer,
+				sqlite3 *sqlite)
 {
-	const struct td_counter_rows rows = rows_of(counts);
+	const struct td_counter_rows rows = rows_of(counts, observer);
 	return td_counter_rows_create(sqlite, &rows);
 }
 
@@ -33,13 +35,13 @@ static struct td_error *write_new(struct td_destination *destination, const stru
 	td_scoped(sqlite) sqlite3 *sqlite = NULL;
 	TD_TRY(td_sql_open(td_output_partial_path(destination->output), SQLITE_OPEN_READWRITE, NULL,
 			   &sqlite));
-	return td_counts_fill(counts, sqlite);
+	return td_counts_fill(counts, destination->observer, sqlite);
 }
 
 struct td_error *td_destination_commit(struct td_destination *destination, const struct td_counts *counts,
 				       bool *added)
 {
-	const struct td_counter_rows rows = rows_of(counts);
+	const struct td_counter_rows rows = rows_of(counts, destination->observer);
 	if (destination->db)
 		return td_error_wrap(td_counter_rows_add(destination->db->sqlite, &rows, added), "%s",
 				     destination->path);

@@ -10,6 +10,7 @@ struct td_destination {
 	const char *path;
 	struct td_output *output; // if it is new
 	struct td_db *db; // if it exists
+	const struct td_observer *observer; // if the writing may be cancelled
 };
 
 /** Fails now, rather than after a long recording, if the database cannot be written. */
@@ -22,4 +23,5 @@ void td_destination_close(struct td_destination *destination);
 #define td_drop_destination td_destination_close
 
 /** Make an empty database into one of ours that holds just @counts. */
-struct td_error *td_counts_fill(const struct td_counts *counts, sqlite3 *sqlite);
+struct td_error *td_counts_fill(const struct td_counts *counts, const struct td_observer *observer,
+				sqlite3 *sqlite);

@@ -8,17 +8,12 @@
 
 #include <sys/stat.h>
 
-enum {
-	HEAD_BYTES = 1 << 20, // the command's own output may stand before perf's
-	MAX_FILE_BYTES = 1 << 30,
-};
-
 bool td_input_has_counters(const struct td_input *input)
 {
 	if (td_trace_recognised(input->fd))
 		return false;
-	td_scoped(free) char *head = malloc(HEAD_BYTES);
-	return head && td_counter_file_recognise(head, td_input_head(input->fd, head, HEAD_BYTES));
+	td_scoped(free) char *head = malloc(TD_COUNTER_HEAD_BYTES);
+	return head && td_counter_file_recognise(head, td_input_head(input->fd, head, TD_COUNTER_HEAD_BYTES));
 }
 
 static struct td_error *check_options(const struct td_import_options *options)
@@ -40,9 +35,9 @@ static struct td_error *read_counts(const char *name, const struct td_import_req
 	struct stat status;
 	if (fstat(input->fd, &status))
 		return td_error_errno("cannot read");
-	if (status.st_size > MAX_FILE_BYTES)
+	if (status.st_size > TD_COUNTER_MAX_BYTES)
 		return td_error_new(TD_E_LIMIT,
-				    "a counter file may have up to 1 GiB; split it between intervals");
+				    "it is larger than 1 GiB, the limit for a counter file; split it");
 	td_scoped(free) char *bytes = malloc(status.st_size + 1);
 	if (!bytes)
 		return td_error_nomem();
@@ -111,7 +106,7 @@ struct td_error *td_import_counters(const char *name, const struct td_import_req
 	TD_TRY(read_counts(name, request, &counts));
 	TD_TRY(place(&counts, request->options, NULL));
 	TD_TRY(td_sql_open(request->partial_path, SQLITE_OPEN_READWRITE, NULL, &sqlite));
-	TD_TRY(td_counts_fill(&counts, sqlite));
+	TD_TRY(td_counts_fill(&counts, &request->options->observer, sqlite));
 	return td_source_record(sqlite, name, &source);
 }
 
@@ -130,7 +125,7 @@ struct td_error *td_import_counters_into(const char *name, const struct td_impor
 	TD_TRY(td_destination_extend(&destination, options->into));
 	TD_TRY(td_error_wrap(read_counts(name, request, &counts) ?: place(&counts, options, destination.db),
 			     "%s", name));
-	TD_TRY(td_progress(&options->observer, 1, 1));
+	destination.observer = &options->observer;
 	bool added;
 	TD_TRY(td_destination_commit(&destination, &counts, &added));
 	if (!added) {

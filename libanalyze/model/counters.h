@@ -31,6 +31,7 @@ struct td_counter_rows {
 	const struct td_metric_sample *samples;
 	size_t metric_count, source_count, sample_count;
 	const char *digest; // of their file; NULL for a recording
+	const struct td_observer *observer; // or NULL
 };
 
 /** Make an empty database into one of ours that holds just @rows. */

@@ -1,6 +1,10 @@
 #include "model/counters.h"
 #include "store/schema.h"
 
+enum {
+	ROWS_BETWEEN_REPORTS = 4096,
+};
+
 /* Sources that count the same thing share its row. */
 static struct td_error *insert_metrics(const struct td_counter_rows *rows, sqlite3 *sqlite, int64_t *ids)
 {
@@ -61,6 +65,8 @@ static struct td_error *insert_rows(const struct td_counter_rows *rows, sqlite3 
 		" VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"));
 	for (size_t i = 0; i < rows->sample_count; i++) {
 		const struct td_metric_sample *sample = &rows->samples[i];
+		if (i % ROWS_BETWEEN_REPORTS == 0)
+			TD_TRY(td_progress(rows->observer, rows->sample_count + i, 2 * rows->sample_count));
 		TD_TRY(td_sql_run(
 			insert,
 			TD_ROW(td_integer(metric_ids[sample->metric]), td_integer(source_ids[sample->source]),
@@ -70,7 +76,7 @@ static struct td_error *insert_rows(const struct td_counter_rows *rows, sqlite3 
 			       td_integer_if_known(sample->dur), sample->percent_running,
 			       sample->percent_error)));
 	}
-	return NULL;
+	return td_progress(rows->observer, 1, 1);
 }
 
 struct td_error *td_counter_rows_create(sqlite3 *sqlite, const struct td_counter_rows *rows)

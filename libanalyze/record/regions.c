@@ -223,7 +223,7 @@ struct td_error *td_regions_table(const struct td_regions *regions, struct td_ta
 	td_scoped(series_set) struct td_series_set set = { 0 };
 	TD_TRY(gather(regions, &counts));
 	TD_TRY(td_sql_open(NULL, SQLITE_OPEN_READWRITE, NULL, &sqlite));
-	TD_TRY(td_counts_fill(&counts, sqlite));
+	TD_TRY(td_counts_fill(&counts, NULL, sqlite));
 	TD_TRY(td_series_collect(&(struct td_db){ sqlite }, NULL, &set));
 	return td_bundle_table(regions->counters.bundle, &set, table);
 }

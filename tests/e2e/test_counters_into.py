@@ -53,9 +53,8 @@ def test_twice_adds_nothing_even_under_another_name(trace, tmp_path):
 
 def test_a_failure_midway_adds_nothing(trace):
     with closing(sqlite3.connect(trace)) as connection:
-        connection.execute("""CREATE TRIGGER refuse BEFORE INSERT ON metric_sample WHEN new.reading = 3
-                              BEGIN SELECT raise(FAIL, 'no room'); END""")
-    assert "no room" in add("perf-stat-interval.csv", trace, status=1).stderr
+        connection.execute("CREATE UNIQUE INDEX refuse ON metric_sample (reading) WHERE reading = 3")
+    assert "UNIQUE" in add("perf-stat-interval.csv", trace, status=1).stderr
     assert [value(trace, f"SELECT count(*) FROM {table}") for table in ("metric", "metric_sample", "td_source")] \
         == [0, 0, 0]
 
@@ -67,3 +66,13 @@ def test_wrong_uses_change_nothing(trace, tmp_path):
     add("perf-stat-plain.csv", trace, "-o", tmp_path / "other.db", status=2)
     add("perf-stat-plain.csv", tmp_path / "absent.db", status=1)
     assert trace.read_bytes() == before and list(tmp_path.iterdir()) == [trace]
+
+
+def test_a_received_databases_triggers_do_not_run(trace):
+    with closing(sqlite3.connect(trace)) as connection:
+        for table in ("metric", "metric_sample", "td_source"):
+            connection.execute(f"CREATE TRIGGER on_{table} AFTER INSERT ON {table} BEGIN DELETE FROM sched_wait; END")
+    waits = value(trace, "SELECT count(*) FROM sched_wait")
+    add("perf-stat-interval.csv", trace)
+    run("tdstat", "record", "-e", "page-faults:u", "--into", trace, "--", "true", status=(0, 1))
+    assert value(trace, "SELECT count(*) FROM sched_wait") == waits > 0

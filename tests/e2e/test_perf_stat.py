@@ -213,7 +213,3 @@ def test_what_is_ambiguous_or_damaged_is_refused_with_its_line(tmp_path, content
 @pytest.mark.parametrize("content", ["name,age\nann,31\n", "1,apples\n2,pears\n", '{"traceEvents": []}'])
 def test_other_files_are_not_taken_for_counters(tmp_path, content):
     assert "perf wrote" not in refusal(tmp_path, content)
-
-
-def test_a_map_printed_as_text_is_told_the_forms_that_are_read(tmp_path):
-    assert "bpftool -j and bpftrace -f json" in refusal(tmp_path, "@[bash]: 3\n@[sh]: 5\n")

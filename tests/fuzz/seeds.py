@@ -46,6 +46,9 @@ def maps():
     yield b"00400000-00401000 r-xp 00001000 08:01 42   /bin/two words\n7ff000-800000 rw-p 00000000 00:00 0\n"
 
 
+COUNTER_CASES = SAMPLES.parent / "tests" / "data" / "counters"
+
+
 def counter_files(pattern):
     for path in sorted((SAMPLES / "counters").glob(pattern)):
         lines = path.read_bytes().splitlines(keepends=True)
@@ -73,6 +76,17 @@ def bpftool():
 
 def bpftrace():
     yield from counter_files("bpftrace.json")
+    yield (COUNTER_CASES / "bpftrace-tseries.txt").read_bytes()
+
+
+def bpftrace_text():
+    yield (COUNTER_CASES / "bpftrace-text.txt").read_bytes()
+    yield b"@s[\n f+1\n, a]: count 2, average 3, total 6\nLost 2 events\n@t:\n 1 2\nhh:mm:ss |_|\n0:1 |*| 4\n v_v\n"
+
+
+def simpleperf():
+    yield (COUNTER_CASES / "simpleperf.txt").read_bytes()
+    yield b"Performance counter statistics,\na,b,40,41,3,1.5(ms),cpu-clock,(9%)\nTotal test time,1.5,seconds,\n"
 
 
 def counter_file():

@@ -1,5 +1,9 @@
 #include "counter/bundle/formula.h"
 
+enum {
+	MAX_VALUE_BYTES = 64 << 10,
+};
+
 static const char *const input_names[TD_INPUT_EVENTS] = { "calls", "items", "seconds", "cpu_seconds" };
 
 bool td_formula_reserves(const char *name)
@@ -21,6 +25,7 @@ struct td_error *td_calculator_open(sqlite3 **calculator)
 {
 	TD_TRY(td_sql_open(NULL, SQLITE_OPEN_READWRITE, NULL, calculator));
 	sqlite3_db_config(*calculator, SQLITE_DBCONFIG_DQS_DML, 0, NULL); // "a typo" must not pass as text
+	sqlite3_limit(*calculator, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
 	sqlite3_set_authorizer(*calculator, authorize, NULL);
 	return NULL;
 }

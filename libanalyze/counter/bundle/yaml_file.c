@@ -5,21 +5,100 @@
 #include <errno.h>
 #include <strings.h>
 
-struct td_error *td_yaml_parse(struct td_yaml *yaml, const char *text, size_t size, yaml_node_t **root)
+enum {
+	MAX_DEPTH = 32,
+	MAX_NODES = 20000,
+	MAX_ANCHORS = 1000,
+};
+
+static struct td_error *not_yaml(const yaml_parser_t *parser)
+{
+	if (!parser->problem)
+		return td_error_nomem();
+	return td_error_new(TD_E_CORRUPT, "line %zu: not YAML: %s", parser->problem_mark.line + 1,
+			    parser->problem);
+}
+
+static struct td_error *over_limit(yaml_mark_t mark, int limit, const char *what)
+{
+	return td_error_new(TD_E_LIMIT, "line %zu: more than %d %s, the limit for a YAML file", mark.line + 1,
+			    limit, what);
+}
+
+/* libyaml's time grows with the square of the depth and of the anchors, so those are checked before it loads.
+ */
+static struct td_error *check_tokens(yaml_parser_t *parser)
+{
+	for (int depth = 0, anchors = 0;;) {
+		yaml_token_t token;
+		if (!yaml_parser_scan(parser, &token))
+			return NULL; // loading tells why
+		yaml_token_type_t type = token.type;
+		yaml_mark_t mark = token.start_mark;
+		yaml_token_delete(&token);
+		depth += type == YAML_FLOW_SEQUENCE_START_TOKEN || type == YAML_FLOW_MAPPING_START_TOKEN ||
+			 type == YAML_BLOCK_SEQUENCE_START_TOKEN || type == YAML_BLOCK_MAPPING_START_TOKEN;
+		depth -= depth && (type == YAML_FLOW_SEQUENCE_END_TOKEN ||
+				   type == YAML_FLOW_MAPPING_END_TOKEN || type == YAML_BLOCK_END_TOKEN);
+		anchors += type == YAML_ANCHOR_TOKEN || type == YAML_ALIAS_TOKEN ||
+			   type == YAML_TAG_DIRECTIVE_TOKEN;
+		if (depth > MAX_DEPTH)
+			return over_limit(mark, MAX_DEPTH, "levels of nesting");
+		if (anchors > MAX_ANCHORS)
+			return over_limit(mark, MAX_ANCHORS, "anchors and aliases");
+		if (type == YAML_STREAM_END_TOKEN || type == YAML_NO_TOKEN)
+			return NULL;
+	}
+}
+
+/* Measure the document as its readers see it, with every alias written out. */
+static struct td_error *check_size(yaml_document_t *document, int index, int depth, size_t *nodes,
+				   size_t *bytes)
+{
+	const yaml_node_t *node = yaml_document_get_node(document, index);
+	*bytes += node->type == YAML_SCALAR_NODE ? node->data.scalar.length : 0;
+	if (depth > 2 * MAX_DEPTH)
+		return over_limit(node->start_mark, MAX_DEPTH, "levels of nesting");
+	if (++*nodes > MAX_NODES)
+		return over_limit(node->start_mark, MAX_NODES, "keys and values");
+	if (*bytes > TD_YAML_LIMIT)
+		return over_limit(node->start_mark, TD_YAML_LIMIT, "bytes of text");
+	if (td_yaml_pair_count(node) > TD_YAML_MAX_ITEMS)
+		return over_limit(node->start_mark, TD_YAML_MAX_ITEMS, "items in one mapping");
+	for (size_t i = 0; i < td_yaml_pair_count(node); i++) {
+		TD_TRY(check_size(document, node->data.mapping.pairs.start[i].key, depth + 1, nodes, bytes));
+		TD_TRY(check_size(document, node->data.mapping.pairs.start[i].value, depth + 1, nodes,
+				  bytes));
+	}
+	for (size_t i = 0; node->type == YAML_SEQUENCE_NODE && i < td_yaml_list_size(node); i++)
+		TD_TRY(check_size(document, node->data.sequence.items.start[i], depth + 1, nodes, bytes));
+	return NULL;
+}
+
+/* With no @document, only check the tokens. */
+static struct td_error *read_text(const char *text, size_t size, yaml_document_t *document)
 {
 	yaml_parser_t parser;
 	if (!yaml_parser_initialize(&parser))
 		return td_error_nomem();
 	yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
 	struct td_error *error = NULL;
-	if (!yaml_parser_load(&parser, &yaml->document))
-		error = td_error_new(TD_E_CORRUPT, "line %zu: not YAML: %s", parser.problem_mark.line + 1,
-				     parser.problem ?: "out of memory");
+	if (!document)
+		error = check_tokens(&parser);
+	else if (!yaml_parser_load(&parser, document))
+		error = not_yaml(&parser);
 	yaml_parser_delete(&parser);
-	TD_TRY(error);
+	return error;
+}
+
+struct td_error *td_yaml_parse(struct td_yaml *yaml, const char *text, size_t size, yaml_node_t **root)
+{
+	TD_TRY(read_text(text, size, NULL) ?: read_text(text, size, &yaml->document));
 	*root = yaml_document_get_root_node(&yaml->document);
-	return *root ? td_yaml_check_keys(yaml, *root, NULL)
-		     : td_error_new(TD_E_CORRUPT, "the file is empty");
+	if (!*root)
+		return td_error_new(TD_E_CORRUPT, "the file is empty");
+	size_t nodes = 0, bytes = 0;
+	return check_size(&yaml->document, 1, 0, &nodes, &bytes) ?: td_yaml_check_keys(yaml, *root, NULL);
 }
 
 void td_yaml_free(struct td_yaml *yaml)

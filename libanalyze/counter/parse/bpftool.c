@@ -2,6 +2,7 @@
  * bpftool -j map dump: a list of {"key": ..., "value": ...}, or with "values" for each CPU. Both are lists of
  * bytes, and stand again under "formatted" if the map has BTF. Several maps come each with its "elements".
  */
+#include "counter/parse/json_values.h"
 #include "counter/parse/map_json.h"
 
 #include <ctype.h>
@@ -160,15 +161,16 @@ static struct td_error *add_item(struct parser *parser, json_t *item)
 	return add_entry(parser, item);
 }
 
+static struct td_error *visit_item(void *parser, json_t *item)
+{
+	return add_item(parser, item);
+}
+
 /* Dumps that were appended to one file are readings of one map. */
-static struct td_error *add_dump(void *context, json_t *dump)
+static void end_dump(void *context)
 {
 	struct parser *parser = context;
-	if (!json_is_array(dump))
-		return add_item(parser, dump);
-	TD_TRY(add_list(parser, dump));
 	parser->sink.sample.reading++;
-	return NULL;
 }
 
 static struct td_error *parse(const struct td_counter_file *file, const char *text, struct td_counts *counts)
@@ -181,7 +183,7 @@ static struct td_error *parse(const struct td_counter_file *file, const char *te
 	struct td_metric metric = { *stem && strcmp(stem, "-") != 0 ? stem : "map", "gauge" };
 	struct parser parser = { file, { counts, metric, td_metric_sample_of(0, td_null()), "field" } };
 	TD_TRY(td_counts_add_source(counts, "bpftool", file->name));
-	TD_TRY(td_json_each(text, add_dump, &parser));
+	TD_TRY(td_json_each(file, text, &(struct td_json_visitor){ visit_item, end_dump, &parser }));
 	if (parser.has_listing && !parser.has_entries)
 		td_warn(file->observer,
 			"this only lists maps; for their counts, import \"bpftool -j map dump\"");
@@ -201,4 +203,4 @@ static bool recognise(const char *text)
 	       strstr(first, "\"formatted\"") || (strstr(first, "\"key\"") && strstr(first, "\"value\""));
 }
 
-const struct td_counter_format td_bpftool_format = { recognise, parse };
+const struct td_counter_format td_bpftool_format = { "bpftool -j", true, recognise, parse };

@@ -1,6 +1,7 @@
 #include "counter/parse/map_json.h"
 
 #include "base/text.h"
+#include "counter/lines.h"
 #include "counter/number.h"
 
 #include <errno.h>
@@ -8,77 +9,6 @@
 enum {
 	MAX_KEY_LABELS = 256,
 };
-
-/* Copy the string that starts at @text, up to the end of its line at most, and give its end. */
-static const char *repair_string(const char *text, const char *end, struct td_buf *out)
-{
-	td_buf_putc(out, *text++);
-	while (text < end && *text != '"' && *text != '\n') {
-		bool escape = *text == '\\' && (text[1] == '"' || text[1] == '\\');
-		size_t size = escape ? 2 : td_utf8_length(text, end - text);
-		if (!size || (unsigned char)*text < ' ')
-			td_buf_printf(out, size ? "\\u%04x" : "\\\\x%02x", (unsigned char)*text);
-		else
-			td_buf_add(out, text, size);
-		text += size ?: 1;
-	}
-	td_buf_add(out, text, text < end);
-	return text + (text < end);
-}
-
-static const char *repair_number(const char *text, struct td_buf *out)
-{
-	size_t size = strspn(text, "0123456789.eE+-");
-	struct td_value number;
-	bool too_large = size == td_digit_count(text) &&
-			 td_number_read(text, size, TD_MARK_UNKNOWN, &number) == TD_NUMBER &&
-			 number.type == TD_REAL;
-	td_buf_printf(out, too_large ? "\"%.*s\"" : "%.*s", (int)size, text);
-	return text + size;
-}
-
-/* The lines stay as they are numbered. */
-static struct td_error *repair(const char *text, struct td_buf *out)
-{
-	for (const char *end = strchr(text, '\0'); text < end;) {
-		size_t plain = strcspn(text, "\"-0123456789");
-		td_buf_add(out, text, plain);
-		text += plain;
-		if (*text)
-			text = *text == '"' ? repair_string(text, end, out) : repair_number(text, out);
-	}
-	return td_buf_check(out);
-}
-
-struct td_error *td_json_each(const char *text, td_json_visitor *visit, void *context)
-{
-	td_scoped(buf) struct td_buf repaired = { 0 };
-	TD_TRY(repair(text, &repaired));
-	const char *start = td_buf_text(&repaired), *end = start + repaired.size;
-	for (const char *at = start; *(at += strspn(at, ", \t\n"));) {
-		if (*at != '{' && *at != '[') {
-			const char *line = at;
-			at = strchrnul(at, '\n');
-			if (memmem(line, at - line, "\":", 2))
-				return td_error_new(TD_E_CORRUPT,
-						    "line %zu: JSON that lacks its start; remove the line",
-						    td_line_number(start, line));
-			continue;
-		}
-		json_error_t problem;
-		td_scoped(json) json_t *value =
-			json_loadb(at, end - at, JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &problem);
-		if (!value)
-			return td_error_new(
-				TD_E_CORRUPT, "line %zu: bad JSON: %s; import the file as it was written",
-				td_line_number(start, at) + td_max(problem.line, 1) - 1, problem.text);
-		struct td_error *error = visit(context, value);
-		if (error)
-			return td_error_wrap(error, "line %zu", td_line_number(start, at));
-		at += problem.position;
-	}
-	return NULL;
-}
 
 /* Gets each number or text of a value, with the path to it: "outer.inner", or "list.0". */
 typedef struct td_error *leaf_visitor(void *context, const char *path, json_t *leaf);

@@ -1,16 +1,7 @@
-/* BPF maps as JSON: reading what the tools write, and turning keys and values into labels and samples. */
+/* Turning the keys and values of BPF maps, given as JSON, into labels and samples. */
 #pragma once
 
-#include "counter/parse/parse.h"
-
-/** Gets each JSON value of a file. */
-typedef struct td_error *td_json_visitor(void *context, json_t *value);
-
-/**
- * Visit the values of @text, passing over lines that start none. Bytes that are not UTF-8 become \xNN, and
- * an integer beyond 63 bits a string. Errors name the line.
- */
-struct td_error *td_json_each(const char *text, td_json_visitor *visit, void *context);
+#include "counter/counts.h"
 
 /** Add a key as labels: a struct by its members, anything else as @name. */
 struct td_error *td_map_key_labels(json_t *labels, const char *name, json_t *key);

@@ -2,12 +2,19 @@
 
 #include <errno.h>
 #include <iconv.h>
+#include <td/units.h>
 #include <zlib.h>
+
+/* A map's key is stored with each of its values, so labels can outgrow the file. */
+enum {
+	LABEL_ALLOWANCE = 128 << 20,
+	LABEL_GROWTH = 8,
+};
 
 /* Those with the surest signs come first. */
 static const struct td_counter_format *const formats[] = {
-	&td_perf_json_format, &td_bpftrace_format, &td_bpftool_format,
-	&td_perf_text_format, &td_perf_csv_format,
+	&td_perf_json_format, &td_bpftrace_format, &td_bpftool_format,	     &td_simpleperf_format,
+	&td_perf_text_format, &td_perf_csv_format, &td_bpftrace_text_format,
 };
 
 /* Windows tools save UTF-16. Without a byte order mark, the zero half of the first letter tells. */
@@ -67,10 +74,12 @@ static struct td_error *decode(const void *bytes, size_t size, struct td_buf *te
 	return error ? error : td_buf_check(text);
 }
 
+/* Only the start is looked at, so that the cost of telling does not grow with the file. */
 static const struct td_counter_format *find_format(const char *text)
 {
-	for (size_t i = 0; i < td_countof(formats); i++)
-		if (formats[i]->recognise(text))
+	td_scoped(free) char *head = strndup(text, TD_COUNTER_HEAD_BYTES);
+	for (size_t i = 0; head && i < td_countof(formats); i++)
+		if (formats[i]->recognise(head))
 			return formats[i];
 	return NULL;
 }
@@ -90,6 +99,28 @@ static struct td_error *set_digest(struct td_counts *counts, const struct td_buf
 	return counts->digest ? NULL : td_error_nomem();
 }
 
+static struct td_error *unknown_format(void)
+{
+	td_scoped(buf) struct td_buf names = { 0 };
+	for (size_t i = 0; i < td_countof(formats); i++)
+		td_buf_printf(&names, "%s%s", i ? ", " : "", formats[i]->name);
+	return td_error_new(TD_E_UNSUPPORTED, "not the output of any of %s", td_buf_text(&names));
+}
+
+/* Counted beforehand, so that a file with too many is refused before it costs time or memory. */
+static struct td_error *check_items(const struct td_counter_format *format, const char *text)
+{
+	char mark = format->is_json ? '{' : '\n';
+	size_t count = 0;
+	for (const char *at = text; (at = strchr(at, mark)); at++)
+		if (++count > TD_COUNTER_MAX_ITEMS)
+			return td_error_new(TD_E_LIMIT,
+					    "it has more than %s %s, the limit for a counter file; split it",
+					    td_count_text(TD_COUNTER_MAX_ITEMS).text,
+					    format->is_json ? "JSON objects" : "lines");
+	return NULL;
+}
+
 struct td_error *td_counter_file_parse(const struct td_counter_file *file, const void *bytes, size_t size,
 				       struct td_counts *counts)
 {
@@ -98,11 +129,15 @@ struct td_error *td_counter_file_parse(const struct td_counter_file *file, const
 	const char *text = td_buf_text(&decoded);
 	const struct td_counter_format *format = find_format(text);
 	if (!format)
-		return td_error_new(TD_E_UNSUPPORTED,
-				    "not the output of perf stat, bpftool -j or bpftrace -f json");
+		return unknown_format();
 	if (strlen(text) != decoded.size)
 		return td_error_new(TD_E_CORRUPT, "line %zu: a NUL byte in the text; the file is damaged",
 				    td_line_number(text, text + strlen(text)));
-	TD_TRY(format->parse(file, text, counts));
+	TD_TRY(check_items(format, text));
+	struct td_counter_file sized = *file;
+	sized.size = decoded.size;
+	counts->max_samples = TD_COUNTER_MAX_ITEMS;
+	counts->max_label_bytes = LABEL_ALLOWANCE + (uint64_t)LABEL_GROWTH * decoded.size;
+	TD_TRY(format->parse(&sized, text, counts));
 	return set_digest(counts, &decoded);
 }

@@ -1,6 +1,12 @@
 #include "counter/parse/perf.h"
 
 #include <math.h>
+#include <td/units.h>
+
+enum {
+	MAX_SKIPPED_LINES = 100000,
+	MAX_REPEATS = 100000,
+};
 
 void td_perf_runs_free(struct td_perf_runs *runs)
 {
@@ -10,6 +16,12 @@ void td_perf_runs_free(struct td_perf_runs *runs)
 bool td_perf_is_start(const char *line)
 {
 	return td_after(line + (*line == '"'), "# started on ");
+}
+
+bool td_perf_is_command(const char *line)
+{
+	const char *program = strstr(line, "perf"), *verb = program ? strstr(program, " stat ") : NULL;
+	return verb && strstr(verb, " -");
 }
 
 /* In @pattern, # stands for a number. perf gives -1 for a part of the topology that it does not know. */
@@ -120,7 +132,7 @@ void td_perf_end_run(struct td_perf_runs *runs, int64_t elapsed)
 static struct td_error *begin_run(struct td_perf_runs *runs, const struct td_perf_count *first)
 {
 	td_perf_end_run(runs, TD_UNKNOWN);
-	TD_TRY(td_counts_add_source(runs->counts, "perf stat", runs->file->name));
+	TD_TRY(td_counts_add_source(runs->counts, runs->tool ?: "perf stat", runs->file->name));
 	runs->open = true;
 	runs->timed = first->ts != TD_UNKNOWN;
 	runs->in_summary = false;
@@ -175,7 +187,8 @@ static struct td_error *label_place(json_t *labels, const struct td_perf_count *
 	if (!comm)
 		return td_error_nomem();
 	TD_TRY(td_label_add(labels, kind, comm));
-	return td_label_add(labels, "pid", dash + 1);
+	TD_TRY(td_label_add(labels, "pid", dash + 1));
+	return count->cpu ? td_label_add(labels, "cpu", count->cpu) : NULL;
 }
 
 /* An event that perf was given twice is counted twice. Its two values must not add up. */
@@ -183,13 +196,19 @@ static struct td_error *label_repeat(struct td_perf_runs *runs, json_t *labels,
 				     const struct td_perf_count *count)
 {
 	td_scoped(buf) struct td_buf series = { 0 };
-	td_buf_printf(&series, "%s\n%s\n%s", count->event, count->place ?: "", count->cgroup ?: "");
+	td_buf_printf(&series, "%s\n%s\n%s\n%s", count->event, count->place ?: "", count->cpu ?: "",
+		      count->cgroup ?: "");
 	TD_TRY(td_buf_check(&series));
 	struct td_strings *strings = &runs->counts->strings;
 	const struct td_string *key = td_strings_add(strings, series.data, series.size);
 	if (!key)
 		return td_error_nomem();
 	int64_t *seen = td_map_get(&runs->repeats, key->id);
+	if (seen && *seen >= MAX_REPEATS)
+		return td_error_new(TD_E_LIMIT,
+				    "%s is counted more than %s times in one reading, the limit for a "
+				    "counter file; split it between runs",
+				    count->event, td_count_text(MAX_REPEATS).text);
 	if (seen)
 		return td_label_add_integer(labels, "repeat", ++*seen);
 	seen = td_arena_alloc(&strings->arena, sizeof(*seen));
@@ -197,6 +216,12 @@ static struct td_error *label_repeat(struct td_perf_runs *runs, json_t *labels,
 		return td_error_nomem();
 	*seen = 1;
 	return td_map_put(&runs->repeats, key->id, seen);
+}
+
+/* Whether what is worked back from a percentage, which may be off by @step, is within a twentieth. */
+static bool is_fine_enough(struct td_value percent, double step)
+{
+	return td_number_real(percent) >= 20 * step;
 }
 
 /* perf prints the scaled value, the time running and its share; the rest is worked back from those. */
@@ -209,7 +234,7 @@ static void set_share(struct td_metric_sample *sample, struct td_value percent_r
 		return;
 	}
 	sample->raw = td_null();
-	if (share <= 0)
+	if (!is_fine_enough(percent_running, 0.005))
 		return;
 	if (sample->value.type != TD_NULL) {
 		double raw = td_number_real(sample->value) * share;
@@ -271,15 +296,41 @@ void td_perf_amend(struct td_perf_runs *runs, struct td_value percent_running, s
 		last->percent_error = percent_error;
 }
 
-void td_perf_skip(struct td_perf_runs *runs, size_t line)
+struct td_error *td_perf_skip(struct td_perf_runs *runs, size_t line)
 {
 	if (!runs->skipped++)
 		runs->first_skipped = line;
+	if (runs->skipped <= MAX_SKIPPED_LINES)
+		return NULL;
+	return td_error_new(TD_E_LIMIT,
+			    "more than %s lines have no count, the limit for a counter file; keep "
+			    "the command's output apart with perf stat -o FILE",
+			    td_count_text(MAX_SKIPPED_LINES).text);
+}
+
+/* 1.00 may stand for 1.99, unless its run has a percentage with a fraction too. */
+static void forget_cut_shares(struct td_counts *counts)
+{
+	for (size_t first = 0, end = 0; first < counts->samples.count; first = end) {
+		struct td_metric_sample *samples = counts->samples.at;
+		bool whole = true;
+		for (; end < counts->samples.count && samples[end].source == samples[first].source; end++)
+			whole &= fmod(td_number_real(samples[end].percent_running), 1) == 0;
+		for (size_t i = first; whole && i < end; i++) {
+			if (samples[i].percent_running.type == TD_NULL ||
+			    is_fine_enough(samples[i].percent_running, 1))
+				continue;
+			samples[i].raw = td_null();
+			samples[i].enabled = TD_UNKNOWN;
+		}
+	}
 }
 
 struct td_error *td_perf_finish(struct td_perf_runs *runs)
 {
 	td_perf_end_run(runs, TD_UNKNOWN);
+	if (runs->may_cut_percentages)
+		forget_cut_shares(runs->counts);
 	if (!runs->counts->samples.count)
 		return td_error_new(TD_E_UNSUPPORTED, "this output of perf stat has no counts; if it was run "
 						      "with --metric-only, run it without");

@@ -3,6 +3,7 @@
 
 enum {
 	FEWEST_FIELDS = 5, // of a count in today's form
+	MOST_GUESSES = 12, // of a line's separator
 };
 
 struct parser {
@@ -26,16 +27,25 @@ static size_t fit_with(struct parser *parser, const char *line, const char *sepa
 /* Try the separator of the line before, the usual ones, and whatever stands between two numbers. */
 static size_t fit_any_separator(struct parser *parser, const char *line)
 {
+	if (!line[strcspn(line, "0123456789<")] || td_perf_is_command(line))
+		return 0;
 	char before[TD_SEPARATOR_SIZE];
 	memcpy(before, parser->fields.separator, sizeof(before));
 	size_t fits = fit_with(parser, line, before, strlen(before));
 	for (const char *usual = TD_USUAL_SEPARATORS; !fits && *usual; usual++)
 		fits = fit_with(parser, line, usual, 1);
-	for (const char *at = line; !fits && *(at += strcspn(at, "0123456789"));) {
+	char guesses[MOST_GUESSES][TD_SEPARATOR_SIZE] = { "" };
+	size_t guessed = 0;
+	for (const char *at = line; !fits && guessed < MOST_GUESSES && *(at += strcspn(at, "0123456789"));) {
 		at += td_digit_count(at);
-		size_t size = strcspn(at, "0123456789");
-		if (size < TD_SEPARATOR_SIZE && at[size] && *at != '.')
-			fits = fit_with(parser, line, at, size);
+		size_t size = strcspn(at, "0123456789"), same = 0;
+		if (size >= TD_SEPARATOR_SIZE || !at[size] || *at == '.')
+			continue;
+		*(char *)mempcpy(guesses[guessed], at, size) = '\0';
+		while (strcmp(guesses[same], guesses[guessed]) != 0)
+			same++;
+		if (same == guessed)
+			fits = fit_with(parser, line, guesses[guessed++], size);
 	}
 	if (!fits)
 		memcpy(parser->fields.separator, before, sizeof(before));
@@ -66,8 +76,7 @@ static struct td_error *take_misfit(struct parser *parser, const struct td_lines
 		return td_perf_misfit(fields);
 	if (td_perf_names_common_event(&usual, line->text))
 		return td_perf_misfit(&usual);
-	td_perf_skip(runs, line->number);
-	return NULL;
+	return td_perf_skip(runs, line->number);
 }
 
 /* A count without a unit is whole. Otherwise the percentage shows which mark is the decimal one. */
@@ -94,6 +103,12 @@ static bool is_cut_short(const struct parser *parser, const struct td_lines *lin
 static struct td_error *take_line(struct parser *parser, const struct td_lines *line,
 				  struct td_perf_runs *runs)
 {
+	if (!*line->text)
+		return NULL;
+	if (td_perf_is_command(line->text)) {
+		td_perf_end_run(runs, TD_UNKNOWN);
+		return NULL;
+	}
 	if (td_perf_is_start(line->text))
 		td_perf_end_run(runs, TD_UNKNOWN);
 	size_t fits = fit_any_separator(parser, line->text);
@@ -117,7 +132,8 @@ static bool has_sure_sign(const char *text)
 {
 	struct td_fields fields;
 	for (struct td_lines line = { text }; td_lines_next(&line);)
-		if (td_perf_is_start(line.text) || td_perf_names_common_event(&fields, line.text))
+		if (*line.text &&
+		    (td_perf_is_start(line.text) || td_perf_names_common_event(&fields, line.text)))
 			return true;
 	return false;
 }
@@ -133,20 +149,24 @@ static bool recognise(const char *text)
 
 static struct td_error *parse(const struct td_counter_file *file, const char *text, struct td_counts *counts)
 {
-	td_scoped(perf_runs) struct td_perf_runs runs = { file, counts };
-	struct parser parser = { .fields.separator = ",", .old = has_sure_sign(text) };
-	// One line in today's form rules out the old, and gives the separator by which to judge those before
-	// it.
+	td_scoped(perf_runs) struct td_perf_runs runs = { file, counts, .may_cut_percentages = true };
+	td_scoped(free) char *head = strndup(text, TD_COUNTER_HEAD_BYTES);
+	if (!head)
+		return td_error_nomem();
+	struct parser parser = { .fields.separator = ",", .old = has_sure_sign(head) };
+	// One line in today's form rules out the old, and gives the separator for the lines before it.
 	struct parser scout = { 0 };
-	for (struct td_lines line = { text }; td_lines_next(&line);) {
+	for (struct td_lines line = { head }; td_lines_next(&line);) {
 		if (fit_any_separator(&scout, line.text)) {
 			parser = (struct parser){ .fields = scout.fields };
 			break;
 		}
 	}
-	for (struct td_lines line = { text }; td_lines_next(&line);)
+	for (struct td_lines line = { text }; td_lines_next(&line);) {
+		TD_TRY(td_counter_progress(file, text, line.next));
 		TD_TRY(td_error_wrap(take_line(&parser, &line, &runs), "line %zu", line.number));
+	}
 	return td_perf_finish(&runs);
 }
 
-const struct td_counter_format td_perf_csv_format = { recognise, parse };
+const struct td_counter_format td_perf_csv_format = { "perf stat -x", false, recognise, parse };

@@ -39,7 +39,8 @@ static bool fit_prefix(const struct td_fields *fields, size_t end, struct td_per
 		return true;
 	}
 	const char *kind = td_perf_place_kind(td_fields_join(fields, at, end, fit->place));
-	return kind && !td_perf_place_has_cpus(kind);
+	// With -A, an event that has percore=1 is given by core, but without the number of CPUs.
+	return kind && (!td_perf_place_has_cpus(kind) || strcmp(kind, "core") == 0);
 }
 
 /* Read a percentage from @width fields, of which a decimal comma makes two. */
@@ -146,7 +147,11 @@ static bool fit_line(const struct td_fields *fields, size_t at, size_t width, bo
 	if (width == 2 && (!comma_separates(fields) || fit->decimal_mark != ',' ||
 			   td_digit_count(td_field(fields, at + 1)) == 3))
 		return false;
-	return fit_prefix(fields, at, fit);
+	if (!fit_prefix(fields, at, fit))
+		return false;
+	// Where a core's number of CPUs could also be the whole part of its count, it is the former.
+	return width == 1 || fit->count.cpus || !fit->count.place ||
+	       !td_perf_place_has_cpus(td_perf_place_kind(fit->place));
 }
 
 size_t td_perf_fit(const struct td_fields *fields, bool old, struct td_perf_fit *fit)
@@ -174,6 +179,10 @@ bool td_perf_is_further_figure(const struct td_fields *fields)
 
 bool td_perf_resembles_count(const struct td_fields *fields)
 {
+	// Prose has spaces and numbers too, but does not start with a time, a place or a value.
+	const char *first = td_field(fields, 0);
+	if (strcmp(fields->separator, " ") == 0 && !is_value(first) && !td_perf_place_kind(first))
+		return false;
 	size_t values = 0;
 	for (size_t at = 0; at < fields->count; at++)
 		values += is_value(td_field(fields, at));

@@ -186,16 +186,18 @@ static struct td_error *take_object(struct td_perf_runs *runs, struct object *ob
 
 static struct td_error *parse(const struct td_counter_file *file, const char *text, struct td_counts *counts)
 {
-	td_scoped(perf_runs) struct td_perf_runs runs = { file, counts };
+	td_scoped(perf_runs) struct td_perf_runs runs = { file, counts, .may_cut_percentages = true };
 	size_t key_size;
 	for (const char *at = text; *(at += strspn(at, "{}[], \t\n"));) {
+		TD_TRY(td_counter_progress(file, text, at));
 		if (!after_key(at, &key_size)) {
 			if (td_perf_is_start(at))
 				td_perf_end_run(&runs, TD_UNKNOWN);
 			else if (*at != '#')
-				td_perf_skip(&runs, runs.skipped ? 0 : td_line_number(text, at));
-			const char *end = strchrnul(at, '\n');
-			at = (*at != '#' ? memmem(at, end - at, "{\"", 2) : NULL) ?: end;
+				TD_TRY(td_perf_skip(&runs, runs.skipped ? 0 : td_line_number(text, at)));
+			bool comment = *at == '#';
+			while (*++at && *at != '\n' && (comment || !td_after(at, "{\"")))
+				;
 			continue;
 		}
 		struct object object = { at };
@@ -214,4 +216,4 @@ static bool recognise(const char *text)
 	return key && after_key(key, &key_size);
 }
 
-const struct td_counter_format td_perf_json_format = { recognise, parse };
+const struct td_counter_format td_perf_json_format = { "perf stat -j", true, recognise, parse };

@@ -80,7 +80,8 @@ static char *take_place(char *text, struct td_perf_count *count)
 	const char *kind = td_perf_place_kind(first);
 	if (kind)
 		count->place = take_word(&text);
-	if (td_perf_place_has_cpus(kind))
+	// With -A, an event that has percore=1 is given by core, but without the number of CPUs.
+	if (td_perf_place_has_cpus(kind) && value_length(skip_blanks(text + strcspn(text, " \t"))))
 		count->cpus = take_word(&text);
 	return text;
 }
@@ -220,21 +221,19 @@ static struct td_error *take_other_line(struct parser *parser, const char *text,
 		return NULL;
 	if (isdigit((unsigned char)*text) || *text == '<' || strstr(text, "  ") || count->place)
 		return not_a_count();
-	td_perf_skip(&parser->runs, line);
-	return NULL;
+	return td_perf_skip(&parser->runs, line);
 }
 
 static struct td_error *take_line(struct parser *parser, struct td_lines *line)
 {
 	char *text = skip_blanks(line->text);
-	if (!*text || take_frame(parser, text))
+	if (!*text || take_frame(parser, text) || td_perf_is_command(text))
 		return NULL;
 	struct td_perf_count count = TD_PERF_COUNT_INIT;
 	text = take_time(text, &count.ts);
 	if (!parser->in_table && count.ts == TD_UNKNOWN) {
-		if (parser->runs.open && parser->runs.timed && *text != '#')
-			td_perf_skip(&parser->runs, line->number);
-		return NULL;
+		bool amid_counts = parser->runs.open && parser->runs.timed && *text != '#';
+		return amid_counts ? td_perf_skip(&parser->runs, line->number) : NULL;
 	}
 	if (td_after(text, "seconds "))
 		return NULL;
@@ -284,9 +283,14 @@ static bool recognise(const char *text)
 static struct td_error *parse_lines(struct parser *parser, const char *text)
 {
 	bool timed = false;
-	parser->in_table = !strstr(text, HEADING) && has_padded_count(text, &timed) && !timed;
-	for (struct td_lines line = { text }; td_lines_next(&line);)
+	td_scoped(free) char *head = strndup(text, TD_COUNTER_HEAD_BYTES);
+	if (!head)
+		return td_error_nomem();
+	parser->in_table = !strstr(text, HEADING) && has_padded_count(head, &timed) && !timed;
+	for (struct td_lines line = { text }; td_lines_next(&line);) {
+		TD_TRY(td_counter_progress(parser->runs.file, text, line.next));
 		TD_TRY(td_error_wrap(take_line(parser, &line), "line %zu", line.number));
+	}
 	if (parser->in_table && parser->runs.open)
 		td_warn(parser->runs.file->observer,
 			"no line tells the time elapsed, so the file may be cut short");
@@ -301,4 +305,4 @@ static struct td_error *parse(const struct td_counter_file *file, const char *te
 	return error;
 }
 
-const struct td_counter_format td_perf_text_format = { recognise, parse };
+const struct td_counter_format td_perf_text_format = { "perf stat", false, recognise, parse };

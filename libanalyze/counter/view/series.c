@@ -38,15 +38,23 @@ static struct td_value add_decimals(struct td_value a, struct td_value b)
 	return noisy ? td_real(round(sum.real * 1e6) / 1e6) : sum;
 }
 
+/* A total of which one part is not known is not known either. */
+static bool lacks(const struct td_series *series, struct td_value part)
+{
+	return series->value.type != TD_NULL && part.type == TD_NULL;
+}
+
 static void merge(struct td_series *series, const struct td_series *other)
 {
 	if (series->value.type == TD_NULL)
 		series->status = other->status;
 	series->reading = td_max(series->reading, other->reading);
 	series->ts = td_max(series->ts, other->ts);
+	bool lacks_raw = lacks(series, series->raw) || lacks(other, other->raw);
+	bool lacks_enabled = lacks(series, series->enabled) || lacks(other, other->enabled);
 	series->value = add_decimals(series->value, other->value);
-	series->raw = add_decimals(series->raw, other->raw);
-	series->enabled = td_number_add(series->enabled, other->enabled);
+	series->raw = lacks_raw ? td_null() : add_decimals(series->raw, other->raw);
+	series->enabled = lacks_enabled ? td_null() : td_number_add(series->enabled, other->enabled);
 	series->running = td_number_add(series->running, other->running);
 	series->percent_error = td_null();
 	series->missed += other->missed;

@@ -1,0 +1,7 @@
+/* bpftrace's default output. */
+#include "fuzz/counter_target.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	return fuzz_counter_format(&td_bpftrace_text_format, data, size);
+}
