@@ -3,8 +3,11 @@
 # and the link fails if anything still needs libsqlite3.
 
 EXTENSION := $(BUILD)/lib/tdsqlite.so
-EXTENSION_SOURCES := $(wildcard libanalyze/extension/*.c libanalyze/sql/*.c libanalyze/symbol/*.c) \
-	libanalyze/store/sql.c
+EXTENSION_SOURCES := $(wildcard libanalyze/extension/*.c libanalyze/sql/*.c libanalyze/sql/*/*.c)
+# What those may use. The linker takes from this archive before it looks in the library.
+EXTENSION_SUPPORT := $(wildcard libanalyze/symbol/*.c libanalyze/symbol/*/*.c libanalyze/print/*.c \
+	libanalyze/model/*.c) libanalyze/store/sql.c libanalyze/store/derived.c libanalyze/store/selection.c
+extension_objects = $(patsubst %.c,$(BUILD)/obj/extension/%.o,$1)
 
 all: $(EXTENSION)
 
@@ -12,12 +15,15 @@ $(BUILD)/obj/extension/%.o: private TD_CFLAGS += -DTD_SQLITE_EXTENSION
 $(BUILD)/obj/extension/%.o: %.c $(BUILD)/obj/flags
 	$(COMPILE)
 
+$(BUILD)/obj/extension/support.a: $(call extension_objects,$(EXTENSION_SUPPORT)) $(BUILD)/obj/files
+	$(ARCHIVE)
+
 $(BUILD)/tidy/libanalyze/extension/%.ok: private TD_CFLAGS += -DTD_SQLITE_EXTENSION
 
 # Clang leaves a sanitizer's runtime for the program to bring.
 $(EXTENSION): private TD_LDFLAGS += -shared -Wl,--version-script=libanalyze/extension/tdsqlite.map \
 	$(if $(findstring -fsanitize,$(CFLAGS)),,-z defs)
 $(EXTENSION): private LIBRARY_LIBS := $(filter-out -lsqlite3,$(LIBRARY_LIBS))
-$(EXTENSION): $(patsubst %.c,$(BUILD)/obj/extension/%.o,$(EXTENSION_SOURCES)) $(LIBRARY) \
+$(EXTENSION): $(call extension_objects,$(EXTENSION_SOURCES)) $(BUILD)/obj/extension/support.a $(LIBRARY) \
 	libanalyze/extension/tdsqlite.map
 	$(LINK)

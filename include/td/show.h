@@ -19,8 +19,7 @@ struct td_show_options {
 
 /**
  * Print the selected events in time order, with the gaps among them. The table format is that of
- * trace-cmd report -N -t; the others have a row for each. Unless @options->raw, a child process runs the
- * print formats, because they can crash libtraceevent. @options and @print may be NULL.
+ * trace-cmd report -N -t; the others have a row for each. @options and @print may be NULL.
  */
 TD_API struct td_error *td_show_events(struct td_db *db, const struct td_show_options *options,
 				       const struct td_print_options *print, FILE *out);

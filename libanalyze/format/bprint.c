@@ -1,23 +1,14 @@
 #include "format/bprint.h"
 
-#include <ctype.h>
+#include "format/conversion.h"
 
-enum {
-	MAX_WIDTH = 1024,
-};
+#include <ctype.h>
 
 struct packed {
 	struct td_bytes bytes;
 	size_t at;
 	struct td_abi abi;
 	struct td_function_namer namer;
-};
-
-struct conversion {
-	bool left, plus, space, alternate, zero;
-	int width, precision; // -1 for no precision
-	unsigned size;
-	char letter;
 };
 
 /* Numbers are aligned to their size, but to no more than 4. */
@@ -41,72 +32,24 @@ static const char *peek_string(const struct packed *packed)
 	return memchr(text, '\0', packed->bytes.size - packed->at) ? text : NULL;
 }
 
-static int parse_count(const char **format, struct packed *packed)
-{
-	long count = 0;
-	if (**format == '*') {
-		uint64_t number = 0;
-		take_number(packed, 4, &number);
-		count = (int32_t)number;
-		++*format;
-	} else {
-		for (; isdigit((unsigned char)**format); ++*format)
-			count = td_min(count * 10 + (**format - '0'), MAX_WIDTH);
-	}
-	return td_max(td_min(count, MAX_WIDTH), -MAX_WIDTH);
-}
-
-static unsigned parse_size(const char **format, unsigned long_size)
-{
-	const struct {
-		const char *letters;
-		unsigned size;
-	} sizes[] = {
-		{ "hh", 1 },	    { "h", 2 },		{ "ll", 8 },	    { "L", 8 },
-		{ "l", long_size }, { "z", long_size }, { "Z", long_size }, { "t", long_size },
-	};
-	for (size_t i = 0; i < td_countof(sizes); i++) {
-		size_t length = strlen(sizes[i].letters);
-		if (strncmp(*format, sizes[i].letters, length) == 0) {
-			*format += length;
-			return sizes[i].size;
-		}
-	}
-	return 4;
-}
-
 /* *@format is after the percent sign, and ends up at the conversion's letter. */
-static struct conversion parse_conversion(const char **format, struct packed *packed)
+static struct td_conversion parse_conversion(const char **format, struct packed *packed)
 {
-	size_t flags = strspn(*format, "-+ #0");
-	struct conversion how = {
-		.left = memchr(*format, '-', flags),
-		.plus = memchr(*format, '+', flags),
-		.space = memchr(*format, ' ', flags),
-		.alternate = memchr(*format, '#', flags),
-		.zero = memchr(*format, '0', flags),
-		.precision = -1,
-	};
-	*format += flags;
-	int width = parse_count(format, packed);
-	how.left |= width < 0;
-	how.width = abs(width);
-	if (**format == '.') {
-		++*format;
-		int precision = parse_count(format, packed);
-		how.precision = td_max(precision, 0);
-	}
-	how.size = parse_size(format, packed->abi.long_size);
-	how.letter = **format;
+	struct td_conversion how = td_conversion_parse(format, packed->abi.long_size);
+	uint64_t count;
+	if (how.width_is_argument && take_number(packed, 4, &count))
+		td_conversion_set_width(&how, (int32_t)count);
+	if (how.precision_is_argument && take_number(packed, 4, &count))
+		td_conversion_set_precision(&how, (int32_t)count);
 	return how;
 }
 
-static void add_text(struct td_buf *out, const struct conversion *how, const char *text, int precision)
+static void add_text(struct td_buf *out, const struct td_conversion *how, const char *text, int precision)
 {
 	td_buf_printf(out, "%*.*s", how->left ? -how->width : how->width, precision, text);
 }
 
-static bool add_string(struct td_buf *out, const struct conversion *how, struct packed *packed)
+static bool add_string(struct td_buf *out, const struct td_conversion *how, struct packed *packed)
 {
 	const char *text = peek_string(packed);
 	if (!text)
@@ -116,7 +59,7 @@ static bool add_string(struct td_buf *out, const struct conversion *how, struct 
 	return true;
 }
 
-static bool add_char(struct td_buf *out, const struct conversion *how, struct packed *packed)
+static bool add_char(struct td_buf *out, const struct td_conversion *how, struct packed *packed)
 {
 	uint64_t code;
 	if (!take_number(packed, 1, &code))
@@ -125,39 +68,14 @@ static bool add_char(struct td_buf *out, const struct conversion *how, struct pa
 	return true;
 }
 
-static const char *prefix_of(const struct conversion *how, bool is_signed, int64_t value)
-{
-	if (is_signed)
-		return value < 0 ? "-" : how->plus ? "+" : how->space ? " " : "";
-	if (!how->alternate || how->letter == 'u')
-		return "";
-	return how->letter == 'x' ? "0x" : how->letter == 'X' ? "0X" : value ? "0" : "";
-}
-
-static bool add_integer(struct td_buf *out, const struct conversion *how, struct packed *packed)
+static bool add_integer(struct td_buf *out, const struct td_conversion *how, struct packed *packed)
 {
 	uint64_t number;
 	// Since Linux 6.14, %hd and %hhd take the room of an int.
 	if (!take_number(packed, packed->abi.release >= TD_RELEASE(6, 14) ? td_max(how->size, 4) : how->size,
 			 &number))
 		return false;
-	bool is_signed = how->letter == 'd' || how->letter == 'i';
-	unsigned unused = 64 - 8 * how->size;
-	int64_t value = (int64_t)(number << unused) >> unused;
-	unsigned long long magnitude = is_signed && value < 0 ? -(uint64_t)value : number << unused >> unused;
-
-	const char *prefix = prefix_of(how, is_signed, value);
-	int digits = td_max(how->precision, 1);
-	if (how->zero && !how->left)
-		digits = td_max(digits, how->width - (int)strlen(prefix));
-	char text[MAX_WIDTH + 32];
-	snprintf(text, sizeof(text),
-		 how->letter == 'x'   ? "%s%.*llx"
-		 : how->letter == 'X' ? "%s%.*llX"
-		 : how->letter == 'o' ? "%s%.*llo"
-				      : "%s%.*llu",
-		 prefix, digits, magnitude);
-	add_text(out, how, text, -1);
+	td_conversion_put_integer(how, number, out);
 	return true;
 }
 
@@ -176,7 +94,8 @@ static bool is_packed_as_text(const struct packed *packed, char kind)
 	return *text;
 }
 
-static bool add_function(struct td_buf *out, const struct conversion *how, struct packed *packed, char kind)
+static bool add_function(struct td_buf *out, const struct td_conversion *how, struct packed *packed,
+			 char kind)
 {
 	struct packed rest = *packed;
 	uint64_t addr;
@@ -189,12 +108,12 @@ static bool add_function(struct td_buf *out, const struct conversion *how, struc
 	return true;
 }
 
-static bool add_pointer(struct td_buf *out, struct conversion how, struct packed *packed, char kind)
+static bool add_pointer(struct td_buf *out, struct td_conversion how, struct packed *packed, char kind)
 {
 	if (add_function(out, &how, packed, kind))
 		return true;
 	if (is_packed_as_text(packed, kind))
-		return add_string(out, &(struct conversion){ .precision = -1 }, packed);
+		return add_string(out, &(struct td_conversion){ .precision = -1 }, packed);
 	how.letter = 'x';
 	how.alternate = true;
 	how.size = packed->abi.long_size;
@@ -204,7 +123,7 @@ static bool add_pointer(struct td_buf *out, struct conversion how, struct packed
 /* Gives the rest of the format, or NULL at a conversion that the kernel does not know. */
 static const char *add_conversion(struct td_buf *out, const char *format, struct packed *packed)
 {
-	struct conversion how = parse_conversion(&format, packed);
+	struct td_conversion how = parse_conversion(&format, packed);
 	if (!how.letter || !strchr("%scpdiuxXo", how.letter))
 		return NULL;
 	format++;

@@ -1,5 +1,7 @@
 #include "format/print_format.h"
 
+#include "format/c_text.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -28,25 +30,11 @@ bool td_printed_by(const char *format, const char *name, const char *call)
 	return has_after((struct slice){ format, strchr(format, '\0') }, call, name);
 }
 
-/* The quote that closes the one at @at, or the end of the text. */
-static const char *closing_quote(const char *at)
-{
-	char quote = *at++;
-	for (; *at && *at != quote; at++)
-		at += *at == '\\' && at[1];
-	return at;
-}
-
 /* The argument that follows @previous and its comma; an empty one after the last. */
 static struct slice next_argument(struct slice previous)
 {
-	const char *start = previous.end + (*previous.end == ','), *at = start;
-	for (int depth = 0; *at && (depth || *at != ','); at += *at != '\0') {
-		if (*at == '"' || *at == '\'')
-			at = closing_quote(at);
-		depth += (*at == '(' || *at == '{') - (*at == ')' || *at == '}');
-	}
-	return (struct slice){ start, at };
+	const char *start = previous.end + (*previous.end == ',');
+	return (struct slice){ start, td_c_argument_end(start) };
 }
 
 static bool uses_field(struct slice argument, const char *name)

@@ -92,7 +92,7 @@ static struct td_error *add_analyses(struct info *info)
 		{ "tdsym (kernel)", "SELECT 1 FROM kernel_symbol", "as root, or give --kallsyms" },
 		{ "tdsym --pid", "SELECT 1 FROM mapping", "--proc-map, or give --maps" },
 	};
-	for (const struct td_latency_kind *kind = td_latency_kind_list; kind->name; kind++)
+	for (const struct td_latency_kind *kind = td_latency_kinds_of(info->db); kind->name; kind++)
 		TD_TRY(add_latency(info, kind));
 	for (enum td_stack_source source = 0; source < TD_STACK_SOURCE_COUNT; source++) {
 		bool has;

@@ -1,9 +1,9 @@
 #include "show/listing.h"
 
 #include "base/file.h"
+#include "print/fields_text.h"
 #include "render/characters.h"
 #include "render/escape.h"
-#include "show/fields_text.h"
 
 #include <inttypes.h>
 #include <td/units.h>

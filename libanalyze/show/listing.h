@@ -1,8 +1,10 @@
 /* Writing events and gaps: as the lines of trace-cmd report, or as rows. */
 #pragma once
 
-#include "show/event_text.h"
-#include "show/gaps.h"
+#include "model/gaps.h"
+#include "print/printer.h"
+
+#include <td/table.h>
 
 struct td_listing;
 

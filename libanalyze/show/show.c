@@ -1,13 +1,14 @@
 /* Which events to show, and the gaps among them. */
 #include "base/times.h"
-#include "show/formatter.h"
+#include "model/event_stream.h"
 #include "show/listing.h"
 
+#include <td/show.h>
 #include <td/units.h>
 
 enum {
 	DEFAULT_CONTEXT = 20,
-	BATCH_SIZE = 512, // events that go to the formatter together
+	EVENTS_PER_ARENA = 512,
 };
 
 struct show {
@@ -16,7 +17,7 @@ struct show {
 	struct td_scope scope;
 	struct td_stored_types types;
 	struct td_event_stream *stream;
-	struct td_formatter *formatter;
+	struct td_event_printer *printer;
 	struct td_listing *listing;
 	struct td_event_text text;
 	td_stored_gaps gaps;
@@ -32,7 +33,7 @@ static void td_drop_show(struct show *show)
 	td_vec_free(&show->gaps);
 	td_buf_free(&show->text.text);
 	td_listing_free(show->listing);
-	td_formatter_free(show->formatter);
+	td_event_printer_free(show->printer);
 	td_event_stream_free(show->stream);
 	td_stored_types_free(&show->types);
 	td_scope_free(&show->scope);
@@ -106,36 +107,32 @@ static struct td_error *show_last_gaps(struct show *show)
 	return NULL;
 }
 
-static struct td_error *show_event(struct show *show, const struct td_stored_event *event,
-				   const char *formatted)
+static struct td_error *show_event(struct show *show, const struct td_stored_event *event)
 {
 	bool marked = show->focus != TD_UNKNOWN && event->ts >= show->focus;
 	if (marked)
 		show->focus = TD_UNKNOWN;
 	show->reached = event->ts;
 	TD_TRY(show_gaps_until(show, event->ts));
-	TD_TRY(td_event_text(show->db, &show->options, event, formatted, &show->text));
+	TD_TRY(td_event_print(show->printer, event, &show->text));
 	return td_listing_event(show->listing, event, &show->text, marked);
 }
 
-static struct td_error *show_batch(struct show *show, bool *more)
+static struct td_error *show_all(struct show *show)
 {
 	td_scoped(arena) struct td_arena arena = { 0 };
-	struct td_stored_event events[BATCH_SIZE];
-	const char *formatted[BATCH_SIZE] = { 0 };
-	size_t count = 0;
-	while (count < BATCH_SIZE && count < show->room) {
-		TD_TRY(td_event_stream_next(show->stream, &arena, &events[count]));
-		if (!events[count].type)
+	for (size_t count = 1; show->room; count++) {
+		struct td_stored_event event;
+		TD_TRY(td_event_stream_next(show->stream, &arena, &event));
+		if (!event.type)
 			break;
-		count += events[count].ts != show->scope.from || events[count].eid >= show->first_eid;
+		if (event.ts != show->scope.from || event.eid >= show->first_eid) {
+			TD_TRY(show_event(show, &event));
+			show->room--;
+		}
+		if (count % EVENTS_PER_ARENA == 0)
+			td_arena_free(&arena);
 	}
-	show->room -= count;
-	*more = count == BATCH_SIZE;
-	if (show->formatter)
-		TD_TRY(td_formatter_run(show->formatter, events, count, &arena, formatted));
-	for (size_t i = 0; i < count; i++)
-		TD_TRY(show_event(show, &events[i], formatted[i]));
 	return NULL;
 }
 
@@ -146,16 +143,15 @@ struct td_error *td_show_events(struct td_db *db, const struct td_show_options *
 					     .reached = TD_UNKNOWN };
 	TD_TRY(td_options_copy(&show.options, sizeof(show.options), options));
 	TD_TRY(td_scope_resolve(db, &show.options.selection, &show.scope));
-	TD_TRY(td_error_wrap(td_stored_types_read(db, &show.types), "%s", db->name));
+	TD_TRY(td_stored_types_read(db, &show.types));
 	TD_TRY(td_stored_types_select(db, &show.types, show.options.events));
 	TD_TRY(choose_range(&show));
 	TD_TRY(td_gaps_read(db, &show.scope, &show.gaps));
 	TD_TRY(td_event_stream_open(db, &show.types, &show.scope, false, &show.stream));
-	if (!show.options.raw)
-		TD_TRY(td_formatter_new(db, &show.types, &show.formatter));
+	const struct td_event_style style = { show.options.raw, show.options.user_symbols };
+	TD_TRY(td_event_printer_new(db->resolver, &show.types, style, &show.printer));
 	TD_TRY(td_listing_new(db, print, out, &show.listing));
-	for (bool more = true; more;)
-		TD_TRY(show_batch(&show, &more));
+	TD_TRY(show_all(&show));
 	TD_TRY(show_last_gaps(&show));
 	if (show.reached == TD_UNKNOWN)
 		td_warn(&db->observer, "%s: no events to show; tdshow --info tells what it holds", db->name);

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import re
 import shutil
@@ -13,6 +14,8 @@ from support.tools import query, recording, run, run_json, tool, trace_cmd_repor
 from support.tracedat import Trace
 
 EVENT = re.compile(r"^.*?-(?P<pid>\d+) +\[(?P<cpu>\d+)\] +(?P<ts>[\d.]+): (?P<name>\S+): +(?P<text>.*)$", re.M)
+# libtraceevent 1.7 gives timer_start flags that are not set, reads a probe's array as zeros, and lacks %c.
+MISPRINTED_BY_TRACE_CMD = {"timer_start", "open", "ma_read", "ma_write", "ma_op"}
 
 
 def texts(trace, *options):
@@ -33,8 +36,23 @@ def test_events_are_those_of_trace_cmd(imported, name):
     assert [line.group("pid", "cpu", "ts", "name") for line in ours] == [
         line.group("pid", "cpu", "ts", "name") for line in theirs] != []
     for our, their in zip(ours, theirs):
-        if "[FAILED TO PARSE]" not in their["text"]:
+        if "[FAILED TO PARSE]" not in their["text"] and our["name"] not in MISPRINTED_BY_TRACE_CMD:
             assert our["text"].split("\\x0a")[0] == their["text"], our["name"]
+
+
+@pytest.mark.parametrize("name, kernel_text", [("all-events.dat", "all-events.kernel.txt.gz"),
+                                               ("probes.dat", "probes.kernel.txt")])
+def test_where_trace_cmd_is_wrong_the_text_is_the_kernels(imported, name, kernel_text):
+    def comparable(text):  # the kernel hides pointers, and names a probe's address
+        return re.sub(r"\b(0x)?[0-9a-f]{16}\b|0x1(?= \()|\(nil\)|^\(\S+\) |(?<=Node)\W.*?\(", "", text).split()
+
+    data = recording(kernel_text).read_bytes()
+    lines = (gzip.decompress(data) if kernel_text.endswith(".gz") else data).decode(errors="replace")
+    theirs = re.findall(r"\d: (timer_start|ma_read|open): (.*)", lines)
+    ours = [(row["name"], row["text"]) for row in run_json("tdshow", imported(name))
+            if row["name"] in ("timer_start", "ma_read", "open")]
+    assert sorted((event, comparable(text)) for event, text in ours if "\n" not in text) == sorted(
+        (event, comparable(text)) for event, text in theirs) != []
 
 
 def test_columns_line_up_as_trace_cmds_do(imported):
@@ -65,7 +83,14 @@ def test_every_kind_of_field_is_rebuilt(tmp_path, big_endian, long_size):
 @pytest.mark.parametrize("print_format", [
     '"%d", 6 / REC->n',
     '"%s", __print_hex(REC->bytes, 60000)',
-    '"%*d", 2000000000, REC->n',
+    '"%d", REC->bytes[REC->n - 1]',
+    '"%pI6", REC->bytes',
+    '"%d %d", REC->n',
+    '"%n", REC->n',
+    '"%d", NO_SUCH_ENUM == REC->n',
+    pytest.param('"%d", ' + "(" * 50000 + "1" + ")" * 50000, id="deep"),
+    pytest.param('"%d", ' + "1+" * 50000 + "1", id="long"),
+    pytest.param('"' + "%1000d" * 1000 + '"' + ", 1" * 1000, id="wide"),
     '"%d", unheard_of(REC->n)',
     '"%d", (((REC->n',
 ])
@@ -86,17 +111,38 @@ def test_no_value_stands_under_the_wrong_name(tmp_path):
     trace.add(1, 0, "letter", a=65, b=7)
     trace.add(2, 0, "tabbed", a=65, b=7)
     letter, tabbed = texts(trace.write(tmp_path / "t.dat"))
-    assert letter in ("a=A b=7", "a=65 b=7") and tabbed == "a=65% b=7"
+    assert letter == "a=A b=7" and tabbed == "a=65% b=7"
 
 
-def test_a_format_that_crashes_on_one_value_prints_the_others(tmp_path):
+def test_a_format_that_fails_on_one_value_prints_the_others(tmp_path):
     trace = Trace()
     trace.define("test", "share", ["int n"], '"%d", 6 / REC->n')
     for ts, n in enumerate([2, 0, 3, 0]):
         trace.add(ts, 0, "share", n=n)
     done = run("tdshow", trace.write(tmp_path / "t.dat"))
     assert [line["text"] for line in EVENT.finditer(done.stdout)] == ["3", "n=0", "2", "n=0"]
-    assert done.stderr.count("the print format of share crashes") == 1 == len(done.stderr.splitlines())
+
+
+@pytest.mark.parametrize("conversion, expression, text", [
+    ("%d", "REC->small", "-2"),
+    ("%s", 'REC->small < 0 ? "below" : "above"', "below"),
+    ("%d", "REC->small < REC->wide", "0"),
+    ("%lld", "REC->small / 2 + (REC->small >> 1)", "-2"),
+    ("%llu", "(u8)REC->small + 2 * 3 << 1 | 1", "521"),
+    ("%llx", "(u64)REC->wide << 32 | ~0U >> 28", "70000000f"),
+    ("%d", "!REC->wide || 1 / REC->wide == 0 && REC->wide != 3", "1"),
+    ("%u", "__builtin_constant_p(1) ? 0 : (u16)__fswab16(REC->wide)", "1792"),
+    ("[%-4d|%04x|%#o|%*.2s]", 'REC->wide, 255, 8, 4, "a" "bc"', "[7   |00ff|010|  ab]"),
+    ("%s", '__print_flags(REC->wide | 64, "+", {3, "LOW"}, {1, "ONE"}, {(1UL << 2), "FOUR"}, {})', "LOW+FOUR+0x40"),
+    ("%s", '__print_symbolic(REC->small, {UNSAID, "A"}, {-2, "B"}, {-1, ((void *)0)})', "B"),
+    ("%pM %pI4 %pI6c", "REC->raw, REC->raw + 4, REC->raw", "02:00:00:50:0a:00 10.0.0.1 200:50:a00:1::"),
+    ("%pISpc %3phC %pUl", "REC->raw, REC->raw, REC->raw", "10.0.0.1:80 02:00:00 50000002-000a-0100-0000-000000000000"),
+])
+def test_a_format_follows_the_rules_of_c(tmp_path, conversion, expression, text):
+    trace = Trace()
+    trace.define("test", "sum", ["short small", "unsigned int wide", "u8 raw[16]"], f'"{conversion}", {expression}')
+    trace.add(1, 0, "sum", small=-2, wide=7, raw=bytes([2, 0, 0, 80, 10, 0, 0, 1]))
+    assert texts(trace.write(tmp_path / "t.dat")) == [text]
 
 
 @pytest.mark.parametrize("sql", [

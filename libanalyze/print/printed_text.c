@@ -1,35 +1,19 @@
-#include "show/printed_text.h"
+#include "print/printed_text.h"
 
 #include "base/times.h"
 #include "format/task_state.h"
+#include "print/fields_text.h"
 #include "read/text/known.h"
-#include "render/escape.h"
-#include "show/fields_text.h"
-#include "show/formatter.h"
 
 #include <inttypes.h>
 
 struct printer {
-	struct td_db *db;
+	struct td_kernel_names *kernel;
 	const struct td_stored_event *event;
 	const struct td_known_event *known; // NULL if it is to be raw
 	const char *pattern; // empty if there is none to follow
 	struct td_buf *out;
 };
-
-struct td_error *td_put_kernel_address(struct td_db *db, struct td_buf *out, uint64_t addr, bool with_offset)
-{
-	td_scoped(buf) struct td_buf name = { 0 };
-	uint64_t start;
-	TD_TRY(td_kernel_symbol_at(db, addr, &name, &start));
-	if (name.size)
-		td_escape_terminal(out, name.data, name.size);
-	else
-		td_buf_printf(out, "0x%" PRIx64, addr);
-	if (with_offset && addr != start)
-		td_buf_printf(out, "+0x%" PRIx64, addr - start);
-	return NULL;
-}
 
 static void put_state(struct td_buf *out, int64_t bits)
 {
@@ -62,18 +46,17 @@ static void put_number(const struct printer *printer, const struct td_stored_col
 		td_put_field_value(out, column, td_integer((int64_t)number));
 }
 
-static struct td_error *put_value(const struct printer *printer, size_t index)
+static void put_value(const struct printer *printer, size_t index)
 {
 	const struct td_stored_column *column = &printer->event->type->columns.at[index];
 	struct td_value value = printer->event->values[index];
 	if (value.type != TD_INTEGER)
 		td_put_field_value(printer->out, column, value);
 	else if (strstr(column->declared_type, "placeholder"))
-		return td_put_kernel_address(printer->db, printer->out, value.integer,
-					     strcmp(column->name, "ip") != 0);
+		td_put_kernel_address(printer->kernel, value.integer, strcmp(column->name, "ip") != 0,
+				      printer->out);
 	else
 		put_number(printer, column, value.integer);
-	return NULL;
 }
 
 /** The column of the {field} at @brace; negative if the event has no value for it. */
@@ -105,33 +88,34 @@ static bool is_in_pattern(const struct td_stored_event *event, const char *patte
 	return false;
 }
 
-static struct td_error *put_pattern(const struct printer *printer)
+static void put_pattern(const struct printer *printer)
 {
 	for (const char *at = printer->pattern;; at = strchr(at, '}') + 1) {
 		size_t size = strcspn(at, "{*");
 		td_buf_add(printer->out, at, size);
 		at += size;
 		if (*at != '{')
-			return NULL;
-		TD_TRY(put_value(printer, column_at(printer->event, at)));
+			return;
+		put_value(printer, column_at(printer->event, at));
 	}
 }
 
-struct td_error *td_put_as_printed(struct td_db *db, const struct td_stored_event *event, bool raw,
-				   struct td_buf *out)
+void td_put_as_printed(struct td_kernel_names *kernel, const struct td_stored_event *event, bool raw,
+		       struct td_buf *out)
 {
 	const struct td_known_event *known =
 		raw ? NULL : td_known_event_named(td_chars_of(event->type->kernel.name), NULL);
-	const struct printer printer = { db, event, known, usable_pattern(event, known), out };
-	TD_TRY(put_pattern(&printer));
+	const struct printer printer = { kernel, event, known, usable_pattern(event, known), out };
+	size_t start = out->size;
+	put_pattern(&printer);
 	for (size_t i = 0; i < event->type->columns.count; i++) {
-		const char *name = event->type->columns.at[i].name;
+		const struct td_stored_column *column = &event->type->columns.at[i];
 		if (event->values[i].type == TD_NULL || is_in_pattern(event, printer.pattern, i))
 			continue;
-		td_buf_puts(out, out->size ? " " : "");
-		if (strcmp(name, "text") != 0) // the part that had no names
-			td_buf_printf(out, "%s=", name);
-		TD_TRY(put_value(&printer, i));
+		if (strcmp(column->name, "text") != 0) // the part that had no names
+			td_put_field_name(out, start, column);
+		else if (out->size > start)
+			td_buf_putc(out, ' ');
+		put_value(&printer, i);
 	}
-	return NULL;
 }

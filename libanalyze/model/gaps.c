@@ -1,4 +1,4 @@
-#include "show/gaps.h"
+#include "model/gaps.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "show/rebuild.h"
+#include "print/rebuild.h"
 
 #include "base/text.h"
 #include "format/limits.h"
@@ -9,22 +9,12 @@ struct builder {
 	struct td_buf *record;
 };
 
-/*
- * libtraceevent forgets to swap the bytes of string pointers, arrays and masks, so it gets numbers in this
- * machine's order. The exception is a format that may print a number's bytes, as those of an IP address.
- */
-static bool wants_big_endian(const char *format, struct td_abi abi)
-{
-	bool prints_bytes = strcasestr(format, "%pI") || strstr(format, "__print_hex");
-	return prints_bytes ? abi.big_endian : __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
-}
-
 static bool columns_fit_fields(const struct td_stored_type *type)
 {
 	td_vec_each(column, &type->columns) {
-		if ((uint64_t)column->field_index >= type->kernel.field_count)
+		const struct td_field *field = td_stored_column_field(type, column);
+		if (!field)
 			return false;
-		const struct td_field *field = &type->kernel.fields[column->field_index];
 		bool is_number = column->encoding == TD_STORED_INT || column->encoding == TD_STORED_UINT;
 		if (is_number && (uint64_t)column->element >= field->size / field->element_size)
 			return false;
@@ -32,24 +22,16 @@ static bool columns_fit_fields(const struct td_stored_type *type)
 	return true;
 }
 
-struct td_error *td_record_plan(struct td_stored_types *types, struct td_stored_type *type,
-				struct td_record_plan *plan)
+struct td_record_plan td_record_plan(const struct td_stored_type *type)
 {
-	*plan = (struct td_record_plan){ 0 };
-	struct td_event_type *kernel = &type->kernel;
-	if (!kernel->format)
-		return NULL;
-	td_scoped(error) struct td_error *error = td_fields_parse(kernel, types->abi, &types->arena, NULL);
-	if (error)
-		return td_error_code(error) == TD_E_LIMIT ? NULL : td_take(error);
+	const struct td_event_type *kernel = &type->kernel;
 	uint64_t end = 0;
 	for (size_t i = 0; i < kernel->field_count; i++)
 		end = td_max(end, (uint64_t)kernel->fields[i].offset + kernel->fields[i].size);
-	if (end < TD_MAX_REBUILT_SIZE && columns_fit_fields(type))
-		*plan = (struct td_record_plan){ end, td_type_field(kernel, "common_type"),
-						 td_type_field(kernel, "common_pid"),
-						 wants_big_endian(kernel->format, types->abi) };
-	return NULL;
+	if (end >= TD_MAX_REBUILT_SIZE || !columns_fit_fields(type))
+		return (struct td_record_plan){ 0 };
+	return (struct td_record_plan){ end, td_type_field(kernel, "common_type"),
+					td_type_field(kernel, "common_pid") };
 }
 
 static void store(const struct builder *builder, size_t offset, unsigned width, uint64_t number)
@@ -176,7 +158,7 @@ static bool put_column(const struct builder *builder, const struct td_stored_eve
 bool td_record_rebuild(const struct td_stored_types *types, const struct td_record_plan *plan,
 		       const struct td_stored_event *event, struct td_buf *record)
 {
-	const struct builder builder = { types, plan->big_endian, record };
+	const struct builder builder = { types, types->abi.big_endian, record };
 	const struct td_event_type *kernel = &event->type->kernel;
 	td_buf_truncate(record, 0);
 	if (!plan->fixed_size || !extend(record, plan->fixed_size))

@@ -1,4 +1,4 @@
-#include "show/fields_text.h"
+#include "print/fields_text.h"
 
 #include "render/cell.h"
 #include "render/escape.h"
@@ -21,15 +21,20 @@ void td_put_field_value(struct td_buf *out, const struct td_stored_column *colum
 		td_cell_for_programs(out, value, TD_COLUMN_PLAIN);
 }
 
+void td_put_field_name(struct td_buf *out, size_t start, const struct td_stored_column *column)
+{
+	if (out->size > start)
+		td_buf_putc(out, ' ');
+	td_buf_puts(out, column->encoding == TD_STORED_STACK ? column->column_name : column->name);
+	td_buf_putc(out, '=');
+}
+
 void td_put_fields(struct td_buf *out, const struct td_stored_event *event)
 {
+	size_t start = out->size;
 	for (size_t i = 0; i < event->type->columns.count; i++) {
-		const struct td_stored_column *column = &event->type->columns.at[i];
-		if (i)
-			td_buf_putc(out, ' ');
-		td_buf_puts(out, column->encoding == TD_STORED_STACK ? column->column_name : column->name);
-		td_buf_putc(out, '=');
-		td_put_field_value(out, column, event->values[i]);
+		td_put_field_name(out, start, &event->type->columns.at[i]);
+		td_put_field_value(out, &event->type->columns.at[i], event->values[i]);
 	}
 }
 

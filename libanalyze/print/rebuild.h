@@ -1,7 +1,7 @@
 /* From a row back to the record that the kernel wrote, as far as a print format can tell. */
 #pragma once
 
-#include "show/event_stream.h"
+#include "model/stored_event.h"
 
 enum {
 	TD_MAX_REBUILT_SIZE = 1 << 16, // a locator reaches no further
@@ -11,12 +11,10 @@ enum {
 struct td_record_plan {
 	size_t fixed_size; // 0 if its records cannot be rebuilt
 	const struct td_field *id, *pid; // or NULL
-	bool big_endian;
 };
 
-/** Parses the fields of @type. */
-struct td_error *td_record_plan(struct td_stored_types *types, struct td_stored_type *type,
-				struct td_record_plan *plan);
+/** @type is parsed. */
+struct td_record_plan td_record_plan(const struct td_stored_type *type);
 /** Replace the bytes of @record. False if the row does not fit the format, or memory ran out. */
 bool td_record_rebuild(const struct td_stored_types *types, const struct td_record_plan *plan,
 		       const struct td_stored_event *event, struct td_buf *record);

@@ -1,0 +1,204 @@
+#include "model/stored_types.h"
+
+#include "base/text.h"
+#include "format/event_glob.h"
+#include "format/limits.h"
+#include "model/rows.h"
+
+struct machine_row {
+	bool is_narrow, big_endian;
+	int64_t cpus;
+};
+
+struct type_row {
+	int64_t id;
+	const char *system, *name, *table_name, *format;
+};
+
+struct column_row {
+	const char *name, *column_name, *declared_type, *encoding;
+	int64_t field_index, element;
+};
+
+TD_SHAPE(machine_shape, struct machine_row, TD_MEMBER(is_narrow), TD_MEMBER(big_endian), TD_MEMBER(cpus));
+TD_SHAPE(type_shape, struct type_row, TD_MEMBER(id), TD_MEMBER(system), TD_MEMBER(name),
+	 TD_MEMBER(table_name), TD_MEMBER(format));
+TD_SHAPE(column_shape, struct column_row, TD_MEMBER(name), TD_MEMBER(column_name), TD_MEMBER(declared_type),
+	 TD_MEMBER(encoding), TD_MEMBER(field_index), TD_MEMBER(element));
+
+static enum td_stored_encoding encoding_named(const char *name)
+{
+	static const char *const names[] = {
+		[TD_STORED_INT] = "int",     [TD_STORED_UINT] = "uint",	      [TD_STORED_STRING] = "string",
+		[TD_STORED_BYTES] = "bytes", [TD_STORED_ARRAY] = "array",     [TD_STORED_CPUMASK] = "cpumask",
+		[TD_STORED_STACK] = "stack", [TD_STORED_MESSAGE] = "message",
+	};
+	for (size_t i = 0; i < td_countof(names); i++)
+		if (strcmp(names[i], name) == 0)
+			return i;
+	return TD_STORED_BYTES;
+}
+
+static struct td_error *read_columns(struct td_model *model, int64_t id, struct td_stored_type *type)
+{
+	td_scoped(vec) TD_VEC(struct column_row) rows = { 0 };
+	TD_TRY(td_model_all(
+		model, &column_shape, &rows,
+		"SELECT CASE WHEN element IS NULL THEN name ELSE column_name END AS name, column_name,"
+		" declared_type, encoding, field_index, ifnull(element, 0) AS element"
+		" FROM main.event_field WHERE type_id = ?1 ORDER BY position LIMIT ?2",
+		TD_ROW(td_integer(id), td_integer(sqlite3_limit(model->sqlite, SQLITE_LIMIT_COLUMN, -1)))));
+	td_vec_each(row, &rows)
+		TD_TRY(td_vec_push(&type->columns,
+				   (struct td_stored_column){ row->name ?: "", row->column_name ?: "",
+							      row->declared_type ?: "",
+							      encoding_named(row->encoding ?: ""),
+							      row->field_index, row->element }));
+	return NULL;
+}
+
+static struct td_error *read_format(struct td_stored_types *types, const char *stored, const char **format)
+{
+	if (!stored || !*stored)
+		return NULL;
+	td_scoped(buf) struct td_buf bytes = { 0 };
+	td_text_restore(&bytes, stored, strlen(stored));
+	*format = td_arena_copy(&types->arena, bytes.data, bytes.size);
+	return *format ? td_buf_check(&bytes) : td_error_nomem();
+}
+
+static struct td_error *read_machine(struct td_stored_types *types)
+{
+	struct machine_row machine;
+	TD_TRY(td_model_first(types->model, &machine_shape, &machine,
+			      "SELECT (SELECT value = 4 FROM main.meta WHERE key = 'long_size') AS is_narrow,"
+			      " (SELECT value = 'big' FROM main.meta WHERE key = 'byte_order') AS big_endian,"
+			      " (SELECT value FROM main.meta WHERE key = 'cpus') AS cpus",
+			      TD_NO_PARAMETERS));
+	types->abi = (struct td_abi){ machine.is_narrow ? 4 : 8, machine.big_endian };
+	types->cpus = td_min(td_max(machine.cpus, 1), TD_MAX_CPUS);
+	return NULL;
+}
+
+struct td_error *td_stored_types_open(sqlite3 *sqlite, struct td_stored_types *types)
+{
+	TD_TRY(td_model_open(sqlite, &types->model));
+	TD_TRY(read_machine(types));
+	td_scoped(vec) TD_VEC(struct type_row) rows = { 0 };
+	TD_TRY(td_model_all(types->model, &type_shape, &rows,
+			    "SELECT id, system, name, table_name, format FROM main.event_type LIMIT ?1",
+			    TD_ROW(td_integer(TD_MAX_FORMATS))));
+	TD_TRY(td_vec_extend(&types->all, rows.count));
+	td_vec_each(row, &rows) {
+		struct td_stored_type *type = &types->all.at[row - rows.at];
+		type->kernel = (struct td_event_type){ row->id, row->system ?: "", row->name ?: "" };
+		type->table = row->table_name ?: "";
+		TD_TRY(read_format(types, row->format, &type->kernel.format));
+		TD_TRY(read_columns(types->model, row->id, type));
+	}
+	return NULL;
+}
+
+struct td_error *td_stored_types_read(struct td_db *db, struct td_stored_types *types)
+{
+	return td_error_wrap(td_stored_types_open(db->sqlite, types), "%s", db->name);
+}
+
+/* An event that the kernel has, but that never occurred, is no mistake of the user's. */
+static struct td_error *explain_no_match(struct td_db *db, struct td_model *model, const char *glob)
+{
+	td_scoped(vec) TD_VEC(struct type_row) unused = { 0 };
+	TD_TRY(td_model_all(model, &type_shape, &unused, "SELECT system, name FROM td_unused_type",
+			    TD_NO_PARAMETERS));
+	td_vec_each(type, &unused) {
+		if (td_event_glob_matches(glob, type->system ?: "", type->name ?: "")) {
+			td_warn(&db->observer, "%s holds no '%s' events", db->name, glob);
+			return NULL;
+		}
+	}
+	return td_error_wrap(td_event_glob_unmatched(glob), "%s", db->name);
+}
+
+static struct td_error *select_matches(struct td_db *db, struct td_stored_types *types, const char *text,
+				       size_t size)
+{
+	td_scoped(free) char *glob = strndup(text, size);
+	if (!glob)
+		return td_error_nomem();
+	bool found = false;
+	td_vec_each(type, &types->all)
+		if (td_event_glob_matches(glob, type->kernel.system, type->kernel.name))
+			found = type->selected = true;
+	return found ? NULL : explain_no_match(db, types->model, glob);
+}
+
+struct td_error *td_stored_types_select(struct td_db *db, struct td_stored_types *types,
+					const char *const *lists)
+{
+	td_vec_each(type, &types->all)
+		type->selected = !lists;
+	for (; lists && *lists; lists++) {
+		const char *at = *lists;
+		do {
+			size_t size = strcspn(at, ",");
+			TD_TRY(select_matches(db, types, at, size));
+			at += size;
+		} while (*at++);
+	}
+	return NULL;
+}
+
+void td_stored_types_free(struct td_stored_types *types)
+{
+	td_vec_each(type, &types->all) {
+		td_vec_free(&type->columns);
+		sqlite3_finalize(type->by_key);
+	}
+	td_vec_free(&types->all);
+	td_vec_free(&types->recent);
+	td_arena_free(&types->arena);
+	td_model_close(td_take(types->model));
+}
+
+struct td_stored_type *td_stored_type_named(const struct td_stored_types *types, const char *name)
+{
+	td_vec_each(type, &types->all)
+		if (sqlite3_stricmp(type->table, name) == 0)
+			return type;
+	const char *colon = strchr(name, ':');
+	td_vec_each(type, &types->all) {
+		const char *system = type->kernel.system;
+		if (strcmp(type->kernel.name, colon ? colon + 1 : name) == 0 &&
+		    (!colon ||
+		     (strlen(system) == (size_t)(colon - name) && strncmp(system, name, colon - name) == 0)))
+			return type;
+	}
+	return NULL;
+}
+
+struct td_error *td_stored_type_parse(struct td_stored_types *types, struct td_stored_type *type)
+{
+	if (type->is_parsed || !type->kernel.format)
+		return NULL;
+	type->is_parsed = true;
+	td_scoped(error) struct td_error *error =
+		td_fields_parse(&type->kernel, types->abi, &types->arena, NULL);
+	if (error)
+		return td_error_code(error) == TD_E_LIMIT ? NULL : td_take(error);
+	return td_wording_parse(&type->kernel, types->abi, &types->arena, &type->wording);
+}
+
+int td_stored_column_find(const struct td_stored_type *type, const char *name)
+{
+	td_vec_each(column, &type->columns)
+		if (strcmp(column->name, name) == 0)
+			return (int)(column - type->columns.at);
+	return -1;
+}
+
+const struct td_field *td_stored_column_field(const struct td_stored_type *type,
+					      const struct td_stored_column *column)
+{
+	bool is_known = (uint64_t)column->field_index < type->kernel.field_count;
+	return is_known ? &type->kernel.fields[column->field_index] : NULL;
+}
