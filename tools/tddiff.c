@@ -32,7 +32,7 @@ static const struct cli_tool tool = {
 			{ "all", 0, NULL, "Show the rows that did not change too", .flag = &options.all },
 			{ 0 },
 		},
-	.shared = CLI_FORMAT | CLI_SELECTION,
+	.shared = CLI_FORMAT | CLI_SELECTION | CLI_DEFINITIONS,
 	.min_operands = 2,
 	.max_operands = 2,
 };

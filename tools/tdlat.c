@@ -76,7 +76,7 @@ static struct cli_tool tool = {
 			{ "list", 'l', NULL, "List the kinds, and how to record each", .flag = &list },
 			{ 0 },
 		},
-	.shared = CLI_FORMAT | CLI_SELECTION | CLI_SYMBOLS,
+	.shared = CLI_FORMAT | CLI_SELECTION | CLI_SYMBOLS | CLI_TOPOLOGY | CLI_DEFINITIONS,
 	.max_operands = 2,
 };
 

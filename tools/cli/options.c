@@ -1,4 +1,5 @@
 /* Reading the command line. */
+#include "cli/definitions.h"
 #include "cli/internal.h"
 
 #include <ctype.h>
@@ -79,13 +80,18 @@ static size_t count_options(const struct cli_option *list)
 static void gather_options(void)
 {
 	const size_t shared_count = sizeof(shared_options) / sizeof(*shared_options);
-	const struct cli_option *symbols = cli_tool->shared & CLI_SYMBOLS ? cli_symbol_options : NULL;
-	size_t own_count = count_options(cli_tool->options), count = own_count + count_options(symbols);
-	options = cli_allocated(calloc(count + shared_count + 1, sizeof(*options)));
-	for (size_t i = 0; i < own_count; i++)
-		options[i] = cli_tool->options[i];
-	for (size_t i = own_count; symbols && i < count; i++)
-		options[i] = symbols[i - own_count];
+	const struct cli_option *const lists[] = {
+		cli_tool->options,
+		cli_tool->shared & CLI_DEFINITIONS ? cli_definition_options : NULL,
+		cli_tool->shared & CLI_SYMBOLS ? cli_symbol_options : NULL,
+	};
+	size_t list_count = sizeof(lists) / sizeof(*lists), most = shared_count, count = 0;
+	for (size_t list = 0; list < list_count; list++)
+		most += count_options(lists[list]);
+	options = cli_allocated(calloc(most + 1, sizeof(*options)));
+	for (size_t list = 0; list < list_count; list++)
+		for (const struct cli_option *option = lists[list]; option && option->name; option++)
+			options[count++] = *option;
 	for (size_t i = 0; i < shared_count; i++) {
 		struct cli_option option = shared_options[i].option;
 		if ((shared_options[i].group & ~cli_tool->shared) || find_name(option.name))

@@ -1,4 +1,5 @@
 /* A tool's run: opening its trace, printing, signals, and its end. */
+#include "cli/definitions.h"
 #include "cli/internal.h"
 
 #include <errno.h>
@@ -124,11 +125,12 @@ struct td_error *cli_configure(struct td_db *db)
 	struct td_error *error = cli_topology ? td_db_set_topology(db, cli_topology) : NULL;
 	if (!error && cli_tool->shared & CLI_SYMBOLS)
 		error = cli_configure_symbols(db);
-	return error;
+	return error ?: td_db_define(db, cli_definitions());
 }
 
 struct td_error *cli_open(const char *path, bool writable, struct td_db **db)
 {
+	cli_definitions(); // a mistake in one shows before an import that may take a while
 	cli_end_on_interrupt();
 	struct td_error *error = td_db_open(
 		path, &TD_OPTIONS(td_open_options, .writable = writable, .observer = cli_arguments.observer),

@@ -1,7 +1,6 @@
 /* Judging a trace by budgets. A breach is a breach; short of one, any doubt keeps a budget from being met. */
 #include "analysis/budget/trial.h"
 #include "analysis/why/sample_cause.h"
-#include "model/samples/recorded.h"
 
 enum {
 	MILLION = 1000000,
@@ -78,10 +77,8 @@ static struct td_error *describe(const struct td_trial *trial, const struct td_v
 	if (trial->inferred)
 		td_buf_printf(text, " Inferred where an event is missing: %s.",
 			      td_count_text(trial->inferred).text);
-	td_scoped(buf) struct td_buf imported = { 0 };
-	TD_TRY(td_recorded_fact(trial->db, "selection", &imported));
-	if (imported.size)
-		td_buf_printf(text, " Only a part of the trace was imported (%s).", imported.data);
+	if (trial->db->selection)
+		td_buf_printf(text, " Only a part of the trace was imported (%s).", trial->db->selection);
 	if (trial->complete_from > trial->scope.from)
 		td_buf_printf(text, " The buffer wrapped: judged from %s, when every CPU has data.",
 			      td_time_text(trial->complete_from, trial->db->ticks).text);

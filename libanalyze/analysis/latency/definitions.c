@@ -148,6 +148,14 @@ const char *td_definitions_text(const struct td_definitions *definitions, size_t
 	return NULL;
 }
 
+struct td_error *td_db_define(struct td_db *db, const struct td_definitions *definitions)
+{
+	const char *text;
+	for (size_t i = 0; (text = td_definitions_text(definitions, i)); i++)
+		TD_TRY(td_error_wrap(add_kind(&db->arena, text, &db->kinds), "definition '%.300s'", text));
+	return NULL;
+}
+
 const char *td_definition_in(const char *line)
 {
 	line += strspn(line, BLANKS);

@@ -72,7 +72,7 @@ static struct td_error *find_stack(struct td_grouping *grouping, const struct td
 	return NULL;
 }
 
-int64_t td_first_step(const struct td_db *db, const struct td_latency_query *query)
+static int64_t first_step(const struct td_db *db, const struct td_latency_query *query)
 {
 	return query->scope ? td_max(query->scope->from, db->first_ts) : db->first_ts;
 }
@@ -80,8 +80,25 @@ int64_t td_first_step(const struct td_db *db, const struct td_latency_query *que
 static int64_t step_of(const struct td_grouping *grouping, int64_t ts)
 {
 	int64_t length = grouping->query->step;
-	int64_t into = td_time_sub(ts, td_first_step(grouping->db, grouping->query)) % length;
+	int64_t into = td_time_sub(ts, first_step(grouping->db, grouping->query)) % length;
 	return td_time_sub(ts, into < 0 ? into + length : into);
+}
+
+static enum td_topology_level level_of(enum td_latency_key key)
+{
+	if (key == TD_BY_NODE)
+		return TD_NODE;
+	return key == TD_BY_SOCKET ? TD_SOCKET : TD_CORE;
+}
+
+struct td_error *td_grouping_start(struct td_grouping *grouping, struct td_model *model)
+{
+	unsigned places = grouping->keys & TD_BY_PLACE;
+	if (places)
+		TD_TRY(td_model_topology(model, &grouping->topology));
+	for (; places; places &= places - 1)
+		TD_TRY(td_topology_require(&grouping->topology, level_of(places & -places)));
+	return NULL;
 }
 
 /* One part of a sample's key. Equal texts have one address, so that serves for a text. */
@@ -122,7 +139,7 @@ static struct td_error *find_word(struct td_grouping *grouping, const struct td_
 		*word = step_of(grouping, sample->ts);
 		break;
 	default:
-		*word = TD_UNKNOWN;
+		*word = td_topology_group(&grouping->topology, level_of(key), sample->cpu);
 	}
 	return NULL;
 }
@@ -197,6 +214,7 @@ struct td_error *td_grouping_find(struct td_grouping *grouping, const struct td_
 
 void td_grouping_free(struct td_grouping *grouping)
 {
+	td_vec_free(&grouping->topology);
 	td_map_free(&grouping->known);
 	td_arena_free(&grouping->arena);
 	td_strings_free(&grouping->seen_stacks);

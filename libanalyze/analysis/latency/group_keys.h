@@ -2,24 +2,24 @@
 #pragma once
 
 #include "analysis/latency/groups.h"
+#include "model/topology.h"
 
-/** Set the first four members, and leave the rest zero. */
 struct td_grouping {
 	struct td_db *db;
 	const struct td_latency_query *query;
 	unsigned keys;
 	struct td_groups *groups;
 
+	td_topology topology;
 	struct td_map known; // by the hash of a key; those that collide take the following numbers
 	struct td_arena arena;
 	struct td_strings seen_stacks; // a stack's id is its index in stacks
 	TD_VEC(const char *) stacks;
 };
 
+/** Set the first four members of @grouping, and leave the rest zero. Free it even after an error. */
+struct td_error *td_grouping_start(struct td_grouping *grouping, struct td_model *model);
 /** The index of the group of @sample, which is added if it is new. */
 struct td_error *td_grouping_find(struct td_grouping *grouping, const struct td_sample *sample,
 				  size_t *index);
 void td_grouping_free(struct td_grouping *grouping);
-
-/** When the first step of TD_BY_STEP begins. */
-int64_t td_first_step(const struct td_db *db, const struct td_latency_query *query);

@@ -177,17 +177,16 @@ struct td_error *td_groups_collect(struct td_db *db, const struct td_latency_que
 {
 	td_scoped(collector) struct collector collector = { { db, query, keys, groups },
 							    .buffer_id = TD_UNKNOWN };
-	unsigned wanted = keys | (query->watch ? TD_BY_PRIORITY : 0) |
-			  (keys & (TD_BY_NODE | TD_BY_SOCKET | TD_BY_CORE) ? TD_BY_CPU : 0);
+	td_scoped(model) struct td_model *model = NULL;
+	TD_TRY(td_model_open(db->sqlite, &model));
+	TD_TRY(td_grouping_start(&collector.grouping, model));
+	unsigned wanted = keys | (query->watch ? TD_BY_PRIORITY : 0) | (keys & TD_BY_PLACE ? TD_BY_CPU : 0);
 	struct td_latency_query narrowed = *query;
 	narrowed.unwanted = (query->worst ? query->unwanted : ~0U) & ~wanted;
 	narrowed.callers |= (keys & TD_BY_CALLER) != 0;
 	TD_TRY(td_samples_visit(db, &narrowed, collect, &collector));
 	for (size_t i = 0; i < collector.tallies.count; i++)
 		finish_figures(&groups->all.at[i], &collector.tallies.at[i]);
-
-	td_scoped(model) struct td_model *model = NULL;
-	TD_TRY(td_model_open(db->sqlite, &model));
 	if ((keys & (TD_BY_TGID | TD_BY_PID | TD_BY_COMM)) == TD_BY_TGID)
 		TD_TRY(name_processes(model, groups));
 	const struct td_buffer_row *buffer = td_model_buffer(model, collector.buffer_id);

@@ -4,6 +4,7 @@
 #include "model/samples/recorded.h"
 #include "model/samples/sources.h"
 #include "model/span_kinds.h"
+#include "store/derived.h"
 
 #include <pthread.h>
 #include <td/latency.h>
@@ -103,8 +104,7 @@ const struct td_latency_kind *td_latency_kinds_of(const struct td_db *db)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, list_built_in);
-	(void)db;
-	return built_in;
+	return db && db->kinds ? db->kinds : built_in;
 }
 
 struct td_error *td_latency_kind_named(const struct td_latency_kind *kinds, const char *name,
@@ -176,16 +176,14 @@ struct td_error *td_latency_kind_advice(struct td_db *db, const struct td_latenc
 {
 	if (kind->advise)
 		return kind->advise(db, kind, advice);
-	bool has_spans = false, is_current = true;
+	bool has_spans = false;
 	if (kind->traits & TD_KIND_SPAN) // a tracer may give them without the usual events
 		TD_TRY(td_recorded_spans(db, kind->name, &has_spans));
 	if (has_spans)
 		return NULL;
 	size_t before = advice->size;
 	TD_TRY(advise_of_events(db, kind, advice));
-	if (advice->size == before && kind->is_new)
-		TD_TRY(td_recorded_by_this_release(db, &is_current));
-	if (!is_current)
+	if (advice->size == before && kind->is_new && db->derivation == TD_FIRST_DERIVATION)
 		td_buf_printf(advice,
 			      "an earlier release made this database, and did not derive the kind %s. "
 			      "Import the trace again",
@@ -197,9 +195,7 @@ struct td_error *td_latency_kind_blind_spot(struct td_db *db, const struct td_la
 					    struct td_buf *text)
 {
 	if (kind->read == td_feed_timer_wakeups) {
-		bool is_current;
-		TD_TRY(td_recorded_by_this_release(db, &is_current));
-		if (!is_current)
+		if (db->derivation == TD_FIRST_DERIVATION)
 			td_buf_puts(
 				text,
 				"An earlier release made this database, and left out the timers that "

@@ -19,6 +19,4 @@ struct td_error *td_latency_kind_blind_spot(struct td_db *db, const struct td_la
 					    struct td_buf *text);
 
 /** The keys that every kind can be grouped by. */
-#define TD_PLAIN_KEYS                                                                               \
-	(TD_BY_PID | TD_BY_COMM | TD_BY_TGID | TD_BY_CPU | TD_BY_NAME | TD_BY_NODE | TD_BY_SOCKET | \
-	 TD_BY_CORE)
+#define TD_PLAIN_KEYS (TD_BY_PID | TD_BY_COMM | TD_BY_TGID | TD_BY_CPU | TD_BY_NAME | TD_BY_PLACE)

@@ -88,8 +88,8 @@ struct td_error *td_samples_visit(struct td_db *db, const struct td_latency_quer
 		// A thread that has begun to exit has an end_ts, and can still sleep or starve.
 		.ends_with_thread = !(query->kind->traits & TD_KIND_OF_SCHEDULER),
 		.selects = scope->from != INT64_MIN || scope->to != INT64_MAX || scope->pids.count ||
-			   scope->cpus.count || !td_scope_has_comm(scope, NULL) || scope->comm ||
-			   query->name || query->priorities || query->only_open,
+			   scope->cpus.count || scope->comm || query->name || query->priorities ||
+			   query->only_open,
 	};
 	TD_TRY(td_model_open(db->sqlite, &feed.model));
 	TD_TRY(load_threads(&feed));

@@ -27,15 +27,6 @@ struct td_error *td_recorded_spans(struct td_db *db, const char *kind, bool *fou
 	return NULL;
 }
 
-struct td_error *td_recorded_by_this_release(struct td_db *db, bool *is_current)
-{
-	int64_t found;
-	TD_TRY(td_sql_integer(db->sqlite, &found,
-			      "SELECT 1 FROM sqlite_master WHERE name = 'td_timer_sleep'"));
-	*is_current = found == 1;
-	return NULL;
-}
-
 struct td_error *td_recorded_fact(struct td_db *db, const char *key, struct td_buf *value)
 {
 	return td_sql_text(db->sqlite, value, "SELECT value FROM meta WHERE key = %Q", key);

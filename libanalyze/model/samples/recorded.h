@@ -10,8 +10,6 @@
 struct td_error *td_recorded_any(struct td_db *db, const char *globs, bool derived, bool *found);
 /** Whether some span of this @kind was seen to end. */
 struct td_error *td_recorded_spans(struct td_db *db, const char *kind, bool *found);
-/** Whether the database was derived by a release that knew every kind of latency. */
-struct td_error *td_recorded_by_this_release(struct td_db *db, bool *is_current);
 /** Append the value of a key of meta; nothing if it has none. */
 struct td_error *td_recorded_fact(struct td_db *db, const char *key, struct td_buf *value);
 /** Append the name of the buffer that spans of @kind, or scheduling for NULL, came from, unless it is

@@ -25,6 +25,7 @@ enum td_latency_key {
 	TD_BY_CORE = 1 << 10,
 	TD_BY_FIELDS = 1 << 11, // those that the query names
 	TD_BY_STEP = 1 << 12, // of time
+	TD_BY_PLACE = TD_BY_NODE | TD_BY_SOCKET | TD_BY_CORE,
 };
 
 enum td_kind_trait {
