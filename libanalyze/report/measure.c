@@ -59,8 +59,9 @@ static const char *command_of(struct td_reporter *reporter, const struct td_meas
 }
 
 static struct td_error *add_table(struct td_reporter *reporter, const struct td_measure *measure,
-				  struct td_block block, unsigned keys)
+				  struct td_block block)
 {
+	unsigned keys = measure->request.keys;
 	const struct td_latency_query *query = &measure->request.query;
 	struct td_groups shown = measure->request.groups;
 	size_t all_rows = shown.all.count;
@@ -78,22 +79,21 @@ static struct td_error *add_table(struct td_reporter *reporter, const struct td_
 		TD_TRY(td_table_add_note(table, "Shown: %zu of %s rows.", shown.all.count,
 					 td_count_text(all_rows).text));
 	TD_TRY(td_latency_describe(reporter->db, &measure->request, table));
-	block.title = td_table_title(table);
+	block.title = measure->title ?: td_table_title(table);
 	block.table = td_take(table);
 	td_document_add(reporter->document, block);
 	return NULL;
 }
 
 struct td_error *td_measure_add_table(struct td_reporter *reporter, const struct td_measure *measure,
-				      unsigned more_keys, unsigned summary_rows)
+				      unsigned summary_rows)
 {
-	unsigned keys = measure->request.keys | more_keys;
-	struct td_block block = { TD_BLOCK_TABLE, measure->kind, .command = command_of(reporter, measure),
-				  .audience = TD_FOR_PROGRAMS };
-	TD_TRY(add_table(reporter, measure, block, keys));
+	struct td_block block = { TD_BLOCK_TABLE, measure->key ?: measure->kind,
+				  .command = command_of(reporter, measure), .audience = TD_FOR_PROGRAMS };
+	TD_TRY(add_table(reporter, measure, block));
 	block.audience = TD_FOR_PEOPLE;
 	block.summary = summary_rows;
-	return measure->request.groups.all.count ? add_table(reporter, measure, block, keys) : NULL;
+	return measure->request.groups.all.count ? add_table(reporter, measure, block) : NULL;
 }
 
 /** Bucket i holds the durations from lows[i] up to lows[i + 1]; the last has no upper end. */

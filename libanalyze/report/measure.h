@@ -8,6 +8,7 @@
 struct td_measure {
 	const char *kind, *by, *sort; // as tdlat takes them
 	bool self;
+	const char *key, *title; // of its table; NULL for those of the kind
 	td_sample_visitor *watch; // optional: sees each sample
 	void *watcher;
 
@@ -23,11 +24,15 @@ void td_measure_free(struct td_measure *measure);
 
 /** In place of the blocks of a kind that was not recorded. */
 void td_measure_add_lack(struct td_reporter *reporter, const struct td_measure *measure);
-/** Add a table of the first groups. It shows @more_keys too, which the caller has filled in. */
+/** Add a table of the first groups. */
 struct td_error *td_measure_add_table(struct td_reporter *reporter, const struct td_measure *measure,
-				      unsigned more_keys, unsigned summary_rows);
+				      unsigned summary_rows);
 /** Add a histogram of the samples of @count groups together, unless they have none. */
 struct td_error *td_measure_add_histogram(struct td_reporter *reporter, const struct td_measure *measure,
 					  const char *title, const struct td_group *groups, size_t count);
 /** "name", "comm (pid)", "CPU 2"... */
 const char *td_measure_group_name(struct td_reporter *reporter, const struct td_group *group);
+
+/* Sections that are left out of a report when the trace has nothing for them. */
+struct td_error *td_report_periodic(struct td_reporter *reporter);
+struct td_error *td_report_guests(struct td_reporter *reporter);

@@ -1,5 +1,6 @@
 /* How long threads waited for a CPU: real-time threads first. */
-#include "analysis/why/thread_roles.h"
+#include "analysis/causes/thread_roles.h"
+#include "base/text.h"
 #include "report/measure.h"
 
 #include <inttypes.h>
@@ -10,6 +11,9 @@ enum {
 	ROWS_IN_SUMMARY = 4,
 };
 
+/* What a thread met under another name or priority, as at its birth, must not be laid to the later one. */
+#define KEYS "pid,comm,priority"
+
 struct peak {
 	int64_t ts, dur, pid;
 	const char *comm;
@@ -18,34 +22,17 @@ struct peak {
 /** What the statistics do not keep of the samples. */
 struct watcher {
 	const struct td_reporter *reporter;
-	struct td_map priorities; // by utid: the best that the thread had
 	struct peak peaks[2][COLUMNS]; // the longest wait in each column: of normal, and of real-time threads
 	struct td_strings texts;
 };
 
 static void free_watcher(struct watcher *watcher)
 {
-	if (watcher) {
-		td_map_free(&watcher->priorities);
+	if (watcher)
 		td_strings_free(&watcher->texts);
-	}
 	free(watcher);
 }
 TD_DEFINE_DROP(watcher, struct watcher, free_watcher)
-
-static struct td_error *note_priority(struct watcher *watcher, const struct td_sample *sample)
-{
-	int64_t *best = td_map_get(&watcher->priorities, sample->utid);
-	if (best) {
-		*best = td_min(*best, sample->priority);
-		return NULL;
-	}
-	best = td_arena_alloc(&watcher->texts.arena, sizeof(*best));
-	if (!best)
-		return td_error_nomem();
-	*best = sample->priority;
-	return td_map_put(&watcher->priorities, sample->utid, best);
-}
 
 static size_t column_of(const struct td_reporter *reporter, int64_t ts)
 {
@@ -61,9 +48,7 @@ static size_t column_of(const struct td_reporter *reporter, int64_t ts)
 static struct td_error *watch(void *context, const struct td_sample *sample)
 {
 	struct watcher *watcher = context;
-	if (sample->priority != TD_UNKNOWN)
-		TD_TRY(note_priority(watcher, sample));
-	if (sample->quality == TD_SAMPLE_CUT || sample->open)
+	if (sample->quality == TD_CUT || sample->open)
 		return NULL;
 	size_t column = column_of(watcher->reporter, sample->ts);
 	struct peak *peak = &watcher->peaks[td_is_urgent(sample->priority, sample->comm)][column];
@@ -85,7 +70,7 @@ static int realtime_then_worst(const void *left, const void *right)
 	return td_compare(is_urgent(b), is_urgent(a))
 		       ?: td_compare(td_max(b->figures.max, b->figures.open_max),
 				     td_max(a->figures.max, a->figures.open_max))
-				  ?: td_compare(a->utid, b->utid);
+				  ?: td_group_key_order(a, b) ?: td_text_compare(a->comm, b->comm);
 }
 
 /** Each class gets its own share of rows: a large machine has enough real-time threads to fill a table. */
@@ -105,18 +90,25 @@ static void rank(struct td_measure *measure, size_t rows)
 	measure->rows = shown;
 }
 
-static struct td_error *measure_waits(struct td_reporter *reporter, const char *kind,
-				      struct td_measure *measure, struct watcher **watcher)
+/* Otherwise a gap would look like a quiet time. Gaps within one column are drawn as one. */
+static struct td_error *shade_gaps(struct td_reporter *reporter, struct td_chart *chart)
 {
-	*watcher = calloc(1, sizeof(**watcher));
-	if (!*watcher)
-		return td_error_nomem();
-	(*watcher)->reporter = reporter;
-	*measure = (struct td_measure){ kind, "pid", .watch = watch, .watcher = *watcher };
-	TD_TRY(td_measure_run(reporter, measure));
-	td_vec_each(group, &measure->request.groups.all) {
-		const int64_t *best = td_map_get(&(*watcher)->priorities, group->utid);
-		group->priority = best ? *best : TD_UNKNOWN;
+	const struct td_model *model = reporter->history->model;
+	size_t dots = chart->marks.count;
+	td_vec_each(gap, &model->gaps) {
+		if (gap->buffer_id != model->main->buffer_id || gap->end <= reporter->from ||
+		    gap->ts >= reporter->to || gap->end <= gap->ts)
+			continue;
+		struct td_mark *last = &chart->marks.at[chart->marks.count - 1];
+		if (chart->marks.count > dots &&
+		    column_of(reporter, gap->ts) <= column_of(reporter, last->to))
+			last->to = td_max(last->to, gap->end);
+		else
+			TD_TRY(td_vec_push(&chart->marks,
+					   (struct td_mark){ gap->ts, gap->end, chart->marks.at[0].value,
+							     .color = TD_GREY,
+							     .tip = "Events were lost here" }));
+		chart->legend[TD_GREY] = "lost events";
 	}
 	return NULL;
 }
@@ -144,6 +136,7 @@ static struct td_error *add_plot(struct td_reporter *reporter, const struct watc
 	}
 	if (!chart->marks.count)
 		return NULL;
+	TD_TRY(shade_gaps(reporter, chart));
 	const char *text = td_document_string(
 		document, "Each dot is the longest of its color in %s. Time counts from %s.",
 		td_duration_text(td_time_sub(reporter->to, reporter->from) / COLUMNS, ticks).text,
@@ -153,11 +146,32 @@ static struct td_error *add_plot(struct td_reporter *reporter, const struct watc
 	return NULL;
 }
 
+/* Of all threads, of the first few, and of the one with the longest wait. */
+static struct td_error *add_histograms(struct td_reporter *reporter, const struct td_measure *measure)
+{
+	const struct td_group *groups = measure->request.groups.all.at;
+	size_t count = measure->request.groups.all.count, worst = 0;
+	TD_TRY(td_measure_add_histogram(reporter, measure, "Wakeups of all threads", groups, count));
+	for (size_t i = 0; i < count; i++)
+		worst = groups[i].figures.max > groups[worst].figures.max ? i : worst;
+	for (size_t i = 0; count > 1 && i < count; i++) {
+		if (i >= THREAD_HISTOGRAMS && i != worst)
+			continue;
+		const char *title = td_document_string(reporter->document, "Wakeups of %s",
+						       td_measure_group_name(reporter, &groups[i]));
+		TD_TRY(td_measure_add_histogram(reporter, measure, title, &groups[i], 1));
+	}
+	return NULL;
+}
+
 static struct td_error *add_wakeups(struct td_reporter *reporter)
 {
-	td_scoped(watcher) struct watcher *watcher = NULL;
-	td_scoped(measure) struct td_measure measure = { 0 };
-	TD_TRY(measure_waits(reporter, "wakeup", &measure, &watcher));
+	td_scoped(watcher) struct watcher *watcher = calloc(1, sizeof(*watcher));
+	if (!watcher)
+		return td_error_nomem();
+	watcher->reporter = reporter;
+	td_scoped(measure) struct td_measure measure = { "wakeup", KEYS, .watch = watch, .watcher = watcher };
+	TD_TRY(td_measure_run(reporter, &measure));
 	rank(&measure, reporter->wakeup_rows);
 	const struct td_groups *groups = &measure.request.groups;
 	if (!measure.recorded) {
@@ -166,27 +180,19 @@ static struct td_error *add_wakeups(struct td_reporter *reporter)
 	}
 	td_report_say(reporter, groups->all.count ? "The worst waits after a wakeup, real-time threads first."
 						  : "There is no wakeup to measure.");
-	TD_TRY(td_measure_add_table(reporter, &measure, TD_BY_PRIORITY, ROWS_IN_SUMMARY));
+	TD_TRY(td_measure_add_table(reporter, &measure, ROWS_IN_SUMMARY));
 	TD_TRY(add_plot(reporter, watcher, groups->ticks));
-	TD_TRY(td_measure_add_histogram(reporter, &measure, "Wakeups of all threads", groups->all.at,
-					groups->all.count));
-	for (size_t i = 0; groups->all.count > 1 && i < td_min(groups->all.count, THREAD_HISTOGRAMS); i++) {
-		const char *title = td_document_string(reporter->document, "Wakeups of %s",
-						       td_measure_group_name(reporter, &groups->all.at[i]));
-		TD_TRY(td_measure_add_histogram(reporter, &measure, title, &groups->all.at[i], 1));
-	}
-	return NULL;
+	return add_histograms(reporter, &measure);
 }
 
 static struct td_error *add_preemptions(struct td_reporter *reporter)
 {
-	td_scoped(watcher) struct watcher *watcher = NULL;
-	td_scoped(measure) struct td_measure measure = { 0 };
-	TD_TRY(measure_waits(reporter, "preempt", &measure, &watcher));
+	td_scoped(measure) struct td_measure measure = { "preempt", KEYS };
+	TD_TRY(td_measure_run(reporter, &measure));
 	rank(&measure, reporter->options.rows);
 	if (!measure.recorded)
 		return NULL;
-	return td_measure_add_table(reporter, &measure, TD_BY_PRIORITY, 0);
+	return td_measure_add_table(reporter, &measure, 0);
 }
 
 struct td_error *td_report_latency(struct td_reporter *reporter)

@@ -59,7 +59,7 @@ static struct td_error *add_kind(struct td_reporter *reporter, const struct sect
 {
 	const struct td_groups *groups = &measure->request.groups;
 	add_sentence(reporter, measure, in_summary);
-	TD_TRY(td_measure_add_table(reporter, measure, 0, 0));
+	TD_TRY(td_measure_add_table(reporter, measure, 0));
 	// A tracer's names, such as timerlat's contexts, are different measurements and must not be mixed.
 	unsigned keys = measure->request.keys;
 	if (!section->histogram || (keys & TD_BY_CPU && keys & TD_BY_NAME))

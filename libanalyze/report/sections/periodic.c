@@ -1,0 +1,63 @@
+/* The threads that run at a steady period, with their jitter and their response times. */
+#include "report/measure.h"
+
+enum {
+	FEWEST_CYCLES = 5,
+	ROWS_IN_SUMMARY = 3,
+};
+
+static bool is_periodic(const struct td_group *group)
+{
+	return group->figures.count >= FEWEST_CYCLES && group->figures.is_regular;
+}
+
+/* How much of its period the longest cycle took. */
+static double load(const struct td_group *group)
+{
+	return is_periodic(group) ? (double)group->figures.max / (double)group->figures.period : -1;
+}
+
+static int tightest_first(const void *left, const void *right)
+{
+	return td_compare(load(right), load(left)) ?: td_group_key_order(left, right);
+}
+
+static int64_t count_overruns(const struct td_group *group)
+{
+	int64_t count = 0;
+	td_vec_each(duration, &group->durations)
+		count += *duration > group->figures.period;
+	return count;
+}
+
+struct td_error *td_report_periodic(struct td_reporter *reporter)
+{
+	td_scoped(measure) struct td_measure all = { "cycle", "pid",
+						     .title = "Cycles of the periodic threads" };
+	TD_TRY(td_measure_run(reporter, &all));
+	td_vec_sort(&all.request.groups.all, tightest_first);
+	struct td_group *groups = all.request.groups.all.at;
+	size_t count = td_vec_bisect(group, &all.request.groups.all, is_periodic(group)), late = 0;
+	if (!count)
+		return NULL;
+	// With no deadline given, a cycle has missed if it took longer than the period.
+	for (size_t i = 0; i < count; i++) {
+		groups[i].figures.missed = count_overruns(&groups[i]);
+		late += groups[i].figures.missed > 0;
+	}
+	struct td_measure periodic = all;
+	periodic.request.groups.all.count = count;
+	periodic.request.groups.open.all.count = 0;
+	periodic.request.query.deadline = INT64_MAX;
+
+	struct td_document *document = reporter->document;
+	td_document_section(document, "periodic", "Periodic threads");
+	td_report_say(
+		reporter,
+		td_document_string(
+			document,
+			"%s at a steady period, and %s a cycle that took longer than that (missed).",
+			count == 1 ? "1 thread runs" : td_document_string(document, "%zu threads run", count),
+			late ? td_document_string(document, "%zu had", late) : "none had"));
+	return td_measure_add_table(reporter, &periodic, late ? ROWS_IN_SUMMARY : 0);
+}
