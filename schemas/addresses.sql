@@ -20,6 +20,27 @@ CREATE TABLE mapping ( -- The files that each process had mapped
 	file_offset INTEGER -- Where in the file it starts; NULL in a map that trace-cmd recorded
 );
 
+CREATE TABLE td_build_id ( -- The build id of a mapping's file, where perf recorded it
+	tgid INTEGER, -- See mapping
+	start_ts INTEGER, -- See mapping
+	start_addr INTEGER, -- See mapping
+	build_id TEXT -- In hex
+);
+
+CREATE TABLE td_sample ( -- perf's samples of every event that is not a tracepoint
+	ts INTEGER NOT NULL, -- When it was taken
+	eid INTEGER NOT NULL, -- Its id in events
+	cpu INTEGER, -- The CPU; NULL if perf did not record it
+	pid INTEGER, -- The id of the thread that was running; -1 once that has exited
+	utid INTEGER, -- That thread; see thread
+	event TEXT, -- perf's name for the event, such as cycles:P
+	period INTEGER, -- How many of the event's counts the sample stands for
+	ip INTEGER, -- The instruction's address; NULL in a virtual machine's guest
+	kernel_stack_id INTEGER, -- See stack_frame
+	user_stack_id INTEGER, -- See stack_frame
+	PRIMARY KEY (ts, eid)
+) WITHOUT ROWID;
+
 CREATE TABLE stack_frame ( -- Call stacks; equal stacks share an id
 	stack_id INTEGER NOT NULL, -- The stack
 	depth INTEGER NOT NULL, -- 0 is the innermost frame

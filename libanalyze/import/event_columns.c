@@ -35,9 +35,9 @@ static const struct {
 	[TD_ENCODING_MESSAGE] = { "message", "TEXT", "The formatted text" },
 };
 
-static enum td_encoding encoding_of(const struct td_event_type *type, const struct td_field *field)
+static enum td_column_encoding encoding_of(const struct td_event_type *type, const struct td_field *field)
 {
-	static const enum td_encoding by_class[] = {
+	static const enum td_column_encoding by_class[] = {
 		[TD_CLASS_NUMBER] = TD_ENCODING_NUMBER,	  [TD_CLASS_STRING] = TD_ENCODING_STRING,
 		[TD_CLASS_BYTES] = TD_ENCODING_BYTES,	  [TD_CLASS_ARRAY] = TD_ENCODING_ARRAY,
 		[TD_CLASS_CPUMASK] = TD_ENCODING_CPUMASK, [TD_CLASS_STACK] = TD_ENCODING_STACK,

@@ -95,7 +95,7 @@ static __attribute__((noinline)) struct td_error *append_any(struct td_event_tab
 	*value++ = td_integer(event->eid);
 	*value++ = td_integer(record->buffer);
 	*value++ = td_integer(event->utid);
-	*value++ = td_integer(record->cpu);
+	*value++ = type->lacks_cpu ? td_null() : td_integer(record->cpu);
 	*value++ = td_integer(record->pid);
 	*value++ = event->comm ? td_sized_text(event->comm->text, event->comm->size) : td_null();
 	*value++ = type->flags ? number_value(type->flags, record) : td_null();

@@ -3,7 +3,7 @@
 
 #include "import/quick_rows.h"
 
-enum td_encoding {
+enum td_column_encoding {
 	TD_ENCODING_NUMBER,
 	TD_ENCODING_STRING,
 	TD_ENCODING_LINE, // a string that loses its final newline
@@ -19,7 +19,7 @@ enum {
 };
 
 struct td_event_column {
-	enum td_encoding encoding;
+	enum td_column_encoding encoding;
 	struct td_field field; // what the column holds; for an element, a number at its place in the array
 	const struct td_field *declared; // NULL for the message
 	int element; // or -1

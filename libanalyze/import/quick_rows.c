@@ -17,7 +17,8 @@ struct td_quick_plan {
 	struct step steps[];
 };
 
-static bool add_step(struct td_quick_plan *plan, const struct td_field *field, enum td_encoding encoding)
+static bool add_step(struct td_quick_plan *plan, const struct td_field *field,
+		     enum td_column_encoding encoding)
 {
 	struct step *step = &plan->steps[plan->step_count++];
 	if (!field || encoding != TD_ENCODING_NUMBER || field->class != TD_CLASS_NUMBER ||
@@ -43,7 +44,8 @@ struct td_error *td_quick_plan_new(const struct td_event_table *table, struct td
 		calloc(1, sizeof(*made) + (2 + table->columns.count) * sizeof(struct step));
 	if (!made)
 		return td_error_nomem();
-	bool suits = TD_LEADING_COLUMNS + table->columns.count <= TD_SHORT_ROW_VALUES &&
+	bool suits = !table->type->lacks_cpu &&
+		     TD_LEADING_COLUMNS + table->columns.count <= TD_SHORT_ROW_VALUES &&
 		     add_step(made, table->type->flags, TD_ENCODING_NUMBER) &&
 		     add_step(made, table->type->preempt_count, TD_ENCODING_NUMBER);
 	td_vec_each(column, &table->columns)

@@ -4,11 +4,12 @@
 #include "read/foreign.h"
 #include "read/source.h"
 
-extern const struct td_trace_format td_dat_format, td_text_format;
+extern const struct td_trace_format td_dat_format, td_perf_format, td_text_format;
 
 /* The first that recognises a file reads it. Text has no magic number, so it comes last. */
 static const struct td_trace_format *const formats[] = {
 	&td_dat_format,
+	&td_perf_format,
 	&td_text_format,
 };
 

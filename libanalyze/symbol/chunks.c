@@ -25,29 +25,19 @@ struct chunk {
 
 static struct chunk no_functions;
 
-/** Append the functions that @where picks. */
-static struct td_error *read_functions(struct td_symbols *symbols, const char *where, uint64_t start,
+static struct td_error *read_functions(struct td_symbols *symbols, int64_t first, int64_t last,
 				       td_ksyms *found)
 {
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(symbols->sqlite, &rows,
-			      "SELECT addr, end_addr, name, module FROM kernel_symbol"
-			      " WHERE end_addr > addr AND name NOT NULL AND %s ORDER BY addr",
-			      where));
-	sqlite3_bind_int64(rows, 1, (int64_t)start);
-	sqlite3_bind_int64(rows, 2, (int64_t)(start + CHUNK_LAST));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error)) {
-		struct td_ksym function = { .addr = sqlite3_column_int64(rows, 0) };
-		function.size = (uint32_t)((uint64_t)sqlite3_column_int64(rows, 1) - function.addr);
-		TD_TRY(td_symbols_text(symbols, rows, 2, &function.name));
-		TD_TRY(td_symbols_text(symbols, rows, 3, &function.module));
-		size_t length = function.name ? strlen(function.name) : 0;
-		function.short_length = length <= UINT8_MAX ? length : 0;
-		if (function.name)
-			TD_TRY(td_vec_push(found, function));
+	td_scoped(vec) td_kernel_function_list rows = { 0 };
+	TD_TRY(td_symbols_read(symbols, td_model_kernel_functions, first, last, &rows));
+	td_vec_each(row, &rows) {
+		size_t length = strlen(row->name);
+		TD_TRY(td_vec_push(found,
+				   (struct td_ksym){ row->addr, row->name, row->module,
+						     (uint32_t)((uint64_t)row->end_addr - row->addr),
+						     .short_length = length <= UINT8_MAX ? length : 0 }));
 	}
-	return error;
+	return NULL;
 }
 
 /** NULL when out of memory. */
@@ -76,11 +66,7 @@ static struct chunk *make_chunk(struct td_arena *arena, uint64_t start, const td
 static struct td_error *read_chunk(struct td_symbols *symbols, uint64_t start, struct chunk **chunk)
 {
 	td_scoped(vec) td_ksyms found = { 0 };
-	TD_TRY(read_functions(
-		symbols,
-		"addr BETWEEN coalesce((SELECT max(addr) FROM kernel_symbol WHERE addr <= ?1), ?1)"
-		" AND ?2 AND end_addr > ?1",
-		start, &found));
+	TD_TRY(read_functions(symbols, (int64_t)start, (int64_t)(start + CHUNK_LAST), &found));
 	*chunk = found.count ? make_chunk(&symbols->arena, start, &found) : &no_functions;
 	return *chunk ? td_map_put(&symbols->chunks, start >> CHUNK_BITS, *chunk) : td_error_nomem();
 }
@@ -102,7 +88,8 @@ struct td_error *td_symbols_function(struct td_symbols *symbols, uint64_t addr,
 		*function = td_kallsyms_find(&symbols->kernel.names, addr);
 		return NULL;
 	}
-	if ((int64_t)addr < symbols->lowest_function || (int64_t)addr >= symbols->highest_function)
+	if ((int64_t)addr < symbols->machine.lowest_function ||
+	    (int64_t)addr >= symbols->machine.highest_function)
 		return NULL;
 	struct chunk *chunk = td_map_get(&symbols->chunks, addr >> CHUNK_BITS);
 	if (td_unlikely(!chunk))
@@ -113,5 +100,5 @@ struct td_error *td_symbols_function(struct td_symbols *symbols, uint64_t addr,
 
 struct td_error *td_symbols_all_functions(struct td_symbols *symbols, td_ksyms *functions)
 {
-	return read_functions(symbols, "TRUE", 0, functions);
+	return read_functions(symbols, INT64_MIN, INT64_MAX, functions);
 }

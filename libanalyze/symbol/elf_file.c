@@ -75,6 +75,14 @@ struct td_error *td_elf_open(const char *path, struct td_elf *file)
 	return check_sections(file);
 }
 
+struct td_error *td_elf_open_program(const char *path, struct td_elf *file)
+{
+	TD_TRY(td_elf_open(path, file));
+	if (file->header.e_type != ET_EXEC && file->header.e_type != ET_DYN)
+		return td_error_new(TD_E_UNSUPPORTED, "not a program or a shared library");
+	return NULL;
+}
+
 void td_elf_close(struct td_elf *file)
 {
 	elf_end(file->elf);

@@ -20,6 +20,8 @@ struct td_elf {
  * TD_E_NOT_FOUND means that there is none. Close @file even after an error.
  */
 struct td_error *td_elf_open(const char *path, struct td_elf *file);
+/** Likewise, for nothing but a program or a shared library. */
+struct td_error *td_elf_open_program(const char *path, struct td_elf *file);
 void td_elf_close(struct td_elf *file);
 #define td_drop_elf td_elf_close
 

@@ -4,15 +4,13 @@
 struct td_error *td_symbols_miss_kernel(struct td_symbols *symbols)
 {
 	if (symbols->warned_of_kernel || symbols->kernel.names.symbols.count ||
-	    symbols->lowest_function != TD_UNKNOWN)
+	    symbols->machine.lowest_function != TD_UNKNOWN)
 		return NULL;
 	symbols->warned_of_kernel = true;
-	int64_t hidden;
-	TD_TRY(td_sql_integer(symbols->sqlite, &hidden,
-			      "SELECT value FROM stats WHERE name = 'kallsyms_hidden'"));
 	td_warn(symbols->observer,
 		"%s, so kernel addresses have no names; give --kallsyms FILE or --vmlinux FILE",
-		hidden > 0 ? "the trace's kallsyms is all zeros" : "the trace has no kallsyms");
+		symbols->machine.kallsyms_hidden ? "the trace's kallsyms is all zeros"
+						 : "the trace has no kallsyms");
 	return NULL;
 }
 
@@ -36,10 +34,7 @@ struct td_error *td_resolver_address(struct td_resolver *resolver, const char *n
 			if (!strcmp(symbol->name, name) && !index--)
 				value = (int64_t)symbol->addr;
 	} else {
-		TD_TRY(td_sql_integer(
-			symbols->sqlite, &value,
-			"SELECT addr FROM kernel_symbol WHERE name = %Q ORDER BY addr LIMIT 1 OFFSET %lld",
-			name, (int64_t)index));
+		TD_TRY(td_symbols_read(symbols, td_model_kernel_address, name, (int64_t)index, &value));
 	}
 	*addr = value;
 	*found = value != TD_UNKNOWN;
@@ -48,16 +43,11 @@ struct td_error *td_resolver_address(struct td_resolver *resolver, const char *n
 
 static struct td_error *read_strings(struct td_symbols *symbols, td_kernel_strings *strings)
 {
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(symbols->sqlite, &rows, "SELECT addr, coalesce(text, '') FROM td_printk"));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error)) {
-		struct td_kernel_string string = { .addr = sqlite3_column_int64(rows, 0) };
-		TD_TRY(td_symbols_text(symbols, rows, 1, &string.text));
-		if (string.text)
-			TD_TRY(td_vec_push(strings, string));
-	}
-	return error;
+	td_scoped(vec) td_address_list rows = { 0 };
+	TD_TRY(td_symbols_read(symbols, td_model_kernel_strings, &rows));
+	td_vec_each(row, &rows)
+		TD_TRY(td_vec_push(strings, (struct td_kernel_string){ row->addr, row->text }));
+	return NULL;
 }
 
 struct td_error *td_symbols_load_kernel(struct td_symbols *symbols)
@@ -77,9 +67,12 @@ struct td_error *td_symbols_load_kernel(struct td_symbols *symbols)
 		.kallsyms = options->kallsyms,
 		.vmlinux = options->vmlinux,
 		.kaslr = (int64_t)kaslr,
-		.long_size = symbols->long_size,
-		.architecture = symbols->architecture,
+		.long_size = symbols->machine.long_size,
+		.architecture = symbols->machine.architecture,
 		.strings = &strings,
+		.build_id = symbols->machine.kernel_build_id,
+		.anchor = symbols->machine.kernel_anchor,
+		.anchor_addr = symbols->machine.kernel_anchor_addr,
 		.observer = symbols->observer,
 	};
 	symbols->warned_of_kernel = true; // loading says why, if it gives no names

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/value.h"
+#include "symbol/build_id.h"
 #include "symbol/kaslr.h"
 
 enum {
@@ -16,6 +17,30 @@ static void drop_modules(struct td_kallsyms *table)
 		if (!symbol->module)
 			table->symbols.at[kept++] = *symbol;
 	table->symbols.count = kept;
+}
+
+/** Whether @table has the symbol whose address the trace tells, and how far from there. */
+static bool shift_to_anchor(const struct td_kallsyms *table, const struct td_kernel_files *files,
+			    uint64_t *shift)
+{
+	const struct td_ksym *anchor = files->anchor ? td_kallsyms_named(table, files->anchor) : NULL;
+	*shift = anchor ? files->anchor_addr - anchor->addr : 0;
+	return anchor;
+}
+
+/** A kallsyms that was found by its build id may be from another boot. */
+static struct td_error *move_to_anchor(struct td_kallsyms *names, const struct td_kernel_files *files)
+{
+	uint64_t shift;
+	if (!shift_to_anchor(names, files, &shift) || !shift)
+		return NULL;
+	if (files->kallsyms)
+		td_warn(files->observer,
+			"%s: it is from another boot, so it is moved by %#llx and its modules are left out; its "
+			"names are wrong if it is also from another kernel",
+			files->kallsyms, (unsigned long long)shift);
+	drop_modules(names);
+	return td_kallsyms_shift(names, shift, files->long_size);
 }
 
 static struct td_error *load_kallsyms(struct td_kallsyms *names, const struct td_kernel_files *files)
@@ -51,7 +76,8 @@ static struct td_error *find_shift(struct td_kernel *kernel, const struct td_ker
 		TD_TRY(td_kaslr_from_symbols(&kernel->names, &kernel->linked, &kernel->shift));
 	else if (files->kaslr != TD_UNKNOWN)
 		kernel->shift = files->kaslr;
-	else if (!td_kaslr_from_strings(&kernel->vmlinux.file, files->strings, &kernel->shift))
+	else if (!shift_to_anchor(&kernel->linked, files, &kernel->shift) &&
+		 !td_kaslr_from_strings(&kernel->vmlinux.file, files->strings, &kernel->shift))
 		return td_error_new(
 			TD_E_NOT_FOUND,
 			"the trace does not tell the KASLR shift, or this is not its kernel (give "
@@ -66,9 +92,12 @@ static struct td_error *find_shift(struct td_kernel *kernel, const struct td_ker
 
 static struct td_error *load_vmlinux(struct td_kernel *kernel, const struct td_kernel_files *files)
 {
-	TD_TRY(td_object_open(files->vmlinux, &kernel->vmlinux));
+	TD_TRY(td_elf_open_program(files->vmlinux, &kernel->vmlinux.file));
 	if (!td_elf_runs_on(&kernel->vmlinux.file, files->architecture))
 		return td_error_new(TD_E_INVALID, "not built for %s", files->architecture);
+	if (files->build_id && !td_build_id_matches(&kernel->vmlinux.file, files->build_id))
+		return td_error_new(TD_E_INVALID, "not the kernel that was traced, whose build id is %s",
+				    files->build_id);
 	TD_TRY(td_elf_symbols(&kernel->vmlinux.file, true, &kernel->linked));
 	if (!kernel->linked.symbols.count)
 		return td_error_new(TD_E_UNSUPPORTED, "it was stripped of its symbols");
@@ -89,6 +118,7 @@ struct td_error *td_kernel_load(struct td_kernel *kernel, const struct td_kernel
 		TD_TRY(load_kallsyms(&kernel->names, files));
 		kernel->replaced = true;
 	}
+	TD_TRY(move_to_anchor(&kernel->names, files));
 	if (!files->vmlinux)
 		return NULL;
 	if (access(files->vmlinux, R_OK) < 0)

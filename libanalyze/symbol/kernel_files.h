@@ -17,6 +17,8 @@ struct td_kernel_files {
 	unsigned long_size;
 	const char *architecture;
 	const td_kernel_strings *strings;
+	const char *build_id, *anchor; // from perf.data: the kernel, and one of its symbols; or NULL
+	uint64_t anchor_addr;
 	const struct td_observer *observer;
 };
 

@@ -1,4 +1,5 @@
 /* One address to all that is known of it. */
+#include "model/stored_symbols.h"
 #include "symbol/state.h"
 
 static struct td_error *remember(struct td_symbols *symbols, struct td_map *known,
@@ -12,6 +13,33 @@ static struct td_error *remember(struct td_symbols *symbols, struct td_map *know
 	return td_map_put(known, fresh->addr, kept);
 }
 
+/** Fill in @location from td_symbol. @tgid is 0 for the kernel. has_elf_addr tells whether it was there. */
+static struct td_error *recall(struct td_symbols *symbols, int64_t tgid, struct td_location *location)
+{
+	td_scoped(vec) td_stored_frame_list frames = { 0 };
+	if (symbols->machine.has_stored)
+		TD_TRY(td_symbols_read(symbols, td_model_stored_frames, tgid, (int64_t)location->addr,
+				       &frames));
+	td_vec_each(frame, &frames) {
+		if (location->has_elf_addr) { // the frame before was of a caller
+			struct td_caller *caller = td_arena_alloc(&symbols->arena, sizeof(*caller));
+			if (!caller)
+				return td_error_nomem();
+			*caller = (struct td_caller){ location->function, location->file, location->line,
+						      location->inlined_by };
+			location->inlined_by = caller;
+		}
+		location->function = frame->function;
+		location->file = frame->file;
+		location->line = td_max(frame->line, 0);
+		location->has_elf_addr = true;
+		location->elf_addr = frame->elf_addr;
+		location->symbol = frame->symbol;
+		location->offset = td_max(frame->offset, 0);
+	}
+	return NULL;
+}
+
 static struct td_error *describe_kernel(struct td_symbols *symbols, const struct td_ksym *function,
 					struct td_location *location)
 {
@@ -20,10 +48,10 @@ static struct td_error *describe_kernel(struct td_symbols *symbols, const struct
 	location->offset = location->addr - function->addr;
 	location->module = function->module;
 	if (!td_kernel_has_source(kernel, function))
-		return kernel->replaced ? NULL : td_symbols_recall(symbols, 0, location);
+		return kernel->replaced ? NULL : recall(symbols, 0, location);
 	location->has_elf_addr = true;
 	location->elf_addr = location->addr - kernel->shift;
-	if (symbols->long_size == 4)
+	if (symbols->machine.long_size == 4)
 		location->elf_addr = (uint32_t)location->elf_addr;
 	return td_object_describe(&kernel->vmlinux, &symbols->search, location->elf_addr, location);
 }
@@ -54,27 +82,26 @@ static struct td_error *locate_in_kernel(struct td_symbols *symbols, uint64_t ad
 }
 
 /** What was stored came from files that the user vouched for, so only other such files come before it. */
-static struct td_error *describe_mapped(struct td_symbols *symbols, struct td_process *process,
+static struct td_error *describe_mapped(struct td_symbols *symbols, struct td_mapped_process *process,
 					const struct td_mapping *mapping, struct td_location *location)
 {
 	const struct td_symbol_options *options = &symbols->options;
 	bool files_first =
 		options->sysroot || options->debug_dirs || options->debuginfod || process->replaced;
 	if (!files_first)
-		TD_TRY(td_symbols_recall(symbols, process->tgid, location));
+		TD_TRY(recall(symbols, process->tgid, location));
 	if (location->has_elf_addr)
 		return NULL;
 	TD_TRY(td_symbols_place(symbols, process, mapping));
 	const struct td_region *region = &process->regions[mapping - process->maps.at];
 	if (!region->object)
-		return files_first && !process->replaced ? td_symbols_recall(symbols, process->tgid, location)
-							 : NULL;
+		return files_first && !process->replaced ? recall(symbols, process->tgid, location) : NULL;
 	location->has_elf_addr = true;
 	location->elf_addr = location->addr - region->bias;
 	return td_object_describe(region->object, &symbols->search, location->elf_addr, location);
 }
 
-static struct td_error *locate_mapped(struct td_symbols *symbols, struct td_process *process,
+static struct td_error *locate_mapped(struct td_symbols *symbols, struct td_mapped_process *process,
 				      const struct td_mapping *mapping, uint64_t addr,
 				      const struct td_location **location)
 {
@@ -91,6 +118,9 @@ static struct td_error *locate_mapped(struct td_symbols *symbols, struct td_proc
 
 static void miss_maps(struct td_symbols *symbols, int64_t pid)
 {
+	// perf logs the maps of every process, and a task that has none is the kernel's or has exited.
+	if (symbols->machine.is_perf && symbols->processes.count)
+		return;
 	if (!symbols->warned_of_maps)
 		td_warn(symbols->observer,
 			"the trace has no maps of pid %lld, so its addresses have no names; record with "
@@ -104,7 +134,7 @@ static struct td_error *suggest_pid(struct td_symbols *symbols, uint64_t addr)
 {
 	TD_TRY(td_symbols_read_processes(symbols));
 	td_map_each(slot, &symbols->processes) {
-		const struct td_process *process = slot->value;
+		const struct td_mapped_process *process = slot->value;
 		if (symbols->warned_of_maps || !td_process_mapping(process, addr, TD_UNKNOWN))
 			continue;
 		symbols->warned_of_maps = true;
@@ -116,7 +146,7 @@ static struct td_error *suggest_pid(struct td_symbols *symbols, uint64_t addr)
 
 static bool is_high(const struct td_symbols *symbols, uint64_t addr)
 {
-	return addr >> (8 * symbols->long_size - 1);
+	return addr >> (8 * symbols->machine.long_size - 1);
 }
 
 struct td_error *td_resolver_locate(struct td_resolver *resolver, const struct td_address *address,
@@ -126,7 +156,7 @@ struct td_error *td_resolver_locate(struct td_resolver *resolver, const struct t
 	TD_TRY(td_symbols_start(symbols));
 	uint64_t addr = td_symbols_narrow(symbols, address->addr), probe = addr - address->is_return;
 	bool has_pid = address->pid != TD_SYMBOL_ANY;
-	struct td_process *process = NULL;
+	struct td_mapped_process *process = NULL;
 	if (has_pid)
 		TD_TRY(td_symbols_process(symbols, address->pid, address->ts, &process));
 	const struct td_mapping *mapping = td_process_mapping(process, probe, address->ts);
@@ -154,7 +184,7 @@ struct td_error *td_resolver_object(struct td_resolver *resolver, const struct t
 {
 	struct td_symbols *symbols = resolver->symbols;
 	TD_TRY(td_symbols_start(symbols));
-	struct td_process *process;
+	struct td_mapped_process *process;
 	TD_TRY(td_symbols_process(symbols, address->pid, address->ts, &process));
 	const struct td_mapping *mapping =
 		td_process_mapping(process, td_symbols_narrow(symbols, address->addr), address->ts);

@@ -10,9 +10,11 @@ struct td_mapping {
 	int64_t file_offset; // TD_UNKNOWN in a map that trace-cmd recorded
 	int64_t start_ts, end_ts; // TD_UNKNOWN where open
 	const char *path; // stored text
+	const char *build_id; // in hex, or NULL
 };
 
 typedef TD_VEC(struct td_mapping) td_mappings;
+typedef TD_VEC(uint64_t) td_addresses;
 
 /** Every mapping holds at TD_UNKNOWN. */
 static inline bool td_mapping_holds_at(const struct td_mapping *mapping, int64_t ts)

@@ -5,24 +5,6 @@
 
 #include <string.h>
 
-struct td_error *td_warn_of_file(const struct td_observer *observer, struct td_error *error, const char *path,
-				 const char *outcome)
-{
-	if (!error || td_error_code(error) == TD_E_NOMEM)
-		return error;
-	td_warn(observer, "%s: %s; %s", path, td_error_message(error), outcome);
-	td_error_free(error);
-	return NULL;
-}
-
-struct td_error *td_object_open(const char *path, struct td_object *object)
-{
-	TD_TRY(td_elf_open(path, &object->file));
-	if (object->file.header.e_type != ET_EXEC && object->file.header.e_type != ET_DYN)
-		return td_error_new(TD_E_UNSUPPORTED, "not a program or a shared library");
-	return NULL;
-}
-
 void td_object_close(struct td_object *object)
 {
 	td_dwarf_free(&object->debug);
@@ -65,7 +47,7 @@ static bool describes_source(const struct td_elf *file)
 	return td_elf_section_named(file, ".debug_info") || td_elf_section_named(file, ".zdebug_info");
 }
 
-static struct td_error *load_dwarf(struct td_object *object, const struct td_search *search)
+static struct td_error *load_dwarf(struct td_object *object, const struct td_file_search *search)
 {
 	const struct td_elf *holder = describes_source(&object->file) ? &object->file : &object->debug_file;
 	if (holder == &object->debug_file)
@@ -86,14 +68,14 @@ static struct td_error *load_dwarf(struct td_object *object, const struct td_sea
 	return error;
 }
 
-static struct td_error *load(struct td_object *object, const struct td_search *search)
+static struct td_error *load(struct td_object *object, const struct td_file_search *search)
 {
 	object->loaded = true;
 	return td_warn_of_file(search->observer, load_dwarf(object, search), object->file.path,
 			       "source lines are unknown");
 }
 
-static void warn_of_split(struct td_object *object, const struct td_search *search)
+static void warn_of_split(struct td_object *object, const struct td_file_search *search)
 {
 	if (object->warned_of_split || !object->debug.missing_split)
 		return;
@@ -167,7 +149,7 @@ static struct td_error *add_frame(struct td_object *object, const struct td_sour
 	return frame->file ? keep_file(object, frame, &caller->file) : NULL;
 }
 
-struct td_error *td_object_describe(struct td_object *object, const struct td_search *search,
+struct td_error *td_object_describe(struct td_object *object, const struct td_file_search *search,
 				    uint64_t elf_addr, struct td_location *location)
 {
 	if (!object->loaded)

@@ -5,7 +5,7 @@
 #include "symbol/dwarf.h"
 #include "symbol/search.h"
 
-/** All zeros is a closed one. */
+/** All zeros is a closed one. To open it, open its file. */
 struct td_object {
 	struct td_elf file;
 	// Read by the first question:
@@ -17,18 +17,11 @@ struct td_object {
 	struct td_strings text;
 };
 
-/** As td_elf_open(). */
-struct td_error *td_object_open(const char *path, struct td_object *object);
 void td_object_close(struct td_object *object);
 
 /**
  * Fill in the function, line and callers of @location from @elf_addr, with text that lasts as long as
  * @object. The symbol and offset are filled in too, unless it has a symbol already.
  */
-struct td_error *td_object_describe(struct td_object *object, const struct td_search *search,
+struct td_error *td_object_describe(struct td_object *object, const struct td_file_search *search,
 				    uint64_t elf_addr, struct td_location *location);
-
-/** Turn the failure to use a file into a warning that ends with @outcome. Running out of memory stays an
- * error. */
-struct td_error *td_warn_of_file(const struct td_observer *observer, struct td_error *error, const char *path,
-				 const char *outcome);

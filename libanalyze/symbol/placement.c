@@ -125,6 +125,34 @@ struct td_error *td_placement_bias(const struct td_elf *file, const td_mappings 
 	return NULL;
 }
 
+/** The loader maps a library's first segment over the whole of its span, and then the others over that. */
+static bool has_size_of(const struct layout *layout, const GElf_Phdr *segment)
+{
+	const struct td_mapping *mapping = layout->mapping;
+	return mapping->start == start_of(layout, segment) &&
+	       (mapping->end == end_of(layout, segment) ||
+		(mapping->end > end_of(layout, segment) && segment == layout->file->segments.at));
+}
+
+struct td_error *td_placement_of_code(const struct td_elf *file, const struct td_mapping *mapping,
+				      uint64_t *bias)
+{
+	uint64_t offset = mapping->file_offset, size = mapping->end - mapping->start;
+	td_vec_each(segment, &file->segments) {
+		if (!(segment->p_flags & PF_X) || offset >= segment->p_offset + segment->p_filesz ||
+		    (segment->p_offset > offset && segment->p_offset - offset >= size))
+			continue;
+		*bias = mapping->start - offset + segment->p_offset - segment->p_vaddr;
+		struct layout layout = { file, .mapping = mapping, .bias = *bias };
+		for (layout.page_size = SMALLEST_PAGE; layout.page_size <= LARGEST_PAGE;
+		     layout.page_size *= 2)
+			if (mapping->build_id || has_size_of(&layout, segment))
+				return NULL;
+	}
+	return td_error_new(TD_E_INVALID,
+			    "not the file that was traced: its segments do not fit the mapping");
+}
+
 static bool ends_in_x86_call(const uint8_t *end)
 {
 	if (end[-5] == 0xe8)

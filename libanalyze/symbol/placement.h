@@ -4,14 +4,16 @@
 #include "symbol/elf_file.h"
 #include "symbol/maps.h"
 
-typedef TD_VEC(uint64_t) td_addresses;
-
 /**
  * What to take from an address in @mapping, one of @maps, to get its address in @file. An error if the
  * segments of @file would have been mapped otherwise.
  */
 struct td_error *td_placement_bias(const struct td_elf *file, const td_mappings *maps,
 				   const struct td_mapping *mapping, uint64_t *bias);
+
+/** Likewise for one of perf's mappings, which are all of code and tell their offsets. */
+struct td_error *td_placement_of_code(const struct td_elf *file, const struct td_mapping *mapping,
+				      uint64_t *bias);
 
 /** An error if the process's return addresses do not follow calls in @file, as after a rebuild. */
 struct td_error *td_placement_check_calls(const struct td_elf *file, uint64_t bias,

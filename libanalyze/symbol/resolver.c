@@ -1,4 +1,4 @@
-/* A resolver's life, its options, and the small reads that its parts share. */
+/* A resolver's life and its options. */
 #include "symbol/hex.h"
 #include "symbol/state.h"
 
@@ -17,6 +17,7 @@ static void free_symbols(struct td_symbols *symbols)
 		td_map_free(&symbols->user_stacks);
 		td_strings_free(&symbols->stack_keys);
 		td_arena_free(&symbols->arena);
+		td_model_close(symbols->model);
 		td_scoped(free) struct td_symbols *done = symbols;
 		symbols = symbols->earlier;
 	}
@@ -26,14 +27,14 @@ TD_DEFINE_DROP(symbols, struct td_symbols, free_symbols)
 
 static struct td_symbols *new_symbols(sqlite3 *sqlite, const struct td_observer *observer)
 {
-	struct td_symbols *symbols = calloc(1, sizeof(*symbols));
-	if (!symbols)
+	td_scoped(free) struct td_symbols *symbols = calloc(1, sizeof(*symbols));
+	if (!symbols || !(symbols->model = calloc(1, sizeof(*symbols->model))))
 		return NULL;
-	symbols->sqlite = sqlite;
+	symbols->model->sqlite = sqlite;
 	symbols->observer = observer;
 	symbols->options.size = sizeof(symbols->options);
-	symbols->search = (struct td_search){ &symbols->options, observer };
-	return symbols;
+	symbols->search = (struct td_file_search){ &symbols->options, observer };
+	return td_take(symbols);
 }
 
 struct td_error *td_resolver_new(sqlite3 *sqlite, const struct td_observer *observer,
@@ -99,7 +100,7 @@ static struct td_error *check_folder(const char *path)
 struct td_error *td_resolver_configure(struct td_resolver *resolver, const struct td_symbol_options *options)
 {
 	td_scoped(symbols) struct td_symbols *symbols =
-		new_symbols(resolver->symbols->sqlite, &resolver->observer);
+		new_symbols(resolver->symbols->model->sqlite, &resolver->observer);
 	if (!symbols)
 		return td_error_nomem();
 	TD_TRY(keep_options(symbols, options));
@@ -158,62 +159,4 @@ struct td_error *td_address_parse(const char *text, uint64_t *addr)
 	if (!td_hex_parse(text, addr))
 		return td_error_new(TD_E_INVALID, "\"%s\" is not a hex number of up to 64 bits", text);
 	return NULL;
-}
-
-struct td_error *td_symbols_text(struct td_symbols *symbols, sqlite3_stmt *row, int column, const char **text)
-{
-	*text = (const char *)sqlite3_column_text(row, column);
-	return keep_text(&symbols->arena, text);
-}
-
-struct td_error *td_symbols_read_facts(struct td_symbols *symbols)
-{
-	td_scoped(stmt) sqlite3_stmt *row = NULL;
-	TD_TRY(td_sql_prepare(
-		symbols->sqlite, &row,
-		"SELECT (SELECT value FROM meta WHERE key = 'long_size'),"
-		" (SELECT value FROM meta WHERE key = 'architecture'),"
-		" EXISTS (SELECT * FROM td_symbol),"
-		" (SELECT addr FROM kernel_symbol WHERE end_addr NOT NULL ORDER BY addr),"
-		" (SELECT end_addr FROM kernel_symbol WHERE end_addr NOT NULL ORDER BY addr DESC),"
-		" (SELECT value FROM meta WHERE key = 'host')"));
-	struct td_error *error = NULL;
-	if (!td_sql_next(row, &error))
-		return error;
-	symbols->long_size = td_sql_column_integer(row, 0) == 4 ? 4 : 8;
-	TD_TRY(td_symbols_text(symbols, row, 1, &symbols->architecture));
-	TD_TRY(td_symbols_text(symbols, row, 5, &symbols->host));
-	const char *name = symbols->architecture ?: "";
-	symbols->spaces_overlap =
-		!strncmp(name, "s390", 4) || !strcmp(name, "sparc64") || !strncmp(name, "parisc", 6);
-	symbols->has_stored = sqlite3_column_int(row, 2);
-	symbols->lowest_function = td_sql_column_integer(row, 3);
-	symbols->highest_function = td_sql_column_integer(row, 4);
-	symbols->started = true;
-	return NULL;
-}
-
-struct td_error *td_resolver_spaces_overlap(struct td_resolver *resolver, bool *overlap)
-{
-	TD_TRY(td_symbols_start(resolver->symbols));
-	*overlap = resolver->symbols->spaces_overlap;
-	return NULL;
-}
-
-struct td_error *td_symbols_event_table(struct td_symbols *symbols, const char *system, const char *name,
-					struct td_buf *table)
-{
-	return td_sql_text(symbols->sqlite, table,
-			   "SELECT table_name FROM event_type WHERE system = %Q AND name = %Q", system, name);
-}
-
-struct td_error *td_symbols_frames(struct td_symbols *symbols, int64_t stack_id, td_addresses *frames)
-{
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(symbols->sqlite, &rows,
-			      "SELECT addr FROM stack_frame WHERE stack_id = %lld ORDER BY depth", stack_id));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error))
-		TD_TRY(td_vec_push(frames, (uint64_t)sqlite3_column_int64(rows, 0)));
-	return error;
 }

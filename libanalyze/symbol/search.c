@@ -1,6 +1,7 @@
 #include "symbol/search.h"
 
 #include "base/text.h"
+#include "symbol/build_id.h"
 #include "symbol/optional.h"
 
 #include <elfutils/libdwelf.h>
@@ -11,7 +12,7 @@
 
 /** One debug file that is being looked for. Every candidate is checked against its identity. */
 struct hunt {
-	const struct td_search *search;
+	const struct td_file_search *search;
 	const void *build_id;
 	ssize_t build_id_size; // not above 0 if there is none; then the checksum tells
 	const char *link; // the name that it goes by, or NULL
@@ -21,10 +22,10 @@ struct hunt {
 	struct td_error *refusal; // why the first candidate that exists will not do
 };
 
-struct td_error *td_search_path(const struct td_search *search, const char *path, struct td_buf *local)
+struct td_error *td_search_path(const struct td_file_search *search, const char *path, struct td_buf *local)
 {
 	const char *sysroot = search->options->sysroot;
-	if (sysroot)
+	if (sysroot && path[0] == '/')
 		td_buf_puts(local, sysroot);
 	size_t start = local->size;
 	td_text_restore(local, path, strlen(path));
@@ -114,6 +115,14 @@ static void try_debug_dir(struct hunt *hunt, const char *root, const char *dir)
 	}
 }
 
+static void try_cache(struct hunt *hunt)
+{
+	td_scoped(buf) struct td_buf entry = { 0 };
+	td_build_id_cache_path(td_build_id_text(hunt->build_id, td_max(hunt->build_id_size, 0)).text, &entry);
+	if (entry.size)
+		try_path(hunt, "%s/debug", entry.data);
+}
+
 static struct td_error *run_hunt(struct hunt *hunt)
 {
 	const struct td_symbol_options *options = hunt->search->options;
@@ -129,6 +138,7 @@ static struct td_error *run_hunt(struct hunt *hunt)
 	if (options->sysroot)
 		try_debug_dir(hunt, sysroot, SYSTEM_DEBUG_DIR);
 	try_debug_dir(hunt, "", SYSTEM_DEBUG_DIR);
+	try_cache(hunt);
 	if (!hunt->found->elf && options->debuginfod && hunt->build_id_size > 0) {
 		td_scoped(free) char *fetched = NULL;
 		td_scoped(error) struct td_error *error =
@@ -142,7 +152,7 @@ static struct td_error *run_hunt(struct hunt *hunt)
 	return hunt->found->elf ? NULL : td_take(refusal);
 }
 
-struct td_error *td_search_debug_file(const struct td_search *search, const struct td_elf *file,
+struct td_error *td_search_debug_file(const struct td_file_search *search, const struct td_elf *file,
 				      struct td_elf *debug)
 {
 	struct hunt hunt = { .search = search, .owner = file->path, .found = debug };
@@ -151,7 +161,7 @@ struct td_error *td_search_debug_file(const struct td_search *search, const stru
 	return run_hunt(&hunt);
 }
 
-struct td_error *td_search_shared_dwarf(const struct td_search *search, const struct td_elf *holder,
+struct td_error *td_search_shared_dwarf(const struct td_file_search *search, const struct td_elf *holder,
 					Dwarf *dwarf, struct td_elf *shared)
 {
 	// A relative link starts where the file really is, and .build-id holds only symbolic links.
@@ -164,4 +174,14 @@ struct td_error *td_search_shared_dwarf(const struct td_search *search, const st
 		return NULL;
 	TD_TRY(run_hunt(&hunt));
 	return shared->elf ? NULL : td_error_new(TD_E_NOT_FOUND, "%s: no such file", hunt.link);
+}
+
+struct td_error *td_warn_of_file(const struct td_observer *observer, struct td_error *error, const char *path,
+				 const char *outcome)
+{
+	if (!error || td_error_code(error) == TD_E_NOMEM)
+		return error;
+	td_warn(observer, "%s: %s; %s", path, td_error_message(error), outcome);
+	td_error_free(error);
+	return NULL;
 }

@@ -7,37 +7,25 @@
 /** All that a stack's names depend on. */
 struct stack_key {
 	int64_t stack_id;
-	const struct td_process *process;
+	const struct td_mapped_process *process;
 	int64_t period;
 };
 
 /** Times at which the same mappings hold get the same number. */
-static int64_t period_of(const struct td_process *process, int64_t ts)
+static int64_t period_of(const struct td_mapped_process *process, int64_t ts)
 {
-	if (!process || ts == TD_UNKNOWN)
-		return -1;
-	int64_t changes = 0;
-	td_vec_each(mapping, &process->maps)
-		changes +=
-			(ts >= mapping->start_ts) + (mapping->end_ts != TD_UNKNOWN && ts >= mapping->end_ts);
-	return changes;
+	return process && ts != TD_UNKNOWN ? (int64_t)td_vec_bisect(change, &process->changes, *change <= ts)
+					   : -1;
 }
 
 static struct td_error *read_user_stacks(struct td_symbols *symbols)
 {
-	td_scoped(buf) struct td_buf table = { 0 };
-	TD_TRY(td_symbols_event_table(symbols, "ftrace", "user_stack", &table));
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(
-		symbols->sqlite, &rows,
-		"SELECT user_stack_id FROM event_stack UNION SELECT user_stack_id FROM thread_state"
-		" UNION SELECT %s FROM \"%w\"",
-		table.size ? "stack_id" : "user_stack_id", table.size ? table.data : "event_stack"));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error))
-		TD_TRY(td_map_put(&symbols->user_stacks, sqlite3_column_int64(rows, 0), symbols));
-	symbols->user_stacks_read = !error;
-	return error;
+	td_scoped(vec) td_address_list ids = { 0 };
+	TD_TRY(td_symbols_read(symbols, td_model_user_stack_ids, &ids));
+	td_vec_each(id, &ids)
+		TD_TRY(td_map_put(&symbols->user_stacks, id->addr, symbols));
+	symbols->user_stacks_read = true;
+	return NULL;
 }
 
 /** Where an address does not tell whose it is, the kind of record that had the stack does. */
@@ -90,26 +78,30 @@ static void add_callers(struct td_buf *text, const struct td_caller *innermost)
 	}
 }
 
-/** Offsets from there are the same in every process. */
-static uint64_t lowest_address(const struct td_process *process, const char *path)
+/** An offset that is the same in every process: in the file, or for a snapshot from its lowest mapping. */
+static uint64_t offset_in_object(const struct td_symbols *symbols, const struct td_mapped_process *process,
+				 const struct td_address *address, const struct td_location *location)
 {
-	td_vec_each(mapping, &process->maps)
-		if (!strcmp(mapping->path, path))
-			return mapping->start;
-	return 0;
+	const struct td_mapping *mapping = td_process_mapping(process, location->addr, address->ts);
+	if (mapping && td_process_is_logged(symbols, process))
+		return address->addr - mapping->start + mapping->file_offset;
+	td_vec_each(other, &process->maps)
+		if (!strcmp(other->path, location->object))
+			return address->addr - other->start;
+	return address->addr;
 }
 
-static void add_frame(struct td_buf *text, const struct td_process *process, uint64_t addr,
-		      const struct td_location *location)
+/** @offset is in the location's object if it has one, and else its address. */
+static void add_frame(struct td_buf *text, const struct td_location *location, uint64_t offset)
 {
 	if (location->function) {
 		add_callers(text, location->inlined_by);
 		add_name(text, location->function);
-	} else if (location->object && process) {
+	} else if (location->object) {
 		add_name(text, basename(location->object));
-		td_buf_printf(text, "+0x%" PRIx64, addr - lowest_address(process, location->object));
+		td_buf_printf(text, "+0x%" PRIx64, offset);
 	} else {
-		td_buf_printf(text, "%s0x%" PRIx64, text->size ? ";" : "", addr);
+		td_buf_printf(text, "%s0x%" PRIx64, text->size ? ";" : "", offset);
 	}
 }
 
@@ -130,8 +122,13 @@ static struct td_error *build_stack(struct td_resolver *resolver, const struct s
 		TD_TRY(locate_frame(resolver, address, i ? locations[i - 1] : NULL, &locations[i]));
 	}
 	td_scoped(buf) struct td_buf text = { 0 };
-	for (size_t i = frames.count; i--;)
-		add_frame(&text, key->process, frames.at[i], locations[i]);
+	for (size_t i = frames.count; i--;) {
+		address.addr = frames.at[i];
+		bool by_object = key->process && locations[i]->object && !locations[i]->function;
+		add_frame(&text, locations[i],
+			  by_object ? offset_in_object(symbols, key->process, &address, locations[i])
+				    : address.addr);
+	}
 	TD_TRY(td_buf_check(&text));
 	*stack = (struct td_stack){ locations, frames.count,
 				    td_arena_copy(&symbols->arena, td_buf_text(&text), text.size) };
@@ -144,7 +141,7 @@ struct td_error *td_resolver_stack(struct td_resolver *resolver, int64_t stack_i
 	struct td_symbols *symbols = resolver->symbols;
 	TD_TRY(td_symbols_start(symbols));
 	TD_TRY(choose_space(symbols, stack_id, &pid));
-	struct td_process *process = NULL;
+	struct td_mapped_process *process = NULL;
 	if (pid != TD_SYMBOL_ANY)
 		TD_TRY(td_symbols_process(symbols, pid, ts, &process));
 	struct stack_key key;
@@ -178,6 +175,6 @@ struct td_error *td_resolver_blocked_path(struct td_resolver *resolver, int64_t 
 	size_t depth = td_blocked_depth(symbol_at, stack, stack->count);
 	size_t innermost = depth < stack->count ? depth : 0;
 	for (size_t i = stack->count; i-- > innermost;)
-		add_frame(text, NULL, stack->frames[i]->addr, stack->frames[i]);
+		add_frame(text, stack->frames[i], stack->frames[i]->addr);
 	return td_buf_check(text);
 }

@@ -1,4 +1,7 @@
-/* Fills mapping. A process has one snapshot of maps; its execs and its pid's reuse tell when it holds. */
+/*
+ * Fills mapping and td_build_id. perf logs mappings with their times. Otherwise a process has one snapshot,
+ * and its execs and its pid's reuse tell when that holds.
+ */
 #include "symbol/maps.h"
 #include "track/tracker.h"
 
@@ -95,6 +98,31 @@ static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread 
 	return td_vec_push(&process->images, image);
 }
 
+static struct td_error *write_logged(struct mappings *mappings, struct td_sink *sink)
+{
+	struct td_sink *id_sink;
+	TD_TRY(td_loader_sink(mappings->base.options->loader, "td_build_id", &id_sink));
+	td_vec_each(map, &mappings->base.info->tasks->maps) {
+		if (td_map_get(&mappings->by_tgid, map->tgid)) // the user gave others
+			continue;
+		const struct td_string *path = td_tracker_text(
+			&mappings->base, (struct td_bytes){ (const uint8_t *)map->path, strlen(map->path) });
+		if (!path)
+			return td_error_nomem();
+		struct td_value row[TD_MAPPING_COLUMNS];
+		td_mapping_row(map->tgid,
+			       &(struct td_mapping){ map->start, map->end, (int64_t)map->file_offset,
+						     map->start_ts, map->end_ts, path->text },
+			       row);
+		TD_TRY(td_sink_append(sink, row, td_countof(row)));
+		if (map->build_id)
+			TD_TRY(td_sink_append(
+				id_sink, TD_ROW(td_integer(map->tgid), td_integer_if_known(map->start_ts),
+						td_integer((int64_t)map->start), td_text(map->build_id))));
+	}
+	return NULL;
+}
+
 static struct td_error *finish(struct td_tracker *tracker)
 {
 	struct td_sink *sink;
@@ -108,7 +136,7 @@ static struct td_error *finish(struct td_tracker *tracker)
 			TD_TRY(td_sink_append(sink, row, td_countof(row)));
 		}
 	}
-	return NULL;
+	return tracker->info->tasks ? write_logged((struct mappings *)tracker, sink) : NULL;
 }
 
 static void release(struct td_tracker *tracker)

@@ -245,17 +245,17 @@ static bool is_stack_record(const struct td_event_type *type)
 static bool accept_owner(struct td_tracker *tracker, const struct td_event_type *type,
 			 struct td_binding *binding)
 {
-	(void)tracker;
 	bool is_switch = !strcmp(type->system, "sched") && !strcmp(type->name, "sched_switch");
 	binding->tag = is_switch ? SWITCH : PLAIN;
-	return !is_stack_record(type) && !is_ftrace(type, "func") && !is_ftrace(type, "fgraph");
+	return !tracker->info->tasks && !is_stack_record(type) && !is_ftrace(type, "func") &&
+	       !is_ftrace(type, "fgraph");
 }
 
 static bool accept_stack(struct td_tracker *tracker, const struct td_event_type *type,
 			 struct td_binding *binding)
 {
-	(void)tracker;
-	for (size_t i = 0; i < type->field_count && !binding->note; i++)
+	// perf's records come with their stacks, and perf/samples.c numbers those.
+	for (size_t i = 0; !tracker->info->tasks && i < type->field_count && !binding->note; i++)
 		if (type->fields[i].class == TD_CLASS_STACK)
 			binding->note = &type->fields[i];
 	return binding->note;

@@ -1,6 +1,7 @@
 /* Fills kernel_symbol, from the trace or from the files that stand in for it. */
 #include "track/symbols.h"
 
+#include "base/text.h"
 #include "symbol/kernel_files.h"
 
 static const struct td_anomaly hidden_addresses = {
@@ -29,6 +30,11 @@ static struct td_error *load_files(struct symbols *symbols)
 		.strings = &strings,
 		.observer = options->observer,
 	};
+	if (info->tasks) {
+		files.build_id = info->tasks->kernel.build_id;
+		files.anchor = info->tasks->kernel.anchor;
+		files.anchor_addr = info->tasks->kernel.anchor_addr;
+	}
 	return td_kernel_load(&symbols->kernel, &files);
 }
 
@@ -66,6 +72,20 @@ static struct td_error *start(struct td_tracker *tracker)
 	return append_half(sink, names, false);
 }
 
+/** What lets a later --vmlinux or --kallsyms be checked and placed. */
+static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
+{
+	if (!tracker->info->tasks)
+		return NULL;
+	const struct td_kernel_identity *kernel = &tracker->info->tasks->kernel;
+	TD_TRY(td_sql_exec(sqlite, "INSERT INTO meta VALUES ('kernel_build_id', %Q)", kernel->build_id));
+	if (!kernel->anchor || !td_text_is_plain(kernel->anchor, strlen(kernel->anchor)))
+		return NULL;
+	return td_sql_exec(sqlite,
+			   "INSERT INTO meta VALUES ('kernel_anchor', %Q), ('kernel_anchor_addr', %lld)",
+			   kernel->anchor, (int64_t)kernel->anchor_addr);
+}
+
 static void release(struct td_tracker *tracker)
 {
 	td_kernel_free(&((struct symbols *)tracker)->kernel);
@@ -74,6 +94,7 @@ static void release(struct td_tracker *tracker)
 const struct td_tracker_class td_symbol_tracker = {
 	.size = sizeof(struct symbols),
 	.start = start,
+	.amend = amend,
 	.free = release,
 };
 

@@ -1,5 +1,6 @@
 /* The table of trackers. Those that tell threads apart come first, so that the others see the result. */
 #include "track/guests.h"
+#include "track/perf/perf.h"
 #include "track/power/power.h"
 #include "track/sched/runqueues.h"
 #include "track/sched/scheduling.h"
@@ -11,6 +12,7 @@
 
 const struct td_tracker_class *const td_trackers[] = {
 	&td_lifetime_tracker, // births, renames, execs and exits
+	&td_perf_task_tracker,
 	&td_wake_timer_tracker,
 	&td_wakeup_tracker,
 	&td_scheduling_tracker,
@@ -21,6 +23,7 @@ const struct td_tracker_class *const td_trackers[] = {
 	&td_symbol_tracker,
 	&td_mapping_tracker,
 	&td_stack_tracker,
+	&td_perf_sample_tracker,
 	&td_power_tracker,
 	&td_guest_tracker,
 #define TD_SPAN_KIND(kind, tracker, ...) &(tracker),

@@ -1,0 +1,214 @@
+/*
+ * Each process's code over time. The kernel reports no unmapping: a mapping ends when another covers it, at
+ * an exec, or when its pid goes to a new process. A child starts with its parent's.
+ */
+#include "read/perf/perf.h"
+
+#define KERNEL_MAP "[kernel.kallsyms]"
+
+enum {
+	MOST_LIVE_MAPS = 1 << 18, // of one process; the kernel's usual limit is a quarter of this
+};
+
+struct live_map {
+	struct td_timed_map map;
+	bool is_inherited;
+};
+
+struct process {
+	TD_VEC(struct live_map) maps; // by address
+	bool has_samples;
+};
+
+struct replay {
+	struct td_perf *perf;
+	struct td_arena arena;
+	struct td_map processes; // by tgid
+	size_t made;
+};
+
+static void td_drop_replay(struct replay *replay)
+{
+	td_map_each(slot, &replay->processes)
+		td_vec_free(&((struct process *)slot->value)->maps);
+	td_map_free(&replay->processes);
+	td_arena_free(&replay->arena);
+}
+
+static struct td_error *get_process(struct replay *replay, int32_t tgid, struct process **process)
+{
+	*process = td_map_get(&replay->processes, tgid);
+	if (*process)
+		return NULL;
+	*process = td_arena_alloc(&replay->arena, sizeof(**process));
+	return *process ? td_map_put(&replay->processes, tgid, *process) : td_error_nomem();
+}
+
+static struct td_error *make_room(struct replay *replay, struct process *process, size_t more)
+{
+	replay->made += more;
+	if (replay->made > TD_PERF_MAX_NOTES || process->maps.count + more > MOST_LIVE_MAPS)
+		return td_error_new(TD_E_LIMIT, "more than the limit of %d mappings, or of %d in one process",
+				    TD_PERF_MAX_NOTES, MOST_LIVE_MAPS);
+	return td_vec_reserve(&process->maps, process->maps.count + more);
+}
+
+/** Log the maps from @first to before @last as ending at @ts. Most children never run long enough to matter.
+ */
+static struct td_error *end_maps(struct replay *replay, const struct process *process, size_t first,
+				 size_t last, int64_t ts)
+{
+	for (size_t i = first; i < last; i++) {
+		struct td_timed_map map = process->maps.at[i].map;
+		map.end_ts = ts;
+		bool lasted = ts == TD_UNKNOWN ? true : ts && ts > map.start_ts;
+		if (lasted && (process->has_samples || !process->maps.at[i].is_inherited))
+			TD_TRY(td_vec_push(&replay->perf->log.maps, map));
+	}
+	return NULL;
+}
+
+static struct td_error *end_all(struct replay *replay, struct process *process, int64_t ts)
+{
+	TD_TRY(end_maps(replay, process, 0, process->maps.count, ts));
+	td_vec_free(&process->maps);
+	return NULL;
+}
+
+static struct live_map part_of(struct live_map whole, uint64_t start, uint64_t end, int64_t ts)
+{
+	whole.map.file_offset += start - whole.map.start;
+	whole.map.start = start;
+	whole.map.end = end;
+	whole.map.start_ts = ts ?: TD_UNKNOWN;
+	return whole;
+}
+
+/** Put @map over what was there. A mapping of data only uncovers. */
+static struct td_error *cover(struct replay *replay, struct process *process, struct td_timed_map map,
+			      int64_t ts, bool is_code)
+{
+	size_t first = td_vec_bisect(live, &process->maps, live->map.end <= map.start);
+	size_t last = td_vec_bisect(live, &process->maps, live->map.start < map.end);
+	struct live_map parts[3];
+	size_t count = 0;
+	if (first < last && process->maps.at[first].map.start < map.start)
+		parts[count++] =
+			part_of(process->maps.at[first], process->maps.at[first].map.start, map.start, ts);
+	if (is_code)
+		parts[count++] = (struct live_map){ map };
+	if (first < last && process->maps.at[last - 1].map.end > map.end)
+		parts[count++] =
+			part_of(process->maps.at[last - 1], map.end, process->maps.at[last - 1].map.end, ts);
+	if (!count && first == last)
+		return NULL;
+	TD_TRY(end_maps(replay, process, first, last, ts));
+	TD_TRY(make_room(replay, process, count));
+	struct live_map *at = process->maps.at;
+	memmove(at + first + count, at + last, (process->maps.count - last) * sizeof(*at));
+	memcpy(at + first, parts, count * sizeof(*at));
+	process->maps.count += count - (last - first);
+	return NULL;
+}
+
+/** The kernel's own mapping is named after a symbol, and has that symbol's address for its offset. */
+static void note_kernel(struct td_perf *perf, const struct td_perf_note *note)
+{
+	struct td_kernel_identity *kernel = &perf->log.kernel;
+	if (strncmp(note->text, KERNEL_MAP, strlen(KERNEL_MAP)) != 0)
+		return;
+	kernel->build_id = note->build_id ?: kernel->build_id;
+	if (note->file_offset && note->text[strlen(KERNEL_MAP)]) {
+		kernel->anchor = note->text + strlen(KERNEL_MAP);
+		kernel->anchor_addr = note->file_offset;
+	}
+}
+
+static struct td_error *replay_mmap(struct replay *replay, const struct td_perf_note *note)
+{
+	struct td_perf *perf = replay->perf;
+	unsigned mode = note->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	if (mode == PERF_RECORD_MISC_KERNEL)
+		note_kernel(perf, note);
+	if (note->tgid <= 0 || mode == PERF_RECORD_MISC_KERNEL || mode >= PERF_RECORD_MISC_GUEST_KERNEL ||
+	    note->start + note->size <= note->start)
+		return NULL;
+	const struct td_string *path = td_strings_find(&perf->texts, note->text, strlen(note->text));
+	struct td_timed_map map = {
+		.tgid = note->tgid,
+		.start_ts = note->ts ?: TD_UNKNOWN,
+		.start = note->start,
+		.end = note->start + note->size,
+		.file_offset = note->file_offset,
+		.path = note->text,
+		.build_id = note->build_id ?: td_map_get(&perf->build_ids, path->id),
+	};
+	struct process *process;
+	TD_TRY(get_process(replay, note->tgid, &process));
+	return cover(replay, process, map, note->ts, !(note->misc & PERF_RECORD_MISC_MMAP_DATA));
+}
+
+static struct td_error *replay_fork(struct replay *replay, const struct td_perf_note *note)
+{
+	struct process *child, *parent;
+	TD_TRY(get_process(replay, note->tgid, &child));
+	TD_TRY(get_process(replay, note->parent_tgid, &parent));
+	TD_TRY(end_all(replay, child, note->ts));
+	TD_TRY(make_room(replay, child, parent->maps.count));
+	td_vec_each(live, &parent->maps) {
+		struct live_map *copy = &child->maps.at[child->maps.count++];
+		*copy = (struct live_map){ live->map, .is_inherited = true };
+		copy->map.tgid = note->tgid;
+		copy->map.start_ts = note->ts;
+	}
+	return NULL;
+}
+
+static struct td_error *replay_note(struct replay *replay, const struct td_perf_note *note)
+{
+	if (note->type == PERF_RECORD_MMAP || note->type == PERF_RECORD_MMAP2)
+		return replay_mmap(replay, note);
+	if (note->type == PERF_RECORD_FORK && note->ts && note->tgid > 0 && note->tgid != note->parent_tgid &&
+	    !(note->misc & TD_PERF_MISC_NO_MAPS))
+		return replay_fork(replay, note);
+	struct process *process = td_map_get(&replay->processes, note->tgid);
+	if (process && note->type == PERF_RECORD_COMM && note->misc & PERF_RECORD_MISC_COMM_EXEC)
+		return end_all(replay, process, note->ts);
+	return NULL;
+}
+
+static int compare_maps(const void *left, const void *right)
+{
+	const struct td_timed_map *a = left, *b = right;
+	return td_compare(a->tgid, b->tgid) ?: td_compare(a->start, b->start) ?: td_compare(a->start_ts, b->start_ts);
+}
+
+struct td_error *td_perf_log_maps(struct td_perf *perf)
+{
+	td_scoped(replay) struct replay replay = { perf };
+	td_map_each(slot, &perf->threads) {
+		const struct td_perf_thread *thread = slot->value;
+		struct process *process;
+		TD_TRY(get_process(&replay, td_perf_global_pid(perf, thread->tgid), &process));
+		process->has_samples = true;
+	}
+	td_vec_each(note, &perf->notes)
+		TD_TRY(replay_note(&replay, note));
+	td_map_each(slot, &replay.processes)
+		TD_TRY(end_all(&replay, slot->value, TD_UNKNOWN));
+	td_vec_sort(&perf->log.maps, compare_maps);
+	return NULL;
+}
+
+const struct td_timed_map *td_perf_find_map(const struct td_perf *perf, int32_t tgid, int64_t ts,
+					    uint64_t addr)
+{
+	size_t at = td_vec_bisect(map, &perf->log.maps,
+				  map->tgid < tgid || (map->tgid == tgid && map->start <= addr));
+	while (at-- && perf->log.maps.at[at].tgid == tgid) {
+		const struct td_timed_map *map = &perf->log.maps.at[at];
+		if (ts >= map->start_ts && (map->end_ts == TD_UNKNOWN || ts < map->end_ts))
+			return addr < map->end ? map : NULL;
+	}
+	return NULL;
+}

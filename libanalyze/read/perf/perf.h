@@ -1,0 +1,246 @@
+/*
+ * perf.data as a source of records, and what its parts share. The file mixes all CPUs, in stretches that perf
+ * copied from their ring buffers. One pass finds those runs, and each CPU's stream then merges its own.
+ *
+ *	perf.c		the file's header, and what the trace says of itself
+ *	features.c	the sections after the data: host, names, build ids, event formats
+ *	events.c	the events that were opened, and their types in the catalog
+ *	sample.c	taking a record apart
+ *	scan.c		the pass over the records: unpacking, and going past damage
+ *	records.c	what each record of that pass tells
+ *	runs.c		each CPU's runs and gaps
+ *	tasks.c		names, births and exits; maps.c has the mappings over time
+ *	stream.c	runs as records; chains.c has their stacks
+ */
+#pragma once
+
+#include "read/dat/cursor.h"
+#include "read/perf/abi.h"
+#include "read/source.h"
+#include "symbol/maps.h"
+
+/** docs/perf.md lists these. */
+enum {
+	TD_PERF_MAX_EVENTS = 16384,
+	TD_PERF_MAX_IDS = 1 << 22,
+	TD_PERF_MAX_RUNS = 1 << 23,
+	TD_PERF_MAX_NOTES = 1 << 23,
+};
+
+/** One perf_event_attr. */
+struct td_perf_event {
+	uint32_t kind; // PERF_TYPE_*
+	uint64_t config, period; // the period is 0 where a frequency was asked for
+	uint64_t sample_type, read_format, branch_type, user_registers;
+	bool has_sample_ids, is_inherited, starts_at_exec, writes_backward;
+	int64_t clock_id; // or TD_UNKNOWN for perf's own
+	const char *name; // NULL if the file does not tell
+	bool occurs, lacks_cpu;
+	const struct td_event_type *type; // once the pass is over, if it occurs or can
+};
+
+/** An event as opened on one CPU, or for one thread. */
+struct td_perf_id {
+	struct td_perf_event *event;
+	int64_t cpu; // or TD_UNKNOWN
+};
+
+/** A whole record, with its header. */
+struct td_perf_record {
+	uint32_t type;
+	uint16_t misc, size;
+	const uint8_t *data;
+};
+
+/** What a sample has, or the end of any other of the kernel's records. Bytes point into the record. */
+struct td_perf_sample {
+	struct td_perf_event *event;
+	const struct td_perf_id *id; // or NULL
+	int64_t ts, cpu; // or TD_UNKNOWN
+	int32_t tgid, pid; // -1 if unknown, as for a task that is exiting
+	uint64_t ip, addr, period, weight, data_source, register_abi;
+	struct td_bytes counts, chain, raw, branches, registers, stack;
+};
+
+enum td_perf_run_kind {
+	TD_RUN_IN_FILE,
+	TD_RUN_COPIED, // to the scratch file
+	TD_RUN_GAP,
+};
+
+/** Records of one CPU in order of time, among others that streams pass over; or a gap. */
+struct td_perf_run {
+	int64_t ts; // of its first record; for a gap, of the record before
+	uint64_t order; // how many bytes of records come before it
+	union {
+		uint64_t offset;
+		int64_t lost; // or TD_UNKNOWN
+	};
+	uint32_t size;
+	uint8_t kind, gap_kind;
+};
+
+struct td_perf_cpu {
+	TD_VEC(struct td_perf_run) runs; // by time, once the pass is over
+	int64_t last_ts;
+	bool is_open; // its last run may grow
+	struct td_buf copied; // that run's records, if it is not in the file
+	int64_t lost, lost_by_totals;
+};
+
+/** A COMM, FORK, EXIT or MMAP record. */
+struct td_perf_note {
+	int64_t ts; // 0 if from before the recording
+	uint32_t type, order;
+	int32_t tgid, pid, parent_tgid, parent_pid;
+	uint16_t misc;
+	const char *text, *build_id;
+	uint64_t start, size, file_offset;
+};
+
+/** A thread that is known by its samples, under the pid that the file gives it. */
+struct td_perf_thread {
+	int32_t tgid;
+	int32_t global_pid; // as tracepoints have it; 0 until one does
+};
+
+struct td_perf {
+	struct td_trace_source source;
+	struct td_trace *trace;
+	int fd, scratch;
+	uint64_t size, scratch_size;
+	bool big_endian;
+
+	TD_VEC(struct td_perf_event *) events;
+	struct td_map ids;
+	bool is_timed; // some event's samples have times; otherwise ts counts the changes of tasks
+	const struct td_event_type *switch_type;
+	uint64_t kallsyms_at; // in the file, where old versions saved them; or 0
+
+	TD_VEC(struct td_perf_cpu) cpus;
+	TD_VEC(struct td_perf_run) gaps; // on unknown CPUs
+	size_t run_count;
+	int64_t last_cpu; // whose run in the file reaches the record at hand; or TD_UNKNOWN
+	uint64_t order; // of the record at hand
+	int64_t now; // the latest record's time
+
+	// What tells how much of the machine was recorded:
+	bool names_tasks, names_all_tasks;
+	bool may_name_tasks, may_name_cpus; // by the command line, for versions that tell no better
+	size_t listed_cpus, online_cpus; // 0 if unknown
+	bool has_switches, has_cpu_switches, switches_lack_cpu, has_cpu_numbers;
+	bool has_counts, has_hardware_trace; // which we do not read
+	bool in_namespace; // perf ran in a pid namespace, and tracepoints have other pids than it saw
+
+	struct td_map threads; // by pid
+	TD_VEC(struct td_perf_note) notes;
+	struct td_strings texts;
+	struct td_map build_ids; // by the id of the path in texts
+	struct td_task_log log;
+
+	struct td_strings stacks, chains, deferred_stacks;
+	struct td_map deferred; // user stacks, by cookie
+	td_addresses frames[2]; // of the chain at hand: the kernel's, and the user's
+	struct td_unwinder *unwinder;
+	uint64_t run_memory; // that streams hold
+};
+
+static inline uint64_t td_perf_load(const struct td_perf *perf, const uint8_t *at, unsigned size)
+{
+	return td_load(at, size, perf->big_endian);
+}
+
+/** The header at @at, unchecked. */
+static inline struct td_perf_record td_perf_record_at(const struct td_perf *perf, const uint8_t *at)
+{
+	return (struct td_perf_record){ td_perf_load(perf, at, 4), td_perf_load(perf, at + 4, 2),
+					td_perf_load(perf, at + 6, 2), at };
+}
+
+static inline bool td_perf_is_switch(uint32_t type)
+{
+	return type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
+/** Whether the samples of @event hold a tracepoint's record. */
+static inline bool td_perf_is_tracepoint(const struct td_perf_event *event)
+{
+	return event->kind == PERF_TYPE_TRACEPOINT && event->sample_type & PERF_SAMPLE_RAW &&
+	       event->config <= UINT16_MAX;
+}
+
+/** What tracepoints call the task that perf saw as @pid; -1 if that is unknown. */
+static inline int32_t td_perf_global_pid(const struct td_perf *perf, int32_t pid)
+{
+	if (td_likely(!perf->in_namespace))
+		return pid;
+	const struct td_perf_thread *thread = pid > 0 ? td_map_get(&perf->threads, pid) : NULL;
+	return thread && thread->global_pid ? thread->global_pid : -1;
+}
+
+/* features.c */
+struct td_error *td_perf_read_feature(struct td_perf *perf, uint64_t id, struct td_cursor *section);
+/** @body follows the header of a build id's record. */
+struct td_error *td_perf_read_build_id(struct td_perf *perf, unsigned misc, struct td_cursor *body);
+
+/* events.c */
+struct td_error *td_perf_add_event(struct td_perf *perf, struct td_bytes attr, struct td_cursor *ids);
+/** Give each event its type, after the pass. */
+struct td_error *td_perf_make_types(struct td_perf *perf);
+
+enum {
+	TD_PERF_MADE_SIZE = 48,
+};
+
+/** Lay out the record of an event that is no tracepoint, as its type says. Both give its size. */
+size_t td_perf_make_sample(const struct td_perf *perf, const struct td_perf_sample *sample, unsigned misc,
+			   int32_t pid, uint8_t made[TD_PERF_MADE_SIZE]);
+size_t td_perf_make_switch(const struct td_perf *perf, const struct td_perf_record *record, int32_t pid,
+			   uint8_t made[TD_PERF_MADE_SIZE]);
+
+/* sample.c: both are false for a record that does not fit its event. */
+bool td_perf_read_sample(const struct td_perf *perf, const struct td_perf_record *record,
+			 struct td_perf_sample *sample);
+/** For the kernel's other records. *@body is what lies between the header and these fields. */
+bool td_perf_read_sample_id(const struct td_perf *perf, const struct td_perf_record *record,
+			    struct td_perf_sample *sample, struct td_bytes *body);
+/** The count and id of a group's @member in @sample. False past the last. */
+bool td_perf_read_count(const struct td_perf *perf, const struct td_perf_sample *sample, size_t member,
+			uint64_t *count, uint64_t *id);
+
+/* scan.c */
+/** Go through the records from @start to @end. *@is_cut tells whether the last one lacks its end. */
+struct td_error *td_perf_scan(struct td_perf *perf, uint64_t start, uint64_t end, bool *is_cut);
+
+/* records.c */
+#define TD_PERF_UNPACKED UINT64_MAX
+/** @offset is where the file has it, or TD_PERF_UNPACKED. TD_E_CORRUPT means that only this record is bad. */
+struct td_error *td_perf_take_record(struct td_perf *perf, const struct td_perf_record *record,
+				     uint64_t offset);
+
+/* runs.c */
+struct td_error *td_perf_count_cpus(struct td_perf *perf, uint64_t count);
+/** Add a record of the time perf->now to @cpu's runs. */
+struct td_error *td_perf_add_to_run(struct td_perf *perf, size_t cpu, const struct td_perf_record *record,
+				    uint64_t offset, bool is_timed);
+/** A gap after what @cpu has so far; for TD_UNKNOWN, on every CPU at the time @ts. */
+struct td_error *td_perf_add_gap(struct td_perf *perf, int64_t cpu, int64_t ts, enum td_gap_kind kind,
+				 int64_t lost);
+struct td_error *td_perf_finish_runs(struct td_perf *perf);
+
+/* tasks.c and maps.c: from the notes, in this order. */
+struct td_error *td_perf_log_tasks(struct td_perf *perf);
+struct td_error *td_perf_log_maps(struct td_perf *perf);
+/** What @tgid had at @addr at @ts, or NULL. */
+const struct td_timed_map *td_perf_find_map(const struct td_perf *perf, int32_t tgid, int64_t ts,
+					    uint64_t addr);
+
+/* chains.c */
+/** Keep the user stack of a TD_PERF_DEFERRED_CHAIN record for the samples that refer to it. */
+struct td_error *td_perf_defer_chain(struct td_perf *perf, struct td_cursor *body);
+/** *@chain is NULL if the sample has no frames. */
+struct td_error *td_perf_read_chain(struct td_perf *perf, const struct td_perf_sample *sample, unsigned misc,
+				    const struct td_call_chain **chain);
+
+/* stream.c */
+struct td_error *td_perf_open_stream(struct td_trace_source *source, size_t index, struct td_stream **stream);

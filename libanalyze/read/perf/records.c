@@ -1,0 +1,275 @@
+/* What each record tells in the first pass. Samples and switches are only filed, for the streams. */
+#include "base/times.h"
+#include "format/limits.h"
+#include "read/perf/perf.h"
+#include "symbol/build_id.h"
+
+static const struct td_anomaly unknown_record = {
+	"perf_unknown_records",
+	"Records of perf.data of a kind that is newer than this release; they were skipped",
+};
+static const struct td_anomaly throttled = {
+	"perf_throttled",
+	"Times that the kernel paused an event for sampling too often; each is a gap",
+};
+
+enum {
+	UPDATE_OF_NAME = 2,
+};
+
+static struct td_error *misfit(void)
+{
+	return td_error_new(TD_E_CORRUPT, "some records do not fit their events");
+}
+
+static struct td_error *note_thread(struct td_perf *perf, const struct td_perf_sample *sample)
+{
+	struct td_perf_thread *thread = td_map_get(&perf->threads, sample->pid);
+	if (!thread) {
+		thread = td_arena_alloc(&perf->trace->arena, sizeof(*thread));
+		TD_TRY(thread ? td_map_put(&perf->threads, sample->pid, thread) : td_error_nomem());
+	}
+	thread->tgid = sample->tgid;
+	if (sample->raw.size >= TD_PERF_COMMON_PID + 4 && td_perf_is_tracepoint(sample->event)) {
+		thread->global_pid = (int32_t)td_perf_load(perf, sample->raw.data + TD_PERF_COMMON_PID, 4);
+		perf->in_namespace |= thread->global_pid && thread->global_pid != sample->pid;
+	}
+	return NULL;
+}
+
+static inline struct td_error *file_event(struct td_perf *perf, const struct td_perf_record *record,
+					  const struct td_perf_sample *sample, uint64_t offset)
+{
+	size_t cpu = sample->cpu == TD_UNKNOWN ? 0 : sample->cpu;
+	if (td_unlikely(cpu >= perf->cpus.count))
+		TD_TRY(cpu < TD_MAX_CPUS ? td_perf_count_cpus(perf, cpu + 1) : misfit());
+	if (td_likely(sample->ts != TD_UNKNOWN))
+		perf->now = sample->ts;
+	if (sample->pid >= 0)
+		TD_TRY(note_thread(perf, sample));
+	return td_perf_add_to_run(perf, cpu, record, offset, sample->ts != TD_UNKNOWN);
+}
+
+static struct td_error *take_sample(struct td_perf *perf, const struct td_perf_record *record,
+				    uint64_t offset)
+{
+	struct td_perf_sample sample;
+	if (td_unlikely(!td_perf_read_sample(perf, record, &sample)))
+		return misfit();
+	TD_TRY(file_event(perf, record, &sample, offset));
+	sample.event->occurs = true;
+	sample.event->lacks_cpu |= sample.cpu == TD_UNKNOWN;
+	perf->has_cpu_numbers |= sample.cpu != TD_UNKNOWN;
+	return NULL;
+}
+
+static struct td_error *keep_text(struct td_perf *perf, const void *bytes, size_t room, const char **text)
+{
+	const struct td_string *kept = td_strings_add(&perf->texts, bytes, strnlen(bytes, room));
+	*text = kept ? kept->text : NULL;
+	return kept ? NULL : td_error_nomem();
+}
+
+static struct td_error *read_mapping(struct td_perf *perf, struct td_cursor *body, struct td_perf_note *note)
+{
+	note->start = td_cursor_number(body, 8);
+	note->size = td_cursor_number(body, 8);
+	note->file_offset = td_cursor_number(body, 8);
+	if (note->type != PERF_RECORD_MMAP2)
+		return NULL;
+	struct td_bytes identity = td_cursor_take(body, 4 + TD_BUILD_ID_SIZE);
+	td_cursor_skip(body, 8);
+	if (!(note->misc & TD_PERF_MISC_MMAP_BUILD_ID) || !identity.size || !identity.data[0])
+		return NULL;
+	struct td_build_id_text id = td_build_id_text(identity.data + 4, identity.data[0]);
+	return keep_text(perf, id.text, sizeof(id.text), &note->build_id);
+}
+
+static struct td_error *take_note(struct td_perf *perf, const struct td_perf_record *record,
+				  struct td_cursor *body, int64_t ts)
+{
+	if (perf->notes.count == TD_PERF_MAX_NOTES)
+		return td_error_new(TD_E_LIMIT, "more than the limit of %d records of tasks and mappings",
+				    TD_PERF_MAX_NOTES);
+	if (!perf->is_timed && perf->run_count)
+		perf->now++;
+	struct td_perf_note note = { ts == TD_UNKNOWN ? perf->now : ts, record->type, perf->notes.count,
+				     .misc = record->misc };
+	note.tgid = (int32_t)td_cursor_number(body, 4);
+	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) {
+		note.parent_tgid = (int32_t)td_cursor_number(body, 4);
+		note.pid = (int32_t)td_cursor_number(body, 4);
+		note.parent_pid = (int32_t)td_cursor_number(body, 4);
+	} else {
+		note.pid = (int32_t)td_cursor_number(body, 4);
+		if (record->type != PERF_RECORD_COMM)
+			TD_TRY(read_mapping(perf, body, &note));
+		struct td_bytes text = td_cursor_take(body, td_cursor_left(body));
+		TD_TRY(keep_text(perf, text.data, text.size, &note.text));
+	}
+	return td_cursor_check(body) ?: td_vec_push(&perf->notes, note);
+}
+
+/** The record comes when there is room again, and its time may be later than the next sample's. */
+static struct td_error *take_loss(struct td_perf *perf, const struct td_perf_sample *sample, int64_t lost)
+{
+	if (!sample->ts) { // perf's own total for an event, which it adds at the end
+		struct td_perf_cpu *cpu =
+			sample->id && sample->id->cpu != TD_UNKNOWN ? &perf->cpus.at[sample->id->cpu] : NULL;
+		if (cpu)
+			cpu->lost_by_totals = td_time_add(cpu->lost_by_totals, td_max(lost, 0));
+		return NULL;
+	}
+	if (sample->cpu == TD_UNKNOWN)
+		return td_perf_add_gap(perf, TD_UNKNOWN, perf->now, TD_GAP_DROPPED, lost);
+	TD_TRY(sample->cpu < TD_MAX_CPUS ? td_perf_count_cpus(perf, sample->cpu + 1) : misfit());
+	struct td_perf_cpu *cpu = &perf->cpus.at[sample->cpu];
+	cpu->lost = td_time_add(cpu->lost, td_max(lost, 0));
+	return td_perf_add_gap(perf, sample->cpu, cpu->last_ts, TD_GAP_DROPPED, lost);
+}
+
+static struct td_error *take_kernel_record(struct td_perf *perf, const struct td_perf_record *record,
+					   uint64_t offset)
+{
+	struct td_perf_sample sample;
+	struct td_bytes bytes;
+	if (!td_perf_read_sample_id(perf, record, &sample, &bytes))
+		return misfit();
+	td_scoped(cursor) struct td_cursor body = td_cursor_in_memory(bytes, perf->big_endian, "a record");
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		return take_note(perf, record, &body, sample.ts);
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		perf->has_switches = true;
+		perf->has_cpu_switches |= record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+		perf->switches_lack_cpu |= sample.cpu == TD_UNKNOWN;
+		perf->has_cpu_numbers |= sample.cpu != TD_UNKNOWN;
+		return file_event(perf, record, &sample, offset);
+	case PERF_RECORD_LOST:
+	case PERF_RECORD_LOST_SAMPLES: {
+		td_cursor_skip(&body, record->type == PERF_RECORD_LOST ? 8 : 0);
+		int64_t lost = (int64_t)td_cursor_number(&body, 8);
+		TD_TRY(td_cursor_check(&body));
+		if (!lost || record->misc & TD_PERF_MISC_FILTERED)
+			return NULL;
+		return take_loss(perf, &sample, lost < 0 ? TD_UNKNOWN : lost);
+	}
+	case PERF_RECORD_THROTTLE:
+		td_stats_add(perf->trace->options.stats, &throttled, 1);
+		return take_loss(perf, &sample, TD_UNKNOWN);
+	case TD_PERF_DEFERRED_CHAIN:
+		return td_perf_defer_chain(perf, &body);
+	default:
+		return NULL;
+	}
+}
+
+static struct td_error *take_attr(struct td_perf *perf, struct td_cursor *body)
+{
+	// Streams find a record's event as this pass did, which the first event and its ids decide.
+	if (perf->run_count && perf->events.count < 2)
+		return td_error_new(TD_E_CORRUPT, "an event is described after its samples");
+	uint64_t size = td_cursor_left(body) >= 8 ? td_perf_load(perf, body->window.data + 4, 4) : 0;
+	struct td_bytes attr = td_cursor_take(body, size ?: PERF_ATTR_SIZE_VER0);
+	return td_cursor_check(body) ?: td_perf_add_event(perf, attr, body);
+}
+
+/** Which CPU and which thread each id was opened for. */
+static struct td_error *take_id_index(struct td_perf *perf, struct td_cursor *body)
+{
+	for (uint64_t left = td_cursor_number(body, 8); left; left--) {
+		struct td_perf_id *id = td_map_get(&perf->ids, td_cursor_number(body, 8));
+		td_cursor_skip(body, 8);
+		int32_t cpu = (int32_t)td_cursor_number(body, 8);
+		td_cursor_skip(body, 8);
+		TD_TRY(td_cursor_check(body));
+		if (!id || cpu < 0 || perf->run_count)
+			continue;
+		TD_TRY(td_perf_count_cpus(perf, cpu + UINT64_C(1)));
+		id->cpu = cpu;
+	}
+	return td_cursor_check(body);
+}
+
+static struct td_error *take_thread_map(struct td_perf *perf, struct td_cursor *body)
+{
+	if (td_cursor_number(body, 8)) {
+		perf->names_all_tasks = (int32_t)td_cursor_number(body, 8) == -1;
+		perf->names_tasks |= !perf->names_all_tasks;
+	}
+	return td_cursor_check(body);
+}
+
+/** A list, a mask or a range. Only their number matters. */
+static struct td_error *take_cpu_map(struct td_perf *perf, struct td_cursor *body)
+{
+	enum {
+		LIST,
+		MASK,
+		RANGE
+	};
+	uint64_t form = td_cursor_number(body, 2), count = td_cursor_number(body, 2);
+	perf->listed_cpus = form == LIST ? count : 0;
+	if (form == RANGE) {
+		uint64_t first = td_cursor_number(body, 2), last = td_cursor_number(body, 2);
+		perf->listed_cpus = last - first + 1;
+	} else if (form == MASK) {
+		td_cursor_skip(body, 2);
+		while (td_cursor_left(body))
+			perf->listed_cpus += __builtin_popcount(td_cursor_number(body, 1));
+	}
+	return td_cursor_check(body);
+}
+
+static struct td_error *take_update(struct td_perf *perf, struct td_cursor *body)
+{
+	uint64_t what = td_cursor_number(body, 8);
+	const struct td_perf_id *id = td_map_get(&perf->ids, td_cursor_number(body, 8));
+	struct td_bytes name = td_cursor_take(body, td_cursor_left(body));
+	TD_TRY(td_cursor_check(body));
+	return id && what == UPDATE_OF_NAME ? keep_text(perf, name.data, name.size, &id->event->name) : NULL;
+}
+
+static struct td_error *take_tool_record(struct td_perf *perf, const struct td_perf_record *record)
+{
+	struct td_bytes bytes = { record->data + TD_PERF_HEADER_SIZE, record->size - TD_PERF_HEADER_SIZE };
+	td_scoped(cursor) struct td_cursor body = td_cursor_in_memory(bytes, perf->big_endian, "a record");
+	perf->has_counts |= record->type == TD_PERF_STAT;
+	perf->has_hardware_trace |= record->type == TD_PERF_AUXTRACE;
+	switch (record->type) {
+	case TD_PERF_ATTR:
+		return take_attr(perf, &body);
+	case TD_PERF_BUILD_ID:
+		return td_perf_read_build_id(perf, record->misc, &body);
+	case TD_PERF_ID_INDEX:
+		return take_id_index(perf, &body);
+	case TD_PERF_THREAD_MAP:
+		return take_thread_map(perf, &body);
+	case TD_PERF_CPU_MAP:
+		return take_cpu_map(perf, &body);
+	case TD_PERF_EVENT_UPDATE:
+		return take_update(perf, &body);
+	case TD_PERF_FEATURE:
+		return td_perf_read_feature(perf, td_cursor_number(&body, 8), &body);
+	default:
+		return NULL;
+	}
+}
+
+struct td_error *td_perf_take_record(struct td_perf *perf, const struct td_perf_record *record,
+				     uint64_t offset)
+{
+	if (td_likely(record->type == PERF_RECORD_SAMPLE))
+		return take_sample(perf, record, offset);
+	if (record->type < TD_PERF_KERNEL_TYPES)
+		return take_kernel_record(perf, record, offset);
+	if (record->type >= TD_PERF_ATTR && record->type < TD_PERF_TOOL_TYPES)
+		return take_tool_record(perf, record);
+	td_stats_add(perf->trace->options.stats, &unknown_record, 1);
+	return NULL;
+}

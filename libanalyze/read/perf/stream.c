@@ -1,0 +1,229 @@
+/* One CPU's records in order of time: a merge of its runs, each of which is read when its time comes. */
+#include "base/file.h"
+#include "format/limits.h"
+#include "read/perf/perf.h"
+
+/** A run that is being read, at a record that has not been given yet. */
+struct open_run {
+	int64_t ts;
+	uint64_t order;
+	struct td_perf_record record;
+	struct td_perf_sample sample;
+	size_t member; // of the sample's group, the next to give
+	const uint8_t *end;
+	size_t size;
+	uint8_t bytes[];
+};
+
+struct stream {
+	struct td_stream base;
+	struct td_perf *perf;
+	const struct td_perf_cpu *cpu;
+	size_t next_run;
+	TD_VEC(struct open_run *) open; // the earliest last
+	bool gave_earliest;
+	uint8_t made[TD_PERF_MADE_SIZE];
+	struct td_map counts; // by id: what its counter last read
+	struct td_arena arena;
+};
+
+static inline bool precedes(int64_t ts, uint64_t order, const struct open_run *run)
+{
+	return ts < run->ts || (ts == run->ts && order < run->order);
+}
+
+/** Go to the first sample or switch from @at on. False at the run's end. */
+static inline bool seek(const struct td_perf *perf, struct open_run *run, const uint8_t *at)
+{
+	for (; run->end - at >= TD_PERF_HEADER_SIZE; at += run->record.size, run->order += run->record.size) {
+		run->record = td_perf_record_at(perf, at);
+		struct td_bytes body;
+		if (td_unlikely(run->record.size < TD_PERF_HEADER_SIZE || run->record.size > run->end - at))
+			return false; // the file has changed since it was opened
+		if (td_likely(run->record.type == PERF_RECORD_SAMPLE)
+			    ? td_perf_read_sample(perf, &run->record, &run->sample)
+			    : td_perf_is_switch(run->record.type) &&
+				      td_perf_read_sample_id(perf, &run->record, &run->sample, &body)) {
+			run->ts = run->sample.ts = run->sample.ts == TD_UNKNOWN ? run->ts : run->sample.ts;
+			run->member = 0;
+			return true;
+		}
+	}
+	return false;
+}
+
+/** Move the last open run to its place, or close it if it has no more records. */
+static inline void settle(struct stream *stream, bool has_record)
+{
+	size_t at = stream->open.count - 1;
+	struct open_run **open = stream->open.at, *run = open[at];
+	if (td_unlikely(!has_record)) {
+		stream->base.done += run->size;
+		stream->perf->run_memory -= run->size;
+		stream->open.count--;
+		free(run);
+		return;
+	}
+	for (; at && precedes(open[at - 1]->ts, open[at - 1]->order, run); at--)
+		open[at] = open[at - 1];
+	open[at] = run;
+}
+
+static struct td_error *open_run(struct stream *stream, const struct td_perf_run *run)
+{
+	struct td_perf *perf = stream->perf;
+	if (stream->open.count == TD_MAX_CPUS || perf->run_memory + run->size > TD_MAX_PAGE_MEMORY)
+		return td_error_new(TD_E_LIMIT, "its records are further out of order than the limit allows");
+	TD_TRY(td_vec_reserve(&stream->open, stream->open.count + 1));
+	td_scoped(free) struct open_run *opened = malloc(sizeof(*opened) + run->size);
+	if (!opened)
+		return td_error_nomem();
+	*opened =
+		(struct open_run){ run->ts, run->order, .end = opened->bytes + run->size, .size = run->size };
+	size_t got;
+	TD_TRY(td_read_at(run->kind == TD_RUN_COPIED ? perf->scratch : perf->fd, opened->bytes, run->size,
+			  run->offset, &got));
+	if (got < run->size)
+		return td_error_new(TD_E_IO, "the file shrank while it was read");
+	perf->run_memory += run->size;
+	bool has_record = seek(perf, opened, opened->bytes);
+	stream->open.at[stream->open.count++] = td_take(opened);
+	settle(stream, has_record);
+	return NULL;
+}
+
+/** Open the runs, and tell the gaps, that come before every record in memory. */
+static inline struct td_error *catch_up(struct stream *stream)
+{
+	for (; stream->next_run < stream->cpu->runs.count; stream->next_run++) {
+		const struct td_perf_run *run = &stream->cpu->runs.at[stream->next_run];
+		if (td_likely(stream->open.count &&
+			      !precedes(run->ts, run->order, stream->open.at[stream->open.count - 1])))
+			break;
+		if (run->kind == TD_RUN_GAP)
+			td_stream_add_gap(&stream->base, run->gap_kind, run->lost);
+		else
+			TD_TRY(open_run(stream, run));
+	}
+	return NULL;
+}
+
+/**
+ * A sample that reads its group's counters stands for one of each member that has counted since the last.
+ * *@event is NULL when no more have.
+ */
+static struct td_error *next_member(struct stream *stream, struct open_run *run,
+				    const struct td_perf_event **event)
+{
+	const struct td_perf *perf = stream->perf;
+	uint64_t count, number;
+	for (*event = NULL; !*event && td_perf_read_count(perf, &run->sample, run->member, &count, &number);
+	     run->member++) {
+		const struct td_perf_id *id = td_map_get(&perf->ids, number);
+		if (!id || !id->event->type || td_perf_is_tracepoint(id->event))
+			continue;
+		uint64_t key = id->event->is_inherited && perf->log.scope == TD_SCOPE_TASKS
+				       ? number ^ (uint64_t)run->sample.pid << 40
+				       : number;
+		uint64_t *last = td_map_get(&stream->counts, key);
+		if (!last) {
+			last = td_arena_alloc(&stream->arena, sizeof(*last));
+			TD_TRY(last ? td_map_put(&stream->counts, key, last) : td_error_nomem());
+		}
+		run->sample.period = count - *last;
+		*event = count == *last ? NULL : id->event;
+		*last = count;
+	}
+	return NULL;
+}
+
+/** Make the stream's record from @run's. Its type is NULL if that has nothing more to give. */
+static inline struct td_error *give(struct stream *stream, struct open_run *run, bool is_again,
+				    struct td_record *record)
+{
+	struct td_perf *perf = stream->perf;
+	struct td_perf_sample *sample = &run->sample;
+	const struct td_perf_event *event = sample->event;
+	bool is_switch = run->record.type != PERF_RECORD_SAMPLE;
+	bool is_tracepoint = !is_switch && td_perf_is_tracepoint(event);
+	record->type = NULL;
+	record->chain = NULL;
+	if (td_unlikely(sample->counts.size) && event->read_format & PERF_FORMAT_ID &&
+	    !(is_tracepoint && !is_again)) {
+		TD_TRY(next_member(stream, run, &event));
+		is_tracepoint = false;
+		if (!event)
+			return NULL;
+	} else if (is_again) {
+		return NULL;
+	}
+	record->ts = run->ts;
+	record->type = is_switch ? perf->switch_type : event->type;
+	if (td_likely(is_tracepoint)) {
+		record->data = sample->raw.data;
+		record->size = sample->raw.size;
+		record->pid = record->size >= TD_PERF_COMMON_PID + 4
+				      ? (int32_t)td_perf_load(perf, record->data + TD_PERF_COMMON_PID, 4)
+				      : sample->pid;
+	} else {
+		record->pid = td_perf_global_pid(perf, sample->pid);
+		record->data = stream->made;
+		record->size = is_switch ? td_perf_make_switch(perf, &run->record, record->pid, stream->made)
+					 : td_perf_make_sample(perf, sample, run->record.misc, record->pid,
+							       stream->made);
+	}
+	if (sample->chain.size || sample->registers.size || sample->branches.size)
+		return td_perf_read_chain(perf, sample, run->record.misc, &record->chain);
+	return NULL;
+}
+
+static struct td_error *next(struct td_stream *base)
+{
+	struct stream *stream = (struct stream *)base;
+	struct td_record record = base->record; // gaps start at the one before
+	for (record.type = NULL; !record.type;) {
+		if (td_likely(stream->gave_earliest)) {
+			struct open_run *run = stream->open.at[stream->open.count - 1];
+			if (td_unlikely(run->sample.counts.size))
+				TD_TRY(give(stream, run, true, &record));
+			if (record.type)
+				break;
+			run->order += run->record.size;
+			settle(stream, seek(stream->perf, run, run->record.data + run->record.size));
+		}
+		stream->gave_earliest = false;
+		TD_TRY(catch_up(stream));
+		if (!stream->open.count)
+			break;
+		struct open_run *run = stream->open.at[stream->open.count - 1];
+		stream->gave_earliest = true;
+		base->rank = run->order;
+		TD_TRY(give(stream, run, false, &record));
+	}
+	base->record = record;
+	base->position++;
+	return NULL;
+}
+
+static void close_stream(struct td_stream *base)
+{
+	struct stream *stream = (struct stream *)base;
+	while (stream->open.count)
+		settle(stream, false);
+	td_vec_free(&stream->open);
+	td_map_free(&stream->counts);
+	td_arena_free(&stream->arena);
+	free(stream);
+}
+
+struct td_error *td_perf_open_stream(struct td_trace_source *source, size_t index, struct td_stream **opened)
+{
+	static const struct td_stream_ops ops = { .next = next, .close = close_stream };
+	struct td_perf *perf = (struct td_perf *)source;
+	struct stream *stream = calloc(1, sizeof(*stream));
+	if (!stream)
+		return td_error_nomem();
+	*stream = (struct stream){ { &ops, .record.cpu = index }, perf, &perf->cpus.at[index] };
+	*opened = &stream->base;
+	return NULL;
+}
