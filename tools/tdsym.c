@@ -29,7 +29,7 @@ static const struct cli_tool tool = {
 	.summary = "Name the function, object file and source line of addresses in a trace",
 	.usage = "TRACE [--pid PID] [ADDR|NAME...]\n"
 		 "TRACE [--pid PID] --stack ID\n"
-		 "TRACE --top EVENT.FIELD [--by KEY]\n"
+		 "TRACE --top samples|EVENT.FIELD [--by KEY]\n"
 		 "TRACE --store",
 	.description =
 		"Addresses are hex, with or without 0x. They are the kernel's, or with --pid a process's. The name "
@@ -41,6 +41,8 @@ static const struct cli_tool tool = {
 		    "tdsym trace.dat --pid 176 --sysroot rootfs 0x7f46bddd4131\n"
 		    "# Who calls kmalloc most?\n"
 		    "tdsym trace.dat --top kmalloc.call_site\n"
+		    "# Where did the time go?\n"
+		    "tdsym perf.data --top samples\n"
 		    "# Make a database that can be shared without the binaries\n"
 		    "tdsym trace.db --sysroot rootfs --store",
 	.options =
@@ -54,7 +56,8 @@ static const struct cli_tool tool = {
 			  .flag = &names },
 			{ "stack", 0, "ID", "Resolve the frames of a stack, innermost first",
 			  .number = &stack_id },
-			{ "top", 0, "EVENT.FIELD", "Rank where the addresses in a field lie",
+			{ "top", 0, "WHAT",
+			  "Rank the functions of perf's samples, or of the addresses in EVENT.FIELD",
 			  .text = &top_field },
 			{ "by", 0, "KEY", "With --top: function (the default), object, line or address",
 			  .text = &top_by },

@@ -20,10 +20,16 @@ static enum td_stack_source source_named(const char *name)
 
 struct td_error *td_stacks_check(const char *name)
 {
-	if (source_named(name) == TD_STACK_SOURCE_COUNT)
-		return td_error_new(TD_E_INVALID, "--stacks takes functions, events or offcpu, not '%s'",
-				    name);
-	return NULL;
+	if (source_named(name) < TD_STACK_SOURCE_COUNT)
+		return NULL;
+	td_scoped(buf) struct td_buf names = { 0 };
+	for (enum td_stack_source source = 0; source < TD_STACK_SOURCE_COUNT; source++)
+		td_buf_printf(&names, "%s%s",
+			      !source				   ? ""
+			      : source + 1 < TD_STACK_SOURCE_COUNT ? ", "
+								   : " or ",
+			      td_stack_source_name(source));
+	return td_error_new(TD_E_INVALID, "--stacks takes %s, not '%s'", td_buf_text(&names), name);
 }
 
 /* Time off the CPU is the last resort, since it can be folded by thread and state alone. */
@@ -47,21 +53,20 @@ static struct td_error *fold(const struct td_export_job *job, struct td_table **
 	enum td_stack_source source;
 	bool has;
 	TD_TRY(choose_source(job, &source, &has));
-	TD_TRY(td_folded_stacks(db, &job->scope, source, stacks));
-	const char *name = td_stack_source_name(source), *recording = td_stack_source_recording(source);
+	TD_TRY(td_folded_stacks(db, &job->scope, source, stacks, NULL));
+	const char *name = td_stack_source_name(source), *recording = td_stack_source_command(source);
 	for (size_t i = 0; td_table_note(*stacks, i); i++)
 		td_warn(&db->observer, "%s", td_table_note(*stacks, i));
 	if (!td_table_row_count(*stacks) && has)
 		return td_error_new(TD_E_NOT_FOUND, "%s: the selection has no stacks (--stacks %s); widen it",
 				    db->name, name);
 	if (!td_table_row_count(*stacks))
-		return td_error_new(TD_E_NOT_FOUND,
-				    "%s: there are no stacks (--stacks %s). Record with: trace-cmd record %s",
+		return td_error_new(TD_E_NOT_FOUND, "%s: there are no stacks (--stacks %s). Record with: %s",
 				    db->name, name, recording);
 	if (!has)
 		td_warn(&db->observer,
 			"%s has no stacks, so this is time off the CPU by thread and state. Record with: "
-			"trace-cmd record %s",
+			"%s",
 			db->name, recording);
 	return NULL;
 }

@@ -14,9 +14,19 @@ static const char *const trampolines[] = { "return_to_handler", "*_trampoline", 
 
 /** What records an event and its stack. ptrace_stop and led_trigger_event are none of these. */
 static const char *const tracer[] = {
-	"trace_*",	    "__trace_*",	  "__traceiter_*",	"__probestub_*",
-	"do_trace_event_*", "*ftrace*",		  "event_trigger*",	"*stacktrace*",
-	"*stack_trace*",    "k*probe_trace_func", "k*probe_dispatcher", NULL,
+	"trace_*",
+	"__trace_*",
+	"__traceiter_*",
+	"__probestub_*",
+	"do_trace_event_*",
+	"*ftrace*",
+	"event_trigger*",
+	"*stacktrace*",
+	"*stack_trace*",
+	"k*probe_trace_func",
+	"k*probe_dispatcher",
+	"perf_trace_*",
+	NULL,
 };
 
 /** The ways of giving up the CPU that say nothing of why. */

@@ -17,6 +17,11 @@ enum {
 	FILES_TO_NAME = 5,
 };
 
+static const struct td_anomaly missing_file = {
+	"perf_unwind_files_missing",
+	"Programs and libraries that were needed to unwind user stacks, and were missing or not the same",
+};
+
 /** A machine's registers: perf's number for each of DWARF's. */
 struct machine {
 	const char *prefix; // of uname -m
@@ -52,13 +57,15 @@ struct td_unwinder {
 	struct td_file_search search;
 	const char *architecture;
 	int64_t recorded_at;
+	struct td_stats *stats;
 	struct td_strings keys;
 	struct td_map files; // by the id of the key
 	unsigned warnings;
 };
 
 struct td_error *td_unwinder_new(const char *architecture, const char *sysroot, int trace_fd,
-				 const struct td_observer *observer, struct td_unwinder **unwinder)
+				 const struct td_observer *observer, struct td_stats *stats,
+				 struct td_unwinder **unwinder)
 {
 	struct td_unwinder *made = *unwinder = calloc(1, sizeof(*made));
 	if (!made)
@@ -68,6 +75,7 @@ struct td_error *td_unwinder_new(const char *architecture, const char *sysroot, 
 		.options = { sizeof(made->options), sysroot },
 		.search = { &made->options, observer },
 		.architecture = architecture,
+		.stats = stats,
 		.recorded_at = fstat(trace_fd, &status) ? TD_UNKNOWN : td_timespec_ns(status.st_mtim),
 	};
 	return NULL;
@@ -96,6 +104,7 @@ static struct td_error *give_up(struct td_unwinder *unwinder, struct file *file,
 				struct td_error *error)
 {
 	file->is_refused = true;
+	td_stats_add(unwinder->stats, &missing_file, 1);
 	if (++unwinder->warnings == FILES_TO_NAME + 1)
 		td_warn(unwinder->search.observer, "user stacks end in more files that cannot be used");
 	return td_warn_of_file(unwinder->warnings <= FILES_TO_NAME ? unwinder->search.observer : NULL, error,

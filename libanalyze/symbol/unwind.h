@@ -1,6 +1,7 @@
 /* A user stack from the registers and the memory that perf record --call-graph dwarf saves with a sample. */
 #pragma once
 
+#include "base/stats.h"
 #include "format/event.h"
 #include "symbol/maps.h"
 
@@ -25,7 +26,8 @@ struct td_user_state {
 /** The arguments last as long as it does, and all but @trace_fd, which tells the recording's age, may be
  * NULL. */
 struct td_error *td_unwinder_new(const char *architecture, const char *sysroot, int trace_fd,
-				 const struct td_observer *observer, struct td_unwinder **unwinder);
+				 const struct td_observer *observer, struct td_stats *stats,
+				 struct td_unwinder **unwinder);
 void td_unwinder_free(struct td_unwinder *unwinder);
 
 /** Append the frames, innermost first, as far as the files tell. A file that will not do gets one warning. */

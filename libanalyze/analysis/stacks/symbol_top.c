@@ -1,8 +1,8 @@
-/* Ranking functions, objects, lines or addresses by the events that name them. */
+/* Ranking functions, objects, lines or addresses by the events that name them, or by samples. */
 #include "base/arena.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "store/selection.h"
+#include "model/stacks.h"
 #include "symbol/field_use.h"
 #include "symbol/resolver.h"
 
@@ -34,11 +34,6 @@ static const struct {
 	[BY_ADDRESS] = { "address", 8 },
 };
 
-struct field {
-	struct td_buf table, column;
-	enum td_field_use use;
-};
-
 /** What the level of detail leaves out is NULL or 0. */
 struct tally {
 	int64_t count;
@@ -56,12 +51,6 @@ struct ranking {
 	int64_t total, unnamed;
 };
 
-static void td_drop_field(struct field *field)
-{
-	td_buf_free(&field->table);
-	td_buf_free(&field->column);
-}
-
 static void td_drop_ranking(struct ranking *ranking)
 {
 	td_arena_free(&ranking->arena);
@@ -76,62 +65,6 @@ static struct td_error *parse_detail(const char *name, enum detail *detail)
 		if (!strcmp(name, details[*detail].name))
 			return NULL;
 	return td_error_new(TD_E_INVALID, "--by takes function, object, line or address, not \"%s\"", name);
-}
-
-static struct td_error *find_column(struct td_db *db, const char *name, struct field *field)
-{
-	static const char numbers[] = "FROM event_field JOIN event_type AS t ON id = type_id"
-				      " WHERE encoding IN ('int', 'uint') AND table_name =";
-	TD_TRY(td_sql_text(
-		db->sqlite, &field->column,
-		"SELECT column_name %s %Q AND (column_name = %Q OR event_field.name = %Q AND element IS NULL)",
-		numbers, field->table.data, name, name));
-	field->use = td_field_use_of(name);
-	if (field->column.size)
-		return NULL;
-	td_scoped(buf) struct td_buf known = { 0 };
-	TD_TRY(td_sql_text(db->sqlite, &known,
-			   "SELECT group_concat(column_name, ', ') %s %Q AND column_name NOT GLOB 'common_*'",
-			   numbers, field->table.data));
-	return td_error_new(TD_E_NOT_FOUND, "%s: %s has no number \"%s\"; it has: %s", db->name,
-			    field->table.data, name, known.size ? known.data : "none");
-}
-
-static struct td_error *find_field(struct td_db *db, const char *text, struct field *field)
-{
-	const char *dot = text ? strrchr(text, '.') : NULL;
-	if (!dot || dot == text || !dot[1])
-		return td_error_new(TD_E_INVALID, "--top takes EVENT.FIELD, such as kmalloc.call_site");
-	td_scoped(free) char *event = strndup(text, dot - text);
-	if (!event)
-		return td_error_nomem();
-	TD_TRY(td_db_event_table(db, event, &field->table));
-	if (!field->table.size)
-		TD_TRY(td_sql_text(db->sqlite, &field->table,
-				   "SELECT table_name FROM event_type WHERE table_name = %Q", event));
-	if (!field->table.size)
-		return td_error_new(TD_E_NOT_FOUND, "%s: no %s events; record with: trace-cmd record -e %s",
-				    db->name, event, event);
-	return find_column(db, dot + 1, field);
-}
-
-static struct td_error *select_rows(struct td_db *db, const struct field *field,
-				    const struct td_selection *selection, sqlite3_stmt **rows)
-{
-	td_scoped(scope) struct td_scope scope = { 0 };
-	TD_TRY(td_scope_resolve(db, selection, &scope));
-	td_scoped(buf) struct td_buf where = { 0 };
-	td_scope_where(&scope,
-		       &(struct td_scope_columns){ .ts = "ts",
-						   .pid = "common_pid",
-						   .comm = "common_comm",
-						   .cpu = "common_cpu",
-						   .buffer_id = "buffer_id" },
-		       &where);
-	TD_TRY(td_buf_check(&where));
-	return td_sql_prepare(db->sqlite, rows,
-			      "SELECT \"%w\" AS td_addr, common_pid, ts FROM \"%w\" WHERE td_addr NOT NULL%s",
-			      field->column.data, field->table.data, td_buf_text(&where));
 }
 
 static struct td_error *count_location(struct ranking *ranking, const struct td_location *location)
@@ -167,24 +100,24 @@ static struct td_error *locate(struct td_resolver *resolver, const struct td_add
 	return td_map_put(&ranking->objects, (uintptr_t)path, object);
 }
 
-static struct td_error *count_rows(struct td_db *db, const struct field *field, sqlite3_stmt *rows,
-				   struct ranking *ranking)
+static struct td_error *count_rows(struct td_db *db, struct td_reading *reading, enum td_field_use use,
+				   bool kernel_only, struct ranking *ranking)
 {
 	uint64_t base = 0;
-	bool kernel_only;
-	TD_TRY(td_resolver_spaces_overlap(db->resolver, &kernel_only));
-	if (field->use == TD_USE_RETURN_OFFSET)
+	if (use == TD_USE_RETURN_OFFSET)
 		TD_TRY(td_symbol_address(db, "_stext", 0, &base));
 	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error)) {
+	for (struct td_stacked_row row; td_reading_next(reading, &row, &error);) {
+		static const struct td_location nowhere;
+		const struct td_location *location = &nowhere;
 		struct td_address address = {
-			.addr = base + sqlite3_column_int64(rows, 0),
-			.pid = kernel_only ? TD_SYMBOL_ANY : sqlite3_column_int64(rows, 1),
-			.ts = sqlite3_column_int64(rows, 2),
-			.is_return = field->use >= TD_USE_RETURN && ranking->detail != BY_ADDRESS,
+			.addr = base + row.addr,
+			.pid = kernel_only ? TD_SYMBOL_ANY : row.pid,
+			.ts = row.ts,
+			.is_return = use >= TD_USE_RETURN && ranking->detail != BY_ADDRESS,
 		};
-		const struct td_location *location;
-		TD_TRY(locate(db->resolver, &address, ranking, &location));
+		if (row.addr != TD_UNKNOWN)
+			TD_TRY(locate(db->resolver, &address, ranking, &location));
 		TD_TRY(count_location(ranking, location));
 	}
 	return error;
@@ -242,16 +175,50 @@ static struct td_error *rank(struct ranking *ranking)
 	return NULL;
 }
 
-static struct td_error *add_rows(const struct ranking *ranking, size_t limit, struct td_table *table)
+/** What a ranking is asked for, and its answer. */
+struct job {
+	struct td_db *db;
+	struct td_model *model;
+	struct td_scope scope;
+	enum detail detail;
+	size_t limit;
+	struct td_table *table;
+	int64_t total, unnamed;
+	size_t rows; // before the limit
+};
+
+static void td_drop_job(struct job *job)
 {
-	size_t shown = limit ? td_min(limit, ranking->tallies.count) : ranking->tallies.count;
-	for (size_t i = 0; i < shown; i++) {
-		const struct tally *tally = &ranking->tallies.at[i];
+	td_table_free(job->table);
+	td_scope_free(&job->scope);
+	td_model_close(job->model);
+}
+
+/** With @by_event, the rows end with the event that they are of. */
+static struct td_error *start_table(struct job *job, bool by_event)
+{
+	struct td_column shown[td_countof(columns) + 1];
+	size_t count = details[job->detail].columns;
+	memcpy(shown, columns, sizeof(columns));
+	shown[count] = (struct td_column){ "event" };
+	return td_table_new(shown, count + by_event, job->db->ticks, &job->table);
+}
+
+static struct td_error *add_ranking(struct job *job, struct td_reading *reading, enum td_field_use use,
+				    bool kernel_only, const char *event)
+{
+	td_scoped(ranking) struct ranking ranking = { job->detail };
+	TD_TRY(count_rows(job->db, reading, use, kernel_only, &ranking) ?: rank(&ranking));
+	job->total += ranking.total;
+	job->unnamed += ranking.unnamed;
+	job->rows += ranking.tallies.count;
+	for (size_t i = 0; i < ranking.tallies.count && (!job->limit || i < job->limit); i++) {
+		const struct tally *tally = &ranking.tallies.at[i];
 		char addr[sizeof("0x0123456789abcdef")];
 		snprintf(addr, sizeof(addr), "0x%" PRIx64, tally->addr);
-		const struct td_value row[] = {
+		struct td_value row[td_countof(columns) + 1] = {
 			td_integer(tally->count),
-			td_real(100.0 * tally->count / ranking->total),
+			td_real(100.0 * tally->count / ranking.total),
 			td_text(tally->object),
 			td_text(tally->module),
 			td_text(tally->function),
@@ -259,15 +226,66 @@ static struct td_error *add_rows(const struct ranking *ranking, size_t limit, st
 			td_integer_if_known(tally->line ?: TD_UNKNOWN),
 			td_text(addr),
 		};
-		TD_TRY(td_table_add_row(table, row, td_table_column_count(table)));
+		row[details[job->detail].columns] = td_text(event);
+		TD_TRY(td_table_add_row(job->table, row, td_table_column_count(job->table)));
 	}
-	if (shown < ranking->tallies.count)
-		TD_TRY(td_table_add_note(table, "The first %zu of %zu rows.", shown, ranking->tallies.count));
-	if (ranking->unnamed && ranking->detail != BY_OBJECT)
-		TD_TRY(td_table_add_note(table, "%s of %s addresses are in no known function.",
-					 td_count_text(ranking->unnamed).text,
-					 td_count_text(ranking->total).text));
 	return NULL;
+}
+
+/** Samples of different events count different things, so each event is ranked by itself. */
+static struct td_error *rank_samples(struct job *job)
+{
+	td_scoped(vec) td_stacked_types types = { 0 };
+	TD_TRY(td_model_stacked_types(job->model, &types));
+	size_t sampled = 0;
+	td_vec_each(type, &types)
+		sampled += type->is_sample;
+	if (!sampled)
+		return td_error_new(TD_E_NOT_FOUND, "%s: no samples; record with: perf record -g",
+				    job->db->name);
+	TD_TRY(start_table(job, sampled > 1));
+	td_vec_each(type, &types) {
+		td_scoped(reading) struct td_reading reading = { 0 };
+		if (type->is_sample)
+			TD_TRY(td_model_read_stacked_events(&reading, job->model, type, &job->scope)
+				       ?: add_ranking(job, &reading, TD_USE_INSTRUCTION, false, type->name));
+	}
+	return NULL;
+}
+
+static struct td_error *find_table(const struct job *job, const char *event, struct td_buf *table)
+{
+	TD_TRY(td_db_event_table(job->db, event, table));
+	td_scoped(vec) td_stacked_types types = { 0 };
+	if (!table->size)
+		TD_TRY(td_model_stacked_types(job->model, &types));
+	td_vec_each(type, &types)
+		if (!strcmp(type->table_name, event))
+			td_buf_puts(table, event);
+	if (!table->size)
+		return td_error_new(TD_E_NOT_FOUND, "%s: no %s events; record with: trace-cmd record -e %s",
+				    job->db->name, event, event);
+	return td_buf_check(table);
+}
+
+static struct td_error *rank_field(struct job *job, const char *text)
+{
+	const char *dot = text ? strrchr(text, '.') : NULL;
+	if (!dot || dot == text || !dot[1])
+		return td_error_new(TD_E_INVALID,
+				    "--top takes samples, or EVENT.FIELD such as kmalloc.call_site");
+	td_scoped(free) char *event = strndup(text, dot - text);
+	td_scoped(buf) struct td_buf table = { 0 }, column = { 0 }, others = { 0 };
+	TD_TRY(event ? find_table(job, event, &table) : td_error_nomem());
+	TD_TRY(td_model_number_column(job->model, table.data, dot + 1, &column, &others));
+	if (!column.size)
+		return td_error_new(TD_E_NOT_FOUND, "%s: %s has no number \"%s\"; it has: %s", job->db->name,
+				    table.data, dot + 1, others.size ? others.data : "none");
+	bool kernel_only;
+	td_scoped(reading) struct td_reading reading = { 0 };
+	TD_TRY(td_resolver_spaces_overlap(job->db->resolver, &kernel_only) ?: start_table(job, false));
+	TD_TRY(td_model_read_addresses(&reading, job->model, table.data, column.data, &job->scope));
+	return add_ranking(job, &reading, td_field_use_of(dot + 1), kernel_only, NULL);
 }
 
 struct td_error *td_symbol_top(struct td_db *db, const struct td_symbol_top_options *options,
@@ -275,19 +293,19 @@ struct td_error *td_symbol_top(struct td_db *db, const struct td_symbol_top_opti
 {
 	struct td_symbol_top_options ours;
 	TD_TRY(td_options_copy(&ours, sizeof(ours), options));
-	td_scoped(ranking) struct ranking ranking = { 0 };
-	TD_TRY(parse_detail(ours.by ?: "function", &ranking.detail));
-	td_scoped(field) struct field field = { 0 };
-	TD_TRY(find_field(db, ours.field, &field));
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(select_rows(db, &field, &ours.selection, &rows));
-	TD_TRY(count_rows(db, &field, rows, &ranking));
-	TD_TRY(rank(&ranking));
-	td_scoped(table) struct td_table *result = NULL;
-	TD_TRY(td_table_new(columns, details[ranking.detail].columns, db->ticks, &result));
-	TD_TRY(td_table_set_title(result, "%s by %s: %s events", ours.field, details[ranking.detail].name,
-				  td_count_text(ranking.total).text));
-	TD_TRY(add_rows(&ranking, ours.limit, result));
-	*table = td_take(result);
+	td_scoped(job) struct job job = { db, .limit = ours.limit };
+	TD_TRY(parse_detail(ours.by ?: "function", &job.detail));
+	TD_TRY(td_model_open(db->sqlite, &job.model) ?: td_scope_resolve(db, &ours.selection, &job.scope));
+	bool of_samples = ours.field && !strcmp(ours.field, "samples");
+	TD_TRY(of_samples ? rank_samples(&job) : rank_field(&job, ours.field));
+	TD_TRY(td_table_set_title(job.table, "%s by %s: %s %s", ours.field, details[job.detail].name,
+				  td_count_text(job.total).text, of_samples ? "samples" : "events"));
+	if (td_table_row_count(job.table) < job.rows)
+		TD_TRY(td_table_add_note(job.table, "The first %zu of %zu rows.",
+					 td_table_row_count(job.table), job.rows));
+	if (job.unnamed && job.detail != BY_OBJECT)
+		TD_TRY(td_table_add_note(job.table, "%s of %s addresses are in no known function.",
+					 td_count_text(job.unnamed).text, td_count_text(job.total).text));
+	*table = td_take(job.table);
 	return NULL;
 }

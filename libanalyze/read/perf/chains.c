@@ -87,7 +87,7 @@ static struct td_error *unwind(struct td_perf *perf, const struct td_perf_sample
 	const struct td_trace *trace = perf->trace;
 	if (!perf->unwinder)
 		TD_TRY(td_unwinder_new(trace->info.architecture, trace->options.sysroot, perf->fd,
-				       trace->options.observer, &perf->unwinder));
+				       trace->options.observer, trace->options.stats, &perf->unwinder));
 	const struct sampled_process process = { perf, td_perf_global_pid(perf, sample->tgid), sample->ts };
 	const struct td_user_state state = {
 		.is_narrow = sample->register_abi == PERF_SAMPLE_REGS_ABI_32,

@@ -1,5 +1,6 @@
 /* One CPU's records in order of time: a merge of its runs, each of which is read when its time comes. */
 #include "base/file.h"
+#include "base/heap.h"
 #include "format/limits.h"
 #include "read/perf/perf.h"
 
@@ -20,7 +21,7 @@ struct stream {
 	struct td_perf *perf;
 	const struct td_perf_cpu *cpu;
 	size_t next_run;
-	TD_VEC(struct open_run *) open; // the earliest last
+	TD_VEC(struct open_run *) open; // a heap
 	bool gave_earliest;
 	uint8_t made[TD_PERF_MADE_SIZE];
 	struct td_map counts; // by id: what its counter last read
@@ -31,6 +32,14 @@ static inline bool precedes(int64_t ts, uint64_t order, const struct open_run *r
 {
 	return ts < run->ts || (ts == run->ts && order < run->order);
 }
+
+static inline bool is_earlier(const void *context, struct open_run *const *a, struct open_run *const *b)
+{
+	(void)context;
+	return precedes((*a)->ts, (*a)->order, *b);
+}
+
+TD_DEFINE_HEAP(runs, struct open_run *, is_earlier)
 
 /** Go to the first sample or switch from @at on. False at the run's end. */
 static inline bool seek(const struct td_perf *perf, struct open_run *run, const uint8_t *at)
@@ -52,21 +61,18 @@ static inline bool seek(const struct td_perf *perf, struct open_run *run, const 
 	return false;
 }
 
-/** Move the last open run to its place, or close it if it has no more records. */
+/** Move the earliest run to its new place, or close it if it has no more records. */
 static inline void settle(struct stream *stream, bool has_record)
 {
-	size_t at = stream->open.count - 1;
-	struct open_run **open = stream->open.at, *run = open[at];
-	if (td_unlikely(!has_record)) {
-		stream->base.done += run->size;
-		stream->perf->run_memory -= run->size;
-		stream->open.count--;
-		free(run);
+	struct open_run *run = stream->open.at[0];
+	if (td_likely(has_record)) {
+		runs_sift(NULL, stream->open.at, stream->open.count, 0, run);
 		return;
 	}
-	for (; at && precedes(open[at - 1]->ts, open[at - 1]->order, run); at--)
-		open[at] = open[at - 1];
-	open[at] = run;
+	runs_pop(NULL, stream->open.at, &stream->open.count);
+	stream->base.done += run->size;
+	stream->perf->run_memory -= run->size;
+	free(run);
 }
 
 static struct td_error *open_run(struct stream *stream, const struct td_perf_run *run)
@@ -85,10 +91,11 @@ static struct td_error *open_run(struct stream *stream, const struct td_perf_run
 			  run->offset, &got));
 	if (got < run->size)
 		return td_error_new(TD_E_IO, "the file shrank while it was read");
+	if (!seek(perf, opened, opened->bytes))
+		return NULL;
 	perf->run_memory += run->size;
-	bool has_record = seek(perf, opened, opened->bytes);
 	stream->open.at[stream->open.count++] = td_take(opened);
-	settle(stream, has_record);
+	runs_order(NULL, stream->open.at, stream->open.count);
 	return NULL;
 }
 
@@ -97,8 +104,7 @@ static inline struct td_error *catch_up(struct stream *stream)
 {
 	for (; stream->next_run < stream->cpu->runs.count; stream->next_run++) {
 		const struct td_perf_run *run = &stream->cpu->runs.at[stream->next_run];
-		if (td_likely(stream->open.count &&
-			      !precedes(run->ts, run->order, stream->open.at[stream->open.count - 1])))
+		if (td_likely(stream->open.count && !precedes(run->ts, run->order, stream->open.at[0])))
 			break;
 		if (run->kind == TD_RUN_GAP)
 			td_stream_add_gap(&stream->base, run->gap_kind, run->lost);
@@ -183,7 +189,7 @@ static struct td_error *next(struct td_stream *base)
 	struct td_record record = base->record; // gaps start at the one before
 	for (record.type = NULL; !record.type;) {
 		if (td_likely(stream->gave_earliest)) {
-			struct open_run *run = stream->open.at[stream->open.count - 1];
+			struct open_run *run = stream->open.at[0];
 			if (td_unlikely(run->sample.counts.size))
 				TD_TRY(give(stream, run, true, &record));
 			if (record.type)
@@ -195,7 +201,7 @@ static struct td_error *next(struct td_stream *base)
 		TD_TRY(catch_up(stream));
 		if (!stream->open.count)
 			break;
-		struct open_run *run = stream->open.at[stream->open.count - 1];
+		struct open_run *run = stream->open.at[0];
 		stream->gave_earliest = true;
 		base->rank = run->order;
 		TD_TRY(give(stream, run, false, &record));

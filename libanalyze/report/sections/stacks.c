@@ -23,12 +23,13 @@ static struct td_error *list_heaviest(const struct td_table *stacks, size_t limi
 	return NULL;
 }
 
-static struct td_error *add_graph(struct td_reporter *reporter, enum td_stack_source source)
+static struct td_error *add_graph(struct td_reporter *reporter, enum td_stack_source source,
+				  bool *lacks_user_names)
 {
 	struct td_document *document = reporter->document;
 	td_scoped(table) struct td_table *stacks = NULL;
 	td_scoped(table) struct td_table *heaviest = NULL;
-	TD_TRY(td_folded_stacks(reporter->db, &reporter->scope, source, &stacks));
+	TD_TRY(td_folded_stacks(reporter->db, &reporter->scope, source, &stacks, lacks_user_names));
 	TD_TRY(list_heaviest(stacks, reporter->options.rows, &heaviest));
 	const char *title = td_table_title(stacks);
 	td_document_add(document,
@@ -50,14 +51,20 @@ struct td_error *td_report_stacks(struct td_reporter *reporter)
 	if (reporter->options.no_stacks)
 		return NULL;
 	td_document_section(reporter->document, "stacks", "Stacks");
-	bool any = false;
+	bool any = false, lacks_user_names = false;
 	for (enum td_stack_source source = 0; source < TD_STACK_SOURCE_COUNT; source++) {
 		bool has;
 		TD_TRY(td_folded_has_stacks(reporter->db, source, &has));
 		if (has)
-			TD_TRY(add_graph(reporter, source));
+			TD_TRY(add_graph(reporter, source, &lacks_user_names));
 		any |= has;
 	}
+	if (lacks_user_names)
+		td_document_text(
+			reporter->document,
+			"Some user frames show a file and an offset, because the file that ran is not on this "
+			"machine. To name them, copy the traced machine's programs and libraries to a folder, "
+			"and give it as --sysroot.");
 	if (!any)
 		td_report_lack(reporter, "stacks for a flame graph", "-e sched_switch -e sched_waking -T");
 	return NULL;
