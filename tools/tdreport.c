@@ -46,7 +46,7 @@ static const struct cli_tool tool = {
 			  .text = &junit, .is_output = true },
 			{ 0 },
 		},
-	.shared = CLI_SELECTION | CLI_SYMBOLS | CLI_TOPOLOGY,
+	.shared = CLI_SELECTION | CLI_SYMBOLS | CLI_TOPOLOGY | CLI_DEFINITIONS,
 	.min_operands = 1,
 	.max_operands = 1,
 };

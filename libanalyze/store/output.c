@@ -23,12 +23,18 @@ static bool is_our_database(const char *path)
 	return td_header_read(path).kind == TD_FILE_OUR_DATABASE;
 }
 
+static bool is_worth_keeping(const struct td_output *output)
+{
+	struct td_file_header header = td_header_read(output->path);
+	return header.kind == TD_FILE_OUR_DATABASE && !(output->manner == TD_REGENERATED && header.sealed);
+}
+
 static struct td_error *check_targets(const struct td_output *output)
 {
 	struct td_target old = output->target;
 	old.path = output->old_path;
 	TD_TRY(td_target_check(&output->target));
-	return is_our_database(output->path) ? td_target_check(&old) : NULL;
+	return is_worth_keeping(output) ? td_target_check(&old) : NULL;
 }
 
 struct td_error *td_output_open(const struct td_target *target, enum td_output_manner manner,
@@ -47,7 +53,7 @@ struct td_error *td_output_open(const struct td_target *target, enum td_output_m
 		return td_error_nomem();
 	TD_TRY(target->inputs ? td_inputs_add_all(&made->inputs, target->inputs) : NULL);
 	TD_TRY(check_targets(made));
-	TD_TRY(td_target_begin(&made->target, false, &made->partial));
+	TD_TRY(td_target_begin(&made->target, manner == TD_REGENERATED, &made->partial));
 	TD_TRY(td_error_wrap(td_sql_check_path(made->partial->path), "%s", target->path));
 	*output = td_take(made);
 	return NULL;
@@ -136,7 +142,7 @@ struct td_error *td_output_commit(struct td_output *output)
 	if (folder >= 0)
 		flock(folder, LOCK_EX);
 	TD_TRY(check_targets(output) ?: td_target_grant(&output->target, output->partial));
-	TD_TRY(is_our_database(output->path) ? keep_old(output) : move_sidecars(output, output->path, NULL));
+	TD_TRY(is_worth_keeping(output) ? keep_old(output) : move_sidecars(output, output->path, NULL));
 	TD_TRY(td_error_wrap(td_partial_rename(output->partial, output->path), "%s", output->target.path));
 	if (folder >= 0 && !output->unsynced)
 		fsync(folder);

@@ -8,6 +8,7 @@ struct td_output;
 enum td_output_manner {
 	TD_ASKED_FOR,
 	TD_IMPLICIT, // nobody named this file, so the last copy of an earlier recording is kept too
+	TD_REGENERATED, // it takes the place of an earlier one, which is kept only if someone wrote to it
 };
 
 /** Start an empty file beside the @target, whose kind is td_database_output. Its inputs are copied. */

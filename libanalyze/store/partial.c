@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdatomic.h>
-#include <sys/file.h>
 #include <td/output.h>
 
 enum {
@@ -36,18 +35,24 @@ void td_output_abandon_all(void)
 	}
 }
 
-/* Whether @fd is now locked by us, and still has the name @path. */
+/* Only the first byte: on NFS, flock() would cover the bytes that SQLite locks, and shut it out. */
+static int lock(int fd)
+{
+	return fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK, .l_len = 1 });
+}
+
+/* Whether @fd is now locked by us, if the file system has locks, and still has the name @path. */
 static bool claim(int fd, const char *path)
 {
 	struct stat opened, named;
-	return (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && fstat(fd, &opened) == 0 &&
+	return (lock(fd) == 0 || (errno != EAGAIN && errno != EACCES)) && fstat(fd, &opened) == 0 &&
 	       lstat(path, &named) == 0 && td_same_file(&opened, &named);
 }
 
 void td_output_remove_abandoned(const char *partial_path)
 {
 	td_scoped(fd) int fd = open(partial_path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && claim(fd, partial_path))
+	if (fd >= 0 && lock(fd) == 0 && claim(fd, partial_path))
 		unlink(partial_path);
 }
 
@@ -102,7 +107,7 @@ static void open_nameless(struct td_partial *partial)
 	if (fd < 0 || !path || !left_behind || access(path, F_OK))
 		return;
 	td_output_remove_abandoned(left_behind);
-	flock(fd, LOCK_EX);
+	lock(fd);
 	partial->path = path;
 	partial->fd = fd;
 	fd = -1;

@@ -24,6 +24,13 @@ struct td_error *td_error_sqlite(sqlite3 *sqlite)
 }
 
 #ifndef TD_SQLITE_EXTENSION // which uses only its host's connection
+/* SQLite has it from 3.32 on. */
+static void iif(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+	(void)count;
+	sqlite3_result_value(context, arguments[sqlite3_value_double(arguments[0]) != 0 ? 1 : 2]);
+}
+
 struct td_error *td_sql_open(const char *path, int flags, const char *vfs, sqlite3 **sqlite)
 {
 	if (path && td_is_descriptor_path(path))
@@ -31,9 +38,12 @@ struct td_error *td_sql_open(const char *path, int flags, const char *vfs, sqlit
 	td_scoped(buf) struct td_buf name = { 0 };
 	td_buf_printf(&name, "%s%s", !path || *path == '/' ? "" : "./", path ? path : ":memory:");
 	TD_TRY(td_buf_check(&name));
-	return sqlite3_open_v2(name.data, sqlite, flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI, vfs)
-		       ? td_error_sqlite(*sqlite)
-		       : NULL;
+	int status = sqlite3_open_v2(name.data, sqlite, flags | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI, vfs);
+	if (!status && sqlite3_libversion_number() < 3032000)
+		status = sqlite3_create_function(*sqlite, "iif", 3,
+						 SQLITE_UTF8 | SQLITE_DETERMINISTIC | SQLITE_INNOCUOUS, NULL,
+						 iif, NULL, NULL);
+	return status ? td_error_sqlite(*sqlite) : NULL;
 }
 #endif
 
