@@ -11,7 +11,7 @@ Frame = namedtuple("Frame", "addr function object")
 
 HEAD = re.compile(r" *(?P<comm>.*?) +(?P<pid>-?\d+) +(?:\[(?P<cpu>-?\d+)\] +)?(?P<seconds>\d+)\.(?P<ns>\d{9}): +"
                   r"(?:(?P<period>\d+) +)?(?P<event>PERF_RECORD_\w+|\S+?(?=: |:$)):? *(?P<text>.*)")
-FRAME = re.compile(r"\s*([0-9a-f]+) (.*?)(?:\+0x[0-9a-f]+)? \((.*)\)")
+FRAME = re.compile(r"\s*([0-9a-f]+) (.*?)(?:\+0x[0-9a-f]+)?(?: \((.*)\))?")
 
 
 def frame_of(text):

@@ -58,7 +58,7 @@ static struct td_error *take_sample(struct td_perf *perf, const struct td_perf_r
 		return misfit();
 	TD_TRY(file_event(perf, record, &sample, offset));
 	sample.event->occurs = true;
-	sample.event->lacks_cpu |= sample.cpu == TD_UNKNOWN;
+	sample.event->lacks_cpu |= sample.cpu == TD_UNKNOWN || !(sample.event->sample_type & PERF_SAMPLE_CPU);
 	perf->has_cpu_numbers |= sample.cpu != TD_UNKNOWN;
 	return NULL;
 }

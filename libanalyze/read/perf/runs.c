@@ -47,12 +47,16 @@ static struct td_error *end_run(struct td_perf *perf, struct td_perf_cpu *cpu)
 	return NULL;
 }
 
+static bool are_runs_short(const struct td_perf *perf)
+{
+	return perf->run_count >= RUNS_IN_FILE + perf->order / (RUN_SIZE / 4);
+}
+
 static struct td_error *start_run(struct td_perf *perf, struct td_perf_cpu *cpu, uint64_t offset)
 {
 	TD_TRY(end_run(perf, cpu));
 	TD_TRY(count_run(perf));
-	bool stays =
-		offset != TD_PERF_UNPACKED && perf->run_count < RUNS_IN_FILE + perf->order / (RUN_SIZE / 4);
+	bool stays = offset != TD_PERF_UNPACKED && !are_runs_short(perf);
 	cpu->is_open = true;
 	return td_vec_push(&cpu->runs,
 			   (struct td_perf_run){ perf->now, perf->order, .offset = offset,
@@ -66,7 +70,7 @@ static bool can_grow(const struct td_perf *perf, size_t number, uint64_t offset,
 		return false;
 	const struct td_perf_run *run = &cpu->runs.at[cpu->runs.count - 1];
 	if (run->kind == TD_RUN_COPIED)
-		return run->size < RUN_SIZE;
+		return run->size < RUN_SIZE && (perf->last_cpu == (int64_t)number || are_runs_short(perf));
 	return perf->last_cpu == (int64_t)number && offset - run->offset < RUN_SIZE;
 }
 
