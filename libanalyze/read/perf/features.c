@@ -132,7 +132,7 @@ static struct td_error *read_command(struct td_perf *perf, struct td_cursor *sec
 		after_option = *word == '-' || !seen || !strcmp(word, "sched") || !strcmp(word, "record");
 		perf->names_tasks |= is_option(word, 'G', "-cgroup") || is_option(word, 'u', "-uid");
 		perf->may_name_tasks |= is_option(word, 'p', "-pid") || is_option(word, 't', "-tid");
-		perf->may_name_cpus |= is_option(word, 'C', "-cpu");
+		perf->names_cpus |= is_option(word, 'C', "-cpu");
 	}
 	return td_cursor_check(section);
 }

@@ -145,7 +145,8 @@ static enum td_recording_scope find_scope(const struct td_perf *perf)
 	if (perf->names_tasks || (of_tasks && !perf->names_all_tasks) ||
 	    (perf->source.size && !perf->has_cpu_numbers))
 		return TD_SCOPE_TASKS;
-	bool of_cpus = perf->listed_cpus ? perf->listed_cpus < perf->online_cpus : perf->may_name_cpus;
+	// Newer versions list every CPU, because they follow tasks on all of them.
+	bool of_cpus = perf->names_cpus || (perf->listed_cpus && perf->listed_cpus < perf->online_cpus);
 	return of_cpus ? TD_SCOPE_CPUS : TD_SCOPE_MACHINE;
 }
 
@@ -222,10 +223,14 @@ static struct td_error *describe(struct td_perf *perf)
 		.resolution = 1,
 		.cpus = td_arena_alloc(&trace->arena, info->cpu_count * sizeof(*buffer.cpus)),
 	};
-	if (!buffer.cpus)
+	int64_t *last_ts = td_arena_alloc(&trace->arena, info->cpu_count * sizeof(*last_ts));
+	if (!buffer.cpus || !last_ts)
 		return td_error_nomem();
-	for (unsigned cpu = 0; cpu < info->cpu_count; cpu++)
+	for (unsigned cpu = 0; cpu < info->cpu_count; cpu++) {
 		buffer.cpus[cpu] = (struct td_cpu_counts){ TD_UNKNOWN, TD_UNKNOWN };
+		last_ts[cpu] = perf->cpus.at[cpu].latest_ts;
+	}
+	perf->log.last_ts = last_ts;
 	return td_vec_push(&info->buffers, buffer);
 }
 

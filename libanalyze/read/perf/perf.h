@@ -82,7 +82,7 @@ struct td_perf_run {
 
 struct td_perf_cpu {
 	TD_VEC(struct td_perf_run) runs; // by time, once the pass is over
-	int64_t last_ts;
+	int64_t last_ts, latest_ts; // of its last record in the file, and the highest
 	bool is_open; // its last run may grow
 	struct td_buf copied; // that run's records, if it is not in the file
 	int64_t lost, lost_by_totals;
@@ -125,8 +125,8 @@ struct td_perf {
 	int64_t now; // the latest record's time
 
 	// What tells how much of the machine was recorded:
-	bool names_tasks, names_all_tasks;
-	bool may_name_tasks, may_name_cpus; // by the command line, for versions that tell no better
+	bool names_tasks, names_all_tasks, names_cpus;
+	bool may_name_tasks; // by the command line, for versions that tell no better
 	size_t listed_cpus, online_cpus; // 0 if unknown
 	bool has_switches, has_cpu_switches, switches_lack_cpu, has_cpu_numbers;
 	bool has_counts, has_hardware_trace; // which we do not read

@@ -82,6 +82,7 @@ struct td_error *td_perf_add_to_run(struct td_perf *perf, size_t number, const s
 		TD_TRY(start_run(perf, cpu, offset));
 	struct td_perf_run *run = &cpu->runs.at[cpu->runs.count - 1];
 	cpu->last_ts = perf->now;
+	cpu->latest_ts = td_max(cpu->latest_ts, perf->now);
 	perf->last_cpu = (int64_t)number;
 	if (td_likely(run->kind == TD_RUN_IN_FILE)) {
 		run->size = offset - run->offset + record->size;
