@@ -1,10 +1,8 @@
 #include "read/text/lines.h"
 
+#include "base/decode.h"
 #include "base/file.h"
 #include "format/limits.h"
-
-#include <errno.h>
-#include <iconv.h>
 
 enum {
 	WINDOW_SIZE = 4 * TD_MAX_LINE,
@@ -46,7 +44,7 @@ static void skip_printk_prefix(struct td_chars *line)
 
 struct td_line td_line_of(struct td_chars bytes)
 {
-	td_chars_take(&bytes, "\xef\xbb\xbf");
+	td_chars_take(&bytes, TD_BYTE_ORDER_MARK);
 	td_chars_take(&bytes, "\r"); // some serial consoles send it after the newline
 	while (bytes.end > bytes.at && td_is_among(bytes.end[-1], "\r \t"))
 		bytes.end--;
@@ -112,39 +110,4 @@ struct td_error *td_line_reader_next(struct td_line_reader *reader, struct td_li
 void td_line_reader_free(struct td_line_reader *reader)
 {
 	free(reader->window);
-}
-
-static struct td_error *convert(iconv_t converter, int from, int to)
-{
-	char wide[8192], narrow[2 * sizeof(wide)];
-	size_t got = sizeof(wide);
-	for (uint64_t read_at = 0, write_at = 0; got == sizeof(wide);) {
-		TD_TRY(td_read_at(from, wide, sizeof(wide), read_at, &got));
-		char *in = wide, *out = narrow;
-		size_t in_left = got, out_left = sizeof(narrow);
-		// A character that the block cuts in two is read again with the next.
-		if (iconv(converter, &in, &in_left, &out, &out_left) == (size_t)-1 && errno != EINVAL)
-			return td_error_new(TD_E_CORRUPT,
-					    "it starts as UTF-16 text, but is not; save it as UTF-8");
-		TD_TRY(td_write_at(to, narrow, out - narrow, write_at));
-		read_at += in - wide;
-		write_at += out - narrow;
-	}
-	return NULL;
-}
-
-struct td_error *td_utf16_copy(int fd, int *copy)
-{
-	char mark[3] = { 0 };
-	size_t got;
-	TD_TRY(td_read_at(fd, mark, 2, 0, &got));
-	if (strcmp(mark, "\xff\xfe") != 0 && strcmp(mark, "\xfe\xff") != 0)
-		return NULL;
-	TD_TRY(td_scratch_open(td_temporary_folder(), copy));
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-	if ((intptr_t)converter == -1)
-		return td_error_errno("cannot convert UTF-16");
-	struct td_error *error = convert(converter, fd, *copy);
-	iconv_close(converter);
-	return error;
 }

@@ -30,6 +30,3 @@ void td_line_reader_free(struct td_line_reader *reader);
 
 /** The line that the bytes between two newlines stand for. */
 struct td_line td_line_of(struct td_chars bytes);
-
-/** If @fd is UTF-16, as PowerShell saves a command's output, set *@copy to a scratch file in UTF-8. */
-struct td_error *td_utf16_copy(int fd, int *copy);

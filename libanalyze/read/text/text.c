@@ -1,5 +1,6 @@
 #include "read/text/text.h"
 
+#include "base/decode.h"
 #include "base/file.h"
 #include "read/formats.h"
 #include "read/text/lines.h"
@@ -212,7 +213,7 @@ struct td_error *td_text_trace_open(struct td_trace *trace, int fd)
 
 	td_scoped(fd) int copy = -1;
 	uint32_t top;
-	TD_TRY(td_utf16_copy(fd, &copy));
+	TD_TRY(td_decode_to_scratch(fd, &copy));
 	TD_TRY(find_buffer(text, td_chars_of(""), &top));
 	TD_TRY(td_text_scan(text, copy < 0 ? fd : copy));
 	if (!text->types.by_id.count)
