@@ -106,10 +106,10 @@ def test_events_of_one_microsecond_keep_the_order_of_their_lines(load):
 
 def test_a_time_without_a_point_counts_ticks(load):
     text = " a-1 [000] d... 4000: e: x=1\n a-1 [000] d... 1.5: e: x=2\n"
-    database = load(text)
+    database = load(text, status=3)
     assert query(database, "SELECT ts, ts_unit FROM e, buffer") == [(4000, "ticks")]
     assert stat(database, "text_lines_unread") == 1
-    assert query(load(text, "--clock-hz", "2GHz"), "SELECT ts, ts_unit FROM e, buffer") == [(2000, "ns")]
+    assert query(load(text, "--clock-hz", "2GHz", status=3), "SELECT ts, ts_unit FROM e, buffer") == [(2000, "ns")]
 
 
 @pytest.mark.parametrize("comm, printed, state", [
@@ -142,7 +142,7 @@ def test_other_events_are_split_and_typed_by_all_their_lines(load):
 
 
 def test_a_known_name_with_other_fields_derives_nothing(load):
-    database = load(lines("sched_switch: prev_comm=a prev_pid=1", SWITCH.format("a", "S")))
+    database = load(lines("sched_switch: prev_comm=a prev_pid=1", SWITCH.format("a", "S")), status=3)
     assert query(database, "SELECT system, table_name FROM event_type") == [
         ("unknown", "unknown_sched_switch"), ("sched", "sched_switch")
     ]
@@ -171,7 +171,7 @@ def test_a_system_call_that_execs_or_exits_shows_the_architecture(load, number, 
 def test_a_log_that_dropped_part_of_a_dump_gets_a_warning(load):
     log = "[ 9.000000]  a-1 0d... 1us : e: n=1\n[ 9.000001] {}\n[ 9.000002]  a-1 0d... 9us : e: n=2\n"
     load(log.format("eth0: link up"), says="")
-    load(log.format("** 52 printk messages dropped **"), says="1 line is not understood")
+    load(log.format("** 52 printk messages dropped **"), status=3, says="line 2 is not understood")
 
 
 def spans(database):
@@ -259,29 +259,30 @@ def test_how_a_file_was_saved_changes_nothing(load, twin, change):
 def test_a_line_that_is_not_understood_is_kept_and_counted(load):
     first, second = lines("e: n=1", "e: n=2").splitlines(True)
     text = f"$ cat trace\n{first}what is this?\n{'x' * 200_000}\n{second}".encode() + b"\xff\n"
-    database = load(text, says="3 lines are not understood, from line 3 on")
+    database = load(text, status=3, says="3 lines are not understood, from line 3 on")
     assert query(database, "SELECT line, substr(text, 1, 20), length(text) FROM td_unread_line") == [
         (1, "$ cat trace", 11), (3, "what is this?", 13), (4, "x" * 20, 32768), (6, "\\xff", 4)
     ]
     assert stat(database, "text_lines_unread") == 4
     assert query(database, "SELECT n FROM e") == [(1,), (2,)]
-    load(text, "--strict", status=1, says="line 3 is not understood")
+    load(text, "--strict", status=1, says="from line 3 on")
 
 
 def test_a_last_line_without_an_end_may_be_cut(load):
-    assert value(load(lines("e: n=123")[:-2], says="line 1 has no end"), "SELECT n FROM e") == 12
+    assert value(load(lines("e: n=123")[:-2], status=3, says="line 1 has no end"), "SELECT n FROM e") == 12
+    load("# entries-in-buffer/entries-written: 1/1   #P:4\n" + lines("e: n=123")[:-1], says="")
 
 
 def test_a_header_shows_that_events_were_taken_out(load):
     text = "# entries-in-buffer/entries-written: 5/5   #P:4\n" + lines("e: n=1", "e: n=2")
-    assert stat(load(text, says="header counts 5 events, but it has 2"), "text_events_missing") == 3
+    assert stat(load(text, status=3, says="header counts 5 events, but it has 2"), "text_events_missing") == 3
     load(latency_dat(6, text.encode()), status=3, says="header counts 5 events")
 
 
 @pytest.mark.parametrize("text, message", [
     ("Dear reader,\nthis is no trace.\n", "not a trace.dat file, nor text"),
     ("# tracer: nop\n#\n# entries-in-buffer/entries-written: 0/0   #P:4\n", "no line of an event"),
-    ("# tracer: function_graph\n 1)   6.302 us    |    fdget_pos();\n", "funcgraph-abstime"),
+    ("# tracer: function_graph\n 1) fdget_pos() {\n", "neither times nor durations"),
     (b"TRACE:\nx\x9c\x01\x02", "atrace -z"),
     (lines(*(f"e{n}: a=1" for n in range(8193))), "limit of 8192 kinds"),
     (lines(*(f"e: a{n}=1" for n in range(1025))), "limit of 1024 fields"),
@@ -329,7 +330,7 @@ def test_cut_or_changed_text_loses_no_more_than_the_lines_touched(load, twin):
     chance = random.Random(9)
     for _ in range(ROUNDS):
         at = chance.randrange(1000, len(twin))
-        cut = set(query(load(twin[:at]), events))
+        cut = set(query(load(twin[:at], status=(0, 3)), events))
         assert len(cut - whole) <= 1 and len(cut) >= twin[:at].count(b"] ") * 0.9 - 1
-        changed = set(query(load(twin[:at] + bytes([chance.randrange(256)]) + twin[at + 1:]), events))
+        changed = set(query(load(twin[:at] + bytes([chance.randrange(256)]) + twin[at + 1:], status=(0, 3)), events))
         assert len(whole - changed) <= 2 and len(changed - whole) <= 1

@@ -2,50 +2,11 @@
 
 #include "format/task_state.h"
 
-enum {
-	SYSCALL_ARGUMENTS = 6,
-};
-
 static bool has_required_fields(const struct td_body *body)
 {
 	for (const struct td_known_field *field = body->known->fields; field->name; field++)
 		if (!field->is_optional && !td_body_value(body, field->name))
 			return false;
-	return true;
-}
-
-/* "fd: 3, buf: 7ffc856aa8e0", all in hexadecimal. New kernels put a string after its address. */
-static bool parse_arguments(struct td_body *body, struct td_chars text)
-{
-	do {
-		struct td_chars name = td_chars_take_name(&text);
-		if (name.at == name.end || !td_chars_take(&text, ": ") ||
-		    !td_body_add_as(body, name, td_chars_take_until(&text, ", "), TD_AS_HEX))
-			return false;
-		if (td_chars_take(&text, " \""))
-			td_chars_take_until(&text, "\"");
-		td_chars_take_until(&text, ",");
-	} while (td_chars_take(&text, ", "));
-	return text.at == text.end;
-}
-
-/* "id=231 args=ARRAY[e7, 00, ...]". Nothing tells the byte order, and nearly every machine's is little. */
-static bool parse_raw_arguments(struct td_body *body, struct td_chars text)
-{
-	const char *array = td_chars_find(text, " args=ARRAY[");
-	if (!array || !td_body_split(body, (struct td_chars){ text.at, array }) || body->count != 1)
-		return false;
-	text.at = array + strlen(" args=");
-	uint8_t bytes[SYSCALL_ARGUMENTS * sizeof(uint64_t)];
-	size_t size = 0;
-	while (size < sizeof(bytes) && td_take_array_byte(&text, &bytes[size]))
-		size++;
-	if (!td_chars_are(text, "]") || (size != sizeof(bytes) && size != sizeof(bytes) / 2))
-		return false;
-	size_t width = size / SYSCALL_ARGUMENTS;
-	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
-		td_body_add_number(body, body->known->fields[1 + i].name,
-				   (int64_t)td_load(bytes + i * width, width, false));
 	return true;
 }
 
@@ -66,8 +27,10 @@ static bool parse_known(struct td_body *body, const struct td_known_event *known
 	if (parse_by_pattern(body, known, text))
 		return true;
 	bool is_call = td_chars_start(td_chars_of(known->name), "sys_enter");
-	if (is_call && (known->patterns[0] ? parse_raw_arguments(body, text) : parse_arguments(body, text)) &&
-	    has_required_fields(body))
+	if (is_call &&
+	    (known->patterns[0] ? td_body_parse_raw_arguments : td_body_parse_arguments)(body, text))
+		return has_required_fields(body);
+	if (!strcmp(known->name, "blktrace") && td_body_parse_blk(body, text))
 		return true;
 	body->count = 0;
 	return td_body_split(body, text) && has_required_fields(body);
@@ -80,6 +43,15 @@ static void keep_whole(struct td_body *body, struct td_chars text)
 	body->count = 1;
 }
 
+/* "(fn+0x0/0x30)" or "(0x401000 <- 0x401100)". Its user may have given it the name of any event. */
+static bool is_probe(struct td_chars text)
+{
+	if (!td_chars_take(&text, "("))
+		return false;
+	struct td_chars place = td_chars_take_until(&text, ")");
+	return td_chars_find(place, "0x") || td_chars_start(place, "ffff");
+}
+
 static void parse_named(struct td_body *body, struct td_chars name, struct td_chars text)
 {
 	body->name = name;
@@ -89,6 +61,7 @@ static void parse_named(struct td_body *body, struct td_chars name, struct td_ch
 			return;
 		body->is_unexpected = !strchr(known->name, '*');
 	}
+	body->is_unexpected = body->is_unexpected && !is_probe(text);
 	body->known = NULL;
 	body->count = 0;
 	if (!td_body_split(body, text))
@@ -96,10 +69,11 @@ static void parse_named(struct td_body *body, struct td_chars name, struct td_ch
 }
 
 /* The kernel prints the events of one system call as "sys_read(fd: 3)" and "sys_read -> 0x1". */
-static bool parse_system_call(struct td_body *body, struct td_chars name, struct td_chars rest)
+static bool parse_system_call(struct td_body *body, struct td_chars rest)
 {
+	struct td_chars name = td_chars_take_name(&rest);
 	bool is_exit = td_chars_take(&rest, " -> ");
-	if (!td_chars_take(&name, "sys_") ||
+	if (!td_chars_take(&name, "sys_") || td_chars_size(name) > TD_LONGEST_NAME ||
 	    (!is_exit && !(td_chars_take(&rest, "(") && td_chars_take_last(&rest, ")"))))
 		return false;
 	snprintf(body->made_name, sizeof(body->made_name), "sys_%s_%.*s", is_exit ? "exit" : "enter",
@@ -111,11 +85,15 @@ static bool parse_system_call(struct td_body *body, struct td_chars name, struct
 static void parse_nameless(struct td_body *body, struct td_chars text)
 {
 	for (const struct td_known_event *known = td_known_events; known->name; known++) {
-		body->name = td_chars_of(known->name);
-		if (known->is_nameless && parse_by_pattern(body, known, text))
+		if (known->is_nameless && parse_by_pattern(body, known, text)) {
+			body->name = td_chars_of(known->name);
 			return;
+		}
 	}
+	if (td_body_parse_blk(body, text))
+		return;
 	body->name = td_chars_of("unnamed");
+	body->is_unnamed = true;
 	keep_whole(body, text);
 }
 
@@ -128,31 +106,54 @@ static void parse_comment(struct td_body *body, struct td_chars text)
 	td_body_add(body, td_chars_of("buf"), text);
 }
 
-static void modernise_state(struct td_body *body)
+/*
+ * Take what stands before a colon: an event's name, or for trace_printk() and markers the function that wrote
+ * it, as in "fn.part.0+0x8c/0x190 [module]: ".
+ */
+static bool take_label(struct td_chars *text, struct td_chars *name)
 {
-	struct td_printed *state = td_body_value(body, "prev_state");
-	state->number = td_state_modernise(state->number, td_body_value(body, "prev_comm")->text);
+	struct td_chars rest = *text;
+	do
+		td_chars_take_name(&rest);
+	while (td_chars_take(&rest, "."));
+	*name = (struct td_chars){ text->at, rest.at };
+	if (!td_chars_start(rest, ":")) {
+		td_chars_take_shape(&rest, "+0x%x/0x%x");
+		td_take_symbol_details(&rest);
+	}
+	if (name->at == name->end || td_chars_size(*name) > TD_LONGEST_NAME || !td_chars_take(&rest, ":") ||
+	    (!td_chars_skip_blanks(&rest) && rest.at < rest.end))
+		return false;
+	*text = rest;
+	return true;
+}
+
+/* Without symbols, the kernel prints the address of the function that wrote a marker, or 0. */
+static bool wrote_marker(struct td_chars name)
+{
+	struct td_chars function =
+		td_chars_take_until(&(struct td_chars){ name.at + (*name.at == '.'), name.end }, ".");
+	return td_chars_are(function, "tracing_mark_write") || td_chars_are(name, "0") ||
+	       td_chars_start(name, "0x");
+}
+
+static bool is_number(struct td_chars text)
+{
+	return (td_chars_take_shape(&text, "9.9") || td_chars_take_shape(&text, "9")) && text.at == text.end;
 }
 
 void td_body_parse(struct td_body *body, struct td_chars text, bool is_comment)
 {
-	body->is_unexpected = false;
-	struct td_chars rest = text, name = td_chars_take_name(&rest);
-	bool has_name = name.at != name.end && td_chars_size(name) <= TD_LONGEST_NAME;
-	bool is_labelled = has_name && (td_chars_are(rest, ":") || td_chars_start(rest, ": "));
-	// Without symbols, the kernel prints the address of the function that wrote a marker, or 0.
-	if (is_labelled && (td_chars_are(name, "tracing_mark_write") || td_chars_are(name, "0") ||
-			    td_chars_start(name, "0x"))) {
+	body->is_unexpected = body->is_unnamed = false;
+	td_chars_skip_blanks(&text);
+	struct td_chars rest = text, name;
+	bool is_labelled = take_label(&rest, &name);
+	if (is_labelled && wrote_marker(name))
 		parse_named(body, td_chars_of("print"), text);
-	} else if (is_labelled && !td_is_digit(*name.at)) {
-		rest.at++;
-		td_chars_skip_blanks(&rest);
+	else if (is_labelled && !is_number(name))
 		parse_named(body, name, rest);
-	} else if (!has_name || !parse_system_call(body, name, rest)) {
+	else if (!parse_system_call(body, text))
 		(is_comment ? parse_comment : parse_nameless)(body, text);
-	}
-	if (body->known && td_chars_are(body->name, "sched_switch"))
-		modernise_state(body);
 }
 
 /* "B|549|draw" or "E": one line, whatever follows it. */

@@ -11,21 +11,33 @@
 
 enum {
 	TD_LONGEST_NAME = 64, // of an event or a field
+	TD_MOST_STRINGS = 3, // among a system call's arguments
 };
 
 struct td_body {
 	struct td_chars name;
 	const struct td_known_event *known; // NULL for any other event
 	bool is_unexpected; // it has the name of a known event, but not its fields
+	bool is_unnamed; // it has no name, nor the form of any event that has none
 	size_t count;
 	struct td_printed values[TD_MAX_TEXT_FIELDS];
 	char made_name[sizeof("sys_enter_") + TD_LONGEST_NAME]; // for a name that is not in the text as such
+	char made_fields[TD_MOST_STRINGS][sizeof("___val") + TD_LONGEST_NAME];
 };
 
 /** Never fails: what cannot be split is the one TD_TEXT_FIELD. With @is_comment, that is a marker. */
 void td_body_parse(struct td_body *body, struct td_chars text, bool is_comment);
 /** Whether @line, which has no head, is more of the event that was parsed from the lines before. */
 bool td_body_continues(const struct td_body *body, struct td_chars line);
+
+/* arguments.c */
+/** "fd: 3, buf: 7ffc856aa8e0". New kernels put a string after its address. */
+bool td_body_parse_arguments(struct td_body *body, struct td_chars text);
+/** Those of sys_enter, as trace-cmd report -R prints them. */
+bool td_body_parse_raw_arguments(struct td_body *body, struct td_chars text);
+
+/* blk.c */
+bool td_body_parse_blk(struct td_body *body, struct td_chars text);
 
 /* fields.c */
 /** Make @body the known event called @name, with no values. */

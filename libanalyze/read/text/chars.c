@@ -80,3 +80,47 @@ bool td_chars_take_index(struct td_chars *chars, uint32_t limit, uint32_t *numbe
 	*number = wide;
 	return true;
 }
+
+struct td_chars td_chars_take_last_word(struct td_chars *chars)
+{
+	struct td_chars word = { chars->end, chars->end };
+	while (word.at > chars->at && !is_blank(word.at[-1]))
+		word.at--;
+	for (chars->end = word.at; chars->end > chars->at && is_blank(chars->end[-1]);)
+		chars->end--;
+	return word;
+}
+
+static bool is_of_class(char c, char class)
+{
+	switch (class) {
+	case '9':
+	case 'd':
+		return td_is_digit(c);
+	case 'x':
+		return digit_value(c) < 16;
+	case 'a':
+		return td_is_name_char(c) && !td_is_digit(c);
+	default:
+		return is_blank(c) == (class == '~');
+	}
+}
+
+bool td_chars_take_shape(struct td_chars *chars, const char *shape)
+{
+	const char *at = chars->at;
+	for (; *shape; shape++) {
+		const char *start = at;
+		bool is_class = td_is_among(*shape, "%9~");
+		shape += *shape == '%';
+		if (is_class)
+			while (at < chars->end && is_of_class(*at, *shape) && (*shape != 'd' || at == start))
+				at++;
+		else
+			at += at < chars->end && *at == *shape;
+		if (at == start && *shape != '~')
+			return false;
+	}
+	chars->at = at;
+	return true;
+}

@@ -84,6 +84,13 @@ struct td_chars td_chars_trim(struct td_chars chars);
 struct td_chars td_chars_take_name(struct td_chars *chars);
 /** Take all before the first of the characters in @stops, or else all. */
 struct td_chars td_chars_take_until(struct td_chars *chars, const char *stops);
+/** Take the last word and the blanks before it. */
+struct td_chars td_chars_take_last_word(struct td_chars *chars);
+/**
+ * Take text of a @shape, in which these stand for others: 9 for digits, ~ for any blanks, %d for one digit,
+ * %x for hexadecimal digits, %a for letters, and %w for all before a blank.
+ */
+bool td_chars_take_shape(struct td_chars *chars, const char *shape);
 /** These take digits only, and fail on overflow. */
 bool td_chars_take_decimal(struct td_chars *chars, uint64_t *number);
 bool td_chars_take_hex(struct td_chars *chars, uint64_t *number);

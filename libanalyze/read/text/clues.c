@@ -34,24 +34,50 @@ static void learn_from_call(struct td_trace_info *info, bool is_exec, int64_t nu
 			info->architecture = clues[i].architecture;
 }
 
-/* Only trace-cmd's letters from before 4.14, used for a later kernel, make a W of a thread that rests. */
-static bool shows_old_letters(const struct td_body *body)
+/*
+ * A switch belongs to the thread that leaves. HarmonyOS heads it with the one that comes in, and gives its
+ * idle threads real pids in heads. perf has no pid for a thread that exits.
+ */
+static void learn_from_switch(struct td_text_trace *text, struct td_text_cpu *cpu,
+			      struct td_text_thread *thread, struct td_head *head, struct td_body *body)
 {
-	struct td_chars state = td_body_value(body, "prev_state")->text;
-	return td_chars_are(state, "W") && state.at[-1] != '=';
+	struct td_printed *state = td_body_value(body, "prev_state");
+	int64_t prev = td_body_value(body, "prev_pid")->number,
+		next = td_body_value(body, "next_pid")->number;
+	struct td_chars prev_comm = td_body_value(body, "prev_comm")->text;
+	state->number = td_state_note(&text->states, state->number, state->text, prev, prev_comm);
+	text->has_switches = true;
+	if (prev < 0 || prev > TD_MAX_TEXT_PID || next < 0 || next > TD_MAX_TEXT_PID)
+		return;
+	if (head->printer != TD_BY_GRAPH)
+		cpu->current_pid = (int32_t)next;
+	if (head->pid == prev)
+		return;
+	if (thread && thread->pid && thread->pid != next && thread->comm && (!prev || !next) &&
+	    td_chars_are(next ? prev_comm : td_body_value(body, "next_comm")->text, thread->comm->text))
+		thread->is_idle = text->has_idle_pids = true;
+	if (!thread || thread->is_idle || thread->pid == next)
+		head->pid = (int32_t)prev;
 }
 
-void td_text_learn(struct td_text_trace *text, struct td_text_thread *thread, const struct td_body *body)
+void td_text_learn(struct td_text_trace *text, struct td_text_cpu *cpu, struct td_text_thread *thread,
+		   struct td_head *head, struct td_body *body)
 {
-	if (!body->known)
-		return;
 	bool is_exec = td_chars_are(body->name, "sched_process_exec");
-	if (td_chars_are(body->name, "sys_enter"))
+	if (td_chars_are(body->name, "sched_switch"))
+		learn_from_switch(text, cpu, thread, head, body);
+	else if (!thread)
+		return;
+	else if (td_chars_are(body->name, "sys_enter"))
 		thread->syscall = td_body_value(body, "id")->number;
 	else if (td_chars_are(body->name, "sys_exit") || td_chars_are(body->name, "signal_deliver"))
 		thread->syscall = 0;
-	else if (td_chars_are(body->name, "sched_switch"))
-		text->swaps_dead_states |= shows_old_letters(body);
 	else if (is_exec || td_chars_are(body->name, "sched_process_exit"))
 		learn_from_call(&text->trace->info, is_exec, thread->syscall);
+}
+
+/* A kernel switches threads with interrupts off. */
+bool td_text_has_real_flags(const struct td_text_trace *text)
+{
+	return text->has_flags_set || !text->has_switches;
 }

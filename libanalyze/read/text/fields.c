@@ -9,7 +9,7 @@ void td_body_start(struct td_body *body, const char *name)
 {
 	body->name = td_chars_of(name);
 	body->known = td_known_event_named(body->name, NULL);
-	body->is_unexpected = false;
+	body->is_unexpected = body->is_unnamed = false;
 	body->count = 0;
 }
 
@@ -58,19 +58,16 @@ void td_body_add_number(struct td_body *body, const char *name, int64_t number)
 	};
 }
 
-static bool is_free_text(enum td_style style)
-{
-	return style == TD_AS_TEXT || style == TD_AS_COMM || style == TD_AS_FRAMES;
-}
-
 /* The name before the sign at @equals, if it is a word of its own within @text; otherwise it is empty. */
 static struct td_chars name_before(struct td_chars text, const char *equals)
 {
 	struct td_chars name = { equals, equals };
-	while (name.at > text.at && td_is_name_char(name.at[-1]))
+	while (name.at > text.at &&
+	       (td_is_name_char(name.at[-1]) || (name.at < equals && td_is_among(name.at[-1], "-."))))
 		name.at--;
 	bool is_word = name.at == text.at || td_is_among(name.at[-1], " \t\n,[(");
-	if (!is_word || td_is_digit(*name.at) || td_chars_size(name) > TD_LONGEST_NAME)
+	if (!is_word || td_is_digit(*name.at) || !td_is_name_char(*name.at) ||
+	    td_chars_size(name) > TD_LONGEST_NAME)
 		name.at = equals;
 	return name;
 }
@@ -79,7 +76,7 @@ static struct td_chars name_before(struct td_chars text, const char *equals)
 static struct td_chars next_name(const struct td_body *body, struct td_chars current, struct td_chars text)
 {
 	const struct td_known_field *field = td_known_field_named(body->known, current);
-	bool only_known = field && is_free_text(field->style);
+	bool only_known = field && td_is_free_text(field->style);
 	const char *at = text.at;
 	if (td_chars_start(text, "\""))
 		at = memchr(at + 1, '"', td_chars_size(text) - 1) ?: at;
@@ -137,10 +134,8 @@ static struct td_chars take_word(struct td_chars *text, char stop, enum td_style
 	if (style == TD_AS_POINTER)
 		td_chars_skip_blanks(text); // "(null)" is padded
 	td_chars_take_until(text, (char[]){ ' ', '\t', '\n', style == TD_AS_FUNCTION ? '=' : ' ', stop, 0 });
-	if (style == TD_AS_FUNCTION && td_chars_take(text, " [")) { // its module
-		td_chars_take_until(text, "]");
-		td_chars_take(text, "]");
-	}
+	if (style == TD_AS_FUNCTION)
+		td_take_symbol_details(text);
 	return (struct td_chars){ start, text->at };
 }
 
@@ -165,6 +160,23 @@ static bool match_text(struct td_body *body, struct td_chars name, const char *p
 	return false;
 }
 
+/* @pattern is just past a question mark. */
+// NOLINTNEXTLINE(misc-no-recursion): once for each optional part
+static bool match_optional(struct td_body *body, const char *pattern, struct td_chars text, unsigned *tries)
+{
+	size_t count = body->count;
+	if (match(body, pattern, text, tries))
+		return true;
+	body->count = count;
+	return match(body, strchr(pattern, '!'), text, tries);
+}
+
+/* The character that ends a value, if no blank does. */
+static char stop_of(const char *pattern)
+{
+	return pattern[strspn(pattern, "?!")];
+}
+
 // NOLINTNEXTLINE(misc-no-recursion)
 static bool match(struct td_body *body, const char *pattern, struct td_chars text, unsigned *tries)
 {
@@ -172,18 +184,20 @@ static bool match(struct td_body *body, const char *pattern, struct td_chars tex
 		char next = *pattern++;
 		if (next == '*')
 			return text.at == text.end || (*text.at == ' ' && td_body_split(body, text));
+		if (next == '?')
+			return match_optional(body, pattern, text, tries);
 		if (next == '~') {
 			td_chars_skip_blanks(&text);
 		} else if (next == '{') {
 			struct td_chars name = { pattern, strchr(pattern, '}') };
 			pattern = name.end + 1;
 			enum td_style style = style_of(body, name);
-			if (is_free_text(style))
+			if (td_is_free_text(style))
 				return match_text(body, name, pattern, text, tries);
-			struct td_chars word = take_word(&text, *pattern, style);
+			struct td_chars word = take_word(&text, stop_of(pattern), style);
 			if (name.at != name.end && !td_body_add_as(body, name, word, style))
 				return false;
-		} else if (text.at == text.end || *text.at++ != next) {
+		} else if (next != '!' && (text.at == text.end || *text.at++ != next)) {
 			return false;
 		}
 	}

@@ -6,90 +6,104 @@
 enum {
 	INDENT = 2,
 	DEEPEST = 1024,
+	FIRST_MADE_UP_TS = 1000000000,
 };
 
-typedef TD_VEC(uint64_t) open_calls; // functions, by depth
+struct open_call {
+	uint64_t function; // 0 if none is open
+	int64_t ts;
+};
 
-/* "+ 17.326 us   |", blanks and a bar, or nothing if funcgraph-duration is off. */
-static int64_t take_duration(struct td_chars *columns)
-{
-	struct td_chars rest = *columns;
-	td_chars_skip_blanks(&rest);
-	if (rest.at < rest.end && td_is_among(*rest.at, TD_DELAY_MARKS))
-		rest.at++;
-	td_chars_skip_blanks(&rest);
-	int64_t dur;
-	if (!td_decimal_read(&rest.at, rest.end, TD_NS_PER_US, &dur) || !td_chars_take(&rest, " us"))
-		dur = TD_UNKNOWN;
-	td_chars_skip_blanks(&rest);
-	if (!td_chars_take(&rest, "|"))
-		return TD_UNKNOWN;
-	*columns = rest;
-	return dur < TD_TIME_LIMIT ? dur : TD_UNKNOWN;
-}
+struct call_stack {
+	TD_VEC(struct open_call) by_depth;
+	int32_t next_depth; // of the next entry, plus 1; 0 until a line has told
+};
 
 struct td_chars td_graph_text(struct td_chars columns)
 {
-	take_duration(&columns);
+	td_take_graph_duration(&columns, &(int64_t){ 0 });
 	return td_chars_trim(columns);
 }
 
-/* The comment after a return may have the function's name, then "= 0x0" or "ret=0x0". */
-static void read_comment(struct td_chars comment, struct td_graph_call *call)
+/* After a return: the kernel's comment with the function's name and "= 0x0" or "ret=0x0", or trace-cmd's
+ * "(ret=0x0)". */
+static void read_tail(struct td_chars tail, struct td_graph_call *call)
 {
-	td_chars_skip_blanks(&comment);
-	if (!td_chars_take(&comment, "/* ") || !td_chars_take_last(&comment, " */"))
-		return;
-	struct td_chars name = td_chars_take_until(&comment, "=");
-	if (td_chars_take(&comment, "=")) {
-		td_chars_take_last(&name, "ret");
-		td_chars_skip_blanks(&comment);
-		call->retval = td_chars_take_until(&comment, " ");
+	const char *equals = memrchr(tail.at, '=', td_chars_size(tail));
+	if (equals) {
+		struct td_chars value = { equals + 1, tail.end };
+		td_chars_skip_blanks(&value);
+		call->retval = td_chars_take_until(&value, " )");
 	}
-	if (!call->enters)
-		call->function = td_chars_trim(name);
+	if (call->enters || !td_chars_take_shape(&tail, "~/* "))
+		return;
+	struct td_chars name = { tail.at, tail.at };
+	td_chars_take_until(&tail, " =");
+	if (td_chars_start(tail, "="))
+		return;
+	td_take_symbol_details(&tail);
+	call->function = (struct td_chars){ name.at, tail.at };
 }
 
 bool td_graph_call_parse(struct td_chars columns, struct td_graph_call *call)
 {
 	struct td_chars none = { columns.at, columns.at };
-	*call = (struct td_graph_call){ none, none, none, .dur = take_duration(&columns) };
+	*call = (struct td_graph_call){ none, none, none };
+	size_t margin = td_take_graph_duration(&columns, &call->dur) ? INDENT : 1;
 	size_t indent = td_chars_skip_blanks(&columns);
 	if (indent >= (size_t)DEEPEST * INDENT || td_chars_start(columns, "/*"))
 		return false;
-	call->depth = (int32_t)(td_max(indent, INDENT) / INDENT - 1);
+	call->depth = (int32_t)((td_max(indent, margin) - margin) / INDENT);
 	if (td_chars_take(&columns, "}")) {
 		call->exits = true;
-		read_comment(columns, call);
+		read_tail(columns, call);
 		return true;
 	}
 	call->enters = true;
 	call->function = td_chars_take_until(&columns, "(");
-	const char *leaf_end = td_chars_find(columns, ");"), *end = leaf_end ?: td_chars_find(columns, ") {");
+	const char *leaf_end = td_chars_find(columns, ");");
+	const char *end = leaf_end ?: td_chars_find(columns, ") {") ?: td_chars_find(columns, ") /* <-");
 	if (!end || call->function.at == call->function.end)
 		return false;
 	call->arguments = (struct td_chars){ columns.at + 1, end };
 	call->exits = leaf_end;
 	if (leaf_end)
-		read_comment((struct td_chars){ end + strlen(");"), columns.end }, call);
+		read_tail((struct td_chars){ end + strlen(");"), columns.end }, call);
 	return true;
 }
 
-/* The kernel names a return unless it is from the last call of that depth on its CPU. trace-cmd never does.
- */
-static struct td_error *find_open_call(struct td_text_trace *text, const struct td_text_cpu *cpu, int32_t pid,
-				       int32_t depth, uint64_t **function)
+static uint64_t key_of(const struct td_text_cpu *cpu, int32_t pid)
 {
-	uint64_t owner = text->is_report && pid > 0 ? (uint64_t)TD_MAX_CPUS + pid : cpu->cpu;
-	uint64_t key = (uint64_t)cpu->buffer << 32 | owner;
-	open_calls *calls = td_map_get(&text->open_calls, key);
-	if (!calls) {
-		calls = td_arena_alloc(&text->names.arena, sizeof(*calls));
-		TD_TRY(calls ? td_map_put(&text->open_calls, key, calls) : td_error_nomem());
+	return (uint64_t)cpu->buffer << 32 | (pid > 0 ? 2 * (uint64_t)TD_MAX_CPUS + pid
+					      : pid   ? cpu->cpu
+						      : TD_MAX_CPUS + cpu->cpu);
+}
+
+/* A thread's calls. While no line has named the thread, and for the CPU's own, @pid is below 0. */
+static struct td_error *find_stack(struct td_text_trace *text, const struct td_text_cpu *cpu, int32_t pid,
+				   int32_t depth, struct call_stack **stack)
+{
+	*stack = td_map_get(&text->open_calls, key_of(cpu, pid));
+	if (!*stack) {
+		*stack = td_arena_alloc(&text->names.arena, sizeof(**stack));
+		TD_TRY(*stack ? td_map_put(&text->open_calls, key_of(cpu, pid), *stack) : td_error_nomem());
 	}
-	TD_TRY(td_vec_extend(calls, depth + 1));
-	*function = &calls->at[depth];
-	return NULL;
+	return td_vec_extend(&(*stack)->by_depth, depth + 1);
+}
+
+static void advance(struct td_text_trace *text, struct td_text_cpu *cpu, int32_t pid, int64_t *ts)
+{
+	struct td_text_thread *thread = pid > 0 ? td_map_get(&text->threads, pid) : NULL;
+	*ts = td_max(*ts, td_max(cpu->made_up_ts, thread ? thread->made_up_ts : 0));
+	cpu->made_up_ts = *ts;
+	if (thread)
+		thread->made_up_ts = *ts;
+}
+
+void td_graph_make_up_time(struct td_text_trace *text, struct td_text_cpu *cpu, struct td_head *head)
+{
+	head->ts = FIRST_MADE_UP_TS;
+	advance(text, cpu, head->pid, &head->ts);
 }
 
 static void start_body(struct td_body *body, const char *name, uint64_t function, int32_t depth)
@@ -99,48 +113,115 @@ static void start_body(struct td_body *body, const char *name, uint64_t function
 	td_body_add_number(body, "depth", depth);
 }
 
+/* @entered is the time of the call's first line, or 0 if the text lacks that. */
 static struct td_error *add_exit(struct td_text_trace *text, struct td_text_cpu *cpu, struct td_head head,
-				 const struct td_graph_call *call, struct td_body *body)
+				 const struct td_graph_call *call, int64_t entered, struct td_body *body)
 {
 	if (call->retval.at != call->retval.end)
 		td_body_add(body, td_chars_of("retval"), call->retval);
-	if (call->dur != TD_UNKNOWN && !head.ticks) {
-		int64_t calltime = call->enters ? head.ts : head.ts - call->dur;
-		td_body_add_number(body, "calltime", calltime);
-		td_body_add_number(body, "rettime", calltime + call->dur);
-		if (call->enters) // rounded down, or it might pass the next line's time
-			head.ts = td_min(head.ts + call->dur - call->dur % head.resolution, TD_TIME_LIMIT);
+	if (call->dur == TD_UNKNOWN || head.clock == TD_TEXT_TICKS)
+		return td_text_add_event(text, cpu, &head, body, 0);
+	if (head.clock == TD_TEXT_NO_TIME) {
+		head.ts = entered ? td_min(entered + call->dur, TD_TIME_LIMIT) : head.ts;
+		advance(text, cpu, head.pid, &head.ts);
 	}
-	return td_text_add_event(text, cpu, &head, body);
+	int64_t calltime = call->enters ? entered : head.ts - call->dur;
+	td_body_add_number(body, "calltime", calltime);
+	td_body_add_number(body, "rettime", calltime + call->dur);
+	if (call->enters) // rounded down, or it might pass the next line's time
+		head.ts = td_min(entered + call->dur - call->dur % head.resolution, TD_TIME_LIMIT);
+	return td_text_add_event(text, cpu, &head, body, 0);
+}
+
+/* Without their CPUs, calls can be told apart only if each thread's go up and down a step at a time. */
+static void check_nesting(struct td_text_trace *text, const struct td_head *head,
+			  const struct td_graph_call *call, struct call_stack *stack)
+{
+	bool has_task = head->comm.at != head->comm.end;
+	bool follows = !stack->next_depth || stack->next_depth == call->depth + (call->enters ? 1 : 2);
+	text->mixes_calls |= !follows || (!has_task && text->switches_on_several_cpus);
+	stack->next_depth = call->depth + (call->exits ? 1 : 2);
 }
 
 struct td_error *td_graph_call_add(struct td_text_trace *text, struct td_text_cpu *cpu,
 				   const struct td_head *head, const struct td_graph_call *call,
 				   struct td_body *body)
 {
-	uint64_t *open;
-	TD_TRY(find_open_call(text, cpu, head->pid, call->depth, &open));
+	struct call_stack *of_thread, *of_cpu;
+	TD_TRY(find_stack(text, cpu, head->pid, call->depth, &of_thread));
+	TD_TRY(find_stack(text, cpu, TD_UNTOLD, call->depth, &of_cpu));
+	if (head->lacks_cpu)
+		check_nesting(text, head, call, of_thread);
+	// The kernel names a return unless it is from the last call of that depth on its CPU. trace-cmd never
+	// does.
+	struct open_call *own = &of_thread->by_depth.at[call->depth],
+			 *last = &of_cpu->by_depth.at[call->depth];
+	bool goes_by_cpu = head->printer == TD_BY_GRAPH && !head->lacks_cpu;
+	uint64_t function = goes_by_cpu ? last->function : own->function;
 	bool is_named = call->function.at != call->function.end;
-	uint64_t function = *open;
 	if (is_named || !function)
 		TD_TRY(td_placeholder_of(&text->placeholders,
 					 is_named ? call->function : td_chars_of("<unknown>"), &function));
-	*open = call->exits ? 0 : function;
+	int64_t entered = call->enters ? head->ts : own->function == function ? own->ts : 0;
+	*own = *last = (struct open_call){ call->exits ? 0 : function, head->ts };
+	text->printed_events += call->enters + call->exits;
 	if (call->enters) {
 		start_body(body, "funcgraph_entry", function, call->depth);
 		if (call->arguments.at != call->arguments.end)
 			td_body_add(body, td_chars_of("arguments"), call->arguments);
-		TD_TRY(td_text_add_event(text, cpu, head, body));
+		TD_TRY(td_text_add_event(text, cpu, head, body, 0));
 	}
-	if (!call->exits)
+	// Nothing tells when a call on one line ended, if it has no duration.
+	if (!call->exits || (call->enters && call->dur == TD_UNKNOWN))
 		return NULL;
 	start_body(body, "funcgraph_exit", function, call->depth);
-	return add_exit(text, cpu, *head, call, body);
+	return add_exit(text, cpu, *head, call, entered, body);
+}
+
+/* The calls so far on @cpu turn out to be those of @pid. */
+static struct td_error *name_first_thread(struct td_text_trace *text, struct td_text_cpu *cpu, int32_t pid)
+{
+	cpu->first_pid = pid;
+	const struct call_stack *so_far = td_map_get(&text->open_calls, key_of(cpu, TD_UNTOLD));
+	if (!so_far || !cpu->lacks_pids)
+		return NULL;
+	struct call_stack *stack;
+	TD_TRY(find_stack(text, cpu, pid, (int32_t)so_far->by_depth.count - 1, &stack));
+	memcpy(stack->by_depth.at, so_far->by_depth.at, so_far->by_depth.count * sizeof(struct open_call));
+	return NULL;
+}
+
+struct td_error *td_graph_read_switch(struct td_text_trace *text, struct td_chars line, bool *is_switch)
+{
+	uint32_t number;
+	struct td_chars comms[2];
+	int32_t pids[2];
+	bool has_cpu = td_take_graph_cpu(&line, &number);
+	const char *arrow = has_cpu ? td_chars_find(line, " => ") : NULL;
+	*is_switch =
+		arrow && td_task_parse((struct td_chars){ line.at, arrow }, &comms[0], &pids[0]) &&
+		td_task_parse((struct td_chars){ arrow + strlen(" => "), line.end }, &comms[1], &pids[1]);
+	if (!*is_switch) {
+		text->has_bare_calls |= (has_cpu || text->has_header) && td_chars_take_last(&line, "() {");
+		return NULL;
+	}
+	text->switches_on_several_cpus |=
+		text->switched_cpu != TD_UNTOLD && text->switched_cpu != (int32_t)number;
+	text->switched_cpu = (int32_t)number;
+	struct td_text_cpu *cpu;
+	TD_TRY(td_text_find_cpu(text, td_chars_of(""), text->lacks_cpus ? 0 : number, &cpu));
+	if (cpu->first_pid < 0)
+		TD_TRY(name_first_thread(text, cpu, pids[0]));
+	cpu->current_pid = pids[1];
+	struct td_text_thread *thread;
+	TD_TRY(td_text_note_thread(text, pids[0], comms[0], 0, &thread));
+	thread->made_up_ts = td_max(thread->made_up_ts, cpu->made_up_ts);
+	return td_text_note_thread(text, pids[1], comms[1], 0, &thread);
 }
 
 void td_graph_free(struct td_text_trace *text)
 {
 	td_map_each(slot, &text->open_calls)
-		td_vec_free((open_calls *)slot->value);
+		td_vec_free(&((struct call_stack *)slot->value)->by_depth);
 	td_map_free(&text->open_calls);
 }

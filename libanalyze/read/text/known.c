@@ -6,12 +6,13 @@
 
 #define TASK HAS("comm", COMM), HAS("pid", SIGNED), HAS("prio", SIGNED)
 #define TASK_PATTERN "comm={comm} pid={pid} prio={prio}*"
+#define OLD_TASK "task {comm}:{pid} [{prio}]" // until 2.6.32
 #define WAKEUP \
-	{ TASK, MAY_HAVE("success", SIGNED), HAS("target_cpu", SIGNED) }, \
-	{ TASK_PATTERN, "{comm}:{pid} [{prio}] CPU:{target_cpu}", \
-	  "{comm}:{pid} [{prio}] success={success} CPU:{target_cpu}", \
-	  "{comm}:{pid} [{prio}]<CANT FIND FIELD success> CPU:{target_cpu}" }
-#define SOFTIRQ { HAS("vec", UNSIGNED) }, { "vec={vec} [action={}]" }
+	{ TASK, MAY_HAVE("success", SIGNED), MAY_HAVE("target_cpu", SIGNED) }, \
+	{ "comm={comm} pid={pid} prio={prio}? success={success}! target_cpu={target_cpu}*", \
+	  OLD_TASK " success={success}? [{target_cpu}]!", \
+	  "{comm}:{pid} [{prio}]?<CANT FIND FIELD success>!? success={success}! CPU:{target_cpu}" }
+#define SOFTIRQ { HAS("vec", UNSIGNED) }, { "vec={vec} [action={}]", "softirq={vec} action={}" }
 #define TIMER HAS("hrtimer", POINTER)
 #define TIMER_SETUP { TIMER, HAS("clockid", SYMBOLIC), HAS("mode", SYMBOLIC) }
 #define WORK \
@@ -31,7 +32,15 @@
 #define NOISE HAS("start", SECONDS), HAS("duration", UNSIGNED)
 #define NOISE_PATTERN " start {start} duration {duration} ns"
 #define MESSAGE(field) \
-	{ HAS("ip", FUNCTION), HAS(field, TEXT) }, { "ip={ip} " field "={" field "}", "{ip}: {" field "}", "{ip}:{" field "}" }
+	{ MAY_HAVE("ip", FUNCTION), HAS(field, TEXT) }, \
+	{ "ip={ip} " field "={" field "}", "{ip}: {" field "}", "{ip}:{" field "}", "{" field "}" }
+#define CALL HAS("ip", FUNCTION), MAY_HAVE("parent_ip", FUNCTION)
+#define COUNT(name) HAS(name "_count", UNSIGNED)
+#define CO_KERNEL_SWITCH \
+	{ HAS("prev_name", COMM), HAS("prev_pid", SIGNED), HAS("prev_prio", SIGNED), HAS("next_name", COMM), \
+	  HAS("next_pid", SIGNED), HAS("next_prio", SIGNED), MAY_HAVE("prev_state", HEX) }, \
+	{ "prev_name={prev_name} prev_pid={prev_pid} prev_prio={prev_prio} prev_state={prev_state} ==> " \
+	  "next_name={next_name} next_pid={next_pid} next_prio={next_prio}*" }
 #define TRACER_SWITCH(arrow) \
 	{ HAS("prev_pid", UNSIGNED), HAS("next_pid", UNSIGNED), HAS("next_cpu", UNSIGNED), HAS("prev_prio", UNSIGNED), \
 	  HAS("prev_state", STATE), HAS("next_prio", UNSIGNED), HAS("next_state", STATE), MAY_HAVE("next_comm", COMM) }, \
@@ -43,18 +52,23 @@ const struct td_known_event td_known_events[] = {
 	    HAS("next_comm", COMM), HAS("next_pid", SIGNED), HAS("next_prio", SIGNED) },
 	  { "prev_comm={prev_comm} prev_pid={prev_pid} prev_prio={prev_prio} prev_state={prev_state} ==> "
 	    "next_comm={next_comm} next_pid={next_pid} next_prio={next_prio}*",
+	    "task {prev_comm}:{prev_pid} [{prev_prio}] ({prev_state}) ==> {next_comm}:{next_pid} [{next_prio}]",
 	    "{prev_comm}:{prev_pid} [{prev_prio}] {prev_state} ==> {next_comm}:{next_pid} [{next_prio}]*" } },
 	{ "sched", "sched_waking", WAKEUP },
 	{ "sched", "sched_wakeup", WAKEUP },
 	{ "sched", "sched_wakeup_new", WAKEUP },
-	{ "sched", "sched_migrate_task", { TASK, HAS("orig_cpu", SIGNED), HAS("dest_cpu", SIGNED) }, { TASK_PATTERN } },
-	{ "sched", "sched_process_exit", { TASK, MAY_HAVE("group_dead", SYMBOLIC) }, { TASK_PATTERN } },
-	{ "sched", "sched_process_free", { TASK }, { TASK_PATTERN } },
+	{ "sched", "sched_migrate_task", { TASK, HAS("orig_cpu", SIGNED), HAS("dest_cpu", SIGNED) },
+	  { TASK_PATTERN, OLD_TASK " from: {orig_cpu}~to: {dest_cpu}" } },
+	{ "sched", "sched_process_exit", { TASK, MAY_HAVE("group_dead", SYMBOLIC) }, { TASK_PATTERN, OLD_TASK } },
+	{ "sched", "sched_process_free", { TASK }, { TASK_PATTERN, OLD_TASK } },
 	{ "sched", "sched_process_fork",
 	  { HAS("parent_comm", COMM), HAS("parent_pid", SIGNED), HAS("child_comm", COMM), HAS("child_pid", SIGNED) },
-	  { "comm={parent_comm} pid={parent_pid} child_comm={child_comm} child_pid={child_pid}" } },
+	  { "comm={parent_comm} pid={parent_pid} child_comm={child_comm} child_pid={child_pid}",
+	    "parent {parent_comm}:{parent_pid}~child {child_comm}:{child_pid}" } },
 	{ "sched", "sched_process_exec", { HAS("filename", TEXT), HAS("pid", SIGNED), HAS("old_pid", SIGNED) },
 	  { "filename={filename} pid={pid} old_pid={old_pid}" } },
+	{ "cobalt_core", "cobalt_switch_context", CO_KERNEL_SWITCH },
+	{ "evl", "evl_switch_context", CO_KERNEL_SWITCH },
 	{ "task", "task_newtask",
 	  { HAS("pid", SIGNED), HAS("comm", COMM), HAS("clone_flags", HEX), HAS("oom_score_adj", SIGNED) } },
 	{ "task", "task_rename",
@@ -69,16 +83,17 @@ const struct td_known_event td_known_events[] = {
 	{ "power", "cpu_frequency", { HAS("state", UNSIGNED), HAS("cpu_id", UNSIGNED) } },
 
 	{ "raw_syscalls", "sys_enter",
-	  { HAS("id", SIGNED), HAS("args_0", HEX), HAS("args_1", HEX), HAS("args_2", HEX), HAS("args_3", HEX),
-	    HAS("args_4", HEX), HAS("args_5", HEX) },
+	  { HAS("id", SIGNED), MAY_HAVE("args_0", HEX), MAY_HAVE("args_1", HEX), MAY_HAVE("args_2", HEX),
+	    MAY_HAVE("args_3", HEX), MAY_HAVE("args_4", HEX), MAY_HAVE("args_5", HEX) },
 	  { "NR {id} ({args_0}, {args_1}, {args_2}, {args_3}, {args_4}, {args_5})" } },
 	{ "raw_syscalls", "sys_exit", { HAS("id", SIGNED), HAS("ret", SIGNED) }, { "NR {id} = {ret}" } },
 
 	{ "irq", "softirq_raise", SOFTIRQ },
 	{ "irq", "softirq_entry", SOFTIRQ },
 	{ "irq", "softirq_exit", SOFTIRQ },
-	{ "irq", "irq_handler_entry", { HAS("irq", SIGNED), HAS("name", TEXT) } },
-	{ "irq", "irq_handler_exit", { HAS("irq", SIGNED), HAS("ret", SYMBOLIC) } },
+	{ "irq", "irq_handler_entry", { HAS("irq", SIGNED), HAS("name", TEXT), MAY_HAVE("handler", TEXT) },
+	  { "irq={irq} handler={name}" } },
+	{ "irq", "irq_handler_exit", { HAS("irq", SIGNED), HAS("ret", SYMBOLIC) }, { "irq={irq} return={ret}" } },
 	{ "ipi", "ipi_entry", IPI },
 	{ "ipi", "ipi_exit", IPI },
 	{ "powerpc", "timer_interrupt_entry", { HAS("regs", POINTER) }, { "pt_regs={regs}" } },
@@ -123,10 +138,15 @@ const struct td_known_event td_known_events[] = {
 	{ "ftrace", "print", MESSAGE("buf") },
 	{ "ftrace", "bprint", MESSAGE("message") },
 	{ "ftrace", "bputs", MESSAGE("message") },
-	{ "ftrace", "funcgraph_entry", { HAS("func", FUNCTION), HAS("depth", SIGNED), MAY_HAVE("arguments", TEXT) } },
+	{ "ftrace", "funcgraph_entry", { HAS("func", FUNCTION), HAS("depth", SIGNED), MAY_HAVE("arguments", TEXT) },
+	  { "--> {func} ({depth})" } },
 	{ "ftrace", "funcgraph_exit",
 	  { HAS("func", FUNCTION), MAY_HAVE("retval", RETURN), HAS("depth", SIGNED), MAY_HAVE("overrun", UNSIGNED),
-	    MAY_HAVE("calltime", HEX), MAY_HAVE("rettime", HEX) } },
+	    MAY_HAVE("calltime", HEX), MAY_HAVE("rettime", HEX) },
+	  { "<-- {func} ({depth}) (start: {calltime}~end: {rettime}) over: {}? retval: {retval}!" } },
+	{ "ftrace", "blktrace",
+	  { HAS("sector", UNSIGNED), HAS("bytes", UNSIGNED), HAS("action", UNSIGNED), MAY_HAVE("pid", SIGNED),
+	    HAS("device", DEVICE), MAY_HAVE("error", SIGNED) } },
 	{ "ftrace", "kernel_stack", { HAS(".caller", FRAMES) }, { "<stack trace~>{.caller}" }, true },
 	{ "ftrace", "user_stack", { HAS(".caller", FRAMES) }, { "<user stack trace>{.caller}", "=>{.caller}" }, true },
 	{ "ftrace", "timerlat", { HAS("seqnum", UNSIGNED), HAS("context", SYMBOLIC), HAS("timer_latency", UNSIGNED) },
@@ -134,8 +154,27 @@ const struct td_known_event td_known_events[] = {
 	    "seq:{seqnum}~context:{context}~timer_latency:{timer_latency}" }, true },
 	{ "ftrace", "wakeup", TRACER_SWITCH("+"), true },
 	{ "ftrace", "context_switch", TRACER_SWITCH("==>"), true },
-	{ "ftrace", "function", { HAS("ip", FUNCTION), MAY_HAVE("parent_ip", FUNCTION), MAY_HAVE("arguments", TEXT) },
-	  { "{ip} <-{parent_ip}", "{ip} <-- {parent_ip}", "{ip}({arguments}) <-{parent_ip}", "{ip}" }, true },
+	{ "ftrace", "function", { CALL, MAY_HAVE("arguments", TEXT) },
+	  { "{ip} <-{parent_ip}", "{ip} <-- {parent_ip}", "{ip} <- {parent_ip}", "{ip}({arguments}) <-{parent_ip}", "{ip}",
+	    "{ip}({arguments})" }, true },
+	{ "ftrace", "func_repeats", { CALL, HAS("count", UNSIGNED), MAY_HAVE("last_ts", SECONDS) },
+	  { "{ip}? <-{parent_ip}! (repeats: {count}, last_ts:~{last_ts})", "{ip} <-{parent_ip}~(repeats:{count}~-> delta: {})" },
+	  true },
+	{ "ftrace", "hwlat",
+	  { HAS("duration", UNSIGNED), HAS("outer_duration", UNSIGNED), MAY_HAVE("nmi_total_ts", UNSIGNED),
+	    MAY_HAVE("tv_sec", SIGNED), MAY_HAVE("tv_nsec", SIGNED), MAY_HAVE("nmi_count", UNSIGNED), HAS("seqnum", UNSIGNED),
+	    MAY_HAVE("count", UNSIGNED) },
+	  { "#{seqnum}~inner/outer(us):~{duration}/{outer_duration}~ts:{tv_sec}.{tv_nsec}? count:{count}!"
+	    "? nmi-total:{nmi_total_ts}!? nmi-count:{nmi_count}!",
+	    "cnt:{seqnum}~ts:{tv_sec}.{tv_nsec}~inner:{duration}~outer:{outer_duration}?~count:{count}!"
+	    "~nmi-ts:{nmi_total_ts}~nmi-count:{nmi_count}" }, true },
+	{ "ftrace", "osnoise",
+	  { HAS("noise", UNSIGNED), MAY_HAVE("runtime", UNSIGNED), HAS("max_sample", UNSIGNED), COUNT("hw"), COUNT("nmi"),
+	    COUNT("irq"), COUNT("softirq"), COUNT("thread") },
+	  { "{runtime} ~{noise} ~{} ~{max_sample} ~{hw_count} ~{nmi_count} ~{irq_count} ~{softirq_count} ~{thread_count}",
+	    "noise:{noise}~max_sample:{max_sample}~hw:{hw_count}~nmi:{nmi_count}~irq:{irq_count}~softirq:{softirq_count}"
+	    "~thread:{thread_count}" }, true },
+	{ "ftrace", "raw_data", { HAS("id", HEX), HAS("buf", TEXT) }, { "# {id} buf:~{buf}", "id:{id} {buf}" }, true },
 
 	{ "syscalls", "sys_enter_*", { MAY_HAVE("__syscall_nr", SIGNED) } },
 	{ "syscalls", "sys_exit_*", { MAY_HAVE("__syscall_nr", SIGNED), HAS("ret", RETURN) }, { "{ret}" } },

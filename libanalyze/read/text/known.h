@@ -5,7 +5,7 @@
 
 enum {
 	TD_KNOWN_FIELDS = 8,
-	TD_KNOWN_PATTERNS = 5,
+	TD_KNOWN_PATTERNS = 6,
 };
 
 struct td_known_field {
@@ -17,7 +17,7 @@ struct td_known_field {
 /**
  * A body that fits none of the patterns may still be "name=value ..." with all the fields that are not
  * optional. In a pattern, {field} stands for a value, {} for a word that is not kept, ~ for any blanks, and a
- * final * for more "name=value".
+ * final * for more "name=value". What stands between ? and ! may be absent.
  */
 struct td_known_event {
 	const char *system;

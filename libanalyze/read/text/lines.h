@@ -1,16 +1,8 @@
-/* A file as lines, without what editors, terminals and logs wrap around them. */
+/* A file as lines. */
 #pragma once
 
 #include "base/error.h"
-#include "read/text/chars.h"
-
-struct td_line {
-	struct td_chars whole; // without its line end and trailing blanks; at is NULL at the end of the file
-	struct td_chars text; // also without a kernel log's prefix
-	uint64_t number; // from 1
-	bool is_too_long; // only the first TD_MAX_LINE bytes are here
-	bool lacks_end;
-};
+#include "read/text/wrappers.h"
 
 /** Set fd; the rest starts as zeros. */
 struct td_line_reader {
@@ -27,6 +19,3 @@ struct td_line_reader {
 struct td_error *td_line_reader_next(struct td_line_reader *reader, struct td_line *line);
 void td_line_reader_free(struct td_line_reader *reader);
 #define td_drop_line_reader td_line_reader_free
-
-/** The line that the bytes between two newlines stand for. */
-struct td_line td_line_of(struct td_chars bytes);

@@ -1,10 +1,6 @@
 #include "base/times.h"
+#include "read/dat/clock.h"
 #include "read/text/text.h"
-
-static const struct td_anomaly overwritten = {
-	"text_events_overwritten",
-	"Events that the text's header says were overwritten; it does not say on which CPUs",
-};
 
 static bool take_after(struct td_chars *line, const char *label)
 {
@@ -14,102 +10,165 @@ static bool take_after(struct td_chars *line, const char *label)
 	return found;
 }
 
-static void read_cpu_count(struct td_text_trace *text, struct td_chars digits)
+static void read_cpu_count(struct td_text_header *header, struct td_chars digits)
 {
 	uint32_t count;
 	if (td_chars_take_index(&digits, TD_MAX_CPUS + 1, &count))
-		text->trace->info.cpu_count = td_max(text->trace->info.cpu_count, count);
+		header->cpu_count = count;
 }
 
 /* "69657/223807": the events in the buffer, and those written to it. */
-static void read_event_counts(struct td_text_trace *text, struct td_chars counts)
+static void read_event_counts(struct td_text_header *header, struct td_chars counts)
 {
 	uint64_t kept, written;
 	if (!td_chars_take_decimal(&counts, &kept) || !td_chars_take(&counts, "/") ||
 	    !td_chars_take_decimal(&counts, &written) || written < kept || written > INT64_MAX)
 		return;
-	text->announced_events = td_time_add(text->announced_events, (int64_t)kept);
-	if (written == kept)
-		return;
-	if (!text->was_overwritten)
-		td_stats_add(text->trace->options.stats, &overwritten, (int64_t)(written - kept));
-	text->was_overwritten = true;
+	header->kept = (int64_t)kept;
+	header->written = (int64_t)written;
 }
 
-static struct td_error *read_release(struct td_text_trace *text, struct td_chars release)
+static struct td_error *keep(struct td_text_trace *text, struct td_chars value, const char **kept)
 {
-	struct td_trace_info *info = &text->trace->info;
-	if (info->kernel)
-		return NULL;
-	info->kernel = td_arena_copy(&text->trace->arena, release.at, td_chars_size(release));
-	if (!info->kernel)
-		return td_error_nomem();
-	td_text_learn_release(info);
+	value = td_chars_trim(value);
+	const struct td_string *string = td_strings_add(&text->names, value.at, td_chars_size(value));
+	*kept = string ? string->text : NULL;
+	return string ? NULL : td_error_nomem();
+}
+
+/* The header of the latency layout. Only the tracers that keep their worst delay fill it in. */
+static struct td_error *read_latency_header(struct td_text_trace *text, struct td_chars line)
+{
+	struct td_text_header *header = &text->next_header;
+	struct td_worst_latency *worst = &header->worst;
+	struct td_chars rest = line, comm;
+	uint64_t us;
+	if (take_after(&rest, " latency trace v") && take_after(&rest, " on ")) {
+		td_chars_take(&line, "# ");
+		struct td_chars tracer = td_chars_take_name(&line);
+		if (td_chars_start(tracer, "wakeup") ||
+		    td_chars_take_last(&(struct td_chars){ tracer.at, tracer.end }, "off"))
+			TD_TRY(keep(text, tracer, &worst->tracer));
+		return keep(text, rest, &header->release);
+	}
+	if (td_chars_take(&line, "# latency: ") && td_chars_take_decimal(&line, &us) &&
+	    us < TD_TIME_LIMIT / TD_NS_PER_US && take_after(&line, "CPU#") &&
+	    td_chars_take_index(&line, TD_MAX_CPUS, &worst->cpu))
+		worst->dur = (int64_t)us * TD_NS_PER_US;
+	else if (take_after(&line, "| task: ") && td_chars_find(line, " (uid:") &&
+		 td_task_parse((struct td_chars){ line.at, td_chars_find(line, " (uid:") }, &comm,
+			       &worst->pid))
+		return keep(text, comm, &worst->comm);
+	else if (take_after(&line, "=> started at:"))
+		return keep(text, td_chars_take_until(&line, "+<"), &worst->started_at);
+	else if (take_after(&line, "=> ended at:"))
+		return keep(text, td_chars_take_until(&line, "+<"), &worst->ended_at);
 	return NULL;
 }
 
 static struct td_error *read_comment(struct td_text_trace *text, struct td_chars line)
 {
-	text->has_header |= td_chars_start(line, "# tracer: ");
 	if (td_chars_start(line, "##### CPU ")) // "buffer started": printed only if some CPU's overflowed
 		text->was_overwritten = true;
-	if (take_after(&line, "entries-written: ") || take_after(&line, " us, #"))
-		read_event_counts(text, line);
-	if (take_after(&line, "#P:"))
-		read_cpu_count(text, line);
-	return take_after(&line, " latency trace v") && take_after(&line, " on ") ? read_release(text, line)
-										  : NULL;
+	text->has_next_header = true;
+	struct td_chars rest = line;
+	if (take_after(&rest, "entries-written: ") || take_after(&rest, " us, #"))
+		read_event_counts(&text->next_header, rest);
+	if (take_after(&rest, "#P:"))
+		read_cpu_count(&text->next_header, rest);
+	return read_latency_header(text, line);
 }
 
-/* " 2)    <idle>-0    =>   rcu_pre-15", with which function_graph shows a switch. */
-static struct td_error *read_switch(struct td_text_trace *text, struct td_chars line, bool *is_note)
+struct td_error *td_text_accept_header(struct td_text_trace *text, const struct td_head *head)
 {
-	uint32_t number;
-	if (!td_take_graph_cpu(&line, &number))
+	struct td_text_header next = text->next_header, *header = &text->header;
+	text->next_header = (struct td_text_header){ 0 };
+	text->has_next_header = false;
+	if (text->machines.is_skipping)
 		return NULL;
-	struct td_chars comms[2];
-	int32_t pids[2];
-	const char *arrow = td_chars_find(line, " => ");
-	*is_note = arrow && td_task_parse((struct td_chars){ line.at, arrow }, &comms[0], &pids[0]) &&
-		   td_task_parse((struct td_chars){ arrow + strlen(" => "), line.end }, &comms[1], &pids[1]);
-	if (!*is_note) {
-		text->has_timeless_calls |= td_chars_find(line, "|") != NULL;
-		return NULL;
+	header->kept = td_time_add(header->kept, next.kept);
+	header->written = td_time_add(header->written, next.written);
+	header->cpu_count = td_max(header->cpu_count, next.cpu_count);
+	struct td_trace_info *info = &text->trace->info;
+	if (next.release && !info->kernel) {
+		info->kernel = next.release;
+		td_text_learn_release(info);
 	}
-	struct td_text_cpu *cpu;
-	TD_TRY(td_text_find_cpu(text, td_chars_of(""), number, &cpu));
-	if (cpu->first_pid < 0)
-		cpu->first_pid = pids[0];
-	cpu->current_pid = pids[1];
-	struct td_text_thread *thread;
-	TD_TRY(td_text_note_thread(text, pids[0], comms[0], 0, &thread));
-	return td_text_note_thread(text, pids[1], comms[1], 0, &thread);
-}
-
-static bool is_decoration(struct td_chars line)
-{
-	static const char *const starts[] = {
-		"----------", "version = ", "TRACE:", "capturing trace...", "Dumping ftrace buffer:",
-		"</script>",
-	};
-	for (size_t i = 0; i < td_countof(starts); i++)
-		if (td_chars_start(line, starts[i]))
-			return true;
-	return td_chars_take(&line, "CPU ") && td_chars_take_last(&line, " is empty");
-}
-
-struct td_error *td_text_read_note(struct td_text_trace *text, struct td_chars line, bool *is_note)
-{
-	*is_note = true;
-	if (td_chars_start(line, "#"))
-		return read_comment(text, line);
-	if (td_chars_take(&line, "cpus=")) {
-		text->is_report = text->has_header = true;
-		read_cpu_count(text, line);
+	if (!next.worst.tracer || !next.worst.comm || !next.worst.dur || head->clock != TD_TEXT_NANOSECONDS)
 		return NULL;
+	next.worst.ts = head->is_relative ? 0 : head->ts;
+	info->cpu_count = td_max(info->cpu_count, next.worst.cpu + 1);
+	return td_vec_push(&info->worst_latencies, next.worst);
+}
+
+enum effect {
+	NONE,
+	STARTS_TRACE,
+	ENDS_TRACE,
+	ENDS_SCRIPT,
+};
+
+/* Lines that say nothing of events, by the shape of their start. */
+static const struct {
+	const char *shape;
+	enum effect effect;
+} decorations[] = {
+	{ "# tracer: ", STARTS_TRACE },
+	{ "cpus=9", STARTS_TRACE },
+	{ "Dumping ftrace buffer:", STARTS_TRACE },
+	{ "~------------------------------------------" }, // around function_graph's switches
+	{ "~----------", ENDS_TRACE }, // around a dump
+	{ "~</script>", ENDS_SCRIPT },
+	{ "Average wakeup latency: ", ENDS_TRACE }, // trace-cmd report -w
+	{ "```", ENDS_TRACE },
+	{ "^C", ENDS_TRACE },
+	{ "~version = " },
+	{ "TRACE:" },
+	{ "capturing trace..." },
+	{ "~CPU 9 is empty" },
+	{ " (Overruns: " }, // options/funcgraph-overrun
+	{ "~CPU:9 [SUBBUFFER START]" }, // trace-cmd report --debug, as are the next three
+	{ " PADDING: " },
+	{ " TIME EXTEND: " },
+	{ " TIME STAMP: " },
+};
+
+static bool read_decoration(struct td_text_trace *text, const struct td_line *line)
+{
+	for (size_t i = 0; i < td_countof(decorations); i++) {
+		if (!td_chars_take_shape(&(struct td_chars){ line->text.at, line->text.end },
+					 decorations[i].shape))
+			continue;
+		enum effect effect = decorations[i].effect;
+		if (effect == STARTS_TRACE)
+			td_text_restart_machine(text, line);
+		text->has_header |= effect == STARTS_TRACE;
+		text->is_page |= effect == ENDS_SCRIPT && text->machines.all.count;
+		text->doubts.is_outside |= effect != NONE;
+		return true;
 	}
-	*is_note = is_decoration(td_chars_trim(line));
-	return *is_note ? NULL : read_switch(text, line, is_note);
+	return false;
+}
+
+struct td_error *td_text_read_note(struct td_text_trace *text, const struct td_line *line, bool *is_note)
+{
+	struct td_chars rest = line->text;
+	if (td_chars_start(td_chars_trim(rest), "# "))
+		td_chars_skip_blanks(&rest);
+	struct td_line trimmed = *line;
+	trimmed.text = rest;
+	bool is_comment = td_chars_start(rest, "#") && !td_resembles_head(rest);
+	*is_note = read_decoration(text, &trimmed) || is_comment || td_chars_are(td_chars_trim(rest), "#");
+	if (td_text_is_others(text, line))
+		return NULL;
+	if (td_chars_take(&rest, "cpus=")) {
+		text->is_report = true;
+		read_cpu_count(&text->next_header, rest);
+		text->has_next_header = true;
+	}
+	return is_comment ? read_comment(text, rest)
+	       : *is_note ? NULL
+			  : td_graph_read_switch(text, rest, is_note);
 }
 
 /* The kernel's "CPU:2 [LOST 1644 EVENTS]" and trace-cmd's "CPU:2 [1644 EVENTS DROPPED]", or with no count. */

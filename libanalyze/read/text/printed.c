@@ -1,6 +1,7 @@
 #include "read/text/printed.h"
 
 #include "base/times.h"
+#include "read/text/states.h"
 
 enum {
 	MAX_ERRNO = 4095,
@@ -158,8 +159,42 @@ static void guess(struct td_printed *value)
 	value->is_unsigned = value->is_number && (is_hex || (value->number < 0 && *text.at != '-'));
 }
 
+/* With options/fields, a number is "0x19c (412)", "(0x19c)" or "(0)". Only the decimal one tells its sign. */
+static void pick_one_spelling(struct td_printed *value)
+{
+	struct td_chars rest = value->text, hex = rest;
+	bool has_hex = td_chars_take_shape(&rest, "0x%x ");
+	hex.end = rest.at - has_hex;
+	if (!td_chars_take(&rest, "(") || !td_chars_take_last(&rest, ")") ||
+	    !read_integer(rest, &(int64_t){ 0 }))
+		return;
+	bool is_signed =
+		value->style == TD_AS_SIGNED || value->style == TD_AS_RETURN || value->style == TD_AS_UNKNOWN;
+	value->text = has_hex && !is_signed ? hex : rest;
+}
+
+static bool is_symbol(struct td_chars text)
+{
+	struct td_chars name = td_chars_take_until(&text, " |=#,\";");
+	return name.at < name.end && (text.at == text.end || *text.at == ' ');
+}
+
+void td_take_symbol_details(struct td_chars *text)
+{
+	if (!td_chars_start(*text, " "))
+		return;
+	if (td_chars_take(text, " [")) {
+		td_chars_take_until(text, "]");
+		td_chars_take(text, "]");
+	}
+	if (!td_chars_take_shape(text, " <%x>"))
+		td_chars_take_shape(text, " (0x%x)");
+}
+
 bool td_printed_read(struct td_printed *value)
 {
+	if (value->text.at < value->text.end && value->text.end[-1] == ')' && !td_is_free_text(value->style))
+		pick_one_spelling(value);
 	switch (value->style) {
 	case TD_AS_UNKNOWN:
 		guess(value);
@@ -170,7 +205,7 @@ bool td_printed_read(struct td_printed *value)
 	case TD_AS_COMM:
 		return td_chars_size(value->text) <= LONGEST_COMM;
 	case TD_AS_FUNCTION:
-		return value->text.at < value->text.end;
+		return is_symbol(value->text);
 	default:
 		return value->is_number = read_number(value);
 	}

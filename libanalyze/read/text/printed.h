@@ -25,6 +25,11 @@ enum td_style {
 	TD_AS_SYMBOLIC, // names of constants, joined by bars
 };
 
+static inline bool td_is_free_text(enum td_style style)
+{
+	return style == TD_AS_TEXT || style == TD_AS_COMM || style == TD_AS_FRAMES;
+}
+
 struct td_printed {
 	struct td_chars name, text;
 	enum td_style style;
@@ -36,14 +41,8 @@ struct td_printed {
 
 /** Work out the rest of @value from its text and style. False if the text is not in that style. */
 bool td_printed_read(struct td_printed *value);
+/** Take what may follow a function's name: " [module]", and its address as " <ffff>" or " (0xffff)". */
+void td_take_symbol_details(struct td_chars *text);
 /** Take the next byte of an "ARRAY[6d, 69, 00]", as trace-cmd report -R prints what it takes for no string.
  */
 bool td_take_array_byte(struct td_chars *array, uint8_t *byte);
-
-/* states.c */
-/** Read a task state's letters, such as "R+" or "D|K", as today's kernels number them. */
-bool td_state_read(struct td_chars letters, int64_t *state);
-/** @state of the thread called @comm, which a kernel before 4.14 may have numbered, as today's would. */
-int64_t td_state_modernise(int64_t state, struct td_chars comm);
-/** X for Z, and Z for X. */
-int64_t td_state_swap_dead(int64_t state);

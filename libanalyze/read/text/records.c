@@ -5,13 +5,11 @@
 /* A locator that lies outside any record. */
 #define NO_STRING UINT32_MAX
 
-enum {
-	GAP = -1, // in place of a type
-};
-
 struct spooled_event {
 	int64_t ts; // for a gap, its count
-	int32_t pid, type;
+	int32_t pid;
+	int16_t type; // for a gap, its kind with the bits inverted
+	uint16_t width;
 	uint64_t rank; // the lines are in the order of the nanoseconds that they do not print
 };
 
@@ -82,7 +80,7 @@ static struct td_error *add_entry(struct td_text_trace *text, struct td_text_cpu
 }
 
 struct td_error *td_text_add_event(struct td_text_trace *text, struct td_text_cpu *cpu,
-				   const struct td_head *head, const struct td_body *body)
+				   const struct td_head *head, const struct td_body *body, size_t width)
 {
 	struct td_text_type *type;
 	TD_TRY(td_text_types_note(&text->types, body, &type));
@@ -99,25 +97,42 @@ struct td_error *td_text_add_event(struct td_text_trace *text, struct td_text_cp
 	for (size_t i = 0; i < body->count; i++)
 		TD_TRY(append_value(text, type, body->values[i], &column));
 	text->trace->info.buffers.at[cpu->buffer].is_empty = false;
-	return add_entry(text, cpu, (struct spooled_event){ head->ts, head->pid, type->id },
+	return add_entry(text, cpu, (struct spooled_event){ head->ts, head->pid, (int16_t)type->id, width },
 			 text->entry.size);
 }
 
-struct td_error *td_text_add_gap(struct td_text_trace *text, struct td_text_cpu *cpu, int64_t count)
+struct td_error *td_text_add_gap(struct td_text_trace *text, struct td_text_cpu *cpu, enum td_gap_kind kind,
+				 int64_t count)
 {
-	cpu->starts_with_gap |= td_spool_is_empty(&cpu->spool);
-	return add_entry(text, cpu, (struct spooled_event){ count, .type = GAP }, 0);
+	cpu->starts_with_gap |= kind == TD_GAP_DROPPED && td_spool_is_empty(&cpu->spool);
+	return add_entry(text, cpu, (struct spooled_event){ count, .type = (int16_t)~kind }, 0);
+}
+
+struct td_error *td_text_add_holes(struct td_text_trace *text, struct td_text_cpu *cpu)
+{
+	static const enum td_gap_kind kinds[] = {
+		[TD_HOLE_UNREAD] = TD_GAP_DAMAGED, [TD_HOLE_PAUSE] = TD_GAP_DROPPED
+	};
+	for (size_t hole = 0; hole < td_countof(kinds); hole++) {
+		if (cpu->holes[hole] != text->holes[hole])
+			TD_TRY(td_text_add_gap(text, cpu, kinds[hole], TD_UNKNOWN));
+		cpu->holes[hole] = text->holes[hole];
+	}
+	return NULL;
 }
 
 static void put_value(struct text_stream *self, const struct td_text_column *column,
 		      struct spooled_value value, const uint8_t *bytes)
 {
+	if (!column->field)
+		return;
 	struct td_buf *record = &self->record;
 	char *slot = record->data + column->field->offset;
 	slot[-1] = true;
 	if (column->field->class == TD_CLASS_NUMBER) {
-		bool is_swapped = column->style == TD_AS_STATE && self->text->swaps_dead_states;
-		int64_t number = is_swapped ? td_state_swap_dead(value.number) : value.number;
+		int64_t number = column->style == TD_AS_STATE && value.number & TD_STATE_NOTED
+					 ? td_state_settle(&self->text->states, value.number)
+					 : value.number;
 		memcpy(slot, &number, sizeof(number));
 		return;
 	}
@@ -140,7 +155,7 @@ static struct td_error *make_record(struct text_stream *self, struct spooled_eve
 		return td_error_nomem();
 	memset(bytes->data, 0, bytes->size = type->fixed_size);
 	td_vec_each(column, &type->columns)
-		if (column->field->is_optional && column->field->class != TD_CLASS_NUMBER)
+		if (column->field && column->field->is_optional && column->field->class != TD_CLASS_NUMBER)
 			memcpy(bytes->data + column->field->offset, &(uint32_t){ NO_STRING },
 			       sizeof(uint32_t));
 	struct spooled_value value;
@@ -152,11 +167,15 @@ static struct td_error *make_record(struct text_stream *self, struct spooled_eve
 	struct td_record *record = &self->stream.record;
 	record->type = type->settled;
 	record->pid = event.pid < 0 ? self->cpu->first_pid : event.pid;
+	const struct td_text_thread *thread =
+		self->text->has_idle_pids ? td_map_get(&self->text->threads, record->pid) : NULL;
+	if (thread && thread->is_idle)
+		record->pid = 0;
 	memcpy(bytes->data, &record->pid, sizeof(record->pid));
 	record->data = (const uint8_t *)bytes->data;
 	record->size = bytes->size;
 	const struct td_trace *trace = self->text->trace;
-	bool converts = trace->options.clock_hz && self->text->counts_ticks[record->buffer];
+	bool converts = trace->options.clock_hz && self->text->clocks[record->buffer] == TD_TEXT_TICKS;
 	record->ts = converts
 			     ? td_clock_convert(&(struct td_clock){ 0 }, 0, trace->options.clock_hz, event.ts)
 			     : event.ts;
@@ -180,9 +199,12 @@ static struct td_error *next_record(struct td_stream *stream)
 		stream->position = stream->done;
 		stream->rank = event.rank;
 		stream->done += sizeof(event) + values.size;
-		if (event.type != GAP)
+		if (event.type < 0)
+			td_stream_add_gap(stream, ~event.type, event.ts);
+		else if (event.width && event.width == self->text->doubts.cut_width)
+			td_stream_add_gap(stream, TD_GAP_DAMAGED, TD_UNKNOWN);
+		else
 			return make_record(self, event, values);
-		td_stream_add_gap(stream, TD_GAP_DROPPED, event.ts);
 	}
 }
 

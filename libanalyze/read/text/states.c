@@ -1,10 +1,7 @@
-/*
- * A text has no format to say what prev_state's bits mean, so states are stored as kernels since 4.14 report
- * them. Older kernels, and trace-cmd with their table of letters, use some of the bits for other things.
- */
-#include "read/text/printed.h"
+#include "read/text/states.h"
 
 enum {
+	SLEEPING = 1 << 0,
 	UNINTERRUPTIBLE = 1 << 1,
 	DEAD = 1 << 4,
 	ZOMBIE = 1 << 5,
@@ -13,6 +10,9 @@ enum {
 	PREEMPTED = 1 << 8,
 	OLD_PARKED = 1 << 9, // before 3.9, preempted
 	OLD_NO_LOAD = 1 << 10, // before 4.2, preempted
+	PRINTED_BITS = (1 << 24) - 1,
+	CAN_BE_PARKED = 1 << 24,
+	CAN_BE_IDLE = 1 << 25,
 };
 
 bool td_state_read(struct td_chars letters, int64_t *state)
@@ -41,20 +41,42 @@ static bool can_be_parked(struct td_chars comm)
 	return td_chars_find(comm, "/") && !td_chars_start(comm, "kworker/") && !td_chars_start(comm, "irq/");
 }
 
-int64_t td_state_modernise(int64_t state, struct td_chars comm)
+int64_t td_state_note(struct td_state_dialect *dialect, int64_t state, struct td_chars printed, int64_t pid,
+		      struct td_chars comm)
 {
-	if (state == PARKED)
-		return can_be_parked(comm) ? PARKED : ZOMBIE;
-	if (state == OLD_PARKED && can_be_parked(comm))
-		return PARKED;
+	// Only trace-cmd's letters from before 4.14, used for a later kernel, make a W of a thread that
+	// rests.
+	dialect->swaps_dead |= td_chars_are(printed, "W") && printed.at[-1] != '=';
+	dialect->idle_sleeps |= !pid && state == SLEEPING;
+	dialect->has_plain_r |= !state && (!pid || printed.at[-1] == '=');
+	if (state < PARKED && state)
+		return TD_STATE_NOTED | (state & PRINTED_BITS);
+	bool can_be_idle = td_chars_start(comm, "kworker/") || td_chars_start(comm, "rcu_");
+	return TD_STATE_NOTED | (state & PRINTED_BITS) | (can_be_parked(comm) ? CAN_BE_PARKED : 0) |
+	       (can_be_idle ? CAN_BE_IDLE : 0);
+}
+
+/* Linux 4.15 to 4.19 have each bit one place up. That makes I look like a preemption, which trace-cmd calls
+ * R. */
+static int64_t unshift(int64_t state, bool can_be_idle)
+{
+	if (!state || state == PREEMPTED)
+		return can_be_idle ? IDLE : PREEMPTED;
+	return state >> 1;
+}
+
+int64_t td_state_settle(const struct td_state_dialect *dialect, int64_t noted)
+{
+	int64_t state = noted & PRINTED_BITS;
+	if (dialect->idle_sleeps && !dialect->has_plain_r)
+		return unshift(state, noted & CAN_BE_IDLE);
+	if (state == PARKED || (state == OLD_PARKED && noted & CAN_BE_PARKED))
+		state = noted & CAN_BE_PARKED ? PARKED : ZOMBIE;
+	if (dialect->swaps_dead && (state == DEAD || state == ZOMBIE))
+		return DEAD + ZOMBIE - state;
 	if (state <= PREEMPTED)
 		return state;
 	if (!(state & UNINTERRUPTIBLE))
 		return PREEMPTED;
 	return state & OLD_NO_LOAD ? IDLE : UNINTERRUPTIBLE;
-}
-
-int64_t td_state_swap_dead(int64_t state)
-{
-	return state == DEAD || state == ZOMBIE ? DEAD + ZOMBIE - state : state;
 }

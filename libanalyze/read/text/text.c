@@ -3,92 +3,42 @@
 #include "base/decode.h"
 #include "base/file.h"
 #include "read/formats.h"
-#include "read/text/lines.h"
+#include "read/text/json.h"
 
-#include <inttypes.h>
+enum {
+	TRACECONV_EVENTS = 30624,
+};
 
 static const struct td_anomaly placeholder = {
 	"text_placeholder_addresses",
 	"Functions that the text only names; their addresses, from 0xdead000000000000 up, are made up for ksym()",
 };
-static const struct td_anomaly missing_event = {
-	"text_events_missing",
-	"Events that the text's header counts, but that are not in it",
-};
 static const struct td_anomaly unnamed_thread = {
 	"text_threads_unnamed",
 	"CPUs on which function_graph's text never says which thread runs; its pid is -1 minus the CPU",
 };
-
-static struct td_error *find_buffer(struct td_text_trace *text, struct td_chars name, uint32_t *index)
-{
-	struct td_trace_info *info = &text->trace->info;
-	for (*index = 0; *index < info->buffers.count; ++*index)
-		if (td_chars_are(name, info->buffers.at[*index].name))
-			return NULL;
-	if (info->buffers.count == TD_MAX_BUFFERS)
-		return td_error_new(TD_E_LIMIT, "more than the limit of %d buffers", TD_MAX_BUFFERS);
-	struct td_buffer_info buffer = {
-		td_arena_copy(&text->trace->arena, name.at, td_chars_size(name)),
-		.is_empty = true,
-		.resolution = 1,
-	};
-	return buffer.name ? td_vec_push(&info->buffers, buffer) : td_error_nomem();
-}
-
-struct td_error *td_text_find_cpu(struct td_text_trace *text, struct td_chars instance, uint32_t number,
-				  struct td_text_cpu **cpu)
-{
-	uint32_t buffer;
-	TD_TRY(find_buffer(text, instance, &buffer));
-	uint64_t key = (uint64_t)buffer << 32 | number;
-	*cpu = td_map_get(&text->cpus, key);
-	if (*cpu)
-		return NULL;
-	if (text->streams.count == TD_MAX_STREAMS)
-		return td_error_new(TD_E_LIMIT, "more than the limit of %d CPU streams", TD_MAX_STREAMS);
-	*cpu = td_arena_alloc(&text->names.arena, sizeof(**cpu));
-	if (!*cpu)
-		return td_error_nomem();
-	**cpu = (struct td_text_cpu){ buffer,
-				      number,
-				      { &text->scratch },
-				      .first_pid = -1 - (int32_t)number,
-				      .current_pid = TD_UNTOLD };
-	text->trace->info.cpu_count = td_max(text->trace->info.cpu_count, number + 1);
-	return td_vec_push(&text->streams, *cpu) ?: td_map_put(&text->cpus, key, *cpu);
-}
-
-struct td_error *td_text_note_thread(struct td_text_trace *text, int32_t pid, struct td_chars comm,
-				     int32_t tgid, struct td_text_thread **thread)
-{
-	struct td_text_thread *noted = td_map_get(&text->threads, pid);
-	if (!noted) {
-		noted = td_arena_alloc(&text->names.arena, sizeof(*noted));
-		TD_TRY(noted ? td_map_put(&text->threads, pid, noted) : td_error_nomem());
-		noted->pid = pid;
-	}
-	*thread = noted;
-	if (tgid)
-		noted->tgid = !noted->tgid || noted->tgid == tgid ? tgid : TD_UNTOLD;
-	if (td_chars_are(comm, "<...>") || (noted->comm && td_chars_are(comm, noted->comm->text)))
-		return NULL;
-	noted->comm = td_strings_add(&text->names, comm.at, td_chars_size(comm));
-	return noted->comm ? NULL : td_error_nomem();
-}
+static const struct td_anomaly overwritten = {
+	"text_events_overwritten",
+	"Events that the text's header says were overwritten; it does not say on which CPUs",
+};
 
 static struct td_error *refuse(const struct td_text_trace *text)
 {
-	if (text->has_timeless_calls)
-		return td_error_new(
-			TD_E_UNSUPPORTED,
-			"this function_graph text has no times; save it again after "
-			"\"echo 1 > options/funcgraph-abstime\" in tracefs, or use \"trace-cmd extract\"");
-	if (text->has_header)
-		return td_error_new(TD_E_UNSUPPORTED, "it has a trace's header, but no line of an event");
-	return td_error_new(TD_E_UNSUPPORTED,
-			    "not a trace.dat file, nor text with a line of an ftrace event; counters are "
-			    "read from the output of perf stat, bpftool -j and bpftrace -f json");
+	const char *why =
+		"not a trace.dat file, nor text with a line of an ftrace event; counters are read from the "
+		"output of perf stat, bpftool and bpftrace";
+	if (text->has_bare_calls)
+		why = "this function_graph text has neither times nor durations; save it again with options/funcgraph-duration "
+		      "or options/funcgraph-abstime on, or use \"trace-cmd extract\"";
+	else if (text->perf_samples)
+		why = "this output of perf script has no tracepoints; name the perf.data itself";
+	else if (text->doubts.has_headless_events || (text->has_header && !td_spool_is_empty(&text->unread)))
+		why = "its lines lack the thread, CPU or time of their events, or the fields; save it again with "
+		      "options/context-info on and options/raw, hex, bin and blk_classic off, or use \"trace-cmd report\" "
+		      "without --stat or --profile";
+	else if (text->has_header)
+		why = "it has a trace's header, but no line of an event";
+	return td_error_new(TD_E_UNSUPPORTED, "%s", why);
 }
 
 /* The kernel prints each line's name and tgid from those it saved last, as trace.dat has them. */
@@ -97,6 +47,8 @@ static struct td_error *describe_threads(struct td_text_trace *text)
 	struct td_trace_info *info = &text->trace->info;
 	td_map_each(slot, &text->threads) {
 		const struct td_text_thread *thread = slot->value;
+		if (thread->is_idle)
+			continue;
 		if (thread->pid && thread->comm)
 			TD_TRY(td_vec_push(&info->names,
 					   (struct td_saved_name){ thread->pid, thread->comm->text }));
@@ -126,20 +78,36 @@ static int compare_streams(const void *left, const void *right)
 	return td_compare((*a)->buffer, (*b)->buffer) ?: td_compare((*a)->cpu, (*b)->cpu);
 }
 
-static struct td_error *check_event_count(const struct td_text_trace *text)
+/* Perfetto's traceconv prints one header whatever the trace holds. */
+static void apply_header(struct td_text_trace *text)
 {
-	static const char format[] = "its header counts %" PRId64 " events, but it has %" PRId64 "%s";
-	int64_t count = 0;
-	td_vec_each(type, &text->types.by_id)
-		count += (int64_t)(*type)->count;
-	if (count >= text->announced_events)
-		return NULL;
+	struct td_text_header *header = &text->header;
+	if (header->kept == TRACECONV_EVENTS && header->written == TRACECONV_EVENTS && !text->has_flags_set)
+		*header = (struct td_text_header){ 0 };
 	struct td_trace *trace = text->trace;
-	if (text->is_embedded)
-		return td_damage_note(&trace->damage, format, text->announced_events, count, "");
-	td_stats_add(trace->options.stats, &missing_event, text->announced_events - count);
-	td_warn(trace->options.observer, format, text->announced_events, count, "; was it cut or filtered?");
-	return NULL;
+	trace->info.cpu_count = td_max(trace->info.cpu_count, header->cpu_count);
+	if (header->written > header->kept) {
+		td_stats_add(trace->options.stats, &overwritten, header->written - header->kept);
+		text->was_overwritten = true;
+	}
+}
+
+static void warn_of_what_it_lacks(struct td_text_trace *text)
+{
+	const struct td_observer *observer = text->trace->options.observer;
+	struct td_buffer_info *top = &text->trace->info.buffers.at[0];
+	if (!top->is_empty && text->clocks[0] == TD_TEXT_NO_TIME) {
+		top->clock = "made-up";
+		td_warn(observer,
+			"it has no times, so they are made up and only the calls' durations are real; "
+			"options/funcgraph-abstime adds them");
+	}
+	if (text->lacks_cpus)
+		td_warn(observer, "it names no CPUs, so all is put on CPU 0 and only the calls are analysed; "
+				  "options/funcgraph-cpu adds them");
+	if (text->perf_samples)
+		td_warn(observer,
+			"only the tracepoints of perf script's output are read; for the rest, name the perf.data itself");
 }
 
 static struct td_error *describe(struct td_text_trace *text)
@@ -155,7 +123,7 @@ static struct td_error *describe(struct td_text_trace *text)
 		td_stats_add(trace->options.stats, &placeholder, (int64_t)text->placeholders.in_order.count);
 	TD_TRY(describe_threads(text));
 	TD_TRY(describe_buffers(text));
-	return td_text_types_settle(&text->types, trace);
+	return td_text_types_settle(&text->types, td_text_has_real_flags(text), trace);
 }
 
 static struct td_error *list_placeholders(struct td_trace_source *source, struct td_buf *kallsyms)
@@ -182,6 +150,7 @@ static void close_text(struct td_trace_source *source)
 {
 	struct td_text_trace *text = (struct td_text_trace *)source;
 	td_graph_free(text);
+	td_text_machines_free(&text->machines);
 	td_vec_each(cpu, &text->streams)
 		td_spool_free(&(*cpu)->spool);
 	td_vec_free(&text->streams);
@@ -196,6 +165,26 @@ static void close_text(struct td_trace_source *source)
 	free(text);
 }
 
+/* Scan the text that @fd holds, whatever its encoding, and if it is JSON the text within. */
+static struct td_error *scan_file(struct td_text_trace *text, int fd)
+{
+	td_scoped(fd) int decoded = -1, inner = -1;
+	TD_TRY(td_decode_to_scratch(fd, &decoded));
+	fd = decoded < 0 ? fd : decoded;
+	td_scoped(free) char *start = malloc(TD_HEAD_SIZE);
+	size_t size;
+	TD_TRY(start ? td_read_at(fd, start, TD_HEAD_SIZE, 0, &size) : td_error_nomem());
+	struct td_chars head = { start, start + size };
+	td_chars_take(&head, TD_BYTE_ORDER_MARK);
+	if (!td_is_chrome_trace(head))
+		return td_text_scan(text, fd);
+	bool is_cut;
+	TD_TRY(td_chrome_trace_copy(fd, &inner, &is_cut));
+	TD_TRY(td_text_scan(text, inner));
+	text->holes[TD_HOLE_UNREAD] += is_cut;
+	return is_cut ? td_damage_note(&text->trace->damage, "the JSON is cut short") : NULL;
+}
+
 struct td_error *td_text_trace_open(struct td_trace *trace, int fd)
 {
 	static const struct td_trace_source_ops ops = { td_text_open_stream, list_placeholders, close_text,
@@ -205,33 +194,44 @@ struct td_error *td_text_trace_open(struct td_trace *trace, int fd)
 		return td_error_nomem();
 	*text = (struct td_text_trace){ .source.ops = &ops,
 					.trace = trace,
-					.unread.scratch = &text->scratch };
+					.unread.scratch = &text->scratch,
+					.doubts.is_outside = true,
+					.switched_cpu = TD_UNTOLD };
 	td_scratch_init(&text->scratch, td_temporary_folder());
 	text->is_embedded = trace->info.source_format;
 	trace->source = &text->source;
 	trace->catalog.abi = (struct td_abi){ sizeof(uint64_t), TD_HOST_IS_BIG_ENDIAN };
 
-	td_scoped(fd) int copy = -1;
 	uint32_t top;
-	TD_TRY(td_decode_to_scratch(fd, &copy));
-	TD_TRY(find_buffer(text, td_chars_of(""), &top));
-	TD_TRY(td_text_scan(text, copy < 0 ? fd : copy));
+	TD_TRY(td_text_find_buffer(text, td_chars_of(""), &top));
+	TD_TRY(scan_file(text, fd));
 	if (!text->types.by_id.count)
 		return refuse(text);
 	if (!text->is_embedded)
-		trace->info.source_format = text->is_report ? "trace-cmd report" : "ftrace text";
-	return check_event_count(text) ?: describe(text);
+		trace->info.source_format = text->is_report ? "trace-cmd report"
+					    : text->is_perf ? "perf script"
+							    : "ftrace text";
+	apply_header(text);
+	TD_TRY(td_text_tell_doubts(text));
+	warn_of_what_it_lacks(text);
+	return describe(text);
 }
 
-/* Whether it has an event's line, or a header that announces one. */
+/* Whether it has an event's line, or something that announces one. */
 static bool recognise(struct td_bytes head)
 {
-	struct td_chars rest = { (const char *)head.data, (const char *)head.data + head.size };
-	if (td_chars_find(rest,
-			  "<title>Android System Trace</title>")) // its events follow megabytes of script
+	td_scoped(buf) struct td_buf start = { 0 };
+	td_scoped(error) struct td_error *error = td_decode(head.data, head.size, &start);
+	if (error)
+		return false;
+	struct td_chars rest = { start.data, start.data + start.size };
+	// A page's events follow megabytes of script.
+	if (td_is_chrome_trace(rest) || td_chars_find(rest, "<title>Android System Trace</title>"))
 		return true;
-	for (; rest.at < rest.end; td_chars_take(&rest, "\n")) {
-		struct td_chars line = td_line_of(td_chars_take_until(&rest, "\n")).text;
+	for (; rest.at < rest.end; rest.at += rest.at < rest.end) {
+		struct td_chars bytes = td_chars_take_until(&rest, "\r\n");
+		struct td_chars line =
+			td_unwrap(start.data + (bytes.at - start.data), td_chars_size(bytes)).text;
 		if (td_chars_start(line, "# tracer: ") || td_head_parse(line, &(struct td_head){ 0 }))
 			return true;
 	}

@@ -85,7 +85,6 @@ static struct td_field field_of(const struct td_text_type *type, const struct td
 {
 	bool is_stack = column->style == TD_AS_FRAMES;
 	struct td_field field = {
-		.name = column->name->text + (column->name->text[0] == '.'),
 		.declared_type = declared_type_of(column),
 		.offset = TD_SLOTS_START + slot * TD_SLOT_SIZE + 1,
 		.size = sizeof(int64_t),
@@ -122,7 +121,19 @@ static const struct td_field pid_field = {
 	.big_endian = TD_HOST_IS_BIG_ENDIAN,
 };
 
-static struct td_error *settle(struct td_text_type *type, struct td_trace *trace)
+/* "high-prec" is high_prec in the binary record. */
+static const char *field_name_of(const struct td_text_column *column, struct td_arena *arena)
+{
+	const char *printed = column->name->text + (column->name->text[0] == '.');
+	if (!strpbrk(printed, "-."))
+		return printed;
+	char *name = td_arena_copy(arena, printed, strlen(printed));
+	for (char *at = name; at && (at = strpbrk(at, "-."));)
+		*at = '_';
+	return name;
+}
+
+static struct td_error *settle(struct td_text_type *type, bool keeps_flags, struct td_trace *trace)
 {
 	struct td_field *fields = td_arena_alloc(&trace->arena, (type->columns.count + 1) * sizeof(*fields));
 	if (!fields)
@@ -131,11 +142,14 @@ static struct td_error *settle(struct td_text_type *type, struct td_trace *trace
 		type->id, type->known ? type->known->system : "unknown", type->name->text, NULL, fields, 1, 1,
 	};
 	fields[0] = pid_field;
-	for (size_t rank = 0; rank <= td_countof(common_fields) + TD_KNOWN_FIELDS; rank++) {
+	for (size_t rank = keeps_flags ? 0 : td_countof(common_fields);
+	     rank <= td_countof(common_fields) + TD_KNOWN_FIELDS; rank++) {
 		td_vec_each(column, &type->columns) {
 			if (rank_of(type, column) != rank)
 				continue;
 			fields[made.field_count] = field_of(type, column, column - type->columns.at);
+			if (!(fields[made.field_count].name = field_name_of(column, &trace->arena)))
+				return td_error_nomem();
 			column->field = &fields[made.field_count++];
 			made.common_count += rank < td_countof(common_fields);
 		}
@@ -148,10 +162,10 @@ static struct td_error *settle(struct td_text_type *type, struct td_trace *trace
 	return td_vec_push(&trace->info.types, (struct td_type_name){ made.id, made.system, made.name });
 }
 
-struct td_error *td_text_types_settle(struct td_text_types *types, struct td_trace *trace)
+struct td_error *td_text_types_settle(struct td_text_types *types, bool keeps_flags, struct td_trace *trace)
 {
 	td_vec_each(type, &types->by_id)
-		TD_TRY(settle(*type, trace));
+		TD_TRY(settle(*type, keeps_flags, trace));
 	return NULL;
 }
 

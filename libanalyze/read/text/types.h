@@ -15,7 +15,7 @@ struct td_text_column {
 	enum td_style style;
 	uint64_t count; // of the events that have a value
 	bool has_text, has_unsigned;
-	const struct td_field *field; // once the types are settled
+	const struct td_field *field; // once the types are settled, unless it is left out
 };
 
 struct td_text_type {
@@ -42,5 +42,5 @@ struct td_error *td_text_types_note(struct td_text_types *types, const struct td
 struct td_error *td_text_type_note(struct td_text_types *types, struct td_text_type *type,
 				   const struct td_printed *value, size_t *column);
 /** Lay out every type's records, and add the types to @trace. */
-struct td_error *td_text_types_settle(struct td_text_types *types, struct td_trace *trace);
+struct td_error *td_text_types_settle(struct td_text_types *types, bool keeps_flags, struct td_trace *trace);
 void td_text_types_free(struct td_text_types *types);

@@ -1,0 +1,148 @@
+/* A line that is not understood may have been any event, so it is damage, as a bad page of a trace.dat is. */
+#include "read/text/text.h"
+
+#include <inttypes.h>
+
+enum {
+	NARROWEST_TERMINAL = 40,
+};
+
+static const struct td_anomaly unread_line = {
+	"text_lines_unread",
+	"Lines of the text that are no part of a trace, or were not understood; td_unread_line has them",
+};
+static const struct td_anomaly missing_event = {
+	"text_events_missing",
+	"Events that the text's header counts, but that are not in it",
+};
+
+struct td_error *td_text_keep_harmless(struct td_text_trace *text, const struct td_line *line)
+{
+	td_stats_add(text->trace->options.stats, &unread_line, 1);
+	return td_spool_add(&text->unread, &line->number, sizeof(line->number), line->whole.at,
+			    td_chars_size(line->whole));
+}
+
+static const char *cause_of(struct td_chars line)
+{
+	if (td_chars_find(line, ": UNKNOWN TYPE "))
+		return "options/fields leaves out markers and the tracers' own events";
+	if (td_chars_find(line, " blktrace: "))
+		return "trace-cmd report leaves out the blk tracer's fields";
+	return td_chars_take_shape(&line, "%a|9") || td_chars_start(line, "tracing_mark_write: ")
+		       ? "options/printk-msg-only and blk_classic leave out the thread and time of markers"
+		       : NULL;
+}
+
+struct td_error *td_text_keep_doubted(struct td_text_trace *text, const struct td_line *line)
+{
+	text->doubts.cause = text->doubts.cause ?: cause_of(line->whole);
+	if (!text->doubts.count++)
+		text->doubts.first_line = line->number;
+	return td_text_keep_harmless(text, line);
+}
+
+void td_text_measure(struct td_text_doubts *doubts, size_t width, bool is_understood)
+{
+	doubts->line_count++;
+	if (width > doubts->widest) {
+		doubts->widest = width;
+		doubts->widest_count = doubts->widest_unread = 0;
+	}
+	doubts->widest_count += width == doubts->widest;
+	doubts->widest_unread += width == doubts->widest && !is_understood;
+}
+
+static bool resembles_body(struct td_chars line)
+{
+	static const char *const signs[] = { " prev_pid=", " next_pid=", " target_cpu=",
+					     "tracing_mark_write: ", "] ==> " };
+	for (size_t i = 0; i < td_countof(signs); i++)
+		if (td_chars_find(line, signs[i]))
+			return true;
+	return false;
+}
+
+/* "root@box:~# cat trace", "[me@box tracing]$" or "$ " */
+static bool is_prompt(struct td_chars line)
+{
+	struct td_chars prompt = td_chars_take_until(&line, "#$");
+	if (line.at++ == line.end || (line.at < line.end && *line.at != ' '))
+		return false;
+	return prompt.at == prompt.end || td_chars_find(prompt, "@") || td_chars_find(prompt, ":/") ||
+	       td_chars_find(prompt, ":~") || td_is_among(*prompt.at, "/~");
+}
+
+struct td_error *td_text_keep_other(struct td_text_trace *text, const struct td_line *line)
+{
+	struct td_text_doubts *doubts = &text->doubts;
+	bool was_event = td_resembles_head(line->text);
+	if (was_event)
+		td_text_measure(doubts, td_chars_size(line->whole), false);
+	else if (is_prompt(line->text))
+		doubts->is_outside = true;
+	else
+		was_event = resembles_body(line->text) && !line->is_too_long;
+	doubts->has_headless_events |= was_event;
+	// A kernel log has other messages around a dump. They do no harm, unless they tell of a hole.
+	bool is_other_message = line->is_logged && !td_chars_find(line->text, "messages dropped") &&
+				!td_chars_find(line->text, "kernel messages");
+	if (!was_event && (doubts->is_outside || is_other_message))
+		return td_text_keep_harmless(text, line);
+	text->holes[TD_HOLE_UNREAD]++;
+	return td_text_keep_doubted(text, line);
+}
+
+/* A value that a terminal has cut may still read as a smaller one, so no line of that width is trusted. */
+static struct td_error *tell_of_width(struct td_text_trace *text)
+{
+	struct td_text_doubts *doubts = &text->doubts;
+	if (doubts->widest < NARROWEST_TERMINAL || doubts->widest_unread < 2 ||
+	    doubts->widest_unread * 4 < doubts->widest_count ||
+	    doubts->widest_count * 10 < doubts->line_count)
+		return NULL;
+	doubts->cut_width = doubts->widest;
+	return td_damage_note(&text->trace->damage, "the lines seem to be cut at %zu columns",
+			      doubts->widest);
+}
+
+static struct td_error *tell_of_missing_events(struct td_text_trace *text)
+{
+	int64_t announced = text->header.kept;
+	if (text->printed_events >= announced)
+		return NULL;
+	text->holes[TD_HOLE_UNREAD] +=
+		!text->doubts.count || announced - text->printed_events > (int64_t)text->doubts.count;
+	td_stats_add(text->trace->options.stats, &missing_event, announced - text->printed_events);
+	return td_damage_note(&text->trace->damage,
+			      "its header counts %" PRId64 " events, but it has %" PRId64
+			      ", so it was cut or filtered",
+			      announced, text->printed_events);
+}
+
+struct td_error *td_text_tell_doubts(struct td_text_trace *text)
+{
+	const struct td_text_doubts *doubts = &text->doubts;
+	struct td_damage *damage = &text->trace->damage;
+	TD_TRY(tell_of_width(text));
+	if (doubts->count == 1)
+		TD_TRY(td_damage_note(damage, "line %" PRIu64 " is not understood (table td_unread_line)",
+				      doubts->first_line));
+	else if (doubts->count)
+		TD_TRY(td_damage_note(damage,
+				      "%" PRIu64 " lines are not understood, from line %" PRIu64
+				      " on (table td_unread_line)",
+				      doubts->count, doubts->first_line));
+	if (doubts->cause)
+		TD_TRY(td_damage_note(damage, "%s", doubts->cause));
+	if (text->mixes_calls) {
+		text->holes[TD_HOLE_UNREAD]++;
+		TD_TRY(td_damage_note(damage,
+				      "it lacks the column of CPUs, so the calls of several are mixed; "
+				      "save it again with options/funcgraph-cpu on"));
+	}
+	TD_TRY(tell_of_missing_events(text));
+	td_vec_each(cpu, &text->streams)
+		TD_TRY(td_text_add_holes(text, *cpu));
+	return NULL;
+}
