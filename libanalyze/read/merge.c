@@ -1,5 +1,6 @@
 #include "read/merge.h"
 
+#include "base/heap.h"
 #include "base/workers.h"
 #include "format/limits.h"
 #include "read/source.h"
@@ -46,25 +47,12 @@ void td_merge_free(struct td_merge *merge)
 }
 TD_DEFINE_DROP(merge, struct td_merge, td_merge_free)
 
-static inline bool precedes(struct entry a, struct entry b)
+static inline bool precedes(const void *context, const struct entry *a, const struct entry *b)
 {
-	return (a.ts < b.ts) | ((a.ts == b.ts) & (a.tie < b.tie));
+	(void)context;
+	return (a->ts < b->ts) | ((a->ts == b->ts) & (a->tie < b->tie));
 }
-
-/* Put @moved in the place of the heap's entry @at, or as far below as it belongs. */
-static inline void sift_down(struct td_merge *merge, size_t at, struct entry moved)
-{
-	struct entry *heap = merge->heap.at;
-	size_t count = merge->heap.count;
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		if (child + 1 < count)
-			child += precedes(heap[child + 1], heap[child]);
-		if (precedes(moved, heap[child]))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moved;
-}
+TD_DEFINE_HEAP(entries, struct entry, precedes)
 
 static struct td_error *start(struct td_trace *trace)
 {
@@ -80,8 +68,7 @@ static struct td_error *start(struct td_trace *trace)
 		if (stream->record.type)
 			TD_TRY(td_vec_push(&merge->heap, entry_of(stream)));
 	}
-	for (size_t i = merge->heap.count / 2; i-- > 0;)
-		sift_down(merge, i, merge->heap.at[i]);
+	entries_order(NULL, merge->heap.at, merge->heap.count);
 	merge->gaps_to = source->stream_count;
 	trace->merge = td_take(merge);
 	return NULL;
@@ -93,9 +80,9 @@ static inline struct td_error *advance_top(struct td_merge *merge)
 	struct td_stream *stream = merge->streams.at[index];
 	TD_TRY(td_stream_next(stream));
 	if (td_likely(stream->record.type))
-		sift_down(merge, 0, entry_of(stream));
+		entries_sift(NULL, merge->heap.at, merge->heap.count, 0, entry_of(stream));
 	else
-		sift_down(merge, 0, merge->heap.at[--merge->heap.count]);
+		entries_pop(NULL, merge->heap.at, &merge->heap.count);
 	if (td_unlikely(stream->gap_count)) {
 		merge->gaps_from = index;
 		merge->gaps_to = index + 1;
