@@ -117,16 +117,15 @@ static bool has_items(const char *const *list)
 static struct td_error *find_whole_import(int source_fd, const char *database,
 					  struct td_import_summary *summary)
 {
-	struct td_source source;
 	td_scoped(db) struct td_db *db = NULL;
 	int64_t changes;
-	TD_TRY(td_source_identify(source_fd, &source) ?: td_db_open_file(database, database, NULL, &db));
+	TD_TRY(td_db_open_file(database, database, NULL, &db));
 	TD_TRY(td_sql_integer(db->sqlite, &changes,
 			      "SELECT count(value) FROM meta WHERE key IN ('selection', 'clock_hz')"));
 	if (changes || db->partial)
 		return NULL;
 	TD_TRY(td_sql_integer(db->sqlite, &summary->events, "SELECT coalesce(sum(events), 0) FROM cpu_stat"));
-	return td_source_matches(db->sqlite, &source, &summary->reused);
+	return td_source_is(db->sqlite, source_fd, &summary->reused);
 }
 
 bool td_verify_may_reuse(int source_fd, const char *database, const struct td_import_options *options,

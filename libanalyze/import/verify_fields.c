@@ -273,11 +273,17 @@ struct td_error *td_verified_table_open(struct td_verified_table *table, sqlite3
 			      table->name));
 	TD_TRY(td_sql_prepare(sqlite, &table->frames,
 			      "SELECT addr FROM stack_frame WHERE stack_id = ? ORDER BY depth"));
-	TD_TRY(add_own_columns(table, sqlite, id));
+	// The file has no format for the blk tracer's records, and each reader makes up its own.
+	bool is_made_up = table->event && !strcmp(table->event->system, "ftrace") &&
+			  !strcmp(table->event->name, "blktrace");
+	if (!is_made_up)
+		TD_TRY(add_own_columns(table, sqlite, id));
 	// Every field must have a column. Those that event_field leaves out lead each table, by their own
 	// names.
 	const struct tep_format_field *field;
 	for (int i = 0; (field = field_at(table->event, i)); i++) {
+		if (is_made_up && i >= table->event->format.nr_common)
+			break;
 		if (has_column(table, field) || strcmp(field->name, "common_type") == 0)
 			continue;
 		if (i >= table->event->format.nr_common)

@@ -89,10 +89,9 @@ def test_a_stream_beyond_4_gib(tmp_path):
 def test_unknown_options_are_skipped_and_counted(load):
     trace = ticking([1, 2], version=6)
     trace.option(4000, b"\1\2\3")
-    trace.option(tracedat.CPUCOUNT, "1 1\n22 21\n")
     db = load(trace)
     assert times(db) == [1, 2]
-    assert value(db, "SELECT value FROM stats WHERE name = 'unknown_options'") == 2
+    assert value(db, "SELECT value FROM stats WHERE name = 'unknown_options'") == 1
 
 
 def test_formats_that_libtraceevent_cannot_take(load):

@@ -47,6 +47,21 @@ static struct td_error *restore_strings(struct td_dat *dat)
 	return NULL;
 }
 
+static void warn_of_boots(const struct td_dat *dat)
+{
+	const char *consequence =
+		dat->earlier_text
+			? "so it has no symbols for modules, and only the thread names that its events carry"
+			: "and kernel addresses may have moved since; tdimport takes that boot's symbols with "
+			  "--kallsyms, or --vmlinux and --kaslr";
+	td_vec_each(option, &dat->trace->info.options) {
+		const char *text = (const char *)option->data.data;
+		if (option->id == TD_DAT_LAST_BOOT_INFO && !strstr(text, "# Current"))
+			td_warn(dat->trace->options.observer, "instance %.*s is from an earlier boot, %s",
+				(int)strcspn(text, ":"), text, consequence);
+	}
+}
+
 struct td_error *td_dat_restore_boot(struct td_dat *dat)
 {
 	struct td_trace_info *info = &dat->trace->info;
@@ -58,17 +73,10 @@ struct td_error *td_dat_restore_boot(struct td_dat *dat)
 			last = buffer;
 		}
 	}
-	if (!earlier)
-		return NULL;
-	if (earlier == filled) {
+	if (earlier && earlier == filled) {
 		info->names.count = info->tgids.count = 0;
 		dat->earlier_text = td_earlier_text_address(info, last);
 	}
-	if (dat->earlier_text)
-		return restore_strings(dat);
-	td_warn(dat->trace->options.observer,
-		"instance %s is from an earlier boot, and kernel addresses may have moved since; "
-		"tdimport takes that boot's symbols with --kallsyms, or --vmlinux and --kaslr",
-		info->buffers.at[last].name);
-	return NULL;
+	warn_of_boots(dat);
+	return dat->earlier_text ? restore_strings(dat) : NULL;
 }

@@ -88,21 +88,19 @@ static int64_t exact_start(const struct td_tracker *tracker, const struct td_vis
 
 /*
  * The kernel reads each of its two times before it records the event, so a call that kept its duration and
- * began at its entry event would reach into the next. With the option nosleep-time, it also moves calltime
+ * began at its entry event could reach into the next. With the option nosleep-time, it also moves calltime
  * forward by each sleep; the call then lasts from its entry until it returns.
  */
 static void place_call(const struct td_tracker *tracker, const struct td_visit *visit,
 		       struct td_open_span *call, struct td_span_end *end)
 {
-	int64_t start = exact_start(tracker, visit, end->dur);
-	int64_t slept = visit->thread->off_cpu - (int64_t)call->key;
-	bool is_exact = start != TD_UNKNOWN;
-	if (!is_exact)
-		start = td_time_sub(end->record->ts, end->dur);
-	int64_t moved = td_time_sub(start, call->ts);
-	if (moved <= 0)
+	int64_t latest = td_time_sub(end->record->ts, end->dur),
+		exact = exact_start(tracker, visit, end->dur);
+	int64_t start = exact != TD_UNKNOWN ? exact : latest;
+	int64_t slept = visit->thread->off_cpu - (int64_t)call->key, moved = td_time_sub(start, call->ts);
+	if (latest < call->ts)
 		call->ts = start;
-	else if (slept > 0 ? moved >= slept / 2 : is_exact && moved > LEAST_SLEEP_NS)
+	else if (slept > 0 ? moved >= slept / 2 : exact != TD_UNKNOWN && moved > LEAST_SLEEP_NS)
 		end->dur = td_time_add(end->dur, moved);
 }
 
@@ -119,8 +117,7 @@ static struct td_error *write_without_entry(struct td_tracker *tracker, const st
 		return NULL;
 	struct td_open_span span;
 	td_span_begin(tracker, visit, TD_SPAN_FUNCTION, name, &span);
-	int64_t start = exact_start(tracker, visit, end->dur);
-	span.ts = start != TD_UNKNOWN ? start : td_time_sub(span.ts, end->dur);
+	span.ts = td_time_sub(span.ts, end->dur);
 	span.depth = depth;
 	span.quality = TD_INFERRED;
 	return td_span_write(tracker, &span, end->dur, TD_UNKNOWN, end->value);
