@@ -77,7 +77,8 @@ static struct td_error *open_trace(struct td_import_job *job, int fd)
 {
 	const struct td_import_options *options = job->options;
 	struct td_read_options reading = { options->strict, .observer = &options->observer,
-					   .stats = &job->stats, .unwind = true };
+					   .stats = &job->stats, .machine = options->machine,
+					   .unwind = true };
 	TD_TRY(parse_rate(options->clock_hz, &reading.clock_hz));
 	TD_TRY(td_trace_open_fd(fd, &reading, &job->trace));
 	job->info = td_trace_info(job->trace);

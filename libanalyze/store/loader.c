@@ -275,7 +275,10 @@ static struct td_error *install_schema(struct td_loader *loader)
 			td_buf_printf(&others, "%s;\n", td_sql_column_text(objects, 1));
 	}
 	TD_TRY(error ? error : td_buf_check(&others));
-	TD_TRY(td_sql_exec(loader->file, "PRAGMA writable_schema = RESET; %s", td_buf_text(&others)));
+	// Only a new connection reads those rows as its schema, in every release of SQLite.
+	sqlite3_finalize(td_take(declare));
+	TD_TRY(td_loader_close(loader) ?: open_file(loader));
+	TD_TRY(td_sql_exec(loader->file, "%s", td_buf_text(&others)));
 	return td_schema_mark(loader->file);
 }
 

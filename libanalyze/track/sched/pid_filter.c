@@ -9,11 +9,11 @@ static const struct td_anomaly missing_switch = {
 
 struct td_error *td_pid_filter_start(struct td_pid_filter *filter, struct td_tracker *tracker)
 {
-	static const uint8_t recorder[] = "trace-cmd";
+	const char *recorder = tracker->info->tasks ? "perf" : "trace-cmd";
 	*filter = (struct td_pid_filter){
 		.stats = tracker->options->stats,
-		.recorder_name =
-			td_tracker_text(tracker, (struct td_bytes){ recorder, sizeof(recorder) - 1 }),
+		.recorder_name = td_tracker_text(
+			tracker, (struct td_bytes){ (const uint8_t *)recorder, strlen(recorder) }),
 		.first_hole_ts = TD_UNKNOWN,
 		.hole_ts = TD_UNKNOWN,
 	};

@@ -100,6 +100,9 @@ static void note_missing_switch(struct scheduling *self, unsigned number, struct
 	struct td_timelines *all = &self->timelines;
 	const struct cpu *cpu = td_cpu_slot(&self->base, number);
 	int64_t now = self->base.tracking->now;
+	const struct td_task_log *tasks = self->base.info->tasks;
+	if (tasks && (cpu->switch_ts == TD_UNKNOWN || now > tasks->last_ts[number]))
+		return; // perf turns the CPUs on and off one after another
 	if (self->scope == TD_SCOPE_MACHINE &&
 	    !td_lost_on_cpu(&self->base, all->buffer, number, cpu->switch_ts, now))
 		td_pid_filter_note_hole(&all->filter, thread, &td_timeline_of(all, thread)->visibility, now);

@@ -20,6 +20,7 @@ struct functions {
 	struct td_span_tracker common;
 	struct td_tracker *interrupts;
 	td_label_cache names;
+	bool has_durations;
 };
 
 static struct td_error *read_name(struct td_tracker *tracker, const struct td_visit *visit,
@@ -37,10 +38,26 @@ static size_t count_outside(const td_nest *nest, int32_t depth)
 	return count;
 }
 
+/* In a text without durations, a call that calls nothing is a single line. Its end is not lost, only unknown.
+ */
+static struct td_error *end_leaf(struct td_tracker *tracker, const struct td_visit *visit, int32_t depth)
+{
+	td_nest *nest = td_thread_slot(tracker, visit->thread);
+	struct td_open_span *leaf = td_nest_top(nest);
+	if (td_likely(visit->event->record.type->format) || ((struct functions *)tracker)->has_durations ||
+	    !leaf || leaf->depth < depth || td_span_is_cut(tracker, leaf, visit->event->record.ts))
+		return NULL;
+	if (--nest->count)
+		td_nest_top(nest)->self_known = false;
+	leaf->quality = TD_INFERRED;
+	return td_span_write(tracker, leaf, TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN);
+}
+
 static struct td_error *on_entry(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	td_nest *nest = td_thread_slot(tracker, visit->thread);
 	int32_t depth = (int32_t)td_visit_number(visit, FIELD_DEPTH, (int64_t)nest->count);
+	TD_TRY(end_leaf(tracker, visit, depth));
 	size_t count = count_outside(nest, depth);
 	// The kernel steps back its depth before it records an exit, and an interrupt can come in between.
 	bool is_returning = count + 1 == nest->count && nest->at[count].depth == depth &&
@@ -132,6 +149,8 @@ static struct td_error *on_return(struct td_tracker *tracker, const struct td_vi
 	TD_TRY(read_name(tracker, visit, &name));
 	struct td_span_end end = td_span_end_at(visit, return_value(visit));
 	end.dur = measured_duration(tracker, visit);
+	((struct functions *)tracker)->has_durations |= end.dur != TD_UNKNOWN;
+	TD_TRY(end_leaf(tracker, visit, depth + 1));
 	TD_TRY(td_graph_interrupt_return(((struct functions *)tracker)->interrupts, visit, depth));
 	for (size_t count = nest->count; count && nest->at[count - 1].depth >= depth; count--) {
 		struct td_open_span *call = &nest->at[count - 1];

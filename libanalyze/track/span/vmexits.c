@@ -1,4 +1,5 @@
 /* A virtual CPU's time outside its guest: from kvm_exit until its thread's next kvm_entry. */
+#include "format/value_names.h"
 #include "track/span/labels.h"
 #include "track/span/span.h"
 
@@ -21,6 +22,26 @@ struct vcpu {
 	int64_t reason;
 };
 
+/* Replace @text with what the kernel prints for @field, if it has a name. */
+static struct td_error *name_value(struct vmexits *self, const struct td_visit *visit, unsigned field,
+				   struct td_buf *text)
+{
+	const struct td_trace_info *info = self->common.base.info;
+	const struct td_record *record = &visit->event->record;
+	const struct td_value_names *names = NULL;
+	if (visit->binding->fields[field] && record->type->format)
+		TD_TRY(td_value_names_new(
+			record->type,
+			(struct td_abi){ info->long_size, info->big_endian, td_release_of(info->kernel) },
+			visit->binding->fields[field]->name, &self->formats, &names));
+	td_scoped(buf) struct td_buf name = { 0 };
+	if (names && td_value_name(names, td_visit_number(visit, field, 0), record, &name)) {
+		td_buf_truncate(text, 0);
+		td_buf_puts(text, td_buf_text(&name));
+	}
+	return td_buf_check(&name);
+}
+
 static struct td_error *name_exit(struct vmexits *self, const struct td_visit *visit, int64_t reason,
 				  const struct td_string **name)
 {
@@ -36,6 +57,9 @@ static struct td_error *name_exit(struct vmexits *self, const struct td_visit *v
 		return NULL;
 	td_scoped(buf) struct td_buf text = { 0 };
 	td_buf_printf(&text, "0x%" PRIx32, (uint32_t)reason);
+	TD_TRY(name_value(self, visit, FIELD_REASON, &text));
+	if (!strcmp(td_buf_text(&text), "TRAP"))
+		TD_TRY(name_value(self, visit, FIELD_CLASS, &text));
 	TD_TRY(td_buf_check(&text) ?: td_label_from_bytes(tracker, text.data, text.size, name));
 	return td_map_put(&self->names, key, (void *)*name);
 }
