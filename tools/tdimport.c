@@ -53,6 +53,8 @@ static const struct cli_tool tool = {
 			  .text = &options.vmlinux },
 			{ "kaslr", 0, "HEX", "How far KASLR moved the kernel, where the trace does not tell",
 			  .text = &options.kaslr },
+			{ "sysroot", 0, "DIR", "Unwind perf's saved user stacks with the programs under DIR",
+			  .text = &options.sysroot },
 			{ "maps", 0, "PID=FILE",
 			  "Take a process's maps from a saved /proc/PID/maps; may be repeated",
 			  .list = &maps },

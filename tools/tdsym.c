@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <td/text.h>
 #include <td/units.h>
 #include <unistd.h>
 
@@ -59,7 +60,8 @@ static const struct cli_tool tool = {
 			{ "top", 0, "WHAT",
 			  "Rank the functions of perf's samples, or of the addresses in EVENT.FIELD",
 			  .text = &top_field },
-			{ "by", 0, "KEY", "With --top: function (the default), object, line or address",
+			{ "by", 0, "KEY",
+			  "With --top: function (the default), object, line, address or caller",
 			  .text = &top_by },
 			{ "limit", 'n', "N", "With --top: show N rows, or all for 0 (default: 20 in a table)",
 			  .number = &limit },
@@ -165,21 +167,31 @@ static struct td_error *ask_words(struct question *question, char *text)
 	return error;
 }
 
+static struct td_error *read_input(struct question *question, char **text, size_t *size)
+{
+	char *bytes = NULL, block[BUFSIZ];
+	FILE *all = open_memstream(&bytes, size);
+	for (size_t got; all && !cli_interrupted() && (got = fread(block, 1, sizeof(block), stdin));)
+		fwrite(block, 1, got, all);
+	if (!all || fclose(all) || cli_interrupted() || ferror(stdin))
+		refuse(question->db, "cannot read standard input: %s", strerror(errno));
+	struct td_error *error = td_text_from_bytes(bytes, *size, text, size);
+	free(bytes);
+	return error;
+}
+
 static struct td_error *ask_input(struct question *question)
 {
-	char *line = NULL;
-	size_t capacity = 0;
-	struct td_error *error = NULL;
-	for (ssize_t size; !error && !cli_interrupted() && (size = getline(&line, &capacity, stdin)) >= 0;) {
-		if (memchr(line, '\0', size))
-			refuse(question->db,
-			       "standard input is not plain text; if it is UTF-16, save it as UTF-8");
+	char *text = NULL;
+	size_t size;
+	struct td_error *error = read_input(question, &text, &size);
+	if (!error && strlen(text) < size)
+		refuse(question->db, "standard input is not text");
+	for (char *rest = text, *line; !error && (line = strsep(&rest, "\r\n"));) {
 		line[strcspn(line, "#")] = '\0';
-		error = ask_words(question, line + (strncmp(line, "\xef\xbb\xbf", 3) ? 0 : 3));
+		error = ask_words(question, line);
 	}
-	free(line);
-	if (cli_interrupted() || ferror(stdin))
-		refuse(question->db, "cannot read standard input: %s", strerror(errno));
+	free(text);
 	return error;
 }
 

@@ -13,6 +13,7 @@ struct td_open_options {
 	bool temporary; // import a trace file to a temporary database, never to one beside it
 	unsigned jobs; // threads for an import; 0 is one for each core
 	struct td_observer observer; // kept until the database is closed
+	const char *sysroot; // as in td_import_options
 };
 
 /**

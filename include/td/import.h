@@ -41,6 +41,8 @@ struct td_import_options {
 
 	const char *machine; // of a text that holds several machines' events, the one to import
 	const char *topology; // a file with the output of lscpu or lscpu -p
+	const char *
+		sysroot; // the traced machine's files, to unwind the stacks of perf record --call-graph dwarf
 };
 
 struct td_import_summary {

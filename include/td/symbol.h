@@ -82,7 +82,8 @@ TD_API struct td_error *td_symbol_stack(struct td_db *db, int64_t stack_id, int6
 struct td_symbol_top_options {
 	size_t size;
 	const char *field; // "kmalloc.call_site", or "samples" for where perf's samples were taken
-	const char *by; // "function" (the default), "object" (or module), "line" or "address"
+	const char *by; // "function" (the default), "object" (or module), "line", "address" or, of samples,
+			// "caller"
 	size_t limit; // 0 for all rows
 	struct td_selection selection;
 };

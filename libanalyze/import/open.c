@@ -70,13 +70,26 @@ static struct td_error *derive_again(struct opening *opening, struct td_db *neig
 	return NULL;
 }
 
+/* Stacks that perf saved as memory are unwound by the import, with the files that it was given. */
+static bool was_unwound_otherwise(const struct td_db *db, const char *sysroot)
+{
+	td_scoped(free) char *real = sysroot ? realpath(sysroot, NULL) : NULL;
+	int64_t differs = 0;
+	if (real)
+		td_error_free(td_sql_integer(db->sqlite, &differs,
+					     "SELECT value != %Q FROM meta WHERE key = 'unwind_sysroot'",
+					     real));
+	return differs == 1;
+}
+
 /* *@db stays NULL if the database beside the trace is another's, or cannot be written. */
 static struct td_error *open_beside(struct opening *opening, struct td_db **db)
 {
 	td_scoped(db) struct td_db *neighbour = open_neighbour(opening);
 	if (neighbour) {
 		struct td_file_header header = td_header_of(neighbour->sqlite);
-		bool current = header.intact && neighbour->derivation == TD_DERIVATION;
+		bool current = header.intact && neighbour->derivation == TD_DERIVATION &&
+			       !was_unwound_otherwise(neighbour, opening->options->sysroot);
 		if (current || (opening->options->writable && !header.sealed)) {
 			*db = td_take(neighbour);
 			return NULL;
@@ -109,7 +122,7 @@ static struct td_error *open_trace(const char *trace, const struct td_open_optio
 		return td_error_nomem();
 	struct opening opening = { trace, beside, options,
 				   TD_OPTIONS(td_import_options, .jobs = options->jobs,
-					      .observer = options->observer) };
+					      .observer = options->observer, .sysroot = options->sysroot) };
 	if (!options->temporary && can_have_neighbour(trace))
 		TD_TRY(open_beside(&opening, db));
 	if (*db)

@@ -45,6 +45,7 @@ struct td_task_log {
 	TD_VEC(struct td_task_change) changes; // by time; none from before the recording
 	TD_VEC(struct td_timed_map) maps; // by tgid, then start
 	struct td_kernel_identity kernel;
+	const char *unwind_sysroot; // the real path, or "" for none; NULL if no stack was saved as memory
 	// By CPU, the time of its last event. perf starts and stops the CPUs one after another.
 	const int64_t *last_ts;
 };

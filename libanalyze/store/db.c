@@ -172,10 +172,15 @@ struct td_error *td_db_warn_of_gaps(sqlite3 *sqlite, const char *name, const str
 		return error;
 	int64_t count = sqlite3_column_int64(gaps, 0), counted = sqlite3_column_int64(gaps, 1);
 	const char *bound = !counted ? "an unknown number of" : counted < count ? "more than " : "";
-	td_warn(observer,
-		"%s: the kernel lost %s%s events, in %s gap%s (table lost); record with a larger -b", name,
-		bound, counted ? td_count_text(sqlite3_column_int64(gaps, 2)).text : "",
-		td_count_text(count).text, count == 1 ? "" : "s");
+	td_scoped(buf) struct td_buf advice = { 0 };
+	TD_TRY(td_sql_text(
+		sqlite, &advice,
+		"SELECT CASE WHEN EXISTS (SELECT * FROM stats WHERE name = 'perf_throttled')"
+		" THEN 'it paused sampling, so give perf record a lower -F' ELSE 'give perf record a larger -m' END"
+		" FROM meta WHERE key = 'source_format' AND value = 'perf.data'"));
+	td_warn(observer, "%s: the kernel lost %s%s events, in %s gap%s (table lost); %s", name, bound,
+		counted ? td_count_text(sqlite3_column_int64(gaps, 2)).text : "", td_count_text(count).text,
+		count == 1 ? "" : "s", advice.size ? advice.data : "record with a larger -b");
 	return NULL;
 }
 

@@ -126,8 +126,6 @@ struct td_error *td_kallsyms_parse(struct td_kallsyms *table)
 	TD_TRY(make_stored_text(&table->text));
 	TD_TRY(td_vec_reserve(&table->symbols, table->text.size / TYPICAL_LINE));
 	char *line = table->text.data, *text_end = line + table->text.size;
-	if (!strncmp(line, "\xef\xbb\xbf", 3))
-		line += 3;
 	size_t lines = 0, zeros = 0;
 	for (char *end; line < text_end; line = end + 1) {
 		end = memchr(line, '\n', text_end - line) ?: text_end;

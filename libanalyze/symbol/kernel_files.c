@@ -1,6 +1,6 @@
 #include "symbol/kernel_files.h"
 
-#include "base/file.h"
+#include "base/decode.h"
 #include "base/value.h"
 #include "symbol/build_id.h"
 #include "symbol/kaslr.h"
@@ -46,7 +46,7 @@ static struct td_error *move_to_anchor(struct td_kallsyms *names, const struct t
 static struct td_error *load_kallsyms(struct td_kallsyms *names, const struct td_kernel_files *files)
 {
 	td_kallsyms_free(names);
-	TD_TRY(td_file_read(files->kallsyms, LARGEST_KALLSYMS, &names->text));
+	TD_TRY(td_decode_path(files->kallsyms, LARGEST_KALLSYMS, &names->text));
 	TD_TRY(td_kallsyms_parse(names));
 	if (names->hidden)
 		return td_error_new(TD_E_UNSUPPORTED,

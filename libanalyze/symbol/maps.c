@@ -1,6 +1,6 @@
 #include "symbol/maps.h"
 
-#include "base/file.h"
+#include "base/decode.h"
 #include "base/text.h"
 #include "format/task_state.h"
 #include "symbol/hex.h"
@@ -39,8 +39,7 @@ static bool parse_line(const char *at, struct td_mapping *mapping)
 struct td_error *td_maps_parse(const char *text, size_t size, struct td_arena *arena, td_mappings *maps)
 {
 	td_scoped(buf) struct td_buf stored = { 0 };
-	size_t mark = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
-	td_text_store(&stored, text + mark, size - mark);
+	td_text_store(&stored, text, size);
 	TD_TRY(td_buf_check(&stored));
 	for (char *rest = stored.data, *line; (line = strsep(&rest, "\r\n"));) {
 		struct td_mapping mapping = { .start_ts = TD_UNKNOWN, .end_ts = TD_UNKNOWN };
@@ -65,7 +64,7 @@ struct td_error *td_maps_read(const char *option, struct td_arena *arena, int32_
 		return td_error_new(TD_E_INVALID, "--maps takes PID=FILE, not \"%s\"", option);
 	*pid = (int32_t)number;
 	td_scoped(buf) struct td_buf text = { 0 };
-	TD_TRY(td_file_read(path, LARGEST_MAPS, &text));
+	TD_TRY(td_decode_path(path, LARGEST_MAPS, &text));
 	TD_TRY(td_maps_parse(td_buf_text(&text), text.size, arena, maps));
 	if (!maps->count)
 		return td_error_new(TD_E_UNSUPPORTED,

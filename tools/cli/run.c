@@ -1,6 +1,7 @@
 /* A tool's run: opening its trace, printing, signals, and its end. */
 #include "cli/definitions.h"
 #include "cli/internal.h"
+#include "cli/symbols.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -132,9 +133,11 @@ struct td_error *cli_open(const char *path, bool writable, struct td_db **db)
 {
 	cli_definitions(); // a mistake in one shows before an import that may take a while
 	cli_end_on_interrupt();
-	struct td_error *error = td_db_open(
-		path, &TD_OPTIONS(td_open_options, .writable = writable, .observer = cli_arguments.observer),
-		db);
+	struct td_error *error =
+		td_db_open(path,
+			   &TD_OPTIONS(td_open_options, .writable = writable,
+				       .observer = cli_arguments.observer, .sysroot = cli_sysroot()),
+			   db);
 	cli_clear_progress();
 	return error ?: cli_configure(*db);
 }

@@ -1,4 +1,6 @@
 /* The shared options that say where symbols come from. */
+#include "cli/symbols.h"
+
 #include "cli/internal.h"
 
 #include <td/symbol.h>
@@ -23,6 +25,11 @@ const struct cli_option cli_symbol_options[] = {
 	  .text = &chosen.kaslr },
 	{ 0 },
 };
+
+const char *cli_sysroot(void)
+{
+	return chosen.sysroot;
+}
 
 struct td_error *cli_configure_symbols(struct td_db *db)
 {

@@ -12,6 +12,7 @@
 enum detail {
 	BY_OBJECT,
 	BY_FUNCTION,
+	BY_CALLER, // a sample counts once for each function on its stack
 	BY_LINE,
 	BY_ADDRESS
 };
@@ -28,10 +29,8 @@ static const struct {
 	const char *name;
 	size_t columns;
 } details[] = {
-	[BY_OBJECT] = { "object", 4 },
-	[BY_FUNCTION] = { "function", 5 },
-	[BY_LINE] = { "line", 7 },
-	[BY_ADDRESS] = { "address", 8 },
+	[BY_OBJECT] = { "object", 4 }, [BY_FUNCTION] = { "function", 5 }, [BY_CALLER] = { "caller", 5 },
+	[BY_LINE] = { "line", 7 },     [BY_ADDRESS] = { "address", 8 },
 };
 
 /** What the level of detail leaves out is NULL or 0. */
@@ -64,7 +63,8 @@ static struct td_error *parse_detail(const char *name, enum detail *detail)
 	for (*detail = 0; *detail < td_countof(details); ++*detail)
 		if (!strcmp(name, details[*detail].name))
 			return NULL;
-	return td_error_new(TD_E_INVALID, "--by takes function, object, line or address, not \"%s\"", name);
+	return td_error_new(TD_E_INVALID, "--by takes function, object, line, address or caller, not \"%s\"",
+			    name);
 }
 
 static struct td_error *count_location(struct ranking *ranking, const struct td_location *location)
@@ -100,6 +100,30 @@ static struct td_error *locate(struct td_resolver *resolver, const struct td_add
 	return td_map_put(&ranking->objects, (uintptr_t)path, object);
 }
 
+static bool in_same_function(const struct td_location *a, const struct td_location *b)
+{
+	return !td_text_compare(a->symbol, b->symbol) && !td_text_compare(a->object, b->object);
+}
+
+/** *@any tells whether the stack has frames. */
+static struct td_error *count_callers(struct td_resolver *resolver, int64_t stack_id, int64_t pid, int64_t ts,
+				      struct ranking *ranking, bool *any)
+{
+	if (stack_id == TD_UNKNOWN)
+		return NULL;
+	const struct td_stack *stack;
+	TD_TRY(td_resolver_stack(resolver, stack_id, pid, ts, &stack));
+	*any |= stack->count > 0;
+	for (size_t i = 0; i < stack->count; i++) {
+		size_t first = 0;
+		while (!in_same_function(stack->frames[first], stack->frames[i]))
+			first++;
+		if (first == i && (stack->frames[i]->symbol || stack->frames[i]->object))
+			TD_TRY(count_location(ranking, stack->frames[i]));
+	}
+	return NULL;
+}
+
 static struct td_error *count_rows(struct td_db *db, struct td_reading *reading, enum td_field_use use,
 				   bool kernel_only, struct ranking *ranking)
 {
@@ -108,6 +132,15 @@ static struct td_error *count_rows(struct td_db *db, struct td_reading *reading,
 		TD_TRY(td_symbol_address(db, "_stext", 0, &base));
 	struct td_error *error = NULL;
 	for (struct td_stacked_row row; td_reading_next(reading, &row, &error);) {
+		ranking->total++;
+		bool has_frames = false;
+		if (ranking->detail == BY_CALLER)
+			TD_TRY(count_callers(db->resolver, row.kernel_stack_id, TD_SYMBOL_ANY, row.ts,
+					     ranking, &has_frames)
+				       ?: count_callers(db->resolver, row.user_stack_id, row.pid, row.ts,
+							ranking, &has_frames));
+		if (has_frames)
+			continue;
 		static const struct td_location nowhere;
 		const struct td_location *location = &nowhere;
 		struct td_address address = {
@@ -159,7 +192,6 @@ static struct td_error *rank(struct ranking *ranking)
 		const struct td_location *location = (const void *)(uintptr_t)slot->key;
 		int64_t count = *(int64_t *)slot->value;
 		TD_TRY(td_vec_push(&ranking->tallies, tally_of(location, count, ranking->detail)));
-		ranking->total += count;
 		ranking->unnamed += location->function ? 0 : count;
 	}
 	td_vec_sort(&ranking->tallies, compare_keys);
@@ -274,6 +306,8 @@ static struct td_error *rank_field(struct job *job, const char *text)
 	if (!dot || dot == text || !dot[1])
 		return td_error_new(TD_E_INVALID,
 				    "--top takes samples, or EVENT.FIELD such as kmalloc.call_site");
+	if (job->detail == BY_CALLER)
+		return td_error_new(TD_E_INVALID, "--by caller goes with --top samples");
 	td_scoped(free) char *event = strndup(text, dot - text);
 	td_scoped(buf) struct td_buf table = { 0 }, column = { 0 }, others = { 0 };
 	TD_TRY(event ? find_table(job, event, &table) : td_error_nomem());
@@ -303,7 +337,7 @@ struct td_error *td_symbol_top(struct td_db *db, const struct td_symbol_top_opti
 	if (td_table_row_count(job.table) < job.rows)
 		TD_TRY(td_table_add_note(job.table, "The first %zu of %zu rows.",
 					 td_table_row_count(job.table), job.rows));
-	if (job.unnamed && job.detail != BY_OBJECT)
+	if (job.unnamed && job.detail != BY_OBJECT && job.detail != BY_CALLER)
 		TD_TRY(td_table_add_note(job.table, "%s of %s addresses are in no known function.",
 					 td_count_text(job.unnamed).text, td_count_text(job.total).text));
 	*table = td_take(job.table);

@@ -109,6 +109,8 @@ static struct td_error *read_file(struct td_perf *perf, struct td_cursor *header
 	if (is_finished)
 		TD_TRY(td_damage_absorb(&perf->trace->damage,
 					read_features(perf, features, data.offset + data.size)));
+	perf->lacks_formats =
+		!perf->trace->info.types.count && (!is_finished || td_trace_damage(perf->trace));
 	TD_TRY(td_perf_scan(perf, td_min(data.offset, perf->size),
 			    is_finished ? data.offset + data.size : perf->size, &is_cut));
 	if (is_finished)
@@ -174,6 +176,19 @@ static void choose_switches(struct td_perf *perf)
 		td_warn(observer,
 			"perf recorded only some tasks, so sched_switch never shows them get a CPU and "
 			"gives no scheduling; add -a or --switch-events to perf record");
+}
+
+static struct td_error *note_sysroot(struct td_perf *perf)
+{
+	const char *sysroot = perf->trace->options.sysroot;
+	td_scoped(free) char *real = sysroot ? realpath(sysroot, NULL) : NULL;
+	if (sysroot && !real)
+		return td_error_errno("%s", sysroot);
+	td_vec_each(event, &perf->events)
+		if ((*event)->sample_type & PERF_SAMPLE_STACK_USER &&
+		    !(perf->log.unwind_sysroot = td_arena_printf(&perf->trace->arena, "%s", real ?: "")))
+			return td_error_nomem();
+	return NULL;
 }
 
 static const char *clock_name(const struct td_perf *perf)
@@ -316,12 +331,14 @@ static struct td_error *open_perf(struct td_trace *trace)
 			break;
 		}
 	TD_TRY(td_perf_finish_runs(perf) ?: check_content(perf));
+	if (perf->lacks_formats)
+		TD_TRY(td_perf_recover_formats(perf));
 	TD_TRY(td_perf_log_tasks(perf) ?: td_perf_log_maps(perf));
 	td_vec_free(&perf->notes);
 	TD_TRY(describe(perf) ?: td_perf_make_types(perf));
 	perf->log.scope = find_scope(perf);
 	choose_switches(perf);
-	return NULL;
+	return note_sysroot(perf);
 }
 
 static bool recognise(struct td_bytes head)

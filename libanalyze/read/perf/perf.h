@@ -8,6 +8,7 @@
  *	sample.c	taking a record apart
  *	scan.c		the pass over the records: unpacking, and going past damage
  *	records.c	what each record of that pass tells
+ *	salvage.c	the scheduler's events in a file that has lost their formats
  *	runs.c		each CPU's runs and gaps
  *	tasks.c		names, births and exits; maps.c has the mappings over time
  *	stream.c	runs as records; chains.c has their stacks
@@ -36,6 +37,7 @@ struct td_perf_event {
 	int64_t clock_id; // or TD_UNKNOWN for perf's own
 	const char *name; // NULL if the file does not tell
 	bool occurs, lacks_cpu;
+	uint8_t misfits; // see salvage.c
 	const struct td_event_type *type; // once the pass is over, if it occurs or can
 };
 
@@ -109,7 +111,7 @@ struct td_perf {
 	struct td_trace *trace;
 	int fd, scratch;
 	uint64_t size, scratch_size;
-	bool big_endian;
+	bool big_endian, lacks_formats;
 
 	TD_VEC(struct td_perf_event *) events;
 	struct td_map ids;
@@ -217,6 +219,10 @@ struct td_error *td_perf_scan(struct td_perf *perf, uint64_t start, uint64_t end
 /** @offset is where the file has it, or TD_PERF_UNPACKED. TD_E_CORRUPT means that only this record is bad. */
 struct td_error *td_perf_take_record(struct td_perf *perf, const struct td_perf_record *record,
 				     uint64_t offset);
+
+/* salvage.c: the first for each sample of a file that has no formats, and the second after the pass. */
+void td_perf_check_shape(const struct td_perf *perf, const struct td_perf_sample *sample);
+struct td_error *td_perf_recover_formats(struct td_perf *perf);
 
 /* runs.c */
 struct td_error *td_perf_count_cpus(struct td_perf *perf, uint64_t count);

@@ -57,6 +57,8 @@ static struct td_error *take_sample(struct td_perf *perf, const struct td_perf_r
 	if (td_unlikely(!td_perf_read_sample(perf, record, &sample)))
 		return misfit();
 	TD_TRY(file_event(perf, record, &sample, offset));
+	if (td_unlikely(perf->lacks_formats))
+		td_perf_check_shape(perf, &sample);
 	sample.event->occurs = true;
 	sample.event->lacks_cpu |= sample.cpu == TD_UNKNOWN || !(sample.event->sample_type & PERF_SAMPLE_CPU);
 	perf->has_cpu_numbers |= sample.cpu != TD_UNKNOWN;

@@ -138,6 +138,13 @@ static bool accept_sample(struct td_tracker *tracker, const struct td_event_type
 	return true;
 }
 
+static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
+{
+	const char *sysroot = tracker->info->tasks ? tracker->info->tasks->unwind_sysroot : NULL;
+	return sysroot ? td_sql_exec(sqlite, "INSERT INTO meta VALUES ('unwind_sysroot', %Q)", sysroot)
+		       : NULL;
+}
+
 static void release(struct td_tracker *tracker)
 {
 	td_vec_free(&((struct samples *)tracker)->stacks);
@@ -159,5 +166,6 @@ const struct td_tracker_class td_perf_sample_tracker = {
 			{ 0 },
 		},
 	.start = start,
+	.amend = amend,
 	.free = release,
 };
