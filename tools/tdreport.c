@@ -6,7 +6,7 @@
 
 static struct td_report_options options = { sizeof(options) };
 static struct td_output_options writing = { sizeof(writing) };
-static struct cli_list outputs, budget_texts, budget_files;
+static struct cli_list outputs, plots, budget_texts, budget_files;
 static const char *format_name, *junit;
 
 static const struct cli_tool tool = {
@@ -39,6 +39,9 @@ static const struct cli_tool tool = {
 			  .number = &options.incidents },
 			{ "limit", 'n', "N", "Rows of each ranking (default: 20; wakeups: 100)",
 			  .number = &options.rows },
+			{ "plot", 0, "EVENT.FIELD[:KEY]",
+			  "Plot a numeric field over time, with a line for each value of KEY; may be repeated",
+			  .list = &plots },
 			{ "budget", 'b', "BUDGET", "Such as 'wakeup comm=audio* p99<200us'; may be repeated",
 			  .list = &budget_texts },
 			{ "budgets", 0, "FILE", "Read budgets, one a line", .list = &budget_files },
@@ -145,6 +148,7 @@ int main(int argc, char **argv)
 	const struct cli_arguments *arguments = cli_parse(&tool, argc, argv);
 	check_usage();
 	options.selection = arguments->selection;
+	options.plots = plots.items;
 	options.no_stacks = !outputs.count && format_of("-") == TD_REPORT_SUMMARY;
 
 	struct td_budgets *budgets = NULL;

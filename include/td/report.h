@@ -23,6 +23,7 @@ struct td_report_options {
 	unsigned incidents; // the most delays to explain; 0 is 5
 	unsigned rows; // the most rows of a ranking; 0 is 20, and 100 for wakeups
 	bool no_stacks; // leave out the flame graphs, which need the traced programs' files
+	const char *const *plots; // each "EVENT.FIELD" or "EVENT.FIELD:KEY"; a NULL follows the last
 };
 
 /** It refers neither to the database nor to the options. */

@@ -22,6 +22,7 @@ enum {
 	LEFT_MARGIN = 60,
 	LETTER_WIDTH = 7,
 	TIME_TICKS = 9,
+	VALUE_TICKS = 5,
 };
 
 static const char *const color_names[TD_COLOR_COUNT] = { "blue",   "orange", "green",  "red",
@@ -142,18 +143,18 @@ static void draw_x_tick(const struct canvas *canvas, int64_t value, const char *
 }
 
 /** The least of 1, 2, 5, 10, 20... that cuts @span into few enough steps. */
-static int64_t round_step(int64_t span)
+static int64_t round_step(int64_t span, int most_steps)
 {
 	for (int64_t decade = 1;; decade *= 10)
 		for (int digit = 1; digit <= 5; digit += digit == 2 ? 3 : 1)
-			if (span / (decade * digit) <= TIME_TICKS)
+			if (span / (decade * digit) <= most_steps)
 				return decade * digit;
 }
 
 static void draw_time_axis(const struct canvas *canvas)
 {
 	const struct td_chart *chart = canvas->chart;
-	int64_t step = round_step(td_time_sub(canvas->x.max, canvas->x.min));
+	int64_t step = round_step(td_time_sub(canvas->x.max, canvas->x.min), TIME_TICKS);
 	int64_t first = td_time_sub(canvas->x.min, chart->origin) / step;
 	int64_t last = td_time_sub(canvas->x.max, chart->origin) / step;
 	for (int64_t i = 0; i <= TIME_TICKS + 1 && i <= last - first; i++) {
@@ -170,15 +171,27 @@ static void draw_duration_axis(const struct canvas *canvas)
 		draw_x_tick(canvas, value, round_duration(value, canvas->chart->ticks).text);
 }
 
+static void draw_y_tick(const struct canvas *canvas, int64_t value, const char *label)
+{
+	double y = place(&canvas->y, value);
+	draw_line(canvas->out, "grid", canvas->x.start - 4, y, canvas->x.end, y);
+	draw_text(canvas->out, "text-anchor=\"end\"", canvas->x.start - 7, y + 4, label);
+}
+
 static void draw_value_axis(const struct canvas *canvas)
 {
 	bool counts = canvas->chart->kind == TD_CHART_HISTOGRAM;
-	for (int64_t value = canvas->y.max; value >= canvas->y.min; value /= 10) {
-		double y = place(&canvas->y, value);
-		draw_line(canvas->out, "grid", canvas->x.start - 4, y, canvas->x.end, y);
-		draw_text(canvas->out, "text-anchor=\"end\"", canvas->x.start - 7, y + 4,
-			  round_duration(value, counts || canvas->chart->ticks).text);
-	}
+	for (int64_t value = canvas->y.max; value >= canvas->y.min; value /= 10)
+		draw_y_tick(canvas, value, round_duration(value, counts || canvas->chart->ticks).text);
+}
+
+static void draw_linear_axis(const struct canvas *canvas)
+{
+	int64_t step = round_step(td_time_sub(canvas->y.max, canvas->y.min), VALUE_TICKS);
+	int64_t value = canvas->y.min / step * step;
+	for (int i = 0; i <= VALUE_TICKS + 1 && value <= canvas->y.max; i++, value = td_time_add(value, step))
+		if (value >= canvas->y.min)
+			draw_y_tick(canvas, value, td_count_text(value).text);
 }
 
 static double lane_top(const struct canvas *canvas, size_t lane)
@@ -202,6 +215,32 @@ static void draw_lanes(const struct canvas *canvas)
 	}
 }
 
+static bool is_point(const struct td_chart *chart, const struct td_mark *mark)
+{
+	return (chart->kind == TD_CHART_POINTS || chart->kind == TD_CHART_STEPS) && !mark->to;
+}
+
+/** Draw the line that starts at @mark, and give its last mark. */
+static const struct td_mark *draw_steps(const struct canvas *canvas, const struct td_mark *mark)
+{
+	const struct td_mark *end = canvas->chart->marks.at + canvas->chart->marks.count;
+	struct td_buf *out = canvas->out;
+	td_buf_printf(out,
+		      "<path class=\"%s\" style=\"fill:none;stroke:var(--color);stroke-width:1.5\" d=\"M",
+		      color_names[mark->color]);
+	for (const char *between = " ";; mark++, between = "V") {
+		td_put_fixed(out, place(&canvas->x, mark->from), 1);
+		td_buf_puts(out, between);
+		td_put_fixed(out, place(&canvas->y, mark->value), 1);
+		td_buf_putc(out, 'H');
+		if (mark + 1 == end || mark[1].color != mark->color || mark[1].to)
+			break;
+	}
+	td_put_fixed(out, canvas->x.end, 1);
+	td_buf_puts(out, "\"/>");
+	return mark;
+}
+
 static void draw_mark(const struct canvas *canvas, const struct td_mark *mark)
 {
 	struct td_buf *out = canvas->out;
@@ -215,6 +254,12 @@ static void draw_mark(const struct canvas *canvas, const struct td_mark *mark)
 		break;
 	}
 	case TD_CHART_POINTS:
+	case TD_CHART_STEPS:
+		if (mark->to) {
+			open_rect(out, color, x, TOP_MARGIN, fmax(width, 1), canvas->bottom - TOP_MARGIN);
+			td_buf_puts(out, " opacity=\"30%\"");
+			break;
+		}
 		td_buf_printf(out, "<circle class=\"%s\" r=\"2.5\"", color);
 		attribute(out, "cx", x);
 		attribute(out, "cy", place(&canvas->y, mark->value));
@@ -233,7 +278,7 @@ static void draw_mark(const struct canvas *canvas, const struct td_mark *mark)
 		td_escape_html(out, mark->tip, strlen(mark->tip));
 		td_buf_puts(out, "</title>");
 	}
-	td_buf_puts(out, canvas->chart->kind == TD_CHART_POINTS ? "</circle>" : "</rect>");
+	td_buf_puts(out, is_point(canvas->chart, mark) ? "</circle>" : "</rect>");
 }
 
 static void draw_label(const struct canvas *canvas, const struct td_mark *mark)
@@ -278,16 +323,22 @@ static void draw_legend(const struct td_chart *chart, struct td_buf *html)
 
 static struct canvas lay_out(const struct td_chart *chart, struct td_buf *out)
 {
-	int64_t first = INT64_MAX, last = 0, least = INT64_MAX, most = 0;
+	int64_t first = INT64_MAX, last = 0, least = INT64_MAX, most = -INT64_MAX;
 	td_vec_each(mark, &chart->marks) {
 		first = td_min(first, mark->from);
 		last = td_max(last, mark->to);
+		if (chart->kind != TD_CHART_HISTOGRAM && !is_point(chart, mark))
+			continue;
 		least = td_min(least, mark->value);
 		most = td_max(most, mark->value);
 	}
 	size_t left = LEFT_MARGIN;
 	td_vec_each(lane, &chart->lanes)
 		left = td_max(left, td_min(strlen(*lane) * LETTER_WIDTH + 10, (size_t)WIDE / 4));
+	if (chart->kind == TD_CHART_STEPS) {
+		size_t digits = td_max(strlen(td_count_text(least).text), strlen(td_count_text(most).text));
+		left = td_max(left, digits * LETTER_WIDTH + 10);
+	}
 
 	struct canvas canvas = { chart, out, .width = WIDE, .bottom = TOP_MARGIN + PLOT_HEIGHT };
 	int64_t from = td_min(chart->from, INT64_MAX - 1);
@@ -299,6 +350,9 @@ static struct canvas lay_out(const struct td_chart *chart, struct td_buf *out)
 		canvas.bottom = TOP_MARGIN + HISTOGRAM_HEIGHT;
 		canvas.x = decades(first, last, left, NARROW - RIGHT_MARGIN);
 		canvas.y = decades(1, most, canvas.bottom - lone_sample_height, TOP_MARGIN);
+	} else if (chart->kind == TD_CHART_STEPS) {
+		least = td_min(least, INT64_MAX - 1);
+		canvas.y = (struct scale){ least, td_max(most, least + 1), canvas.bottom - 4, TOP_MARGIN };
 	} else if (chart->kind == TD_CHART_LANES) {
 		canvas.lane_height = chart->lanes.count > MANY_LANES ? THIN_LANE_HEIGHT : LANE_HEIGHT;
 		canvas.bottom = (int)lane_top(&canvas, chart->lanes.count);
@@ -315,6 +369,8 @@ void td_chart_draw(const struct td_chart *chart, const char *title, struct td_bu
 	td_buf_puts(html, "\">");
 	if (chart->kind == TD_CHART_LANES)
 		draw_lanes(&canvas);
+	else if (chart->kind == TD_CHART_STEPS)
+		draw_linear_axis(&canvas);
 	else
 		draw_value_axis(&canvas);
 	if (chart->kind == TD_CHART_HISTOGRAM)
@@ -323,8 +379,13 @@ void td_chart_draw(const struct td_chart *chart, const char *title, struct td_bu
 		draw_time_axis(&canvas);
 
 	td_buf_puts(html, "\n<g class=\"marks\">");
-	td_vec_each(mark, &chart->marks)
-		draw_mark(&canvas, mark);
+	for (size_t i = 0; i < chart->marks.count; i++) {
+		const struct td_mark *mark = &chart->marks.at[i];
+		if (chart->kind == TD_CHART_STEPS && !mark->to)
+			i = draw_steps(&canvas, mark) - chart->marks.at;
+		else
+			draw_mark(&canvas, mark);
+	}
 	td_buf_puts(html, "</g>\n");
 	td_vec_each(mark, &chart->marks)
 		draw_label(&canvas, mark);

@@ -10,6 +10,8 @@
 enum td_chart_kind {
 	TD_CHART_HISTOGRAM, // counts over ranges of duration, both on log scales
 	TD_CHART_POINTS, // durations on a log scale, over time
+	TD_CHART_STEPS, // values on a linear scale over time; marks of one color that follow each other are a
+			// line
 	TD_CHART_LANES, // stretches of time in rows; a value is the strength of the color, to 100
 };
 
@@ -26,7 +28,7 @@ enum td_color {
 };
 
 struct td_mark {
-	int64_t from, to; // a point has only from
+	int64_t from, to; // a point has only from; among points, a mark with both shades that time
 	int64_t value;
 	unsigned lane;
 	enum td_color color;

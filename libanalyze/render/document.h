@@ -4,8 +4,7 @@
  *
  *	td_document_section(document, "cpus", "CPU use");
  *	td_document_text(document, "%d CPUs were busy.", count);
- *	td_document_add(document, (struct td_block){ TD_BLOCK_TABLE, .table = td_take(table), .command = sql
- *});
+ *	td_document_add(document, (struct td_block){ TD_BLOCK_TABLE, .table = td_take(table) });
  */
 #pragma once
 
@@ -63,6 +62,7 @@ static inline bool td_block_is_for(const struct td_block *block, enum td_audienc
 /** All zeros is an empty one. */
 struct td_document {
 	const char *title, *subtitle; // borrowed, or from td_document_string()
+	const char *parent_path, *parent_title; // HTML links to the page that lists this one; or NULL
 	TD_VEC(struct td_block) blocks;
 	struct td_arena arena;
 	bool failed;

@@ -1,7 +1,9 @@
 /* Pieces that many sections need: commands to show, tables from SQL, and short phrases. */
-#include "analysis/why/wording.h"
+#include "analysis/causes/wording.h"
 #include "render/escape.h"
 #include "report/report.h"
+
+#include <math.h>
 
 static const char *keep(struct td_document *document, const struct td_buf *text)
 {
@@ -52,8 +54,15 @@ static bool is_safe_in_double_quotes(const char *text)
 	return !*text;
 }
 
-const char *td_report_sql_command(struct td_reporter *reporter, const char *sql)
+const char *td_report_sql_command(struct td_reporter *reporter, const char *lines)
 {
+	td_scoped(buf) struct td_buf line = { 0 };
+	for (const char *at = lines; *at; at += strspn(at, "\n ")) {
+		size_t size = strcspn(at, "\n");
+		td_buf_printf(&line, "%s%.*s", line.size ? " " : "", (int)size, at);
+		at += size;
+	}
+	const char *sql = keep(reporter->document, &line);
 	td_scoped(buf) struct td_buf word = { 0 };
 	if (is_safe_in_double_quotes(sql)) // which spares SQL's own quotes their escapes
 		td_buf_printf(&word, "\"%s\"", sql);
@@ -119,6 +128,13 @@ const char *td_report_count(struct td_document *document, int64_t count, const c
 {
 	return td_document_string(document, "%s %s%s", td_count_text(count).text, noun,
 				  count == 1 ? "" : "s");
+}
+
+const char *td_report_spark(double percent)
+{
+	static const char *const levels[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	const double highest = td_countof(levels) - 1;
+	return isnan(percent) ? "·" : levels[lround(fmax(fmin(percent, 100), 0) / 100 * highest)];
 }
 
 struct td_error *td_report_time_chart(const struct td_reporter *reporter, enum td_chart_kind kind,

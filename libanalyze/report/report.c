@@ -10,11 +10,8 @@ enum {
 	DEFAULT_WAKEUP_ROWS = 100, // readers look for their own thread there
 };
 
-static struct td_error *(*const sections[])(struct td_reporter *) = {
-	td_report_findings, td_report_budgets,	    td_report_recording, td_report_cpus,
-	td_report_latency,  td_report_incidents,    td_report_work,	 td_report_stacks,
-	td_report_counters, td_report_last_moments,
-};
+#define LIST_SECTION(name) td_report_##name,
+static struct td_error *(*const sections[])(struct td_reporter *) = { TD_SECTIONS(LIST_SECTION) };
 
 static void td_drop_reporter(struct td_reporter *reporter)
 {

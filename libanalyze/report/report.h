@@ -1,11 +1,11 @@
-/* A report in the making: what its sections share. Each section is one function, in the order of this file.
- */
+/* A report in the making: what its sections share. */
 #pragma once
 
 #include "analysis/budget/budget.h"
 #include "analysis/findings/finding.h"
-#include "analysis/why/history.h"
+#include "model/history.h"
 #include "render/document.h"
+#include "report/sections.h"
 
 #include <td/units.h>
 
@@ -28,27 +28,15 @@ struct td_reporter {
 	int64_t from, to; // the selected time on the scheduler's clock; TD_UNKNOWN if the trace has no events
 };
 
-struct td_error *td_report_findings(struct td_reporter *reporter);
-struct td_error *td_report_budgets(struct td_reporter *reporter);
-struct td_error *td_report_recording(struct td_reporter *reporter);
-struct td_error *td_report_cpus(struct td_reporter *reporter);
-struct td_error *td_report_latency(struct td_reporter *reporter);
-struct td_error *td_report_incidents(struct td_reporter *reporter);
-/** Interrupts, system calls, I/O, functions, and whatever other spans the trace has. */
-struct td_error *td_report_work(struct td_reporter *reporter);
-struct td_error *td_report_stacks(struct td_reporter *reporter);
-struct td_error *td_report_counters(struct td_reporter *reporter);
-struct td_error *td_report_last_moments(struct td_reporter *reporter);
-
-/* The rest is in parts.c. Text lasts as long as the document. */
+/* These are in parts.c. Text lasts as long as the document. */
 
 /** The options that make @selection, each after a blank. */
 const char *td_report_selection(struct td_document *document, const struct td_selection *selection);
 /** "TOOL TRACE", then @arguments if any, then the options of @selection, which may be NULL. */
 const char *td_report_command(struct td_document *document, const char *tool, const char *trace,
 			      const char *arguments, const struct td_selection *selection);
-/** The tdsql command that runs @sql. */
-const char *td_report_sql_command(struct td_reporter *reporter, const char *sql);
+/** The tdsql command that runs these @lines of SQL, joined into one. */
+const char *td_report_sql_command(struct td_reporter *reporter, const char *lines);
 /** The rows of @sql. Its first columns have the @kinds, and the others are plain. */
 struct td_error *td_report_query(struct td_reporter *reporter, const char *sql,
 				 const enum td_column_kind *kinds, size_t kind_count,
@@ -64,6 +52,8 @@ void td_report_say(struct td_reporter *reporter, const char *text);
 void td_report_lack(struct td_reporter *reporter, const char *lacks, const char *arguments);
 /** "1 CPU", "1,024 CPUs" */
 const char *td_report_count(struct td_document *document, int64_t count, const char *noun);
+/** A character of a sparkline, for 0 to 100; NAN is not known. */
+const char *td_report_spark(double percent);
 /** A chart of the report's whole window. */
 struct td_error *td_report_time_chart(const struct td_reporter *reporter, enum td_chart_kind kind,
 				      struct td_chart **chart);

@@ -21,12 +21,6 @@ void td_cpu_use_free(struct td_cpu_use *use)
 	td_arena_free(&use->arena);
 }
 
-int64_t td_cpu_use_column_start(const struct td_cpu_use *use, size_t column)
-{
-	int64_t span = td_time_sub(use->to, use->from), count = use->column_count;
-	return use->from + span / count * (int64_t)column + span % count * (int64_t)column / count;
-}
-
 static struct td_error *charge_thread(struct tally *tally, const struct td_sample *slice, int64_t time)
 {
 	struct td_thread_load *thread = td_map_get(&tally->threads, slice->utid);
@@ -41,34 +35,20 @@ static struct td_error *charge_thread(struct tally *tally, const struct td_sampl
 	return NULL;
 }
 
-static void charge_columns(struct tally *tally, struct td_cpu_load *cpu, int64_t from, int64_t to, bool busy)
-{
-	const struct td_cpu_use *use = tally->use;
-	if (td_cpu_use_column_start(use, tally->column) > from)
-		tally->column = 0;
-	for (;; tally->column++) {
-		int64_t end = td_max(td_min(td_cpu_use_column_start(use, tally->column + 1), to), from);
-		int64_t time = td_time_sub(end, from);
-		td_load_add(&cpu->columns[tally->column], (struct td_load){ busy ? time : 0, time });
-		if (end == to || tally->column + 1 == use->column_count)
-			return;
-		from = end;
-	}
-}
-
 static struct td_error *count_slice(void *context, const struct td_sample *slice)
 {
 	struct tally *tally = context;
 	struct td_cpu_load *cpu = td_map_get(&tally->cpus, slice->cpu);
-	int64_t from = td_max(slice->ts, tally->use->from);
-	int64_t to = td_min(td_time_add(slice->ts, slice->dur), tally->use->to);
+	int64_t from = td_max(slice->ts, tally->use->columns.from);
+	int64_t to = td_min(td_time_add(slice->ts, slice->dur), tally->use->columns.to);
 	if (!cpu || slice->quality == TD_SAMPLE_CUT || to < from)
 		return NULL;
 	bool busy = slice->pid != 0;
 	int64_t time = td_time_sub(to, from);
 	cpu->slices += busy;
 	td_load_add(&cpu->total, (struct td_load){ busy ? time : 0, time });
-	charge_columns(tally, cpu, from, to, busy);
+	for (int64_t part; (part = td_columns_take(&tally->use->columns, &tally->column, &from, to));)
+		td_load_add(&cpu->columns[tally->column], (struct td_load){ busy ? part : 0, part });
 	return busy ? charge_thread(tally, slice, time) : NULL;
 }
 
@@ -87,7 +67,7 @@ static struct td_error *count_opening(struct tally *tally, struct td_history *hi
 				   .utid = who.utid,
 				   .pid = who.pid,
 				   .cpu = cpu->number };
-	if (opening.end > tally->use->from && slice.dur)
+	if (opening.end > tally->use->columns.from && slice.dur)
 		TD_TRY(count_slice(tally, &slice));
 	load->opening_utid = who.utid;
 	load->opening_time = load->total.known;

@@ -1,7 +1,9 @@
 /* How busy each CPU was over a window of time, and which threads used the CPUs. */
 #pragma once
 
-#include "analysis/why/history.h"
+#include "analysis/cpu/columns.h"
+#include "model/history.h"
+#include "store/selection.h"
 
 enum {
 	TD_LOAD_COLUMNS = 120,
@@ -33,10 +35,9 @@ struct td_thread_load {
 	int64_t utid, pid, time, slices;
 };
 
-/** Set the first three members, and leave the rest zero. */
+/** Set the first member, and leave the rest zero. */
 struct td_cpu_use {
-	int64_t from, to;
-	size_t column_count; // equal parts of the window; at most TD_LOAD_COLUMNS
+	struct td_columns columns; // at most TD_LOAD_COLUMNS
 
 	TD_VEC(struct td_cpu_load *) cpus;
 	TD_VEC(struct td_thread_load *) threads; // the busiest first, and none that is idle
@@ -48,6 +49,3 @@ struct td_error *td_cpu_use_measure(struct td_history *history, const struct td_
 				    struct td_cpu_use *use);
 void td_cpu_use_free(struct td_cpu_use *use);
 #define td_drop_cpu_use td_cpu_use_free
-
-/** @column may be the count of columns, for the window's end. */
-int64_t td_cpu_use_column_start(const struct td_cpu_use *use, size_t column);

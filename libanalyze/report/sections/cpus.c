@@ -1,72 +1,44 @@
 /* How busy each CPU was over time, and which threads used them. */
-#include "analysis/cpu/cpu_use.h"
-#include "report/report.h"
+#include "report/heat_map.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 enum {
-	SPARK_COLUMNS = 40, // divides the number of columns
-	MOST_CELLS = 4000, // of the chart; with more CPUs, it has fewer columns
 	CPUS_IN_SUMMARY = 4,
 };
 
-static struct td_error *draw_lane(struct td_reporter *reporter, const struct td_cpu_use *use,
-				  const struct td_cpu_load *cpu, struct td_chart *chart)
+/** How busy the CPU was in @count columns together; NAN if most of their time is not known. */
+static double busy_percent(const struct td_cpu_use *use, const struct td_cpu_load *cpu, size_t first,
+			   size_t count)
 {
-	const int shade = 5; // percent; neighbours of one shade become one mark
-	unsigned lane = chart->lanes.count;
-	struct td_mark run = { 0 };
-	TD_TRY(td_vec_push(&chart->lanes,
-			   td_document_string(reporter->document, "CPU %" PRId64, cpu->number)));
-	for (size_t i = 0; i < use->column_count; i++) {
-		struct td_load load = cpu->columns[i];
-		struct td_mark mark = { td_cpu_use_column_start(use, i), td_cpu_use_column_start(use, i + 1),
-					50, lane, TD_YELLOW };
-		if (load.known >= td_time_sub(mark.to, mark.from) / 2) {
-			mark.value = ((int)td_load_percent(load) + shade - 1) / shade * shade;
-			mark.color = TD_BLUE;
-		}
-		if (i && run.value == mark.value && run.color == mark.color) {
-			run.to = mark.to;
-			continue;
-		}
-		if (run.value)
-			TD_TRY(td_vec_push(&chart->marks, run));
-		run = mark;
-	}
-	return run.value ? td_vec_push(&chart->marks, run) : NULL;
+	struct td_load load = { 0 };
+	for (size_t i = first; i < first + count; i++)
+		td_load_add(&load, cpu->columns[i]);
+	int64_t width = td_time_sub(td_column_start(&use->columns, first + count),
+				    td_column_start(&use->columns, first));
+	return load.known < width / 2 ? NAN : td_load_percent(load);
 }
 
 static struct td_error *add_chart(struct td_reporter *reporter, const struct td_cpu_use *use)
 {
 	td_scoped(chart) struct td_chart *chart = NULL;
-	TD_TRY(td_report_time_chart(reporter, TD_CHART_LANES, &chart));
-	chart->legend[TD_BLUE] = "busy: the stronger the color, the busier";
-	chart->legend[TD_YELLOW] = "not known";
-	td_vec_each(cpu, &use->cpus)
-		TD_TRY(draw_lane(reporter, use, *cpu, chart));
-	const char *text = td_document_string(reporter->document, "Time counts from %s.",
-					      td_time_text(reporter->from, chart->ticks).text);
-	td_document_add(reporter->document, (struct td_block){ TD_BLOCK_CHART, .title = "CPU use over time",
-							       .text = text, .chart = td_take(chart) });
+	TD_TRY(td_heat_map_new(reporter, "busy: the stronger the color, the busier", &chart));
+	td_vec_each(cpu, &use->cpus) {
+		double percents[TD_LOAD_COLUMNS];
+		for (size_t i = 0; i < use->columns.count; i++)
+			percents[i] = busy_percent(use, *cpu, i, 1);
+		TD_TRY(td_heat_map_add_cpu(reporter, chart, (*cpu)->number, &use->columns, percents));
+	}
+	td_heat_map_show(reporter, "CPU use over time", td_take(chart));
 	return NULL;
 }
 
 static void put_sparkline(const struct td_cpu_use *use, const struct td_cpu_load *cpu, struct td_buf *line)
 {
-	static const char *const levels[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
-	size_t step = use->column_count / SPARK_COLUMNS;
-	for (size_t first = 0; first < use->column_count; first += step) {
-		struct td_load load = { 0 };
-		for (size_t i = first; i < first + step; i++)
-			td_load_add(&load, cpu->columns[i]);
-		int64_t width = td_time_sub(td_cpu_use_column_start(use, first + step),
-					    td_cpu_use_column_start(use, first));
-		size_t highest = td_countof(levels) - 1;
-		long level = lround(td_load_percent(load) / 100 * highest);
-		td_buf_puts(line, load.known < width / 2 ? "·" : levels[level]);
-	}
+	size_t step = use->columns.count / TD_SPARK_COLUMNS;
+	for (size_t first = 0; first < use->columns.count; first += step)
+		td_buf_puts(line, td_report_spark(busy_percent(use, cpu, first, step)));
 }
 
 /** SQL that gives @columns, where "time" is each slice's part of the window. */
@@ -78,7 +50,7 @@ static const char *command_for(struct td_reporter *reporter, const struct td_cpu
 		&sql,
 		"SELECT %s FROM (SELECT cpu, utid, min(coalesce(ts + dur, %lld), %lld) - max(ts, %lld) AS time"
 		" FROM sched_slice WHERE quality <> 'cut'",
-		columns, use->to, use->to, use->from);
+		columns, use->columns.to, use->columns.to, use->columns.from);
 	td_scope_where(&reporter->scope, &(struct td_scope_columns){ .cpu = "cpu", .buffer_id = "buffer_id" },
 		       &sql);
 	const char *separator = " UNION ALL /* before each first switch */ VALUES ";
@@ -186,9 +158,7 @@ struct td_error *td_report_cpus(struct td_reporter *reporter)
 		td_report_lack(reporter, "sched_switch events", "-e sched_switch");
 		return NULL;
 	}
-	size_t columns = reporter->history->cpus.count * TD_LOAD_COLUMNS > MOST_CELLS ? SPARK_COLUMNS
-										      : TD_LOAD_COLUMNS;
-	td_scoped(cpu_use) struct td_cpu_use use = { reporter->from, reporter->to, columns };
+	td_scoped(cpu_use) struct td_cpu_use use = { td_heat_map_columns(reporter) };
 	TD_TRY(td_cpu_use_measure(reporter->history, &reporter->scope, &use));
 	bool known = false;
 	td_vec_each(cpu, &use.cpus)

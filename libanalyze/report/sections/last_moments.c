@@ -1,4 +1,6 @@
 /* What each CPU was doing when the trace ended, which is what a flight recorder is stopped for. */
+#include "model/last_events.h"
+#include "model/scheduling.h"
 #include "report/timeline.h"
 
 #include <inttypes.h>
@@ -6,143 +8,86 @@
 enum {
 	EVENTS_PER_CPU = 10,
 	MOST_EVENTS = 600, // of all CPUs together
-	FIELDS_LENGTH = 200,
-	FIRST_REACH = 10000, // how far back to look for a CPU's events; it grows until there are enough
 	TIMELINE_DIVISOR = 50,
 	LONGEST_TIMELINE = 50000000,
 	CPUS_IN_SUMMARY = 4,
 };
 
-enum event_column {
-	TS,
-	PID,
-	COMM,
-	NAME
-};
-
 /** One CPU's events in one buffer. */
 struct stream {
-	int64_t buffer_id, cpu;
-	int64_t first_ts, last_ts, end_ts; // within the window; end_ts is that of the whole buffer
-	const char *buffer; // its name, or empty
-	struct td_table *events; // the last ones, oldest first
-	const char *sql;
+	struct td_cpu_row row; // its times are within the window
+	const struct td_buffer_row *buffer;
+	td_last_events events;
+	struct td_buf sql;
 };
 
 typedef TD_VEC(struct stream) stream_list;
 
 static void td_drop_streams(stream_list *streams)
 {
-	td_vec_each(stream, streams)
-		td_table_free(stream->events);
+	td_vec_each(stream, streams) {
+		td_vec_free(&stream->events);
+		td_buf_free(&stream->sql);
+	}
 	td_vec_free(streams);
 }
 
-static struct td_error *list_streams(struct td_reporter *reporter, stream_list *streams)
+static int64_t window_end(const struct td_reporter *reporter)
+{
+	return td_min(reporter->scope.to, reporter->db->last_ts);
+}
+
+static struct td_error *read_streams(struct td_reporter *reporter, stream_list *streams, size_t *events)
 {
 	const struct td_scope *scope = &reporter->scope;
-	td_scoped(buf) struct td_buf where = { 0 };
-	td_scope_where(scope, &(struct td_scope_columns){ .cpu = "cpu", .buffer_id = "buffer_id" }, &where);
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(
-		reporter->db->sqlite, &rows,
-		"SELECT buffer_id, cpu, first_ts, last_ts, (SELECT max(last_ts) FROM cpu_stat WHERE"
-		" buffer_id = own.buffer_id), name FROM cpu_stat AS own JOIN buffer USING (buffer_id)"
-		" WHERE events%s ORDER BY 1, 2",
-		td_buf_text(&where)));
-	int64_t end = td_min(scope->to, reporter->db->last_ts);
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error)) {
-		struct stream stream = {
-			sqlite3_column_int64(rows, 0),
-			sqlite3_column_int64(rows, 1),
-			td_max(sqlite3_column_int64(rows, 2), scope->from),
-			td_min(sqlite3_column_int64(rows, 3), end),
-			td_min(sqlite3_column_int64(rows, 4), end),
-			td_document_string(reporter->document, "%s", td_sql_column_text(rows, 5)),
-		};
-		TD_TRY(td_vec_push(streams, stream));
+	struct td_model *model = reporter->history->model;
+	td_vec_each(row, &model->cpus) {
+		struct stream stream = { *row, td_model_buffer(model, row->buffer_id) };
+		stream.row.first_ts = td_max(row->first_ts, scope->from);
+		stream.row.last_ts = td_min(row->last_ts, window_end(reporter));
+		if (row->events > 0 && stream.buffer && td_ranges_hold(&scope->cpus, row->cpu) &&
+		    (scope->buffer_id == TD_UNKNOWN || scope->buffer_id == row->buffer_id))
+			TD_TRY(td_vec_push(streams, stream));
 	}
-	return error ?: td_buf_check(&where);
-}
-
-/** Every event table is searched from @from on, so start near the end, and go back only if need be. */
-static struct td_error *find_start(sqlite3_stmt *counter, const struct stream *stream, int64_t wanted,
-				   int64_t *from)
-{
-	for (int64_t reach = FIRST_REACH;; reach = td_min(reach, INT64_MAX / 8) * 8) {
-		*from = td_max(td_time_sub(stream->last_ts, reach), stream->first_ts);
-		if (*from == stream->first_ts || reach > INT64_MAX / 8)
-			return NULL;
-		TD_TRY(td_sql_bind(counter, TD_ROW(td_integer(stream->buffer_id), td_integer(stream->cpu),
-						   td_integer(*from), td_integer(stream->last_ts))));
-		struct td_error *error = NULL;
-		if (!td_sql_next(counter, &error) || sqlite3_column_int64(counter, 0) >= wanted)
-			return error;
-	}
-}
-
-static struct td_error *read_events(struct td_reporter *reporter, stream_list *streams)
-{
-	static const enum td_column_kind kinds[] = { [TS] = TD_COLUMN_TIME };
 	int64_t wanted = td_max(td_min(MOST_EVENTS / td_max(streams->count, 1), EVENTS_PER_CPU), 1);
-	td_scoped(stmt) sqlite3_stmt *counter = NULL;
-	TD_TRY(td_sql_prepare(
-		reporter->db->sqlite, &counter,
-		"SELECT count(*) FROM events WHERE buffer_id = ? AND cpu = ? AND ts BETWEEN ? AND ?"));
 	td_vec_each(stream, streams) {
-		int64_t from;
-		TD_TRY(find_start(counter, stream, wanted, &from));
-		stream->sql = td_document_string(
-			reporter->document,
-			"SELECT ts, pid, comm, name, substr(fields, 1, %d) AS fields FROM (SELECT * FROM event_text"
-			" WHERE buffer_id = %" PRId64 " AND cpu = %" PRId64 " AND ts BETWEEN %" PRId64
-			" AND %" PRId64 " ORDER BY ts DESC, eid DESC LIMIT %" PRId64 ") ORDER BY ts, eid",
-			FIELDS_LENGTH, stream->buffer_id, stream->cpu, from, stream->last_ts, wanted);
-		TD_TRY(td_report_query(reporter, stream->sql, kinds, td_countof(kinds), &stream->events));
+		TD_TRY(td_model_last_events(model, &stream->row, wanted, &stream->events, &stream->sql));
+		*events += stream->events.count;
 	}
 	return NULL;
 }
 
-static const char *name_of(struct td_document *document, const struct stream *stream)
+static const char *buffer_name(const struct stream *stream)
 {
-	return td_document_string(document, "CPU %" PRId64 "%s%s", stream->cpu, *stream->buffer ? " in " : "",
-				  stream->buffer);
+	return stream->buffer->name ?: "";
 }
 
-static bool is_named(const struct td_value *event, const char *name)
+static bool is_named(const struct td_last_event *event, const char *name)
 {
-	return event[NAME].type == TD_TEXT && strcmp(event[NAME].text, name) == 0;
+	return event->name && strcmp(event->name, name) == 0;
 }
 
-/** A stack belongs to the event before it. NULL if there are no events. */
-static const struct td_value *last_event(const struct td_table *events)
+/** A stack belongs to the event before it. */
+static struct td_last_event last_event(const td_last_events *events)
 {
-	for (size_t row = td_table_row_count(events); row--;) {
-		const struct td_value *event = td_table_row(events, row);
-		if (!row || !(is_named(event, "kernel_stack") || is_named(event, "user_stack")))
-			return event;
-	}
-	return NULL;
+	size_t at = events->count - 1;
+	while (at && (is_named(&events->at[at], "kernel_stack") || is_named(&events->at[at], "user_stack")))
+		at--;
+	return events->at[at];
 }
 
-/** Who has the CPU after its @last event: a sched_switch is recorded by the thread that leaves. */
-static struct td_error *find_running(struct td_reporter *reporter, const struct stream *stream,
-				     const struct td_value *last, struct td_value *pid, struct td_value *comm)
+/** Put in @last who has the CPU after it: a sched_switch is recorded by the thread that leaves. */
+static struct td_error *find_running(struct td_reporter *reporter, int64_t cpu, struct td_last_event *last)
 {
-	*pid = last[PID];
-	*comm = last[COMM];
 	if (!is_named(last, "sched_switch"))
 		return NULL;
-	int64_t utid;
-	TD_TRY(td_sql_integer(reporter->db->sqlite, &utid,
-			      "SELECT utid FROM sched_slice WHERE cpu = %lld AND ts = %lld ORDER BY id DESC",
-			      stream->cpu, last[TS].integer));
+	td_scoped(vec) td_slice_list slices = { 0 };
+	TD_TRY(td_model_slices(reporter->history->model, cpu, last->ts, td_time_add(last->ts, 1), &slices));
 	struct td_who who = { .pid = TD_UNKNOWN };
-	if (utid != TD_UNKNOWN)
-		TD_TRY(td_history_who(reporter->history, utid, last[TS].integer, &who));
-	*pid = td_integer_if_known(who.pid);
-	*comm = td_text(who.comm);
+	if (slices.count && slices.at[slices.count - 1].ts == last->ts)
+		TD_TRY(td_history_who(reporter->history, slices.at[slices.count - 1].utid, last->ts, &who));
+	last->pid = who.pid;
+	last->comm = who.comm;
 	return NULL;
 }
 
@@ -157,39 +102,59 @@ static struct td_error *add_overview(struct td_reporter *reporter, const stream_
 		{ "silent_for", TD_COLUMN_DURATION },
 		{ "buffer" },
 	};
-	size_t count = td_countof(columns) - !*streams->at[streams->count - 1].buffer;
+	size_t count = td_countof(columns) - !*buffer_name(&streams->at[streams->count - 1]);
 	td_scoped(table) struct td_table *table = NULL;
 	TD_TRY(td_table_new(columns, count, reporter->db->ticks, &table));
 	td_vec_each(stream, streams) {
-		const struct td_value *last = last_event(stream->events);
-		if (!last)
+		if (!stream->events.count)
 			continue;
-		struct td_value pid, comm;
-		TD_TRY(find_running(reporter, stream, last, &pid, &comm));
-		const struct td_value row[] = { td_integer(stream->cpu),
-						pid,
-						comm,
-						last[NAME],
-						last[TS],
-						td_integer(td_time_sub(stream->end_ts, last[TS].integer)),
-						td_text(stream->buffer) };
+		struct td_last_event last = last_event(&stream->events);
+		TD_TRY(find_running(reporter, stream->row.cpu, &last));
+		int64_t end = td_min(stream->buffer->last_ts, window_end(reporter));
+		const struct td_value row[] = {
+			td_integer(stream->row.cpu), td_integer_if_known(last.pid),
+			td_text(last.comm),	     td_text(last.name),
+			td_integer(last.ts),	     td_integer(td_time_sub(end, last.ts)),
+			td_text(buffer_name(stream))
+		};
 		TD_TRY(td_table_add_row(table, row, count));
 	}
 	if (streams->count > CPUS_IN_SUMMARY)
-		td_document_add(reporter->document,
-				(struct td_block){ TD_BLOCK_TEXT, .audience = TD_FOR_SUMMARY, .summary = 1,
-						   .text = "The first CPUs; --format text has all." });
-	const char *command = td_report_sql_command(
-		reporter,
-		td_document_string(
+		td_document_add(
 			reporter->document,
-			"SELECT buffer_id, cpu, name, max(ts) AS ts FROM events WHERE ts <= %" PRId64
-			" AND name NOT IN ('kernel_stack', 'user_stack') GROUP BY 1, 2",
-			td_min(reporter->scope.to, reporter->db->last_ts)));
+			(struct td_block){ TD_BLOCK_TEXT, .audience = TD_FOR_SUMMARY, .summary = 1,
+					   .text = "These are the first CPUs; --format text has all." });
+	td_scoped(buf) struct td_buf sql = { 0 };
+	td_last_event_sql(window_end(reporter), &sql);
 	td_document_add(reporter->document,
 			(struct td_block){ TD_BLOCK_TABLE, .key = "cpus", .table = td_take(table),
 					   .title = "Who had each CPU after its last event",
-					   .command = command, .summary = CPUS_IN_SUMMARY });
+					   .command = td_report_sql_command(reporter, td_buf_text(&sql)),
+					   .summary = CPUS_IN_SUMMARY });
+	return NULL;
+}
+
+static struct td_error *add_events(struct td_reporter *reporter, const struct stream *stream)
+{
+	static const struct td_column columns[] = {
+		{ "ts", TD_COLUMN_TIME }, { "pid" }, { "comm" }, { "name" }, { "fields" }
+	};
+	struct td_document *document = reporter->document;
+	td_scoped(table) struct td_table *table = NULL;
+	TD_TRY(td_table_new(columns, td_countof(columns), reporter->db->ticks, &table));
+	td_vec_each(event, &stream->events)
+		TD_TRY(td_table_add_row(table, TD_ROW(td_integer(event->ts), td_integer_if_known(event->pid),
+						      td_text(event->comm), td_text(event->name),
+						      td_text(event->fields))));
+	const char *key = td_document_string(document, "buffer%" PRId64 "_cpu%" PRId64, stream->row.buffer_id,
+					     stream->row.cpu);
+	const char *title =
+		td_document_string(document, "The last events of CPU %" PRId64 "%s%s", stream->row.cpu,
+				   *buffer_name(stream) ? " in " : "", buffer_name(stream));
+	td_document_add(document, (struct td_block){ TD_BLOCK_TABLE, key, title, .table = td_take(table),
+						     .command = td_report_sql_command(
+							     reporter, td_buf_text(&stream->sql)),
+						     .collapsed = true });
 	return NULL;
 }
 
@@ -223,29 +188,15 @@ struct td_error *td_report_last_moments(struct td_reporter *reporter)
 		return NULL;
 	}
 	td_scoped(streams) stream_list streams = { 0 };
-	TD_TRY(list_streams(reporter, &streams));
-	TD_TRY(read_events(reporter, &streams));
 	size_t events = 0;
-	td_vec_each(stream, &streams)
-		events += td_table_row_count(stream->events);
+	TD_TRY(read_streams(reporter, &streams, &events));
 	if (!events) {
 		td_report_say(reporter, "No event is selected.");
 		return NULL;
 	}
 	TD_TRY(add_timeline(reporter));
 	TD_TRY(add_overview(reporter, &streams));
-	td_vec_each(stream, &streams) {
-		if (!td_table_row_count(stream->events))
-			continue;
-		const char *key = td_document_string(document, "buffer%" PRId64 "_cpu%" PRId64,
-						     stream->buffer_id, stream->cpu);
-		const char *title =
-			td_document_string(document, "The last events of %s", name_of(document, stream));
-		td_document_add(document,
-				(struct td_block){ TD_BLOCK_TABLE, key, title,
-						   .table = td_take(stream->events),
-						   .command = td_report_sql_command(reporter, stream->sql),
-						   .collapsed = true });
-	}
+	td_vec_each(stream, &streams)
+		TD_TRY(stream->events.count ? add_events(reporter, stream) : NULL);
 	return NULL;
 }

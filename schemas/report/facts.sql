@@ -1,0 +1,16 @@
+SELECT
+  (SELECT value FROM meta WHERE key = 'first_ts') AS first_ts,
+  (SELECT value FROM meta WHERE key = 'last_ts') AS last_ts,
+  (SELECT ifnull(sum(count), 0) FROM event_type) AS events,
+  (SELECT CASE WHEN count(*) THEN sum(count) ELSE 0 END FROM lost) AS lost,
+  (SELECT count(*) FROM lost) AS gaps,
+  (SELECT count(*) FROM lost WHERE count IS NULL) AS uncounted_gaps,
+  (SELECT value FROM meta WHERE key = 'cpus') AS cpus,
+  (SELECT value FROM meta WHERE key = 'kernel') AS kernel,
+  (SELECT value FROM meta WHERE key = 'architecture') AS architecture,
+  (SELECT value FROM meta WHERE key = 'host') AS host,
+  (SELECT group_concat(DISTINCT clock) FROM buffer) AS clock,
+  (SELECT value FROM meta WHERE key = 'source_format') AS format,
+  (SELECT value FROM meta WHERE key = 'damage') AS damage,
+  (SELECT value FROM meta WHERE key = 'sched_filtered') AS filtered,
+  (SELECT count(DISTINCT clock_id) > 1 FROM buffer) AS several_clocks
