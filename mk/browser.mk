@@ -1,4 +1,4 @@
-# make test-browser   the HTML report and the flame graph, in headless Chromium ($CHROMIUM names another)
+# make test-browser   tdview, the HTML report and the flame graph, in headless Chromium ($CHROMIUM names another)
 
 .PHONY: test-browser
 

@@ -1,5 +1,6 @@
 /* Opening a model: the buffers and their clocks, the CPUs, and what was lost. */
 #include "model/rows.h"
+#include "store/derived.h"
 
 TD_SHAPE(buffer_shape, struct td_buffer_row, TD_MEMBER(buffer_id), TD_MEMBER(clock_id),
 	 TD_MEMBER(ts_resolution), TD_MEMBER(name), TD_MEMBER(clock), TD_MEMBER(ticks), TD_MEMBER(first_ts),
@@ -101,6 +102,9 @@ bool td_model_has_gap(const struct td_model *model, int64_t cpu, int64_t from, i
 
 struct td_error *td_model_has_table(struct td_model *model, const char *name, bool *found)
 {
+	TD_TRY(td_is_derived(model->sqlite, name, found));
+	if (!*found)
+		return NULL;
 	int64_t any;
 	TD_TRY(td_sql_integer(model->sqlite, &any,
 			      "SELECT 1 FROM sqlite_master WHERE name = %Q"

@@ -54,5 +54,5 @@ const struct td_buffer_row *td_model_buffer(const struct td_model *model, int64_
 bool td_model_on_main_clock(const struct td_model *model, int64_t buffer_id);
 /** Whether the main buffer lacks events of @cpu (TD_UNKNOWN: of any CPU) between @from and @to. */
 bool td_model_has_gap(const struct td_model *model, int64_t cpu, int64_t from, int64_t to);
-/** Whether the connection has this table or view, which a database of an earlier release may lack. */
+/** Whether the database has this table or view of ours. One of an earlier release may not. */
 struct td_error *td_model_has_table(struct td_model *model, const char *name, bool *found);

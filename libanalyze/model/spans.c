@@ -22,18 +22,22 @@ enum {
 	GREATEST_SCALE = 15, // of the longest time that 63 bits hold
 };
 
-/* The parameters: kind, earliest start, from, to, utid, cpu, least length, and the scale. */
+/* The parameters: kind, earliest start, from, to, utid, cpu, least length, the scale, and among. */
 #define COLUMNS "SELECT s.ts, s.id, dur, self_dur, s.utid, s.cpu, depth, value, buffer_id, name, quality, "
-#define MATCHES(t)                                                                                  \
-	t ".kind = ?1 AND " t ".ts >= ?2 AND " t ".ts < ?4 AND (?5 IS NULL OR " t ".utid = ?5) AND" \
-	  " (?6 IS NULL OR " t ".cpu = ?6) AND (\"end\" > ?3 OR " t ".ts >= ?3) AND \"end\" - " t   \
-	  ".ts >= ?7"
-#define LONG_SPANS(table)                                                                     \
-	COLUMNS "l.end_ts AS \"end\" FROM " table " l CROSS JOIN span s USING (kind, ts, id)" \
-		" WHERE " MATCHES("l") " AND scale = ?8"
+// clang-format off
+#define MATCHES(t) \
+	t ".kind = ?1 AND " t ".ts >= ?2 AND " t ".ts < ?4 AND (\"end\" > ?3 OR " t ".ts >= ?3)" \
+	" AND (?5 IS NULL OR " t ".utid = ?5) AND (?6 IS NULL OR " t ".cpu = ?6)" \
+	" AND (?9 IS NULL OR substr(?9, " t ".utid % length(?9) + 1, 1) != x'00')"
+#define LONG_SPANS(table) \
+	COLUMNS "l.end_ts AS \"end\" FROM " table " l CROSS JOIN span s USING (kind, ts, id) WHERE scale = ?8 AND " \
+	MATCHES("l") " AND \"end\" - l.ts NOT BETWEEN 1 << 20 AND ?7 - 1"
 
-static const char short_spans[] = COLUMNS "ts + ifnull(dur, 0) AS \"end\" FROM span s WHERE " MATCHES(
-	"s") " AND ifnull(dur < ?8, quality = 'cut') ORDER BY ts, id";
+static const char short_spans[] =
+	COLUMNS "ts + ifnull(dur, 0) AS \"end\" FROM span s WHERE " MATCHES("s")
+	" AND ifnull(dur < ?8, quality = 'cut') AND \"end\" - ts >= ?7 ORDER BY ts, id";
+// clang-format on
+_Static_assert(TD_LONG_SPAN == 1 << 20, "a shorter one in td_long_span has no dur, and at_least spares it");
 
 /* A database of release 1.0.0 lacks td_long_span, so one scan of the kind fills a temporary table like it. */
 static struct td_error *list_long_spans(struct td_model *model, enum td_span_kind kind)
@@ -102,11 +106,12 @@ static struct td_error *learn_kind(struct td_model *model, enum td_span_kind kin
 static struct td_error *add_spans(struct td_model *model, const struct td_span_search *search,
 				  const char *sql, int64_t reach, int64_t bound, td_span_list *spans)
 {
-	return td_model_all(
-		model, &span_shape, spans, sql,
-		TD_ROW(td_span_kinds[search->kind].name, td_integer(td_time_sub(search->from, reach)),
-		       td_integer(search->from), td_integer(search->to), td_integer_if_known(search->utid),
-		       td_integer_if_known(search->cpu), td_integer(search->at_least), td_integer(bound)));
+	return td_model_all(model, &span_shape, spans, sql,
+			    TD_ROW(td_span_kinds[search->kind].name,
+				   td_integer(td_time_sub(search->from, reach)), td_integer(search->from),
+				   td_integer(search->to), td_integer_if_known(search->utid),
+				   td_integer_if_known(search->cpu), td_integer(search->at_least),
+				   td_integer(bound), search->among));
 }
 
 static int compare_starts(const void *left, const void *right)

@@ -20,7 +20,9 @@ struct td_span_search {
 	enum td_span_kind kind;
 	int64_t from, to;
 	int64_t utid, cpu; // TD_UNKNOWN for any
-	int64_t at_least; // leave out shorter spans; from TD_LONG_SPAN on, those are not even read
+	int64_t at_least; // shorter spans may be left out; from TD_LONG_SPAN on, most are not even read
+	struct td_value
+		among; // optional: a blob; leave out threads whose byte, at utid modulo its size, is 0
 };
 
 /** Append the spans, by start and outer first. */

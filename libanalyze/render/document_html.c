@@ -153,7 +153,9 @@ static void put_chart(struct td_buf *out, const struct td_block *block)
 {
 	td_buf_puts(out, block->chart->kind == TD_CHART_HISTOGRAM ? "<figure class=\"half\">" : "<figure>");
 	put_between(out, "<figcaption>", block->title, "</figcaption>");
+	td_buf_puts(out, "<div class=\"drawing\">");
 	td_chart_draw(block->chart, block->title ?: "Chart", out);
+	td_buf_puts(out, "</div>");
 	put_between(out, "<p class=\"aside\">", block->text, "</p>");
 	td_buf_puts(out, "</figure>"); // a blank after it would keep two halves from sharing a line
 }
@@ -162,9 +164,11 @@ static struct td_error *put_flame(struct td_buf *out, const struct td_block *blo
 {
 	td_buf_puts(out, "<figure>");
 	put_between(out, "<figcaption>", block->title, "</figcaption>");
+	td_buf_puts(out, "<div class=\"drawing\">");
 	TD_TRY(td_flame_draw(block->table,
 			     &(struct td_flame_options){ .max_frames = FLAME_FRAMES, .embedded = true },
 			     out));
+	td_buf_puts(out, "</div>");
 	put_notes(out, block);
 	td_buf_puts(out, "</figure>\n");
 	return NULL;

@@ -11,6 +11,7 @@
 
 enum {
 	DEFAULT_MAX_FRAMES = 20000,
+	MOST_UNDRAWN = 200000, // that are listed for the search
 	ROW_HEIGHT = 18,
 	TITLE_HEIGHT = 28,
 	CONTROLS_HEIGHT = 32,
@@ -110,7 +111,18 @@ static int compare_by_place(const void *left, const void *right)
 	return td_compare(a->start, b->start) ?: td_compare(a->depth, b->depth);
 }
 
-/** A caller sorts before its callees, so no frame that is kept loses its caller. */
+static int compare_names(const struct frame *a, const struct frame *b)
+{
+	return td_compare(a->name_size, b->name_size) ?: memcmp(a->name, b->name, a->name_size);
+}
+
+static int compare_by_name(const void *left, const void *right)
+{
+	return compare_names(left, right) ?: compare_by_place(left, right);
+}
+
+/** A caller sorts before its callees, so no frame that is kept loses its caller. The others stay behind them.
+ */
 static void keep_widest(struct graph *graph, size_t count)
 {
 	if (graph->frames.count <= count)
@@ -165,6 +177,28 @@ static void draw_frame(const struct graph *graph, const struct frame *frame, siz
 	td_buf_puts(out, "</text></svg>\n");
 }
 
+/** So that a search counts them too: for each name, the gap before and the weight of each outermost frame. */
+static void list_undrawn(struct frame *frames, size_t count, struct td_buf *out)
+{
+	if (count > MOST_UNDRAWN)
+		td_buf_puts(out, "<g class=\"unlisted\"/>\n");
+	count = td_min(count, MOST_UNDRAWN);
+	qsort(frames, count, sizeof(*frames), compare_by_name);
+	for (const struct frame *frame = frames, *first; frame < frames + count;) {
+		td_buf_puts(out, "<g class=\"undrawn\" data-name=\"");
+		draw_name(first = frame, out);
+		td_buf_puts(out, "\" data-parts=\"");
+		for (int64_t end = 0; frame < frames + count && compare_names(first, frame) == 0; frame++) {
+			if (frame->start < end)
+				continue;
+			td_buf_printf(out, "%s%" PRId64 "+%" PRId64, frame == first ? "" : " ",
+				      frame->start - end, frame->weight);
+			end = frame->start + frame->weight;
+		}
+		td_buf_puts(out, "\"/>\n");
+	}
+}
+
 static void draw_controls(size_t top, size_t drawn, size_t hidden, struct td_buf *out)
 {
 	td_buf_printf(out,
@@ -173,10 +207,11 @@ static void draw_controls(size_t top, size_t drawn, size_t hidden, struct td_buf
 		      "<input type=\"search\" placeholder=\"Search\" aria-label=\"Search frames\"/>"
 		      "<button>Reset</button></div></foreignObject>\n"
 		      "<text class=\"status\" x=\"290\" y=\"%zu\">%s",
-		      top + 3, top + 19, drawn ? "Click a frame to zoom." : "There are no stacks.");
+		      top + 3, top + 19,
+		      drawn ? "Click a frame to zoom, or use Tab, the arrow keys and Enter."
+			    : "There are no stacks.");
 	if (hidden)
-		td_buf_printf(out, " The %s narrowest are not drawn or searched.",
-			      td_count_text(hidden).text);
+		td_buf_printf(out, " The %s narrowest are not drawn.", td_count_text(hidden).text);
 	td_buf_puts(out, "</text>\n");
 }
 
@@ -210,6 +245,8 @@ struct td_error *td_flame_draw(const struct td_table *stacks, const struct td_fl
 	draw_controls(top, graph.frames.count, all_frames - graph.frames.count, out);
 	td_vec_each(frame, &graph.frames)
 		draw_frame(&graph, frame, top + CONTROLS_HEIGHT, out);
+	if (all_frames > graph.frames.count)
+		list_undrawn(graph.frames.at + graph.frames.count, all_frames - graph.frames.count, out);
 	td_buf_printf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n",
 		      td_embedded_text("libanalyze/render/flame.js"));
 	return td_buf_check(out);

@@ -5,16 +5,8 @@ import shutil
 
 import pytest
 
-from support.browser import Browser
-from support.reports import Script, planted_names
+from support.reports import START, Script, planted_names
 from support.tools import recording, run
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    started = Browser(tmp_path_factory.mktemp("profile"))
-    yield started
-    started.close()
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +45,29 @@ def test_light_and_dark_follow_the_system_and_the_switch(browser, page):
             paper, ink = brightness(browser, "backgroundColor"), brightness(browser, "color")
             assert (paper < ink) == expected and abs(paper - ink) > 150
             browser.click("#theme")
+        browser.open(page("lost.dat"), scheme)  # another report has the theme that was chosen last
+        assert (brightness(browser, "backgroundColor") < 128) == (not dark)
+        browser.evaluate("localStorage.clear()")
+
+
+@pytest.mark.parametrize("width", [400, 800])
+def test_a_narrow_window_keeps_charts_legible_and_headings_in_sight(browser, page, width):
+    browser.open(page("inversion.dat"), width=width)
+    assert min(browser.each("svg.chart", "11 * e.getScreenCTM().a")) >= 9
+    browser.click("nav a[href='#incidents']")
+    [menu], [heading] = (browser.each(part, "e.getBoundingClientRect().toJSON()") for part in ("nav", "#incidents h2"))
+    assert max(menu["bottom"], 0) <= heading["top"] < 150
+
+
+def test_on_paper_it_is_light_keeps_its_colors_and_fits(browser, page):
+    browser.open(page("sched-mix.dat"), width=703)  # A4 within its margins
+    browser.click("#theme")
+    browser.evaluate("localStorage.clear(); dispatchEvent(new Event('beforeprint'))")
+    browser.call("Emulation.setEmulatedMedia", media="print")
+    assert brightness(browser, "color") < 60
+    assert set(browser.each(".legend span", "getComputedStyle(e, '::before').printColorAdjust")) == {"exact"}
+    assert max(browser.each("table, svg.chart", "e.getBoundingClientRect().right")) <= 704
+    assert browser.each("details:not([open])") == []
 
 
 def test_tables_sort_by_value_and_not_by_text(browser, page):
@@ -133,6 +148,33 @@ def test_the_flame_graph_zooms_and_searches(browser, page, tmp_path, alone):
     assert browser.each(f"{frames}.match text") == ["toucher", "lib_touch"]
     assert browser.each(f"{graph}.status") == [f"Matches cover {100 * 8 / total:.1f}%"]
     assert browser.errors == []
+
+
+def test_the_flame_graph_is_walked_with_the_keys(browser, page):
+    browser.open(page("stacks.dat"))
+    graph = "#stacks figure:first-of-type"
+    browser.click(f"{graph} button")
+    for key in ("Tab", "ArrowDown", "ArrowRight", "ArrowDown", "ArrowUp", "Enter"):
+        browser.press(key)
+    frames = browser.each(f"{graph} .frame", "[e.getAttribute('y'), e.firstChild.textContent, e.getAttribute('width')]")
+    _, tip, width = [frame for frame in frames if frame[0] == frames[1][0]][1]
+    assert browser.each(f"{graph} .status") == [tip] and width == "100%"
+
+
+def test_flame_search_takes_names_as_they_are_and_counts_what_is_not_drawn(browser, tmp_path):
+    threads = 2000  # more than a report draws
+    script = Script({pid: (f"[t{pid % 2}]{pid}", 120) for pid in range(1, threads + 1)})
+    script.define("ftrace", "kernel_stack", ["int size", "unsigned long caller[8]"])
+    for pid in range(1, threads + 1):
+        script.switch(pid * 1000, pid)
+        script.add(START + pid * 1000 + 1, 0, "kernel_stack", common_pid=pid - 1, size=1, caller=[pid] + [0] * 7)
+    run("tdreport", script.write(tmp_path / "wide.dat"), "-o", tmp_path / "wide.html")
+    browser.open(tmp_path / "wide.html")
+    graph = "#stacks figure:first-of-type"
+    assert "narrowest are not drawn" in browser.each(f"{graph} .status")[0]
+    browser.type(f"{graph} input", "[t1]")
+    share = re.match(r"Matches cover ([\d.]+)%", browser.each(f"{graph} .status")[0])[1]
+    assert float(share) == pytest.approx(50, abs=0.2)
 
 
 def test_a_batchs_index_fits_the_window_and_leads_to_the_reports(browser, tmp_path):

@@ -1,18 +1,22 @@
-"""Headless Chromium on local files, driven over its DevTools pipe."""
+"""Headless Chromium on local files and on tdview, driven over its DevTools pipe."""
 
+import base64
 import fcntl
 import json
 import os
 import select
 import shutil
 import subprocess
+import time
 
 FLAGS = [
     "--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic", "--no-first-run",
     "--disable-background-networking", "--disable-component-update", "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 TIMEOUT = 60
+SHIFT = 8
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27}
 
 
 def find_chromium():
@@ -85,8 +89,12 @@ class Browser:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1,
                   mobile=False)
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
+        self.go("about:blank")  # or a URL that differs only in its fragment would not load
+        self.go(path if isinstance(path, str) else path.as_uri())
+
+    def go(self, url):
         self.errors, self.requests, self.loaded = [], [], False
-        self.call("Page.navigate", url=path.as_uri())
+        self.call("Page.navigate", url=url)
         while not self.loaded:
             self.receive()
 
@@ -106,8 +114,42 @@ class Browser:
             const box = e.getBoundingClientRect();
             return [box.x + box.width / 2, box.y + box.height / 2];
         }})(document.querySelectorAll({json.dumps(selector)})[{index}])""")
-        for kind in ("mouseMoved", "mousePressed", "mouseReleased"):
-            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+        self.click_at(x, y)
+
+    def mouse(self, kind, x, y, **more):
+        self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, **more)
+
+    def click_at(self, x, y, times=1):
+        self.mouse("Moved", x, y)
+        for count in range(1, times + 1):
+            self.mouse("Pressed", x, y, button="left", clickCount=count)
+            self.mouse("Released", x, y, button="left", clickCount=count)
+
+    def drag(self, start, end, shift=False):
+        held = {"button": "left", "modifiers": SHIFT if shift else 0}
+        self.mouse("Moved", *start)
+        self.mouse("Pressed", *start, clickCount=1, **held)
+        self.mouse("Moved", (start[0] + end[0]) / 2, (start[1] + end[1]) / 2, buttons=1, **held)
+        self.mouse("Moved", *end, buttons=1, **held)
+        self.mouse("Released", *end, clickCount=1, **held)
+
+    def press(self, key):
+        """A key as KeyboardEvent.key names it."""
+        code = f"Key{key.upper()}" if len(key) == 1 and key.isalpha() else key
+        text = "\r" if key == "Enter" else key if len(key) == 1 else ""
+        for kind in ("keyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=kind, key=key, code=code, text=text,
+                      windowsVirtualKeyCode=KEY_CODES.get(key, 0))
+
+    def wait_for(self, script):
+        deadline = time.monotonic() + TIMEOUT
+        while not (value := self.evaluate(script)):
+            assert time.monotonic() < deadline, f"never true: {script}"
+            time.sleep(0.03)
+        return value
+
+    def screenshot(self, path):
+        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
     def type(self, selector, text):
         self.click(selector)
