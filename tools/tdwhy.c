@@ -4,28 +4,36 @@
 
 static struct td_why_options options = { .size = sizeof(options) };
 static bool findings;
+static const char *host_path;
 
 static const struct cli_tool tool = {
 	.name = "tdwhy",
 	.summary = "Explain a delay: who and what took the time",
-	.usage = "TRACE [--pid LIST | --comm GLOB] [--worst N]\n"
+	.usage = "TRACE [--pid LIST | --comm GLOB] [--kind KIND] [--worst N]\n"
 		 "TRACE --pid PID --at T\n"
 		 "TRACE --pid PID --from T --to T\n"
+		 "TRACE --on-cpu N [--at T | --from T --to T]\n"
 		 "TRACE --findings",
 	.description =
-		"Explains the worst waits for a CPU, and the worst sleeps that another thread ended. A sleep is\n"
-		"followed through its chain of wakers, and ranked by how long that chain was kept from running.\n"
-		"The parts of a delay add up to it exactly.\n"
+		"Finds a thread's worst delay, and gives its reason and its culprit. The reason may be a busy CPU,\n"
+		"interrupts, throttling, a lock, a slow peer, a disk, memory, a stop or a late timer. The parts of a\n"
+		"delay add up to it exactly. A thread that only waits for work, or for its timer, is not delayed.\n"
 		"\n"
-		"With one thread, --from and --to explain that window of its life. With several threads or with\n"
-		"--worst, they limit the search.",
+		"With one thread, --from and --to explain that window of its life. With several threads, --worst or\n"
+		"--kind, they limit the search.",
 	.examples = "# The worst delay in the trace\n"
 		    "tdwhy trace.dat\n"
 		    "# The three worst of the audio threads\n"
 		    "tdwhy trace.dat --comm 'audio*' --worst 3\n"
 		    "# What thread 1234 was waiting for at that time\n"
 		    "tdwhy trace.dat --pid 1234 --at 9.7300\n"
-		    "# Inversions, hogs, storms and the like, in the whole trace\n"
+		    "# The slowest cycle of a periodic thread\n"
+		    "tdwhy trace.dat --comm control --kind cycle\n"
+		    "# What disturbed CPU 3 at that time\n"
+		    "tdwhy trace.dat --on-cpu 3 --at 57.0708\n"
+		    "# A guest's delay, followed into its host\n"
+		    "tdwhy trace-guest.dat --host trace.dat --comm control\n"
+		    "# All the trouble in the trace, the most harmful first\n"
 		    "tdwhy trace.dat --findings",
 	.options =
 		(const struct cli_option[]){
@@ -33,25 +41,37 @@ static const struct cli_tool tool = {
 			  .number = &options.worst },
 			{ "at", 0, "T", "Explain the whole time off the CPU that holds T",
 			  .text = &options.at },
+			{ "kind", 0, "KIND", "Explain the worst samples of this kind of tdlat, such as cycle",
+			  .text = &options.kind },
+			{ "on-cpu", 0, "N", "Explain what had CPU N, at --at or from --from to --to",
+			  .text = &options.on_cpu },
+			{ "host", 0, "TRACE", "Follow a guest's delays into the host's TRACE",
+			  .text = &host_path },
 			{ "realtime", 0, NULL, "Rank only real-time threads", .flag = &options.realtime },
 			{ "waits", 0, NULL, "Rank only waits for a CPU, and no sleeps",
 			  .flag = &options.waits_only },
 			{ "findings", 0, NULL, "List known kinds of trouble instead", .flag = &findings },
 			{ 0 },
 		},
-	.shared = CLI_FORMAT | CLI_SELECTION,
+	.shared = CLI_FORMAT | CLI_SELECTION | CLI_SYMBOLS | CLI_TOPOLOGY | CLI_DEFINITIONS,
 	.min_operands = 1,
 	.max_operands = 1,
 };
 
 static void check_usage(const struct td_selection *selection)
 {
-	if (findings && (options.at || options.worst || options.realtime || options.waits_only))
-		cli_usage_error("--findings does not go with --at, --worst, --realtime or --waits");
+	bool ranks = options.worst || options.realtime || options.waits_only || options.kind;
+	if (findings && (ranks || options.at || options.on_cpu))
+		cli_usage_error(
+			"--findings does not go with --at, --kind, --on-cpu, --worst, --realtime or --waits");
+	if (options.on_cpu && (ranks || selection->pids || selection->comm || selection->cpus))
+		cli_usage_error("--on-cpu takes a time or a window, and no other selection");
+	if (options.kind && (options.at || options.waits_only))
+		cli_usage_error("--kind does not go with --at or --waits");
 	if (options.at && (selection->from || selection->to))
 		cli_usage_error("give --at, or --from and --to, but not both");
-	if (options.at && !selection->pids && !selection->comm)
-		cli_usage_error("--at needs a thread: add --pid or --comm");
+	if (options.at && !options.on_cpu && !selection->pids && !selection->comm)
+		cli_usage_error("--at needs a thread: add --pid or --comm, or --on-cpu for a CPU");
 }
 
 static struct td_error *print_answer(struct td_db *db, const struct cli_arguments *arguments)
@@ -59,7 +79,7 @@ static struct td_error *print_answer(struct td_db *db, const struct cli_argument
 	struct td_why *why = NULL;
 	options.selection = arguments->selection;
 	struct td_error *error =
-		findings ? td_why_find(db, &options.selection, &why) : td_why_explain(db, &options, &why);
+		findings ? td_why_search(db, &options, &why) : td_why_explain(db, &options, &why);
 	if (error)
 		return error;
 	error = td_why_print(why, &arguments->print, stdout);
@@ -77,7 +97,12 @@ int main(int argc, char **argv)
 	check_usage(&arguments->selection);
 	struct td_db *db = NULL;
 	struct td_error *error = cli_open(arguments->operands[0], false, &db);
+	// The options for symbols, topology and definitions are the guest's.
+	if (!error && host_path)
+		error = td_db_open(host_path, &TD_OPTIONS(td_open_options, .observer = arguments->observer),
+				   &options.host);
 	if (!error)
 		error = print_answer(db, arguments);
+	td_db_close(options.host);
 	return cli_finish(error, db);
 }

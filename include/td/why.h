@@ -12,6 +12,10 @@ struct td_why_options {
 	bool realtime; // only delays of real-time threads
 	bool waits_only; // only waits for a CPU, and no sleeps
 	const char *at; // a time: explain the time off the CPU that holds it
+	const char *kind; // a kind of tdlat, such as "cycle": explain its worst samples
+	const char *on_cpu; // a CPU's number: explain what had that CPU, at that time or in the selection's
+			    // window
+	struct td_db *host; // for a guest's trace: that of the host, which was recorded with it
 };
 
 /** An answer: explained delays or findings, the worst first. It does not refer to the database. */
@@ -27,12 +31,16 @@ TD_API struct td_error *td_why_explain(struct td_db *db, const struct td_why_opt
 /** Search the trace for known kinds of trouble; there may be none. @selection may be NULL. */
 TD_API struct td_error *td_why_find(struct td_db *db, const struct td_selection *selection,
 				    struct td_why **why);
+/** Likewise, with the selection and the host of @options. */
+TD_API struct td_error *td_why_search(struct td_db *db, const struct td_why_options *options,
+				      struct td_why **why);
 /** NULL is fine. */
 TD_API void td_why_free(struct td_why *why);
 
 /**
- * A row for each delay: ts, dur, pid, comm, verdict and more, with its parts and findings as JSON. Or a row
- * for each finding: severity, kind, cause, ts, dur, count, pid, comm, cpu, text, evidence and command.
+ * A row for each delay: ts, dur, pid, comm, reason, culprit_pid, verdict and more, with its parts and
+ * findings as JSON. Or a row for each finding: severity, kind, cause, ts, dur, count, pid, comm, cpu, text,
+ * evidence and command.
  */
 TD_API struct td_error *td_why_table(const struct td_why *why, struct td_table **table);
 /**

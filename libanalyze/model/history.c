@@ -9,9 +9,22 @@ static const char *const event_names[TD_HISTORY_EVENTS] = {
 	[TD_EVENT_SWITCH] = "sched:sched_switch",
 	[TD_EVENT_WAKEUP] = "sched:sched_wakeup",
 	[TD_EVENT_MIGRATE] = "sched:sched_migrate_task",
+	[TD_EVENT_WAKING] = "sched:sched_waking",
+	[TD_EVENT_BLOCK_QUEUE] = "block:block_bio_queue",
+	[TD_EVENT_BLOCK_INSERT] = "block:block_rq_insert",
+	[TD_EVENT_BLOCK_ISSUE] = "block:block_rq_issue",
+	[TD_EVENT_TIMER_START] = "timer:hrtimer_start",
+	[TD_EVENT_TIMER_EXPIRE] = "timer:hrtimer_expire_entry",
+	[TD_EVENT_IDLE] = "power:cpu_idle",
+	[TD_EVENT_SOFTIRQ_RAISE] = "irq:softirq_raise",
+	[TD_EVENT_SYS_ENTER] = "raw_syscalls:sys_enter",
+	[TD_EVENT_FUTEX] = "sys_enter_futex",
+	[TD_EVENT_PAGE_FAULT] = "page_fault_user",
+	[TD_EVENT_DIRTY_PAUSE] = "writeback:balance_dirty_pages",
 	[TD_EVENT_BLOCK_COMPLETE] = "block:block_rq_complete",
 	[TD_EVENT_TIMERLAT] = "timerlat",
 	[TD_EVENT_THREAD_NOISE] = "thread_noise",
+	[TD_EVENT_NOISE] = "sample_threshold",
 };
 
 static struct td_error *keep(struct td_history *history, const struct td_buf *text, const char **kept)
@@ -35,7 +48,7 @@ static struct td_error *find_tables(struct td_history *history)
 	for (enum td_span_kind kind = 0; kind < TD_SPAN_KIND_COUNT; kind++)
 		TD_TRY(td_model_span_summary(history->model, kind, &history->spans[kind]));
 	int64_t wakings, wakeups;
-	TD_TRY(td_db_event_count(history->db, "sched:sched_waking", &wakings));
+	TD_TRY(td_db_event_count(history->db, event_names[TD_EVENT_WAKING], &wakings));
 	TD_TRY(td_db_event_count(history->db, event_names[TD_EVENT_WAKEUP], &wakeups));
 	history->has_wakings = wakings > 0;
 	history->has_wakeups = wakings > 0 || wakeups > 0;
@@ -43,6 +56,14 @@ static struct td_error *find_tables(struct td_history *history)
 	TD_TRY(td_sql_integer(history->db->sqlite, &missing,
 			      "SELECT value FROM stats WHERE name = 'missing_switch'"));
 	history->misses_switches = missing > 0;
+	td_scoped(buf) struct td_buf release = { 0 };
+	TD_TRY(td_sql_text(history->db->sqlite, &release, "SELECT value FROM meta WHERE key = 'kernel'"));
+	history->has_fair_server = strverscmp(td_buf_text(&release), "6.12") >= 0;
+	int64_t stops = TD_UNKNOWN;
+	TD_TRY(td_model_has_table(history->model, "td_stop", &history->has_stops));
+	if (history->has_stops)
+		TD_TRY(td_sql_integer(history->db->sqlite, &stops, "SELECT 1 FROM td_stop"));
+	history->has_stops = stops == 1;
 	return NULL;
 }
 
@@ -75,8 +96,8 @@ static struct td_error *describe_buffer(struct td_history *history)
 	const struct td_slice unknown = { .utid = TD_UNKNOWN, .priority = TD_UNKNOWN };
 	td_vec_each(cpu, &model->cpus)
 		if (cpu->buffer_id == history->buffer_id)
-			TD_TRY(td_vec_push(&history->cpus,
-					   (struct td_cpu){ cpu->cpu, cpu->first_ts, unknown }));
+			TD_TRY(td_vec_push(&history->cpus, (struct td_cpu){ cpu->cpu, cpu->first_ts, unknown,
+									    false, TD_UNKNOWN }));
 	td_vec_each(gap, &model->gaps)
 		if (gap->buffer_id == history->buffer_id)
 			TD_TRY(td_vec_push(&history->losses, *gap));
@@ -101,10 +122,20 @@ void td_history_close(struct td_history *history)
 {
 	if (!history)
 		return;
+	td_history_close(history->host);
 	td_model_close(history->model);
+	td_vec_free(&history->reclaims);
+	td_vec_free(&history->refills);
 	td_vec_free(&history->cpus);
 	td_vec_free(&history->losses);
 	free(history);
+}
+
+struct td_cpu *td_history_cpu(const struct td_history *history, int64_t number)
+{
+	size_t at = td_vec_bisect(cpu, &history->cpus, cpu->number < number);
+	return at < history->cpus.count && history->cpus.at[at].number == number ? &history->cpus.at[at]
+										 : NULL;
 }
 
 int64_t td_history_effort(const struct td_history *history)

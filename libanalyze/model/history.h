@@ -10,6 +10,7 @@
 
 enum {
 	TD_FIRST_NORMAL_PRIORITY = 100, // the kernel's MAX_RT_PRIO
+	TD_DEFAULT_PRIORITY = 120,
 };
 
 /** The events that are read from their own tables. */
@@ -17,9 +18,22 @@ enum td_history_event {
 	TD_EVENT_SWITCH,
 	TD_EVENT_WAKEUP,
 	TD_EVENT_MIGRATE,
+	TD_EVENT_WAKING,
+	TD_EVENT_BLOCK_QUEUE,
+	TD_EVENT_BLOCK_INSERT,
+	TD_EVENT_BLOCK_ISSUE,
 	TD_EVENT_BLOCK_COMPLETE,
+	TD_EVENT_TIMER_START,
+	TD_EVENT_TIMER_EXPIRE,
+	TD_EVENT_IDLE,
+	TD_EVENT_SOFTIRQ_RAISE,
+	TD_EVENT_SYS_ENTER,
+	TD_EVENT_FUTEX,
+	TD_EVENT_PAGE_FAULT,
+	TD_EVENT_DIRTY_PAUSE,
 	TD_EVENT_TIMERLAT,
 	TD_EVENT_THREAD_NOISE,
+	TD_EVENT_NOISE,
 	TD_HISTORY_EVENTS,
 };
 
@@ -29,10 +43,27 @@ struct td_slice {
 	bool cut;
 };
 
+/** A stretch in which a thread did some work of the kernel's. */
+struct td_chore {
+	int64_t utid, ts, end;
+	const char *name;
+};
+
+typedef TD_VEC(struct td_chore) td_chores;
+
+/** The handler of a timer that gives throttled threads new time to run. */
+struct td_refill {
+	int64_t ts, cpu, timer; // the timer's address
+	const char *name;
+};
+
+typedef TD_VEC(struct td_refill) td_refills;
+
 struct td_cpu {
 	int64_t number, first_ts;
 	struct td_slice opening; // see td_history_opening()
 	bool opening_read;
+	int64_t host_utid; // the host's thread that runs this virtual CPU; or TD_UNKNOWN
 };
 
 /** One serves any number of questions; close it before its database. Texts last until then. */
@@ -49,6 +80,15 @@ struct td_history {
 	TD_VEC(struct td_gap_row) losses; // of that buffer, by start
 	struct td_span_summary spans[TD_SPAN_KIND_COUNT];
 	const char *tables[TD_HISTORY_EVENTS]; // NULL where the trace has none
+	bool has_fair_server; // the kernel is 6.12 or later
+	bool has_stops; // whether td_stop has any rows
+	struct td_history *host; // see model/host.h; or NULL
+
+	// Read by model/evidence.c on first use.
+	const char *selects[TD_HISTORY_EVENTS];
+	td_chores reclaims;
+	td_refills refills;
+	bool reclaims_read, refills_read;
 };
 
 struct td_error *td_history_open(struct td_db *db, struct td_history **history);
@@ -72,6 +112,9 @@ static inline bool td_history_has_loss(const struct td_history *history, int64_t
 {
 	return td_model_has_gap(history->model, TD_UNKNOWN, from, to);
 }
+
+/** NULL if the scheduler's buffer has no such CPU. */
+struct td_cpu *td_history_cpu(const struct td_history *history, int64_t number);
 
 /** Whether the trace has a finished span of @kind. */
 static inline bool td_history_has_spans(const struct td_history *history, enum td_span_kind kind)
@@ -120,6 +163,13 @@ struct td_error *td_history_states(struct td_history *history, int64_t utid, int
 /** The state at @ts. */
 struct td_error *td_history_state(struct td_history *history, int64_t utid, int64_t ts,
 				  struct td_state *state);
+
+/** Whether @state is an uninterruptible sleep. Kernels before 4.14 print an idle kernel thread as D|N. */
+static inline bool td_is_d_state(const struct td_state *state)
+{
+	return state->activity == TD_ASLEEP && state->name && state->name[0] == 'D' &&
+	       !strchr(state->name, 'N');
+}
 
 /** A wait for a CPU. */
 struct td_wait {

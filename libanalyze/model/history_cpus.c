@@ -71,11 +71,10 @@ static struct td_error *read_noise(struct td_history *history, int64_t cpu, int6
 static struct td_error *add_opening(struct td_history *history, int64_t number, int64_t from,
 				    td_slices *slices)
 {
-	size_t at = td_vec_bisect(cpu, &history->cpus, cpu->number < number);
-	if (at == history->cpus.count || history->cpus.at[at].number != number)
-		return NULL;
-	struct td_slice opening;
-	TD_TRY(td_history_opening(history, &history->cpus.at[at], &opening));
+	struct td_cpu *cpu = td_history_cpu(history, number);
+	struct td_slice opening = { .utid = TD_UNKNOWN };
+	if (cpu)
+		TD_TRY(td_history_opening(history, cpu, &opening));
 	return opening.utid != TD_UNKNOWN && opening.end > from ? td_vec_push(slices, opening) : NULL;
 }
 

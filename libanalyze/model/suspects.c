@@ -96,9 +96,11 @@ struct td_error *td_history_long_sleeps(struct td_history *history, const struct
 					bool realtime, int64_t shortest, td_suspects *sleeps)
 {
 	td_scoped(buf) struct td_buf sql = { 0 };
-	td_buf_puts(&sql, "SELECT utid, ts, dur FROM thread_state WHERE dur >= ?1 AND "
-			  "substr(state, 1, 1) IN ('S', 'D') AND quality != 'cut'");
-	if (td_scope_names_threads(scope)) {
+	td_buf_puts(
+		&sql,
+		"SELECT utid, ts, coalesce(dur, ?2 - ts) AS dur, cpu, state FROM thread_state s WHERE "
+		"(s.dur >= ?1 OR s.dur IS NULL) AND substr(state, 1, 1) IN ('S', 'D', 'T', 't') AND quality != 'cut'");
+	if (scope->comm || scope->pids.count) {
 		td_buf_puts(&sql, " AND utid IN (" NAMED_THREADS);
 		TD_TRY(select_in(&sql, scope, &thread_columns, ")"));
 	}
@@ -106,22 +108,10 @@ struct td_error *td_history_long_sleeps(struct td_history *history, const struct
 		td_sql_append(&sql, " AND utid IN (SELECT utid FROM sched_wait WHERE priority < %d)",
 			      TD_FIRST_NORMAL_PRIORITY);
 	TD_TRY(select_in(&sql, scope,
-			 &(struct td_scope_columns){ .ts = "ts", .dur = "dur", .buffer_id = "buffer_id" },
+			 &(struct td_scope_columns){ .ts = "ts", .dur = "s.dur", .buffer_id = "buffer_id" },
 			 ""));
-	return td_model_all(history->model, &suspect_shape, sleeps, sql.data, TD_ROW(td_integer(shortest)));
-}
-
-struct td_error *td_history_long_d_states(struct td_history *history, const struct td_scope *scope,
-					  int64_t shortest, td_suspects *sleeps)
-{
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_buf_puts(&sql,
-		    "SELECT utid, ts FROM thread_state WHERE (dur >= ?1 OR dur IS NULL) AND state GLOB 'D*'");
-	TD_TRY(select_in(&sql, scope,
-			 &(struct td_scope_columns){
-				 .ts = "ts", .dur = "dur", .cpu = "cpu", .buffer_id = "buffer_id" },
-			 ""));
-	return td_model_all(history->model, &suspect_shape, sleeps, sql.data, TD_ROW(td_integer(shortest)));
+	return td_model_all(history->model, &suspect_shape, sleeps, sql.data,
+			    TD_ROW(td_integer(shortest), td_integer(history->last_ts)));
 }
 
 struct notable_slice {

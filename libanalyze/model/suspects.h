@@ -15,7 +15,7 @@ typedef TD_VEC(int64_t) td_utids;
 
 static inline bool td_scope_names_threads(const struct td_scope *scope)
 {
-	return scope->comm || scope->pids.count;
+	return scope->picks_comms || scope->pids.count;
 }
 
 /** Append the selected threads that may have lived between @from and @to, under any of their names. */
@@ -34,12 +34,9 @@ struct td_error *td_history_long_waits(struct td_history *history, const struct 
 /** Append the waits that last @shortest, and the real-time ones that a thread, or a timer @late, began. */
 struct td_error *td_history_notable_waits(struct td_history *history, const struct td_scope *scope,
 					  int64_t shortest, int64_t late, td_waits *waits);
-/** Append the selected threads' finished sleeps that last @shortest. */
+/** Append the selected threads' sleeps and stops that last @shortest, or that the trace's end cut short. */
 struct td_error *td_history_long_sleeps(struct td_history *history, const struct td_scope *scope,
 					bool realtime, int64_t shortest, td_suspects *sleeps);
-/** Append every thread's sleeps in state D that last @shortest, or that never ended. */
-struct td_error *td_history_long_d_states(struct td_history *history, const struct td_scope *scope,
-					  int64_t shortest, td_suspects *sleeps);
 
 /** Append the CPU's real-time slices, and other slices if they are idle for @idle or may be a hog of @hog. */
 struct td_error *td_history_notable_slices(struct td_history *history, int64_t cpu, int64_t from, int64_t to,

@@ -39,7 +39,8 @@ static int color_of_thread(const struct td_explanation *explanation, int64_t uti
 	if (utid == explanation->delay.utid)
 		return TD_COLOR_DELAYED;
 	td_vec_each(part, &explanation->parts) {
-		if (part->cause == TD_CAUSE_THREAD && part->utid == utid)
+		if (!part->on_host && part->culprit && part->culprit->utid == utid &&
+		    (part->cause == TD_CAUSE_THREAD || part->by == utid))
 			return TD_COLOR_CULPRIT;
 		for (const struct td_link *link = part->via; link; link = link->woke)
 			if (link->utid == utid)

@@ -39,9 +39,16 @@ void td_put_show_command(struct td_buf *out, const struct td_history *history, i
 	td_buf_printf(out, " --from %s --to %s", td_time_of(history, from), td_time_of(history, to));
 }
 
-void td_put_why_command(struct td_buf *out, const struct td_history *history, int64_t pid, int64_t ts)
+void td_put_tdwhy(struct td_buf *out, const struct td_history *history)
 {
 	td_put_command(out, "tdwhy", history->db->name);
+	if (history->host)
+		td_put_command(out, " --host", history->host->db->name);
+}
+
+void td_put_why_command(struct td_buf *out, const struct td_history *history, int64_t pid, int64_t ts)
+{
+	td_put_tdwhy(out, history);
 	td_buf_printf(out, " --pid %" PRId64 " --at %s", pid, td_time_of(history, ts));
 }
 

@@ -19,6 +19,8 @@ struct td_short_text td_share_text(int64_t part, int64_t whole);
 void td_put_command(struct td_buf *out, const char *tool, const char *trace);
 /** "tdshow trace.dat --from T --to T" */
 void td_put_show_command(struct td_buf *out, const struct td_history *history, int64_t from, int64_t to);
+/** "tdwhy trace.dat", with its --host if it has one. */
+void td_put_tdwhy(struct td_buf *out, const struct td_history *history);
 /** "tdwhy trace.dat --pid N --at T" */
 void td_put_why_command(struct td_buf *out, const struct td_history *history, int64_t pid, int64_t ts);
 /** Append a thread's name without what differs between equal threads: "kworker/1:2" is "kworker/N:N". */

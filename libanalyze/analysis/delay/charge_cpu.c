@@ -1,6 +1,17 @@
 /* Charging time on one CPU: each instant goes to the innermost thing that had it. */
 #include "analysis/delay/ledger.h"
 
+/* A CPU may have entered its idle state this long ago. */
+static const int64_t LONGEST_IDLE = 60 * TD_NS_PER_SECOND;
+
+static const char unexplained_noise[] = "no interrupt or thread accounts for it";
+
+static bool is_noise(const struct td_ledger *ledger)
+{
+	const struct td_delay *delay = &ledger->explanation->delay;
+	return delay->kind == TD_DELAY_CPU && delay->utid != TD_UNKNOWN;
+}
+
 static enum td_cause cause_of(const struct td_interrupt *interrupt)
 {
 	if (interrupt->kind == TD_SPAN_NMI)
@@ -11,7 +22,13 @@ static enum td_cause cause_of(const struct td_interrupt *interrupt)
 static struct td_error *charge_interrupts(struct td_ledger *ledger, int64_t until, int64_t holder,
 					  const struct td_part *like)
 {
-	const td_interrupts *pieces = &ledger->interrupts;
+	if (until <= ledger->at)
+		return NULL;
+	td_interrupts *pieces = &ledger->interrupts;
+	if (!ledger->interrupts_read)
+		TD_TRY(td_interrupts_read(ledger->history, ledger->at,
+					  td_delay_end(&ledger->explanation->delay), pieces));
+	ledger->interrupts_read = true;
 	const struct td_stretch held = { like->cpu, holder, ledger->at, until };
 	for (const struct td_interrupt *piece = NULL; (piece = td_interrupts_next(pieces, &held, piece));) {
 		struct td_part part = td_part_of(cause_of(piece), like->cpu, like->via);
@@ -43,6 +60,22 @@ struct td_error *td_charge_unless_interrupted(struct td_ledger *ledger, int64_t 
 	return charge_under(ledger, until, like->utid, like);
 }
 
+/* The deeper the state, the longer it takes to leave. */
+static struct td_error *name_idle_state(struct td_ledger *ledger, const struct td_slice *slice,
+					struct td_part *part)
+{
+	struct td_history *history = ledger->history;
+	struct td_clue entry;
+	int64_t at = td_max(slice->ts, ledger->at);
+	TD_TRY(td_history_clue(history,
+			       td_clues_on_cpu(TD_EVENT_IDLE, part->cpu,
+					       td_max(slice->ts, td_time_sub(at, LONGEST_IDLE)), at),
+			       &entry));
+
+	part->idle_state = entry.first;
+	return NULL;
+}
+
 static struct td_error *part_of_slice(struct td_ledger *ledger, const struct td_slice *slice, int64_t waiter,
 				      struct td_part *part)
 {
@@ -51,14 +84,17 @@ static struct td_error *part_of_slice(struct td_ledger *ledger, const struct td_
 	if (slice->cut) {
 		*part = td_part_unknown(td_events_lost, part->cpu, part->via);
 	} else if (part->cause == TD_CAUSE_THREAD && slice->utid == waiter) {
-		*part = td_part_unknown("the events contradict each other", part->cpu, part->via);
+		*part = td_part_unknown(is_noise(ledger) ? unexplained_noise
+							 : "the events contradict each other",
+					part->cpu, part->via);
 	} else if (part->cause == TD_CAUSE_THREAD && who->is_idle) {
 		part->cause = TD_CAUSE_IDLE;
 	} else {
 		part->utid = slice->utid;
 		part->priority = who->is_idle ? TD_UNKNOWN : slice->priority;
 	}
-	return NULL;
+	return who->is_idle && !slice->cut && waiter != TD_UNKNOWN ? name_idle_state(ledger, slice, part)
+								   : NULL;
 }
 
 struct td_error *td_charge_holders(struct td_ledger *ledger, int64_t until, int64_t waiter,
@@ -68,7 +104,9 @@ struct td_error *td_charge_holders(struct td_ledger *ledger, int64_t until, int6
 		return NULL;
 	struct td_part between = *like;
 	if (like->cause == TD_CAUSE_THREAD)
-		between = td_part_unknown("no event tells who had the CPU", like->cpu, like->via);
+		between = td_part_unknown(is_noise(ledger) ? unexplained_noise
+							   : "no event tells who had the CPU",
+					  like->cpu, like->via);
 	td_scoped(vec) td_slices slices = { 0 };
 	TD_TRY(td_history_slices(ledger->history, like->cpu, ledger->at, until, &slices));
 	td_vec_each(slice, &slices) {
@@ -79,4 +117,11 @@ struct td_error *td_charge_holders(struct td_ledger *ledger, int64_t until, int6
 		TD_TRY(charge_under(ledger, td_min(slice->end, until), slice->utid, &part));
 	}
 	return charge_under(ledger, until, TD_UNKNOWN, &between);
+}
+
+struct td_error *td_charge_cpu(struct td_ledger *ledger)
+{
+	const struct td_delay *delay = &ledger->explanation->delay;
+	const struct td_part holder = td_part_of(TD_CAUSE_THREAD, delay->cpu, NULL);
+	return td_charge_holders(ledger, td_delay_end(delay), delay->utid, &holder);
 }

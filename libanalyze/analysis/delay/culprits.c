@@ -5,6 +5,7 @@ static const struct td_string *key_of(struct td_strings *keys, struct td_buf *ke
 {
 	td_buf_truncate(key, 0);
 	td_buf_add(key, &part->utid, sizeof(part->utid));
+	td_buf_add(key, &part->reason, sizeof(part->reason));
 	td_buf_puts(key, part->label);
 	return key->failed ? NULL : td_strings_add(keys, key->data, key->size);
 }

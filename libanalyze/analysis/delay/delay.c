@@ -76,8 +76,14 @@ struct td_error *td_delay_at(struct td_history *history, int64_t utid, int64_t t
 	};
 	if (last.activity == TD_RUNNABLE)
 		delay->stalled = td_time_sub(last.end, last.ts);
-	if (first.activity == TD_ASLEEP && !first.cut)
-		TD_TRY(td_chain_stall(history, utid, &first, &delay->stalled));
+	if (first.activity != TD_ASLEEP)
+		return NULL;
+	td_scoped(stalls) struct td_stalls stalls = { history, TD_STALL_ALL };
+	struct td_sleep sleep;
+	int64_t stalled;
+	TD_TRY(td_sleep_read(history, utid, &first, &sleep));
+	TD_TRY(td_sleep_stall(&stalls, &sleep, &stalled));
+	delay->stalled = td_time_add(delay->stalled, stalled);
 	return NULL;
 }
 
@@ -105,13 +111,11 @@ struct td_error *td_delay_of_window(struct td_history *history, int64_t utid, in
 	return alive ? NULL : not_found(history, utid, "has no known state in the window from", from);
 }
 
-const char *td_delay_kind_name(enum td_delay_kind kind)
+const char *td_delay_kind_name(const struct td_delay *delay)
 {
 	static const char *const names[] = {
-		[TD_DELAY_WAIT] = "wait",
-		[TD_DELAY_SLEEP] = "sleep",
-		[TD_DELAY_TIMERLAT] = "timerlat",
-		[TD_DELAY_WINDOW] = "window",
+		[TD_DELAY_WAIT] = "wait",     [TD_DELAY_SLEEP] = "sleep", [TD_DELAY_TIMERLAT] = "timerlat",
+		[TD_DELAY_WINDOW] = "window", [TD_DELAY_CPU] = "cpu",
 	};
-	return names[kind];
+	return delay->kind == TD_DELAY_SAMPLE ? delay->sample : names[delay->kind];
 }

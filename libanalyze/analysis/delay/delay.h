@@ -9,6 +9,8 @@ enum td_delay_kind {
 	TD_DELAY_SLEEP, // asleep, and then waiting for a CPU
 	TD_DELAY_TIMERLAT, // a sample of the timerlat tracer
 	TD_DELAY_WINDOW, // any stretch of a thread's life
+	TD_DELAY_SAMPLE, // one that is a whole of some kind, such as a system call or a cycle
+	TD_DELAY_CPU, // a stretch of one CPU's time; its thread, if it has one, measured a noise
 };
 
 /** A stretch of one thread's life. */
@@ -16,8 +18,9 @@ struct td_delay {
 	enum td_delay_kind kind;
 	int64_t utid, ts, dur;
 	int64_t cpu; // where it ended, or TD_UNKNOWN
-	int64_t stalled; // what it is ranked by: how long it, or its chain of wakers, was kept from running
+	int64_t stalled; // what it is ranked by: how much of it held the thread up
 	bool unfinished; // the trace ended first
+	const char *sample; // the kind of a TD_DELAY_SAMPLE
 };
 
 typedef TD_VEC(struct td_delay) td_delays;
@@ -37,5 +40,5 @@ struct td_error *td_delay_of_window(struct td_history *history, int64_t utid, in
 				    struct td_delay *delay);
 /** The delay that @wait is. */
 struct td_delay td_delay_from_wait(const struct td_wait *wait);
-/** "wait", "sleep", "timerlat" or "window" */
-const char *td_delay_kind_name(enum td_delay_kind kind);
+/** "wait", "sleep", "timerlat", "window", "cpu", or the kind of a sample */
+const char *td_delay_kind_name(const struct td_delay *delay);

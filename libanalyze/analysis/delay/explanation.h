@@ -1,51 +1,8 @@
 /* Where the time of one delay went. Names and sentences quote the trace, so escape them. */
 #pragma once
 
+#include "analysis/causes/part.h"
 #include "analysis/delay/delay.h"
-
-enum td_cause {
-	TD_CAUSE_THREAD, // another thread held the CPU
-	TD_CAUSE_IRQ,
-	TD_CAUSE_SOFTIRQ,
-	TD_CAUSE_NMI,
-	TD_CAUSE_IDLE, // the CPU was leaving idle
-	TD_CAUSE_WAKE_PATH, // from sched_waking to sched_wakeup
-	TD_CAUSE_TIMER_LATE, // the timer was due, and its interrupt had not come
-	TD_CAUSE_RUNNING, // the thread itself ran, or a waker did
-	TD_CAUSE_TIMER, // asleep until a timer was due
-	TD_CAUSE_DISK, // asleep until a block request completed
-	TD_CAUSE_SLEEP, // asleep until something else, such as an interrupt
-	TD_CAUSE_UNKNOWN,
-};
-
-/** "thread", "wake_path"... */
-const char *td_cause_name(enum td_cause cause);
-
-static inline bool td_is_interrupt(enum td_cause cause)
-{
-	return cause == TD_CAUSE_IRQ || cause == TD_CAUSE_SOFTIRQ || cause == TD_CAUSE_NMI;
-}
-
-/** One waker in a chain. */
-struct td_link {
-	const struct td_link *woke; // the link that it woke; NULL if it woke the delayed thread
-	int64_t utid, pid;
-	const char *comm;
-};
-
-/** All the time with one cause. A number that does not apply is TD_UNKNOWN. */
-struct td_part {
-	enum td_cause cause;
-	const char *name; // the thread or the handler; or NULL
-	int64_t utid, pid, priority; // of that thread
-	int64_t waiter_priority; // of the thread that it kept off the CPU
-	int64_t cpu;
-	const struct td_link *via; // the waker whose time this was; NULL for the delayed thread's own
-	const char *detail; // what ended a sleep, or why time is unknown; or NULL
-	const char *label; // cause, name and detail for people: "spinner (134) held the CPU"
-	const char *via_text; // "b (136) <- c (137)", the nearest waker first; or empty
-	int64_t dur;
-};
 
 struct td_segment {
 	int64_t ts, dur;
@@ -57,6 +14,11 @@ struct td_explanation {
 	struct td_delay delay;
 	int64_t pid, priority, cpu; // of the delayed thread, at the delay's end; may be TD_UNKNOWN
 	const char *comm;
+	enum td_reason reason; // that took the most; never TD_REASON_NONE
+	const struct td_who *culprit; // the host's thread, where the reason is the host; or NULL
+	const char *inferred_from; // NULL if events show the reason
+	// From td_explain() only:
+	const char *blocked_in, *kernel_stack, *user_stack; // may be NULL
 	const char *headline; // "victim (133) waited 21.2 ms for CPU 2"
 	const char *verdict; // a few sentences
 	const char *command; // the tdshow command for the raw events
@@ -66,7 +28,7 @@ struct td_explanation {
 	struct td_arena arena;
 };
 
-/** All but the headline, the verdict and the command. Free @explanation even after an error. */
+/** The parts, the reason and the culprit. Free @explanation even after an error. */
 struct td_error *td_explain_parts(struct td_history *history, const struct td_delay *delay,
 				  struct td_explanation *explanation);
 void td_explanation_free(struct td_explanation *explanation);

@@ -1,15 +1,34 @@
 #include "analysis/delay/ledger.h"
 
-#include "base/times.h"
+#include "analysis/delay/labels.h"
 
 const char td_events_lost[] = "events were lost";
 
-struct td_error *td_ledger_start(struct td_history *history, struct td_explanation *explanation,
-				 struct td_ledger *ledger)
+/* Replace *@text, unless it is NULL, with the explanation's own copy. */
+static struct td_error *own(struct td_ledger *ledger, const char **text)
 {
-	const struct td_delay *delay = &explanation->delay;
+	if (!*text)
+		return NULL;
+	*text = td_arena_copy(&ledger->explanation->arena, *text, strlen(*text));
+	return *text ? NULL : td_error_nomem();
+}
+
+struct td_error *td_ledger_start(struct td_history *history, const struct td_delay *delay,
+				 struct td_explanation *explanation, struct td_ledger *ledger)
+{
+	*explanation = (struct td_explanation){ .delay = *delay,
+						.pid = TD_UNKNOWN,
+						.priority = TD_UNKNOWN,
+						.cpu = delay->cpu,
+						.ticks = history->ticks };
 	*ledger = (struct td_ledger){ .history = history, .explanation = explanation, .at = delay->ts };
-	return td_interrupts_read(history, delay->ts, td_delay_end(delay), &ledger->interrupts);
+	if (delay->kind == TD_DELAY_CPU && delay->utid == TD_UNKNOWN)
+		return NULL;
+	const struct td_who *who;
+	TD_TRY(td_ledger_who(ledger, delay->utid, &who));
+	explanation->pid = who->pid;
+	explanation->comm = who->comm;
+	return own(ledger, &explanation->delay.sample);
 }
 
 void td_ledger_free(struct td_ledger *ledger)
@@ -21,15 +40,6 @@ void td_ledger_free(struct td_ledger *ledger)
 	td_vec_free(&ledger->links);
 	td_vec_free(&ledger->sleeps);
 	td_vec_free(&ledger->waits);
-}
-
-/* Replace *@text, unless it is NULL, with the explanation's own copy. */
-static struct td_error *own(struct td_ledger *ledger, const char **text)
-{
-	if (!*text)
-		return NULL;
-	*text = td_arena_copy(&ledger->explanation->arena, *text, strlen(*text));
-	return *text ? NULL : td_error_nomem();
 }
 
 struct td_error *td_ledger_who(struct td_ledger *ledger, int64_t utid, const struct td_who **who)
@@ -66,31 +76,12 @@ struct td_error *td_ledger_link(struct td_ledger *ledger, const struct td_link *
 	return NULL;
 }
 
-struct td_part td_part_of(enum td_cause cause, int64_t cpu, const struct td_link *via)
-{
-	return (struct td_part){
-		.cause = cause,
-		.utid = TD_UNKNOWN,
-		.pid = TD_UNKNOWN,
-		.priority = TD_UNKNOWN,
-		.waiter_priority = TD_UNKNOWN,
-		.cpu = cpu,
-		.via = via,
-	};
-}
-
-struct td_part td_part_unknown(const char *reason, int64_t cpu, const struct td_link *via)
-{
-	struct td_part part = td_part_of(TD_CAUSE_UNKNOWN, cpu, via);
-	part.detail = reason;
-	return part;
-}
-
 static struct td_error *add_part(struct td_ledger *ledger, struct td_part part)
 {
 	TD_TRY(own(ledger, &part.name));
 	TD_TRY(own(ledger, &part.detail));
-	if (part.utid != TD_UNKNOWN) {
+	part.dur = 0;
+	if (part.utid != TD_UNKNOWN && !part.on_host) {
 		const struct td_who *who;
 		TD_TRY(td_ledger_who(ledger, part.utid, &who));
 		part.name = who->comm;
@@ -99,14 +90,25 @@ static struct td_error *add_part(struct td_ledger *ledger, struct td_part part)
 	return td_vec_push(&ledger->explanation->parts, part);
 }
 
-struct td_error *td_ledger_charge(struct td_ledger *ledger, int64_t until, const struct td_part *like)
+struct td_error *td_ledger_post(struct td_ledger *ledger, int64_t until, const struct td_part *like)
 {
 	struct td_explanation *explanation = ledger->explanation;
 	if (until <= ledger->at)
 		return NULL;
-	const int64_t identity[] = { like->cause,	 like->utid,	       like->priority,
-				     like->cpu,		 (intptr_t)like->name, (intptr_t)like->detail,
-				     (intptr_t)like->via };
+	const int64_t identity[] = {
+		like->cause,
+		like->reason,
+		like->utid,
+		like->priority,
+		like->cpu,
+		like->by,
+		like->idle_state,
+		like->on_host,
+		(intptr_t)like->name,
+		(intptr_t)like->detail,
+		(intptr_t)like->via,
+		(intptr_t)like->inferred_from,
+	};
 	const struct td_string *key = td_strings_add(&ledger->part_keys, identity, sizeof(identity));
 	if (!key)
 		return td_error_nomem();
@@ -123,6 +125,26 @@ struct td_error *td_ledger_charge(struct td_ledger *ledger, int64_t until, const
 		return td_vec_push(&explanation->segments, segment);
 	explanation->segments.at[count - 1].dur += segment.dur;
 	return NULL;
+}
+
+struct td_error *td_ledger_charge(struct td_ledger *ledger, int64_t until, const struct td_part *like)
+{
+	if (until <= ledger->at)
+		return NULL;
+	struct td_part part = *like;
+	int64_t culprit = td_part_judge(&part, &ledger->side);
+	if (culprit != TD_UNKNOWN && culprit != ledger->explanation->delay.utid)
+		TD_TRY(td_ledger_who(ledger, culprit, &part.culprit));
+	return td_ledger_post(ledger, until, &part);
+}
+
+void td_ledger_rewind(struct td_ledger *ledger)
+{
+	struct td_explanation *explanation = ledger->explanation;
+	explanation->parts.count = explanation->segments.count = 0;
+	td_strings_free(&ledger->part_keys);
+	ledger->part_keys = (struct td_strings){ 0 };
+	ledger->at = explanation->delay.ts;
 }
 
 struct ranked_part {
@@ -156,5 +178,5 @@ struct td_error *td_ledger_close(struct td_ledger *ledger)
 	}
 	td_vec_each(segment, &explanation->segments)
 		segment->part = new_index.at[segment->part];
-	return NULL;
+	return td_write_labels(ledger->history, explanation);
 }

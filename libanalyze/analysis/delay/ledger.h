@@ -1,11 +1,12 @@
 /* An explanation in the making. Time is charged in order and from one cursor, so the parts must add up. */
 #pragma once
 
+#include "analysis/causes/side.h"
 #include "analysis/delay/explanation.h"
 #include "model/interrupts.h"
 
 /** A sleep of the delayed thread itself. */
-struct td_sleep {
+struct td_own_sleep {
 	struct td_state state;
 	int64_t priority; // when it next ran
 };
@@ -14,20 +15,22 @@ struct td_ledger {
 	struct td_history *history;
 	struct td_explanation *explanation;
 	int64_t at; // all before this is charged
-	td_interrupts interrupts;
+	struct td_side_of_sleep side; // of the state that is being charged
+	td_interrupts interrupts; // from when they were first needed
+	bool interrupts_read;
 	struct td_map threads; // utid to struct td_who
 	struct td_strings part_keys, link_keys;
 	TD_VEC(const struct td_link *) links; // by the id of their key
-	int64_t runnable; // how long the thread and its wakers waited for a CPU
+
 	// Of the delayed thread itself:
-	TD_VEC(struct td_sleep) sleeps;
+	TD_VEC(struct td_own_sleep) sleeps;
 	td_waits waits;
 	bool guessed_route, inferred; // whether any part rests on an assumption
 };
 
-/** Free @ledger even after an error. */
-struct td_error *td_ledger_start(struct td_history *history, struct td_explanation *explanation,
-				 struct td_ledger *ledger);
+/** Free both results even after an error. */
+struct td_error *td_ledger_start(struct td_history *history, const struct td_delay *delay,
+				 struct td_explanation *explanation, struct td_ledger *ledger);
 void td_ledger_free(struct td_ledger *ledger);
 #define td_drop_ledger td_ledger_free
 
@@ -37,17 +40,16 @@ struct td_error *td_ledger_who(struct td_ledger *ledger, int64_t utid, const str
 struct td_error *td_ledger_link(struct td_ledger *ledger, const struct td_link *woke, int64_t utid,
 				const struct td_link **link);
 
-/** A part with only its cause, CPU and chain known. */
-struct td_part td_part_of(enum td_cause cause, int64_t cpu, const struct td_link *via);
-/** A part of unknown cause; @reason is static. */
-struct td_part td_part_unknown(const char *reason, int64_t cpu, const struct td_link *via);
-
 /**
  * Charge the time from the cursor to @until, if there is any, to the part that is @like this one. Its texts
  * are static or the history's; where it has a utid, the name and pid are filled in.
  */
 struct td_error *td_ledger_charge(struct td_ledger *ledger, int64_t until, const struct td_part *like);
-/** Put the parts in their final order. */
+/** Likewise, for a part that is complete but for its time. */
+struct td_error *td_ledger_post(struct td_ledger *ledger, int64_t until, const struct td_part *part);
+/** Forget the parts, to charge them again. */
+void td_ledger_rewind(struct td_ledger *ledger);
+/** Put the parts in their final order, and give them their labels. */
 struct td_error *td_ledger_close(struct td_ledger *ledger);
 
 /** Charge as @like, except where an interrupt had its CPU or that CPU's events were lost. */
@@ -63,12 +65,10 @@ struct td_error *td_charge_holders(struct td_ledger *ledger, int64_t until, int6
  */
 struct td_error *td_charge_life(struct td_ledger *ledger, int64_t until, int64_t utid,
 				const struct td_link *via);
+/** Charge all of a delay of the kind TD_DELAY_CPU. */
+struct td_error *td_charge_cpu(struct td_ledger *ledger);
 /** Charge all of a delay of the kind TD_DELAY_TIMERLAT. */
 struct td_error *td_charge_timerlat(struct td_ledger *ledger);
 
 /** The reason of unknown parts that a loss causes. */
 extern const char td_events_lost[];
-
-/** Charge the parts of @delay, and no more. Free both results even after an error. */
-struct td_error *td_charge_delay(struct td_history *history, const struct td_delay *delay,
-				 struct td_explanation *explanation, struct td_ledger *ledger);

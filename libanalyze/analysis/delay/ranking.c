@@ -23,9 +23,30 @@ static int by_incident(const void *left, const void *right)
 	return a->woken != b->woken ? td_compare(a->woken, b->woken) : by_thread(a, b);
 }
 
+static int by_start(const void *left, const void *right)
+{
+	const struct td_delay *a = left, *b = right;
+	return td_compare(a->utid, b->utid) ?: td_compare(a->ts, b->ts) ?: td_compare(b->dur, a->dur) ?: worst_first(a, b);
+}
+
+/* A delay that lies within a widened one of its thread is a part of that. */
+static void drop_the_held(struct td_ranking *ranking)
+{
+	td_vec_sort(&ranking->best, by_start);
+	size_t kept = 0;
+	td_vec_each(next, &ranking->best) {
+		const struct td_delay *last = kept ? &ranking->best.at[kept - 1].delay : NULL;
+		if (!last || last->kind != TD_DELAY_SAMPLE || last->utid != next->delay.utid ||
+		    td_delay_end(last) < td_delay_end(&next->delay))
+			ranking->best.at[kept++] = *next;
+	}
+	ranking->best.count = kept;
+}
+
 void td_ranking_settle(struct td_ranking *ranking)
 {
 	const struct td_delay_query *query = ranking->query;
+	drop_the_held(ranking);
 	td_vec_sort(&ranking->best, query->one_per_thread ? by_thread : by_incident);
 	size_t kept = 0;
 	td_vec_each(next, &ranking->best) {

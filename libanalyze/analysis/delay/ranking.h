@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/delay/delay.h"
+#include "analysis/delay/stall.h"
 
 struct td_delay_query {
 	const struct td_scope *scope;
@@ -10,6 +11,10 @@ struct td_delay_query {
 	bool waits_only; // no sleeps, and no samples of timerlat
 	bool one_per_thread; // only the worst of each thread
 	int64_t *unranked; // optional: if the search of sleeps gave up, set to the longest that it left
+	enum td_stall_rule rule; // which sleeps count
+	bool sleeps_only; // no waits for a CPU, and no samples of timerlat
+	bool widened; // see td_delay_widen()
+	int64_t at_least; // leave out what stalled for less
 };
 
 struct td_candidate {
@@ -24,6 +29,11 @@ struct td_ranking {
 	TD_VEC(struct td_candidate) best;
 	int64_t bar; // a delay that stalled for less than this has no place
 };
+
+static inline void td_drop_ranking(struct td_ranking *ranking)
+{
+	td_vec_free(&ranking->best);
+}
 
 /** May raise the bar. */
 struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_candidate *candidate);

@@ -1,12 +1,40 @@
-/* How much of a sleep held a thread up. */
+/* How much of a sleep held a thread up. One that only waits for work, or for its timer, is not delayed. */
 #pragma once
 
-#include "model/history.h"
+#include "analysis/causes/sleep.h"
 
 enum {
 	TD_LONGEST_CHAIN = 64, // of wakers
 };
 
-/** Add to *@stalled how long the waker of @sleep, or its own wakers, waited for a CPU meanwhile. */
-struct td_error *td_chain_stall(struct td_history *history, int64_t utid, const struct td_state *sleep,
+/** Stops and a program's long uninterruptible sleeps count whole by every rule. Each rule adds the sleeps
+ * below. */
+enum td_stall_rule {
+	TD_STALL_STARVED, // those that a thread ended, for as long as the chain of wakers waited for a CPU
+	TD_STALL_REPLIES, // waits for a lock that is held, for a disk, or for a reply to the thread's own
+			  // request
+	TD_STALL_ALL, // those, and any sleep that its chain of wakers spent mostly at work
+};
+
+/** What has been read of the wakers' lives: td_scoped(stalls) struct td_stalls stalls = { history, rule }; */
+struct td_stalls {
+	struct td_history *history;
+	enum td_stall_rule rule;
+	struct td_map lives, first_wakes;
+	struct td_arena arena;
+	int64_t steps; // the effort that the history does not see
+};
+
+void td_stalls_free(struct td_stalls *stalls);
+#define td_drop_stalls td_stalls_free
+
+static inline int64_t td_stalls_effort(const struct td_stalls *stalls)
+{
+	return td_history_effort(stalls->history) + stalls->steps;
+}
+
+/** How long the waker of @sleep, or its own wakers, waited for a CPU meanwhile. */
+struct td_error *td_chain_stall(struct td_stalls *stalls, int64_t utid, const struct td_state *sleep,
 				int64_t *stalled);
+/** How much of @sleep counts by the rule. */
+struct td_error *td_sleep_stall(struct td_stalls *stalls, struct td_sleep *sleep, int64_t *stalled);

@@ -1,74 +1,19 @@
 /*
- * Ranking sleeps that another thread ended. A chain cannot stall for longer than the sleep lasts, so the
- * longest sleeps are followed first, and the search ends at the first that is shorter than the bar.
+ * Waits, sleeps and reclaim compete for the places. A sleep cannot stall for longer than it lasts, so the
+ * longest are measured first, and the search ends at the first that is shorter than the bar.
  */
 #include "analysis/delay/worst.h"
 
-#include "analysis/causes/thread_roles.h"
-#include "analysis/delay/stall.h"
+#include "analysis/delay/episode.h"
 #include "analysis/delay/timerlat.h"
 #include "model/suspects.h"
 
 /* A few seconds of work. Only a large trace whose chains all stall very little comes near it. */
 static const int64_t MOST_EFFORT = 5000000;
 
-static struct td_error *list_sleeps(const struct td_ranking *ranking, td_delays *sleeps)
-{
-	td_scoped(vec) td_suspects rows = { 0 };
-	TD_TRY(td_history_long_sleeps(ranking->history, ranking->query->scope, ranking->query->realtime,
-				      ranking->bar, &rows));
-	td_vec_each(row, &rows)
-		TD_TRY(td_vec_push(sleeps,
-				   (struct td_delay){ .utid = row->utid, .ts = row->ts, .dur = row->dur }));
-	td_vec_sort(sleeps, td_longest_delay_first);
-	return NULL;
-}
-
-static bool is_selected(const struct td_delay_query *query, const struct td_wait *wait)
-{
-	return wait->utid != TD_UNKNOWN && !wait->cut &&
-	       (!query->realtime || td_is_urgent(wait->priority, wait->comm)) &&
-	       td_ranges_hold(&query->scope->cpus, wait->cpu) &&
-	       td_scope_has_comm(query->scope, wait->comm ? wait->comm : "");
-}
-
-static struct td_error *rank_sleep(struct td_ranking *ranking, const struct td_delay *sleep)
-{
-	struct td_wait wait;
-	TD_TRY(td_history_wait(ranking->history, sleep->utid, td_time_add(sleep->ts, sleep->dur), &wait));
-	if (!is_selected(ranking->query, &wait) || wait.by_timer || wait.waker == TD_UNKNOWN)
-		return NULL;
-	struct td_state state;
-	TD_TRY(td_history_state(ranking->history, sleep->utid, sleep->ts, &state));
-	if (!state.name || td_sleep_is_idle(state.name, wait.comm))
-		return NULL;
-	struct td_delay delay = td_delay_from_wait(&wait);
-	delay.kind = TD_DELAY_SLEEP;
-	delay.ts = sleep->ts;
-	delay.dur = td_time_sub(wait.end, sleep->ts);
-	delay.stalled = 0;
-	TD_TRY(td_chain_stall(ranking->history, sleep->utid, &state, &delay.stalled));
-	return td_ranking_offer(ranking, &(struct td_candidate){ delay, wait.ts, wait.priority });
-}
-
-static struct td_error *rank_sleeps(struct td_ranking *ranking)
-{
-	const struct td_delay_query *query = ranking->query;
-	td_scoped(vec) td_delays sleeps = { 0 };
-	TD_TRY(list_sleeps(ranking, &sleeps));
-	int64_t limit = td_history_effort(ranking->history) + MOST_EFFORT;
-	td_vec_each(sleep, &sleeps) {
-		if (sleep->dur < ranking->bar)
-			break;
-		if (td_history_effort(ranking->history) > limit) {
-			if (query->unranked)
-				*query->unranked = sleep->dur;
-			break;
-		}
-		TD_TRY(rank_sleep(ranking, sleep));
-	}
-	return NULL;
-}
+enum {
+	RUNNERS_UP = 32, // of each source, that may yet win a place once they are widened
+};
 
 static struct td_error *rank_wait(void *context, const struct td_wait *wait)
 {
@@ -80,23 +25,143 @@ static struct td_error *rank_wait(void *context, const struct td_wait *wait)
 	return td_ranking_offer(ranking, &(struct td_candidate){ delay, wait->ts, wait->priority });
 }
 
+static struct td_error *rank_waits(struct td_ranking *ranking)
+{
+	return td_history_long_waits(ranking->history, ranking->query->scope, ranking->query->realtime,
+				     &ranking->bar, rank_wait, ranking);
+}
+
+static bool is_selected(const struct td_delay_query *query, const char *comm, int64_t cpu, int64_t priority)
+{
+	return (!query->realtime || priority == TD_UNKNOWN || td_is_urgent(priority, comm)) &&
+	       td_ranges_hold(&query->scope->cpus, cpu) && td_scope_has_comm(query->scope, comm ?: "");
+}
+
+static struct td_error *rank_sleep(struct td_ranking *ranking, struct td_stalls *stalls,
+				   const struct td_suspect *suspect)
+{
+	struct td_history *history = ranking->history;
+	struct td_wait wait;
+	TD_TRY(td_history_wait(history, suspect->utid, td_time_add(suspect->ts, suspect->dur), &wait));
+	bool interruptible = suspect->state[0] == 'S';
+	// Most long sleeps end here.
+	if (wait.cut || (interruptible && wait.by_timer) ||
+	    (interruptible && stalls->rule == TD_STALL_STARVED && wait.waker == TD_UNKNOWN &&
+	     !history->has_stops))
+		return NULL;
+	struct td_who who = { .comm = wait.comm };
+	if (wait.utid == TD_UNKNOWN)
+		TD_TRY(td_history_who(history, suspect->utid, wait.ts, &who));
+	int64_t cpu = wait.utid == TD_UNKNOWN ? suspect->cpu : wait.cpu;
+	if (!is_selected(ranking->query, who.comm, cpu, wait.priority))
+		return NULL;
+	struct td_state state;
+	struct td_sleep sleep;
+	TD_TRY(td_history_state(history, suspect->utid, suspect->ts, &state));
+	TD_TRY(td_sleep_read(history, suspect->utid, &state, &sleep));
+	struct td_delay delay = { TD_DELAY_SLEEP,
+				  suspect->utid,
+				  suspect->ts,
+				  td_time_sub(wait.end, suspect->ts),
+				  cpu,
+				  .unfinished = wait.open || state.open };
+	TD_TRY(td_sleep_stall(stalls, &sleep, &delay.stalled));
+	return td_ranking_offer(ranking, &(struct td_candidate){ delay, wait.ts, wait.priority });
+}
+
+static int longest_first(const void *left, const void *right)
+{
+	const struct td_suspect *a = left, *b = right;
+	return td_compare(b->dur, a->dur) ?: td_compare(a->ts, b->ts) ?: td_compare(a->utid, b->utid);
+}
+
+static struct td_error *rank_sleeps(struct td_ranking *ranking)
+{
+	const struct td_delay_query *query = ranking->query;
+	td_scoped(vec) td_suspects sleeps = { 0 };
+	TD_TRY(td_history_long_sleeps(ranking->history, query->scope, query->realtime, ranking->bar,
+				      &sleeps));
+	td_vec_sort(&sleeps, longest_first);
+	td_scoped(stalls) struct td_stalls stalls = { ranking->history, query->rule };
+	int64_t limit = td_stalls_effort(&stalls) + MOST_EFFORT;
+	td_vec_each(sleep, &sleeps) {
+		if (sleep->dur < ranking->bar)
+			break;
+		if (td_stalls_effort(&stalls) > limit) {
+			if (query->unranked)
+				*query->unranked = sleep->dur;
+			break;
+		}
+		TD_TRY(rank_sleep(ranking, &stalls, sleep));
+	}
+	return NULL;
+}
+
+/* Reclaim is the job of kswapd and kcompactd, and delays neither. */
+static struct td_error *rank_reclaims(struct td_ranking *ranking)
+{
+	struct td_history *history = ranking->history;
+	const struct td_delay_query *query = ranking->query;
+	const td_chores *all;
+	TD_TRY(td_history_reclaims(history, &all));
+	td_scoped(vec) td_slices slices = { 0 };
+	for (size_t next = 0; next < all->count;) {
+		struct td_delay delay = td_delay_from_reclaims(all, &next);
+		if (delay.stalled < ranking->bar || !td_scope_overlaps(query->scope, delay.ts, delay.dur))
+			continue;
+		struct td_who who;
+		struct td_state state;
+		TD_TRY(td_history_who(history, delay.utid, td_delay_end(&delay), &who));
+		TD_TRY(td_history_state(history, delay.utid, delay.ts, &state));
+		TD_TRY(td_history_slices(history, state.cpu, delay.ts, td_time_add(delay.ts, 1), &slices));
+		int64_t priority = slices.count ? slices.at[0].priority : TD_DEFAULT_PRIORITY;
+		delay.cpu = state.cpu;
+		if (state.activity == TD_RUNNING && !td_is_kernel_thread(who.comm) &&
+		    td_ranges_hold(&query->scope->pids, who.pid) &&
+		    is_selected(query, who.comm, state.cpu, priority))
+			TD_TRY(td_ranking_offer(ranking,
+						&(struct td_candidate){ delay, delay.ts, priority }));
+	}
+	return NULL;
+}
+
+typedef struct td_error *source(struct td_ranking *ranking);
+
+static struct td_error *rank_widened(struct td_ranking *ranking, source *rank)
+{
+	struct td_delay_query query = *ranking->query;
+	query.count = query.count > SIZE_MAX - RUNNERS_UP ? SIZE_MAX : query.count + RUNNERS_UP;
+	td_scoped(ranking) struct td_ranking narrow = { ranking->history, &query, .bar = query.at_least };
+	TD_TRY(rank(&narrow));
+	td_ranking_settle(&narrow);
+	int64_t limit = td_history_effort(ranking->history) + MOST_EFFORT / 10;
+	td_vec_each(candidate, &narrow.best) {
+		if (td_history_effort(ranking->history) < limit)
+			TD_TRY(td_delay_widen(ranking->history, &candidate->delay));
+		TD_TRY(td_ranking_offer(ranking, candidate));
+	}
+	return NULL;
+}
+
 struct td_error *td_delays_worst(struct td_history *history, const struct td_delay_query *query,
 				 td_delays *delays)
 {
 	if (!query->count)
 		return NULL;
-	struct td_ranking ranking = { .history = history, .query = query };
-	struct td_error *error = query->waits_only ? NULL : td_rank_timerlat(&ranking);
-	if (!error && !ranking.best.count) {
-		error = td_history_long_waits(history, query->scope, query->realtime, &ranking.bar, rank_wait,
-					      &ranking);
+	td_scoped(ranking) struct td_ranking ranking = { history, query, .bar = query->at_least };
+	if (!query->waits_only && !query->sleeps_only)
+		TD_TRY(td_rank_timerlat(&ranking));
+	source *const sources[] = { query->sleeps_only ? NULL : rank_waits,
+				    query->waits_only ? NULL : rank_sleeps,
+				    query->waits_only ? NULL : rank_reclaims };
+	bool sampled = ranking.best.count;
+	for (size_t i = 0; i < td_countof(sources) && !sampled; i++) {
+		if (sources[i])
+			TD_TRY(query->widened ? rank_widened(&ranking, sources[i]) : sources[i](&ranking));
 		td_ranking_settle(&ranking);
-		if (!error && !query->waits_only)
-			error = rank_sleeps(&ranking);
 	}
 	td_ranking_settle(&ranking);
-	for (size_t i = 0; i < ranking.best.count && !error; i++)
-		error = td_vec_push(delays, ranking.best.at[i].delay);
-	td_vec_free(&ranking.best);
-	return error;
+	td_vec_each(candidate, &ranking.best)
+		TD_TRY(td_vec_push(delays, candidate->delay));
+	return NULL;
 }

@@ -56,7 +56,7 @@ static struct td_error *report_long(const struct td_finder_search *search, const
 {
 	const struct td_history *history = search->history;
 	struct td_finding occurrence =
-		td_finding_of(TD_FINDING_LONG_HANDLER, TD_SEVERITY_WARNING, call->ts, call->self_dur);
+		td_finding_of(&td_long_handler_kind, TD_SEVERITY_WARNING, call->ts, call->self_dur);
 	occurrence.cpu = call->cpu;
 	struct td_finding *finding;
 	TD_TRY(td_findings_count(search->findings, &occurrence, call->name, &finding));
@@ -82,8 +82,7 @@ static struct td_error *end_storm(const struct td_finder_search *search, struct 
 		return NULL;
 	int64_t length = td_max(td_time_sub(storm.end, storm.ts), 1);
 	enum td_severity severity = storm.time >= length / 2 ? TD_SEVERITY_CRITICAL : TD_SEVERITY_WARNING;
-	struct td_finding *finding,
-		occurrence = td_finding_of(TD_FINDING_IRQ_STORM, severity, storm.ts, length);
+	struct td_finding *finding, occurrence = td_finding_of(&td_storm_kind, severity, storm.ts, length);
 	occurrence.cpu = source->handler.cpu;
 	TD_TRY(td_findings_count(search->findings, &occurrence, source->handler.name, &finding));
 	if (!finding)
@@ -153,7 +152,7 @@ static struct td_error *visit(void *context, const struct td_interrupt *whole)
 	return add_call(sources->search, sources, &call);
 }
 
-struct td_error *td_find_in_interrupts(const struct td_finder_search *search)
+static struct td_error *find_in_interrupts(const struct td_finder_search *search)
 {
 	td_scoped(sources) struct sources sources = { search };
 	TD_TRY(td_interrupts_visit(search->history, search->scope->from, search->scope->to, visit, &sources));
@@ -163,3 +162,22 @@ struct td_error *td_find_in_interrupts(const struct td_finder_search *search)
 	}
 	return NULL;
 }
+
+/* Interrupts are searched on the CPUs where they took a tenth of the delay. */
+static struct td_error *find_in_delay(const struct td_finder_search *search)
+{
+	const struct td_explanation *explanation = search->ledger->explanation;
+	td_scoped(scope) struct td_scope scope = *search->scope;
+	td_vec_each(part, &explanation->parts)
+		if (td_is_interrupt(part->cause) && !part->on_host &&
+		    part->dur >= explanation->delay.dur / 10)
+			TD_TRY(td_vec_push(&scope.cpus, (struct td_range){ part->cpu, part->cpu }));
+	if (!scope.cpus.count)
+		return NULL;
+	return find_in_interrupts(&(struct td_finder_search){ search->history, &scope, search->findings });
+}
+
+const struct td_finding_kind td_storm_kind = { "irq_storm", "Interrupt storm", 0.5, find_in_interrupts,
+					       find_in_delay };
+/* Nothing shows that any thread needed the CPU meanwhile. */
+const struct td_finding_kind td_long_handler_kind = { "long_handler", "Long interrupt handler", 0.25 };

@@ -2,11 +2,14 @@
  * Priority inversion: a real-time thread sleeps until a less urgent one wakes it, and that one is kept from
  * running by a third, which is also less urgent than the sleeper.
  */
-#include "analysis/causes/thread_roles.h"
+#include "analysis/delay/stall.h"
 #include "analysis/findings/finders.h"
 
+/* Each sleep takes an explanation, so the longest come first, and this much effort ends the search. */
+static const int64_t MOST_EFFORT = 600000;
+
 struct inversion {
-	const struct td_sleep *sleep;
+	const struct td_own_sleep *sleep;
 	const struct td_part *culprit; // the one that took the most
 	int64_t culprit_time, time;
 	const char *place; // the call that it slept in, or NULL
@@ -15,7 +18,7 @@ struct inversion {
 
 static bool inverts(const struct td_part *part, int64_t priority)
 {
-	return part->cause == TD_CAUSE_THREAD && part->via && part->priority > priority &&
+	return part->cause == TD_CAUSE_THREAD && !part->on_host && part->via && part->priority > priority &&
 	       part->waiter_priority > priority;
 }
 
@@ -82,8 +85,11 @@ static struct td_error *report(const struct td_finder_search *search,
 	const struct td_state *state = &inversion->sleep->state;
 	const struct td_part *culprit = inversion->culprit;
 	struct td_finding occurrence =
-		td_finding_of(TD_FINDING_PRIORITY_INVERSION, severity, state->ts, inversion->time);
+		td_finding_of(&td_inversion_kind, severity, state->ts, inversion->time);
 	td_finding_place(&occurrence, explanation, culprit);
+	occurrence.reason = culprit->reason;
+	occurrence.culprit_pid = culprit->pid;
+	occurrence.culprit_comm = culprit->name;
 	struct td_finding *finding;
 	TD_TRY(td_findings_count(search->findings, &occurrence, explanation->comm, &finding));
 	if (!finding)
@@ -108,7 +114,7 @@ static struct td_error *report(const struct td_finder_search *search,
  * or where the call is unknown and the third thread's priority lies between the two; otherwise it takes half.
  */
 static struct td_error *judge(const struct td_finder_search *search, const struct td_explanation *explanation,
-			      const struct td_sleep *sleep)
+			      const struct td_own_sleep *sleep)
 {
 	struct inversion inversion = { .sleep = sleep };
 	TD_TRY(measure(explanation, &inversion));
@@ -124,7 +130,7 @@ static struct td_error *judge(const struct td_finder_search *search, const struc
 		      inversion.on_lock || between ? TD_SEVERITY_CRITICAL : TD_SEVERITY_WARNING);
 }
 
-struct td_error *td_find_inversions(const struct td_finder_search *search, const struct td_ledger *ledger)
+static struct td_error *find_in_ledger(const struct td_finder_search *search, const struct td_ledger *ledger)
 {
 	const struct td_explanation *explanation = ledger->explanation;
 	td_vec_each(sleep, &ledger->sleeps)
@@ -133,3 +139,67 @@ struct td_error *td_find_inversions(const struct td_finder_search *search, const
 			TD_TRY(judge(search, explanation, sleep));
 	return NULL;
 }
+
+/* A real-time thread's sleep that another thread ended, if it is long enough to hold an inversion. */
+static struct td_error *suspect_sleep(struct td_history *history, const struct td_wait *wait,
+				      td_delays *suspects)
+{
+	struct td_state sleep;
+	TD_TRY(td_history_state(history, wait->utid, td_time_sub(wait->ts, 1), &sleep));
+	int64_t dur = td_time_sub(sleep.end, sleep.ts);
+	if (sleep.activity != TD_ASLEEP || sleep.cut || !sleep.name ||
+	    td_sleep_is_idle(sleep.name, wait->comm) || (!history->ticks && dur < TD_SHORTEST_INVERSION))
+		return NULL;
+	struct td_delay delay = {
+		.kind = TD_DELAY_SLEEP, .utid = wait->utid, .ts = sleep.ts, .dur = dur, .cpu = wait->cpu
+	};
+	return td_vec_push(suspects, delay);
+}
+
+static struct td_error *examine_sleep(const struct td_finder_search *search, struct td_stalls *stalls,
+				      const struct td_delay *delay)
+{
+	// The chain's waits for a CPU bound the inversion, and cost far less to find.
+	struct td_history *history = search->history;
+	struct td_state sleep;
+	int64_t stalled;
+	TD_TRY(td_history_state(history, delay->utid, delay->ts, &sleep));
+	TD_TRY(td_chain_stall(stalls, delay->utid, &sleep, &stalled));
+	if (stalled < delay->dur / 10 || (!history->ticks && stalled < TD_SHORTEST_INVERSION))
+		return NULL;
+	td_scoped(explanation) struct td_explanation explanation = { 0 };
+	td_scoped(ledger) struct td_ledger ledger = { 0 };
+	TD_TRY(td_charge_delay(history, delay, &explanation, &ledger));
+	return find_in_ledger(search, &ledger);
+}
+
+static struct td_error *search_inversions(const struct td_finder_search *search)
+{
+	struct td_history *history = search->history;
+	td_scoped(vec) td_delays suspects = { 0 };
+	td_vec_each(wait, search->waits)
+		if (td_is_urgent(wait->priority, wait->comm) && !wait->by_timer && wait->waker != TD_UNKNOWN)
+			TD_TRY(suspect_sleep(history, wait, &suspects));
+	td_vec_sort(&suspects, td_longest_delay_first);
+	td_scoped(stalls) struct td_stalls stalls = { history, TD_STALL_STARVED };
+	int64_t limit = td_stalls_effort(&stalls) + MOST_EFFORT;
+	td_vec_each(delay, &suspects) {
+		if (td_stalls_effort(&stalls) > limit)
+			return td_findings_note(
+				search->findings,
+				"Sleeps of %s or less were not all searched for inversions; select a "
+				"thread or a window to search them.",
+				td_dur_of(history, delay->dur));
+		TD_TRY(examine_sleep(search, &stalls, delay));
+	}
+	return NULL;
+}
+
+static struct td_error *search_delay(const struct td_finder_search *search)
+{
+	return find_in_ledger(search, search->ledger);
+}
+
+const struct td_finding_kind td_inversion_kind = {
+	"priority_inversion", "Priority inversion", 4, search_inversions, search_delay, .in_ticks = true,
+};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/causes/wording.h"
-#include "analysis/delay/ledger.h"
+#include "analysis/delay/charge.h"
 #include "analysis/findings/finding.h"
 
 #define TD_MICROSECONDS INT64_C(1000)
@@ -14,13 +14,30 @@
 #define TD_SHORTEST_IDLE_WAIT (2 * TD_MILLISECONDS)
 #define TD_LONG_HANDLER (1 * TD_MILLISECONDS)
 #define TD_LATE_TIMER (1 * TD_MILLISECONDS)
-#define TD_LONG_D_STATE (100 * TD_MILLISECONDS)
 
 struct td_finder_search {
 	struct td_history *history;
 	const struct td_scope *scope;
 	struct td_findings *findings;
+	const td_waits *waits; // those worth a look
+	const struct td_ledger *ledger; // of the delay, in a search of one
 };
+
+typedef struct td_error *td_finder(const struct td_finder_search *search);
+
+/** A kind of finding. It is defined in its finder's file, and listed in search.c. */
+struct td_finding_kind {
+	const char *name, *title;
+	double weight; // of its length, in its harm
+	td_finder *in_trace, *in_delay; // either may be NULL, where another kind's finder finds this one too
+	bool in_ticks; // it can be judged on a clock that counts ticks
+	bool minor; // in a delay, it is listed only if it lasted a tenth of it
+};
+
+extern const struct td_finding_kind td_inversion_kind, td_hog_kind, td_idle_cpu_kind, td_storm_kind,
+	td_long_handler_kind, td_late_timer_kind, td_d_state_kind, td_throttling_kind, td_stop_kind,
+	td_lock_wait_kind, td_slow_reply_kind, td_memory_stall_kind, td_stolen_time_kind, td_imbalance_kind,
+	td_loss_kind;
 
 /** The words of a finding, while they are written. */
 struct td_words {
@@ -31,7 +48,7 @@ void td_words_free(struct td_words *words);
 #define td_drop_words td_words_free
 
 /** An occurrence that has no thread and no CPU yet. */
-struct td_finding td_finding_of(enum td_finding_kind kind, enum td_severity severity, int64_t ts,
+struct td_finding td_finding_of(const struct td_finding_kind *kind, enum td_severity severity, int64_t ts,
 				int64_t dur);
 /** Put it on the delayed thread, and on the CPU of @part. */
 void td_finding_place(struct td_finding *occurrence, const struct td_explanation *explanation,
@@ -46,23 +63,10 @@ struct td_error *td_finding_tell(struct td_findings *findings, struct td_finding
 				 struct td_words *words);
 struct td_error *td_findings_note(struct td_findings *findings, const char *format, ...) TD_PRINTF(2, 3);
 /**
- * Put the gravest first, and keep only a few of each kind. Hogs and idle CPUs that lasted less than
+ * Put the gravest first, and keep only a few of each kind. Minor ones that lasted less than
  * @shortest are dropped. Nothing can be counted after this.
  */
 struct td_error *td_findings_close(struct td_findings *findings, int64_t shortest);
-
-/* In an explanation whose parts are charged. */
-struct td_error *td_find_inversions(const struct td_finder_search *search, const struct td_ledger *ledger);
-struct td_error *td_find_late_timer(const struct td_finder_search *search, const struct td_ledger *ledger);
-
-/** Real-time hogs and idle CPUs, during @waits. */
-struct td_error *td_find_in_waits(const struct td_finder_search *search, const td_waits *waits);
-/** Storms and long handlers. */
-struct td_error *td_find_in_interrupts(const struct td_finder_search *search);
-/** Count the thread's sleep @state, if it is a long one in D. */
-struct td_error *td_find_long_d_state(const struct td_finder_search *search, int64_t utid,
-				      const struct td_state *state);
-struct td_error *td_find_losses(const struct td_finder_search *search);
 
 /** What the trace can and cannot tell of the late timer in @part. */
 struct td_error *td_put_late_timer_reason(struct td_buf *out, const struct td_ledger *ledger,

@@ -1,31 +1,19 @@
 /* A list of findings, in which equal causes are counted together. */
+#include "analysis/causes/thread_roles.h"
 #include "analysis/findings/finders.h"
 
 enum {
 	MOST_OF_A_KIND = 5,
 };
 
-static const struct {
-	const char *name, *title;
-} kinds[] = {
-	[TD_FINDING_PRIORITY_INVERSION] = { "priority_inversion", "Priority inversion" },
-	[TD_FINDING_RT_HOG] = { "rt_hog", "Real-time hog" },
-	[TD_FINDING_IDLE_CPU] = { "idle_cpu", "Waiting beside an idle CPU" },
-	[TD_FINDING_IRQ_STORM] = { "irq_storm", "Interrupt storm" },
-	[TD_FINDING_LONG_HANDLER] = { "long_handler", "Long interrupt handler" },
-	[TD_FINDING_LATE_TIMER] = { "late_timer", "Late timer" },
-	[TD_FINDING_LONG_D_STATE] = { "long_d_state", "Long D state" },
-	[TD_FINDING_LOST_EVENTS] = { "lost_events", "Lost events" },
-};
-
-const char *td_finding_kind_name(enum td_finding_kind kind)
+const char *td_finding_kind_name(const struct td_finding_kind *kind)
 {
-	return kinds[kind].name;
+	return kind->name;
 }
 
-const char *td_finding_kind_title(enum td_finding_kind kind)
+const char *td_finding_kind_title(const struct td_finding_kind *kind)
 {
-	return kinds[kind].title;
+	return kind->title;
 }
 
 const char *td_severity_name(enum td_severity severity)
@@ -35,7 +23,8 @@ const char *td_severity_name(enum td_severity severity)
 	return severity == TD_SEVERITY_WARNING ? "warning" : "critical";
 }
 
-struct td_finding td_finding_of(enum td_finding_kind kind, enum td_severity severity, int64_t ts, int64_t dur)
+struct td_finding td_finding_of(const struct td_finding_kind *kind, enum td_severity severity, int64_t ts,
+				int64_t dur)
 {
 	return (struct td_finding){
 		.kind = kind,
@@ -45,6 +34,9 @@ struct td_finding td_finding_of(enum td_finding_kind kind, enum td_severity seve
 		.utid = TD_UNKNOWN,
 		.pid = TD_UNKNOWN,
 		.cpu = TD_UNKNOWN,
+		.delay.dur = TD_UNKNOWN,
+		.culprit_pid = TD_UNKNOWN,
+		.harm = (double)dur * kind->weight,
 	};
 }
 
@@ -55,6 +47,7 @@ void td_finding_place(struct td_finding *occurrence, const struct td_explanation
 	occurrence->pid = explanation->pid;
 	occurrence->comm = explanation->comm;
 	occurrence->cpu = part->cpu;
+	occurrence->delay = explanation->delay;
 }
 
 struct td_error *td_findings_count(struct td_findings *findings, const struct td_finding *occurrence,
@@ -62,7 +55,7 @@ struct td_error *td_findings_count(struct td_findings *findings, const struct td
 {
 	*finding = NULL;
 	td_scoped(buf) struct td_buf text = { 0 };
-	td_buf_puts(&text, kinds[occurrence->kind].name);
+	td_buf_puts(&text, occurrence->kind->name);
 	td_buf_putc(&text, ':');
 	td_put_family(&text, culprit);
 	const struct td_string *cause =
@@ -73,24 +66,33 @@ struct td_error *td_findings_count(struct td_findings *findings, const struct td
 
 	struct td_finding *worst = &findings->list.at[cause->id];
 	int64_t count = ++worst->count;
+	// Nobody waits for the kernel's housekeeping as they do for a program.
+	double harm = td_is_kernel_thread(occurrence->comm) ? occurrence->harm / 10 : occurrence->harm;
 	if (count > 1 && (occurrence->severity != worst->severity ? occurrence->severity < worst->severity
-								  : occurrence->dur <= worst->dur))
+								  : harm <= worst->harm))
 		return NULL;
 	*worst = *occurrence;
 	worst->cause = cause->text;
 	worst->count = count;
+	worst->harm = harm;
 	*finding = worst;
 	return NULL;
+}
+
+static struct td_error *keep_name(struct td_findings *findings, const char **name)
+{
+	if (!*name)
+		return NULL;
+	*name = td_arena_copy(&findings->arena, *name, strlen(*name));
+	return *name ? NULL : td_error_nomem();
 }
 
 struct td_error *td_finding_tell(struct td_findings *findings, struct td_finding *finding,
 				 struct td_words *words)
 {
-	if (finding->comm) {
-		finding->comm = td_arena_copy(&findings->arena, finding->comm, strlen(finding->comm));
-		if (!finding->comm)
-			return td_error_nomem();
-	}
+	TD_TRY(keep_name(findings, &finding->comm));
+	TD_TRY(keep_name(findings, &finding->delay.sample));
+	TD_TRY(keep_name(findings, &finding->culprit_comm));
 	TD_TRY(td_keep_words(&findings->arena, &words->text, &finding->text));
 	TD_TRY(td_keep_words(&findings->arena, &words->evidence, &finding->evidence));
 	return td_keep_words(&findings->arena, &words->command, &finding->command);
@@ -120,25 +122,34 @@ static int gravest_first(const void *left, const void *right)
 	const struct td_finding *a = left, *b = right;
 	if (a->severity != b->severity)
 		return td_compare(b->severity, a->severity);
-	if (a->kind != b->kind)
-		return td_compare(a->kind, b->kind);
-	return a->dur != b->dur ? td_compare(b->dur, a->dur) : strcmp(a->cause, b->cause);
+	return td_compare(b->harm, a->harm) ?: strcmp(a->cause, b->cause);
 }
+
+struct kind_count {
+	const struct td_finding_kind *kind;
+	size_t causes;
+};
 
 struct td_error *td_findings_close(struct td_findings *findings, int64_t shortest)
 {
 	td_vec_sort(&findings->list, gravest_first);
-	size_t seen[td_countof(kinds)] = { 0 }, kept = 0;
+	td_scoped(vec) TD_VEC(struct kind_count) counts = { 0 };
+	size_t kept = 0;
 	td_vec_each(finding, &findings->list) {
-		bool minor = finding->kind == TD_FINDING_RT_HOG || finding->kind == TD_FINDING_IDLE_CPU;
-		if ((!minor || finding->dur >= shortest) && seen[finding->kind]++ < MOST_OF_A_KIND)
+		size_t at = 0;
+		while (at < counts.count && counts.at[at].kind != finding->kind)
+			at++;
+		TD_TRY(td_vec_extend(&counts, at + 1));
+		counts.at[at].kind = finding->kind;
+		if ((!finding->kind->minor || finding->dur >= shortest) &&
+		    counts.at[at].causes++ < MOST_OF_A_KIND)
 			findings->list.at[kept++] = *finding;
 	}
 	findings->list.count = kept;
-	for (size_t kind = 0; kind < td_countof(kinds); kind++)
-		if (seen[kind] > MOST_OF_A_KIND)
+	td_vec_each(count, &counts)
+		if (count->causes > MOST_OF_A_KIND)
 			TD_TRY(td_findings_note(findings, "%s: only the worst %d of %zu causes are listed.",
-						kinds[kind].title, MOST_OF_A_KIND, seen[kind]));
+						count->kind->title, MOST_OF_A_KIND, count->causes));
 	return NULL;
 }
 
@@ -146,6 +157,7 @@ void td_findings_free(struct td_findings *findings)
 {
 	td_vec_free(&findings->list);
 	td_vec_free(&findings->notes);
+	td_vec_free(&findings->incidents);
 	td_strings_free(&findings->causes);
 	td_arena_free(&findings->arena);
 }

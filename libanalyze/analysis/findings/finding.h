@@ -1,19 +1,10 @@
 /* Findings: known kinds of trouble, each with its evidence. Their text quotes the trace, so escape it. */
 #pragma once
 
-#include "base/arena.h"
-#include "store/selection.h"
+#include "analysis/causes/part.h"
+#include "analysis/delay/delay.h"
 
-enum td_finding_kind {
-	TD_FINDING_PRIORITY_INVERSION,
-	TD_FINDING_RT_HOG,
-	TD_FINDING_IDLE_CPU,
-	TD_FINDING_IRQ_STORM,
-	TD_FINDING_LONG_HANDLER,
-	TD_FINDING_LATE_TIMER,
-	TD_FINDING_LONG_D_STATE,
-	TD_FINDING_LOST_EVENTS,
-};
+struct td_finding_kind;
 
 enum td_severity {
 	TD_SEVERITY_INFO,
@@ -22,15 +13,15 @@ enum td_severity {
 };
 
 /** "priority_inversion" */
-const char *td_finding_kind_name(enum td_finding_kind kind);
+const char *td_finding_kind_name(const struct td_finding_kind *kind);
 /** "Priority inversion" */
-const char *td_finding_kind_title(enum td_finding_kind kind);
+const char *td_finding_kind_title(const struct td_finding_kind *kind);
 /** "info", "warning" or "critical" */
 const char *td_severity_name(enum td_severity severity);
 
 /** All occurrences with one cause, told by the worst of them. A number that does not apply is TD_UNKNOWN. */
 struct td_finding {
-	enum td_finding_kind kind;
+	const struct td_finding_kind *kind;
 	enum td_severity severity;
 	const char *cause; // "rt_hog:spinner": holds no pid, CPU or time, so it is equal across traces
 	const char *text; // what happened, in a sentence or two
@@ -40,17 +31,23 @@ struct td_finding {
 	int64_t count; // of occurrences
 	int64_t utid, pid, cpu; // the thread that suffered
 	const char *comm; // or NULL
+	struct td_delay delay; // that thread's whole delay; its dur is TD_UNKNOWN if there is none
+	enum td_reason reason; // of that delay, where the finding tells it
+	int64_t culprit_pid;
+	const char *culprit_comm; // or NULL
+	double harm; // what findings of one severity are ordered by
 };
 
 /** All zeros is empty. */
 struct td_findings {
-	TD_VEC(struct td_finding) list; // the gravest first
+	TD_VEC(struct td_finding) list; // by severity, and then by harm
 	TD_VEC(const char *) notes; // what could not be looked for, or was left out
+	td_delays incidents; // the delays that a report explains beside them
 	struct td_strings causes;
 	struct td_arena arena;
 };
 
-/** Search the part of the trace in @scope. Free @findings even after an error. */
+/** As td_findings_of_history(), for a caller that has no history. */
 struct td_error *td_findings_search(struct td_db *db, const struct td_scope *scope,
 				    struct td_findings *findings);
 void td_findings_free(struct td_findings *findings);

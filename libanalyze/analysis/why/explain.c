@@ -1,6 +1,9 @@
 #include "analysis/why/explain.h"
 
-#include "analysis/findings/finders.h"
+#include "analysis/causes/wording.h"
+#include "analysis/delay/charge.h"
+#include "analysis/delay/reason.h"
+#include "analysis/findings/search.h"
 #include "analysis/why/verdict.h"
 
 enum {
@@ -25,7 +28,7 @@ static struct td_error *write_command(const struct td_ledger *ledger)
 	struct td_explanation *explanation = ledger->explanation;
 	td_scoped(vec) td_ranges cpus = { 0 };
 	td_vec_each(part, &explanation->parts)
-		TD_TRY(add_cpu(&cpus, part->cpu));
+		TD_TRY(add_cpu(&cpus, part->on_host ? explanation->cpu : part->cpu));
 	td_vec_each(wait, &ledger->waits)
 		TD_TRY(add_cpu(&cpus, wait->waker_cpu));
 	td_vec_each(sleep, &ledger->sleeps)
@@ -39,48 +42,14 @@ static struct td_error *write_command(const struct td_ledger *ledger)
 	return td_keep_words(&explanation->arena, &text, &explanation->command);
 }
 
-/* Interrupts are searched on the CPUs where they took a tenth of the delay, and losses if they hid any. */
-static struct td_error *find_on_cpus(const struct td_ledger *ledger, struct td_finder_search search)
-{
-	const struct td_explanation *explanation = ledger->explanation;
-	td_scoped(scope) struct td_scope scope = *search.scope;
-	search.scope = &scope;
-	bool lost = false;
-	td_vec_each(part, &explanation->parts)
-		lost |= part->cause == TD_CAUSE_UNKNOWN && strcmp(part->detail, td_events_lost) == 0;
-	if (lost)
-		TD_TRY(td_find_losses(&search));
-	td_vec_each(part, &explanation->parts)
-		if (td_is_interrupt(part->cause) && part->dur >= explanation->delay.dur / 10)
-			TD_TRY(add_cpu(&scope.cpus, part->cpu));
-	return scope.cpus.count && !explanation->ticks ? td_find_in_interrupts(&search) : NULL;
-}
-
-static struct td_error *find_trouble(const struct td_ledger *ledger, struct td_findings *findings)
-{
-	struct td_explanation *explanation = ledger->explanation;
-	const struct td_scope window = { .from = explanation->delay.ts,
-					 .to = td_delay_end(&explanation->delay),
-					 .buffer_id = TD_UNKNOWN };
-	const struct td_finder_search search = { ledger->history, &window, findings };
-	TD_TRY(td_find_inversions(&search, ledger));
-	TD_TRY(find_on_cpus(ledger, search));
-	if (!explanation->ticks) {
-		TD_TRY(td_find_late_timer(&search, ledger));
-		TD_TRY(td_find_in_waits(&search, &ledger->waits));
-		td_vec_each(sleep, &ledger->sleeps)
-			if (ledger->history->has_wakeups)
-				TD_TRY(td_find_long_d_state(&search, explanation->delay.utid, &sleep->state));
-	}
-	return td_findings_close(findings, explanation->delay.dur / 10);
-}
-
 struct td_error *td_explain(struct td_history *history, const struct td_delay *delay,
 			    struct td_explanation *explanation, struct td_findings *findings)
 {
 	td_scoped(ledger) struct td_ledger ledger = { 0 };
 	TD_TRY(td_charge_delay(history, delay, explanation, &ledger));
 	TD_TRY(write_command(&ledger));
-	TD_TRY(find_trouble(&ledger, findings));
+	TD_TRY(td_findings_of_delay(&ledger, findings));
+	if (delay->kind != TD_DELAY_CPU)
+		TD_TRY(td_explanation_place(history, explanation));
 	return td_write_verdict(&ledger, findings);
 }

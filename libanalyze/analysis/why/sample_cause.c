@@ -1,15 +1,13 @@
 #include "analysis/why/sample_cause.h"
 
 #include "analysis/delay/explanation.h"
-#include "model/history.h"
 
 /** Whether @sample is a stretch of its thread's life, in which something else may have taken the time. */
 static bool has_cause(const struct td_latency_kind *kind, const struct td_sample *sample)
 {
-	if (kind->source == TD_FROM_TIMERLAT)
-		return sample->name && strcmp(sample->name, "irq") != 0;
-	return kind->source == TD_FROM_WAITS || kind->source == TD_FROM_TIMER_WAITS ||
-	       kind->source == TD_FROM_STATES || strcmp(kind->name, "syscall") == 0;
+	if (strcmp(kind->name, "timerlat") == 0 && (!sample->name || strcmp(sample->name, "irq") == 0))
+		return false;
+	return kind->traits & TD_KIND_OF_THREAD && sample->utid != TD_UNKNOWN;
 }
 
 struct td_error *td_sample_cause(struct td_history *history, const struct td_latency_kind *kind,
@@ -26,11 +24,13 @@ struct td_error *td_sample_cause(struct td_history *history, const struct td_lat
 	}
 	TD_TRY(error);
 	td_scoped(explanation) struct td_explanation explanation = { 0 };
+	td_scoped(vec) td_culprits culprits = { 0 };
 	TD_TRY(td_explain_parts(history, &delay, &explanation));
-	const struct td_part *longest = explanation.parts.at;
-	if (!explanation.parts.count)
+	TD_TRY(td_explanation_culprits(&explanation, &culprits, NULL));
+	if (!culprits.count)
 		return NULL;
+	const struct td_culprit *longest = culprits.at;
 	*cause = td_arena_printf(arena, "%s: %s", td_duration_text(longest->dur, explanation.ticks).text,
-				 longest->label);
+				 longest->part->label);
 	return *cause ? NULL : td_error_nomem();
 }

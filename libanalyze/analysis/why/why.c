@@ -1,8 +1,12 @@
 /* From a question to the delays that answer it. */
 #include "analysis/why/why.h"
 
+#include "analysis/delay/on_cpu.h"
 #include "analysis/delay/worst.h"
 #include "analysis/findings/finders.h"
+#include "analysis/findings/search.h"
+#include "analysis/why/worst_samples.h"
+#include "model/host.h"
 #include "model/suspects.h"
 
 struct question {
@@ -47,13 +51,11 @@ static struct td_error *ask_threads(const struct question *question, bool at, in
 	return NULL;
 }
 
-static struct td_error *ask_at(const struct question *question, td_delays *delays)
+static struct td_error *resolve_time(const struct question *question, int64_t *at)
 {
 	const struct td_why_options *options = question->options;
 	if (options->selection.from || options->selection.to)
 		return td_error_new(TD_E_INVALID, "give a time or a window, not both");
-	if (!td_scope_names_threads(question->scope))
-		return td_error_new(TD_E_INVALID, "a time needs a thread: select one by pid or by name");
 	td_scoped(scope) struct td_scope moment = { 0 };
 	TD_TRY(td_scope_resolve(
 		question->history->db,
@@ -63,10 +65,22 @@ static struct td_error *ask_at(const struct question *question, td_delays *delay
 		return td_error_new(TD_E_NOT_FOUND, "%s is outside the trace, which runs from %s to %s",
 				    td_time_of(history, moment.from), td_time_of(history, history->first_ts),
 				    td_time_of(history, history->last_ts));
-	TD_TRY(ask_threads(question, true, moment.from, moment.from, delays));
+	*at = moment.from;
+	return NULL;
+}
+
+static struct td_error *ask_at(const struct question *question, td_delays *delays)
+{
+	const struct td_why_options *options = question->options;
+	if (!td_scope_names_threads(question->scope))
+		return td_error_new(TD_E_INVALID, "a time needs a thread: select one by pid or by name");
+	int64_t at;
+	TD_TRY(resolve_time(question, &at));
+	const struct td_history *history = question->history;
+	TD_TRY(ask_threads(question, true, at, at, delays));
 	if (!delays->count)
 		return td_error_new(TD_E_NOT_FOUND, "no selected thread was asleep or waiting at %s",
-				    td_time_of(history, moment.from));
+				    td_time_of(history, at));
 	size_t most = td_max(options->worst, 1);
 	if (delays->count <= most)
 		return NULL;
@@ -82,9 +96,10 @@ static struct td_error *explain_absence(const struct question *question)
 {
 	const struct td_history *history = question->history;
 	if (!history->has_slices)
-		return td_error_new(TD_E_NOT_FOUND,
-				    "no scheduling events to explain a delay with; record them with "
-				    "trace-cmd record -e sched -e irq -e timer");
+		return td_error_new(
+			TD_E_NOT_FOUND,
+			"no scheduling events to explain a delay with; record them with "
+			"trace-cmd record -C mono -e sched -e task -e irq -e irq_vectors -e 'hrtimer_*'");
 	if (question->scope->buffer_id != TD_UNKNOWN && question->scope->buffer_id != history->buffer_id)
 		return td_error_new(TD_E_NOT_FOUND,
 				    "scheduling was taken from another buffer; leave --buffer out");
@@ -98,7 +113,7 @@ static struct td_error *explain_absence(const struct question *question)
 				    "no selected thread was preempted, and wakeups were not recorded; "
 				    "add -e sched_waking -e sched_wakeup to trace-cmd record");
 	return td_error_new(TD_E_NOT_FOUND,
-			    "no selected thread waited for a CPU%s; select more, or give a time",
+			    "nothing held up a selected thread%s; select more, or give a time",
 			    history->losses.count ? " outside the gaps of lost events" : "");
 }
 
@@ -111,17 +126,24 @@ static struct td_error *ask_worst(const struct question *question, td_delays *de
 		.realtime = question->options->realtime,
 		.waits_only = question->options->waits_only,
 		.unranked = &unranked,
+		.rule = td_scope_names_threads(question->scope) ? TD_STALL_ALL : TD_STALL_STARVED,
+		.widened = td_scope_names_threads(question->scope) && !question->options->waits_only,
 	};
+	const char *kind = question->options->kind;
+	// Those of timerlat are explained in more detail by default, wherever a trace has any.
+	if (kind && (strcmp(kind, "timerlat") != 0 || !question->history->tables[TD_EVENT_TIMERLAT]))
+		return td_delays_of_kind(question->history, kind, &query, delays);
 	TD_TRY(td_delays_worst(question->history, &query, delays));
 	if (!delays->count)
 		return explain_absence(question);
-	if (delays->at[0].kind == TD_DELAY_TIMERLAT && !td_scope_names_threads(question->scope))
+	if (!kind && delays->at[0].kind == TD_DELAY_TIMERLAT && !td_scope_names_threads(question->scope))
 		TD_TRY(td_findings_note(
 			question->notes,
 			"Only timerlat's samples were ranked; select another thread, or add --waits, for other delays."));
 	if (delays->at[0].kind != TD_DELAY_TIMERLAT && !question->history->has_wakeups)
-		TD_TRY(td_findings_note(question->notes,
-					"Wakeups were not recorded, so only preemptions were ranked."));
+		TD_TRY(td_findings_note(
+			question->notes,
+			"Wakeups were not recorded, so only preemptions, stops and uninterruptible sleeps were ranked."));
 	if (question->history->losses.count)
 		TD_TRY(td_findings_note(
 			question->notes,
@@ -134,13 +156,40 @@ static struct td_error *ask_worst(const struct question *question, td_delays *de
 	return NULL;
 }
 
+static struct td_error *ask_cpu(const struct question *question, td_delays *delays)
+{
+	const struct td_why_options *options = question->options;
+	td_scoped(vec) td_ranges cpus = { 0 };
+	TD_TRY(td_ranges_parse(options->on_cpu, "CPU", &cpus));
+	if (cpus.count != 1 || cpus.at[0].first != cpus.at[0].last)
+		return td_error_new(TD_E_INVALID, "ask about one CPU at a time");
+	struct td_history *history = question->history;
+	if (!history->has_slices && !history->tables[TD_EVENT_NOISE] &&
+	    !td_history_has_spans(history, TD_SPAN_IRQ))
+		return explain_absence(question);
+	struct td_delay delay;
+	int64_t at, cpu = cpus.at[0].first;
+	if (options->at) {
+		TD_TRY(resolve_time(question, &at));
+		TD_TRY(td_delay_of_cpu_at(history, cpu, at, &delay));
+	} else {
+		TD_TRY(td_delay_of_cpu(history, cpu, question->scope->from, question->scope->to, &delay));
+	}
+	return td_vec_push(delays, delay);
+}
+
 static struct td_error *ask(const struct question *question, td_delays *delays)
 {
 	const struct td_why_options *options = question->options;
+	if ((options->at || options->on_cpu) && options->kind)
+		return td_error_new(TD_E_INVALID,
+				    "a kind of sample does not go with a time or with a CPU to explain");
+	if (options->on_cpu)
+		return ask_cpu(question, delays);
 	if (options->at)
 		return question->history->has_slices ? ask_at(question, delays) : explain_absence(question);
 	if ((options->selection.from || options->selection.to) && td_scope_names_threads(question->scope) &&
-	    !options->worst) {
+	    !options->worst && !options->kind) {
 		TD_TRY(ask_threads(question, false, question->scope->from, question->scope->to, delays));
 		if (delays->count == 1)
 			return NULL;
@@ -153,22 +202,40 @@ static struct td_error *ask(const struct question *question, td_delays *delays)
 	return ask_worst(question, delays);
 }
 
-static struct td_error *answer(struct td_db *db, const struct td_why_options *options,
-			       const struct td_scope *scope, struct td_why *why)
+static struct td_error *explain(const struct question *question, struct td_why *why)
 {
-	td_scoped(history) struct td_history *history = NULL;
-	TD_TRY(td_history_open(db, &history));
-	why->ticks = history->ticks;
 	td_scoped(vec) td_delays delays = { 0 };
-	TD_TRY(ask(&(struct question){ options, scope, history, &why->findings }, &delays));
+	TD_TRY(ask(question, &delays));
+	TD_TRY(td_note_host(question->history, question->notes));
 	TD_TRY(td_vec_extend(&why->explanations, delays.count));
 	TD_TRY(td_vec_extend(&why->bearing, delays.count));
 	for (size_t i = 0; i < delays.count; i++)
-		TD_TRY(td_explain(history, &delays.at[i], &why->explanations.at[i], &why->bearing.at[i]));
+		TD_TRY(td_explain(question->history, &delays.at[i], &why->explanations.at[i],
+				  &why->bearing.at[i]));
 	return NULL;
 }
 
-struct td_error *td_why_explain(struct td_db *db, const struct td_why_options *options, struct td_why **why)
+static struct td_error *search(const struct question *question, struct td_why *why)
+{
+	return td_findings_of_history(question->history, question->scope, &why->findings);
+}
+
+typedef struct td_error *answerer(const struct question *question, struct td_why *why);
+
+static struct td_error *answer_from_history(struct td_db *db, struct question question, answerer *work,
+					    struct td_why *why)
+{
+	td_scoped(history) struct td_history *history = NULL;
+	TD_TRY(td_history_open(db, &history));
+	if (question.options->host)
+		TD_TRY(td_history_add_host(history, question.options->host));
+	why->ticks = history->ticks;
+	question.history = history;
+	return work(&question, why);
+}
+
+static struct td_error *answer(struct td_db *db, const struct td_why_options *options, answerer *work,
+			       struct td_why **why)
 {
 	struct td_why_options ours;
 	TD_TRY(td_options_copy(&ours, sizeof(ours), options));
@@ -177,22 +244,29 @@ struct td_error *td_why_explain(struct td_db *db, const struct td_why_options *o
 		return td_error_nomem();
 	td_scoped(scope) struct td_scope scope = { 0 };
 	TD_TRY(td_scope_resolve(db, &ours.selection, &scope));
-	TD_TRY(td_error_wrap(answer(db, &ours, &scope, new), "%s", db->name));
+	TD_TRY(td_error_wrap(
+		answer_from_history(db, (struct question){ &ours, &scope, NULL, &new->findings }, work, new),
+		"%s", db->name));
 	*why = td_take(new);
 	return NULL;
 }
 
+struct td_error *td_why_explain(struct td_db *db, const struct td_why_options *options, struct td_why **why)
+{
+	return answer(db, options, explain, why);
+}
+
+struct td_error *td_why_search(struct td_db *db, const struct td_why_options *options, struct td_why **why)
+{
+	return answer(db, options, search, why);
+}
+
 struct td_error *td_why_find(struct td_db *db, const struct td_selection *selection, struct td_why **why)
 {
-	td_scoped(why) struct td_why *new = calloc(1, sizeof(*new));
-	if (!new)
-		return td_error_nomem();
-	new->ticks = db->ticks;
-	td_scoped(scope) struct td_scope scope = { 0 };
-	TD_TRY(td_scope_resolve(db, selection, &scope));
-	TD_TRY(td_error_wrap(td_findings_search(db, &scope, &new->findings), "%s", db->name));
-	*why = td_take(new);
-	return NULL;
+	return td_why_search(
+		db,
+		&TD_OPTIONS(td_why_options, .selection = selection ? *selection : (struct td_selection){ 0 }),
+		why);
 }
 
 const char *td_why_note(const struct td_why *why, size_t note)

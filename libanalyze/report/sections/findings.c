@@ -1,5 +1,8 @@
 /* What is wrong in the trace, the gravest first. */
+#include "analysis/findings/search.h"
 #include "report/report.h"
+#include "report/why/finding_rows.h"
+#include "report/why/incident_list.h"
 
 enum {
 	FINDINGS_IN_FULL = 4, // the others get a row each, and no place in the summary
@@ -8,48 +11,32 @@ enum {
 static struct td_error *add_table(struct td_reporter *reporter, const struct td_findings *findings,
 				  const char *command)
 {
-	static const struct td_column columns[] = {
-		{ "severity" },
-		{ "kind" },
-		{ "cause" },
-		{ "ts", TD_COLUMN_TIME },
-		{ "dur", TD_COLUMN_DURATION },
-		{ "count" },
-		{ "pid" },
-		{ "comm" },
-		{ "cpu" },
-		{ "text" },
-		{ "evidence" },
-		{ "command" },
-	};
 	td_scoped(table) struct td_table *table = NULL;
-	TD_TRY(td_table_new(columns, td_countof(columns), reporter->db->ticks, &table));
-	td_vec_each(each, &findings->list)
-		TD_TRY(td_table_add_row(
-			table, TD_ROW(td_text(td_severity_name(each->severity)),
-				      td_text(td_finding_kind_name(each->kind)), td_text(each->cause),
-				      td_integer_if_known(each->ts), td_integer_if_known(each->dur),
-				      td_integer_if_known(each->count), td_integer_if_known(each->pid),
-				      td_text(each->comm), td_integer_if_known(each->cpu),
-				      td_text(each->text), td_text(each->evidence), td_text(each->command))));
+	TD_TRY(td_findings_table(findings, reporter->db->ticks, &table));
 	td_document_add(reporter->document,
 			(struct td_block){ TD_BLOCK_TABLE, .table = td_take(table), .command = command,
 					   .audience = TD_FOR_PROGRAMS });
 	return NULL;
 }
 
-static void add_callout(struct td_document *document, const struct td_finding *finding)
+static void add_callout(struct td_document *document, const struct td_finding *finding, size_t incident)
 {
 	static const enum td_tone tones[] = {
 		[TD_SEVERITY_INFO] = TD_TONE_NOTE,
 		[TD_SEVERITY_WARNING] = TD_TONE_WARNING,
 		[TD_SEVERITY_CRITICAL] = TD_TONE_BAD,
 	};
-	td_document_add(document,
-			(struct td_block){ TD_BLOCK_CALLOUT, .title = td_finding_kind_title(finding->kind),
-					   .text = finding->text, .detail = finding->evidence,
-					   .command = finding->command, .tone = tones[finding->severity],
-					   .audience = TD_FOR_PEOPLE, .summary = 1 });
+	td_document_add(
+		document,
+		(struct td_block){
+			TD_BLOCK_CALLOUT, .title = td_finding_kind_title(finding->kind),
+			.key = incident ? td_document_string(document, "incident-%zu", incident) : NULL,
+			.text = finding->text,
+			.detail = incident ? td_document_string(document, "%s Incident %zu explains it.",
+								finding->evidence, incident)
+					   : finding->evidence,
+			.command = finding->command, .tone = tones[finding->severity],
+			.audience = TD_FOR_PEOPLE, .summary = 1 });
 }
 
 static struct td_error *add_others(struct td_document *document, const struct td_findings *findings,
@@ -78,7 +65,9 @@ struct td_error *td_report_findings(struct td_reporter *reporter)
 {
 	struct td_document *document = reporter->document;
 	struct td_findings *findings = &reporter->report->findings;
-	TD_TRY(td_findings_search(reporter->db, &reporter->scope, findings));
+	TD_TRY(td_findings_of_history(reporter->history, &reporter->scope, findings));
+	TD_TRY(td_incidents_choose(reporter->history, &reporter->scope, findings, reporter->options.incidents,
+				   &findings->incidents));
 	const char *command = td_report_command(document, "tdwhy", reporter->db->name, "--findings",
 						&reporter->options.selection);
 
@@ -86,7 +75,8 @@ struct td_error *td_report_findings(struct td_reporter *reporter)
 	if (!findings->list.count)
 		td_report_say(reporter, "None of the known kinds of trouble shows in what was recorded.");
 	for (size_t i = 0; i < td_min(findings->list.count, FINDINGS_IN_FULL); i++)
-		add_callout(document, &findings->list.at[i]);
+		add_callout(document, &findings->list.at[i],
+			    td_incident_of(&findings->incidents, &findings->list.at[i]));
 	if (findings->list.count > FINDINGS_IN_FULL)
 		TD_TRY(add_others(document, findings, command));
 	td_vec_each(note, &findings->notes)

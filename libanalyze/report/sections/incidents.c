@@ -1,9 +1,9 @@
 /* The worst delays, each explained, with a timeline of the CPUs around it. */
-#include "analysis/delay/worst.h"
+#include "analysis/delay/reason.h"
+#include "analysis/delay/sentences.h"
 #include "analysis/why/explain.h"
 #include "report/timeline.h"
-
-#include <inttypes.h>
+#include "report/why/finding_rows.h"
 
 enum {
 	MOST_CPUS = 8,
@@ -11,26 +11,6 @@ enum {
 	MOST_SEGMENTS = 300,
 	MARGIN_DIVISOR = 8, // of the delay, shown before and after it
 };
-
-static struct td_error *add_worst(struct td_reporter *reporter, bool realtime, size_t count,
-				  td_delays *chosen)
-{
-	td_scoped(vec) td_delays worst = { 0 };
-	// Among all threads, the longest sleeps are those that wait for others to finish, which is no
-	// incident.
-	bool waits_only = !realtime && !reporter->scope.comm && !reporter->scope.pids.count;
-	struct td_delay_query query = { &reporter->scope, count, realtime, waits_only,
-					.one_per_thread = true };
-	TD_TRY(td_delays_worst(reporter->history, &query, &worst));
-	td_vec_each(delay, &worst) {
-		bool known = false;
-		td_vec_each(other, chosen)
-			known |= other->utid == delay->utid;
-		if (!known && chosen->count < count)
-			TD_TRY(td_vec_push(chosen, *delay));
-	}
-	return NULL;
-}
 
 static int color_of(const struct td_part *part)
 {
@@ -107,7 +87,7 @@ static struct td_error *add_timeline(struct td_reporter *reporter, const struct 
 	struct cpu_list cpus = { 0 }; // those that were involved come first, where there are too many
 	add_cpu(&cpus, explanation->cpu);
 	td_vec_each(part, &explanation->parts)
-		add_cpu(&cpus, part->cpu);
+		add_cpu(&cpus, part->on_host ? TD_UNKNOWN : part->cpu);
 	td_vec_each(cpu, &reporter->history->cpus)
 		add_cpu(&cpus, cpu->number);
 
@@ -178,15 +158,16 @@ static struct td_error *add_facts(struct td_document *document, const struct td_
 		{ "comm" },
 		{ "cpu" },
 		{ "priority", TD_COLUMN_PRIORITY },
+		TD_REASON_COLUMN_LIST,
 	};
 	td_scoped(table) struct td_table *facts = NULL;
 	TD_TRY(td_table_new(columns, td_countof(columns), explanation->ticks, &facts));
-	TD_TRY(td_table_add_row(facts,
-				TD_ROW(td_text(td_delay_kind_name(explanation->delay.kind)),
-				       td_integer(explanation->delay.ts), td_integer(explanation->delay.dur),
-				       td_integer_if_known(explanation->pid), td_text(explanation->comm),
-				       td_integer_if_known(explanation->cpu),
-				       td_integer_if_known(explanation->priority))));
+	TD_TRY(td_table_add_row(
+		facts,
+		TD_ROW(td_text(td_delay_kind_name(&explanation->delay)), td_integer(explanation->delay.ts),
+		       td_integer(explanation->delay.dur), td_integer_if_known(explanation->pid),
+		       td_text(explanation->comm), td_integer_if_known(explanation->cpu),
+		       td_integer_if_known(explanation->priority), TD_REASON_VALUES(explanation))));
 	td_document_add(document, (struct td_block){ TD_BLOCK_FACTS, .table = td_take(facts),
 						     .audience = TD_FOR_PROGRAMS });
 	return NULL;
@@ -194,13 +175,10 @@ static struct td_error *add_facts(struct td_document *document, const struct td_
 
 static const char *command_of(struct td_reporter *reporter, const struct td_explanation *explanation)
 {
-	struct td_document *document = reporter->document;
-	struct td_short_text from = td_time_text(explanation->delay.ts, explanation->ticks);
-	struct td_short_text to = td_time_text(td_delay_end(&explanation->delay), explanation->ticks);
-	struct td_selection window = { from.text, to.text,
-				       td_document_string(document, "%" PRId64, explanation->pid) };
-	return td_report_command(document, "tdwhy", reporter->db->name,
-				 explanation->delay.kind == TD_DELAY_TIMERLAT ? "--worst 1" : NULL, &window);
+	td_scoped(buf) struct td_buf command = { 0 };
+	td_put_delay_command(&command, reporter->history, explanation);
+	reporter->document->failed |= command.failed;
+	return td_document_string(reporter->document, "%s", td_buf_text(&command));
 }
 
 static struct td_error *add_incident(struct td_reporter *reporter, const struct td_delay *delay,
@@ -217,9 +195,16 @@ static struct td_error *add_incident(struct td_reporter *reporter, const struct 
 									      explanation.headline,
 									      explanation.verdict) });
 	const char *title = td_document_string(document, "%zu. %s", number, explanation.headline);
-	td_document_add(document, (struct td_block){ TD_BLOCK_SUBSECTION, .title = title });
+	td_document_add(document,
+			(struct td_block){ TD_BLOCK_SUBSECTION, .title = title,
+					   .key = td_document_string(document, "incident-%zu", number) });
 	TD_TRY(add_facts(document, &explanation));
 	td_document_text(document, "%s", explanation.verdict);
+	if (td_place_is_telling(&explanation))
+		td_document_add(document,
+				(struct td_block){ TD_BLOCK_TEXT, .audience = TD_FOR_PEOPLE,
+						   .text = td_document_string(document, "It was in %s.",
+									      explanation.blocked_in) });
 	TD_TRY(add_timeline(reporter, &explanation));
 	td_scoped(table) struct td_table *parts = NULL;
 	TD_TRY(list_parts(&explanation, &parts));
@@ -231,19 +216,16 @@ static struct td_error *add_incident(struct td_reporter *reporter, const struct 
 struct td_error *td_report_incidents(struct td_reporter *reporter)
 {
 	td_document_section(reporter->document, "incidents", "Worst incidents");
-	size_t count = reporter->options.incidents;
-	td_scoped(vec) td_delays delays = { 0 };
-	TD_TRY(add_worst(reporter, true, (count + 1) / 2, &delays));
-	TD_TRY(add_worst(reporter, false, count, &delays));
-	if (delays.count)
+	const td_delays *delays = &reporter->report->findings.incidents;
+	if (delays->count)
 		td_document_text(reporter->document,
-				 "The worst delay of each thread, real-time threads first.");
+				 "The worst delay of each thread, those that did the most harm first.");
 	else if (!reporter->history->has_slices || !reporter->history->has_wakeups)
 		td_report_lack(reporter, "switches and wakeups to explain a delay by",
 			       "-e sched -e irq -e 'timer:hrtimer_*'");
 	else
 		td_report_say(reporter, "There is no whole delay to explain.");
-	for (size_t i = 0; i < delays.count; i++)
-		TD_TRY(add_incident(reporter, &delays.at[i], i + 1));
+	for (size_t i = 0; i < delays->count; i++)
+		TD_TRY(add_incident(reporter, &delays->at[i], i + 1));
 	return NULL;
 }

@@ -3,21 +3,7 @@
 #include "base/table.h"
 #include "render/cell.h"
 #include "render/escape.h"
-
-static const struct td_column finding_columns[] = {
-	{ "severity", TD_COLUMN_PLAIN }, { "kind", TD_COLUMN_PLAIN },	  { "cause", TD_COLUMN_PLAIN },
-	{ "ts", TD_COLUMN_TIME },	 { "dur", TD_COLUMN_DURATION },	  { "count", TD_COLUMN_PLAIN },
-	{ "pid", TD_COLUMN_PLAIN },	 { "comm", TD_COLUMN_PLAIN },	  { "cpu", TD_COLUMN_PLAIN },
-	{ "text", TD_COLUMN_PLAIN },	 { "evidence", TD_COLUMN_PLAIN }, { "command", TD_COLUMN_PLAIN },
-};
-
-#define FINDING_ROW(finding)                                                                                \
-	TD_ROW(td_text(td_severity_name((finding)->severity)),                                              \
-	       td_text(td_finding_kind_name((finding)->kind)), td_text((finding)->cause),                   \
-	       td_integer((finding)->ts), td_integer((finding)->dur), td_integer((finding)->count),         \
-	       td_integer_if_known((finding)->pid), td_text((finding)->comm),                               \
-	       td_integer_if_known((finding)->cpu), td_text((finding)->text), td_text((finding)->evidence), \
-	       td_text((finding)->command))
+#include "report/why/finding_rows.h"
 
 /* Rows of parts start with their delay, which a part within a delay's JSON leaves out. */
 enum {
@@ -25,13 +11,23 @@ enum {
 };
 
 static const struct td_column part_columns[] = {
-	{ "delay_ts", TD_COLUMN_TIME },	    { "delay_dur", TD_COLUMN_DURATION },
-	{ "delay_pid", TD_COLUMN_PLAIN },   { "delay_comm", TD_COLUMN_PLAIN },
-	{ "cause", TD_COLUMN_PLAIN },	    { "name", TD_COLUMN_PLAIN },
-	{ "pid", TD_COLUMN_PLAIN },	    { "cpu", TD_COLUMN_PLAIN },
-	{ "priority", TD_COLUMN_PRIORITY }, { "dur", TD_COLUMN_DURATION },
-	{ "detail", TD_COLUMN_PLAIN },	    { "via", TD_COLUMN_JSON },
+	{ "delay_ts", TD_COLUMN_TIME },
+	{ "delay_dur", TD_COLUMN_DURATION },
+	{ "delay_pid", TD_COLUMN_PLAIN },
+	{ "delay_comm", TD_COLUMN_PLAIN },
+	{ "cause", TD_COLUMN_PLAIN },
+	{ "name", TD_COLUMN_PLAIN },
+	{ "pid", TD_COLUMN_PLAIN },
+	{ "cpu", TD_COLUMN_PLAIN },
+	{ "priority", TD_COLUMN_PRIORITY },
+	{ "dur", TD_COLUMN_DURATION },
+	{ "detail", TD_COLUMN_PLAIN },
+	{ "via", TD_COLUMN_JSON },
 	{ "via_pids", TD_COLUMN_JSON },
+	{ "reason" },
+	{ "on_host", TD_COLUMN_JSON },
+	{ "idle_state" },
+	{ "label" },
 };
 
 static void put_value(struct td_buf *out, struct td_value value, enum td_column_kind kind)
@@ -93,6 +89,10 @@ static struct td_error *add_part(const struct td_explanation *explanation, const
 		td_text(part->detail),
 		chain_json(&names, part->via, false),
 		chain_json(&pids, part->via, true),
+		td_text(td_reason_name(part->reason)),
+		td_text(part->on_host ? "true" : "false"),
+		td_integer_if_known(part->idle_state),
+		td_text(part->label),
 	};
 	TD_TRY(td_buf_check(&names));
 	TD_TRY(td_buf_check(&pids));
@@ -115,13 +115,23 @@ struct td_error *td_why_parts_table(const struct td_why *why, struct td_table **
 }
 
 static const struct td_column delay_columns[] = {
-	{ "ts", TD_COLUMN_TIME },	  { "dur", TD_COLUMN_DURATION },
-	{ "pid", TD_COLUMN_PLAIN },	  { "comm", TD_COLUMN_PLAIN },
-	{ "cpu", TD_COLUMN_PLAIN },	  { "priority", TD_COLUMN_PRIORITY },
-	{ "kind", TD_COLUMN_PLAIN },	  { "stalled", TD_COLUMN_DURATION },
-	{ "unfinished", TD_COLUMN_JSON }, { "headline", TD_COLUMN_PLAIN },
-	{ "verdict", TD_COLUMN_PLAIN },	  { "command", TD_COLUMN_PLAIN },
-	{ "parts", TD_COLUMN_JSON },	  { "findings", TD_COLUMN_JSON },
+	{ "ts", TD_COLUMN_TIME },
+	{ "dur", TD_COLUMN_DURATION },
+	{ "pid", TD_COLUMN_PLAIN },
+	{ "comm", TD_COLUMN_PLAIN },
+	{ "cpu", TD_COLUMN_PLAIN },
+	{ "priority", TD_COLUMN_PRIORITY },
+	{ "kind", TD_COLUMN_PLAIN },
+	{ "stalled", TD_COLUMN_DURATION },
+	{ "unfinished", TD_COLUMN_JSON },
+	{ "headline", TD_COLUMN_PLAIN },
+	{ "verdict", TD_COLUMN_PLAIN },
+	{ "command", TD_COLUMN_PLAIN },
+	{ "parts", TD_COLUMN_JSON },
+	{ "findings", TD_COLUMN_JSON },
+	TD_REASON_COLUMN_LIST,
+	{ "kernel_stack" },
+	{ "user_stack" },
 };
 
 static struct td_error *add_delay(struct td_table *table, const struct td_explanation *explanation,
@@ -136,8 +146,11 @@ static struct td_error *add_delay(struct td_table *table, const struct td_explan
 
 	td_scoped(buf) struct td_buf findings = { 0 };
 	td_buf_putc(&findings, '[');
-	td_vec_each(finding, &bearing->list)
-		put_object(&findings, finding_columns, FINDING_ROW(finding));
+	td_vec_each(finding, &bearing->list) {
+		struct td_value values[TD_FINDING_COLUMNS];
+		td_finding_values(finding, values);
+		put_object(&findings, td_finding_columns, values, TD_FINDING_COLUMNS);
+	}
 	td_buf_putc(&findings, ']');
 	TD_TRY(td_buf_check(&findings));
 
@@ -146,10 +159,12 @@ static struct td_error *add_delay(struct td_table *table, const struct td_explan
 		table,
 		TD_ROW(td_integer(delay->ts), td_integer(delay->dur), td_integer_if_known(explanation->pid),
 		       td_text(explanation->comm), td_integer_if_known(explanation->cpu),
-		       td_integer_if_known(explanation->priority), td_text(td_delay_kind_name(delay->kind)),
+		       td_integer_if_known(explanation->priority), td_text(td_delay_kind_name(delay)),
 		       td_integer(delay->stalled), td_text(delay->unfinished ? "true" : "false"),
 		       td_text(explanation->headline), td_text(explanation->verdict),
-		       td_text(explanation->command), td_text(parts.data), td_text(findings.data)));
+		       td_text(explanation->command), td_text(parts.data), td_text(findings.data),
+		       TD_REASON_VALUES(explanation), td_text(explanation->kernel_stack),
+		       td_text(explanation->user_stack)));
 }
 
 struct td_error *td_why_table(const struct td_why *why, struct td_table **table)
@@ -158,11 +173,10 @@ struct td_error *td_why_table(const struct td_why *why, struct td_table **table)
 	if (why->explanations.count)
 		TD_TRY(td_table_new(delay_columns, td_countof(delay_columns), why->ticks, &new));
 	else
-		TD_TRY(td_table_new(finding_columns, td_countof(finding_columns), why->ticks, &new));
+		TD_TRY(td_findings_table(&why->findings, why->ticks, &new));
 	td_vec_each(explanation, &why->explanations)
 		TD_TRY(add_delay(new, explanation, &why->bearing.at[explanation - why->explanations.at]));
-	td_vec_each(finding, &why->findings.list)
-		TD_TRY(td_table_add_row(new, FINDING_ROW(finding)));
+
 	td_vec_each(note, &why->findings.notes)
 		TD_TRY(td_table_add_note(new, "%s", *note));
 	*table = td_take(new);

@@ -1,4 +1,6 @@
 /* Explanations and findings as people read them, in a terminal or as Markdown. */
+#include "analysis/delay/reason.h"
+#include "analysis/findings/finders.h"
 #include "base/table.h"
 #include "render/escape.h"
 #include "report/why/why_tables.h"
@@ -68,7 +70,7 @@ static struct td_error *put_finding(struct page *page, const struct td_finding *
 	td_scoped(buf) struct td_buf title = { 0 };
 	td_buf_printf(&title, "%s (%s", td_finding_kind_title(finding->kind),
 		      td_severity_name(finding->severity));
-	if (finding->count > 1 && finding->kind != TD_FINDING_LOST_EVENTS)
+	if (finding->count > 1 && finding->kind != &td_loss_kind)
 		td_buf_printf(&title, ", the worst of %s", td_count_text(finding->count).text);
 	td_buf_putc(&title, ')');
 	put_heading(page, "#### ", td_buf_text(&title));
@@ -156,6 +158,31 @@ static struct td_error *tabulate(const struct td_explanation *explanation, bool 
 			&(struct td_culprit){ .part = &rest, .one_chain = true }, markdown);
 }
 
+static void put_fact(struct page *page, const char *name, const char *text)
+{
+	if (!text)
+		return;
+	td_buf_printf(&page->text, page->markdown ? "- %s: " : "%s: ", name);
+	put_text(page, text, strlen(text));
+	td_buf_putc(&page->text, '\n');
+}
+
+static struct td_error *put_facts(struct page *page, const struct td_explanation *explanation)
+{
+	td_scoped(buf) struct td_buf reason = { 0 };
+	td_buf_printf(&reason, "%s%s", td_reason_name(explanation->reason),
+		      explanation->inferred_from ? " (inferred)" : "");
+	if (explanation->culprit)
+		td_buf_printf(&reason, "; culprit: " TD_WHO, td_who_of(explanation->culprit));
+	td_buf_puts(&page->text, page->markdown ? "\n" : "");
+	put_fact(page, "Reason", td_buf_text(&reason));
+	if (td_place_is_telling(explanation))
+		put_fact(page, "Blocked in", explanation->blocked_in);
+	put_fact(page, "Kernel stack", explanation->kernel_stack);
+	put_fact(page, "User stack", explanation->user_stack);
+	return td_buf_check(&reason);
+}
+
 static struct td_error *put_explanation(struct page *page, const struct td_explanation *explanation,
 					const struct td_findings *bearing)
 {
@@ -165,6 +192,7 @@ static struct td_error *put_explanation(struct page *page, const struct td_expla
 	TD_TRY(td_buf_check(&title));
 	put_heading(page, "### ", title.data);
 	put_sentences(page, "", explanation->verdict);
+	TD_TRY(put_facts(page, explanation));
 	td_buf_putc(&page->text, '\n');
 	TD_TRY(flush(page));
 
@@ -172,6 +200,8 @@ static struct td_error *put_explanation(struct page *page, const struct td_expla
 	TD_TRY(tabulate(explanation, page->markdown, &table));
 	TD_TRY(td_table_print(table, page->options, page->out));
 	td_vec_each(finding, &bearing->list) {
+		if (finding->kind == &td_d_state_kind)
+			continue; // it would repeat the verdict
 		td_buf_putc(&page->text, '\n');
 		TD_TRY(put_finding(page, finding, false));
 	}

@@ -1,0 +1,56 @@
+/*
+ * A cause of delay is a row of td_causes and, if it must be recognised, a file with the functions of that
+ * row. They look at one sleep, wait or run of a thread, and claim the time that their cause explains.
+ */
+#pragma once
+
+#include "analysis/causes/part.h"
+#include "analysis/causes/sleep.h"
+
+/** Texts are static or the history's. */
+struct td_claim {
+	int64_t ts, end; // it is empty unless end is the later
+	const char *name, *detail, *inferred_from; // as in a part
+	int64_t by;
+};
+
+typedef TD_VEC(struct td_claim) td_claims;
+
+static inline struct td_claim td_claim_of(int64_t ts, int64_t end, const char *detail,
+					  const char *inferred_from)
+{
+	return (struct td_claim){ ts, end, NULL, detail, inferred_from, TD_UNKNOWN };
+}
+
+/** Claim a sleep from its start, or leave @claim as it is. */
+typedef struct td_error *td_sleep_recognizer(struct td_history *history, struct td_sleep *sleep,
+					     struct td_claim *claim);
+/** Claim a stretch of a wait, or leave @claim as it is. */
+typedef struct td_error *td_wait_recognizer(struct td_history *history, const struct td_wait *wait,
+					    struct td_claim *claim);
+/** Append the claims that overlap the thread's run from @from to @to, in time order. */
+typedef struct td_error *td_run_recognizer(struct td_history *history, int64_t utid, int64_t from, int64_t to,
+					   td_claims *claims);
+
+struct td_cause_class {
+	const char *name;
+	enum td_reason reason; // where the time is the delayed thread's own
+	const char *words; // in a label: after the thread, and before the detail
+	const char *before_by; // in a label, before the thread in td_part.by
+	td_sleep_recognizer *in_sleep;
+	td_wait_recognizer *in_wait;
+	td_run_recognizer *in_run;
+};
+
+extern const struct td_cause_class td_causes[TD_CAUSE_COUNT];
+
+td_sleep_recognizer td_was_stopped, td_was_frozen, td_was_dirty_throttled, td_slept_in_reclaim,
+	td_slept_in_fault, td_slept_for_disk;
+td_wait_recognizer td_was_throttled;
+td_run_recognizer td_ran_in_reclaim, td_ran_in_faults, td_spun_on_lock, td_ran_in_exit;
+
+/** The first cause that claims @sleep or @wait; TD_CAUSE_UNKNOWN if none does. */
+struct td_error *td_cause_of_sleep(struct td_history *history, struct td_sleep *sleep, enum td_cause *cause,
+				   struct td_claim *claim);
+struct td_error *td_cause_of_wait(struct td_history *history, const struct td_wait *wait,
+				  enum td_cause *cause, struct td_claim *claim);

@@ -1,0 +1,201 @@
+/* A sleep until a block request completes, and whose requests kept the device busy meanwhile. */
+#include "analysis/causes/cause.h"
+
+/* Without interrupt events, a completion this soon before a wakeup is taken as its cause. */
+static const int64_t COMPLETION_TO_WAKEUP = 200000;
+static const int64_t LONGEST_QUEUEING = 30 * TD_NS_PER_SECOND;
+
+enum {
+	REQUEST_COST = 64 << 10, // a request takes a device about as long as this many more bytes do
+	MOST_OWNERS_SOUGHT = 200,
+};
+
+struct share {
+	int64_t utid;
+	double cost;
+};
+
+/* The requests of one device that were issued or finished before the awaited one, by who made them. */
+struct queue {
+	TD_VEC(struct share) shares;
+	double unowned;
+	size_t sought;
+};
+
+static void td_drop_queue(struct queue *queue)
+{
+	td_vec_free(&queue->shares);
+}
+
+/* A request's name is its device and its operation: "254,0 write". */
+static bool on_one_device(const struct td_span_row *a, const struct td_span_row *b)
+{
+	return a->name && b->name && strncmp(a->name, b->name, strcspn(a->name, " ") + 1) == 0;
+}
+
+/* The block layer's own workers, named as kworker/2:1H is, only pass on what others have queued. */
+static bool only_dispatches(const struct td_who *who)
+{
+	const char *high = strchr(who->comm, 'H');
+	return who->is_idle || td_name_is_among(who->comm, "ksoftirqd/* irq/*") ||
+	       (td_name_is_among(who->comm, "kworker/*") && high);
+}
+
+static struct td_error *find_owner(struct td_history *history, const struct td_span_row *request,
+				   struct queue *queue, int64_t *owner)
+{
+	struct td_who issuer;
+	TD_TRY(td_history_who(history, request->utid, request->ts, &issuer));
+	*owner = only_dispatches(&issuer) ? TD_UNKNOWN : request->utid;
+	enum td_history_event event =
+		history->tables[TD_EVENT_BLOCK_INSERT] ? TD_EVENT_BLOCK_INSERT : TD_EVENT_BLOCK_QUEUE;
+	// With an I/O scheduler, any thread may issue what another has queued.
+	if (!history->tables[event] || queue->sought++ >= MOST_OWNERS_SOUGHT)
+		return NULL;
+	struct td_clue issue, queued;
+	TD_TRY(td_history_clue(history,
+			       td_clues_on_cpu(TD_EVENT_BLOCK_ISSUE, request->cpu, request->ts, request->ts),
+			       &issue));
+	if (issue.first == TD_UNKNOWN)
+		return NULL;
+	struct td_clue_search search =
+		td_clues_on_cpu(event, TD_UNKNOWN, td_time_sub(request->ts, LONGEST_QUEUEING), request->ts);
+	search.first = issue.first;
+	TD_TRY(td_history_clue(history, search, &queued));
+	if (queued.ts == TD_UNKNOWN || queued.second != issue.second)
+		return NULL;
+	struct td_who queuer;
+	TD_TRY(td_history_who(history, queued.utid, queued.ts, &queuer));
+	if (*owner == TD_UNKNOWN || event == TD_EVENT_BLOCK_INSERT)
+		*owner = only_dispatches(&queuer) ? *owner : queued.utid;
+	return NULL;
+}
+
+static struct td_error *add_request(struct td_history *history, const struct td_span_row *request,
+				    struct queue *queue)
+{
+	struct share share = { .cost = REQUEST_COST + (double)td_max(request->value, 0) };
+	TD_TRY(find_owner(history, request, queue, &share.utid));
+	if (share.utid != TD_UNKNOWN)
+		return td_vec_push(&queue->shares, share);
+	queue->unowned += share.cost;
+	return NULL;
+}
+
+static int by_thread(const void *left, const void *right)
+{
+	return td_compare(((const struct share *)left)->utid, ((const struct share *)right)->utid);
+}
+
+/* Another thread is to blame if others asked for far more of the device than the waiting thread did. */
+static struct td_error *blame(struct td_history *history, const struct td_sleep *sleep,
+			      const td_span_list *requests, const struct td_span_row *awaited,
+			      struct td_claim *claim)
+{
+	td_scoped(queue) struct queue queue = { 0 };
+	td_vec_each(request, requests)
+		if (request != awaited && request->quality != TD_CUT && request->end > sleep->from &&
+		    (request->ts < awaited->ts || request->end <= awaited->end) &&
+		    on_one_device(request, awaited))
+			TD_TRY(add_request(history, request, &queue));
+	td_vec_sort(&queue.shares, by_thread);
+	struct share most = { TD_UNKNOWN, 0 }, sum = most;
+	double own = REQUEST_COST + (double)td_max(awaited->value, 0), others = 0;
+	td_vec_each(share, &queue.shares) {
+		sum = (struct share){ share->utid, share->cost + (sum.utid == share->utid ? sum.cost : 0) };
+		bool is_own = share->utid == sleep->utid || share->utid == sleep->delayed;
+		*(is_own ? &own : &others) += share->cost;
+		if (!is_own && sum.cost > most.cost)
+			most = sum;
+	}
+	if (others <= own)
+		return NULL;
+	claim->by = most.utid;
+	if (queue.unowned > most.cost)
+		claim->inferred_from =
+			"the few requests whose owner is known; record -e block_rq_insert to see all";
+	return NULL;
+}
+
+/* Whether the handler that woke the thread had just completed a request; when, if so. */
+static struct td_error *find_completion(struct td_history *history, const struct td_sleep *sleep, int64_t *ts)
+{
+	const struct td_wait *wait = &sleep->wait;
+	int64_t from = sleep->handler.ts;
+	if (from == TD_UNKNOWN && sleep->state.name && strchr("DI", sleep->state.name[0]))
+		from = td_time_sub(wait->ts, COMPLETION_TO_WAKEUP);
+	struct td_clue completion = { .ts = TD_UNKNOWN };
+	if (from != TD_UNKNOWN)
+		TD_TRY(td_history_clue(
+			history, td_clues_on_cpu(TD_EVENT_BLOCK_COMPLETE, wait->waker_cpu, from, wait->ts),
+			&completion));
+	*ts = completion.ts;
+	return NULL;
+}
+
+static struct td_error *guess(struct td_history *history, struct td_sleep *sleep, struct td_claim *claim)
+{
+	const struct td_state *state = &sleep->state;
+	if (!td_is_d_state(state) || td_sleep_timed_out(sleep))
+		return NULL;
+	TD_TRY(td_sleep_look(history, sleep));
+	if (td_sleep_is_under(sleep, "io_schedule* blk_io_schedule submit_bio_wait"))
+		*claim = td_claim_of(state->ts, state->end, NULL, NULL);
+	else if (td_sleep_is_in_sync(sleep))
+		*claim = td_claim_of(state->ts, state->end, NULL,
+				     "the system call; record -e 'block_rq_*' to see the requests");
+	return NULL;
+}
+
+/* Where a worker finishes a request for it, a thread's own request shows what it waited for. */
+static struct td_error *find_own(struct td_history *history, struct td_sleep *sleep, td_span_list *requests,
+				 const struct td_span_row **awaited)
+{
+	struct td_who waker;
+	enum td_lock_sign lock;
+	TD_TRY(td_history_who(history, sleep->waker, sleep->state.end, &waker));
+	TD_TRY(td_sleep_lock_sign(history, sleep, &lock));
+	if (lock || (sleep->waker != TD_UNKNOWN && !td_is_kernel_thread(waker.comm)) ||
+	    td_sleep_timed_out(sleep))
+		return NULL;
+	int64_t since = sleep->call.ts == TD_UNKNOWN ? sleep->run_ts : sleep->call.ts;
+	td_vec_each(request, requests) {
+		bool in_time = request->dur == TD_UNKNOWN ? sleep->state.open && request->quality != TD_CUT
+							  : request->end <= sleep->state.end;
+		if (request->utid == sleep->utid && request->ts >= since && in_time &&
+		    (!*awaited || request->end > (*awaited)->end))
+			*awaited = request;
+	}
+	return NULL;
+}
+
+struct td_error *td_slept_for_disk(struct td_history *history, struct td_sleep *sleep, struct td_claim *claim)
+{
+	const struct td_state *state = &sleep->state;
+	bool by_interrupt = td_sleep_ended_by_interrupt(sleep);
+	int64_t completed = TD_UNKNOWN;
+	if (by_interrupt)
+		TD_TRY(find_completion(history, sleep, &completed));
+	td_scoped(vec) td_span_list requests = { 0 };
+	if (completed != TD_UNKNOWN || td_is_d_state(state))
+		TD_TRY(td_model_spans(history->model,
+				      &(struct td_span_search){ TD_SPAN_BLOCK, sleep->from,
+								td_time_add(state->end, 1), TD_UNKNOWN,
+								TD_UNKNOWN },
+				      &requests));
+	const struct td_span_row *awaited = NULL;
+	if (completed != TD_UNKNOWN) {
+		*claim = td_claim_of(state->ts, state->end, NULL, NULL);
+		td_vec_each(request, &requests)
+			if (request->dur != TD_UNKNOWN && request->end <= completed &&
+			    (!awaited || request->end > awaited->end))
+				awaited = request;
+	} else if (requests.count) {
+		TD_TRY(find_own(history, sleep, &requests, &awaited));
+		if (awaited)
+			*claim = td_claim_of(state->ts, awaited->end, NULL, NULL);
+	}
+	if (awaited)
+		return blame(history, sleep, &requests, awaited, claim);
+	return by_interrupt && completed == TD_UNKNOWN ? guess(history, sleep, claim) : NULL;
+}

@@ -1,0 +1,89 @@
+/* Time in page faults. The kernel has an event for a fault's start, but none for its end. */
+#include "analysis/causes/cause.h"
+
+/* Where system calls were not recorded, a fault this soon before a sleep is taken to be its cause. */
+static const int64_t FAULT_TO_SLEEP = 1000000;
+
+/* A thread that faults this often, this many times in a row, does little else. */
+static const int64_t FAULT_TO_FAULT = 100000;
+enum {
+	SHORTEST_BURST = 32,
+};
+
+struct td_error *td_slept_in_fault(struct td_history *history, struct td_sleep *sleep, struct td_claim *claim)
+{
+	const struct td_state *state = &sleep->state;
+	if (!td_is_d_state(state) && state->kernel_stack_id == TD_UNKNOWN)
+		return NULL;
+	enum td_lock_sign lock;
+	TD_TRY(td_sleep_lock_sign(history, sleep, &lock));
+	if (lock == TD_LOCK_HELD)
+		return NULL;
+	if (td_sleep_is_under(sleep, "handle_mm_fault __handle_mm_fault filemap_fault do_swap_page")) {
+		*claim = td_claim_of(state->ts, state->end, NULL, NULL);
+		return NULL;
+	}
+	if (sleep->stack || sleep->call.ts != TD_UNKNOWN)
+		return NULL;
+
+	// A fault that a program's thread ends waited for that thread's lock, and one that times out was
+	// paused.
+	struct td_who waker;
+	struct td_claim disk = { 0 };
+	TD_TRY(td_history_who(history, sleep->waker, state->end, &waker));
+	if ((sleep->waker != TD_UNKNOWN && !td_is_kernel_thread(waker.comm)) || td_sleep_timed_out(sleep))
+		return NULL;
+	TD_TRY(td_slept_for_disk(history, sleep, &disk));
+	struct td_clue fault;
+	TD_TRY(td_history_clue(history,
+			       td_clues_of_thread(TD_EVENT_PAGE_FAULT, sleep->utid, sleep->run_ts, state->ts),
+			       &fault));
+	if (fault.ts != TD_UNKNOWN && sleep->outside_calls)
+		*claim = td_claim_of(state->ts, state->end, NULL, NULL);
+	else if (sleep->outside_calls && (disk.end > disk.ts || td_is_storage_interrupt(sleep->handler.name)))
+		*claim =
+			td_claim_of(state->ts, state->end, NULL, "a wait for a disk outside any system call");
+	else if (fault.ts != TD_UNKNOWN && td_time_sub(state->ts, fault.ts) <= FAULT_TO_SLEEP)
+		*claim = td_claim_of(
+			state->ts, state->end, NULL,
+			"a fault just before an uninterruptible sleep; record -e raw_syscalls to be sure");
+	return NULL;
+}
+
+static struct td_error *ends_in_fault(struct td_history *history, int64_t utid, int64_t ts,
+				      struct td_claim *claim)
+{
+	struct td_state state;
+	struct td_sleep sleep;
+	TD_TRY(td_history_state(history, utid, ts, &state));
+	if (!td_is_d_state(&state))
+		return NULL;
+	TD_TRY(td_sleep_read(history, utid, &state, &sleep));
+	return td_slept_in_fault(history, &sleep, claim);
+}
+
+/* A fault's time on the CPU shows only where it leads to a sleep, or where the next fault follows at once. */
+struct td_error *td_ran_in_faults(struct td_history *history, int64_t utid, int64_t from, int64_t to,
+				  td_claims *claims)
+{
+	td_scoped(vec) td_clues faults = { 0 };
+	TD_TRY(td_history_clues(history, td_clues_of_thread(TD_EVENT_PAGE_FAULT, utid, from, to), &faults));
+	if (!faults.count)
+		return NULL;
+	for (size_t first = faults.count, last; first-- && !history->ticks; first = last) {
+		for (last = first;
+		     last && td_time_sub(faults.at[last - 1].ts, faults.at[last].ts) <= FAULT_TO_FAULT;)
+			last--;
+		if (first - last >= SHORTEST_BURST)
+			TD_TRY(td_vec_push(
+				claims,
+				td_claim_of(
+					faults.at[first].ts, faults.at[last].ts, NULL,
+					"faults that follow each other within 100 us; the end of a fault has no event")));
+	}
+	struct td_claim sleep = { 0 };
+	TD_TRY(ends_in_fault(history, utid, to, &sleep));
+	return sleep.end > sleep.ts
+		       ? td_vec_push(claims, td_claim_of(faults.at[0].ts, to, NULL, sleep.inferred_from))
+		       : NULL;
+}

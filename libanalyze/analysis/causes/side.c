@@ -1,0 +1,65 @@
+#include "analysis/causes/side.h"
+
+#include "analysis/causes/cause.h"
+
+struct td_error *td_sleep_side(struct td_history *history, struct td_sleep *sleep,
+			       struct td_side_of_sleep *side)
+{
+	enum td_lock_sign lock;
+	struct td_who waker;
+	TD_TRY(td_sleep_lock_sign(history, sleep, &lock));
+	TD_TRY(td_history_who(history, sleep->waker, sleep->state.end, &waker));
+	*side = (struct td_side_of_sleep){ .in_sync = td_sleep_is_in_sync(sleep) };
+	if (lock == TD_LOCK_HELD || (lock && sleep->waker != TD_UNKNOWN))
+		side->reason = TD_REASON_LOCK;
+	if (side->reason || sleep->waker == TD_UNKNOWN)
+		return NULL;
+	side->reason = TD_REASON_PEER;
+	side->by_kernel = td_is_kernel_thread(waker.comm);
+	if (sleep->waker_guessed) {
+		side->inferred_from =
+			"a soft interrupt within that thread's call to send; record -e softirq_raise to be sure";
+	} else if (side->by_kernel || sleep->stack) {
+		return NULL;
+	} else if (td_is_d_state(&sleep->state) && !td_name_is_among(sleep->call.name, "vfork clone*")) {
+		side->reason = TD_REASON_LOCK;
+		side->inferred_from = "an uninterruptible sleep that another program's thread ended; record "
+				      "-e 'contention_*' to see the lock";
+	} else if (!sleep->call.name) {
+		side->inferred_from =
+			"who woke the thread. It may have waited for a lock; record -e raw_syscalls to tell";
+	}
+	return NULL;
+}
+
+/* Where the kernel's threads work for a waker, as a journal does, that waker is still the one to blame. */
+static int64_t end_of_chain(const struct td_link *link)
+{
+	for (const struct td_link *each = link; each; each = each->woke)
+		if (!td_is_kernel_thread(each->comm))
+			return each->utid;
+	return link->utid;
+}
+
+int64_t td_part_judge(struct td_part *part, const struct td_side_of_sleep *side)
+{
+	bool unexplained = part->cause == TD_CAUSE_SLEEP || part->cause == TD_CAUSE_UNKNOWN;
+	int64_t direct = part->cause == TD_CAUSE_THREAD ? part->utid : part->by;
+	part->reason = td_causes[part->cause].reason;
+	bool by_storage = part->cause == TD_CAUSE_SLEEP && td_is_storage_interrupt(part->detail);
+	if (((unexplained && side->in_sync) || by_storage) && (side->by_kernel || !side->reason)) {
+		part->reason = TD_REASON_IO;
+		part->inferred_from =
+			by_storage
+				? "the storage interrupt that ended the wait; record -e 'block_rq_*' to see the requests"
+				: "the system call; record -e 'block_rq_*' to see the requests";
+		return TD_UNKNOWN;
+	}
+	if (!side->reason || (side->by_kernel && (unexplained || part->cause == TD_CAUSE_DISK)))
+		return direct;
+	part->reason = side->reason;
+	part->inferred_from = side->inferred_from;
+	if (!part->via)
+		return TD_UNKNOWN;
+	return part->cause == TD_CAUSE_THREAD ? direct : end_of_chain(part->via);
+}

@@ -1,0 +1,17 @@
+/*
+ * Requests and replies. A client and its server each wake the other and then sleep, so their sleeps look
+ * alike. The client is the one that woke the other first.
+ */
+#pragma once
+
+#include "analysis/causes/sleep.h"
+
+enum td_role {
+	TD_ROLE_NONE,
+	TD_ROLE_CLIENT, // it waited for a reply
+	TD_ROLE_SERVER, // it waited for the next request
+};
+
+/** @first_wakes and @arena remember what was found for each pair of threads. */
+struct td_error *td_sleep_role(struct td_history *history, struct td_map *first_wakes, struct td_arena *arena,
+			       struct td_sleep *sleep, enum td_role *role);

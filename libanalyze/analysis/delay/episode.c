@@ -1,0 +1,203 @@
+#include "analysis/delay/episode.h"
+
+#include "analysis/causes/cause.h"
+
+/* The kernel tries again at once where one round of reclaim was not enough. */
+static const int64_t RECLAIM_RETRY = 500000;
+
+enum {
+	MOST_STATES = 2000, // that are searched for each end of a cycle
+};
+
+static bool retries(const struct td_chore *chore, const struct td_chore *next)
+{
+	return chore->utid == next->utid && td_time_sub(next->ts, chore->end) <= RECLAIM_RETRY;
+}
+
+struct td_delay td_delay_from_reclaims(const td_chores *reclaims, size_t *index)
+{
+	const struct td_chore *chore = &reclaims->at[*index];
+	struct td_delay delay = { TD_DELAY_SAMPLE, chore->utid, chore->ts, .cpu = TD_UNKNOWN,
+				  .sample = "reclaim" };
+	do {
+		chore = &reclaims->at[(*index)++];
+		delay.stalled = td_time_add(delay.stalled, td_time_sub(chore->end, chore->ts));
+	} while (*index < reclaims->count && retries(chore, chore + 1));
+	delay.dur = td_time_sub(chore->end, delay.ts);
+	return delay;
+}
+
+/* Causes may claim the same time, as reclaim within a fault does, so the greatest claim counts. */
+static struct td_error *add_run(struct td_history *history, struct td_delay *whole, int64_t from, int64_t to)
+{
+	int64_t most = 0;
+	for (const struct td_cause_class *cause = td_causes; cause < td_causes + TD_CAUSE_COUNT; cause++) {
+		td_scoped(vec) td_claims claims = { 0 };
+		if (cause->in_run && cause->reason)
+			TD_TRY(cause->in_run(history, whole->utid, from, to, &claims));
+		int64_t time = 0;
+		td_vec_each(claim, &claims)
+			time += td_min(claim->end, to) - td_max(claim->ts, from);
+		most = td_max(most, time);
+	}
+	whole->stalled += most;
+	return NULL;
+}
+
+/* The time from @whole's start to its end in which its thread was neither running its own code nor resting.
+ */
+static struct td_error *measure(struct td_history *history, struct td_delay *whole)
+{
+	int64_t end = td_delay_end(whole);
+	td_scoped(vec) td_states states = { 0 };
+
+	TD_TRY(td_history_states(history, whole->utid, whole->ts, end, &states));
+	whole->stalled = 0;
+	td_vec_each(state, &states) {
+		int64_t from = td_max(state->ts, whole->ts), to = td_min(state->end, end);
+		if (state->cut) {
+			whole->stalled = 0;
+			break;
+		}
+		if (state->activity == TD_RUNNABLE || td_is_d_state(state) || state == states.at)
+			whole->stalled += state->activity == TD_RUNNING ? 0 : to - from;
+		if (state->activity != TD_RUNNING)
+			continue;
+		whole->cpu = state->cpu;
+		TD_TRY(add_run(history, whole, from, to));
+	}
+	return NULL;
+}
+
+/* A good part of the whole must be delay, and more of it than @delay is. */
+static struct td_error *try_whole(struct td_history *history, struct td_delay *delay, const char *sample,
+				  int64_t ts, int64_t end)
+{
+	ts = td_min(ts, delay->ts);
+	end = td_max(end, td_delay_end(delay));
+	struct td_delay whole = { TD_DELAY_SAMPLE,	delay->utid, ts,
+				  td_time_sub(end, ts), delay->cpu,  .sample = sample };
+	TD_TRY(measure(history, &whole));
+	if (whole.stalled >= whole.dur / 4 && td_time_sub(whole.stalled, delay->dur) > delay->dur / 200)
+		*delay = whole;
+	return NULL;
+}
+
+/* Move from @ts to the next sleep that the thread chose, or to its end. It is TD_UNSEEN where none is found.
+ */
+static struct td_error *find_rest(struct td_history *history, int64_t utid, int64_t ts, bool forward,
+				  struct td_state *state)
+{
+	for (int step = 0; step < MOST_STATES && ts >= history->first_ts; step++) {
+		TD_TRY(td_history_state(history, utid, ts, state));
+		if (state->activity != TD_RUNNING && state->activity != TD_RUNNABLE && !td_is_d_state(state))
+			return NULL;
+		if (state->open || state->end <= ts)
+			break;
+		ts = forward ? state->end : state->ts - 1;
+	}
+	*state = (struct td_state){ .activity = TD_UNSEEN, .cut = true };
+	return NULL;
+}
+
+/* A thread that never rests has no cycles, so one that ends the thread counts only if another came before. */
+static struct td_error *try_cycle(struct td_history *history, struct td_delay *delay, bool timed_only)
+{
+	struct td_state before, after, earlier;
+	TD_TRY(find_rest(history, delay->utid, td_delay_end(delay) - 1, false, &before));
+	TD_TRY(find_rest(history, delay->utid, td_delay_end(delay), true, &after));
+	if (before.activity != TD_ASLEEP || after.cut)
+		return NULL;
+	if (after.activity != TD_ASLEEP) {
+		TD_TRY(find_rest(history, delay->utid, td_time_sub(before.ts, 1), false, &earlier));
+		if (earlier.activity != TD_ASLEEP)
+			return NULL;
+	}
+	struct td_wait wait;
+	TD_TRY(td_history_wait(history, delay->utid, before.end, &wait));
+	if (timed_only && !wait.by_timer)
+		return NULL;
+	return try_whole(history, delay, "cycle", td_max(wait.due, before.ts), after.ts);
+}
+
+/* A periodic thread that was stopped is late from when its timer was due. */
+static struct td_error *reach_back_to_timer(struct td_history *history, struct td_delay *delay)
+{
+	struct td_timer_sleep_row timer;
+	TD_TRY(td_history_timer_sleep(history, delay->utid, delay->ts, &timer));
+	if (timer.due_ts == TD_UNKNOWN || timer.due_ts >= delay->ts || timer.run_ts <= delay->ts ||
+	    td_time_sub(delay->ts, timer.due_ts) > delay->dur)
+		return NULL;
+	delay->dur = td_time_sub(td_delay_end(delay), timer.due_ts);
+	delay->ts = timer.due_ts;
+	return NULL;
+}
+
+/* A pause for memory.high comes after the rounds of reclaim that failed. */
+static struct td_error *reach_back_to_reclaim(struct td_history *history, const struct td_sleep *sleep,
+					      struct td_delay *delay)
+{
+	const td_chores *all;
+	TD_TRY(td_history_reclaims(history, &all));
+	struct td_chore first = { sleep->utid, delay->ts };
+	size_t next = td_chores_after(all, sleep->utid, delay->ts);
+	if (next < all->count && all->at[next].utid == sleep->utid && all->at[next].ts < delay->ts)
+		first = all->at[next];
+	int64_t end = td_max(first.end, td_delay_end(delay));
+	for (; next && retries(&all->at[next - 1], &first) && all->at[next - 1].ts >= sleep->run_ts; next--)
+		first = all->at[next - 1];
+	return try_whole(history, delay, "reclaim", first.ts, end);
+}
+
+static struct td_error *widen_sleep(struct td_history *history, struct td_delay *delay)
+{
+	struct td_state state;
+	struct td_sleep sleep;
+	struct td_claim claim;
+	enum td_cause cause;
+	TD_TRY(td_history_state(history, delay->utid, delay->ts, &state));
+	TD_TRY(td_sleep_read(history, delay->utid, &state, &sleep));
+	TD_TRY(td_cause_of_sleep(history, &sleep, &cause, &claim));
+	TD_TRY(td_sleep_look(history, &sleep));
+	if (cause == TD_CAUSE_STOPPED || cause == TD_CAUSE_FROZEN)
+		return reach_back_to_timer(history, delay);
+	if (td_is_d_state(&state) && sleep.call.dur != TD_UNKNOWN && sleep.call.quality != TD_CUT)
+		return try_whole(history, delay, "syscall", sleep.call.ts, sleep.call.end);
+	if (cause == TD_CAUSE_RECLAIM)
+		return reach_back_to_reclaim(history, &sleep, delay);
+	return cause == TD_CAUSE_PAGE_FAULT ? try_cycle(history, delay, false) : NULL;
+}
+
+/* A plain wait for a CPU is left alone, unless the other waits of its cycle add half as much again. */
+static struct td_error *widen_wait(struct td_history *history, struct td_delay *delay)
+{
+	struct td_state state;
+	struct td_wait wait;
+	struct td_claim claim = { 0 };
+	TD_TRY(td_history_state(history, delay->utid, td_delay_end(delay) - 1, &state));
+	TD_TRY(td_history_wait(history, delay->utid, state.ts, &wait));
+	if (wait.utid != TD_UNKNOWN)
+		TD_TRY(td_was_throttled(history, &wait, &claim));
+	if (claim.end > claim.ts)
+		return try_cycle(history, delay, false);
+	struct td_delay cycle = *delay;
+	TD_TRY(try_cycle(history, &cycle, true));
+	if (cycle.stalled - delay->stalled >= delay->stalled / 2 && cycle.stalled >= cycle.dur / 2)
+		*delay = cycle;
+	return NULL;
+}
+
+struct td_error *td_delay_widen(struct td_history *history, struct td_delay *delay)
+{
+	if (delay->unfinished || delay->dur <= 0)
+		return NULL;
+	if (delay->kind == TD_DELAY_SLEEP)
+		return widen_sleep(history, delay);
+	if (delay->kind == TD_DELAY_WAIT)
+		return widen_wait(history, delay);
+	struct td_span_row call;
+	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, delay->utid, delay->ts, &call));
+	return delay->kind == TD_DELAY_SAMPLE && call.dur != TD_UNKNOWN
+		       ? try_whole(history, delay, "syscall", call.ts, call.end)
+		       : NULL;
+}

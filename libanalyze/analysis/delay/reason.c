@@ -1,0 +1,147 @@
+#include "analysis/delay/reason.h"
+
+#include "analysis/causes/sleep.h"
+#include "analysis/causes/wording.h"
+#include "symbol/resolver.h"
+
+enum {
+	// A reason must have taken this much of the time that the thread did not rest, in percent.
+	LEAST_SHARE = 20,
+};
+
+static void choose_reason(struct td_explanation *explanation)
+{
+	double times[TD_REASON_COUNT] = { 0 }, awake = 0;
+	td_vec_each(part, &explanation->parts) {
+		times[part->reason] += (double)part->dur;
+		if (part->reason != TD_REASON_NONE || part->cause != TD_CAUSE_TIMER)
+			awake += (double)part->dur;
+	}
+	enum td_reason most = TD_REASON_UNKNOWN;
+	for (enum td_reason reason = TD_REASON_NONE + 1; reason < TD_REASON_COUNT; reason++)
+		if (times[reason] > times[most])
+			most = reason;
+	explanation->reason = times[most] * 100 >= awake * LEAST_SHARE ? most : TD_REASON_UNKNOWN;
+}
+
+struct blame {
+	const struct td_who *who; // NULL for the time that no thread is to blame for
+	int64_t time;
+};
+
+static int by_thread(const void *left, const void *right)
+{
+	const struct td_who *a = ((const struct blame *)left)->who, *b = ((const struct blame *)right)->who;
+	return td_compare(a ? a->utid : TD_UNKNOWN, b ? b->utid : TD_UNKNOWN);
+}
+
+/* The thread that took most of the reason's time, unless more of it was nobody's doing than somebody's. */
+static struct td_error *choose_culprit(struct td_explanation *explanation)
+{
+	td_scoped(vec) TD_VEC(struct blame) blames = { 0 };
+	int64_t blamed = 0, deduced = 0, all = 0;
+	td_vec_each(part, &explanation->parts) {
+		if (part->reason != explanation->reason)
+			continue;
+		all += part->dur;
+		blamed += part->culprit ? part->dur : 0;
+		deduced += part->inferred_from ? part->dur : 0;
+		explanation->inferred_from = explanation->inferred_from ?: part->inferred_from;
+		if (part->culprit)
+			TD_TRY(td_vec_push(&blames, (struct blame){ part->culprit, part->dur }));
+	}
+	if (deduced <= all / 2 || explanation->reason == TD_REASON_UNKNOWN)
+		explanation->inferred_from = NULL;
+	if (blamed < all / 2 || explanation->reason == TD_REASON_UNKNOWN)
+		return NULL;
+	td_vec_sort(&blames, by_thread);
+	struct blame sum = { 0 }, most = { 0 };
+	td_vec_each(blame, &blames) {
+		sum = (struct blame){ blame->who,
+				      blame->time + (by_thread(&sum, blame) == 0 ? sum.time : 0) };
+		if (sum.time > most.time)
+			most = sum;
+	}
+	explanation->culprit = most.who;
+	return NULL;
+}
+
+static struct td_error *keep_stack(struct td_history *history, struct td_explanation *explanation,
+				   int64_t stack_id, bool of_kernel, int64_t ts, const char **kept)
+{
+	struct td_resolver *resolver = history->db->resolver;
+	if (stack_id == TD_UNKNOWN || !resolver)
+		return NULL;
+	td_scoped(buf) struct td_buf text = { 0 };
+	const struct td_stack *stack = NULL;
+	if (of_kernel)
+		TD_TRY(td_resolver_blocked_path(resolver, stack_id, &text));
+	else
+		TD_TRY(td_resolver_stack(resolver, stack_id, explanation->pid, ts, &stack));
+	if (stack && stack->text)
+		td_buf_puts(&text, stack->text);
+	return text.size ? td_keep_words(&explanation->arena, &text, kept) : td_buf_check(&text);
+}
+
+/* "state D, in fsync, on mutex 0xffff8881, in folio_wait_bit" */
+static struct td_error *describe_place(struct td_history *history, struct td_explanation *explanation,
+				       const struct td_segment *segment)
+{
+	int64_t utid = explanation->delay.utid, ts = segment->ts + segment->dur / 2;
+	struct td_state state;
+	struct td_span_row call, lock;
+	TD_TRY(td_history_state(history, utid, ts, &state));
+	if (!state.name || state.cut)
+		return NULL;
+	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, utid, ts, &call));
+	TD_TRY(td_model_span_at(history->model, TD_SPAN_LOCK, utid, ts, &lock));
+	td_scoped(buf) struct td_buf text = { 0 };
+	td_buf_printf(&text, "state %s", state.name);
+	if (call.name)
+		td_buf_printf(&text, ", system call %s", call.name);
+	if (explanation->parts.at[segment->part].cause == TD_CAUSE_PAGE_FAULT &&
+	    !explanation->parts.at[segment->part].via) {
+		struct td_sleep sleep;
+		struct td_clue fault;
+		TD_TRY(td_sleep_read(history, utid, &state, &sleep));
+		TD_TRY(td_sleep_look(history, &sleep));
+		TD_TRY(td_history_clue(history,
+				       td_clues_of_thread(TD_EVENT_PAGE_FAULT, utid, sleep.run_ts, state.ts),
+				       &fault));
+		td_buf_puts(&text, ", page fault");
+		if (fault.first != TD_UNKNOWN && !call.name)
+			td_buf_printf(&text, " at 0x%" PRIx64, (uint64_t)fault.first);
+	}
+	if (lock.name)
+		td_buf_printf(&text, ", lock %s", lock.name);
+	if (state.blocked_function)
+		td_buf_printf(&text, ", function %s", state.blocked_function);
+	TD_TRY(td_keep_words(&explanation->arena, &text, &explanation->blocked_in));
+
+	TD_TRY(keep_stack(history, explanation, state.kernel_stack_id, true, state.ts,
+			  &explanation->kernel_stack));
+	return keep_stack(history, explanation, state.user_stack_id, false, state.ts,
+			  &explanation->user_stack);
+}
+
+struct td_error *td_explanation_conclude(struct td_explanation *explanation)
+{
+	choose_reason(explanation);
+	return choose_culprit(explanation);
+}
+
+struct td_error *td_explanation_place(struct td_history *history, struct td_explanation *explanation)
+{
+	const struct td_segment *longest = NULL;
+	td_vec_each(segment, &explanation->segments)
+		if (explanation->parts.at[segment->part].reason == explanation->reason &&
+		    (!longest || segment->dur > longest->dur))
+			longest = segment;
+	return longest ? describe_place(history, explanation, longest) : NULL;
+}
+
+bool td_place_is_telling(const struct td_explanation *explanation)
+{
+	const char *place = explanation->blocked_in;
+	return place && (strchr(place, ',') || !strchr("RS", place[strlen("state ")]));
+}

@@ -1,0 +1,22 @@
+/* The sentences that verdicts and findings tell a delay with. */
+#pragma once
+
+#include "analysis/delay/ledger.h"
+
+/** "victim (133) waited 21.2 ms for CPU 2" */
+void td_put_headline(struct td_buf *out, const struct td_ledger *ledger);
+/** Whether the delay is a wait that counts from a timer's due time. */
+bool td_starts_when_due(const struct td_ledger *ledger);
+/** The longest of @culprits that has the explanation's reason, or else the longest; NULL if there are none.
+ */
+const struct td_culprit *td_main_culprit(const struct td_explanation *explanation,
+					 const td_culprits *culprits);
+/**
+ * "It waited for b (2), which ran for 3 ms (90%)." With an @opening in place of "It ", the sentence names
+ * only the end of the chain.
+ */
+struct td_error *td_put_sentence(struct td_buf *out, const struct td_ledger *ledger,
+				 const struct td_culprit *culprit, const char *opening);
+/** The tdwhy command that explains this delay. */
+void td_put_delay_command(struct td_buf *out, const struct td_history *history,
+			  const struct td_explanation *explanation);

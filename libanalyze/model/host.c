@@ -1,0 +1,155 @@
+#include "model/host.h"
+
+#include "model/scheduling.h"
+#include "model/threads.h"
+
+struct vcpu_row {
+	int64_t vcpu, pid;
+};
+
+struct ids {
+	const char *own, *peer;
+};
+
+TD_SHAPE(vcpu_shape, struct vcpu_row, TD_MEMBER(vcpu), TD_MEMBER(pid));
+TD_SHAPE(ids_shape, struct ids, TD_MEMBER(own), TD_MEMBER(peer));
+
+static struct td_error *read_ids(struct td_history *history, struct ids *ids)
+{
+	return td_model_first(history->model, &ids_shape, ids,
+			      "SELECT (SELECT value FROM meta WHERE key = 'trace_id') AS own, "
+			      "(SELECT value FROM meta WHERE key = 'peer_trace_id') AS peer",
+			      TD_NO_PARAMETERS);
+}
+
+struct td_error *td_history_names_host(struct td_history *history, bool *names)
+{
+	struct ids ids;
+	TD_TRY(read_ids(history, &ids));
+	*names = ids.peer;
+	return NULL;
+}
+
+static struct td_error *check_pair(struct td_history *guest, struct td_history *host, struct ids *ours)
+{
+	struct ids theirs;
+	const char *name = host->db->name;
+	TD_TRY(read_ids(guest, ours));
+	TD_TRY(read_ids(host, &theirs));
+	for (struct td_history *const *each = (struct td_history *const[]){ guest, host, NULL }; *each;
+	     each++) {
+		bool derived;
+		TD_TRY(td_model_has_table((*each)->model, "td_guest", &derived));
+		if (!derived)
+			return td_error_new(
+				TD_E_UNSUPPORTED,
+				"%s was imported by a release that did not read guests; import it again",
+				(*each)->db->name);
+	}
+	if (!ours->peer && theirs.peer && ours->own && strcmp(theirs.peer, ours->own) == 0)
+		return td_error_new(TD_E_UNSUPPORTED,
+				    "this is the host, and %s is its guest; give them the other way round",
+				    name);
+	if (!ours->peer)
+		return td_error_new(
+			TD_E_UNSUPPORTED,
+			"its clock was not synchronised with a host's, so its times do not compare with those "
+			"of %s; record both at once, with trace-cmd agent in the guest and trace-cmd record "
+			"-A GUEST on the host",
+			name);
+	if (!theirs.own || strcmp(ours->peer, theirs.own) != 0)
+		return td_error_new(
+			TD_E_UNSUPPORTED,
+			"%s is not its host: it was recorded with the host trace %s, and that file's id is %s",
+			name, ours->peer, theirs.own ?: "not recorded");
+	if (guest->ticks != host->ticks || guest->last_ts < host->first_ts || guest->first_ts > host->last_ts)
+		return td_error_new(
+			TD_E_UNSUPPORTED,
+			"its clock was not synchronised with that of %s: the two traces have no time in common",
+			name);
+	if (!host->has_slices)
+		return td_error_new(TD_E_UNSUPPORTED,
+				    "%s has no scheduling events; record the host with -e sched -e kvm",
+				    name);
+	return NULL;
+}
+
+/* A host that does not list this guest may still show the threads of one, by their kvm_entry events. */
+static struct td_error *find_threads(struct td_history *guest, struct td_history *host, const char *trace_id)
+{
+	td_scoped(vec) TD_VEC(struct vcpu_row) rows = { 0 };
+	TD_TRY(td_model_all(
+		host->model, &vcpu_shape, &rows,
+		"SELECT vcpu, pid FROM td_guest WHERE trace_id = ?1 OR trace_id IS NULL AND NOT EXISTS "
+		"(SELECT 1 FROM td_guest WHERE trace_id = ?1)",
+		TD_ROW(td_text(trace_id))));
+	size_t found = 0;
+	td_vec_each(row, &rows) {
+		struct td_cpu *cpu = td_history_cpu(guest, row->vcpu);
+		struct td_thread_row thread;
+		TD_TRY(td_model_thread_with_pid(host->model, row->pid, guest->first_ts, &thread));
+		if (!cpu || thread.utid == TD_UNKNOWN)
+			continue;
+		if (cpu->host_utid != TD_UNKNOWN && cpu->host_utid != thread.utid)
+			return td_error_new(
+				TD_E_UNSUPPORTED,
+				"%s runs several guests, and does not tell which threads are this one's",
+				host->db->name);
+		cpu->host_utid = thread.utid;
+		found++;
+	}
+	return found ? NULL
+		     : td_error_new(
+			       TD_E_UNSUPPORTED,
+			       "%s does not tell which threads ran the guest's CPUs; record the host with -e kvm_entry",
+			       host->db->name);
+}
+
+struct td_error *td_history_add_host(struct td_history *guest, struct td_db *host)
+{
+	td_scoped(history) struct td_history *history = NULL;
+	TD_TRY(td_db_blame(host, td_history_open(host, &history)));
+	struct ids ids;
+	TD_TRY(check_pair(guest, history, &ids));
+	TD_TRY(find_threads(guest, history, ids.own));
+	guest->host = td_take(history);
+	return NULL;
+}
+
+static struct td_error *measure(struct td_history *host, int64_t utid, int64_t from, int64_t to,
+				struct td_steal *steal)
+{
+	td_scoped(reading) struct td_reading rows = { 0 };
+	TD_TRY(td_model_read_states(host->model, utid, from, to, &rows));
+	struct td_error *error = NULL;
+	for (struct td_state_row row; td_reading_next(&rows, &row, &error);) {
+		int64_t ts = td_max(row.ts, from), time = td_time_sub(td_min(row.end, to), ts);
+		if (!row.state || row.state[0] != 'R' || strcmp(row.state, "Running") == 0 ||
+		    row.quality == TD_CUT)
+			continue;
+		steal->count++;
+		steal->total += time;
+		if (time > steal->max) {
+			steal->max = time;
+			steal->max_ts = ts;
+		}
+	}
+	return error;
+}
+
+struct td_error *td_steal_measure(struct td_history *guest, const struct td_scope *scope, td_steals *steals)
+{
+	int64_t from = td_max(scope->from, guest->first_ts), to = td_min(scope->to, guest->last_ts);
+	td_vec_each(cpu, &guest->cpus) {
+		if (!guest->host || cpu->host_utid == TD_UNKNOWN ||
+		    !td_ranges_hold(&scope->cpus, cpu->number))
+			continue;
+		struct td_who thread;
+		TD_TRY(td_history_who(guest->host, cpu->host_utid, from, &thread));
+		struct td_steal steal = { cpu->number, thread.pid, .max = TD_UNKNOWN, .max_ts = TD_UNKNOWN };
+		if (from < to)
+			TD_TRY(measure(guest->host, cpu->host_utid, from, to, &steal));
+		TD_TRY(td_vec_push(steals, steal));
+	}
+	return NULL;
+}
