@@ -17,7 +17,8 @@ struct td_diff_options {
 /**
  * A row for each difference, what matters most first: change (up, down, new, gone, outlier, noise or same),
  * kind, comm, name, metric, unit, before, after, percent, count_before, count_after, p_value, cause,
- * cause_share_before and cause_share_after. @options may be NULL.
+ * cause_share_before, cause_share_after, reason and culprit_comm. The kinds that were defined for @before are
+ * compared too. It reads the two databases at the same time. @options may be NULL.
  */
 TD_API struct td_error *td_diff(struct td_db *before, struct td_db *after,
 				const struct td_diff_options *options, struct td_table **table);

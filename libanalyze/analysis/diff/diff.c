@@ -1,90 +1,97 @@
-/* Comparing two traces: what all comparisons share, and the order of their rows. */
-#include "analysis/diff/diff.h"
-
+/* Comparing two traces: what is read of each, and the order of the rows. */
+#include "analysis/diff/parts.h"
+#include "analysis/latency/kinds.h"
 #include "base/text.h"
 #include "base/times.h"
 
 #include <math.h>
 
-static void td_drop_comparison(struct td_comparison *comparison)
+enum {
+	MOST_INCIDENTS = 100, // that later outliers are checked against
+};
+
+/* What both runs are read for. */
+struct plan {
+	struct td_comparison *comparison;
+	TD_VEC(const struct td_latency_kind *) kinds;
+	const struct td_latency_kind *runs; // if CPU time is compared
+};
+
+static void td_drop_plan(struct plan *plan)
 {
-	for (size_t side = 0; side < TD_SIDES; side++)
-		td_scope_free(&comparison->sides[side].scope);
-	td_vec_free(&comparison->rows);
-	td_vec_free(&comparison->notes);
-	td_strings_free(&comparison->texts);
+	td_vec_free(&plan->kinds);
 }
 
-struct td_error *td_comparison_keep(struct td_comparison *comparison, const char **text)
-{
-	if (!*text)
-		return NULL;
-	const struct td_string *kept = td_strings_add(&comparison->texts, *text, strlen(*text));
-	if (!kept)
-		return td_error_nomem();
-	*text = kept->text;
-	return NULL;
-}
-
-struct td_error *td_comparison_note(struct td_comparison *comparison, const char *format, ...)
-{
-	td_scoped(buf) struct td_buf text = { 0 };
-	va_list arguments;
-	va_start(arguments, format);
-	td_buf_vprintf(&text, format, arguments);
-	va_end(arguments);
-	TD_TRY(td_buf_check(&text));
-	const char *note = text.data;
-	TD_TRY(td_comparison_keep(comparison, &note));
-	return td_vec_push(&comparison->notes, note);
-}
-
-bool td_comparison_wants(const struct td_comparison *comparison, const char *kind)
+static bool wants(const struct td_comparison *comparison, const char *kind)
 {
 	return !comparison->options->kind || strcmp(comparison->options->kind, kind) == 0;
 }
 
-struct td_error *td_comparison_can(struct td_comparison *comparison, const struct td_latency_kind *kind,
-				   bool *can)
+/* Whether both traces can show @kind. If only one can, or it was asked for, a note says so. */
+static struct td_error *can_compare(struct td_comparison *comparison, const struct td_latency_kind *kind,
+				    bool *can)
 {
-	bool has[TD_SIDES];
-	for (size_t side = 0; side < TD_SIDES; side++) {
-		td_scoped(buf) struct td_buf advice = { 0 };
-		TD_TRY(td_latency_kind_advice(comparison->sides[side].db, kind, &advice));
-		has[side] = !advice.size;
-	}
-	*can = has[TD_BEFORE] && has[TD_AFTER];
-	if (*can || (!has[TD_BEFORE] && !has[TD_AFTER] && !comparison->options->kind))
+	td_scoped(buf) struct td_buf before = { 0 }, after = { 0 };
+	TD_TRY(td_latency_kind_advice(comparison->runs[TD_BEFORE].db, kind, &before));
+	TD_TRY(td_latency_kind_advice(comparison->runs[TD_AFTER].db, kind, &after));
+	*can = !before.size && !after.size;
+	bool is_asked_for = comparison->options->kind || kind->traits & TD_KIND_DEFINED;
+	if (*can || (before.size && after.size && !is_asked_for))
 		return NULL;
+	const struct td_db *db = comparison->runs[before.size ? TD_BEFORE : TD_AFTER].db;
+	if (is_asked_for || strstr(before.size ? before.data : after.data, "Import the trace again"))
+		return td_comparison_note(comparison, "Kind %s was not compared. For %s, %s", kind->name,
+					  db->name, before.size ? before.data : after.data);
 	return td_comparison_note(comparison, "Kind %s was not compared: %s lacks its events.", kind->name,
-				  comparison->sides[has[TD_BEFORE] ? TD_AFTER : TD_BEFORE].db->name);
+				  db->name);
 }
 
-const char *td_diff_comm(const char *comm)
+static struct td_error *make_plan(struct plan *plan)
 {
-	return comm && strncmp(comm, "kworker/", strlen("kworker/")) == 0 ? "kworker/*" : comm;
+	struct td_comparison *comparison = plan->comparison;
+	const char *only = comparison->options->kind;
+	const struct td_latency_kind *kinds = td_latency_kinds_of(comparison->runs[TD_BEFORE].db), *kind;
+	if (only && strcmp(only, "cpu") != 0 && strcmp(only, "event") != 0 && strcmp(only, "counter") != 0)
+		TD_TRY(td_error_wrap(td_latency_kind_named(kinds, only, &kind), "not cpu, event or counter"));
+	bool can;
+	for (kind = kinds; kind->name; kind++) {
+		if (!wants(comparison, kind->name) || (kind->traits & TD_KIND_REPEATS && !only))
+			continue;
+		TD_TRY(can_compare(comparison, kind, &can));
+		if (can)
+			TD_TRY(td_vec_push(&plan->kinds, kind));
+	}
+	if (!wants(comparison, "cpu"))
+		return NULL;
+	TD_TRY(td_latency_kind_named(kinds, "run", &kind));
+	TD_TRY(can_compare(comparison, kind, &can));
+	plan->runs = can ? kind : NULL;
+	return NULL;
 }
 
-double td_ratio(double a, double b)
+static struct td_error *read_run(void *context, enum td_run run)
 {
-	a = fabs(a);
-	b = fabs(b);
-	if (a == b)
-		return 1;
-	return a > 0 && b > 0 ? fmax(a, b) / fmin(a, b) : INFINITY;
+	const struct plan *plan = context;
+	struct td_profile *profile = &plan->comparison->runs[run];
+	td_vec_each(kind, &plan->kinds)
+		TD_TRY(td_profile_read_kind(profile, *kind));
+	if (plan->runs)
+		TD_TRY(td_profile_read_loads(profile, plan->runs));
+	if (!wants(plan->comparison, "event"))
+		return NULL;
+	return td_count_events(profile->db, &profile->scope, &profile->texts, &profile->events);
 }
 
-void td_difference_judge(struct td_difference *row, bool significant)
+static size_t count_tests(const struct td_profile *profile)
 {
-	double before = row->values[TD_BEFORE], after = row->values[TD_AFTER];
-	if (before == after)
-		row->change = TD_CHANGE_SAME;
-	else if (!significant || td_ratio(before, after) < TD_SMALLEST_CHANGE)
-		row->change = TD_CHANGE_NOISE;
-	else if (after > before)
-		row->change = row->counts[TD_BEFORE] ? TD_CHANGE_UP : TD_CHANGE_NEW;
-	else
-		row->change = row->counts[TD_AFTER] ? TD_CHANGE_DOWN : TD_CHANGE_GONE;
+	size_t count = 0;
+	td_vec_each(series, &profile->series.all)
+		count += series->spread.count >= TD_FEWEST_BLOCKS;
+	td_vec_each(load, &profile->loads.all)
+		count += load->slices >= TD_FEWEST_BLOCKS;
+	td_vec_each(event, &profile->events)
+		count += event->count >= TD_FEWEST_BLOCKS;
+	return count;
 }
 
 /* Time that was lost, time that was gained, what is not time, and then what may not have changed. */
@@ -97,51 +104,69 @@ static int tier(const struct td_difference *row)
 	return row->change >= TD_CHANGE_DOWN;
 }
 
-/* A doubling of something small outranks a slight growth of something large, up to a point. */
-static double weight(const struct td_difference *row)
-{
-	double relative = 1 - 1 / td_ratio(row->values[TD_BEFORE], row->values[TD_AFTER]);
-	return row->time != 0 ? row->time * relative : relative - 1;
-}
-
 static int what_matters_first(const void *left, const void *right)
 {
 	const struct td_difference *a = left, *b = right;
 	int order = td_compare(tier(a), tier(b));
-	order = order ? order : td_compare(weight(b), weight(a));
-	order = order ? order : td_text_compare(a->kind, b->kind);
-	order = order ? order : td_text_compare(a->comm, b->comm);
-	return order ? order : td_text_compare(a->name, b->name);
+	order = order ?: td_compare(b->time, a->time);
+	order = order
+			?: td_compare(td_ratio(b->values[TD_BEFORE], b->values[TD_AFTER]),
+				      td_ratio(a->values[TD_BEFORE], a->values[TD_AFTER]));
+	order = order ?: td_text_compare(a->kind, b->kind);
+	order = order ?: td_text_compare(a->comm, b->comm);
+	return order ?: td_text_compare(a->name, b->name);
 }
 
-static struct td_error *open_side(struct td_db *db, const struct td_selection *selection,
-				  struct td_diff_side *side)
+static bool overlap(const struct td_difference *a, const struct td_difference *b)
 {
-	side->db = db;
-	TD_TRY(td_scope_resolve(db, selection, &side->scope));
-	if (db->first_ts != TD_UNKNOWN) {
-		side->from = td_max(td_max(db->first_ts, db->complete_from_ts), side->scope.from);
-		side->to = td_min(db->last_ts, side->scope.to);
-		// Until every CPU of a wrapped buffer has data, rates would come out too low.
-		if (db->complete_from_ts > db->first_ts)
-			side->scope.from = side->from;
+	return (double)td_time_sub(a->worst_ts, b->worst_ts) < b->values[TD_AFTER] &&
+	       (double)td_time_sub(b->worst_ts, a->worst_ts) < a->values[TD_AFTER];
+}
+
+/* One stall is the longest sample of every kind that it held up. Only the first of those rows stays a change.
+ */
+static struct td_error *merge_outliers(struct td_comparison *comparison)
+{
+	const struct td_difference *incidents[MOST_INCIDENTS];
+	size_t count = 0, merged = 0;
+	td_vec_each(row, &comparison->rows) {
+		if (row->change != TD_CHANGE_OUTLIER)
+			continue;
+		size_t same = 0;
+		while (same < count && !overlap(row, incidents[same]))
+			same++;
+		if (same < count) {
+			row->change = TD_CHANGE_NOISE;
+			merged++;
+		} else if (count < MOST_INCIDENTS) {
+			incidents[count++] = row;
+		}
 	}
-	side->length = fmax((double)td_time_sub(side->to, side->from), 1);
-	return NULL;
+	if (!merged)
+		return NULL;
+	return td_comparison_note(
+		comparison,
+		"%zu more rows have an outlier at the same time as one above, and are marked as noise.",
+		merged);
 }
 
-static struct td_error *check_kind(const char *kind)
+static struct td_error *rank_and_explain(struct td_comparison *comparison)
 {
-	if (!kind || strcmp(kind, "cpu") == 0 || strcmp(kind, "event") == 0 || strcmp(kind, "counter") == 0)
-		return NULL;
-	const struct td_latency_kind *latency;
-	return td_error_wrap(td_latency_kind_find(kind, &latency), "not cpu, event or counter");
+	td_vec_sort(&comparison->rows, what_matters_first);
+	TD_TRY(merge_outliers(comparison));
+	TD_TRY(td_compare_causes(comparison));
+	// A thread that sleeps more or less has lost or gained nothing, unless something held it up.
+	td_vec_each(row, &comparison->rows)
+		if (row->is_by_choice && row->change < TD_CHANGE_NOISE &&
+		    (!row->reason || !strcmp(row->reason, "unknown")))
+			row->time = 0;
+	td_vec_sort(&comparison->rows, what_matters_first);
+	return NULL;
 }
 
 static struct td_error *note_doubts(struct td_comparison *comparison)
 {
-	const struct td_diff_side *before = &comparison->sides[TD_BEFORE],
-				  *after = &comparison->sides[TD_AFTER];
+	const struct td_profile *before = &comparison->runs[TD_BEFORE], *after = &comparison->runs[TD_AFTER];
 	bool ticks = before->db->ticks;
 	if (td_ratio(before->length, after->length) >= TD_SMALLEST_CHANGE)
 		TD_TRY(td_comparison_note(
@@ -152,11 +177,17 @@ static struct td_error *note_doubts(struct td_comparison *comparison)
 		TD_TRY(td_comparison_note(comparison,
 					  "The clocks count ticks, which compare only on one machine; "
 					  "rates are for 1,000,000,000 ticks."));
-	if (comparison->cut)
+	if (before->db->derivation != after->db->derivation && before->db->has_events &&
+	    after->db->has_events)
+		TD_TRY(td_comparison_note(
+			comparison,
+			"An earlier release made %s, by other rules for some waits. Import it again.",
+			(before->db->derivation < after->db->derivation ? before : after)->db->name));
+	if (before->cut + after->cut)
 		TD_TRY(td_comparison_note(
 			comparison,
 			"%s samples that lost events cut were left out, and rates may be too low.",
-			td_count_text(comparison->cut).text));
+			td_count_text(before->cut + after->cut).text));
 	return NULL;
 }
 
@@ -165,24 +196,26 @@ struct td_error *td_diff(struct td_db *before, struct td_db *after, const struct
 {
 	struct td_diff_options ours;
 	TD_TRY(td_options_copy(&ours, sizeof(ours), options));
-	TD_TRY(check_kind(ours.kind));
 	if (before->ticks != after->ticks)
 		return td_error_new(
 			TD_E_UNSUPPORTED,
 			"%s: its clock counts ticks and the other's nanoseconds; record both with one clock",
 			before->ticks ? before->name : after->name);
 	td_scoped(comparison) struct td_comparison comparison = { .options = &ours };
-	TD_TRY(open_side(before, &ours.selection, &comparison.sides[TD_BEFORE]));
-	TD_TRY(open_side(after, &ours.selection, &comparison.sides[TD_AFTER]));
+	TD_TRY(td_profile_open(before, &ours.selection, &comparison.runs[TD_BEFORE]));
+	TD_TRY(td_profile_open(after, &ours.selection, &comparison.runs[TD_AFTER]));
+	td_scoped(plan) struct plan plan = { &comparison };
+	TD_TRY(make_plan(&plan));
+	TD_TRY(td_for_both_runs(&comparison, read_run, &plan));
+	comparison.test_count =
+		td_max(count_tests(&comparison.runs[TD_BEFORE]), count_tests(&comparison.runs[TD_AFTER]));
 	TD_TRY(td_compare_latencies(&comparison));
-	if (td_comparison_wants(&comparison, "cpu"))
-		TD_TRY(td_compare_cpu_time(&comparison));
-	if (td_comparison_wants(&comparison, "event"))
+	TD_TRY(td_compare_cpu_time(&comparison));
+	if (wants(&comparison, "event"))
 		TD_TRY(td_compare_events(&comparison));
-	if (td_comparison_wants(&comparison, "counter"))
+	if (wants(&comparison, "counter"))
 		TD_TRY(td_compare_counters(&comparison));
-	td_vec_sort(&comparison.rows, what_matters_first);
-	TD_TRY(td_compare_causes(&comparison));
+	TD_TRY(rank_and_explain(&comparison));
 	TD_TRY(note_doubts(&comparison));
 	return td_comparison_table(&comparison, table);
 }

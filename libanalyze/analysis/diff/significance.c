@@ -4,102 +4,80 @@
 
 #include <math.h>
 
-int64_t td_sorted_at(struct td_sorted sample, double quantile)
-{
-	size_t rank = (size_t)ceil(quantile * (double)sample.count - 1e-9);
-	return sample.values[rank ? rank - 1 : 0];
-}
+enum {
+	MOST_TERMS = 1000,
+};
 
-/* @distance is reduced by a half, since whole numbers are being approximated. */
-static double normal_p(double distance, double variance)
+struct td_blocks td_blocks_of(const double *values, size_t count)
 {
-	if (variance <= 0)
-		return 1;
-	return erfc(fmax(fabs(distance) - 0.5, 0) / sqrt(2 * variance));
-}
-
-static size_t count_up_to(struct td_sorted sample, size_t from, int64_t value)
-{
-	while (from < sample.count && sample.values[from] <= value)
-		from++;
-	return from;
-}
-
-double td_test_shift(struct td_sorted a, struct td_sorted b)
-{
-	double u = 0, ties = 0;
-	for (size_t i = 0, j = 0; i < a.count || j < b.count;) {
-		bool from_a = j == b.count || (i < a.count && a.values[i] < b.values[j]);
-		int64_t value = from_a ? a.values[i] : b.values[j];
-		size_t next_i = count_up_to(a, i, value), next_j = count_up_to(b, j, value);
-		double equal = (double)(next_i - i + next_j - j);
-		u += (double)(next_j - j) * (double)(i + next_i) / 2;
-		ties += equal * equal * equal - equal;
-		i = next_i;
-		j = next_j;
-	}
-	double pairs = (double)a.count * (double)b.count, all = (double)(a.count + b.count);
-	return normal_p(u - pairs / 2, pairs / 12 * (all + 1 - ties / (all * (all - 1))));
-}
-
-static double log_choose(double n, double k)
-{
-	int sign;
-	return lgamma_r(n + 1, &sign) - lgamma_r(k + 1, &sign) - lgamma_r(n - k + 1, &sign);
-}
-
-double td_test_tail(struct td_sorted a, struct td_sorted b, int64_t threshold)
-{
-	size_t a_over = a.count - count_up_to(a, 0, threshold),
-	       b_over = b.count - count_up_to(b, 0, threshold);
-	if ((double)a_over / (double)a.count > (double)b_over / (double)b.count)
-		return td_test_tail(b, a, threshold);
-	size_t over = a_over + b_over;
-	double ways = log_choose((double)(a.count + b.count), (double)over), p = 0;
-	for (size_t k = b_over; k <= td_min(over, b.count); k++) {
-		double term = exp(log_choose((double)b.count, (double)k) +
-				  log_choose((double)a.count, (double)(over - k)) - ways);
-		p += term;
-		if (term <= p * 1e-12)
-			break;
-	}
-	return fmin(2 * p, 1);
-}
-
-double td_test_counts(double a, double a_time, double b, double b_time)
-{
-	double share = b_time / (a_time + b_time);
-	return normal_p(b - (a + b) * share, (a + b) * share * (1 - share));
-}
-
-static void moments(const double *values, size_t count, double *mean, double *variance)
-{
-	*mean = *variance = 0;
+	struct td_blocks blocks = { count };
 	for (size_t i = 0; i < count; i++)
-		*mean += values[i] / (double)count;
-	for (size_t i = 0; i < count; i++)
-		*variance += (values[i] - *mean) * (values[i] - *mean) / (double)(count - 1);
+		blocks.mean += values[i] / (double)count;
+	for (size_t i = 0; count > 1 && i < count; i++)
+		blocks.variance += pow(values[i] - blocks.mean, 2) / (double)(count - 1);
+	return blocks;
 }
 
-/* Student's distribution is a finite series for an even number of degrees of freedom. */
-static double student_p(double t, size_t freedom)
+struct td_blocks td_blocks_of_bins(const double *bins, double scale)
 {
-	double cosine_squared = (double)freedom / ((double)freedom + t * t), term = 1, sum = 0;
-	for (size_t k = 0; k < freedom; k += 2) {
+	size_t first = 0, end = TD_BINS;
+	while (first < end && bins[first] == 0)
+		first++;
+	while (first < end && bins[end - 1] == 0)
+		end--;
+	if (first == end)
+		return (struct td_blocks){ TD_MOST_BLOCKS };
+	size_t extent = end - first, count = td_min(extent, TD_MOST_BLOCKS);
+	double values[TD_MOST_BLOCKS] = { 0 }, sum = 0;
+	for (size_t block = 0; block < count; block++) {
+		size_t from = first + extent * block / count, to = first + extent * (block + 1) / count;
+		for (size_t bin = from; bin < to; bin++) {
+			values[block] += bins[bin] * scale * (double)extent / (double)(to - from);
+			sum += bins[bin];
+		}
+	}
+	struct td_blocks blocks = td_blocks_of(values, count);
+	blocks.mean = sum * scale;
+	return blocks;
+}
+
+/* The regularized incomplete beta function, by its hypergeometric series. */
+static double incomplete_beta(double x, double a, double b)
+{
+	if (x > (a + 1) / (a + b + 2)) // where the series is slow
+		return 1 - incomplete_beta(1 - x, b, a);
+	double sum = 1, term = 1;
+	for (int n = 0; n < MOST_TERMS && term > sum * 1e-14; n++) {
+		term *= x * (a + b + n) / (a + 1 + n);
 		sum += term;
-		term *= cosine_squared * (double)(k + 1) / (double)(k + 2);
 	}
-	return fmax(1 - sqrt(1 - cosine_squared) * sum, 0);
+	int sign;
+	double log_beta = lgamma_r(a, &sign) + lgamma_r(b, &sign) - lgamma_r(a + b, &sign);
+	return pow(x, a) * pow(1 - x, b) * exp(-log_beta) / a * sum;
 }
 
-double td_test_means(const double *a, const double *b, size_t count)
+double td_test_blocks(struct td_blocks a, struct td_blocks b, double least_deviation)
 {
-	double a_mean, a_variance, b_mean, b_variance;
-	moments(a, count, &a_mean, &a_variance);
-	moments(b, count, &b_mean, &b_variance);
-	double error = sqrt((a_variance + b_variance) / (double)count);
-	if (error == 0)
-		return a_mean == b_mean;
-	// Welch's degrees of freedom are never fewer than count - 1, so this errs towards noise.
-	return student_p((b_mean - a_mean) / error, (count - 1) & ~(size_t)1);
+	if (a.count < TD_FEWEST_BLOCKS || b.count < TD_FEWEST_BLOCKS || a.mean == b.mean)
+		return 1;
+	double least = least_deviation * least_deviation;
+	double of_a = fmax(a.variance, least) / (double)a.count,
+	       of_b = fmax(b.variance, least) / (double)b.count;
+	if (of_a + of_b == 0)
+		return 0;
+	double t_squared = pow(a.mean - b.mean, 2) / (of_a + of_b);
+	double freedom = pow(of_a + of_b, 2) /
+			 (of_a * of_a / (double)(a.count - 1) + of_b * of_b / (double)(b.count - 1));
+	return incomplete_beta(freedom / (freedom + t_squared), freedom / 2, 0.5);
+}
+
+/*
+ * In a tail that follows a power law, the logarithm of the ratio between two runs' longest samples is about
+ * exponential. Its scale is known only from the tail, which widens that to a Lomax distribution.
+ */
+double td_test_record(struct td_tail tail, double ratio)
+{
+	if (ratio <= 1 || !tail.count)
+		return 1;
+	return tail.log_excess > 0 ? pow(1 + log(ratio) / tail.log_excess, -(double)tail.count) : 0;
 }

@@ -1,22 +1,43 @@
-/* Tests of whether two samples differ by more than chance. Each gives a two-sided p-value. */
+/*
+ * Whether two runs differ by more than chance. Samples that are close in time are alike, so the tests take a
+ * figure from each of a few blocks of time, and how much those vary within a run is the measure of chance.
+ */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-struct td_sorted {
-	const int64_t *values; // ascending
-	size_t count; // at least 1
+enum {
+	TD_BINS = 128, // equal parts of a trace, of which blocks are made
+	TD_MOST_BLOCKS = 12,
+	TD_FEWEST_BLOCKS = 3, // that can be tested
 };
 
-/** The value at @quantile, from 0 to 1, by nearest rank. */
-int64_t td_sorted_at(struct td_sorted sample, double quantile);
+/** A figure, over the blocks of one run. */
+struct td_blocks {
+	size_t count;
+	double mean, variance;
+};
 
-/** Whether one sample tends to be larger: Mann-Whitney's U, normally approximated, with ties. */
-double td_test_shift(struct td_sorted a, struct td_sorted b);
-/** Whether one has more than its share of the values above @threshold: Fisher's exact test. */
-double td_test_tail(struct td_sorted a, struct td_sorted b, int64_t threshold);
-/** Whether two counts of independent occurrences, in these lengths of time, have different rates. */
-double td_test_counts(double a, double a_time, double b, double b_time);
-/** Whether two series of @count values each have different means: Welch's t, with few degrees of freedom. */
-double td_test_means(const double *a, const double *b, size_t count);
+/** @count may be 0. */
+struct td_blocks td_blocks_of(const double *values, size_t count);
+/**
+ * An amount for each of TD_BINS bins, over equal blocks from the first bin that has any to the last. The mean
+ * is the sum of all, times @scale.
+ */
+struct td_blocks td_blocks_of_bins(const double *bins, double scale);
+
+/**
+ * The two-sided p-value of Welch's t, or 1 for too few blocks. No figure repeats exactly from run to run, so
+ * each standard deviation is taken to be at least @least_deviation.
+ */
+double td_test_blocks(struct td_blocks a, struct td_blocks b, double least_deviation);
+
+/** How the longest samples of a run spread. */
+struct td_tail {
+	size_t count; // of those that were longer than a threshold sample
+	double log_excess; // the sum of the logarithms of their ratios to it
+};
+
+/** The chance that a run like the one with this @tail has a sample @ratio times as long as its longest. */
+double td_test_record(struct td_tail tail, double ratio);

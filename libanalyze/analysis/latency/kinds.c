@@ -138,6 +138,16 @@ struct td_error *td_latency_kinds(struct td_table **table)
 	return NULL;
 }
 
+/* They are HLT and MWAIT on Intel; hlt, idle-halt and mwait on AMD; WFx on arm64. */
+bool td_vmexit_is_halt(const char *reason)
+{
+	static const char *const words[] = { "hlt", "halt", "mwait", "wfx", "wfi" };
+	for (size_t i = 0; reason && i < td_countof(words); i++)
+		if (strcasestr(reason, words[i]))
+			return true;
+	return false;
+}
+
 static void add_alternatives(struct td_buf *text, const char *globs)
 {
 	size_t first = strcspn(globs, " ");
@@ -153,21 +163,52 @@ static void add_alternatives(struct td_buf *text, const char *globs)
 	td_buf_putc(text, ')');
 }
 
+static struct td_error *has_fact(struct td_db *db, const char *key, const char *value, bool *found)
+{
+	td_scoped(buf) struct td_buf fact = { 0 };
+	TD_TRY(td_recorded_fact(db, key, &fact));
+	*found = fact.size && (!value || !strcmp(fact.data, value));
+	return NULL;
+}
+
+/* Switches and wakeups can come from other events too: perf's own records, a co-kernel's, a tracer's. */
+static struct td_error *has_need(struct td_db *db, const struct td_latency_kind *kind, const char *need,
+				 bool *found)
+{
+	TD_TRY(td_recorded_any(db, need, !(kind->traits & TD_KIND_MEASURED), found));
+	if (!*found && !strcmp(need, "sched_switch"))
+		return td_recorded_scheduling(db, found);
+	return !*found && !strcmp(need, ANY_WAKEUP) ? has_fact(db, "sched_wait_start", NULL, found) : NULL;
+}
+
 static struct td_error *advise_of_events(struct td_db *db, const struct td_latency_kind *kind,
 					 struct td_buf *advice)
 {
 	size_t missing = 0;
 	for (const char *const *need = kind->needs; *need; need++) {
 		bool found;
-		TD_TRY(td_recorded_any(db, *need, !(kind->traits & TD_KIND_MEASURED), &found));
+		TD_TRY(has_need(db, kind, *need, &found));
 		if (found)
 			continue;
 		td_buf_puts(advice, missing++ ? " and no " : "the trace has no ");
 		add_alternatives(advice, *need);
 	}
+	bool is_perf = false, of_tasks = false, has_scheduling = true;
 	if (missing)
-		td_buf_printf(advice, " events, which %s needs. Record with: trace-cmd record %s", kind->name,
+		TD_TRY(has_fact(db, "source_format", "perf.data", &is_perf));
+	else if (kind->needs[0] && !strcmp(kind->needs[0], "sched_switch"))
+		TD_TRY(has_fact(db, "scope", "tasks", &of_tasks));
+	if (of_tasks)
+		TD_TRY(td_recorded_scheduling(db, &has_scheduling));
+	if (missing)
+		td_buf_printf(advice, " events, which %s needs. %s: trace-cmd record %s", kind->name,
+			      is_perf ? "Add them to perf record -a with -e, or record with" : "Record with",
 			      kind->record);
+	else if (!has_scheduling)
+		td_buf_printf(advice,
+			      "perf recorded only some tasks, which does not show when they ran again, as %s needs. "
+			      "Add -a or --switch-events to perf record",
+			      kind->name);
 	return td_buf_check(advice);
 }
 

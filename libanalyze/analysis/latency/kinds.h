@@ -18,5 +18,8 @@ struct td_error *td_latency_kind_advice(struct td_db *db, const struct td_latenc
 struct td_error *td_latency_kind_blind_spot(struct td_db *db, const struct td_latency_kind *kind,
 					    struct td_buf *text);
 
+/** Whether a VM exit of this @reason, which may be NULL, means that the guest had nothing to do. */
+bool td_vmexit_is_halt(const char *reason);
+
 /** The keys that every kind can be grouped by. */
 #define TD_PLAIN_KEYS (TD_BY_PID | TD_BY_COMM | TD_BY_TGID | TD_BY_CPU | TD_BY_NAME | TD_BY_PLACE)

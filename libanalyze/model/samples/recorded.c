@@ -18,6 +18,15 @@ struct td_error *td_recorded_any(struct td_db *db, const char *globs, bool deriv
 	return NULL;
 }
 
+struct td_error *td_recorded_scheduling(struct td_db *db, bool *found)
+{
+	int64_t any;
+	TD_TRY(td_sql_integer(db->sqlite, &any,
+			      "SELECT EXISTS (SELECT 1 FROM sched_slice) OR EXISTS (SELECT 1 FROM sched_wait)"));
+	*found = any > 0;
+	return NULL;
+}
+
 struct td_error *td_recorded_spans(struct td_db *db, const char *kind, bool *found)
 {
 	int64_t ended;

@@ -8,6 +8,8 @@
  * all events, it is enough that the file had one.
  */
 struct td_error *td_recorded_any(struct td_db *db, const char *globs, bool derived, bool *found);
+/** Whether the import derived any switch or wait, from whichever events. */
+struct td_error *td_recorded_scheduling(struct td_db *db, bool *found);
 /** Whether some span of this @kind was seen to end. */
 struct td_error *td_recorded_spans(struct td_db *db, const char *kind, bool *found);
 /** Append the value of a key of meta; nothing if it has none. */

@@ -1,24 +1,15 @@
 /* On a host: why its virtual CPUs left their guests, and what that cost. */
+#include "analysis/latency/kinds.h"
 #include "report/measure.h"
 
 enum {
 	ROWS_IN_SUMMARY = 3,
 };
 
-/* The guest had nothing to do: HLT and MWAIT on Intel, hlt, idle-halt and mwait on AMD, WFx on arm64. */
-static bool is_halt(const struct td_group *group)
-{
-	static const char *const words[] = { "hlt", "halt", "mwait", "wfx", "wfi" };
-	for (size_t i = 0; group->name && i < td_countof(words); i++)
-		if (strcasestr(group->name, words[i]))
-			return true;
-	return false;
-}
-
 static int costs_then_halts(const void *left, const void *right)
 {
 	const struct td_group *a = left, *b = right;
-	return td_compare(is_halt(a), is_halt(b))
+	return td_compare(td_vmexit_is_halt(a->name), td_vmexit_is_halt(b->name))
 		       ?: td_compare(b->figures.total, a->figures.total) ?: td_group_key_order(a, b);
 }
 
@@ -53,7 +44,7 @@ struct td_error *td_report_guests(struct td_reporter *reporter)
 	if (!groups->all.count)
 		return NULL;
 	td_vec_sort(&groups->all, costs_then_halts);
-	size_t cost_count = td_vec_bisect(group, &groups->all, !is_halt(group));
+	size_t cost_count = td_vec_bisect(group, &groups->all, !td_vmexit_is_halt(group->name));
 	struct td_measure costs = part_of(&exits, 0, cost_count);
 	struct td_measure halts = part_of(&exits, cost_count, groups->all.count - cost_count);
 	costs.title = "Exits that kept a guest from its work";

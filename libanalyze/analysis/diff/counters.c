@@ -1,5 +1,5 @@
 /* Comparing counters. Each has one total in each database, so noise cannot be measured, only size. */
-#include "analysis/diff/diff.h"
+#include "analysis/diff/parts.h"
 #include "base/table.h"
 
 #include <math.h>
@@ -12,7 +12,8 @@ struct reading {
 
 struct counter {
 	const char *name;
-	struct reading readings[TD_SIDES];
+	struct reading readings[TD_RUNS];
+	size_t repeats[TD_RUNS]; // how often each run had this very name
 };
 
 struct counters {
@@ -38,42 +39,46 @@ static double number(struct td_value value)
 	return value.type == TD_REAL ? value.real : NAN;
 }
 
-/* Where several sources counted the same, the first is compared with the first, and so on. */
-static struct td_error *find_unread(struct counters *counters, enum td_side side, struct td_buf *text,
-				    struct counter **counter)
+static struct td_error *find(struct counters *counters, const struct td_buf *text, struct counter **counter)
 {
-	size_t size = text->size;
-	for (size_t next = 2;; next++) {
-		const struct td_string *name =
-			text->failed ? NULL : td_strings_add(&counters->names, td_buf_text(text), text->size);
-		if (!name)
-			return td_error_nomem();
-		if (name->id == counters->all.count)
-			TD_TRY(td_vec_push(&counters->all,
-					   (struct counter){ name->text, { { NAN, NAN }, { NAN, NAN } } }));
-		*counter = &counters->all.at[name->id];
-		if (isnan((*counter)->readings[side].value))
-			return NULL;
-		td_buf_truncate(text, size);
-		td_buf_printf(text, " (%zu)", next);
-	}
+	const struct td_string *name =
+		text->failed ? NULL : td_strings_add(&counters->names, td_buf_text(text), text->size);
+	if (!name)
+		return td_error_nomem();
+	if (name->id == counters->all.count)
+		TD_TRY(td_vec_push(&counters->all,
+				   (struct counter){ name->text, { { NAN, NAN }, { NAN, NAN } } }));
+	*counter = &counters->all.at[name->id];
+	return NULL;
 }
 
-static struct td_error *read_side(const struct td_comparison *comparison, enum td_side side,
-				  struct counters *counters)
+/* Where several sources counted the same, the first is compared with the first, and so on. */
+static struct td_error *find_unread(struct counters *counters, enum td_run run, struct td_buf *text,
+				    struct counter **counter)
+{
+	TD_TRY(find(counters, text, counter));
+	size_t number = ++(*counter)->repeats[run];
+	if (number == 1)
+		return NULL;
+	td_buf_printf(text, " (%zu)", number);
+	return find(counters, text, counter);
+}
+
+static struct td_error *read_run(const struct td_comparison *comparison, enum td_run run,
+				 struct counters *counters)
 {
 	td_scoped(table) struct td_table *summary = NULL;
-	TD_TRY(td_counter_summary(comparison->sides[side].db, &comparison->options->selection, &summary));
+	TD_TRY(td_counter_summary(comparison->runs[run].db, &comparison->options->selection, &summary));
 	for (size_t row = 0; row < td_table_row_count(summary); row++) {
 		struct td_value labels = cell(summary, row, "labels");
 		td_scoped(buf) struct td_buf text = { 0 };
 		td_buf_puts(&text, cell(summary, row, "metric").text);
 		if (labels.type == TD_TEXT && labels.size && strcmp(labels.text, "{}") != 0)
 			td_buf_printf(&text, " %s", labels.text);
-		struct counter *counter;
-		TD_TRY(find_unread(counters, side, &text, &counter));
+		struct counter *counter = NULL;
+		TD_TRY(find_unread(counters, run, &text, &counter));
 		struct td_value unit = cell(summary, row, "unit");
-		counter->readings[side] =
+		counter->readings[run] =
 			(struct reading){ number(cell(summary, row, "value")),
 					  number(cell(summary, row, "per_second")),
 					  unit.size ? td_hash_bytes(unit.text, unit.size) : 0 };
@@ -84,8 +89,8 @@ static struct td_error *read_side(const struct td_comparison *comparison, enum t
 struct td_error *td_compare_counters(struct td_comparison *comparison)
 {
 	td_scoped(counters) struct counters counters = { 0 };
-	TD_TRY(read_side(comparison, TD_BEFORE, &counters));
-	TD_TRY(read_side(comparison, TD_AFTER, &counters));
+	TD_TRY(read_run(comparison, TD_BEFORE, &counters));
+	TD_TRY(read_run(comparison, TD_AFTER, &counters));
 	size_t lone = 0, changed = 0;
 	td_vec_each(counter, &counters.all) {
 		const struct reading *was = &counter->readings[TD_BEFORE], *is = &counter->readings[TD_AFTER];
@@ -104,7 +109,7 @@ struct td_error *td_compare_counters(struct td_comparison *comparison)
 			.counts = { TD_UNKNOWN, TD_UNKNOWN },
 			.p_value = NAN,
 		};
-		TD_TRY(td_comparison_keep(comparison, &row.name));
+		TD_TRY(td_keep_text(&comparison->texts, &row.name));
 		td_difference_judge(&row, true);
 		changed += row.change < TD_CHANGE_NOISE;
 		TD_TRY(td_vec_push(&comparison->rows, row));

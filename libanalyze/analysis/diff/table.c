@@ -1,6 +1,6 @@
 /* The rows of a comparison, for programs or for people. */
-#include "analysis/diff/diff.h"
 #include "base/table.h"
+#include "analysis/diff/parts.h"
 #include "render/characters.h"
 
 #include <math.h>
@@ -28,6 +28,8 @@ static const struct td_column program_columns[] = {
 	{ "cause" },
 	{ "cause_share_before" },
 	{ "cause_share_after" },
+	{ "reason" },
+	{ "culprit_comm" },
 };
 
 static const struct td_column people_columns[] = {
@@ -45,9 +47,9 @@ static int64_t whole(double real)
 	return fabs(real) < 0x1p63 ? llround(real) : INT64_MAX;
 }
 
-static struct td_value figure(const struct td_difference *row, enum td_side side)
+static struct td_value figure(const struct td_difference *row, enum td_run run)
 {
-	return row->unit == TD_UNIT_TIME ? td_integer(whole(row->values[side])) : td_real(row->values[side]);
+	return row->unit == TD_UNIT_TIME ? td_integer(whole(row->values[run])) : td_real(row->values[run]);
 }
 
 static struct td_error *add_for_programs(struct td_table *table, const struct td_difference *row)
@@ -69,7 +71,8 @@ static struct td_error *add_for_programs(struct td_table *table, const struct td
 			      td_integer_if_known(row->counts[TD_AFTER]),
 			      real_if(!isnan(row->p_value), row->p_value), td_text(row->cause),
 			      real_if(row->cause, row->cause_shares[TD_BEFORE]),
-			      real_if(row->cause, row->cause_shares[TD_AFTER])));
+			      real_if(row->cause, row->cause_shares[TD_AFTER]), td_text(row->reason),
+			      td_text(row->culprit)));
 }
 
 static void put_figure(struct td_buf *out, enum td_diff_unit unit, double value, bool ticks)
@@ -100,7 +103,7 @@ static void put_growth(struct td_buf *out, double was, double is)
 
 /* The cells of one row, which are built as text. */
 struct cells {
-	struct td_buf what, figures[TD_SIDES], growth, samples, cause;
+	struct td_buf what, figures[TD_RUNS], growth, samples, cause;
 };
 
 static struct td_value text_of(const struct td_buf *buf, bool *failed)
@@ -124,8 +127,8 @@ static struct td_error *add_for_people(struct td_table *table, const struct td_d
 	td_scoped(cells) struct cells cells = { 0 };
 	td_buf_printf(&cells.what, "%s%s%s", row->comm ? row->comm : "", row->comm && row->name ? ": " : "",
 		      row->name ? row->name : "");
-	for (size_t side = 0; side < TD_SIDES; side++)
-		put_figure(&cells.figures[side], row->unit, row->values[side], td_table_in_ticks(table));
+	for (enum td_run run = 0; run < TD_RUNS; run++)
+		put_figure(&cells.figures[run], row->unit, row->values[run], td_table_in_ticks(table));
 	put_growth(&cells.growth, row->values[TD_BEFORE], row->values[TD_AFTER]);
 	if (row->counts[TD_BEFORE] != TD_UNKNOWN)
 		td_buf_printf(&cells.samples, "%s -> %s", td_count_text(row->counts[TD_BEFORE]).text,
@@ -170,7 +173,7 @@ static struct td_error *set_title(const struct td_comparison *comparison, struct
 struct td_error *td_comparison_table(const struct td_comparison *comparison, struct td_table **table)
 {
 	const struct td_diff_options *options = comparison->options;
-	bool ticks = comparison->sides[TD_BEFORE].db->ticks;
+	bool ticks = comparison->runs[TD_BEFORE].db->ticks;
 	td_scoped(table) struct td_table *new = NULL;
 	if (options->for_people)
 		TD_TRY(td_table_new(people_columns, td_countof(people_columns), ticks, &new));
