@@ -191,17 +191,18 @@ def test_a_breach_names_its_incident_and_a_command_that_explains_it(imported):
     assert explained["dur"] == 9_543_943_326 - 9_522_912_845
 
 
-@pytest.mark.parametrize("start, end", [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
-def test_a_file_of_budgets(clean, tmp_path, start, end):
+@pytest.mark.parametrize("encoding, end", [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-8", "\r"),
+                                           ("utf-16", "\r\n")])
+def test_a_file_of_budgets(clean, tmp_path, encoding, end):
     lines = ["# audio", "", "wakeup comm=audio p99<200us  # half a period", "\twakeup max<1us"]
-    (tmp_path / "budgets").write_bytes((start + end.join(lines)).encode())
+    (tmp_path / "budgets").write_bytes(end.join(lines).encode(encoding))
     rows = verdicts(clean, "--budgets", tmp_path / "budgets", status=EXCEEDED)
     assert [(row["budget"], row["outcome"]) for row in rows] == [
         ("wakeup comm=audio p99<200us", "met"), ("wakeup max<1us", "exceeded")]
 
 
 @pytest.mark.parametrize("content, complaint", [
-    (b"", "no budget"), (b"# nothing\n", "no budget"), ("wakeup max<1s".encode("utf-16"), "UTF-16"),
+    (b"", "no budget"), (b"# nothing\n", "no budget"), (b"wakeup max<1s\n\x00\x01\x02", "not a text file"),
     (b"wakeup max<1s\r\n\r\nwakeup max\r\n", "budgets:3:"),
 ])
 def test_a_wrong_file_of_budgets(clean, tmp_path, content, complaint):

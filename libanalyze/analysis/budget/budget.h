@@ -56,6 +56,7 @@ struct td_verdict {
 
 struct td_verdicts {
 	const char *trace;
+	struct td_inputs inputs; // the files that they came from
 	TD_VEC(struct td_verdict) list;
 	struct td_arena arena;
 };

@@ -134,6 +134,7 @@ struct td_error *td_budgets_judge(const struct td_budgets *budgets, struct td_db
 	td_scoped(verdicts) struct td_verdicts *made = calloc(1, sizeof(*made));
 	if (!made || !(made->trace = td_arena_printf(&made->arena, "%s", db->name)))
 		return td_error_nomem();
+	TD_TRY(td_db_add_to_inputs(db, &made->inputs));
 	TD_TRY(td_vec_extend(&made->list, budgets->list.count));
 	const struct td_selection everything = { 0 };
 	for (size_t i = 0; i < budgets->list.count; i++) {

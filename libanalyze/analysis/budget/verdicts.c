@@ -8,6 +8,7 @@ void td_verdicts_free(struct td_verdicts *verdicts)
 	td_vec_each(verdict, &verdicts->list)
 		td_samples_free(&verdict->offenders);
 	td_vec_free(&verdicts->list);
+	td_inputs_free(&verdicts->inputs);
 	td_arena_free(&verdicts->arena);
 	free(verdicts);
 }

@@ -4,7 +4,7 @@
 #include "analysis/latency/pair_side.h"
 #include "analysis/latency/pairs.h"
 #include "analysis/latency/queried.h"
-#include "base/file.h"
+#include "base/decode.h"
 
 #include <ctype.h>
 
@@ -200,13 +200,11 @@ static struct td_error *split_lines(const char *text, struct td_lines *lines)
 
 struct td_error *td_lines_read(const char *path, struct td_lines *lines)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	td_scoped(buf) struct td_buf file = { 0 };
-	TD_TRY(td_file_read(path, MAX_FILE_SIZE, &file));
+	TD_TRY(td_decode_path(path, MAX_FILE_SIZE, &file));
 	if (strlen(td_buf_text(&file)) != file.size)
-		return td_error_new(TD_E_INVALID, "%s: this is UTF-16, or not text: save it as UTF-8", path);
-	size_t start = strncmp(td_buf_text(&file), byte_order_mark, 3) == 0 ? 3 : 0;
-	return split_lines(td_buf_text(&file) + start, lines);
+		return td_error_new(TD_E_INVALID, "%s: this is not a text file", path);
+	return split_lines(td_buf_text(&file), lines);
 }
 
 void td_lines_free(struct td_lines *lines)

@@ -205,10 +205,11 @@ static struct td_error *advise_of_events(struct td_db *db, const struct td_laten
 			      is_perf ? "Add them to perf record -a with -e, or record with" : "Record with",
 			      kind->record);
 	else if (!has_scheduling)
-		td_buf_printf(advice,
-			      "perf recorded only some tasks, which does not show when they ran again, as %s needs. "
-			      "Add -a or --switch-events to perf record",
-			      kind->name);
+		td_buf_printf(
+			advice,
+			"perf recorded only some tasks, which does not show when they ran again, as %s needs. "
+			"Add -a or --switch-events to perf record",
+			kind->name);
 	return td_buf_check(advice);
 }
 

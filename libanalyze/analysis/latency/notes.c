@@ -188,9 +188,10 @@ static struct td_error *note_no_tgids(const struct td_latency_request *request, 
 static struct td_error *note_no_switches(struct td_db *db, const struct td_latency_query *query,
 					 struct td_table *table)
 {
-	int64_t switches = 0;
-	TD_TRY(td_db_event_count(db, "sched_switch", &switches));
-	if (!query->self || switches > 0)
+	bool has_switches = true;
+	if (query->self)
+		TD_TRY(td_recorded_scheduling(db, &has_switches));
+	if (has_switches)
 		return NULL;
 	return td_table_add_note(
 		table, "The trace has no sched_switch events, so time off the CPU could not be left out.");

@@ -21,8 +21,9 @@ struct td_error *td_recorded_any(struct td_db *db, const char *globs, bool deriv
 struct td_error *td_recorded_scheduling(struct td_db *db, bool *found)
 {
 	int64_t any;
-	TD_TRY(td_sql_integer(db->sqlite, &any,
-			      "SELECT EXISTS (SELECT 1 FROM sched_slice) OR EXISTS (SELECT 1 FROM sched_wait)"));
+	TD_TRY(td_sql_integer(
+		db->sqlite, &any,
+		"SELECT EXISTS (SELECT 1 FROM sched_slice) OR EXISTS (SELECT 1 FROM sched_wait)"));
 	*found = any > 0;
 	return NULL;
 }

@@ -76,7 +76,7 @@ struct td_error *td_verdicts_save_junit_with(const struct td_verdicts *const *ve
 	td_buf_puts(&xml, START);
 	put_counts(&xml, verdicts, count);
 	for (size_t i = 0; i < count; i++) {
-		TD_TRY(td_inputs_add(&inputs, verdicts[i]->trace));
+		TD_TRY(td_inputs_add_all(&inputs, &verdicts[i]->inputs));
 		td_buf_puts(&xml, "  <testsuite");
 		put_attribute(&xml, "name", verdicts[i]->trace);
 		put_counts(&xml, &verdicts[i], 1);
