@@ -76,9 +76,9 @@ TD_DEFINE_DROP(job, struct td_import_job, free_job)
 static struct td_error *open_trace(struct td_import_job *job, int fd)
 {
 	const struct td_import_options *options = job->options;
-	struct td_read_options reading = { options->strict, .observer = &options->observer,
+	struct td_read_options reading = { options->strict,	 .observer = &options->observer,
 					   .stats = &job->stats, .machine = options->machine,
-					   .unwind = true };
+					   .unwind = true,	 .sysroot = options->sysroot };
 	TD_TRY(parse_rate(options->clock_hz, &reading.clock_hz));
 	TD_TRY(td_trace_open_fd(fd, &reading, &job->trace));
 	job->info = td_trace_info(job->trace);

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from support.tools import query, recording, value
+from support.tools import ROOT, query, recording, run, value
 
 INTERRUPTS = "('irq', 'softirq', 'nmi')"
 
@@ -161,3 +161,27 @@ def test_leaf_functions_are_as_the_kernel_printed_them(imported, name):
                           "SELECT cpu, name, dur, depth FROM span WHERE kind = 'function'"))
     assert sum(printed.values()) > 200
     assert not printed - found
+
+
+@pytest.mark.parametrize("name", ["funcgraph.dat", "k7.3-funcgraph.dat", "arch-i686-funcgraph.dat",
+                                  "arch-ppc64le-funcgraph.dat", "arch-s390x-funcgraph.dat"])
+def test_calls_nest(imported, name):
+    callers = {}
+    for utid, ts, end, depth in query(imported(name), "SELECT utid, ts, ts + dur, depth FROM span "
+                                                      "WHERE kind = 'function' AND dur NOT NULL ORDER BY ts, id"):
+        stack = callers.setdefault(utid, [])
+        while stack and stack[-1][0] <= ts:
+            stack.pop()
+        assert not stack or (end <= stack[-1][0] and depth > stack[-1][1]), ts
+        stack.append((end, depth))
+    assert callers
+
+
+def test_a_timer_interrupt_that_only_the_graph_saw_breaks_a_budget(imported):
+    assert "24.185777572  4.72 ms" in run("tdreport", imported("funcgraph.dat"), "--budget", "irq max<1ms", status=4).stdout
+
+
+def test_the_manual_lists_every_kind():
+    rows = re.findall(r'^TD_SPAN_KIND\(\w+, \w+, "(\w+)"', (ROOT / "libanalyze/model/span_kind_rows.h").read_text(), re.M)
+    table = (ROOT / "docs/spans.md").read_text().split("## Kinds")[1].split("\n## ")[0]
+    assert sorted(re.findall(r"^\| `(\w+)` \|", table, re.M)[1:]) == sorted(rows)

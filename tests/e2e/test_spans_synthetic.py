@@ -394,3 +394,48 @@ def test_events_in_any_order_with_any_values_give_sane_rows(tmp_path, seed):
     assert len(kinds) == 10 and not any(wrong for _, wrong in kinds)
     for kind, _ in kinds:
         run("tdlat", database, kind, "--hist")
+
+
+@pytest.mark.parametrize("clock, ahead", [("local", 0), ("mono", 5000)])
+def test_a_call_whose_entry_was_recorded_late_ends_before_the_next(tmp_path, clock, ahead):
+    trace = Script(clock=clock)
+    for entry, calltime, rettime in [(1300, 1000, 1400), (1410, 1410, 1450)]:
+        trace.at(entry, "funcgraph_entry", func=INNER)
+        trace.at(rettime, "funcgraph_exit", func=INNER, calltime=calltime + ahead, rettime=rettime + ahead)
+    assert trace.spans(tmp_path, "ts, dur") == [(1000, 400), (1410, 40)]
+
+
+def graph_with_interrupt(handler, *events):
+    trace = Script()
+    trace.kallsyms += f"{TEXT + 0x50:x} T {handler}\n"
+    trace.at(100, "sys_enter", id=0)
+    trace.at(200, "funcgraph_entry", func=TEXT + 0x50)
+    for ts, event in events:
+        trace.at(ts, event)
+    trace.at(500, "funcgraph_exit", func=TEXT + 0x50, calltime=200, rettime=500)
+    trace.at(600, "sys_exit", id=0)
+    return trace
+
+
+@pytest.mark.parametrize("handler, events, interrupts, self_dur", [
+    ("__sysvec_apic_timer_interrupt", [], [("local_timer", 300)], 200),
+    ("__sysvec_call_function", [], [("call_function", 300)], 200),
+    ("__sysvec_apic_timer_interrupt", [(210, "local_timer_entry"), (490, "local_timer_exit")], [("local_timer", 280)], 200 + 10),
+    ("smp_apic_timer_interrupt", [(400, "softirq_entry"), (450, "softirq_exit")], [("local_timer", 200), ("HI", 50)], 250),
+    ("smp_call_function", [], [], 500),
+])
+def test_the_function_graph_shows_interrupts_once(tmp_path, handler, events, interrupts, self_dur):
+    database = graph_with_interrupt(handler, *events).database(tmp_path)
+    assert query(database, "SELECT name, dur FROM span WHERE kind LIKE '%irq' ORDER BY ts") == interrupts
+    assert query(database, "SELECT self_dur FROM span WHERE kind = 'syscall'") == [(self_dur,)]
+
+
+@pytest.mark.parametrize("machine, vectors, outside, missing", [
+    ("x86_64", False, 0, "irq_vectors"), ("x86_64", True, 0, None), ("aarch64", False, 1, None),
+    ("aarch64", False, 9, "ipi")])
+def test_interrupts_without_spans_are_noted(tmp_path, machine, vectors, outside, missing):
+    trace = Script(uname=f"Linux box 6.1.0 {machine}")
+    for ts, event in enumerate(["irq_handler_entry", "sched_waking", "irq_handler_exit", *["sched_waking"] * outside,
+                                *["local_timer_entry", "local_timer_exit"] * vectors], 100):
+        trace.at(ts, event, common_flags=HARD)
+    assert query(trace.database(tmp_path), "SELECT value FROM meta WHERE key = 'irq_unrecorded'") == [(missing,)]

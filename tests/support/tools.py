@@ -64,7 +64,7 @@ def fleet_rows(out):
 def recording(name):
     """A file of samples/, or else of the larger corpus; the test is skipped if neither has it."""
     for base in (ROOT / "samples", CORPUS):
-        for folder in ("traces", "counters", "public"):
+        for folder in ("traces", "counters", "public", "plants", "kvm"):
             if (base / folder / name).exists():
                 return base / folder / name
     pytest.skip(f"{name} is not in samples/ or $TD_CORPUS")

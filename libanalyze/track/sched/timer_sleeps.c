@@ -66,15 +66,15 @@ struct td_error *td_timer_sleep_begin(struct td_tracker *sleeps, const struct td
 	return NULL;
 }
 
-bool td_timer_sleep_fire(struct td_tracker *sleeps, const struct td_visit *visit, struct td_thread *thread,
-			 uint64_t address, int64_t due_ts)
+bool td_timer_sleep_fire(struct td_tracker *sleeps, struct td_thread *thread,
+			 const struct td_sleep_timer *timer, int64_t ts)
 {
 	struct sleep *sleep = td_thread_slot(sleeps, thread);
-	if (!sleep->id || sleep->timer.address != address || sleep->fired_ts != TD_UNKNOWN)
+	if (!sleep->id || sleep->timer.address != timer->address || sleep->fired_ts != TD_UNKNOWN)
 		return false;
-	sleep->fired_ts = visit->event->record.ts;
-	if (due_ts != TD_UNKNOWN)
-		sleep->timer.due_ts = due_ts;
+	sleep->fired_ts = ts;
+	if (timer->due_ts != TD_UNKNOWN)
+		sleep->timer.due_ts = timer->due_ts;
 	return true;
 }
 

@@ -16,9 +16,9 @@ struct td_sleep_timer {
 /** @thread is going to sleep on @timer. @visit is the event that shows it. */
 struct td_error *td_timer_sleep_begin(struct td_tracker *sleeps, const struct td_visit *visit,
 				      struct td_thread *thread, const struct td_sleep_timer *timer);
-/** The handler of the timer at @address begins. False if @thread does not sleep on that timer. */
-bool td_timer_sleep_fire(struct td_tracker *sleeps, const struct td_visit *visit, struct td_thread *thread,
-			 uint64_t address, int64_t due_ts);
+/** @timer's handler begins at @ts. False if @thread does not sleep on that timer. */
+bool td_timer_sleep_fire(struct td_tracker *sleeps, struct td_thread *thread,
+			 const struct td_sleep_timer *timer, int64_t ts);
 /** That handler ends, or the thread cancels the timer, at @ts, while the thread is on @cpu. */
 void td_timer_sleep_go_on(struct td_tracker *sleeps, struct td_thread *thread, uint64_t address, int64_t ts,
 			  unsigned cpu, int64_t priority);

@@ -28,6 +28,7 @@ struct armed_timer {
 /* A timer's handler that is running. */
 struct expiry {
 	uint32_t utid; // of the thread under it; 0 if there is none
+	int64_t ts;
 	bool knows_timer;
 	bool has_sleep; // td_timer_sleep has it already
 	struct armed_timer armed;
@@ -190,6 +191,8 @@ static struct td_error *on_expire_entry(struct td_tracker *tracker, const struct
 		expiry->offset = td_timer_clocks_read(
 			&timers->clocks, &tracker->info->buffers.at[record->buffer], now, record->ts);
 	expiry->now = now;
+	expiry->ts = record->ts;
+	expiry->has_sleep = false;
 	expiry->utid = visit->thread->utid;
 	expiry->knows_timer = timer->address &&
 			      timer->address == (uint64_t)td_visit_number(visit, HRTIMER, 0) &&
@@ -199,8 +202,8 @@ static struct td_error *on_expire_entry(struct td_tracker *tracker, const struct
 	bool is_placed = expiry->offset != TD_UNKNOWN && timer->due != TD_UNKNOWN && timer->due <= now;
 	timer->due_ts = is_placed ? td_time_add(timer->due, expiry->offset) : TD_UNKNOWN;
 	struct td_thread *starter = starter_of(tracker, &expiry->armed);
-	expiry->has_sleep = starter && td_timer_sleep_fire(timers->timelines->timer_sleeps, visit, starter,
-							   timer->address, timer->due_ts);
+	expiry->has_sleep =
+		starter && td_timer_sleep_fire(timers->timelines->timer_sleeps, starter, timer, record->ts);
 	if (expiry->has_sleep)
 		end_yield(timers, record, starter, timer->due_ts);
 	return NULL;
@@ -210,8 +213,9 @@ static struct td_error *on_expire_exit(struct td_tracker *tracker, const struct 
 {
 	struct expiry *expiry = expiry_at(tracker, &visit->event->record);
 	timers_of(tracker)->has_exits = true;
-	if (expiry->utid && expiry->knows_timer && expiry->has_sleep)
+	if (expiry->has_sleep)
 		let_starter_go_on(timers_of(tracker), &expiry->armed, visit->event->record.ts);
+	expiry->has_sleep = false;
 	expiry->utid = 0;
 	return NULL;
 }
@@ -236,7 +240,7 @@ static struct td_error *add_late_sleep(struct wake_timers *timers, const struct 
 		timers->sleeper = expiry->armed.function;
 	timer.ts = timeline->phase == TD_PHASE_OFF_CPU ? timeline->since : visit->event->record.ts;
 	TD_TRY(td_timer_sleep_begin(sleeps, visit, woken, &timer));
-	expiry->has_sleep = td_timer_sleep_fire(sleeps, visit, woken, timer.address, timer.due_ts);
+	expiry->has_sleep = td_timer_sleep_fire(sleeps, woken, &timer, expiry->ts);
 	let_starter_go_on(timers, &expiry->armed, visit->event->record.ts);
 	return NULL;
 }
