@@ -23,7 +23,8 @@ def test_times_equal_those_between_the_events(imported, event, table, column):
             SELECT cpu_id, state, lead(ts, 1, ?) OVER (PARTITION BY cpu_id ORDER BY ts, eid) - ts AS dur FROM {event})
         WHERE state != {LEAVING} GROUP BY 1, 2""", extent(database)[1])
     assert len(expected) >= 4
-    assert query(database, f"SELECT cpu, {column}, sum(dur) FROM {table} WHERE {column} NOT NULL GROUP BY 1, 2") == expected
+    found = query(database, f"SELECT cpu, {column}, sum(dur) FROM {table} WHERE {column} NOT NULL GROUP BY 1, 2")
+    assert found == expected
 
 
 @pytest.mark.parametrize("name, table", [("sched-mix.dat", "td_cpu_frequency"), ("sched-mix.dat", "td_runqueue"),

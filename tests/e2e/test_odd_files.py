@@ -48,7 +48,8 @@ def test_a_commit_overrun_is_a_loss(load):
 
 def test_each_boot_has_its_own_addresses(load):
     trace = Trace()
-    trace.kallsyms = "ffffffff81200000 T _text\nffffffff81201000 T early\nffffffff81401000 T late\nffffffff81800000 T _etext\n"
+    trace.kallsyms = ("ffffffff81200000 T _text\nffffffff81201000 T early\n"
+                      "ffffffff81401000 T late\nffffffff81800000 T _etext\n")
     trace.option(tracedat.LAST_BOOT_INFO, "boot_mapped:ffffffff81400000\t[kernel]\n")
     trace.define("timer", "hrtimer_expire_entry", ["void * hrtimer", "void * function"])
     trace.define("workqueue", "workqueue_execute_start", ["void * work", "void * function"])

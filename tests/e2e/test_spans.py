@@ -178,10 +178,12 @@ def test_calls_nest(imported, name):
 
 
 def test_a_timer_interrupt_that_only_the_graph_saw_breaks_a_budget(imported):
-    assert "24.185777572  4.72 ms" in run("tdreport", imported("funcgraph.dat"), "--budget", "irq max<1ms", status=4).stdout
+    verdict = run("tdreport", imported("funcgraph.dat"), "--budget", "irq max<1ms", status=4).stdout
+    assert "24.185777572  4.72 ms" in verdict
 
 
 def test_the_manual_lists_every_kind():
-    rows = re.findall(r'^TD_SPAN_KIND\(\w+, \w+, "(\w+)"', (ROOT / "libanalyze/model/span_kind_rows.h").read_text(), re.M)
+    source = (ROOT / "libanalyze/model/span_kind_rows.h").read_text()
+    rows = re.findall(r'^TD_SPAN_KIND\(\s*\w+,\s+\w+,\s+"(\w+)"', source, re.M)
     table = (ROOT / "docs/spans.md").read_text().split("## Kinds")[1].split("\n## ")[0]
     assert sorted(re.findall(r"^\| `(\w+)` \|", table, re.M)[1:]) == sorted(rows)

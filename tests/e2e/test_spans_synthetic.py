@@ -420,8 +420,10 @@ def graph_with_interrupt(handler, *events):
 @pytest.mark.parametrize("handler, events, interrupts, self_dur", [
     ("__sysvec_apic_timer_interrupt", [], [("local_timer", 300)], 200),
     ("__sysvec_call_function", [], [("call_function", 300)], 200),
-    ("__sysvec_apic_timer_interrupt", [(210, "local_timer_entry"), (490, "local_timer_exit")], [("local_timer", 280)], 200 + 10),
-    ("smp_apic_timer_interrupt", [(400, "softirq_entry"), (450, "softirq_exit")], [("local_timer", 200), ("HI", 50)], 250),
+    ("__sysvec_apic_timer_interrupt", [(210, "local_timer_entry"), (490, "local_timer_exit")],
+     [("local_timer", 280)], 210),
+    ("smp_apic_timer_interrupt", [(400, "softirq_entry"), (450, "softirq_exit")],
+     [("local_timer", 200), ("HI", 50)], 250),
     ("smp_call_function", [], [], 500),
 ])
 def test_the_function_graph_shows_interrupts_once(tmp_path, handler, events, interrupts, self_dur):

@@ -1,10 +1,10 @@
-/* Switches: who is on each CPU, its sched_slice rows, and the moves that drive each timeline. */
+/* Switches, as the moves that drive each CPU's slices and each thread's timeline. */
 #include "track/sched/scheduling.h"
 
 #include "base/times.h"
-#include "read/task_log.h"
 #include "store/sql.h"
 #include "track/core/core.h"
+#include "track/sched/cpus.h"
 #include "track/sched/runqueues.h"
 #include "track/sched/stops.h"
 #include "track/sched/timer_sleeps.h"
@@ -25,211 +25,30 @@ enum {
 	IDLE_WAKE_NS = 20000000,
 };
 
-struct cpu {
-	struct td_thread *running; // NULL if unknown
-	bool in_slice; // a switch put it there
-	int64_t since, priority; // of that slice
-	int64_t slices;
-	int64_t first_switch_ts, switch_ts; // the first and the latest, or TD_UNKNOWN
-};
-
-struct scheduling {
-	struct td_tracker base;
-	struct td_timelines timelines;
-	struct td_sink *slice_sink;
-	int64_t switches;
-	enum td_recording_scope scope;
-};
-
-static struct scheduling *scheduling_of(struct td_tracker *tracker)
-{
-	return (struct scheduling *)tracker;
-}
-
 bool td_scheduling_has_switches(const struct td_tracker *tracker)
 {
-	return scheduling_of(td_tracker_find(tracker, &td_scheduling_tracker))->switches;
+	return td_scheduling_of(td_tracker_find(tracker, &td_scheduling_tracker))->switches;
 }
 
 struct td_timelines *td_scheduling_timelines(const struct td_tracker *tracker)
 {
-	return &scheduling_of(td_tracker_find(tracker, &td_scheduling_tracker))->timelines;
+	return &td_scheduling_of(td_tracker_find(tracker, &td_scheduling_tracker))->timelines;
 }
 
-static enum td_quality slice_quality(const struct scheduling *self, unsigned number,
-				     const struct td_move *end)
-{
-	const struct cpu *cpu = td_cpu_slot(&self->base, number);
-	enum td_sight sight = td_sight_of(&self->timelines, cpu->running);
-	if (td_lost_on_cpu(&self->base, self->timelines.buffer, number, cpu->since,
-			   end ? end->ts : TD_UNKNOWN))
-		return TD_CUT;
-	if (end ? end->assumed : sight != TD_SIGHT_FULL)
-		return td_assumed_quality(sight);
-	return sight != TD_SIGHT_FULL || (end && end->ts < cpu->since) ? TD_INFERRED : TD_EXACT;
-}
-
-/* @end is NULL if the trace ends first. */
-static struct td_error *end_slice(struct scheduling *self, unsigned number, const struct td_move *end)
-{
-	struct cpu *cpu = td_cpu_slot(&self->base, number);
-	if (!cpu->in_slice) {
-		cpu->running = NULL;
-		return NULL;
-	}
-	enum td_quality quality = slice_quality(self, number, end);
-	const struct td_thread *thread = td_take(cpu->running);
-	int64_t ts = cpu->since;
-	int64_t end_ts = end ? td_max(end->ts, ts) : TD_UNKNOWN;
-	cpu->in_slice = false;
-	cpu->since = td_max(ts, end_ts);
-	cpu->slices++;
-	if (!td_keeps(&self->base, number, ts, end_ts))
-		return NULL;
-	return td_sink_append(self->slice_sink,
-			      TD_ROW(td_integer(number), td_integer(ts), td_integer(cpu->slices),
-				     td_duration_value(ts, end_ts), td_integer(thread->utid),
-				     end && !end->assumed ? td_state_value(&end->state) : td_null(),
-				     td_integer_if_known(cpu->priority), td_quality_value(quality),
-				     td_integer(self->timelines.buffer)));
-}
-
-/* The CPU's stream lacks a switch of @thread since the last one that it has. */
-static void note_missing_switch(struct scheduling *self, unsigned number, struct td_thread *thread)
-{
-	struct td_timelines *all = &self->timelines;
-	const struct cpu *cpu = td_cpu_slot(&self->base, number);
-	int64_t now = self->base.tracking->now;
-	const struct td_task_log *tasks = self->base.info->tasks;
-	if (tasks && (cpu->switch_ts == TD_UNKNOWN || now > tasks->last_ts[number]))
-		return; // perf turns the CPUs on and off one after another
-	if (self->scope == TD_SCOPE_MACHINE &&
-	    !td_lost_on_cpu(&self->base, all->buffer, number, cpu->switch_ts, now))
-		td_pid_filter_note_hole(&all->filter, thread, &td_timeline_of(all, thread)->visibility, now);
-}
-
-/* The thread that was thought to be on the CPU left it unseen; presumably to sleep. */
-static struct td_error *assume_left(struct scheduling *self, unsigned number)
-{
-	struct cpu *cpu = td_cpu_slot(&self->base, number);
-	struct td_thread *thread = cpu->running;
-	struct td_move move = {
-		.ts = self->base.tracking->now,
-		.cpu = number,
-		.assumed = true,
-		.priority = cpu->priority,
-		.state.letter = thread->pid ? 'S' : 'R',
-	};
-	note_missing_switch(self, number, thread);
-	TD_TRY(end_slice(self, number, &move));
-	return td_timeline_leave(&self->timelines, thread, &move);
-}
-
-static struct td_error *arrive(struct scheduling *self, struct td_thread *thread, const struct td_move *move)
-{
-	struct td_timeline *timeline = td_timeline_of(&self->timelines, thread);
-	if (timeline->phase == TD_PHASE_ON_CPU)
-		TD_TRY(assume_left(self, timeline->cpu));
-	TD_TRY(td_timeline_arrive(&self->timelines, thread, move));
-	struct cpu *cpu = td_cpu_slot(&self->base, move->cpu);
-	cpu->running = thread;
-	cpu->in_slice = !move->assumed;
-	cpu->since = td_max(cpu->since, move->ts);
-	if (!move->assumed)
-		cpu->switch_ts = move->ts;
-	cpu->priority = move->priority;
-	return NULL;
-}
-
-/* An event shows that @thread is on the CPU, whatever the switches said. */
-static struct td_error *reconcile(struct scheduling *self, unsigned number, struct td_thread *thread)
-{
-	const struct cpu *cpu = td_cpu_slot(&self->base, number);
-	const struct td_timeline *timeline = td_timeline_of(&self->timelines, thread);
-	if (td_likely(cpu->running == thread))
-		return NULL;
-	if (cpu->running || timeline->phase == TD_PHASE_OFF_CPU)
-		note_missing_switch(self, number, thread);
-	if (cpu->running)
-		TD_TRY(assume_left(self, number));
-	// A thread's states begin with its first switch, or its birth.
-	bool was_born = timeline->wake.seen && timeline->wake.is_new;
-	if (!self->switches || (timeline->phase == TD_PHASE_UNKNOWN && !was_born))
-		return NULL;
-	struct td_move move = {
-		.ts = self->base.tracking->now, .cpu = number, .assumed = true, .priority = TD_UNKNOWN
-	};
-	return arrive(self, thread, &move);
-}
-
-/* A thread that calls exec waits for its process's leader to exit, and then swaps pids with it. */
-static bool may_swap_pids(const struct td_life *caller, const struct td_life *leader)
-{
-	int32_t tgid = leader->thread.pid;
-	return caller != leader && caller->thread.pid && !caller->exiting && !caller->buried &&
-	       (leader->exiting || leader->dead) && leader->key == tgid &&
-	       (!caller->thread.tgid || caller->thread.tgid == tgid) &&
-	       (!leader->thread.tgid || leader->thread.tgid == tgid);
-}
-
-/* @record has another pid than @running, which is on its CPU. An exec may be why. */
-static struct td_error *follow_exec(struct scheduling *self, const struct td_record *record,
-				    struct td_life *running)
-{
-	const struct cpu *cpu = td_cpu_slot(&self->base, record->cpu);
-	struct td_life *named = td_life_of(td_thread_find(&self->base, record->pid));
-	if (!named || running->key == TD_UNKNOWN)
-		return NULL;
-	if (running->thread.pid &&
-	    td_field_number(td_type_field(record->type, "old_pid"), record, 0) == running->key &&
-	    !strcmp(record->type->name, "sched_process_exec"))
-		return td_threads_take_pid(self->base.tracking, running, named);
-	if (self->timelines.filter.holes ||
-	    td_lost_on_cpu(&self->base, self->timelines.buffer, record->cpu, cpu->switch_ts, record->ts))
-		return NULL;
-	if (may_swap_pids(running, named))
-		return td_threads_take_pid(self->base.tracking, running, named);
-	if (may_swap_pids(named, running) &&
-	    td_timeline_of(&self->timelines, &named->thread)->phase == TD_PHASE_ON_CPU)
-		return td_threads_take_pid(self->base.tracking, named, running);
-	return NULL;
-}
-
-static struct td_error *find_current(struct td_tracker *scheduling, const struct td_record *record,
-				     struct td_thread **thread)
-{
-	struct scheduling *self = scheduling_of(scheduling);
-	const struct cpu *cpu = td_cpu_slot(scheduling, record->cpu);
-	struct td_life *life = td_life_of(cpu->running);
-	if (life && life->key != record->pid)
-		TD_TRY(follow_exec(self, record, life));
-	if (!life || life->key != record->pid)
-		TD_TRY(td_threads_get(scheduling->tracking, record->pid, record->cpu, &life));
-	*thread = &life->thread;
-	// Only within one stream is the order of events certain.
-	if (record->buffer != self->timelines.buffer || self->scope == TD_SCOPE_TASKS)
-		return NULL;
-	struct td_timeline *timeline = td_timeline_of(&self->timelines, *thread);
-	if (timeline->phase == TD_PHASE_UNKNOWN)
-		timeline->cpu = record->cpu;
-	td_pid_filter_note_event(&timeline->visibility, record);
-	return reconcile(self, record->cpu, *thread);
-}
-
-static void note_partner(struct scheduling *self, struct td_thread *thread, struct td_thread *partner)
+static void note_partner(struct td_scheduling *self, struct td_thread *thread, struct td_thread *partner)
 {
 	td_pid_filter_note_partner(thread, &td_timeline_of(&self->timelines, thread)->visibility, partner,
 				   &td_timeline_of(&self->timelines, partner)->visibility);
 }
 
-static struct td_error *switch_out(struct scheduling *self, const struct td_record *record,
+static struct td_error *switch_out(struct td_scheduling *self, const struct td_record *record,
 				   struct td_life *prev, const struct td_switch_side *side,
 				   struct td_task_state state)
 {
 	struct td_tracking *tracking = self->base.tracking;
-	const struct cpu *cpu = td_cpu_slot(&self->base, record->cpu);
+	const struct td_sched_cpu *cpu = td_cpu_slot(&self->base, record->cpu);
 	const struct td_timeline *timeline = td_timeline_of(&self->timelines, &prev->thread);
-	TD_TRY(reconcile(self, record->cpu, &prev->thread));
+	TD_TRY(td_cpus_reconcile(self, record->cpu, &prev->thread));
 	TD_TRY(td_name_seen(tracking, prev, side->comm));
 	if (td_unlikely(cpu->first_switch_ts == TD_UNKNOWN) && timeline->phase == TD_PHASE_UNKNOWN)
 		TD_TRY(td_runqueue_add(self->timelines.runqueues, &prev->thread,
@@ -238,7 +57,7 @@ static struct td_error *switch_out(struct scheduling *self, const struct td_reco
 	struct td_move move = { record->ts, record->cpu, .priority = side->priority, .state = state };
 	if (!prev->thread.pid && move.state.letter != 'R')
 		move.state = (struct td_task_state){ .letter = 'R' };
-	TD_TRY(end_slice(self, record->cpu, &move));
+	TD_TRY(td_cpus_end_slice(self, record->cpu, &move));
 	TD_TRY(td_timeline_leave(&self->timelines, &prev->thread, &move));
 	if (!td_task_state_is_dead(move.state))
 		return NULL;
@@ -252,17 +71,17 @@ static struct td_error *switch_out(struct scheduling *self, const struct td_reco
 }
 
 /* @prev is NULL if the record does not tell who left. */
-static struct td_error *switch_in(struct scheduling *self, const struct td_record *record,
+static struct td_error *switch_in(struct td_scheduling *self, const struct td_record *record,
 				  struct td_life *prev, const struct td_switch_side *side)
 {
 	struct td_tracking *tracking = self->base.tracking;
-	struct cpu *cpu = td_cpu_slot(&self->base, record->cpu);
+	struct td_sched_cpu *cpu = td_cpu_slot(&self->base, record->cpu);
 	if (td_unlikely(cpu->first_switch_ts == TD_UNKNOWN))
 		cpu->first_switch_ts = record->ts;
 	if (td_unlikely(side->pid == TD_UNKNOWN))
 		return NULL;
 	if (td_unlikely(cpu->running))
-		TD_TRY(assume_left(self, record->cpu));
+		TD_TRY(td_cpus_assume_left(self, record->cpu));
 	struct td_life *next;
 	TD_TRY(td_threads_get(tracking, (int32_t)side->pid, record->cpu, &next));
 	TD_TRY(td_name_seen(tracking, next, side->comm));
@@ -270,8 +89,8 @@ static struct td_error *switch_in(struct scheduling *self, const struct td_recor
 		note_partner(self, &prev->thread, &next->thread);
 		note_partner(self, &next->thread, &prev->thread);
 	}
-	TD_TRY(arrive(self, &next->thread,
-		      &(struct td_move){ record->ts, record->cpu, .priority = side->priority }));
+	TD_TRY(td_cpus_arrive(self, &next->thread,
+			      &(struct td_move){ record->ts, record->cpu, .priority = side->priority }));
 	if (prev)
 		TD_TRY_HOOK(tracking, switched, &(struct td_switch){ record, &prev->thread, &next->thread });
 	return NULL;
@@ -279,7 +98,7 @@ static struct td_error *switch_in(struct scheduling *self, const struct td_recor
 
 static struct td_error *on_switch(struct td_tracker *tracker, const struct td_visit *visit)
 {
-	struct scheduling *self = scheduling_of(tracker);
+	struct td_scheduling *self = td_scheduling_of(tracker);
 	const struct td_record *record = &visit->event->record;
 	const struct td_switch_side in = { td_visit_number(visit, NEXT_PID, TD_UNKNOWN),
 					   td_visit_string(visit, NEXT_COMM),
@@ -306,11 +125,11 @@ struct td_error *td_scheduling_take_switch(const struct td_tracker *tracker, con
 					   struct td_switch_side prev, struct td_task_state state,
 					   struct td_switch_side next)
 {
-	struct scheduling *self = scheduling_of(td_tracker_find(tracker, &td_scheduling_tracker));
+	struct td_scheduling *self = td_scheduling_of(td_tracker_find(tracker, &td_scheduling_tracker));
 	struct td_life *leaving = NULL;
 	self->switches++;
 	if (prev.pid == TD_RELEASED_PID) {
-		leaving = td_life_of(((struct cpu *)td_cpu_slot(&self->base, record->cpu))->running);
+		leaving = td_life_of(((struct td_sched_cpu *)td_cpu_slot(&self->base, record->cpu))->running);
 		state = (struct td_task_state){ .letter = 'X' };
 	} else if (prev.pid != TD_UNKNOWN) {
 		TD_TRY(td_threads_get(tracker->tracking, (int32_t)prev.pid, record->cpu, &leaving));
@@ -324,14 +143,14 @@ struct td_error *td_scheduling_take_switch(const struct td_tracker *tracker, con
 
 /* A filter can hide all of a thread's switches, and leave no other mark than wakeups that seem to be ignored.
  */
-static bool is_ignored(const struct scheduling *self, const struct td_timeline *timeline)
+static bool is_ignored(const struct td_scheduling *self, const struct td_timeline *timeline)
 {
 	if (td_pid_filter_follows(&timeline->visibility) || !timeline->wake.seen)
 		return false;
 	if (timeline->wake.repeated || timeline->wanted_cpu == TD_UNKNOWN)
 		return timeline->wake.repeated;
 	const struct td_tracking *tracking = self->base.tracking;
-	const struct cpu *cpu = td_cpu_slot(&self->base, (unsigned)timeline->wanted_cpu);
+	const struct td_sched_cpu *cpu = td_cpu_slot(&self->base, (unsigned)timeline->wanted_cpu);
 	const struct td_thread *running =
 		cpu->running ? cpu->running : &tracking->threads.latest[timeline->wanted_cpu]->thread;
 	int64_t woken = td_max(timeline->wake.waking_ts, timeline->wake.wakeup_ts);
@@ -339,10 +158,10 @@ static bool is_ignored(const struct scheduling *self, const struct td_timeline *
 }
 
 /* A thread that never switched had the CPU of its events all along, if that CPU has no switch either. */
-static struct td_error *count_unswitched(struct scheduling *self, struct td_thread *thread)
+static struct td_error *count_unswitched(struct td_scheduling *self, struct td_thread *thread)
 {
 	unsigned number = td_timeline_of(&self->timelines, thread)->cpu;
-	const struct cpu *cpu = td_cpu_slot(&self->base, number);
+	const struct td_sched_cpu *cpu = td_cpu_slot(&self->base, number);
 	if (cpu->first_switch_ts != TD_UNKNOWN ||
 	    &self->base.tracking->threads.latest[number]->thread != thread)
 		return NULL;
@@ -353,32 +172,32 @@ static struct td_error *count_unswitched(struct scheduling *self, struct td_thre
 
 static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread *thread)
 {
-	struct scheduling *self = scheduling_of(tracker);
+	struct td_scheduling *self = td_scheduling_of(tracker);
 	const struct td_timeline *timeline = td_timeline_of(&self->timelines, thread);
 	if (!self->switches)
 		return NULL;
 	if (timeline->phase == TD_PHASE_ON_CPU && td_life_of(thread)->buried)
-		TD_TRY(assume_left(self, timeline->cpu));
+		TD_TRY(td_cpus_assume_left(self, timeline->cpu));
 	else if (timeline->phase == TD_PHASE_ON_CPU)
-		TD_TRY(end_slice(self, timeline->cpu, NULL));
+		TD_TRY(td_cpus_end_slice(self, timeline->cpu, NULL));
 	else if (timeline->phase == TD_PHASE_UNKNOWN && td_life_of(thread)->has_run)
 		TD_TRY(count_unswitched(self, thread));
 	td_pid_filter_note_end(&self->timelines.filter, thread, &timeline->visibility);
 	return td_timeline_end(&self->timelines, thread, is_ignored(self, timeline));
 }
 
-static bool is_filtered(const struct scheduling *self)
+static bool is_filtered(const struct td_scheduling *self)
 {
 	return self->timelines.filter.holes || self->scope != TD_SCOPE_MACHINE;
 }
 
 static struct td_error *finish(struct td_tracker *tracker)
 {
-	const struct scheduling *self = scheduling_of(tracker);
+	const struct td_scheduling *self = td_scheduling_of(tracker);
 	// A single hole may be an accident.
 	bool lacks_threads = self->timelines.filter.holes > 1 || self->scope == TD_SCOPE_TASKS;
 	for (unsigned number = 0; self->switches && number < tracker->info->cpu_count; number++) {
-		const struct cpu *cpu = td_cpu_slot(tracker, number);
+		const struct td_sched_cpu *cpu = td_cpu_slot(tracker, number);
 		const struct td_threads *threads = &tracker->tracking->threads;
 		if (cpu->first_switch_ts != TD_UNKNOWN || threads->latest[number] != &threads->nobody)
 			td_runqueue_cover(self->timelines.runqueues, number,
@@ -390,7 +209,7 @@ static struct td_error *finish(struct td_tracker *tracker)
 
 static struct td_error *start(struct td_tracker *tracker)
 {
-	struct scheduling *self = scheduling_of(tracker);
+	struct td_scheduling *self = td_scheduling_of(tracker);
 	struct td_timelines *all = &self->timelines;
 	all->tracker = tracker;
 	all->runqueues = td_tracker_find(tracker, &td_runqueue_tracker);
@@ -401,9 +220,9 @@ static struct td_error *start(struct td_tracker *tracker)
 	self->scope = tracker->info->tasks ? tracker->info->tasks->scope : TD_SCOPE_MACHINE;
 	all->lacks_cpus = self->scope == TD_SCOPE_CPUS;
 	for (unsigned number = 0; number < tracker->info->cpu_count; number++)
-		*(struct cpu *)td_cpu_slot(tracker, number) = (struct cpu){ .since = TD_UNKNOWN,
-									    .first_switch_ts = TD_UNKNOWN,
-									    .switch_ts = TD_UNKNOWN };
+		*(struct td_sched_cpu *)td_cpu_slot(tracker, number) = (struct td_sched_cpu){
+			.since = TD_UNKNOWN, .first_switch_ts = TD_UNKNOWN, .switch_ts = TD_UNKNOWN
+		};
 	TD_TRY(td_pid_filter_start(&all->filter, tracker));
 	for (size_t event = 0; event < TD_WAKE_EVENTS; event++)
 		all->wake_buffers[event] = all->buffer;
@@ -414,7 +233,7 @@ static struct td_error *start(struct td_tracker *tracker)
 
 static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 {
-	const struct scheduling *self = scheduling_of(tracker);
+	const struct td_scheduling *self = td_scheduling_of(tracker);
 	const struct td_timelines *all = &self->timelines;
 	if (!self->switches)
 		return NULL;
@@ -430,7 +249,7 @@ static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 
 static void free_scheduling(struct td_tracker *tracker)
 {
-	td_pid_filter_free(&scheduling_of(tracker)->timelines.filter);
+	td_pid_filter_free(&td_scheduling_of(tracker)->timelines.filter);
 }
 
 /* Of chosen tasks, perf records the sched_switch that takes them off a CPU, but not the one that runs them.
@@ -440,7 +259,7 @@ static bool accept_switch(struct td_tracker *tracker, const struct td_event_type
 {
 	const struct td_task_log *tasks = tracker->info->tasks;
 	// Some programs print R+ as R.
-	scheduling_of(tracker)->timelines.marks_preemption |= type->format != NULL;
+	td_scheduling_of(tracker)->timelines.marks_preemption |= type->format != NULL;
 	return !(tasks && (tasks->uses_switch_records || tasks->scope == TD_SCOPE_TASKS)) &&
 	       td_accept_on_switch_clock(tracker, type, binding);
 }
@@ -464,12 +283,12 @@ static const struct td_subscription subscriptions[] = {
 };
 
 const struct td_tracker_class td_scheduling_tracker = {
-	.size = sizeof(struct scheduling),
+	.size = sizeof(struct td_scheduling),
 	.thread_size = sizeof(struct td_timeline),
-	.cpu_size = sizeof(struct cpu),
+	.cpu_size = sizeof(struct td_sched_cpu),
 	.subscriptions = subscriptions,
 	.start = start,
-	.find_current = find_current,
+	.find_current = td_cpus_find_current,
 	.thread_end = thread_end,
 	.finish = finish,
 	.amend = amend,
