@@ -45,7 +45,7 @@ static const struct cli_tool tool = {
 			{ "show", 0, "QUERY", "Print a saved query's SQL", .text = &shown },
 			{ 0 },
 		},
-	.shared = CLI_FORMAT | CLI_WINDOW | CLI_BUFFER | CLI_SYMBOLS,
+	.shared = CLI_FORMAT | CLI_WINDOW | CLI_BUFFER | CLI_SYMBOLS | CLI_TOPOLOGY,
 	.max_operands = -1,
 };
 

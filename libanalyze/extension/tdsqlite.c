@@ -18,6 +18,8 @@ int sqlite3_tdsqlite_init(sqlite3 *sqlite, char **message, const sqlite3_api_rou
 		td_sql_status(&failure, sqlite3_libversion_number() < OLDEST_SQLITE
 						? td_error_new(TD_E_UNSUPPORTED, "needs SQLite 3.31 or later")
 						: td_sql_register_functions(sqlite, NULL, NULL));
+	if (!status)
+		td_sql_hide_events_view(sqlite, true);
 	if (message)
 		*message = failure;
 	else

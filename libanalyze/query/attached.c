@@ -3,7 +3,8 @@
 #include "query/inventory.h"
 #include "query/tokens.h"
 
-#define SYMBOL_FUNCTIONS "ksym ksymoff kmodule ksymaddr objfile objaddr usym srcline stack_text"
+#define SYMBOL_FUNCTIONS \
+	"ksym ksymoff kmodule ksymaddr objfile objaddr usym srcline stack_text printed symbolic"
 
 struct uses {
 	bool machines_differ, asks_machine;
@@ -60,10 +61,11 @@ static bool names_machine(const char *sql)
 static int observe(void *context, int action, const char *table, const char *name, const char *schema,
 		   const char *view)
 {
-	(void)table, (void)view;
+	(void)view;
 	struct uses *uses = context;
 	if (action == SQLITE_READ && schema) {
-		bool first = strcmp(schema, "main") == 0, temp = strcmp(schema, "temp") == 0;
+		bool temp = strcmp(schema, "temp") == 0 && strcmp(table, "events") != 0;
+		bool first = !temp && (strcmp(schema, "main") == 0 || strcmp(schema, "temp") == 0);
 		uses->reads_first |= first;
 		uses->reads_temp |= temp;
 		uses->reads_attached |= !first && !temp;

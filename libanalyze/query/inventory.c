@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "query/tokens.h"
+#include "sql/functions.h"
 
 #include <td/query.h>
 
@@ -23,8 +24,8 @@ static struct td_error *read_schema(sqlite3 *sqlite, const char *schema, struct 
 	TD_TRY(td_sql_prepare(
 		sqlite, &rows,
 		"SELECT %Q, name, sql, type = 'table' AND rootpage > 0 FROM \"%w\".sqlite_master"
-		" WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name",
-		schema, schema));
+		" WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' AND sql != %Q ORDER BY name",
+		schema, schema, TD_EVENTS_TABLE_SQL));
 	struct td_error *error = NULL;
 	while (td_sql_next(rows, &error)) {
 		struct td_relation relation = { keep(inventory, rows, 0), keep(inventory, rows, 1),
@@ -71,7 +72,7 @@ struct td_error *td_inventory_add_functions(sqlite3 *sqlite, struct td_inventory
 	TD_TRY(td_sql_prepare(
 		sqlite, &rows,
 		"SELECT name FROM pragma_function_list UNION SELECT name FROM pragma_module_list"
-		" WHERE name NOT GLOB 'pragma_*'"));
+		" WHERE name NOT GLOB 'pragma_*' AND name NOT GLOB 'td_*'"));
 	return add_names(inventory, rows, 0);
 }
 
@@ -131,7 +132,7 @@ struct td_error *td_query_complete(struct td_db *db, const char *sql, const char
 
 struct td_error *td_query_attach(struct td_db *db, const char *name, struct td_db *other)
 {
-	td_scoped(free) char *path = realpath(other->path, NULL);
+	td_scoped(free) char *path = realpath(td_db_path(other), NULL);
 	if (!path)
 		return td_error_errno("%s: cannot attach", other->name);
 	// Only a URI can keep it read-only beside a database that is not.

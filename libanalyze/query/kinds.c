@@ -5,7 +5,7 @@
 
 #include <ctype.h>
 
-static enum td_column_kind kind_by_name(struct td_token name)
+enum td_column_kind td_column_kind_by_name(struct td_token name)
 {
 	static const char *const endings[] = {
 		[TD_COLUMN_TIME] = "ts",
@@ -46,7 +46,7 @@ static bool is_number(struct td_token token)
 static bool passes_column_on(const char *at, const char *end, struct td_token *column)
 {
 	static const char keeps_unit[] =
-		"min max sum total avg median percentile percentile_cont "
+		"min max sum total avg stddev median percentile percentile_cont "
 		"percentile_disc nearest_rank merged_percentile round abs coalesce ifnull";
 	*column = (struct td_token){ "" };
 	struct td_token token, previous = { "" };
@@ -116,7 +116,7 @@ static bool next_definition(const char *sql, const char **rest, struct td_token 
 
 static enum td_column_kind kind_in_statement(sqlite3_stmt *stmt, struct td_token name, int aliases_left)
 {
-	enum td_column_kind kind = kind_by_name(name);
+	enum td_column_kind kind = td_column_kind_by_name(name);
 	bool of_fleet = is_fleet_duration(stmt, name);
 	const char *sql = sqlite3_sql(stmt), *rest = sql;
 	for (struct td_token definition, column; next_definition(sql, &rest, name, &definition);) {
@@ -127,7 +127,7 @@ static enum td_column_kind kind_in_statement(sqlite3_stmt *stmt, struct td_token
 		of_fleet &= passes_on && same_name(column, name); // unlike count(*) AS total
 		if (aliases_left && passes_on && !same_name(column, name)) {
 			enum td_column_kind inherited = kind_in_statement(stmt, column, aliases_left - 1);
-			if (inherited || is_time(kind_by_name(column)))
+			if (inherited || is_time(td_column_kind_by_name(column)))
 				return inherited;
 		}
 	}
@@ -162,12 +162,12 @@ struct td_error *td_result_column_kind(sqlite3_stmt *stmt, int column, enum td_c
 	*kind = TD_COLUMN_PLAIN;
 	if (origin) {
 		struct td_token token = { origin, strlen(origin) };
-		*kind = is_fleet_duration(stmt, token) ? TD_COLUMN_DURATION : kind_by_name(token);
+		*kind = is_fleet_duration(stmt, token) ? TD_COLUMN_DURATION : td_column_kind_by_name(token);
 		TD_TRY(kind_of_field(stmt, column, kind));
 	}
 	struct td_token inner;
 	if (origin && !*kind && sqlite3_stricmp(name, origin) != 0)
-		*kind = kind_by_name((struct td_token){ name, strlen(name) });
+		*kind = td_column_kind_by_name((struct td_token){ name, strlen(name) });
 	else if (!origin && passes_column_on(name, name + strlen(name), &inner))
 		*kind = kind_in_statement(stmt, inner, LONGEST_ALIAS_CHAIN);
 	return NULL;

@@ -103,7 +103,7 @@ static struct td_error *choose_buffer(struct td_db *db, const char *rows, int64_
 	td_scoped(stmt) sqlite3_stmt *counts = NULL;
 	TD_TRY(td_sql_prepare(
 		db->sqlite, &counts,
-		"SELECT buffer_id, iif(name = '', 'top', name) FROM buffer JOIN"
+		"SELECT buffer_id, coalesce(nullif(name, ''), 'top') FROM buffer JOIN"
 		" (SELECT buffer_id, count(*) AS n FROM %s\nGROUP BY buffer_id) USING (buffer_id)"
 		" ORDER BY n DESC, buffer_id",
 		rows));

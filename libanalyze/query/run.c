@@ -3,8 +3,13 @@
 #include "query/attached.h"
 #include "query/hints.h"
 #include "query/kinds.h"
+#include "query/named_values.h"
 #include "query/parameters.h"
+#include "query/plan.h"
+#include "query/prepare.h"
+#include "query/time_hints.h"
 #include "query/tokens.h"
+#include "query/vacuum_into.h"
 
 struct run {
 	struct td_db *db;
@@ -54,9 +59,13 @@ static struct td_error *print_rows(struct run *run, sqlite3_stmt *stmt)
 	td_scoped(vec) TD_VEC(struct td_value) values = { 0 };
 	TD_TRY(start_printer(run, stmt, &printer));
 	TD_TRY(td_vec_extend(&values, count));
+	td_scoped(named_values) struct td_named_values named = { 0 };
+	if (is_for_people(run) && !run->options.plain_numbers)
+		TD_TRY(td_named_values_find(stmt, &named));
 	for (; has_row; has_row = td_sql_next(stmt, &error)) {
 		for (int i = 0; i < count; i++)
 			values.at[i] = td_sql_value(stmt, i);
+		TD_TRY(td_named_values_apply(&named, values.at));
 		TD_TRY(td_printer_row(printer, values.at));
 	}
 	return error ? error : td_printer_finish(printer);
@@ -104,15 +113,18 @@ static struct td_error *arrange_transaction(struct run *run, sqlite3_stmt *stmt)
 static struct td_error *run_first(struct run *run, const char *sql, const char **rest)
 {
 	TD_TRY(td_check_needs(run->db, sql));
-	TD_TRY(td_check_attached(run->db, sql));
 	td_scoped(stmt) sqlite3_stmt *stmt = NULL;
-	if (sqlite3_prepare_v2(run->db->sqlite, sql, -1, &stmt, rest))
-		return td_error_sqlite(run->db->sqlite);
+	TD_TRY(td_query_prepare(run->db, sql, &stmt, rest));
 	if (!stmt)
 		return NULL;
+	TD_TRY(td_check_attached(run->db, sql));
 	TD_TRY(td_bind_parameters(run->db, sql, &run->options, stmt));
+	td_hint_at_times(run->db, stmt);
+	td_hint_at_index(run->db, stmt);
 	TD_TRY(arrange_transaction(run, stmt));
-	return print_rows(run, stmt);
+	bool copied;
+	TD_TRY(td_run_vacuum_into(run->db, stmt, &copied));
+	return copied ? NULL : print_rows(run, stmt);
 }
 
 /* Where there are several statements, say which one failed. */

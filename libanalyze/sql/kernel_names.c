@@ -19,6 +19,7 @@ struct machine {
 		READ
 	} state;
 	char name[32];
+	char syscalls_of[32]; // another machine where a 64-bit kernel ran 32-bit programs
 	bool big_endian;
 	struct {
 		uint32_t architecture;
@@ -31,10 +32,14 @@ static struct td_error *read_meta(sqlite3 *sqlite, struct machine *machine)
 {
 	static const char fact[] = "SELECT value FROM main.meta WHERE key = %Q";
 	td_scoped(buf) struct td_buf name = { 0 };
+	td_scoped(buf) struct td_buf programs = { 0 };
 	td_scoped(buf) struct td_buf byte_order = { 0 };
 	TD_TRY(td_sql_text(sqlite, &name, fact, "architecture"));
+	TD_TRY(td_sql_text(sqlite, &programs, fact, "syscall_architecture"));
 	TD_TRY(td_sql_text(sqlite, &byte_order, fact, "byte_order"));
 	snprintf(machine->name, sizeof(machine->name), "%s", td_buf_text(&name));
+	snprintf(machine->syscalls_of, sizeof(machine->syscalls_of), "%s",
+		 td_buf_text(programs.size ? &programs : &name));
 	machine->big_endian = strcmp(td_buf_text(&byte_order), "big") == 0;
 	return NULL;
 }
@@ -72,7 +77,8 @@ static void syscall_name(sqlite3_context *context, int count, sqlite3_value **ar
 	(void)count;
 	struct machine *machine = traced_machine(context);
 	if (machine)
-		result_syscall(context, machine, td_syscall_architecture(machine->name, machine->big_endian),
+		result_syscall(context, machine,
+			       td_syscall_architecture(machine->syscalls_of, machine->big_endian),
 			       arguments[0]);
 }
 

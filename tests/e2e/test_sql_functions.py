@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import statistics
 from collections import Counter
 
@@ -150,3 +151,40 @@ def test_span_join_cannot_read_itself(refusal):
     assert "cannot read itself" in refusal(
         "CREATE TEMP VIEW v AS SELECT 0 ts, 1 dur; CREATE VIRTUAL TABLE temp.j USING span_join(v, v);"
         "DROP VIEW v; CREATE TEMP VIEW v AS SELECT * FROM j; SELECT * FROM j")
+
+
+@pytest.mark.parametrize("pattern", [r"^k.*/\d", r"(?i)HOG-(\w+)", r"(x)?idle", "é|$"])
+def test_regular_expressions_agree_with_pythons(rows, pattern):
+    found = rows(f"SELECT comm, comm REGEXP '{pattern}', regexp_extract(comm, '{pattern}'),"
+                 f" regexp_extract(comm, '{pattern}', 0) FROM thread WHERE comm NOTNULL")
+    matches = [re.search(pattern, comm) for comm, *_ in found]
+    assert [row[1:] for row in found] == [
+        (1, match[min(match.re.groups, 1)], match[0]) if match else (0, None, None) for match in matches]
+    assert any(matches)
+
+
+def test_regular_expressions_at_their_edges(rows, refusal):
+    assert rows("SELECT NULL REGEXP 'a', regexp_extract('a=1 b=2', 'b=(?<value>.)', 'value'), x'ff41' REGEXP 'A',"
+                " regexp_extract(1234, '3.')") == [(None, "2", 1, "34")]
+    assert "missing closing parenthesis" in refusal("SELECT 'a' REGEXP '('")
+    assert "has no group 2" in refusal("SELECT regexp_extract('a', '(a)', 2)")
+    assert "limit" in refusal(f"SELECT '{'a' * 60}!b' REGEXP '^(a+)+b'")
+
+
+@pytest.mark.parametrize("text, expected", [
+    ("k=1", 1), ("ok=1 k=-2 z=3", -2), ("k=003,z=4", 3), ("k=0xff;", 255), ("k=1.5e3", 1500.0), ("k=12e4", "12e4"),
+    ("a: [k=RCU]", "RCU"), ("k=0,1 z=2", "0,1"), ("k=f(a) z=2", "f(a)"), ('z="a k=1" k="b c"', "b c"), ("k= z=1", ""),
+    ("k=5ms", "5ms"), ("k=18446744073709551615", -1), ("k=1\n", 1), ("my_k=1 k_2=2", None), ("k", None),
+    ("k=a=b", "a=b"),
+])
+def test_kv(rows, text, expected):
+    [(found,)] = rows(f"SELECT kv('{text}', 'k')")
+    assert (found, type(found)) == (expected, type(expected))
+
+
+def test_stddev(rows, refusal):
+    numbers = [2 ** 60 + number for number in random.Random(5).sample(range(1000), 50)]
+    assert rows(f"SELECT stddev(value) FROM {each(numbers + [None])}") == [(pytest.approx(statistics.stdev(numbers)),)]
+    assert rows(f"SELECT stddev(value) OVER (ORDER BY key ROWS 3 PRECEDING) FROM {each(numbers)}") == [(None,)] + [
+        (pytest.approx(statistics.stdev(numbers[max(end - 4, 0):end])),) for end in range(2, 51)]
+    assert "takes numbers" in refusal("SELECT stddev(comm) FROM thread")

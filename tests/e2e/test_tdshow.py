@@ -47,7 +47,7 @@ def test_where_trace_cmd_is_wrong_the_text_is_the_kernels(imported, name, kernel
         return re.sub(r"\b(0x)?[0-9a-f]{16}\b|0x1(?= \()|\(nil\)|^\(\S+\) |(?<=Node)\W.*?\(", "", text).split()
 
     data = recording(kernel_text).read_bytes()
-    lines = (gzip.decompress(data) if kernel_text.endswith(".gz") else data).decode(errors="replace")
+    lines = (gzip.decompress(data) if kernel_text.endswith(".gz") else data).decode(errors="backslashreplace")
     theirs = re.findall(r"\d: (timer_start|ma_read|open): (.*)", lines)
     ours = [(row["name"], row["text"]) for row in run_json("tdshow", imported(name))
             if row["name"] in ("timer_start", "ma_read", "open")]

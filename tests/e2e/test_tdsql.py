@@ -39,7 +39,7 @@ def test_sql_comes_from_arguments_files_and_standard_input(mix, tmp_path):
                  run("tdsql", mix, input=script)):
         assert done.stdout == 'a\n0.5\nb\n"x\n.tables"\n'
     (tmp_path / "saved.sql").write_text(script, encoding="utf-16")
-    assert "save it as UTF-8" in run("tdsql", mix, "-f", tmp_path / "saved.sql", status=1).stderr
+    assert run("tdsql", mix, "-f", tmp_path / "saved.sql").stdout == done.stdout
     (tmp_path / "loop.sql").write_text(f".read {tmp_path}/loop.sql")
     assert "read itself" in run("tdsql", mix, "-f", tmp_path / "loop.sql", status=1).stderr
 
@@ -203,3 +203,15 @@ def test_a_full_disk_is_an_error(mix, sql):
     with open("/dev/full", "w") as full:
         done = subprocess.run([tool("tdsql"), mix, sql], stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr) == (1, "tdsql: cannot write the output: No space left on device\n")
+
+
+def test_a_copy_is_as_private_as_its_source_and_replaces_no_other_file(tmp_path, imported):
+    private, notes = shutil.copy(imported("inversion.dat"), tmp_path / "private.db"), tmp_path / "notes.txt"
+    private.chmod(0o600)
+    notes.write_text("mine")
+    run("tdsql", private, "VACUUM main INTO :name || '.db'", "--param", "name=copy", cwd=tmp_path)
+    assert (tmp_path / "copy.db").stat().st_mode & 0o777 == 0o600
+    assert value(tmp_path / "copy.db", "SELECT count(*) FROM events") == value(private, "SELECT count(*) FROM events")
+    for target in (notes, private):
+        assert target.name in run("tdsql", private, f"VACUUM INTO '{target}'", status=1).stderr
+    assert notes.read_text() == "mine"

@@ -178,6 +178,7 @@ static struct td_error *read_and_run(struct prompt *prompt)
 struct td_error *run_prompt(struct session *session)
 {
 	struct prompt prompt = { .session = session, .screen = isatty(STDOUT_FILENO) ? stdout : stderr };
+	cli_catch_interrupts(); // Ctrl-C ends a query, however long that takes, and not the prompt
 	load_history(&prompt);
 	start_editor(&prompt);
 	cli_note("end SQL with a semicolon; .tables, .list and .help show the way");

@@ -6,6 +6,7 @@
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
+#include <td/text.h>
 #include <td/units.h>
 #include <time.h>
 
@@ -107,26 +108,32 @@ struct td_error *session_run_script(struct session *session, const char *script)
 	return error ? error : run_pending(session, &pending);
 }
 
-static struct td_error *read_script(FILE *file, const char *name, struct text *script)
+/* *@script is the caller's to free, even after an error. */
+static struct td_error *read_script(FILE *file, const char *name, char **script)
 {
+	struct text bytes = { 0 };
+	const size_t largest = (size_t)LARGEST_SCRIPT_MB << 20;
 	char block[BUFSIZ];
 	size_t size;
 	do {
 		size = fread(block, 1, sizeof(block), file);
-		text_add(script, block, size);
-		if (memchr(block, '\0', size))
-			return td_error_new(TD_E_UNSUPPORTED,
-					    "%s: not SQL text; if it is UTF-16, save it as UTF-8", name);
-		if (script->size > (size_t)LARGEST_SCRIPT_MB << 20)
-			return td_error_new(TD_E_LIMIT, "%s: a script may have %d MB at most", name,
-					    LARGEST_SCRIPT_MB);
-	} while (size == sizeof(block));
-	return ferror(file) ? td_error_new(TD_E_IO, "%s: cannot read: %s", name, strerror(errno)) : NULL;
+		text_add(&bytes, block, size);
+	} while (size == sizeof(block) && bytes.size <= largest);
+	struct td_error *error;
+	if (ferror(file))
+		error = td_error_new(TD_E_IO, "%s: cannot read: %s", name, strerror(errno));
+	else if (bytes.size > largest)
+		error = td_error_new(TD_E_LIMIT, "%s: a script may have %d MB at most", name,
+				     LARGEST_SCRIPT_MB);
+	else if (!(error = td_text_from_bytes(bytes.data, bytes.size, script, &size)) &&
+		 strlen(*script) != size)
+		error = td_error_new(TD_E_UNSUPPORTED, "%s: not SQL text, for it has a NUL byte", name);
+	text_clear(&bytes);
+	return error;
 }
 
 struct td_error *session_run_file(struct session *session, const char *path)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	static int depth;
 	if (depth == DEEPEST_READ)
 		return td_error_new(TD_E_LIMIT, "%s: .read is nested %d deep; does it read itself?", path,
@@ -135,20 +142,18 @@ struct td_error *session_run_file(struct session *session, const char *path)
 	FILE *file = is_stdin ? stdin : fopen(path, "re");
 	if (!file)
 		return td_error_new(TD_E_IO, "%s: cannot open: %s", path, strerror(errno));
-	struct text script = { 0 };
+	char *script = NULL;
 	struct td_error *error = read_script(file, is_stdin ? "standard input" : path, &script);
 	if (!is_stdin)
 		fclose(file);
 	if (!error) {
-		if (!strchr(script.data, '\n')) // SQL's comments do not end at a lone CR
-			for (char *at = script.data; (at = strchr(at, '\r'));)
+		if (!strchr(script, '\n')) // SQL's comments do not end at a lone CR
+			for (char *at = script; (at = strchr(at, '\r'));)
 				*at = '\n';
-		size_t mark = strlen(byte_order_mark);
 		depth++;
-		error = session_run_script(
-			session, script.data + (strncmp(script.data, byte_order_mark, mark) ? 0 : mark));
+		error = session_run_script(session, script);
 		depth--;
 	}
-	text_clear(&script);
+	free(script);
 	return error;
 }
