@@ -1,5 +1,6 @@
 /* tdbatch: reports on many traces, and one database over all of them. */
 #include "cli/cli.h"
+#include "cli/definitions.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,10 +21,12 @@ static const struct cli_tool tool = {
 		 "--list FILE -o OUT [OPTION]...\n"
 		 "--merge -o OUT",
 	.description =
-		"Finds traces by their content, and writes a report for each, OUT/fleet.db and OUT/index.html. "
-		"Run it again to resume, or to take in new and changed traces: only they cost time.\n\n"
-		"The exit status is 4 if a trace exceeds a budget, or else 5 if a budget cannot be judged, or else "
-		"3 if a trace failed or was salvaged.",
+		"Finds the traces in each DIR by their content, and writes a report for each. OUT/index.html sums them "
+		"up, and OUT/fleet.db has the same figures as tables. Run the same command again to resume, or to "
+		"take in new and changed traces; the others are not analysed again.\n\n"
+		"The exit status is 4 if a trace exceeds a budget. Otherwise it is 5 if a budget cannot be judged on "
+		"some trace, which includes any file that may be a trace and cannot be read. Otherwise it is 3 if a "
+		"trace failed or was salvaged.",
 	.examples =
 		"# Which of last night's traces are bad, and why?\n"
 		"tdbatch traces/ -o out --budget 'wakeup comm=audio* p99<200us'\n"
@@ -34,7 +37,10 @@ static const struct cli_tool tool = {
 		"tdbatch /shared/traces -o /shared/out --slurm --sbatch=--partition=short --wait\n",
 	.options =
 		(const struct cli_option[]){
-			{ "output", 'o', "OUT", "The folder to write", .text = &options.output },
+			{ "output", 'o', "OUT", "The folder to write", .text = &options.output,
+			  .is_output = true },
+			{ "force", 'f', NULL, "Replace a fleet.db or an index.html that no batch wrote",
+			  .flag = &options.force },
 			{ "list", 0, "FILE",
 			  "Take files and folders from FILE, one a line or with NULs between",
 			  .text = &options.list },
@@ -62,10 +68,12 @@ static const struct cli_tool tool = {
 			  .list = &sbatch_arguments },
 			{ "shards", 0, "N", "Tasks in the array (default: by the number of traces)",
 			  .number = &slurm_options.shards },
+			{ "throttle", 0, "N", "Run no more than N of the array's tasks at a time",
+			  .number = &slurm_options.throttle },
 			{ "wait", 0, NULL, "Follow Slurm's jobs to their end", .flag = &follow },
 			{ 0 },
 		},
-	.shared = CLI_SELECTION,
+	.shared = CLI_SELECTION | CLI_DEFINITIONS,
 	.max_operands = -1,
 };
 
@@ -77,8 +85,8 @@ static void check_usage(const struct cli_arguments *arguments)
 		cli_usage_error("name a folder of traces, files, or a --list");
 	if (merge_only + slurm + !!shard_text > 1)
 		cli_usage_error("--shard, --merge and --slurm exclude each other");
-	if (!slurm && (follow || sbatch_arguments.count || slurm_options.shards))
-		cli_usage_error("--wait, --sbatch and --shards need --slurm");
+	if (!slurm && (follow || sbatch_arguments.count || slurm_options.shards || slurm_options.throttle))
+		cli_usage_error("--wait, --sbatch, --shards and --throttle need --slurm");
 }
 
 /** A bare number is in seconds, as for timeout(1). */
@@ -185,8 +193,9 @@ int main(int argc, char **argv)
 	struct td_batch_summary summary = { sizeof(summary) };
 	struct td_error *error = cli_read_budgets(&budget_files, &budget_texts, &budgets);
 	options.budgets = budgets;
+	options.definitions = cli_definitions();
 	error = error ?: td_batch_open(&options, &batch);
-	cli_catch_interrupts();
+	cli_end_on_interrupt();
 	if (!error)
 		error = slurm ? run_on_slurm(batch, arguments->quiet, &summary)
 			      : run_here(batch, shard, shards, &summary);

@@ -22,6 +22,9 @@ struct td_batch_options {
 	int64_t timeout; // for one trace, in nanoseconds; 0 is ten minutes, or that of the kept settings
 	unsigned jobs; // traces at a time; 0 is one for each core
 	struct td_observer observer; // its warnings name the traces that failed
+
+	const struct td_definitions *definitions; // further kinds of latency, as a setting; or NULL
+	bool force; // replace a fleet.db or an index.html that no batch wrote
 };
 
 struct td_batch;
@@ -36,7 +39,8 @@ struct td_batch_summary {
 	size_t size;
 	int64_t traces;
 	int64_t partial, failed; // of the traces
-	int64_t exceeded, unjudged; // the traces whose worst budget is exceeded, or cannot be judged
+	int64_t exceeded,
+		unjudged; // traces that exceed a budget; others that failed, or on which one cannot be judged
 	int64_t analysed; // the traces that this call worked on
 	int64_t skipped; // files that are not traces
 };
@@ -55,6 +59,7 @@ struct td_slurm_options {
 	const char *program; // the absolute path of tdbatch on the nodes
 	const char *const *arguments; // for sbatch, for both jobs; a NULL follows the last
 	unsigned shards; // 0 to go by the number of traces; never more than the cluster allows in an array
+	unsigned throttle; // the most shards to run at one time; 0 is no limit
 };
 
 /** Set the size before a call. */

@@ -5,52 +5,73 @@
 #include "batch/folder.h"
 #include "import/import.h"
 #include "report/report.h"
-#include "sql/functions.h"
+#include "store/derived.h"
 #include "store/header.h"
 
 #include <sys/stat.h>
 #include <td/symbol.h>
 
+enum {
+	MAX_WARNINGS = 20,
+};
+
 struct analysis {
 	const struct td_batch *batch;
 	const struct td_batch_task *task;
 	struct td_db *db;
+	struct td_model *model;
 	bool kept_db;
 	struct td_scope scope;
 	struct td_verdicts *verdicts;
-	struct td_buf damage, rows;
+	struct td_trace_facts facts;
+	struct td_buf rows, warnings;
+	unsigned warning_count;
 };
 
 static void td_drop_analysis(struct analysis *analysis)
 {
 	td_buf_free(&analysis->rows);
-	td_buf_free(&analysis->damage);
+	td_buf_free(&analysis->warnings);
 	td_verdicts_free(analysis->verdicts);
 	td_scope_free(&analysis->scope);
+	td_model_close(analysis->model);
 	td_db_close(analysis->db);
 }
 
-static struct td_error *import(struct analysis *analysis)
+/* Without the file's name, equal messages can be counted together. */
+static const char *without_name(const char *message, const char *path)
 {
-	const struct td_batch_task *task = analysis->task;
-	const char *trace = task->file->path;
-	td_scoped(buf) struct td_buf path = { 0 };
-	analysis->kept_db = analysis->batch->settings.keep_db;
-	if (analysis->kept_db)
-		td_buf_puts(&path, td_product_path(analysis->batch, task->file, TD_PRODUCT_DATABASE).text);
-	else
-		td_buf_printf(&path, "%s/%s.db", task->scratch, td_file_digest(task->file).text);
-	TD_TRY(td_buf_check(&path));
-	TD_TRY(td_folder_prepare(path.data));
-	if (td_header_read(path.data)
-		    .sealed) // otherwise someone added to it, and the import keeps it as .old
-		unlink(path.data);
-	TD_TRY(td_import_quietly(trace,
-				 &TD_OPTIONS(td_import_options, .output = path.data, .jobs = task->threads),
-				 !analysis->kept_db));
-	TD_TRY(td_db_open_file(path.data, trace, NULL, &analysis->db));
-	analysis->db->temporary = !analysis->kept_db;
-	return NULL;
+	return td_starts_with(message, path) && td_starts_with(message + strlen(path), ": ")
+		       ? message + strlen(path) + 2
+		       : message;
+}
+
+static void keep_warning(void *context, const char *message)
+{
+	struct analysis *analysis = context;
+	const struct td_batch_file *file = analysis->task->file;
+	struct td_batch_path kept = td_product_path(analysis->batch, file, TD_PRODUCT_DATABASE);
+	message = without_name(without_name(message, file->path), kept.text);
+	td_scoped(buf) struct td_buf text = { 0 };
+	td_text_store(&text, message, strlen(message));
+	if (analysis->warning_count++ < MAX_WARNINGS)
+		td_rows_add(&analysis->warnings, TD_FLEET_WARNING, TD_ROW(td_text(td_buf_text(&text))));
+}
+
+/* Its report speaks of the trace, and not of the database. */
+static struct td_error *open_kept(struct analysis *analysis, const struct td_open_options *options)
+{
+	const struct td_batch_file *file = analysis->task->file;
+	struct td_batch_path path = td_product_path(analysis->batch, file, TD_PRODUCT_DATABASE);
+	TD_TRY(td_folder_prepare(path.text));
+	td_products_remove_database(analysis->batch, file);
+	TD_TRY(td_import_implicitly(file->path,
+				    &TD_OPTIONS(td_import_options, .output = path.text, .jobs = options->jobs,
+						.observer = options->observer)));
+	TD_TRY(td_db_open(path.text, options, &analysis->db));
+	free(analysis->db->name);
+	analysis->db->name = strdup(file->path);
+	return analysis->db->name ? NULL : td_error_nomem();
 }
 
 /* A pipe would keep its worker waiting. */
@@ -64,16 +85,19 @@ static struct td_error *check_readable(const char *path)
 
 static struct td_error *open_database(struct analysis *analysis)
 {
+	const struct td_batch_settings *settings = &analysis->batch->settings;
 	const char *trace = analysis->task->file->path;
-	if (td_header_read(trace).kind == TD_FILE_OUR_DATABASE)
-		TD_TRY(td_db_open_file(trace, trace, NULL, &analysis->db));
-	else
-		TD_TRY(import(analysis));
+	const struct td_open_options options =
+		TD_OPTIONS(td_open_options, .temporary = true, .jobs = analysis->task->threads,
+			   .observer = { keep_warning, .context = analysis });
+	analysis->kept_db = settings->keep_db && td_header_read(trace).kind != TD_FILE_OUR_DATABASE;
+	TD_TRY(analysis->kept_db ? open_kept(analysis, &options)
+				 : td_db_open(trace, &options, &analysis->db));
 	struct td_db *db = analysis->db;
 	TD_TRY(td_sql_exec(db->sqlite, "PRAGMA locking_mode = EXCLUSIVE")); // lock once, not for each query
-	TD_TRY(td_sql_register_functions(db->sqlite, NULL, &db->resolver));
-	return td_symbol_configure(
-		db, &TD_OPTIONS(td_symbol_options, .sysroot = analysis->batch->settings.sysroot));
+	TD_TRY(td_model_open(db->sqlite, &analysis->model));
+	TD_TRY(td_db_define(db, settings->definitions));
+	return td_symbol_configure(db, &TD_OPTIONS(td_symbol_options, .sysroot = settings->sysroot));
 }
 
 static struct td_value unless_ticks(const struct analysis *analysis, int64_t time)
@@ -83,38 +107,26 @@ static struct td_value unless_ticks(const struct analysis *analysis, int64_t tim
 
 static struct td_error *add_trace(struct analysis *analysis)
 {
-	static const char sql[] =
-		"SELECT (SELECT value FROM meta WHERE key = 'host'),"
-		" (SELECT value FROM meta WHERE key = 'kernel'),"
-		" (SELECT value FROM meta WHERE key = 'architecture'),"
-		" (SELECT value FROM meta WHERE key = 'cpus'), %Q, ?,"
-		" (SELECT value FROM meta WHERE key = 'events'),"
-		" iif(count(*) AND NOT count(count), NULL, CAST(total(count) AS INTEGER)), count(*), %Q, %Q"
-		" FROM lost WHERE kind != 'damaged'";
 	const struct td_db *db = analysis->db;
+	const struct td_trace_facts *facts = &analysis->facts;
+	TD_TRY(td_model_trace_facts(analysis->model, &analysis->facts));
 	int64_t duration = db->first_ts == TD_UNKNOWN ? TD_UNKNOWN : td_time_sub(db->last_ts, db->first_ts);
-	const struct td_batch_settings *settings = &analysis->batch->settings;
-	const struct td_batch_file *file = analysis->task->file;
-	TD_TRY(td_sql_text(db->sqlite, &analysis->damage, "SELECT value FROM meta WHERE key = 'damage'"));
-	td_scoped(stmt) sqlite3_stmt *facts = NULL;
-	TD_TRY(td_sql_prepare(db->sqlite, &facts, sql, db->ticks ? "ticks" : "ns",
-			      settings->no_reports ? NULL : td_product_name(file, TD_PRODUCT_REPORT).text,
-			      analysis->kept_db ? td_product_name(file, TD_PRODUCT_DATABASE).text : NULL));
-	TD_TRY(td_sql_bind(facts, TD_ROW(unless_ticks(analysis, duration))));
-	struct td_error *error = NULL;
-	if (!td_sql_next(facts, &error))
-		return error;
-	struct td_row row = { .count = sqlite3_column_count(facts) };
-	for (size_t i = 0; i < row.count; i++)
-		row.cells[i] = td_sql_value(facts, (int)i);
-	td_rows_add(&analysis->rows, TD_RESULT_TRACE, row.cells, row.count);
+	struct td_product_name report = td_product_name(analysis->task->file, TD_PRODUCT_REPORT);
+	struct td_product_name database = td_product_name(analysis->task->file, TD_PRODUCT_DATABASE);
+	td_rows_add(&analysis->rows, TD_FLEET_TRACE,
+		    TD_ROW(td_text(facts->host), td_text(facts->kernel), td_text(facts->architecture),
+			   td_integer_if_known(facts->cpus), td_text(db->ticks ? "ticks" : "ns"),
+			   unless_ticks(analysis, duration), td_integer_if_known(facts->events),
+			   td_integer_if_known(facts->lost), td_integer(facts->gaps),
+			   td_text(analysis->batch->settings.no_reports ? NULL : report.text),
+			   td_text(analysis->kept_db ? database.text : NULL)));
 	return NULL;
 }
 
 static void add_findings(struct analysis *analysis, const struct td_findings *findings)
 {
 	td_vec_each(each, &findings->list)
-		td_rows_add(&analysis->rows, TD_RESULT_FINDING,
+		td_rows_add(&analysis->rows, TD_FLEET_FINDING,
 			    TD_ROW(td_text(td_severity_name(each->severity)),
 				   td_text(td_finding_kind_name(each->kind)), td_text(each->cause),
 				   unless_ticks(analysis, each->ts), unless_ticks(analysis, each->dur),
@@ -133,7 +145,7 @@ static struct td_error *judge(struct analysis *analysis)
 	td_vec_each(verdict, &analysis->verdicts->list) {
 		struct td_value budget;
 		TD_TRY(td_text_value(&texts, verdict->budget, &budget));
-		td_rows_add(&analysis->rows, TD_RESULT_VERDICT,
+		td_rows_add(&analysis->rows, TD_FLEET_VERDICT,
 			    TD_ROW(budget, td_text(td_outcome_name(verdict->outcome)),
 				   verdict->ticks ? td_null() : td_integer_if_known(verdict->value),
 				   td_integer(verdict->count), td_text(verdict->text)));
@@ -152,7 +164,8 @@ static struct td_error *write_report(struct analysis *analysis)
 	add_findings(analysis, &report->findings);
 	td_scoped(buf) struct td_buf html = { 0 };
 	TD_TRY(td_document_render(&report->document, TD_REPORT_HTML, false, &html));
-	return td_folder_save(td_product_path(batch, analysis->task->file, TD_PRODUCT_REPORT).text, &html);
+	return td_folder_save(td_product_path(batch, analysis->task->file, TD_PRODUCT_REPORT).text,
+			      analysis->task->file->path, &html);
 }
 
 static struct td_error *search_findings(struct analysis *analysis)
@@ -172,26 +185,34 @@ static struct td_error *analyse(const struct td_batch *batch, const struct td_ba
 	TD_TRY(td_batch_latency_rows(analysis.db, &analysis.scope, &analysis.rows));
 	TD_TRY(judge(&analysis));
 	TD_TRY(batch->settings.no_reports ? search_findings(&analysis) : write_report(&analysis));
-	TD_TRY(td_buf_check(&analysis.damage));
+	td_buf_add(&analysis.rows, td_buf_text(&analysis.warnings), analysis.warnings.size);
 
-	td_scoped(buf) struct td_buf damage = { 0 };
-	td_text_restore(&damage, td_buf_text(&analysis.damage), analysis.damage.size);
+	td_scoped(buf) struct td_buf damage = { 0 }, caveat = { 0 };
+	td_text_restore(&damage, analysis.facts.damage ?: "", strlen(analysis.facts.damage ?: ""));
+	if (analysis.db->selection)
+		td_buf_printf(&caveat, "it holds only a selection of its trace (%s)", analysis.db->selection);
+	else if (analysis.db->derivation < TD_DERIVATION)
+		td_buf_puts(&caveat,
+			    "an earlier release derived it; name its trace for this one's corrections");
 	const struct td_result_head head = {
 		task->stamp,
 		.status = analysis.db->partial ? TD_TRACE_PARTIAL : TD_TRACE_OK,
 		.error = analysis.db->partial ? damage.data : NULL,
 		.outcome = analysis.verdicts ? td_verdicts_outcome(analysis.verdicts) : TD_BUDGET_MET,
+		.caveat = caveat.data,
 	};
 	return td_result_save(batch, task->file, &head, &analysis.rows);
 }
 
-/* Without the file's name, equal failures can be counted together. */
-static const char *reason_of(const struct td_error *error, const char *path)
+/* For a file that the import refused. An archive that starts with a log may be refused for holding two
+ * traces. */
+static bool is_plain_log(const struct td_batch *batch, const struct td_batch_file *file)
 {
-	const char *message = td_error_message(error);
-	size_t size = strlen(path);
-	return strncmp(message, path, size) == 0 && strncmp(message + size, ": ", 2) == 0 ? message + size + 2
-											  : message;
+	if (td_candidate_of(batch, file) != TD_CANDIDATE_LOG)
+		return false;
+	td_scoped(input) struct td_input input = { 0 };
+	td_scoped(error) struct td_error *error = td_input_open(file->path, &input);
+	return !error && !input.damage;
 }
 
 struct td_error *td_batch_analyse(const struct td_batch *batch, struct td_batch_task task)
@@ -203,16 +224,16 @@ struct td_error *td_batch_analyse(const struct td_batch *batch, struct td_batch_
 	if (!error)
 		return NULL;
 	enum td_error_code code = td_error_code(error);
-	return td_batch_give_up(batch, &task, reason_of(error, task.file->path),
+	if (code == TD_E_UNSUPPORTED && is_plain_log(batch, task.file))
+		return td_result_save(batch, task.file, &(struct td_result_head){ task.stamp, TD_TRACE_NONE },
+				      NULL);
+	return td_batch_give_up(batch, &task, without_name(td_error_message(error), task.file->path),
 				code == TD_E_IO || code == TD_E_NOMEM ? TD_RETRY_ALWAYS : TD_RETRY_NEVER);
 }
 
 struct td_error *td_batch_give_up(const struct td_batch *batch, const struct td_batch_task *task,
 				  const char *reason, enum td_retry retry)
 {
-	char temporary[32];
-	snprintf(temporary, sizeof(temporary), "*%s*", td_file_digest(task->file).text);
-	td_folder_remove(task->scratch, temporary);
 	td_products_remove(batch, task->file);
 	return td_result_save(batch, task->file,
 			      &(struct td_result_head){ task->stamp, TD_TRACE_FAILED, reason, retry }, NULL);

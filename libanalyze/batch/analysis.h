@@ -6,7 +6,6 @@
 struct td_batch_task {
 	const struct td_batch_file *file;
 	struct td_stamp stamp; // from before it was read
-	const char *scratch; // the folder for its database, whose name has the digest of the trace's path
 	unsigned threads;
 };
 

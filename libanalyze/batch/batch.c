@@ -91,7 +91,7 @@ static struct td_error *save_plan(const struct td_batch *batch, const struct td_
 	TD_TRY(td_folder_claim(batch));
 	return same_bytes(&file, &earlier->file)
 		       ? NULL
-		       : td_folder_save(td_folder_path(batch, TD_BATCH_PLAN).text, &file);
+		       : td_folder_save(td_folder_path(batch, TD_BATCH_PLAN).text, NULL, &file);
 }
 
 static struct td_error *make_plan(struct td_batch *batch, const struct td_batch_options *options)
@@ -122,6 +122,7 @@ struct td_error *td_batch_open(const struct td_batch_options *given, struct td_b
 		return td_error_nomem();
 	made->timeout = options.timeout;
 	made->jobs = options.jobs;
+	made->force = options.force;
 	made->observer = options.observer;
 	TD_TRY(td_folder_locate(made));
 	TD_TRY(make_plan(made, &options));
@@ -134,6 +135,7 @@ void td_batch_close(struct td_batch *batch)
 	if (!batch)
 		return;
 	td_budgets_free(batch->settings.budgets);
+	td_definitions_free(batch->settings.definitions);
 	td_vec_free(&batch->files);
 	td_arena_free(&batch->arena);
 	free(batch);

@@ -17,6 +17,7 @@ struct td_batch_settings {
 	const char *sysroot;
 	bool keep_db, no_reports;
 	struct td_budgets *budgets; // or NULL
+	struct td_definitions *definitions; // or NULL
 	int64_t fingerprint; // of the above, and of this release
 };
 
@@ -26,6 +27,7 @@ struct td_batch {
 	struct td_batch_settings settings;
 	TD_VEC(struct td_batch_file) files; // sorted by path
 	int64_t timeout;
+	bool force;
 	unsigned jobs; // 0 if the user left it open
 	struct td_observer observer;
 	unsigned complaints; // how many files the observer was warned of
@@ -42,8 +44,10 @@ struct td_error *td_settings_decode(struct td_batch *batch, const struct td_buf 
 
 /** Fill the batch's list from the inputs and the list of @options. */
 struct td_error *td_batch_scan(struct td_batch *batch, const struct td_batch_options *options);
-/** Whether @file is to be analysed: it was named, or starts like a trace, or cannot be read to tell. */
-bool td_batch_file_is_trace(const struct td_batch_file *file);
 
-/** Write index.html's text, from the database at @path. */
-struct td_error *td_batch_index(const struct td_batch *batch, const char *path, struct td_buf *html);
+/** Whether a merge may write fleet.db and index.html: better asked before the work than after it. */
+struct td_error *td_batch_check_outputs(const struct td_batch *batch);
+/** Write index.html's text, from the @fleet that is being merged. */
+struct td_error *td_batch_index(const struct td_batch *batch, sqlite3 *fleet, struct td_buf *html);
+/** Whether a file that starts with @head is such a page. */
+bool td_batch_is_index(const char *head, size_t size);

@@ -32,15 +32,21 @@ static struct td_error *read_back(int fd, struct td_buf *text)
 	return td_buf_check(text);
 }
 
-static struct td_error *spawn(char *const *words, int output, int complaints, pid_t *pid)
+static struct td_error *spawn(const struct td_command *command, int output, int complaints, pid_t *pid)
 {
+	char *const *words = command->words.at;
+	td_scoped(vec) TD_VEC(char *) variables = { 0 };
+	for (char **variable = environ; variable && *variable; variable++)
+		if (!command->hidden || !td_starts_with(*variable, command->hidden))
+			TD_TRY(td_vec_push(&variables, *variable));
+	TD_TRY(td_vec_push(&variables, NULL));
 	posix_spawn_file_actions_t actions;
 	if (posix_spawn_file_actions_init(&actions))
 		return td_error_nomem();
 	int failure = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO)
 			      ?: posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO)
 			      ?: posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0)
-			      ?: posix_spawnp(pid, *words, &actions, NULL, words, environ);
+			      ?: posix_spawnp(pid, *words, &actions, NULL, words, variables.at);
 	posix_spawn_file_actions_destroy(&actions);
 	if (failure == ENOENT)
 		return td_error_new(TD_E_NOT_FOUND, "%s is not on PATH", *words);
@@ -58,7 +64,7 @@ struct td_error *td_command_run(struct td_command *command, struct td_buf *out)
 	TD_TRY(td_scratch_open(td_temporary_folder(), &output));
 	TD_TRY(td_scratch_open(td_temporary_folder(), &complaints));
 	pid_t pid = 0;
-	TD_TRY(spawn(command->words.at, output, complaints, &pid));
+	TD_TRY(spawn(command, output, complaints, &pid));
 	int status = 0;
 	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
 	if (!status)

@@ -8,6 +8,7 @@
 /** All zeros is empty. Running out of memory is remembered, and td_command_run() reports it. */
 struct td_command {
 	TD_VEC(char *) words;
+	const char *hidden; // it does not get the variables of our environment that start so; or NULL
 	struct td_arena arena;
 	bool failed;
 };

@@ -1,8 +1,7 @@
 #include "batch/folder.h"
 
 #include "base/file.h"
-#include "store/header.h"
-#include "store/output.h"
+#include "store/lineage.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -104,10 +103,11 @@ struct td_error *td_folder_claim(const struct td_batch *batch)
 {
 	// The mark is looked for second: a shard that starts at the same time makes it first.
 	for (size_t i = 0; i < td_countof(own_names); i++)
-		if (has(batch, own_names[i]) && !has(batch, TD_BATCH_MARK))
-			return td_error_new(TD_E_EXISTS,
-					    "%s: its %s is not a batch's; name another folder with -o",
-					    batch->name, own_names[i]);
+		if (!batch->force && has(batch, own_names[i]) && !has(batch, TD_BATCH_MARK))
+			return td_error_new(
+				TD_E_EXISTS,
+				"%s: its %s is not a batch's; name another folder with -o, or give --force",
+				batch->name, own_names[i]);
 	return td_folder_prepare(td_folder_path(batch, TD_BATCH_PLAN).text);
 }
 
@@ -127,32 +127,48 @@ struct td_error *td_folder_prepare(const char *path)
 	return td_error_errno("%s: cannot make the folder", folder);
 }
 
-static struct td_error *save(const char *path, const struct td_buf *bytes, bool sync)
+static bool is_anything(const char *head, size_t size)
 {
-	TD_TRY(td_buf_check(bytes));
-	TD_TRY(td_folder_prepare(path));
-	td_scoped(output) struct td_output *output = NULL;
-	TD_TRY(td_output_begin(path, -1, true, &output));
-	td_scoped(fd) int fd = open(td_output_partial_path(output), O_WRONLY | O_CLOEXEC);
-	if (fd < 0)
-		return td_error_errno("%s: cannot write", path);
-	TD_TRY(td_error_wrap(td_write_at(fd, bytes->data, bytes->size, 0), "%s", path));
-	if (!sync)
-		td_output_forgo_sync(output);
-	return td_output_commit(output);
+	(void)head, (void)size;
+	return true;
 }
 
-struct td_error *td_folder_save(const char *path, const struct td_buf *bytes)
+static const struct td_output_kind own_file = { "a file of a batch", is_anything };
+
+/* On NFS a write that fails shows only when a descriptor of the file is closed. */
+static struct td_error *write_unsynced(const struct td_target *target, const struct td_buf *bytes)
 {
-	return save(path, bytes, true);
+	td_scoped(partial) struct td_partial *partial = NULL;
+	TD_TRY(td_target_begin(target, true, &partial));
+	TD_TRY(td_error_wrap(td_write_at(partial->fd, bytes->data, bytes->size, 0), "%s", target->path));
+	int copy = fcntl(partial->fd, F_DUPFD_CLOEXEC, 0);
+	if (copy < 0 || close(copy))
+		return td_error_errno("%s: cannot write", target->path);
+	TD_TRY(td_target_grant(target, partial));
+	return td_error_wrap(td_partial_rename(partial, target->path), "%s", target->path);
 }
 
-struct td_error *td_folder_save_unsynced(const char *path, const struct td_buf *bytes)
+static struct td_error *save(const char *path, const char *source, const struct td_buf *bytes, bool sync)
 {
-	return save(path, bytes, false);
+	td_scoped(inputs) struct td_inputs inputs = { 0 };
+	TD_TRY(td_buf_check(bytes) ?: td_folder_prepare(path));
+	TD_TRY(source ? td_inputs_add(&inputs, source) : NULL);
+	const struct td_target target = { path, &own_file, &inputs };
+	return sync ? td_target_write(&target, bytes->data, bytes->size) : write_unsynced(&target, bytes);
 }
 
-void td_folder_visit(const char *folder, const char *glob, void (*visit)(const char *path))
+struct td_error *td_folder_save(const char *path, const char *source, const struct td_buf *bytes)
+{
+	return save(path, source, bytes, true);
+}
+
+struct td_error *td_folder_save_unsynced(const char *path, const char *source, const struct td_buf *bytes)
+{
+	return save(path, source, bytes, false);
+}
+
+/* Call @visit for each entry of @folder whose name matches @glob. */
+static void visit_entries(const char *folder, const char *glob, void (*visit)(const char *path))
 {
 	DIR *entries = opendir(folder);
 	if (!entries)
@@ -173,9 +189,26 @@ static void remove_file(const char *path)
 	unlink(path);
 }
 
-void td_folder_remove(const char *folder, const char *glob)
+static void open_and_close(const char *path)
 {
-	td_folder_visit(folder, glob, remove_file);
+	td_scoped(fd) int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* An NFS client remembers for up to a minute that a name was absent, unless its folder is opened again. */
+void td_folder_refresh(const struct td_batch *batch)
+{
+	open_and_close(batch->folder);
+	for (enum td_product product = 0; product < TD_PRODUCT_COUNT; product++)
+		visit_entries(td_folder_path(batch, products[product].folder).text, "[0-9a-f][0-9a-f]",
+			      open_and_close);
+}
+
+void td_products_remove_database(const struct td_batch *batch, const struct td_batch_file *file)
+{
+	struct td_batch_path path = td_product_path(batch, file, TD_PRODUCT_DATABASE);
+	struct td_lineage lineage = td_lineage_of(path.text, NULL);
+	if (lineage.sealed && lineage.source_remains)
+		unlink(path.text);
 }
 
 void td_products_remove(const struct td_batch *batch, const struct td_batch_file *file)
@@ -184,9 +217,23 @@ void td_products_remove(const struct td_batch *batch, const struct td_batch_file
 	snprintf(unfinished, sizeof(unfinished), ".%s*", td_file_digest(file).text);
 	for (enum td_product product = 0; product < TD_PRODUCT_COUNT; product++) {
 		struct td_batch_path path = td_product_path(batch, file, product);
-		if (product != TD_PRODUCT_DATABASE || td_header_read(path.text).sealed)
+		if (product != TD_PRODUCT_DATABASE)
 			unlink(path.text);
-		td_folder_remove(dirname(path.text), unfinished);
+		visit_entries(dirname(path.text), unfinished, remove_file);
+	}
+	td_products_remove_database(batch, file);
+}
+
+void td_products_restrict(const struct td_batch *batch, const struct td_batch_file *file)
+{
+	td_scoped(inputs) struct td_inputs inputs = { 0 };
+	td_error_free(td_inputs_add(&inputs, file->path));
+	for (enum td_product product = 0; product < TD_PRODUCT_COUNT; product++) {
+		struct td_batch_path path = td_product_path(batch, file, product);
+		struct stat status;
+		if (stat(path.text, &status) == 0)
+			chmod(path.text,
+			      td_inputs_limit_mode(&inputs, status.st_mode & ALLPERMS, status.st_gid));
 	}
 }
 
@@ -197,6 +244,6 @@ void td_products_sweep(const struct td_batch *batch)
 			char name[32], glob[32];
 			snprintf(name, sizeof(name), "%s/%02x", products[product].folder, spread);
 			snprintf(glob, sizeof(glob), ".%02x*.partial[0-9]*", spread);
-			td_folder_visit(td_folder_path(batch, name).text, glob, td_output_remove_abandoned);
+			visit_entries(td_folder_path(batch, name).text, glob, td_output_remove_abandoned);
 		}
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batch/batch.h"
+#include "store/guard.h"
 
 #include <limits.h>
 
@@ -57,15 +58,18 @@ bool td_folder_reserves(const char *name);
 
 /** Make the folders that lead to @path. */
 struct td_error *td_folder_prepare(const char *path);
-/** The file appears whole or not at all, and the next write to @path clears what a kill left. */
-struct td_error *td_folder_save(const char *path, const struct td_buf *bytes);
+/** Write a file whose name only a batch would use. It is no more readable than @source, which may be NULL. */
+struct td_error *td_folder_save(const char *path, const char *source, const struct td_buf *bytes);
 /** Likewise, for a file with a checksum that can be made again if a power cut damages it. */
-struct td_error *td_folder_save_unsynced(const char *path, const struct td_buf *bytes);
-/** Call @visit for each entry of @folder whose name matches @glob. */
-void td_folder_visit(const char *folder, const char *glob, void (*visit)(const char *path));
-/** Remove those that are files. */
-void td_folder_remove(const char *folder, const char *glob);
-/** Remove all that was made of @file, finished or not, but for a database that someone added to. */
+struct td_error *td_folder_save_unsynced(const char *path, const char *source, const struct td_buf *bytes);
+/** Have this host look at the folder afresh, after others have written to it. */
+void td_folder_refresh(const struct td_batch *batch);
+
+/** Remove @file's kept database if its trace can give it again. */
+void td_products_remove_database(const struct td_batch *batch, const struct td_batch_file *file);
+/** Remove all that was made of @file, finished or not, but for a database that cannot be made again. */
 void td_products_remove(const struct td_batch *batch, const struct td_batch_file *file);
+/** Take from what was made of @file the rights that it has lost since. */
+void td_products_restrict(const struct td_batch *batch, const struct td_batch_file *file);
 /** Remove the unfinished products of workers that died, also where another worker finished the trace. */
 void td_products_sweep(const struct td_batch *batch);

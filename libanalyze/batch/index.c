@@ -1,30 +1,29 @@
 /* index.html, from fleet.db alone. Each table has a limit, so the page does not grow with the fleet. */
 #include "batch/folder.h"
+#include "model/fleet.h"
 #include "report/report.h"
-#include "sql/functions.h"
 
 #include <stdarg.h>
 
+#define TITLE "Batch report"
 #define TIMED TD_COLUMN_DURATION
-#define PERCENTILES                                                                         \
-	"merged_percentile(histogram, 50) AS p50, merged_percentile(histogram, 99) AS p99," \
-	" merged_percentile(histogram, 99.9) AS p999, max(max) AS max,"                     \
-	" sum(traces) AS traces, sum(count) AS count, sum(cut) AS cut FROM td_host_latency"
 
 enum {
 	MAX_COLUMNS = 12,
 	ROWS = 50,
 	LONG_ROWS = 500,
 	TRACKED_CAUSES = 5,
+	NAMED_IN_ALERT = 3,
 };
 
 struct index {
+	const struct td_batch *batch;
 	struct td_reporter reporter; // of the fleet's database, for its way with queries
 	const char *name; // SQL for a trace's path without the folder that all have in common
 };
 
 /** A table of the page. A column called trace links to the column called report. */
-struct listing {
+struct index_table {
 	const char *title;
 	unsigned rows; // the most to show
 	enum td_column_kind kinds[MAX_COLUMNS];
@@ -33,49 +32,69 @@ struct listing {
 	bool collapsed;
 };
 
-static struct td_error *add_listing(struct index *index, struct listing listing, const char *format, ...)
+/* The query @name of schemas/fleet/index.sql, filled in. It lasts as long as the document. */
+static const char *query(struct index *index, const char *name, ...)
+{
+	td_scoped(buf) struct td_buf format = { 0 }, sql = { 0 };
+	td_fleet_query(name, &format);
+	va_list args;
+	va_start(args, name);
+	td_sql_vappend(&sql, td_buf_text(&format), args);
+	va_end(args);
+	index->reporter.document->failed |= format.failed || sql.failed;
+	return td_document_string(index->reporter.document, "%s", td_buf_text(&sql));
+}
+
+static struct td_error *first_rows(struct index *index, const char *sql, unsigned rows,
+				   const enum td_column_kind *kinds, struct td_table **table)
+{
+	return td_report_query(&index->reporter,
+			       td_document_string(index->reporter.document, "%s LIMIT %u", sql, rows), kinds,
+			       kinds ? MAX_COLUMNS : 0, table);
+}
+
+static struct td_error *add_table(struct index *index, const char *sql, struct index_table look)
 {
 	struct td_document *document = index->reporter.document;
-	td_scoped(buf) struct td_buf sql = { 0 };
-	va_list args;
-	va_start(args, format);
-	td_sql_vappend(&sql, format, args);
-	va_end(args);
-	TD_TRY(td_buf_check(&sql));
-
 	td_scoped(table) struct td_table *table = NULL;
-	TD_TRY(td_report_query(&index->reporter,
-			       td_document_string(document, "%s LIMIT %u", sql.data, listing.rows),
-			       listing.kinds, MAX_COLUMNS, &table));
+	TD_TRY(first_rows(index, sql, look.rows, look.kinds, &table));
 	size_t count = td_table_row_count(table);
-	if (!count && listing.if_empty)
-		td_document_text(document, "%s", listing.if_empty);
+	if (!count && look.if_empty)
+		td_document_text(document, "%s", look.if_empty);
 	if (!count)
 		return NULL;
-	if (listing.note)
-		TD_TRY(td_table_add_note(table, "%s", listing.note));
-	if (count == listing.rows)
-		TD_TRY(td_table_add_note(table, "The first %zu rows. This command gives all:", count));
+	if (look.note)
+		TD_TRY(td_table_add_note(table, "%s", look.note));
+	if (count == look.rows)
+		TD_TRY(td_table_add_note(table,
+					 "These are the first %zu rows. This command gives all:", count));
 	td_document_add(document,
-			(struct td_block){ TD_BLOCK_TABLE, .title = listing.title, .table = td_take(table),
-					   .command = td_report_sql_command(&index->reporter, sql.data),
+			(struct td_block){ TD_BLOCK_TABLE, .title = look.title, .table = td_take(table),
+					   .command = td_report_sql_command(&index->reporter, sql),
 					   .link_column = "report", .link_label = "trace",
-					   .collapsed = listing.collapsed });
+					   .collapsed = look.collapsed });
 	return NULL;
 }
 
-/* A callout, if any trace meets @condition. */
+/* A callout that names the first traces that meet @condition, if any does. */
 static struct td_error *add_alert(struct index *index, const char *condition, enum td_tone tone,
 				  const char *what, const char *text)
 {
 	struct td_document *document = index->reporter.document;
 	int64_t count;
-	TD_TRY(td_sql_integer(index->reporter.db->sqlite, &count, "SELECT count(*) FROM trace WHERE %s",
-			      condition));
+	TD_TRY(td_sql_integer(index->reporter.db->sqlite, &count, "%s", query(index, "count", condition)));
 	if (!count)
 		return NULL;
+	td_scoped(table) struct td_table *names = NULL;
+	TD_TRY(first_rows(index, query(index, "names", index->name, condition), NAMED_IN_ALERT, NULL,
+			  &names));
 	const char *title =
-		td_document_string(document, "%s %s", td_report_count(document, count, "trace"), what);
+		td_document_string(document, "%s %s:", td_report_count(document, count, "trace"), what);
+	for (size_t i = 0; i < td_table_row_count(names); i++)
+		title = td_document_string(document, "%s%s %s", title, i ? "," : "",
+					   td_table_row(names, i)->text);
+	if (count > NAMED_IN_ALERT)
+		title = td_document_string(document, "%s and others", title);
 	td_document_add(document,
 			(struct td_block){ TD_BLOCK_CALLOUT, .title = title, .text = text, .tone = tone });
 	return NULL;
@@ -86,216 +105,176 @@ static struct td_error *add_overview(struct index *index)
 	struct td_document *document = index->reporter.document;
 	td_document_section(document, "overview", "Overview");
 	td_scoped(table) struct td_table *facts = NULL;
-	TD_TRY(td_report_query(
-		&index->reporter,
-		"SELECT count(*) AS traces, sum(status = 'ok') AS ok, sum(status = 'partial') AS partial,"
-		" sum(status = 'failed') AS failed, count(DISTINCT host) AS hosts,"
-		" count(DISTINCT kernel) AS kernels, sum(events) AS events,"
-		" (SELECT nullif(count(*), 0) FROM td_skipped) AS \"other files\" FROM trace",
-		NULL, 0, &facts));
+	TD_TRY(first_rows(index, query(index, "overview"), 1, NULL, &facts));
 	td_document_add(document, (struct td_block){ TD_BLOCK_FACTS, .table = td_take(facts) });
 	TD_TRY(add_alert(index, "outcome = 'exceeded'", TD_TONE_BAD, "exceeded a budget", NULL));
-	TD_TRY(add_alert(index, "status = 'failed'", TD_TONE_BAD, "failed",
-			 "No figure on this page includes a trace that failed. Failures has the reasons."));
-	TD_TRY(add_alert(index, "gaps", TD_TONE_WARNING, "lost events",
-			 "Samples that a loss cut are left out, so the true maxima may be higher."));
+	TD_TRY(add_alert(
+		index, "status = 'failed'", TD_TONE_BAD, "failed",
+		"No figure on this page includes a trace that failed. The section Failures gives the reasons."));
+	TD_TRY(add_alert(index, "outcome = 'unknown' AND status <> 'failed'", TD_TONE_WARNING,
+			 "could not be judged", NULL));
+	TD_TRY(add_alert(
+		index, "gaps", TD_TONE_WARNING, "lost events",
+		"Samples that a loss cut are left out, so the true maxima may be higher. The section "
+		"Failures lists these traces."));
 	return add_alert(index, "ts_unit = 'ticks'", TD_TONE_NOTE, "had a clock that counts ticks",
 			 "Ticks are left out of all durations here, and shown in each trace's own report.");
+}
+
+static struct td_error *add_budgets(struct index *index)
+{
+	if (!index->batch->settings.budgets)
+		return NULL;
+	td_document_section(index->reporter.document, "budgets", "Budgets");
+	TD_TRY(add_table(index, query(index, "outcomes"),
+			 (struct index_table){ "Traces by outcome", LONG_ROWS }));
+	return add_table(index, query(index, "not met", index->name),
+			 (struct index_table){ "Not met: the worst for each budget first", ROWS });
 }
 
 static struct td_error *add_worst(struct index *index)
 {
 	td_document_section(index->reporter.document, "worst", "Worst traces");
-	TD_TRY(add_listing(
-		index,
-		(struct listing){
+	TD_TRY(add_table(index, query(index, "gravest findings", index->name),
+			 (struct index_table){ "By their gravest finding", ROWS, .kinds = { [5] = TIMED } }));
+	return add_table(
+		index, query(index, "longest wakeups", index->name),
+		(struct index_table){
 			"By the longest wait for a CPU after a wakeup", ROWS,
 			.kinds = { [3] = TIMED, TIMED, TIMED, TIMED },
 			.note = "unfinished is the longest wait that had not ended when the trace did.",
-			.if_empty = "No trace has wakeups. Record with: trace-cmd record -e sched" },
-		"SELECT %s, host, kernel, max, open_max AS unfinished, p99, p50, count, report"
-		" FROM td_trace_latency JOIN trace USING (trace_id) WHERE kind = 'wakeup'"
-		" ORDER BY max(ifnull(max, -1), ifnull(open_max, -1)) DESC, trace_id",
-		index->name));
-	return add_listing(
-		index, (struct listing){ "By their gravest finding", ROWS, .kinds = { [5] = TIMED } },
-		"SELECT %s, host, kernel, severity, cause, dur, findings, report FROM"
-		" (SELECT trace_id, min(rowid), severity, cause, dur, count(*) AS findings FROM finding GROUP BY trace_id)"
-		" JOIN trace USING (trace_id) WHERE severity <> 'info' ORDER BY severity, dur DESC, trace_id",
-		index->name);
-}
-
-static struct td_error *add_budgets(struct index *index)
-{
-	td_document_section(index->reporter.document, "budgets", "Budgets");
-	TD_TRY(add_listing(
-		index, (struct listing){ "Traces by outcome", LONG_ROWS },
-		"SELECT budget, sum(outcome = 'exceeded') AS exceeded, sum(outcome = 'unknown') AS unknown,"
-		" sum(outcome = 'met') AS met FROM td_verdict GROUP BY budget ORDER BY min(rowid)"));
-	return add_listing(
-		index, (struct listing){ "Not met: the worst for each budget first", ROWS },
-		"SELECT %s, budget, v.outcome, text, report FROM td_verdict v JOIN trace USING (trace_id)"
-		" WHERE v.outcome <> 'met' ORDER BY v.outcome,"
-		" row_number() OVER (PARTITION BY budget, v.outcome ORDER BY value DESC, trace_id), budget",
-		index->name);
+			.if_empty = "No trace has wakeups. Record with: trace-cmd record -e sched" });
 }
 
 /* A row for each kernel, and a column for each of the first causes. A trace has one finding for a cause. */
 static struct td_error *add_causes_by_kernel(struct index *index)
 {
-	td_scoped(stmt) sqlite3_stmt *causes = NULL;
-	TD_TRY(td_sql_prepare(
-		index->reporter.db->sqlite, &causes,
-		"SELECT cause FROM td_cause WHERE position <= %d AND (SELECT count(*) FROM td_kernel) > 1"
-		" ORDER BY position",
-		TRACKED_CAUSES));
-	struct listing listing = {
+	td_scoped(table) struct td_table *causes = NULL;
+	TD_TRY(first_rows(index, query(index, "first causes"), TRACKED_CAUSES, NULL, &causes));
+	struct index_table look = {
 		"Since which kernel: the share of traces with each of the first causes", LONG_ROWS,
 		.note = "A trace shows a cause only if it has the events for it, and if that is "
 			"among its worst causes of the kind."
 	};
-	td_scoped(buf) struct td_buf shares = { 0 };
-	struct td_error *error = NULL;
-	for (size_t column = 2; td_sql_next(causes, &error); column++) {
-		const char *cause = td_sql_column_text(causes, 0);
-		td_sql_append(&shares, ", 100 * total(cause = %Q) / traces AS %Q", cause, cause);
-		listing.kinds[column] = TD_COLUMN_PERCENT;
+	const char *shares = "";
+	for (size_t i = 0; i < td_table_row_count(causes); i++) {
+		const char *cause = td_table_row(causes, i)->text;
+		shares = td_document_string(index->reporter.document, "%s%s", shares,
+					    query(index, "share of a cause", cause, cause));
+		look.kinds[2 + i] = TD_COLUMN_PERCENT;
 	}
-	TD_TRY(error ?: td_buf_check(&shares));
-	if (!shares.size)
-		return NULL;
-	return add_listing(index, listing,
-			   "SELECT kernel, traces%s FROM trace JOIN td_kernel USING (kernel)"
-			   " LEFT JOIN finding USING (trace_id) GROUP BY position ORDER BY position DESC",
-			   shares.data);
+	return *shares ? add_table(index, query(index, "causes by kernel", shares), look) : NULL;
 }
 
 static struct td_error *add_causes(struct index *index)
 {
 	td_document_section(index->reporter.document, "causes", "Findings by cause");
-	TD_TRY(add_listing(
-		index,
-		(struct listing){ "The gravest first, each with the trace that has it worst", ROWS,
-				  .kinds = { [5] = TIMED },
-				  .if_empty = "None of the known kinds of trouble shows in any trace." },
-		"SELECT cause, severity, traces, hosts, first_kernel, worst_dur, %s, report"
-		" FROM td_cause JOIN trace USING (trace_id) ORDER BY position",
-		index->name));
+	TD_TRY(add_table(index, query(index, "causes", index->name),
+			 (struct index_table){
+				 "The gravest first, each with the trace that has it worst", ROWS,
+				 .kinds = { [5] = TIMED },
+				 .if_empty = "None of the known kinds of trouble shows in any trace." }));
 	return add_causes_by_kernel(index);
-}
-
-static struct td_error *add_kind(struct index *index, const char *kind, bool collapsed)
-{
-	struct td_document *document = index->reporter.document;
-	struct listing listing = { .rows = ROWS,
-				   .kinds = { [1] = TIMED, TIMED, TIMED, TIMED },
-				   .collapsed = collapsed };
-	listing.title = td_document_string(document, "%s by kernel, the newest first", kind);
-	TD_TRY(add_listing(index, listing,
-			   "SELECT kernel, " PERCENTILES " h WHERE kind = %Q GROUP BY kernel"
-			   " ORDER BY (SELECT position FROM td_kernel WHERE kernel = h.kernel) DESC",
-			   kind));
-	listing.title = td_document_string(document, "%s by host, the worst first", kind);
-	return add_listing(
-		index, listing,
-		"SELECT host, " PERCENTILES " WHERE kind = %Q GROUP BY host ORDER BY max DESC, host", kind);
 }
 
 static struct td_error *add_latency(struct index *index)
 {
-	td_document_section(index->reporter.document, "latency", "Latency");
-	TD_TRY(add_listing(
-		index,
-		(struct listing){ "The whole fleet", ROWS, .kinds = { [1] = TIMED, TIMED, TIMED, TIMED },
-				  .note = "Percentiles in this section come from merged histograms, and are "
-					  "within 0.8% of the exact ones. Counts and maxima are exact.",
-				  .if_empty = "No trace has a kind of latency that tdlat measures." },
-		"SELECT kind, " PERCENTILES " GROUP BY kind ORDER BY kind <> 'wakeup', kind"));
-	for (const struct td_latency_kind *kind = td_latency_kind_list; kind->name; kind++)
-		TD_TRY(add_kind(index, kind->name, kind != td_latency_kind_list));
+	struct td_document *document = index->reporter.document;
+	const char *percentiles = query(index, "percentiles");
+	td_document_section(document, "latency", "Latency");
+	TD_TRY(add_table(index, query(index, "latency", percentiles),
+			 (struct index_table){
+				 "The whole fleet", ROWS, .kinds = { [1] = TIMED, TIMED, TIMED, TIMED },
+				 .note = "Percentiles in this section come from merged histograms, and are "
+					 "within 0.8% of the exact ones. Counts and maxima are exact.",
+				 .if_empty = "No trace has a kind of latency that tdlat measures." }));
+	const struct td_latency_kind *kinds = td_definitions_kinds(index->batch->settings.definitions);
+	for (const struct td_latency_kind *kind = kinds; kind->name; kind++) {
+		struct index_table look = { .rows = ROWS,
+					    .kinds = { [1] = TIMED, TIMED, TIMED, TIMED },
+					    .collapsed = kind != kinds && !(kind->traits & TD_KIND_DEFINED) };
+		look.title = td_document_string(document, "%s by kernel, the newest first", kind->name);
+		TD_TRY(add_table(index, query(index, "latency by kernel", percentiles, kind->name), look));
+		look.title = td_document_string(document, "%s by host, the worst first", kind->name);
+		TD_TRY(add_table(index, query(index, "latency by host", percentiles, kind->name), look));
+	}
 	return NULL;
 }
 
 static struct td_error *add_outliers(struct index *index)
 {
 	td_document_section(index->reporter.document, "outliers", "Outliers");
-	return add_listing(
-		index,
-		(struct listing){
+	return add_table(
+		index, query(index, "outliers", index->name),
+		(struct index_table){
 			"Far above the other traces", ROWS, .kinds = { [5] = TIMED, TIMED },
-			.note = "Over three times the median of all traces (usual_dur), and over three "
+			.note = "Each is over three times the median of all traces (usual_dur), and over three "
 				"interquartile ranges above their upper quartile.",
 			.if_empty = "No trace's p99 or maximum is far above the others'. It takes five "
-				    "traces to tell." },
-		"SELECT %s, host, kernel, kind, statistic, dur, usual_dur, report"
-		" FROM td_outlier o JOIN trace USING (trace_id) ORDER BY o.rowid",
-		index->name);
+				    "traces to tell." });
 }
 
 static struct td_error *add_failures(struct index *index)
 {
 	td_document_section(index->reporter.document, "failures", "Failures");
-	TD_TRY(add_listing(
-		index, (struct listing){ "Reasons that recur", ROWS },
-		"SELECT count(*) AS traces, error FROM trace WHERE status = 'failed' GROUP BY error"
-		" HAVING traces > 1 ORDER BY traces DESC, error"));
-	TD_TRY(add_listing(
-		index,
-		(struct listing){ "Failed, or salvaged in part", LONG_ROWS,
-				  .if_empty = "Every trace was read whole." },
-		"SELECT %s, status, error, report FROM trace WHERE status <> 'ok' ORDER BY status, trace_id",
-		index->name));
-	return add_listing(index, (struct listing){ "Files that are not traces", ROWS, .collapsed = true },
-			   "SELECT path FROM td_skipped");
+	TD_TRY(add_table(index, query(index, "recurring failures"),
+			 (struct index_table){ "Reasons that recur", ROWS }));
+	TD_TRY(add_table(index, query(index, "failures", index->name),
+			 (struct index_table){ "Failed, or salvaged in part", LONG_ROWS,
+					       .if_empty = "Every trace was read whole." }));
+	TD_TRY(add_table(index, query(index, "losses", index->name),
+			 (struct index_table){ "Traces that lost events", LONG_ROWS }));
+	TD_TRY(add_table(index, query(index, "warnings", index->name),
+			 (struct index_table){ "Warnings", ROWS }));
+	return add_table(index, query(index, "skipped"),
+			 (struct index_table){ "Files that are not traces", ROWS, .collapsed = true });
 }
 
 static struct td_error *add_all(struct index *index)
 {
 	td_document_section(index->reporter.document, "traces", "All traces");
-	return add_listing(
-		index, (struct listing){ .rows = LONG_ROWS, .kinds = { [4] = TIMED } },
-		"SELECT %s, status, host, kernel, duration, events, lost, report FROM trace ORDER BY trace_id",
-		index->name);
+	return add_table(index, query(index, "traces", index->name),
+			 (struct index_table){ .rows = LONG_ROWS, .kinds = { [4] = TIMED } });
 }
 
 /* The paths are sorted, so what the first and the last have in common, all have. */
-static struct td_error *add_title(struct index *index, const struct td_batch *batch)
+static struct td_error *add_title(struct index *index)
 {
 	struct td_document *document = index->reporter.document;
-	sqlite3 *sqlite = index->reporter.db->sqlite;
-	td_scoped(buf) struct td_buf first = { 0 };
-	td_scoped(buf) struct td_buf last = { 0 };
-	TD_TRY(td_sql_text(sqlite, &first, "SELECT min(path) FROM trace"));
-	TD_TRY(td_sql_text(sqlite, &last, "SELECT max(path) FROM trace"));
-	int size = 0;
-	for (size_t i = 1; i < td_min(first.size, last.size) && first.data[i] == last.data[i]; i++)
-		size = first.data[i] == '/' ? (int)i + 1 : size;
-	int64_t characters;
-	TD_TRY(td_sql_integer(sqlite, &characters, "SELECT length('%.*q')", size, td_buf_text(&first)));
-	index->name = td_document_string(document, "substr(path, %d) AS trace", (int)characters + 1);
-	document->title = td_document_string(document, "Batch report%s%.*s", size ? ": " : "", size,
-					     td_buf_text(&first));
-	const char *selection = td_report_selection(document, &batch->settings.selection);
+	td_scoped(table) struct td_table *range = NULL;
+	TD_TRY(first_rows(index, query(index, "path range"), 1, NULL, &range));
+	const struct td_value *first = td_table_row(range, 0), *last = first + 1;
+	int size = 0, characters = 0;
+	for (size_t i = 1; i < td_min(first->size, last->size) && first->text[i] == last->text[i]; i++)
+		size = first->text[i] == '/' ? (int)i + 1 : size;
+	for (int i = 0; i < size; i++)
+		characters += (first->text[i] & 0xc0) != 0x80;
+	index->name = td_document_string(document, "substr(path, %d) AS trace", characters + 1);
+	document->title =
+		td_document_string(document, TITLE "%s%.*s", size ? ": " : "", size, size ? first->text : "");
+	const char *selection = td_report_selection(document, &index->batch->settings.selection);
 	document->subtitle =
 		td_document_string(document, "%s%s%sThe commands run in the folder of this page.",
 				   *selection ? "Selected:" : "", selection, *selection ? ". " : "");
 	return NULL;
 }
 
-struct td_error *td_batch_index(const struct td_batch *batch, const char *path, struct td_buf *html)
+struct td_error *td_batch_index(const struct td_batch *batch, sqlite3 *fleet, struct td_buf *html)
 {
-	td_scoped(db) struct td_db *db = NULL;
-	TD_TRY(td_db_open_file(path, TD_BATCH_FLEET, NULL, &db));
-	TD_TRY(td_sql_register_functions(db->sqlite, NULL, NULL));
+	static struct td_error *(*const parts[])(struct index *) = {
+		add_title,   add_overview, add_budgets,	 add_worst, add_causes,
+		add_latency, add_outliers, add_failures, add_all,
+	};
+	char name[] = TD_BATCH_FLEET;
 	td_scoped(document) struct td_document document = { 0 };
-	struct index index = { { db, .document = &document } };
-	TD_TRY(add_title(&index, batch));
-	TD_TRY(add_overview(&index));
-	if (batch->settings.budgets)
-		TD_TRY(add_budgets(&index));
-	static struct td_error *(*const sections[])(
-		struct index *) = { add_worst, add_causes, add_latency, add_outliers, add_failures, add_all };
-	for (size_t i = 0; i < td_countof(sections); i++)
-		TD_TRY(sections[i](&index));
+	struct index index = { batch, { &(struct td_db){ fleet, name }, .document = &document } };
+	for (size_t i = 0; i < td_countof(parts); i++)
+		TD_TRY(parts[i](&index));
 	return td_document_render(&document, TD_REPORT_HTML, false, html);
+}
+
+bool td_batch_is_index(const char *head, size_t size)
+{
+	(void)size;
+	return td_starts_with(head, "<!DOCTYPE html>") && strstr(head, "<title>" TITLE);
 }

@@ -17,7 +17,7 @@ static struct td_error *add_group(const char *kind, const struct td_group *group
 	td_scoped(buf) struct td_buf histogram = { 0 };
 	TD_TRY(write_histogram(group->durations.at, group->durations.count, &histogram));
 	const struct td_figures *figures = &group->figures;
-	td_rows_add(rows, TD_RESULT_LATENCY,
+	td_rows_add(rows, TD_FLEET_LATENCY,
 		    TD_ROW(td_text(kind), td_text(group->comm), td_integer(figures->count),
 			   td_integer(figures->total), td_integer_if_known(figures->min),
 			   td_integer_if_known(figures->mean), td_integer_if_known(figures->p50),
@@ -43,7 +43,7 @@ static struct td_error *add_total(const char *kind, const struct td_groups *grou
 	td_figures_rank(&all, durations.at, durations.count);
 	td_scoped(buf) struct td_buf histogram = { 0 };
 	TD_TRY(write_histogram(durations.at, durations.count, &histogram));
-	td_rows_add(rows, TD_RESULT_TRACE_LATENCY,
+	td_rows_add(rows, TD_FLEET_TRACE_LATENCY,
 		    TD_ROW(td_text(kind), td_integer(durations.count), td_integer_if_known(all.p50),
 			   td_integer_if_known(all.p99), td_integer_if_known(all.max), td_integer(all.cut),
 			   td_integer_if_known(all.open_max), td_text(histogram.data)));
@@ -67,7 +67,7 @@ static struct td_error *add_kind(struct td_db *db, const struct td_latency_query
 
 struct td_error *td_batch_latency_rows(struct td_db *db, const struct td_scope *scope, struct td_buf *rows)
 {
-	for (const struct td_latency_kind *kind = td_latency_kind_list; kind->name; kind++)
+	for (const struct td_latency_kind *kind = td_latency_kinds_of(db); kind->name; kind++)
 		TD_TRY(add_kind(db, &(struct td_latency_query){ kind, scope }, rows));
 	return NULL;
 }

@@ -6,7 +6,6 @@
 #include "store/source.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 
 enum {
@@ -24,12 +23,17 @@ enum head_cell {
 	ERROR,
 	RETRY,
 	OUTCOME,
+	CAVEAT,
 };
 
 struct td_stamp td_stamp_take(const char *path)
 {
+	// An NFS client asks the server when a file is opened, but may answer stat() from its cache.
 	struct stat status;
-	if (stat(path, &status))
+	td_scoped(fd) int fd = stat(path, &status) || !S_ISREG(status.st_mode)
+				       ? -1
+				       : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0 ? stat(path, &status) : fstat(fd, &status))
 		return (struct td_stamp){ TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN };
 	return (struct td_stamp){ status.st_size, td_timespec_ns(status.st_mtim),
 				  td_timespec_ns(status.st_ctim), TD_UNKNOWN };
@@ -69,6 +73,7 @@ struct td_error *td_result_save(const struct td_batch *batch, const struct td_ba
 		[ERROR] = td_text(head->error),
 		[RETRY] = td_integer(head->retry),
 		[OUTCOME] = td_integer(head->outcome),
+		[CAVEAT] = td_text(head->caveat),
 	};
 	td_scoped(buf) struct td_buf all = { 0 };
 	td_scoped(buf) struct td_buf packed = { 0 };
@@ -78,7 +83,8 @@ struct td_error *td_result_save(const struct td_batch *batch, const struct td_ba
 		td_buf_add(&all, td_buf_text(rows), rows->size);
 	}
 	td_rows_pack(&all, &packed);
-	return td_folder_save_unsynced(td_product_path(batch, file, TD_PRODUCT_RESULT).text, &packed);
+	return td_folder_save_unsynced(td_product_path(batch, file, TD_PRODUCT_RESULT).text, file->path,
+				       &packed);
 }
 
 static bool is_below(const struct td_row *row, enum head_cell cell, uint64_t limit)
@@ -89,7 +95,7 @@ static bool is_below(const struct td_row *row, enum head_cell cell, uint64_t lim
 static bool read_head(struct td_result *result, struct td_row *row)
 {
 	if (!td_rows_unpack(&result->file, &result->rows) || !td_rows_next(&result->rows, row) ||
-	    !is_below(row, STATUS, TD_TRACE_FAILED + 1) || !is_below(row, OUTCOME, TD_BUDGET_EXCEEDED + 1))
+	    !is_below(row, STATUS, TD_TRACE_NONE + 1) || !is_below(row, OUTCOME, TD_BUDGET_EXCEEDED + 1))
 		return false;
 	result->head = (struct td_result_head){
 		{ td_row_integer(row, SIZE), td_row_integer(row, MTIME), td_row_integer(row, CTIME),
@@ -98,6 +104,7 @@ static bool read_head(struct td_result *result, struct td_row *row)
 		.error = td_row_text(row, ERROR),
 		.retry = td_row_integer(row, RETRY),
 		.outcome = td_row_integer(row, OUTCOME),
+		.caveat = td_row_text(row, CAVEAT),
 	};
 	return true;
 }
@@ -113,35 +120,50 @@ static const char *read_result(const struct td_batch *batch, const struct td_bat
 			       struct td_result *result)
 {
 	td_buf_truncate(&result->file, 0);
-	td_scoped(error) struct td_error *unreadable = td_file_read(
-		td_product_path(batch, file, TD_PRODUCT_RESULT).text, SIZE_MAX / 2, &result->file);
+	struct td_batch_path path = td_product_path(batch, file, TD_PRODUCT_RESULT);
+	td_scoped(error) struct td_error *unreadable = td_file_read(path.text, SIZE_MAX / 2, &result->file);
 	struct td_row row;
 	if (unreadable)
-		return "not analysed yet; run the batch again";
+		return access(path.text, F_OK) ? "not analysed yet; run the batch again"
+					       : "its result cannot be read; check the rights of results/";
 	if (!read_head(result, &row))
 		return "its result is damaged; run the batch again";
 	if (td_row_integer(&row, FINGERPRINT) != batch->settings.fingerprint)
-		return "not analysed with these options yet; run the batch again";
+		return "not analysed with these options and this release yet; run the batch again";
 	const struct td_result_head *head = &result->head;
 	struct td_stamp now = td_stamp_take(file->path);
 	if (now.size != TD_UNKNOWN && !is_unchanged(file->path, &head->stamp, now))
 		return "changed since it was analysed; run the batch again";
+	result->was_touched = now.ctime != head->stamp.ctime;
 	result->needs_work =
 		now.size == TD_UNKNOWN || head->retry == TD_RETRY_ALWAYS ||
 		(head->retry == TD_RETRY_WITH_MORE_TIME && batch->timeout > td_row_integer(&row, TIMEOUT)) ||
-		(head->status != TD_TRACE_FAILED && lacks_report(batch, file));
+		(head->status < TD_TRACE_FAILED && lacks_report(batch, file));
 	return NULL;
 }
 
 void td_result_load(const struct td_batch *batch, const struct td_batch_file *file, struct td_result *result)
 {
+	result->was_touched = result->is_doubtful = false;
 	const char *lack = read_result(batch, file, result);
-	result->is_trace = !lack || td_batch_file_is_trace(file);
-	if (!lack)
+	if (!lack && result->head.status == TD_TRACE_NONE && file->named)
+		lack = "not analysed yet; run the batch again";
+	if (!lack) {
+		result->is_trace = result->head.status != TD_TRACE_NONE;
 		return;
+	}
+	enum td_candidate candidate = td_candidate_of(batch, file);
+	result->is_trace = td_candidate_is_analysed(batch, candidate);
+	result->is_doubtful = candidate == TD_CANDIDATE_DOUBTFUL;
 	result->needs_work = result->is_trace;
 	result->head = (struct td_result_head){ .status = TD_TRACE_FAILED, .error = lack };
 	result->rows = (struct td_rows){ 0 };
+}
+
+enum td_outcome td_result_outcome(const struct td_batch *batch, const struct td_result *result)
+{
+	return batch->settings.budgets && result->head.status == TD_TRACE_FAILED ? TD_BUDGET_UNKNOWN
+										 : result->head.outcome;
 }
 
 void td_result_free(struct td_result *result)
@@ -162,18 +184,20 @@ void td_result_count(struct td_batch *batch, const struct td_batch_file *file, c
 	const struct td_result_head *head = &result->head;
 	if (!result->is_trace) {
 		summary->skipped++;
-		if (fnmatch("*.dat", file->path, 0) == 0) // perhaps all that a crash left of a recording
+		if (result->is_doubtful) // perhaps all that a crash left of a recording
 			complain(batch, file->path, "skipped", "it does not start like a trace");
 		return;
 	}
 	summary->traces++;
 	summary->partial += head->status == TD_TRACE_PARTIAL;
 	summary->failed += head->status == TD_TRACE_FAILED;
-	summary->exceeded += head->outcome == TD_BUDGET_EXCEEDED;
-	summary->unjudged += head->outcome == TD_BUDGET_UNKNOWN;
+	summary->exceeded += td_result_outcome(batch, result) == TD_BUDGET_EXCEEDED;
+	summary->unjudged += td_result_outcome(batch, result) == TD_BUDGET_UNKNOWN;
 	if (head->status != TD_TRACE_OK)
 		complain(batch, file->path, head->status == TD_TRACE_FAILED ? "failed" : "salvaged",
 			 head->error);
+	if (head->caveat)
+		complain(batch, file->path, "note", head->caveat);
 }
 
 void td_results_counted(struct td_batch *batch)

@@ -1,23 +1,20 @@
 /* One trace's result: a head that says what it was made from, and then that trace's rows of fleet.db. */
 #pragma once
 
-#include "batch/batch.h"
+#include "batch/candidate.h"
 #include "batch/rows.h"
+#include "model/fleet.h"
 
-/** A result's rows are tagged with their table, and lack the trace's id. */
-enum td_result_tag {
-	TD_RESULT_TRACE, // from host to database; the head has the rest
-	TD_RESULT_LATENCY,
-	TD_RESULT_TRACE_LATENCY,
-	TD_RESULT_FINDING,
-	TD_RESULT_VERDICT,
-	TD_RESULT_HEAD,
+/** A result's rows are tagged with their table (model/fleet.h), and lack the trace's id. */
+enum {
+	TD_RESULT_HEAD = TD_FLEET_TABLE_COUNT,
 };
 
 enum td_trace_status {
 	TD_TRACE_OK,
 	TD_TRACE_PARTIAL,
 	TD_TRACE_FAILED,
+	TD_TRACE_NONE, // its import showed that the file is no trace
 };
 
 /** When a failure is worth another try, though trace and settings are the same. */
@@ -42,6 +39,7 @@ struct td_result_head {
 	const char *error; // any bytes; or NULL
 	enum td_retry retry;
 	enum td_outcome outcome;
+	const char *caveat; // why its figures are not those of the whole trace by this release; or NULL
 };
 
 /** @rows may be NULL. */
@@ -50,8 +48,10 @@ struct td_error *td_result_save(const struct td_batch *batch, const struct td_ba
 
 /** A trace with no valid result has a failure that says so. All zeros is ready to load. */
 struct td_result {
-	bool is_trace; // if not, nothing else is set
+	bool is_trace; // if not, only is_doubtful is set
+	bool is_doubtful; // see batch/candidate.h
 	bool needs_work;
+	bool was_touched; // the trace is as it was, but its rights may have changed
 	struct td_result_head head;
 	struct td_rows rows;
 	struct td_buf file;
@@ -59,6 +59,8 @@ struct td_result {
 
 /** @result may hold an earlier one, which is replaced. */
 void td_result_load(const struct td_batch *batch, const struct td_batch_file *file, struct td_result *result);
+/** The worst of the budgets. None can be judged on a trace that failed. */
+enum td_outcome td_result_outcome(const struct td_batch *batch, const struct td_result *result);
 void td_result_free(struct td_result *result);
 #define td_drop_result td_result_free
 

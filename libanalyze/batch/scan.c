@@ -1,7 +1,7 @@
 /* From the user's folders, files and list to each file once. Their content is looked at later, by shard. */
-#include "base/file.h"
+#include "base/decode.h"
+#include "batch/candidate.h"
 #include "batch/folder.h"
-#include "read/input.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -67,8 +67,7 @@ static const char *without_final_slash(const char *real_folder)
 	return real_folder[1] ? real_folder : "";
 }
 
-/* @type is a directory entry's, which spares most files a stat(). What cannot be read will fail in its turn.
- */
+/* @type is a directory entry's, which spares most files a stat(). */
 static struct td_error *add_path(struct scanner *scanner, const char *path, unsigned char type, bool named)
 {
 	struct stat status;
@@ -79,7 +78,9 @@ static struct td_error *add_path(struct scanner *scanner, const char *path, unsi
 		type = IFTODT(status.st_mode);
 	if (type == DT_DIR)
 		return add_folder(scanner, path, named);
-	return named || type == DT_REG || type == DT_UNKNOWN ? add_file(scanner, path, named, link) : NULL;
+	return named || type == DT_REG || type == DT_LNK || type == DT_UNKNOWN
+		       ? add_file(scanner, path, named, link)
+		       : NULL;
 }
 
 static struct td_error *read_folder(struct scanner *scanner, const char *folder)
@@ -132,13 +133,11 @@ static struct td_error *add_line(struct scanner *scanner, char *line)
 static struct td_error *add_listed(struct scanner *scanner, const char *list)
 {
 	td_scoped(buf) struct td_buf text = { 0 };
-	TD_TRY(td_file_read(list, SIZE_MAX / 2, &text));
+	TD_TRY(td_decode_path(list, SIZE_MAX / 2, &text));
 	if (!text.size)
 		return NULL;
-	if (strncmp(text.data, "\xff\xfe", 2) == 0 || strncmp(text.data, "\xfe\xff", 2) == 0)
-		return td_error_new(TD_E_INVALID, "%s: this is UTF-16: save it as UTF-8", list);
 	const char *separator = strlen(text.data) < text.size ? "" : strchr(text.data, '\n') ? "\n" : "\r";
-	char *line = text.data + (strncmp(text.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+	char *line = text.data;
 	for (size_t size; line < text.data + text.size; line += size + 1) {
 		size = strcspn(line, separator);
 		line[size] = '\0';
@@ -185,7 +184,7 @@ static struct td_error *add_links(struct scanner *scanner)
 static struct td_error *require_a_trace(const struct td_batch *batch, const char *source)
 {
 	td_vec_each(file, &batch->files)
-		if (td_batch_file_is_trace(file))
+		if (td_candidate_is_analysed(batch, td_candidate_of(batch, file)))
 			return NULL;
 	return td_error_new(
 		TD_E_NOT_FOUND, "%s: no trace among %s file%s; name a file itself to learn why it is not one",
@@ -210,12 +209,4 @@ struct td_error *td_batch_scan(struct td_batch *batch, const struct td_batch_opt
 	TD_TRY(add_links(&scanner));
 	sort_and_unite(batch);
 	return require_a_trace(batch, options->inputs && *options->inputs ? *options->inputs : options->list);
-}
-
-bool td_batch_file_is_trace(const struct td_batch_file *file)
-{
-	if (file->named)
-		return true;
-	td_scoped(fd) int fd = open(file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	return fd < 0 ? errno != ENOENT : td_trace_recognised(fd);
 }

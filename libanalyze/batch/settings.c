@@ -1,12 +1,14 @@
 /* A batch's settings as rows, so that a job on another host can take them up, and a change shows. */
-#include "base/embedded.h"
 #include "base/times.h"
 #include "batch/folder.h"
 #include "batch/rows.h"
+#include "model/fleet.h"
+#include "store/derived.h"
 
 enum tag {
 	OPTIONS,
 	BUDGET,
+	DEFINITION,
 };
 
 /* A mistake in the selection would otherwise fail each trace in turn. */
@@ -23,6 +25,13 @@ static struct td_error *check_moment(const char *text)
 	return not_ticks ? td_moment_parse(text, false, &moment) : NULL;
 }
 
+static void add_definitions(const struct td_definitions *definitions, struct td_buf *bytes)
+{
+	const char *text;
+	for (size_t i = 0; (text = td_definitions_text(definitions, i)); i++)
+		td_rows_add(bytes, DEFINITION, TD_ROW(td_text(text)));
+}
+
 struct td_error *td_settings_encode(const struct td_batch_options *options, struct td_buf *bytes)
 {
 	const struct td_selection *selection = &options->selection;
@@ -35,6 +44,8 @@ struct td_error *td_settings_encode(const struct td_batch_options *options, stru
 		    TD_ROW(td_text(selection->from), td_text(selection->to), td_text(selection->pids),
 			   td_text(selection->cpus), td_text(selection->comm), td_text(selection->buffer),
 			   td_text(sysroot), td_integer(options->keep_db), td_integer(options->no_reports)));
+	add_definitions(options->definitions, bytes);
+	add_definitions(td_budgets_definitions(options->budgets), bytes);
 	if (options->budgets)
 		td_vec_each(budget, &options->budgets->list)
 			td_rows_add(bytes, BUDGET, TD_ROW(td_text(budget->text)));
@@ -54,10 +65,19 @@ static void take_options(struct td_batch_settings *settings, const struct td_row
 	settings->no_reports = td_row_integer(row, cell + 1) == 1;
 }
 
+static struct td_error *take_definition(struct td_batch_settings *settings, const struct td_row *row)
+{
+	if (!settings->definitions)
+		TD_TRY(td_definitions_new(&settings->definitions));
+	return td_definitions_add(settings->definitions, td_row_text(row, 0) ?: "");
+}
+
+/* The definitions stand before the budgets. */
 static struct td_error *take_budget(struct td_batch_settings *settings, const struct td_row *row)
 {
 	if (!settings->budgets)
-		TD_TRY(td_budgets_new(&settings->budgets));
+		TD_TRY(td_budgets_new(&settings->budgets)
+			       ?: td_budgets_define(settings->budgets, settings->definitions));
 	return td_budgets_add(settings->budgets, td_row_text(row, 0) ?: "");
 }
 
@@ -65,7 +85,7 @@ static struct td_error *take_budget(struct td_batch_settings *settings, const st
 static struct td_error *take_fingerprint(struct td_batch_settings *settings, const struct td_buf *bytes)
 {
 	td_scoped(buf) struct td_buf all = { 0 };
-	td_buf_printf(&all, "%s%s", td_version(), td_embedded_text("schemas/fleet/fleet.sql"));
+	td_buf_printf(&all, "%s %d %s", td_version(), TD_DERIVATION, td_fleet_schema());
 	td_buf_add(&all, td_buf_text(bytes), bytes->size);
 	settings->fingerprint = (int64_t)(td_digest_of(all.data, all.size).fnv >> 1);
 	return td_buf_check(&all);
@@ -80,6 +100,8 @@ struct td_error *td_settings_decode(struct td_batch *batch, const struct td_buf 
 	for (struct td_row row; td_rows_next(&rows, &row);) {
 		if (row.tag == OPTIONS)
 			take_options(&batch->settings, &row);
+		else if (row.tag == DEFINITION)
+			TD_TRY(take_definition(&batch->settings, &row));
 		else
 			TD_TRY(take_budget(&batch->settings, &row));
 	}

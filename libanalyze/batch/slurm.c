@@ -26,8 +26,8 @@ static const char shard_script[] =
 	"# A bad trace or a budget is for the merge to report.\n"
 	"case $status in 3 | 4 | 5) ;; *) exit $status ;; esac\n";
 static const char merge_script[] = "#!/bin/sh\n"
-				   "# A batch's merge. Arguments: tdbatch, the batch's folder\n"
-				   "exec \"$1\" --output \"$2\" --merge\n";
+				   "# A batch's merge. Arguments: tdbatch, the batch's folder, [--force]\n"
+				   "exec \"$1\" --output \"$2\" --merge ${3:+\"$3\"}\n";
 
 struct td_submission {
 	uint64_t array_id, merge_id;
@@ -98,6 +98,24 @@ static void add_log(const char *folder, const char *pattern, struct td_command *
 	td_command_add(sbatch, "--output=%s", strchr(folder, '\\') ? "/dev/null" : td_buf_text(&path));
 }
 
+/* sbatch takes any unambiguous start of a long option's name, of which @shortest is the shortest. */
+static bool is_option(const char *argument, const char *letter, const char *shortest, const char *name)
+{
+	return td_starts_with(argument, letter) ||
+	       (td_starts_with(argument, shortest) && strncmp(argument, name, strcspn(argument, "=")) == 0);
+}
+
+static struct td_error *check_arguments(const char *const *arguments)
+{
+	for (; arguments && *arguments; arguments++)
+		if (is_option(*arguments, "-a", "--ar", "--array"))
+			return td_error_new(TD_E_INVALID,
+					    "--sbatch=%s: set the array's size with --shards, and how many "
+					    "of its tasks run at a time with --throttle",
+					    *arguments);
+	return NULL;
+}
+
 /* The user's arguments come after our defaults, which they may override. */
 static void begin_sbatch(const struct td_batch *batch, const struct td_slurm_options *options,
 			 const char *name, const char *log, struct td_command *sbatch)
@@ -106,7 +124,9 @@ static void begin_sbatch(const struct td_batch *batch, const struct td_slurm_opt
 	td_command_add(sbatch, "--job-name=%s", name);
 	add_log(td_folder_path(batch, TD_BATCH_SLURM).text, log, sbatch);
 	for (const char *const *argument = options->arguments; argument && *argument; argument++)
-		td_command_add(sbatch, "%s", *argument);
+		if (!is_option(*argument, "-Q", "--qu", "--quiet")) // which would hide the job's id
+			td_command_add(sbatch, "%s", *argument);
+	sbatch->hidden = "SBATCH_ARRAY_INX="; // which would make the merge an array
 	td_command_add(sbatch, "--parsable");
 }
 
@@ -119,7 +139,7 @@ static struct td_error *add_script(const struct td_batch *batch, const struct td
 	td_command_add(sbatch, "%s", batch->folder);
 	td_scoped(buf) struct td_buf text = { 0 };
 	td_buf_puts(&text, script);
-	return td_folder_save(path.text, &text);
+	return td_folder_save(path.text, NULL, &text);
 }
 
 /* Its last line is "ID" or "ID;CLUSTER"; a site's wrapper may print more before that. */
@@ -132,9 +152,19 @@ static struct td_error *submit(struct td_submission *submission, struct td_comma
 	char *end;
 	*id = strtoull(line, &end, 10);
 	if (!*id || (*end && *end != ';'))
-		return td_error_new(TD_E_IO, "sbatch gave no job id, but '%s'", td_buf_text(&printed));
+		return td_error_new(
+			TD_E_IO,
+			"sbatch printed no job id, but '%s'; squeue tells whether it submitted the job",
+			td_buf_text(&printed));
 	snprintf(submission->cluster, sizeof(submission->cluster), "%s", *end ? end + 1 : "");
 	return NULL;
+}
+
+/* MaxSubmitJobs of an association or a QOS, or the controller's MaxJobCount. */
+static bool is_about_limit(const char *complaint)
+{
+	return strstr(complaint, "MaxSubmit") || strstr(complaint, "submit limit") ||
+	       strstr(complaint, "queue full") || strstr(complaint, "unable to accept job");
 }
 
 static struct td_error *submit_array(struct td_batch *batch, const struct td_slurm_options *options)
@@ -142,12 +172,22 @@ static struct td_error *submit_array(struct td_batch *batch, const struct td_slu
 	struct td_submission *submission = batch->submission;
 	td_scoped(command) struct td_command sbatch = { 0 };
 	begin_sbatch(batch, options, "tdbatch", "shard-%A_%a.log", &sbatch);
-	td_command_add(&sbatch, "--array=0-%u", submission->shards - 1);
+	if (options->throttle)
+		td_command_add(&sbatch, "--array=0-%u%%%u", submission->shards - 1, options->throttle);
+	else
+		td_command_add(&sbatch, "--array=0-%u", submission->shards - 1);
 	TD_TRY(add_script(batch, options, TD_BATCH_SLURM "/shard.sh", shard_script, &sbatch));
 	td_command_add(&sbatch, "%u", submission->shards);
 	if (batch->jobs)
 		td_command_add(&sbatch, "%u", batch->jobs);
-	return submit(submission, &sbatch, &submission->array_id);
+	struct td_error *error = submit(submission, &sbatch, &submission->array_id);
+	if (!error || !is_about_limit(td_error_message(error)))
+		return error;
+	return td_error_wrap(
+		error,
+		"the %u shards and the merge each count as a job; if that is over your limit, ask for "
+		"fewer with --shards",
+		submission->shards);
 }
 
 /* afterany, so that a task that was cancelled shows as traces that are not analysed yet. */
@@ -158,7 +198,12 @@ static struct td_error *submit_merge(struct td_batch *batch, const struct td_slu
 	begin_sbatch(batch, options, "tdbatch-merge", "merge-%j.log", &sbatch);
 	if (submission->array_id)
 		td_command_add(&sbatch, "--dependency=afterany:%" PRIu64, submission->array_id);
+	// Given several clusters, sbatch chooses for each job, and an id means something only on its own.
+	if (*submission->cluster)
+		td_command_add(&sbatch, "--clusters=%s", submission->cluster);
 	TD_TRY(add_script(batch, options, TD_BATCH_SLURM "/merge.sh", merge_script, &sbatch));
+	if (batch->force)
+		td_command_add(&sbatch, "--force");
 	struct td_error *error = submit(submission, &sbatch, &submission->merge_id);
 	if (!submission->array_id)
 		return error;
@@ -173,6 +218,7 @@ struct td_error *td_batch_submit(struct td_batch *batch, const struct td_slurm_o
 	TD_TRY(td_options_copy(&options, sizeof(options), given));
 	if (!options.program)
 		return td_error_new(TD_E_INVALID, "Slurm's jobs need the path of tdbatch");
+	TD_TRY(check_arguments(options.arguments) ?: td_batch_check_outputs(batch));
 	struct td_submission *submission = td_arena_alloc(&batch->arena, sizeof(*submission));
 	if (!submission)
 		return td_error_nomem();
@@ -197,10 +243,14 @@ struct td_error *td_batch_submit(struct td_batch *batch, const struct td_slurm_o
 /* The tasks and the merge job that have not ended. */
 static struct td_error *count_queued(const struct td_submission *submission, unsigned *count)
 {
-	td_scoped(command) struct td_command squeue = { 0 };
+	td_scoped(command) struct td_command squeue = {
+		.hidden = "SQUEUE_"
+	}; // they are filters, which could hide our jobs
 	td_scoped(buf) struct td_buf lines = { 0 };
-	static const char *const words[] = { "squeue", "--noheader", "--array", "--format=job %i",
-					     "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED,COMPLETING" };
+	static const char *const words[] = {
+		"squeue",  "--noheader",      "--all",
+		"--array", "--format=job %i", "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED,COMPLETING"
+	};
 	for (size_t i = 0; i < td_countof(words); i++)
 		td_command_add(&squeue, "%s", words[i]);
 	// Given a single job, squeue fails once the controller has forgotten it.
@@ -235,6 +285,7 @@ struct td_error *td_batch_wait(struct td_batch *batch, struct td_batch_summary *
 	if (!submission || !submission->merge_id)
 		return td_error_new(TD_E_INVALID, "%s: no jobs were submitted", batch->name);
 	TD_TRY(follow(batch));
+	td_folder_refresh(batch);
 	struct td_stamp fleet = td_stamp_take(td_folder_path(batch, TD_BATCH_FLEET).text);
 	if (fleet.mtime == submission->fleet.mtime) {
 		td_warn(&batch->observer,

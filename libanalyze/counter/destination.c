@@ -1,5 +1,7 @@
 #include "counter/destination.h"
 
+#include "store/output.h"
+
 static struct td_counter_rows rows_of(const struct td_counts *counts, const struct td_observer *observer)
 {
 	return (struct td_counter_rows){ counts->metrics.at,	counts->sources.at,
@@ -15,10 +17,22 @@ struct td_error *td_counts_fill(const struct td_counts *counts, const struct td_
 	return td_counter_rows_create(sqlite, &rows);
 }
 
-struct td_error *td_destination_create(struct td_destination *destination, const char *path, bool force)
+static struct td_error *open_output(const struct td_destination *destination, struct td_output **output)
 {
-	destination->path = path;
-	return td_output_begin(path, -1, force, &destination->output);
+	td_scoped(inputs) struct td_inputs inputs = { 0 };
+	TD_TRY(destination->input ? td_inputs_add(&inputs, destination->input) : NULL);
+	const struct td_target target = { destination->path, &td_database_output, &inputs,
+					  destination->force };
+	return td_output_open(&target, TD_ASKED_FOR, output);
+}
+
+/* The file is only tried, so that a recording which is killed leaves nothing. */
+struct td_error *td_destination_create(struct td_destination *destination, const char *path,
+				       const char *input, bool force)
+{
+	*destination = (struct td_destination){ path, force, input };
+	td_scoped(output) struct td_output *output = NULL;
+	return open_output(destination, &output);
 }
 
 struct td_error *td_destination_extend(struct td_destination *destination, const char *path)
@@ -30,12 +44,11 @@ struct td_error *td_destination_extend(struct td_destination *destination, const
 	return NULL;
 }
 
-static struct td_error *write_new(struct td_destination *destination, const struct td_counts *counts)
+static struct td_error *write_new(const char *path, const struct td_counter_rows *rows)
 {
 	td_scoped(sqlite) sqlite3 *sqlite = NULL;
-	TD_TRY(td_sql_open(td_output_partial_path(destination->output), SQLITE_OPEN_READWRITE, NULL,
-			   &sqlite));
-	return td_counts_fill(counts, destination->observer, sqlite);
+	return td_sql_open(path, SQLITE_OPEN_READWRITE, NULL, &sqlite)
+		       ?: td_counter_rows_create(sqlite, rows);
 }
 
 struct td_error *td_destination_commit(struct td_destination *destination, const struct td_counts *counts,
@@ -46,12 +59,13 @@ struct td_error *td_destination_commit(struct td_destination *destination, const
 		return td_error_wrap(td_counter_rows_add(destination->db->sqlite, &rows, added), "%s",
 				     destination->path);
 	*added = true;
-	TD_TRY(td_error_wrap(write_new(destination, counts), "%s", destination->path));
-	return td_output_commit(destination->output);
+	td_scoped(output) struct td_output *output = NULL;
+	TD_TRY(open_output(destination, &output));
+	TD_TRY(td_error_wrap(write_new(td_output_partial_path(output), &rows), "%s", destination->path));
+	return td_output_commit(output);
 }
 
 void td_destination_close(struct td_destination *destination)
 {
-	td_output_free(destination->output);
 	td_db_close(destination->db);
 }

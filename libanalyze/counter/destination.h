@@ -3,18 +3,19 @@
 
 #include "counter/counts.h"
 #include "store/db.h"
-#include "store/output.h"
 
 /** All zeros is closed. */
 struct td_destination {
 	const char *path;
-	struct td_output *output; // if it is new
+	bool force;
+	const char *input; // the file that says what to record; or NULL
 	struct td_db *db; // if it exists
 	const struct td_observer *observer; // if the writing may be cancelled
 };
 
 /** Fails now, rather than after a long recording, if the database cannot be written. */
-struct td_error *td_destination_create(struct td_destination *destination, const char *path, bool force);
+struct td_error *td_destination_create(struct td_destination *destination, const char *path,
+				       const char *input, bool force);
 struct td_error *td_destination_extend(struct td_destination *destination, const char *path);
 /** *@added is false if the database had this very file already. */
 struct td_error *td_destination_commit(struct td_destination *destination, const struct td_counts *counts,

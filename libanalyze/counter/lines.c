@@ -1,6 +1,6 @@
 #include "counter/lines.h"
 
-bool td_lines_next(struct td_lines *lines)
+bool td_line_walk_next(struct td_line_walk *lines)
 {
 	if (!*lines->next)
 		return false;

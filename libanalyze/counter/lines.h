@@ -4,14 +4,14 @@
 #include "base/scope.h"
 
 /** Walks the lines of a text. Start it with only .next set. */
-struct td_lines {
+struct td_line_walk {
 	const char *next;
 	size_t number; // from 1
 	bool unfinished; // no newline follows
 	char text[2048]; // without trailing blanks; a longer line is cut, as no counter's is so long
 };
 
-bool td_lines_next(struct td_lines *lines);
+bool td_line_walk_next(struct td_line_walk *lines);
 /** The number of the line of @text that holds @at. */
 size_t td_line_number(const char *text, const char *at);
 

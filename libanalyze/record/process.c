@@ -14,7 +14,7 @@
 
 enum {
 	EXEC_FAILED = 127,
-	GRACE_STEPS = 200, // between SIGTERM and SIGKILL
+	GRACE_STEPS = 60, // between SIGTERM and SIGKILL
 	STEP_NS = 10000000,
 };
 

@@ -1,5 +1,5 @@
 /* td_record() and td_record_programs(): from options to a database. */
-#include "base/file.h"
+#include "base/decode.h"
 #include "counter/bundle/programs.h"
 #include "counter/destination.h"
 #include "record/recording.h"
@@ -25,11 +25,11 @@ static struct td_error *check_options(struct td_record_options *options)
 	return NULL;
 }
 
-static struct td_error *open_destination(const struct td_record_options *options,
+static struct td_error *open_destination(const struct td_record_options *options, const char *input,
 					 struct td_destination *destination)
 {
 	if (options->output)
-		return td_destination_create(destination, options->output, options->force);
+		return td_destination_create(destination, options->output, input, options->force);
 	TD_TRY(td_destination_extend(destination, options->into));
 	td_scoped(buf) struct td_buf clock = { 0 };
 	TD_TRY(td_sql_text(destination->db->sqlite, &clock,
@@ -86,7 +86,7 @@ struct td_error *td_record(const struct td_bundles *bundles, const char *const *
 	td_scoped(destination) struct td_destination destination = { 0 };
 	td_scoped(counts) struct td_counts counts = { 0 };
 	bool interrupted, added;
-	TD_TRY(open_destination(&options, &destination));
+	TD_TRY(open_destination(&options, NULL, &destination));
 	TD_TRY(td_recording_run(chosen.at, chosen.count, &options, &counts, &interrupted));
 	return td_destination_commit(&destination, &counts, &added);
 }
@@ -97,7 +97,7 @@ struct td_error *td_record_programs(const char *path, const struct td_record_opt
 	TD_TRY(td_options_copy(&options, sizeof(options), given));
 	td_scoped(buf) struct td_buf text = { 0 };
 	td_scoped(programs) struct td_programs programs = { 0 };
-	TD_TRY(td_file_read(path, TD_YAML_LIMIT, &text));
+	TD_TRY(td_decode_path(path, TD_YAML_LIMIT, &text));
 	TD_TRY(td_error_wrap(
 		td_programs_parse(&programs, path, td_buf_text(&text), text.size, &options.observer), "%s",
 		path));
@@ -113,7 +113,7 @@ struct td_error *td_record_programs(const char *path, const struct td_record_opt
 	td_scoped(destination) struct td_destination destination = { 0 };
 	td_scoped(counts) struct td_counts counts = { 0 };
 	bool interrupted = false, added;
-	TD_TRY(open_destination(&options, &destination));
+	TD_TRY(open_destination(&options, path, &destination));
 	for (size_t i = 0; i < programs.all.count && !interrupted; i++)
 		TD_TRY(td_error_wrap(
 			td_recording_run(&programs.all.at[i], 1, &options, &counts, &interrupted),

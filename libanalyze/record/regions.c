@@ -235,6 +235,6 @@ struct td_error *td_regions_save(const struct td_regions *regions, const char *p
 	bool added;
 	TD_TRY(gather(regions, &counts));
 	TD_TRY(access(path, F_OK) == 0 ? td_destination_extend(&destination, path)
-				       : td_destination_create(&destination, path, false));
+				       : td_destination_create(&destination, path, NULL, false));
 	return td_destination_commit(&destination, &counts, &added);
 }

@@ -14,7 +14,7 @@ CREATE TABLE trace ( -- Each trace of the batch
 	events INTEGER, -- Events in the file
 	lost INTEGER, -- Events that the kernel lost, in the gaps that have a count; NULL if there are gaps and none has
 	gaps INTEGER, -- Places where the kernel lost events
-	outcome TEXT, -- The worst of any budget: met, unknown or exceeded; NULL with no budgets
+	outcome TEXT, -- The worst of any budget: met, unknown or exceeded. It is unknown for a trace that failed, and NULL with no budgets
 	report TEXT, -- Its report, from the folder of this database
 	database TEXT -- Likewise its database, if that was kept
 );
@@ -64,6 +64,11 @@ CREATE TABLE td_verdict ( -- How each trace did on each budget
 	value INTEGER, -- The statistic that the budget limits: a duration or a count
 	count INTEGER, -- Samples that were judged
 	text TEXT -- The outcome and its reasons
+);
+
+CREATE TABLE td_warning ( -- What the tools warn of when they are given each trace
+	trace_id INTEGER NOT NULL, -- See trace
+	text TEXT -- The warning, such as that events were lost or that a database holds only a selection
 );
 
 CREATE TABLE td_trace_latency ( -- Each trace's figures for all of its threads together

@@ -17,7 +17,7 @@ WITH occurrence AS (
 ), spread AS (
 	SELECT cause, min(mildness) AS mildness, count(DISTINCT trace_id) AS traces, count(DISTINCT host) AS hosts,
 		count(DISTINCT position) AS kernels, min(position) AS lowest, max(position) AS highest,
-		max(dur) AS dur, max(iif(place = 1, trace_id, NULL)) AS trace_id
+		max(dur) AS dur, max(CASE place WHEN 1 THEN trace_id END) AS trace_id
 	FROM occurrence GROUP BY cause
 )
 SELECT cause, CASE mildness WHEN 0 THEN 'critical' WHEN 1 THEN 'warning' ELSE 'info' END, traces, hosts, kernels,
@@ -26,14 +26,13 @@ SELECT cause, CASE mildness WHEN 0 THEN 'critical' WHEN 1 THEN 'warning' ELSE 'i
 FROM spread ORDER BY mildness, traces DESC, dur DESC, cause;
 
 -- Tukey's far fence, and a factor as well, since in a uniform fleet the fence is close to the median.
--- Sleeping and running for long are no delay.
 INSERT INTO td_outlier
-WITH figure AS NOT MATERIALIZED (
+WITH figure AS (
 	SELECT trace_id, kind, 'p99' AS statistic, p99 AS dur FROM td_trace_latency
 	UNION ALL SELECT trace_id, kind, 'max', max FROM td_trace_latency
-), usual AS MATERIALIZED (
+), usual AS (
 	SELECT kind, statistic, nearest_rank(dur, 25) AS low, nearest_rank(dur, 50) AS middle, nearest_rank(dur, 75) AS high
-	FROM figure WHERE kind NOT IN ('sleep', 'run') GROUP BY kind, statistic HAVING count(dur) >= 5
+	FROM figure WHERE kind NOT IN ignored_kind GROUP BY kind, statistic HAVING count(dur) >= 5
 )
 SELECT trace_id, kind, statistic, dur, middle FROM figure JOIN usual USING (kind, statistic)
 WHERE dur > high + 3 * (high - low) AND dur > 3 * middle

@@ -2,6 +2,7 @@
 
 import fcntl
 import gzip
+import lzma
 import math
 import os
 import random
@@ -11,14 +12,16 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import tarfile
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from support.fleet import write_trace
 from support.stage import MS
-from support.tools import ROOT, fleet_rows, query, recording, run, run_json, tool, value
+from support.tools import ROOT, fleet_rows, query, recording, run, run_json, tool, trace_cmd_report, value
 
 KERNELS = ["6.9.0", "6.10.0-rc2", "6.10.0"]
 
@@ -139,10 +142,11 @@ def test_names_stay_text(tmp_path):
     assert "&lt;img src=x&gt;" in page and "<img" not in page and "<script>x()" not in page
 
 
-def test_a_list_as_editors_save_it_and_a_trace_that_leaves_it(small, tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_list_as_editors_save_it_and_a_trace_that_leaves_it(small, tmp_path, encoding):
     folder, out = small
     run("tdbatch", folder, "-o", out)
-    (tmp_path / "list").write_bytes(b"\xef\xbb\xbf# tonight\r\nin/0.dat \r\n\r\nin/gone.dat\r\nin/2.dat")
+    (tmp_path / "list").write_bytes("# tonight\r\nin/0.dat \r\n\r\nin/gone.dat\r\nin/2.dat".encode(encoding))
     assert analysed("--list", "list", "-o", out, cwd=tmp_path, status=3) == 1
     assert statuses(out) == {"0.dat": "ok", "2.dat": "ok", "gone.dat": "failed"}
 
@@ -254,9 +258,6 @@ def test_a_run_killed_at_random_moments_resumes(fleet, tmp_path):
         kills += 1
     assert kills and batch.returncode == 0
     assert fleet_rows(tmp_path / "out") == fleet_rows(whole)
-    for _ in range(500):  # a killed run's folder is removed once its last worker has died
-        if os.listdir(tmp_path / "tmp"):
-            time.sleep(0.01)
     assert not os.listdir(tmp_path / "tmp")
     assert analysed(*command) == 0
     assert files_of(tmp_path / "out") == files_of(whole)
@@ -269,7 +270,7 @@ def test_unfinished_files_are_cleared_unless_they_are_being_written(small):
     busy, notes = report.with_name(f".{report.name}.partial0"), report.with_name(".notes.partial0")
     notes.write_text("mine")
     with busy.open("w") as writer:
-        fcntl.flock(writer, fcntl.LOCK_EX)
+        fcntl.lockf(writer, fcntl.LOCK_EX)
         before = files_of(out)
         report.with_name(f".{report.name}.partial1").touch()
         result.with_name(f".{result.name}.partial0").touch()
@@ -289,6 +290,132 @@ def test_nothing_of_the_users_is_lost(small):
     for _ in range(2):
         run("tdbatch", "--merge", "-o", out)
         assert value(out / "fleet.db.old", "SELECT * FROM notes") == "mine"
+    for name in ("index.html", "fleet.db"):
+        (out / name).write_text("mine")
+        assert "--force" in run("tdbatch", folder, "-o", out, status=1).stderr
+        assert (out / name).read_text() == "mine"
+        run("tdbatch", folder, "-o", out, "--force")
+
+
+def test_a_kept_database_outlives_its_trace(small):
+    folder, out = small
+    command = [folder / "0.dat", "-o", out, "--keep-db"]
+    run("tdbatch", *command)
+    run("tdbatch", *command, "--comm", "audio")
+    [kept] = out.glob("databases/*/*")
+    (folder / "0.dat").unlink()
+    run("tdbatch", "-o", out, "--shard", "1/1", status=3)
+    assert value(kept, "SELECT count(*) FROM sched_switch") == 80
+
+
+def modes(out, pattern):
+    return sorted(path.stat().st_mode & 0o777 for path in out.glob(pattern))
+
+
+def test_nothing_is_more_readable_than_its_trace(small):
+    folder, out = small
+    for name, mode in (("0.dat", 0o600), ("1.dat", 0o644), ("2.dat", 0o644)):
+        (folder / name).chmod(mode)
+    products = ("results/*/*", "reports/*/*", "databases/*/*")
+    run("tdbatch", folder, "-o", out, "--keep-db", umask=0o022)
+    assert [modes(out, pattern) for pattern in products] == [[0o600, 0o644, 0o644]] * 3
+    assert modes(out, "fleet.db") == modes(out, "index.html") == [0o600]
+    (folder / "1.dat").chmod(0o640)
+    assert analysed(folder, "-o", out, "--keep-db", umask=0o022) == 0
+    assert [modes(out, pattern) for pattern in products] == [[0o600, 0o640, 0o644]] * 3
+
+
+def as_tar(trace):
+    with tarfile.open(trace.with_name("packed"), "w:gz") as archive:
+        archive.add(trace, "night/trace.dat")
+    return trace.with_name("packed").read_bytes()
+
+
+def as_database(trace):
+    run("tdimport", "-", "-o", trace.with_name("piped"), input=trace.read_bytes(), text=False)
+    return trace.with_name("piped").read_bytes()
+
+
+def as_late_log(trace):
+    return b"the build goes on\n" * 20000 + trace_cmd_report(trace).encode()
+
+
+@pytest.mark.parametrize("name, spoil, status", [
+    ("bad.dat.xz", lambda trace: lzma.compress(trace.read_bytes()), 4),
+    ("bad.tgz", as_tar, 4),
+    ("bad.db", as_database, 4),
+    ("console.log", as_late_log, 4),
+    ("bad.dat", lambda trace: b"", 5),
+    ("run7", lambda trace: b"", 5),
+    ("run7", lambda trace: bytes(16) + trace.read_bytes()[16:], 5),
+    ("run7.xz", lambda trace: b"??" + lzma.compress(trace.read_bytes())[2:], 5),
+    ("run7.gz", lambda trace: gzip.compress(b"??" + trace.read_bytes()[2:]), 5),
+    ("bad.dat", lambda trace: b"trace-cmd: Permission denied\n", 5),
+])
+def test_a_budget_passes_over_nothing_that_may_be_a_trace(small, tmp_path, name, spoil, status):
+    folder, out = small
+    write_trace(tmp_path / "trace.dat", 3, hog=30 * MS)
+    (folder / name).write_bytes(spoil(tmp_path / "trace.dat"))
+    run("tdbatch", folder, "-o", out, "-b", "wakeup max<1ms", status=status)
+    assert query(out / "fleet.db", "SELECT path, outcome FROM trace WHERE outcome <> 'met'") == [
+        (str(folder / name), "exceeded" if status == 4 else "unknown")]
+
+
+def test_a_budget_passes_over_what_surely_is_no_trace(small):
+    folder, out = small
+    run("tdimport", folder / "0.dat")
+    shutil.copy(shutil.which("true"), folder / "workload")
+    shutil.copy(recording("perf-stat-plain.csv"), folder)
+    for name, text in (("README", "Last night\n"), (".gitkeep", ""), ("0.dat.sha256", "00 0.dat\n"),
+                       ("build.log", "the build goes on\n" * 20000)):
+        (folder / name).write_text(text)
+    for _ in range(2):
+        said = run("tdbatch", folder, "-o", out, "-b", "wakeup max<1ms")
+        assert said.stdout.startswith("3 traces: 3 ok;") and "7 other files" in said.stdout and not said.stderr
+    (folder / "3.dat").symlink_to("moved")
+    assert "3.dat: failed" in run("tdbatch", folder, "-o", out, "-b", "wakeup max<1ms", status=5).stderr
+
+
+def test_a_database_that_holds_a_selection_says_so(small, tmp_path):
+    folder, out = small
+    run("tdimport", folder / "0.dat", "--from", "+10ms", "-o", tmp_path / "part.db")
+    for _ in range(2):
+        assert "only a selection" in run("tdbatch", tmp_path / "part.db", "-o", out).stderr
+    assert "only a selection" in value(out / "fleet.db", "SELECT text FROM td_warning")
+    assert "only a selection" in (out / "index.html").read_text()
+
+
+def test_the_index_names_the_trace_that_lost_events(tmp_path):
+    run("tdbatch", recording("lost.dat"), recording("inversion.dat"), "-o", tmp_path)
+    page = (tmp_path / "index.html").read_text()
+    assert "1 trace lost events: lost.dat" in page
+    assert re.search(r"<a href=[^>]*>([^<]*)", page.partition("Traces that lost events")[2])[1] == "lost.dat"
+
+
+def test_a_defined_kind_is_measured_and_gated(small):
+    folder, out = small
+    define = ["--define", "served=sched_waking:pid..sched_switch:next_pid[next_pid > 0]"]
+    run("tdbatch", folder, "-o", out, *define, "-b", "served max<1us", status=4)
+    run("tdbatch", "--merge", "-o", out, status=4)
+    figures = "SELECT trace_id, count, max FROM td_trace_latency WHERE kind = ?"
+    assert query(out / "fleet.db", figures, "served") == query(out / "fleet.db", figures, "wakeup") != []
+    assert "served by kernel" in (out / "index.html").read_text()
+    assert analysed(folder, "-o", out, *define) == 3
+    assert analysed(folder, "-o", out, *define) == 0
+    assert analysed(folder, "-o", out, "--define", "served=SELECT ts, dur FROM sched_wait") == 3
+
+
+@pytest.mark.parametrize("whole_group", [True, False])
+def test_time_while_stopped_does_not_count(tmp_path, whole_group):
+    command = [tool("tdbatch"), recording("sched-mix.dat"), "-o", tmp_path, "--timeout=3s"]
+    with subprocess.Popen(command, start_new_session=True, stdout=subprocess.DEVNULL) as batch:
+        while not (worker := Path(f"/proc/{batch.pid}/task/{batch.pid}/children").read_text()):
+            time.sleep(0.001)
+        stopped = -batch.pid if whole_group else int(worker)
+        os.kill(stopped, signal.SIGSTOP)
+        time.sleep(3.2)
+        os.kill(stopped, signal.SIGCONT)
+    assert batch.returncode == 0
 
 
 @pytest.mark.parametrize("arguments, status, words", [

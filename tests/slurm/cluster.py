@@ -56,7 +56,8 @@ def wait_until(condition, what):
 class Cluster:
     def __init__(self, folder):
         self.folder, self.processes, self.enter = folder, [], None
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("SLURM", "SBATCH"))}
+        inherited = {name: value for name, value in os.environ.items()
+                     if not name.startswith(("SLURM", "SBATCH", "SQUEUE"))}
         self.environment = {**inherited, "SLURM_CONF": str(folder / "slurm.conf")}
 
     def start(self):

@@ -78,3 +78,20 @@ def test_a_refusal_is_passed_on(cluster, local, tmp_path):
     said = cluster.run(tool("tdbatch"), local[0], "-o", tmp_path, "--slurm", "--sbatch=--partition=none", status=1)
     assert "sbatch failed" in said and "invalid partition" in said
     assert not cluster.run("squeue", "-h")
+
+
+def test_the_users_habits_do_not_get_in_the_way(cluster, local, tmp_path):
+    traces, rows = local
+    said = cluster.run("env", "SQUEUE_PARTITION=other", "SQUEUE_NAMES=other", "SBATCH_ARRAY_INX=0-1", tool("tdbatch"),
+                       traces, "-o", tmp_path, *OPTIONS, "--slurm", "--wait", "--sbatch=--quiet", status=4)
+    assert "merging here" not in said and fleet_rows(tmp_path) == rows
+    assert len(list(tmp_path.glob("slurm/merge-*.log"))) == 1
+
+
+def test_an_array_is_throttled(cluster, local, tmp_path):
+    command = [tool("tdbatch"), local[0], "-o", tmp_path, "--slurm"]
+    assert "--throttle" in cluster.run(*command, "--sbatch=--array=%1", status=2)
+    array, merge = re.findall(r"job (?:array )?(\d+)", cluster.run(*command, "--throttle=1", "--sbatch=--hold"))
+    assert "ArrayTaskThrottle=1" in cluster.run("scontrol", "show", "job", array)
+    cluster.run("scancel", merge, array)
+    cluster.drain()

@@ -1,6 +1,6 @@
 /* Where definitions come from: the library, the user's folder, and named files. */
+#include "base/decode.h"
 #include "base/embedded.h"
-#include "base/file.h"
 #include "counter/bundle/bundle.h"
 
 #include <dirent.h>
@@ -9,7 +9,7 @@
 static struct td_error *load_file(struct td_bundles *bundles, const char *path)
 {
 	td_scoped(buf) struct td_buf text = { 0 };
-	TD_TRY(td_file_read(path, TD_YAML_LIMIT, &text));
+	TD_TRY(td_decode_path(path, TD_YAML_LIMIT, &text));
 	return td_error_wrap(td_bundles_parse(bundles, path, td_buf_text(&text), text.size), "%s", path);
 }
 

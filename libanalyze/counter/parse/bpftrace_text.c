@@ -25,7 +25,7 @@ struct entry {
 
 struct parser {
 	struct td_bpftrace_maps maps;
-	struct td_lines line;
+	struct td_line_walk line;
 	struct td_buf name, key;
 	struct td_strings keys; // of the current print
 	bool blanks_separate; // false for a file in which every other line is blank
@@ -137,15 +137,15 @@ static struct td_error *add_interval(const char *text, json_t *rows)
 }
 
 /* Move @lines to the next one that is not blank, and give its text; NULL at the end. */
-static const char *next_filled(struct td_lines *lines)
+static const char *next_filled(struct td_line_walk *lines)
 {
-	while (td_lines_next(lines))
+	while (td_line_walk_next(lines))
 		if (*lines->text)
 			return td_skip_blanks(lines->text);
 	return NULL;
 }
 
-static struct td_error *read_time_series(struct td_lines *line, json_t *rows)
+static struct td_error *read_time_series(struct td_line_walk *line, json_t *rows)
 {
 	for (const char *text; (text = next_filled(line)) && !starts_entry(text);) {
 		if (td_after(text, "v_"))
@@ -158,9 +158,9 @@ static struct td_error *read_time_series(struct td_lines *line, json_t *rows)
 	return td_error_new(TD_E_CORRUPT, "a time series is cut short; remove it");
 }
 
-static struct td_error *read_histogram(struct td_lines *line, json_t *rows)
+static struct td_error *read_histogram(struct td_line_walk *line, json_t *rows)
 {
-	struct td_lines ahead = *line;
+	struct td_line_walk ahead = *line;
 	int64_t min, max, count;
 	for (const char *text; (text = next_filled(&ahead)) && strchr("[(", *text); *line = ahead) {
 		if (!read_bucket(text, &min, &max, &count)) {
@@ -202,8 +202,8 @@ static json_t *read_stats(const char *text)
 static struct td_error *read_value(struct parser *parser, const char *text, enum td_bpftrace_type *type,
 				   json_t **value)
 {
-	struct td_lines rest = { text }, ahead = parser->line;
-	td_lines_next(&rest);
+	struct td_line_walk rest = { text }, ahead = parser->line;
+	td_line_walk_next(&rest);
 	const char *next = *rest.text ? NULL : next_filled(&ahead);
 	if ((*value = read_stats(next ?: rest.text))) {
 		*type = TD_BPFTRACE_STATS;
@@ -249,7 +249,7 @@ static struct td_error *take_entry(struct parser *parser, const char *text)
 	if (!split_entry(text, &entry))
 		return td_error_new(TD_E_CORRUPT, "the key of this entry has no end; remove the entry");
 	for (size_t i = 0; i < entry.further_lines; i++)
-		td_lines_next(&parser->line);
+		td_line_walk_next(&parser->line);
 	td_buf_truncate(&parser->key, 0);
 	td_text_store(&parser->key, entry.key ?: "", entry.key_size);
 	TD_TRY(td_buf_check(&parser->key));
@@ -279,7 +279,7 @@ static struct td_error *take_line(struct parser *parser, const char *start)
 static bool has_adjacent_lines(const char *text)
 {
 	bool filled = false;
-	for (struct td_lines line = { text }; td_lines_next(&line); filled = *line.text)
+	for (struct td_line_walk line = { text }; td_line_walk_next(&line); filled = *line.text)
 		if (filled && *line.text)
 			return true;
 	return false;
@@ -290,7 +290,7 @@ static struct td_error *parse(const struct td_counter_file *file, const char *te
 	td_scoped(parser) struct parser parser = { .line.next = text,
 						   .blanks_separate = has_adjacent_lines(text) };
 	TD_TRY(td_bpftrace_begin(&parser.maps, file, counts));
-	for (const char *start = text; td_lines_next(&parser.line); start = parser.line.next) {
+	for (const char *start = text; td_line_walk_next(&parser.line); start = parser.line.next) {
 		TD_TRY(td_counter_progress(file, text, start));
 		struct td_error *error = take_line(&parser, start);
 		if (error)
@@ -304,8 +304,8 @@ static bool recognise(const char *text)
 {
 	struct entry entry;
 	int64_t min, max, count;
-	struct td_lines line = { text };
-	for (const char *start = text; td_lines_next(&line); start = line.next) {
+	struct td_line_walk line = { text };
+	for (const char *start = text; td_line_walk_next(&line); start = line.next) {
 		const char *greeting = td_after(line.text, "Attaching ") ?: td_after(line.text, "Attached ");
 		if ((greeting && td_after(greeting + td_digit_count(greeting), " probe")) ||
 		    read_bucket(td_skip_blanks(line.text), &min, &max, &count))

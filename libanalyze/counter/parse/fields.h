@@ -6,7 +6,7 @@
 enum {
 	TD_FIELDS_MAX = 64,
 	TD_SEPARATOR_SIZE = 12,
-	TD_FIELD_SIZE = sizeof(((struct td_lines *)0)->text),
+	TD_FIELD_SIZE = sizeof(((struct td_line_walk *)0)->text),
 };
 
 struct td_fields {
@@ -17,7 +17,7 @@ struct td_fields {
 	char bytes[2 * (TD_FIELD_SIZE + TD_FIELDS_MAX)];
 };
 
-/** Cut a line of td_lines at the separator that @fields holds. False if it has too many fields. */
+/** Cut a line of a td_line_walk at the separator that @fields holds. False if it has too many fields. */
 bool td_fields_split(struct td_fields *fields, const char *line);
 /** Put fields @first up to @end together again, without blanks at either end. Gives @text. */
 const char *td_fields_join(const struct td_fields *fields, size_t first, size_t end,

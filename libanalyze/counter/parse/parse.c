@@ -1,7 +1,7 @@
 #include "counter/parse/parse.h"
 
-#include <errno.h>
-#include <iconv.h>
+#include "base/decode.h"
+
 #include <td/units.h>
 #include <zlib.h>
 
@@ -17,44 +17,13 @@ static const struct td_counter_format *const formats[] = {
 	&td_perf_text_format, &td_perf_csv_format, &td_bpftrace_text_format,
 };
 
-/* Windows tools save UTF-16. Without a byte order mark, the zero half of the first letter tells. */
-static const char *utf16_encoding(const unsigned char *bytes, size_t size)
-{
-	if (size < 2)
-		return NULL;
-	if ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1]))
-		return "UTF-16LE";
-	return (bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1]) ? "UTF-16BE" : NULL;
-}
-
-/* Converts as much as is valid, even where it fails. */
-static struct td_error *add_as_utf8(struct td_buf *text, const char *encoding, const void *bytes, size_t size)
-{
-	size_t room = size * 2;
-	if (!td_buf_reserve(text, room))
-		return td_error_nomem();
-	iconv_t converter = iconv_open("UTF-8", encoding);
-	if ((intptr_t)converter == -1)
-		return td_error_errno("cannot convert from %s", encoding);
-	char *in = (char *)bytes, *out = text->data;
-	iconv(converter, &in, &size, &out, &room);
-	iconv_close(converter);
-	*out = '\0';
-	text->size = out - text->data;
-	return size ? td_error_new(TD_E_CORRUPT, "line %zu: not valid %s; save the file as UTF-8",
-				   td_line_number(text->data, out), encoding)
-		    : NULL;
-}
-
-/* Also drops the byte order marks of files that were joined, and DOS's mark for the end of a file. */
+/* Make every line end a newline, and drop the mark with which DOS ends a file. */
 static void normalise_lines(struct td_buf *text)
 {
 	size_t size = 0;
 	for (size_t at = 0; at < text->size; at++) {
 		const char *c = text->data + at;
-		if (td_after(c, "\ufeff"))
-			at += 2;
-		else if (*c == '\r' && c[1] != '\n' && c[1] != '\r')
+		if (*c == '\r' && c[1] != '\n' && c[1] != '\r')
 			text->data[size++] = '\n';
 		else if (*c != '\r' && (*c != '\x1a' || c[1]))
 			text->data[size++] = *c;
@@ -64,14 +33,9 @@ static void normalise_lines(struct td_buf *text)
 
 static struct td_error *decode(const void *bytes, size_t size, struct td_buf *text)
 {
-	struct td_error *error = NULL;
-	const char *encoding = utf16_encoding(bytes, size);
-	if (encoding)
-		error = add_as_utf8(text, encoding, bytes, size);
-	else
-		td_buf_add(text, bytes, size);
+	struct td_error *error = td_decode(bytes, size, text);
 	normalise_lines(text);
-	return error ? error : td_buf_check(text);
+	return error;
 }
 
 /* Only the start is looked at, so that the cost of telling does not grow with the file. */

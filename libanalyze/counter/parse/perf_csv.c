@@ -57,7 +57,7 @@ static struct td_error *cut_short(void)
 	return td_error_new(TD_E_CORRUPT, "the file ends within this line; remove the line");
 }
 
-static struct td_error *take_misfit(struct parser *parser, const struct td_lines *line,
+static struct td_error *take_misfit(struct parser *parser, const struct td_line_walk *line,
 				    struct td_perf_runs *runs)
 {
 	struct td_fields *fields = &parser->fields, usual;
@@ -91,7 +91,7 @@ static enum td_lone_mark lone_mark(const struct td_perf_fit *fit)
 }
 
 /* perf ends a line with the percentage, to two places, or with more. */
-static bool is_cut_short(const struct parser *parser, const struct td_lines *line)
+static bool is_cut_short(const struct parser *parser, const struct td_line_walk *line)
 {
 	const struct td_fields *fields = &parser->fields;
 	const char *last = td_field(fields, fields->count - 1);
@@ -100,7 +100,7 @@ static bool is_cut_short(const struct parser *parser, const struct td_lines *lin
 	       parser->fit.count.running != TD_UNKNOWN && percent < 100;
 }
 
-static struct td_error *take_line(struct parser *parser, const struct td_lines *line,
+static struct td_error *take_line(struct parser *parser, const struct td_line_walk *line,
 				  struct td_perf_runs *runs)
 {
 	if (!*line->text)
@@ -131,7 +131,7 @@ static struct td_error *take_line(struct parser *parser, const struct td_lines *
 static bool has_sure_sign(const char *text)
 {
 	struct td_fields fields;
-	for (struct td_lines line = { text }; td_lines_next(&line);)
+	for (struct td_line_walk line = { text }; td_line_walk_next(&line);)
 		if (*line.text &&
 		    (td_perf_is_start(line.text) || td_perf_names_common_event(&fields, line.text)))
 			return true;
@@ -141,7 +141,7 @@ static bool has_sure_sign(const char *text)
 static bool recognise(const char *text)
 {
 	struct parser parser = { 0 };
-	for (struct td_lines line = { text }; td_lines_next(&line);)
+	for (struct td_line_walk line = { text }; td_line_walk_next(&line);)
 		if (fit_any_separator(&parser, line.text) && parser.fit.decimal_mark)
 			return true;
 	return has_sure_sign(text);
@@ -156,13 +156,13 @@ static struct td_error *parse(const struct td_counter_file *file, const char *te
 	struct parser parser = { .fields.separator = ",", .old = has_sure_sign(head) };
 	// One line in today's form rules out the old, and gives the separator for the lines before it.
 	struct parser scout = { 0 };
-	for (struct td_lines line = { head }; td_lines_next(&line);) {
+	for (struct td_line_walk line = { head }; td_line_walk_next(&line);) {
 		if (fit_any_separator(&scout, line.text)) {
 			parser = (struct parser){ .fields = scout.fields };
 			break;
 		}
 	}
-	for (struct td_lines line = { text }; td_lines_next(&line);) {
+	for (struct td_line_walk line = { text }; td_line_walk_next(&line);) {
 		TD_TRY(td_counter_progress(file, text, line.next));
 		TD_TRY(td_error_wrap(take_line(&parser, &line, &runs), "line %zu", line.number));
 	}

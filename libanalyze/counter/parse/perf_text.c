@@ -224,7 +224,7 @@ static struct td_error *take_other_line(struct parser *parser, const char *text,
 	return td_perf_skip(&parser->runs, line);
 }
 
-static struct td_error *take_line(struct parser *parser, struct td_lines *line)
+static struct td_error *take_line(struct parser *parser, struct td_line_walk *line)
 {
 	char *text = skip_blanks(line->text);
 	if (!*text || take_frame(parser, text) || td_perf_is_command(text))
@@ -260,7 +260,7 @@ static struct td_error *take_line(struct parser *parser, struct td_lines *line)
 /* A table that was pasted without its heading, or that of -I, which has none. */
 static bool has_padded_count(const char *text, bool *timed)
 {
-	for (struct td_lines line = { text }; td_lines_next(&line);) {
+	for (struct td_line_walk line = { text }; td_line_walk_next(&line);) {
 		struct td_perf_count count = TD_PERF_COUNT_INIT;
 		char *at = take_time(skip_blanks(line.text), &count.ts);
 		take_percentages(at, &count);
@@ -287,7 +287,7 @@ static struct td_error *parse_lines(struct parser *parser, const char *text)
 	if (!head)
 		return td_error_nomem();
 	parser->in_table = !strstr(text, HEADING) && has_padded_count(head, &timed) && !timed;
-	for (struct td_lines line = { text }; td_lines_next(&line);) {
+	for (struct td_line_walk line = { text }; td_line_walk_next(&line);) {
 		TD_TRY(td_counter_progress(parser->runs.file, text, line.next));
 		TD_TRY(td_error_wrap(take_line(parser, &line), "line %zu", line.number));
 	}

@@ -78,7 +78,7 @@ static bool ran_in_part(const char *line)
 	       !td_after(bracket, "(100%");
 }
 
-static struct td_error *take_count(struct parser *parser, const struct td_lines *line)
+static struct td_error *take_count(struct parser *parser, const struct td_line_walk *line)
 {
 	const char *text = td_skip_blanks(line->text);
 	char copy[sizeof(line->text)];
@@ -111,7 +111,7 @@ static struct td_error *take_count(struct parser *parser, const struct td_lines 
 	return NULL;
 }
 
-static struct td_error *take_line(struct parser *parser, const struct td_lines *line)
+static struct td_error *take_line(struct parser *parser, const struct td_line_walk *line)
 {
 	const char *text = td_skip_blanks(line->text), *heading = strstr(text, HEADING),
 		   *footer = td_after(text, FOOTER);
@@ -139,7 +139,7 @@ static struct td_error *parse(const struct td_counter_file *file, const char *te
 {
 	struct parser parser = { .runs = { file, counts, "simpleperf" } };
 	struct td_error *error = NULL;
-	for (struct td_lines line = { text }; !error && td_lines_next(&line);)
+	for (struct td_line_walk line = { text }; !error && td_line_walk_next(&line);)
 		error = td_counter_progress(file, text, line.next)
 				?: td_error_wrap(take_line(&parser, &line), "line %zu", line.number);
 	if (!error && parser.runs.open)
