@@ -4,7 +4,6 @@
 #include "base/times.h"
 #include "model/model.h"
 #include "model/samples/recorded.h"
-#include "model/samples/sources.h"
 
 #include <inttypes.h>
 
@@ -161,12 +160,14 @@ static struct td_error *doubt_starvation(struct td_trial *trial, struct td_laten
 	if (!td_limits_samples(budget) || !(traits & TD_KIND_WAIT) || traits & TD_KIND_REPEATS ||
 	    !(traits & (TD_KIND_FROM_WAKEUP | TD_KIND_FROM_TIMER)))
 		return NULL;
-	query.kind = &td_unfinished_preemptions;
+	TD_TRY(td_latency_kind_named(td_latency_kinds_of(NULL), "preempt", &query.kind));
+	query.only_open = true;
+	query.worst = 1;
 	query.name = NULL;
 	td_scoped(groups) struct td_groups waits = { 0 };
 	TD_TRY(td_groups_collect(trial->db, &query, 0, &waits));
-	const struct td_sample *wait = waits.open.all.at;
-	if (waits.open.all.count && wait->dur >= STARVING && is_too_long(budget, wait->dur))
+	const struct td_sample *wait = waits.worst.all.at;
+	if (waits.worst.all.count && wait->dur >= STARVING && is_too_long(budget, wait->dur))
 		td_buf_printf(&trial->doubts,
 			      " %s (%" PRId64 ") was preempted and had not run again at the end, after %s.",
 			      wait->comm ?: "<...>", wait->pid, td_duration_text(wait->dur, false).text);

@@ -6,6 +6,7 @@ struct thread {
 	int64_t pid, tgid, end_ts;
 	const char *comm; // its last name
 	int64_t named_from; // since when it has had that name
+	bool is_idle;
 };
 
 const struct td_sample td_blank_sample = {
@@ -27,7 +28,8 @@ static struct td_error *load_threads(struct td_feed *feed)
 		struct thread *thread = td_arena_alloc(&feed->arena, sizeof(*thread));
 		if (!thread)
 			return td_error_nomem();
-		*thread = (struct thread){ row->pid, row->tgid, row->end_ts, row->comm, INT64_MIN };
+		*thread = (struct thread){ row->pid,  row->tgid, row->end_ts,
+					   row->comm, INT64_MIN, row->is_idle };
 		TD_TRY(td_map_put(&feed->threads, row->utid, thread));
 	}
 	TD_TRY(td_model_names(feed->model, &feed->names));
@@ -101,6 +103,12 @@ int64_t td_feed_thread_end(const struct td_feed *feed, int64_t utid)
 {
 	const struct thread *thread = td_map_get(&feed->threads, utid);
 	return thread ? thread->end_ts : TD_UNKNOWN;
+}
+
+bool td_feed_is_idle(const struct td_feed *feed, int64_t utid)
+{
+	const struct thread *thread = td_map_get(&feed->threads, utid);
+	return thread && thread->is_idle;
 }
 
 static int64_t time_so_far(const struct td_feed *feed, const struct td_sample *sample,

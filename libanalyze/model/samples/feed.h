@@ -32,6 +32,7 @@ struct td_error *td_feed_sample(struct td_feed *feed, struct td_sample *sample, 
 
 /** TD_UNKNOWN if the thread was not seen to end. */
 int64_t td_feed_thread_end(const struct td_feed *feed, int64_t utid);
+bool td_feed_is_idle(const struct td_feed *feed, int64_t utid);
 
 /** The one buffer to read an event's @table from, so that nothing counts twice: @preferred, if it has any. */
 struct td_error *td_feed_pick_buffer(struct td_feed *feed, const char *table, int64_t preferred,

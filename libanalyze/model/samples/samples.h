@@ -58,7 +58,6 @@ struct td_latency_kind {
 	const char *name;
 	const char *summary; // "Time from being woken to running"
 	struct td_error *(*read)(struct td_feed *feed); // gives each sample to td_feed_sample()
-	const char *condition; // SQL that picks the kind's rows of its table, or NULL
 	unsigned traits; // of enum td_kind_trait
 	unsigned keys, default_keys; // of enum td_latency_key
 	/** The events needed. Each entry lists globs, with blanks between, of which any one will do. */
@@ -72,6 +71,7 @@ struct td_latency_kind {
 	const char *start, *end, *sql; // a pair's two sides, "event:field,field[condition]"; or a query
 	const char *definition; // of a defined kind, as --define takes it
 	enum td_latency_source source;
+	const char *condition;
 };
 
 /** Only a pairing of two events gives samples that are not matched. */
@@ -133,6 +133,7 @@ struct td_latency_query {
 	const td_ranges *priorities; // or NULL
 	int64_t over; // if positive, only longer samples
 	bool only_open;
+	bool with_idle; // runs: those of the idle threads too
 	enum td_wait_start start; // a wakeup that lacks this event is cut
 	bool self; // spans: self_dur in place of dur
 	unsigned unwanted; // of TD_BY_CPU, _NAME, _PRIORITY and _STACK: may be left unknown, which is faster

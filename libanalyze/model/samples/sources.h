@@ -4,15 +4,15 @@
 #include "model/samples/feed.h"
 
 struct td_error *td_feed_waits(struct td_feed *feed);
+struct td_error *td_feed_wakeups(struct td_feed *feed);
+struct td_error *td_feed_preemptions(struct td_feed *feed);
 struct td_error *td_feed_timer_wakeups(struct td_feed *feed);
 struct td_error *td_feed_cycles(struct td_feed *feed);
-struct td_error *td_feed_states(struct td_feed *feed);
+struct td_error *td_feed_sleeps(struct td_feed *feed);
+struct td_error *td_feed_blocks(struct td_feed *feed);
 struct td_error *td_feed_stops(struct td_feed *feed);
 struct td_error *td_feed_slices(struct td_feed *feed);
 /** Those of the kind's own name. */
 struct td_error *td_feed_spans(struct td_feed *feed);
 struct td_error *td_feed_timerlat(struct td_feed *feed);
 struct td_error *td_feed_osnoise(struct td_feed *feed);
-
-/** The preemptions from which a thread had not come back when the trace ended. */
-extern const struct td_latency_kind td_unfinished_preemptions;
