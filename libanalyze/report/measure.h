@@ -32,7 +32,3 @@ struct td_error *td_measure_add_histogram(struct td_reporter *reporter, const st
 					  const char *title, const struct td_group *groups, size_t count);
 /** "name", "comm (pid)", "CPU 2"... */
 const char *td_measure_group_name(struct td_reporter *reporter, const struct td_group *group);
-
-/* Sections that are left out of a report when the trace has nothing for them. */
-struct td_error *td_report_periodic(struct td_reporter *reporter);
-struct td_error *td_report_guests(struct td_reporter *reporter);

@@ -71,7 +71,10 @@ static struct td_error *add_stretch(void *context, const struct td_sample *sampl
 /* As in "lock: running logger". It has no pids, which differ between runs. */
 static void put_label(struct td_buf *label, const struct td_part *part)
 {
-	const char *cause = td_cause_name(part->cause);
+	const char *cause = td_cause_name(part->cause), *reason = td_reason_name(part->reason);
+	if (part->reason == TD_REASON_LOCK || part->reason == TD_REASON_PEER ||
+	    part->reason == TD_REASON_IO || part->reason == TD_REASON_HOST)
+		td_buf_printf(label, "%s: ", reason);
 	td_buf_puts(label, cause);
 	if (part->name && part->cause != TD_CAUSE_TIMER_LATE)
 		td_buf_printf(label, " %s", td_diff_comm(part->name));
@@ -88,8 +91,13 @@ static struct td_error *add_part(struct inquiry *inquiry, const struct td_part *
 	if (!label)
 		return td_error_nomem();
 	if (label->id == inquiry->causes.count)
-		TD_TRY(td_vec_push(&inquiry->causes, (struct cause){ label->text }));
+		TD_TRY(td_vec_push(&inquiry->causes,
+				   (struct cause){ label->text, td_reason_name(part->reason) }));
 	struct cause *cause = &inquiry->causes.at[label->id];
+	if (!cause->culprit && part->culprit) { // that of the longest delay
+		cause->culprit = td_diff_comm(part->culprit->comm);
+		TD_TRY(td_keep_text(&inquiry->texts, &cause->culprit));
+	}
 	cause->time += (double)part->dur * weight;
 	inquiry->total += (double)part->dur * weight;
 	return NULL;

@@ -48,8 +48,8 @@ void td_periods_figure(struct td_periods *periods, struct td_figures *figures)
 {
 	figures->period = find_period(&periods->periods);
 	figures->is_regular =
-		periods->periods.count &&
-		count_multiples(&periods->periods, figures->period, ROUGHLY) * 2 > periods->periods.count;
+		periods->periods.count && count_multiples(&periods->periods, figures->period, ROUGHLY) * 3 >=
+						  periods->periods.count * 2;
 	if (periods->has_delays)
 		figures->jitter = td_time_sub(periods->most_delay, periods->least_delay);
 	figures->run_p50 = td_nearest_rank(periods->runs.at, periods->runs.count, MEDIAN);

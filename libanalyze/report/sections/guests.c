@@ -1,6 +1,7 @@
 /* On a host: why its virtual CPUs left their guests, and what that cost. */
 #include "analysis/latency/kinds.h"
 #include "report/measure.h"
+#include "report/sections.h"
 
 enum {
 	ROWS_IN_SUMMARY = 3,

@@ -1,9 +1,9 @@
 /* The threads that run at a steady period, with their jitter and their response times. */
 #include "report/measure.h"
+#include "report/sections.h"
 
 enum {
-	FEWEST_CYCLES = 5,
-	ROWS_IN_SUMMARY = 3,
+	FEWEST_CYCLES = 8,
 };
 
 static bool is_periodic(const struct td_group *group)
@@ -32,8 +32,10 @@ static int64_t count_overruns(const struct td_group *group)
 
 struct td_error *td_report_periodic(struct td_reporter *reporter)
 {
-	td_scoped(measure) struct td_measure all = { "cycle", "pid",
-						     .title = "Cycles of the periodic threads" };
+	td_scoped(measure) struct td_measure all = {
+		"cycle", "pid",
+		.title = "Their cycles; those that took longer than the period count as missed"
+	};
 	TD_TRY(td_measure_run(reporter, &all));
 	td_vec_sort(&all.request.groups.all, tightest_first);
 	struct td_group *groups = all.request.groups.all.at;
@@ -52,12 +54,9 @@ struct td_error *td_report_periodic(struct td_reporter *reporter)
 
 	struct td_document *document = reporter->document;
 	td_document_section(document, "periodic", "Periodic threads");
-	td_report_say(
-		reporter,
-		td_document_string(
-			document,
-			"%s at a steady period, and %s a cycle that took longer than that (missed).",
-			count == 1 ? "1 thread runs" : td_document_string(document, "%zu threads run", count),
-			late ? td_document_string(document, "%zu had", late) : "none had"));
-	return td_measure_add_table(reporter, &periodic, late ? ROWS_IN_SUMMARY : 0);
+	const char *which = late ? td_document_string(document, "%zu", late) : "none";
+	td_report_say(reporter,
+		      td_document_string(document, "%s; %s had a cycle that took longer than its period.",
+					 td_report_count(document, (int64_t)count, "thread"), which));
+	return td_measure_add_table(reporter, &periodic, 0);
 }
