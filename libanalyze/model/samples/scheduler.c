@@ -30,7 +30,8 @@ static void start_at(struct td_sample *sample, int64_t ts)
 static struct td_error *take_wait(struct td_table_scan *scan, const struct td_value *values)
 {
 	struct td_feed *feed = scan->context;
-	struct td_sample sample = td_sample_of(feed, values);
+	struct td_sample sample;
+	td_read_sample(feed, values, &sample);
 	scan->is_done = sample.ts > feed->scope->to;
 	if (feed->query->start != TD_START_FIRST && td_value_is(values[TD_SAMPLE_NAME], "wakeup")) {
 		int64_t event_ts = td_known_integer(values[START_EVENT]);
@@ -83,7 +84,8 @@ static struct td_error *take_timer_wait(struct td_table_scan *scan, const struct
 {
 	if (values[START_EVENT].type != TD_INTEGER)
 		return NULL;
-	struct td_sample sample = td_sample_of(scan->context, values);
+	struct td_sample sample;
+	td_read_sample(scan->context, values, &sample);
 	start_at(&sample, values[START_EVENT].integer);
 	return td_feed_named(scan->context, &sample, values[TD_SAMPLE_NAME], TD_UNKNOWN);
 }
@@ -91,7 +93,8 @@ static struct td_error *take_timer_wait(struct td_table_scan *scan, const struct
 /* Some timers come due with no wait to show for it: the thread had not left its CPU yet, or was frozen. */
 static struct td_error *take_timer_sleep(struct td_table_scan *scan, const struct td_value *values)
 {
-	struct td_sample sample = td_sample_of(scan->context, values);
+	struct td_sample sample;
+	td_read_sample(scan->context, values, &sample);
 	int64_t run_ts = td_known_integer(values[RUN_TS]);
 	if (td_known_integer(values[WAITED]) != 0 || sample.ts == TD_UNKNOWN ||
 	    (run_ts == TD_UNKNOWN ? td_known_integer(values[FIRED_TS]) : run_ts) < sample.ts)
@@ -119,7 +122,8 @@ struct td_error *td_feed_timer_wakeups(struct td_feed *feed)
 
 static struct td_error *take_state(struct td_feed *feed, const struct td_value *values)
 {
-	struct td_sample sample = td_sample_of(feed, values);
+	struct td_sample sample;
+	td_read_sample(feed, values, &sample);
 	sample.kernel_stack_id = td_known_integer(values[KERNEL_STACK]);
 	sample.user_stack_id = td_known_integer(values[USER_STACK]);
 	return td_feed_named(feed, &sample, values[TD_SAMPLE_NAME], TD_UNKNOWN);
@@ -162,7 +166,8 @@ struct td_error *td_feed_blocks(struct td_feed *feed)
 static struct td_error *take_stop(struct td_table_scan *scan, const struct td_value *values)
 {
 	struct td_feed *feed = scan->context;
-	struct td_sample sample = td_sample_of(feed, values);
+	struct td_sample sample;
+	td_read_sample(feed, values, &sample);
 	td_scoped(vec) td_state_list states = { 0 };
 	TD_TRY(td_model_states(feed->model, sample.utid, sample.ts, td_time_add(sample.ts, 1), &states));
 	sample.cpu = states.count ? states.at[states.count - 1].cpu : TD_UNKNOWN;
@@ -183,7 +188,8 @@ struct td_error *td_feed_stops(struct td_feed *feed)
 static struct td_error *take_slice(struct td_table_scan *scan, const struct td_value *values)
 {
 	struct td_feed *feed = scan->context;
-	struct td_sample sample = td_sample_of(feed, values);
+	struct td_sample sample;
+	td_read_sample(feed, values, &sample);
 	if (!feed->query->with_idle && feed->query->kind->condition && td_feed_is_idle(feed, sample.utid))
 		return NULL;
 	return td_feed_named(feed, &sample, values[TD_SAMPLE_NAME], TD_UNKNOWN);

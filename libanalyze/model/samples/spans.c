@@ -64,7 +64,8 @@ static struct td_error *take_span(struct td_table_scan *scan, const struct td_va
 {
 	struct spans *spans = scan->context;
 	struct td_feed *feed = spans->feed;
-	struct td_sample sample = td_sample_of(feed, values);
+	struct td_sample sample;
+	td_read_sample(feed, values, &sample);
 	scan->is_done = sample.ts > feed->scope->to;
 	if (feed->query->callers)
 		TD_TRY(find_caller(spans, values, &sample));

@@ -36,22 +36,19 @@ static inline bool td_value_is(struct td_value value, const char *text)
 	return value.type == TD_TEXT && value.size == strlen(text) && !memcmp(value.text, text, strlen(text));
 }
 
-/** The sample that @values give, without its name. */
-static inline struct td_sample td_sample_of(const struct td_feed *feed, const struct td_value *values)
+/** Set @sample to what @values give, without its name. */
+static inline void td_read_sample(const struct td_feed *feed, const struct td_value *values,
+				  struct td_sample *sample)
 {
 	const struct td_value *quality = &values[TD_SAMPLE_QUALITY], *buffer = &values[TD_SAMPLE_BUFFER];
-	return (struct td_sample){
-		.ts = td_known_integer(values[TD_SAMPLE_TS]),
-		.dur = td_known_integer(values[TD_SAMPLE_DUR]),
-		.utid = td_known_integer(values[TD_SAMPLE_UTID]),
-		.cpu = td_known_integer(values[TD_SAMPLE_CPU]),
-		.priority = td_known_integer(values[TD_SAMPLE_PRIORITY]),
-		.kernel_stack_id = TD_UNKNOWN,
-		.user_stack_id = TD_UNKNOWN,
-		.buffer_id = buffer->type == TD_INTEGER ? buffer->integer : feed->only_buffer_id,
-		.quality =
-			quality->type == TD_TEXT && quality->size ? td_quality_of(quality->text) : TD_EXACT,
-	};
+	*sample = td_blank_sample;
+	sample->ts = td_known_integer(values[TD_SAMPLE_TS]);
+	sample->dur = td_known_integer(values[TD_SAMPLE_DUR]);
+	sample->utid = td_known_integer(values[TD_SAMPLE_UTID]);
+	sample->cpu = td_known_integer(values[TD_SAMPLE_CPU]);
+	sample->priority = td_known_integer(values[TD_SAMPLE_PRIORITY]);
+	sample->buffer_id = buffer->type == TD_INTEGER ? buffer->integer : feed->only_buffer_id;
+	sample->quality = quality->type == TD_TEXT && quality->size ? td_quality_of(quality->text) : TD_EXACT;
 }
 
 /** Give @sample this @name, if the query wants names, and pass it on if it is of the selected buffer. */

@@ -21,7 +21,8 @@ static struct td_error *take_event(struct td_table_scan *scan, const struct td_v
 {
 	static const char *const contexts[] = { "irq", "thread", "user" };
 	const struct measuring *measuring = scan->context;
-	struct td_sample sample = td_sample_of(measuring->feed, values);
+	struct td_sample sample;
+	td_read_sample(measuring->feed, values, &sample);
 	if (sample.buffer_id != measuring->buffer_id || sample.dur == TD_UNKNOWN ||
 	    __builtin_mul_overflow(sample.dur, measuring->measurement->unit, &sample.dur))
 		return NULL;

@@ -77,17 +77,19 @@ static inline uint64_t size_of_type(uint64_t type)
 	return type < FIRST_WITH_BYTES ? sizes[type] : (type - FIRST_WITH_BYTES) / 2;
 }
 
-static inline struct td_value value_of(uint64_t type, const uint8_t *at, size_t size)
+static inline void decode(uint64_t type, const uint8_t *at, size_t size, struct td_value *value)
 {
-	if (type >= FIRST_WITH_BYTES)
-		return type & 1 ? td_sized_text((const char *)at, size) : td_blob(at, size);
-	if (!size)
-		return type == 8 || type == 9 ? td_integer((int64_t)type - 8) : td_null();
-	uint64_t bits;
+	static const uint8_t types[FIRST_WITH_BYTES] = { TD_NULL,    TD_INTEGER, TD_INTEGER, TD_INTEGER,
+							 TD_INTEGER, TD_INTEGER, TD_INTEGER, TD_REAL,
+							 TD_INTEGER, TD_INTEGER };
+	if (type >= FIRST_WITH_BYTES) {
+		*value = (struct td_value){ type & 1 ? TD_TEXT : TD_BLOB, size, .blob = at };
+		return;
+	}
+	uint64_t bits; // of a real too, which shares them in the union
 	memcpy(&bits, at, sizeof(bits));
-	struct td_value value = td_integer((int64_t)be64toh(bits) >> (64 - 8 * size));
-	value.type = type == 7 ? TD_REAL : TD_INTEGER; // the union has the same bits
-	return value;
+	int64_t number = (int64_t)be64toh(bits) >> ((64 - 8 * size) & 63);
+	*value = (struct td_value){ types[type], .integer = size ? number : type == 9 };
 }
 
 /* No page belongs to a tree twice. So a walk that reads more pages than there are has met a circle. */
@@ -164,13 +166,15 @@ static inline struct td_error *take_record(struct walker *walker, struct record 
 	if (td_unlikely(offset > record.size))
 		return malformed();
 	const uint8_t *types_end = record.bytes + offset;
-	for (size_t column = 0; column < walk->column_count; column++) {
+	struct td_value *values = walk->values;
+	for (const int *slot = walk->slots, *end = slot + walk->column_count; slot < end; slot++) {
 		// A column that was added to the table later is not in the row.
-		uint64_t type = type_at < types_end ? read_varint(&type_at) : 0, size = size_of_type(type);
+		uint64_t type = td_likely(type_at < types_end) ? read_varint(&type_at) : 0;
+		uint64_t size = size_of_type(type);
 		if (td_unlikely(size > record.size - offset))
 			return malformed();
-		if (walk->slots[column] >= 0)
-			walk->values[walk->slots[column]] = value_of(type, record.bytes + offset, size);
+		if (*slot >= 0)
+			decode(type, record.bytes + offset, size, &values[*slot]);
 		offset += size;
 	}
 	return walk->take(walk->context, walk->values, &walker->is_done);
