@@ -59,6 +59,10 @@ static struct td_error *find_tables(struct td_history *history)
 	td_scoped(buf) struct td_buf release = { 0 };
 	TD_TRY(td_sql_text(history->db->sqlite, &release, "SELECT value FROM meta WHERE key = 'kernel'"));
 	history->has_fair_server = strverscmp(td_buf_text(&release), "6.12") >= 0;
+	int64_t named;
+	TD_TRY(td_sql_integer(history->db->sqlite, &named,
+			      "SELECT name NOT GLOB '0x*' FROM span WHERE kind = 'timer'"));
+	history->names_timers = named == 1;
 	int64_t stops = TD_UNKNOWN;
 	TD_TRY(td_model_has_table(history->model, "td_stop", &history->has_stops));
 	if (history->has_stops)
@@ -111,6 +115,10 @@ struct td_error *td_history_open(struct td_db *db, struct td_history **history)
 		return td_error_nomem();
 	new->db = db;
 	TD_TRY(td_model_open(db->sqlite, &new->model));
+	struct td_error *error = td_sql_prepare(db->sqlite, &new->reader, "SELECT 1 FROM meta");
+	if (!error)
+		td_sql_next(new->reader, &error);
+	TD_TRY(error);
 	TD_TRY(find_tables(new));
 	TD_TRY(choose_buffer(new));
 	TD_TRY(describe_buffer(new));
@@ -123,7 +131,10 @@ void td_history_close(struct td_history *history)
 	if (!history)
 		return;
 	td_history_close(history->host);
+	sqlite3_finalize(history->reader);
 	td_model_close(history->model);
+	td_map_free(&history->names);
+	td_arena_free(&history->arena);
 	td_vec_free(&history->reclaims);
 	td_vec_free(&history->refills);
 	td_vec_free(&history->cpus);

@@ -81,8 +81,13 @@ struct td_history {
 	struct td_span_summary spans[TD_SPAN_KIND_COUNT];
 	const char *tables[TD_HISTORY_EVENTS]; // NULL where the trace has none
 	bool has_fair_server; // the kernel is 6.12 or later
+	bool names_timers; // timers' handlers were recorded, and have names
 	bool has_stops; // whether td_stop has any rows
 	struct td_history *host; // see model/host.h; or NULL
+
+	sqlite3_stmt *reader; // left running, or SQLite would lock and check the file for every search
+	struct td_map names; // by utid: the thread under the name that it was last asked for
+	struct td_arena arena;
 
 	// Read by model/evidence.c on first use.
 	const char *selects[TD_HISTORY_EVENTS];

@@ -4,11 +4,20 @@
 #include "model/scheduling.h"
 #include "model/threads.h"
 
+static bool is_named_at(const struct td_thread_row *thread, int64_t ts)
+{
+	return thread->named_from <= ts && (thread->named_until == TD_UNKNOWN || ts < thread->named_until);
+}
+
 struct td_error *td_history_who(struct td_history *history, int64_t utid, int64_t ts, struct td_who *who)
 {
-	struct td_thread_row thread;
-	TD_TRY(td_model_thread_at(history->model, utid, ts, &thread));
-	*who = (struct td_who){ utid, thread.pid, thread.comm ?: "<...>", thread.is_idle };
+	struct td_thread_row *thread = td_map_get(&history->names, (uint64_t)utid);
+	if (!thread || !is_named_at(thread, ts)) {
+		thread = thread ?: td_arena_alloc(&history->arena, sizeof(*thread));
+		TD_TRY(thread ? td_map_put(&history->names, (uint64_t)utid, thread) : td_error_nomem());
+		TD_TRY(td_model_thread_at(history->model, utid, ts, thread));
+	}
+	*who = (struct td_who){ utid, thread->pid, thread->comm ?: "<...>", thread->is_idle };
 	return NULL;
 }
 

@@ -49,6 +49,10 @@ td_sleep_recognizer td_was_stopped, td_was_frozen, td_was_dirty_throttled, td_sl
 td_wait_recognizer td_was_throttled;
 td_run_recognizer td_ran_in_reclaim, td_ran_in_faults, td_spun_on_lock, td_ran_in_exit;
 
+/** A quick test before td_was_throttled(), for a search of many waits. */
+bool td_may_be_throttled(const struct td_history *history, const td_refills *refills,
+			 const struct td_wait *wait);
+
 /** The first cause that claims @sleep or @wait; TD_CAUSE_UNKNOWN if none does. */
 struct td_error *td_cause_of_sleep(struct td_history *history, struct td_sleep *sleep, enum td_cause *cause,
 				   struct td_claim *claim);

@@ -60,6 +60,17 @@ static struct td_error *find_priority(struct inquiry *inquiry)
 	return NULL;
 }
 
+/* The last run of one of the @timers from @from to @to, on @cpu unless that is TD_UNKNOWN; or NULL. */
+static const struct td_refill *last_refill(const struct inquiry *inquiry, const char *timers, int64_t cpu,
+					   int64_t from, int64_t to)
+{
+	const td_refills *all = inquiry->refills;
+	for (size_t i = td_vec_bisect(refill, all, refill->ts <= to); i-- && all->at[i].ts >= from;)
+		if (td_name_is_among(all->at[i].name, timers) && (cpu == TD_UNKNOWN || all->at[i].cpu == cpu))
+			return &all->at[i];
+	return NULL;
+}
+
 /* A thread may become real-time as it runs, which only the switch that ends its slice shows. */
 static struct td_error *take_better_priority(struct td_history *history, int64_t cpu, struct td_slice *slice)
 {
@@ -74,6 +85,8 @@ static struct td_error *take_better_priority(struct td_history *history, int64_t
 static struct td_error *read_turns(struct inquiry *inquiry)
 {
 	const struct td_wait *wait = inquiry->wait;
+	bool priorities_matter = td_is_realtime(inquiry->priority) ||
+				 last_refill(inquiry, quota_timers, TD_UNKNOWN, wait->queued, wait->end);
 	td_scoped(vec) td_route route = { 0 };
 	td_scoped(vec) td_slices slices = { 0 };
 	TD_TRY(td_history_route(inquiry->history, wait, &route));
@@ -87,7 +100,8 @@ static struct td_error *read_turns(struct inquiry *inquiry)
 				TD_TRY(td_history_who(inquiry->history, slice->utid, slice->ts, &who));
 			struct turn turn = { *slice, leg->cpu, who.is_idle,
 					     slice->ts >= from && !leg->guessed };
-			if (!who.is_idle && td_time_sub(slice->end, slice->ts) >= SHORTEST_GUESS)
+			if (!who.is_idle && priorities_matter &&
+			    td_time_sub(slice->end, slice->ts) >= SHORTEST_GUESS)
 				TD_TRY(take_better_priority(inquiry->history, leg->cpu, &turn.slice));
 			turn.slice.ts = td_max(slice->ts, from);
 			turn.slice.end = td_min(slice->end, leg->end);
@@ -95,17 +109,6 @@ static struct td_error *read_turns(struct inquiry *inquiry)
 				TD_TRY(td_vec_push(&inquiry->turns, turn));
 		}
 	}
-	return NULL;
-}
-
-/* The last run of one of the @timers from @from to @to, on @cpu unless that is TD_UNKNOWN; or NULL. */
-static const struct td_refill *last_refill(const struct inquiry *inquiry, const char *timers, int64_t cpu,
-					   int64_t from, int64_t to)
-{
-	const td_refills *all = inquiry->refills;
-	for (size_t i = td_vec_bisect(refill, all, refill->ts <= to); i-- && all->at[i].ts >= from;)
-		if (td_name_is_among(all->at[i].name, timers) && (cpu == TD_UNKNOWN || all->at[i].cpu == cpu))
-			return &all->at[i];
 	return NULL;
 }
 
@@ -385,6 +388,17 @@ static struct td_error *judge_quota(const struct inquiry *inquiry, struct td_cla
 	return NULL;
 }
 
+bool td_may_be_throttled(const struct td_history *history, const td_refills *refills,
+			 const struct td_wait *wait)
+{
+	const struct inquiry inquiry = { .refills = refills };
+	if (wait->open || !history->names_timers ||
+	    last_refill(&inquiry, "sched_*", TD_UNKNOWN, wait->queued, wait->end))
+		return true;
+	return td_is_realtime(wait->priority) && last_refill(&inquiry, "dl_task_timer", TD_UNKNOWN,
+							     td_time_sub(wait->ts, RT_PERIOD), wait->end);
+}
+
 struct td_error *td_was_throttled(struct td_history *history, const struct td_wait *wait,
 				  struct td_claim *claim)
 {
@@ -393,6 +407,8 @@ struct td_error *td_was_throttled(struct td_history *history, const struct td_wa
 		return NULL;
 	td_scoped(inquiry) struct inquiry inquiry = { history, wait };
 	TD_TRY(td_history_refills(history, &inquiry.refills));
+	if (!td_may_be_throttled(history, inquiry.refills, wait))
+		return NULL;
 	TD_TRY(find_priority(&inquiry));
 	TD_TRY(read_turns(&inquiry));
 	if (!inquiry.turns.count || inquiry.priority == TD_UNKNOWN)

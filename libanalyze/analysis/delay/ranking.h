@@ -14,6 +14,7 @@ struct td_delay_query {
 	enum td_stall_rule rule; // which sleeps count
 	bool sleeps_only; // no waits for a CPU, and no samples of timerlat
 	bool widened; // see td_delay_widen()
+	int64_t effort; // at which the search of sleeps gives up; 0 for a few seconds
 	int64_t at_least; // leave out what stalled for less
 };
 

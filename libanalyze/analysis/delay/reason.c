@@ -89,12 +89,14 @@ static struct td_error *describe_place(struct td_history *history, struct td_exp
 {
 	int64_t utid = explanation->delay.utid, ts = segment->ts + segment->dur / 2;
 	struct td_state state;
-	struct td_span_row call, lock;
+	struct td_span_row call = { 0 }, lock = { 0 };
 	TD_TRY(td_history_state(history, utid, ts, &state));
 	if (!state.name || state.cut)
 		return NULL;
-	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, utid, ts, &call));
-	TD_TRY(td_model_span_at(history->model, TD_SPAN_LOCK, utid, ts, &lock));
+	if (state.activity != TD_RUNNABLE) {
+		TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, utid, ts, &call));
+		TD_TRY(td_model_span_at(history->model, TD_SPAN_LOCK, utid, ts, &lock));
+	}
 	td_scoped(buf) struct td_buf text = { 0 };
 	td_buf_printf(&text, "state %s", state.name);
 	if (call.name)

@@ -1,6 +1,6 @@
 /*
  * Waits, sleeps and reclaim compete for the places. A sleep cannot stall for longer than it lasts, so the
- * longest are measured first, and the search ends at the first that is shorter than the bar.
+ * longest are measured first, and one that is shorter than the bar is passed over.
  */
 #include "analysis/delay/worst.h"
 
@@ -69,10 +69,11 @@ static struct td_error *rank_sleep(struct td_ranking *ranking, struct td_stalls 
 	return td_ranking_offer(ranking, &(struct td_candidate){ delay, wait.ts, wait.priority });
 }
 
+/* Those in state S come last, since they take far more work to measure, and most are no delay. */
 static int longest_first(const void *left, const void *right)
 {
 	const struct td_suspect *a = left, *b = right;
-	return td_compare(b->dur, a->dur) ?: td_compare(a->ts, b->ts) ?: td_compare(a->utid, b->utid);
+	return td_compare(a->state[0] == 'S', b->state[0] == 'S') ?: td_compare(b->dur, a->dur) ?: td_compare(a->ts, b->ts) ?: td_compare(a->utid, b->utid);
 }
 
 static struct td_error *rank_sleeps(struct td_ranking *ranking)
@@ -83,14 +84,14 @@ static struct td_error *rank_sleeps(struct td_ranking *ranking)
 				      &sleeps));
 	td_vec_sort(&sleeps, longest_first);
 	td_scoped(stalls) struct td_stalls stalls = { ranking->history, query->rule };
-	int64_t limit = td_stalls_effort(&stalls) + MOST_EFFORT;
+	int64_t limit = td_stalls_effort(&stalls) + (query->effort ?: MOST_EFFORT);
 	td_vec_each(sleep, &sleeps) {
 		if (sleep->dur < ranking->bar)
-			break;
+			continue;
 		if (td_stalls_effort(&stalls) > limit) {
 			if (query->unranked)
-				*query->unranked = sleep->dur;
-			break;
+				*query->unranked = td_max(*query->unranked, sleep->dur);
+			continue;
 		}
 		TD_TRY(rank_sleep(ranking, &stalls, sleep));
 	}
@@ -134,7 +135,7 @@ static struct td_error *rank_widened(struct td_ranking *ranking, source *rank)
 	td_scoped(ranking) struct td_ranking narrow = { ranking->history, &query, .bar = query.at_least };
 	TD_TRY(rank(&narrow));
 	td_ranking_settle(&narrow);
-	int64_t limit = td_history_effort(ranking->history) + MOST_EFFORT / 10;
+	int64_t limit = td_history_effort(ranking->history) + (query.effort ?: MOST_EFFORT) / 10;
 	td_vec_each(candidate, &narrow.best) {
 		if (td_history_effort(ranking->history) < limit)
 			TD_TRY(td_delay_widen(ranking->history, &candidate->delay));

@@ -9,7 +9,7 @@
 #define LONG_HOLD_UP (100 * TD_MILLISECONDS)
 #define LONG_FOR_REALTIME (10 * TD_MILLISECONDS)
 
-static const int64_t MOST_EFFORT = 600000;
+static const int64_t MOST_EFFORT = 300000;
 
 enum {
 	MOST_DELAYS = 200, // of each search
@@ -117,27 +117,34 @@ static int most_stalled_first(const void *left, const void *right)
 	return td_compare(b->stalled, a->stalled) ?: td_longest_delay_first(a, b);
 }
 
-static struct td_error *examine_all(const struct td_finder_search *search, td_delays *delays)
+static struct td_error *examine_all(const struct td_finder_search *search, td_delays *delays,
+				    const char *what, int64_t unranked)
 {
 	td_vec_sort(delays, most_stalled_first);
 	int64_t limit = td_history_effort(search->history) + MOST_EFFORT;
 	td_vec_each(delay, delays) {
-		if (td_history_effort(search->history) > limit || delay == delays->at + MOST_DELAYS)
-			return td_findings_note(
-				search->findings,
-				"Hold-ups of %s or less were not all explained or counted; select a thread "
-				"or a window to see them.",
-				td_dur_of(search->history, delay->stalled));
+		if (td_history_effort(search->history) > limit || delay == delays->at + MOST_DELAYS) {
+			unranked = td_max(unranked, delay->stalled);
+			break;
+		}
 		if (delay == delays->at || td_longest_delay_first(delay - 1, delay))
 			TD_TRY(examine(search, delay));
 	}
-	return NULL;
+	if (!unranked)
+		return NULL;
+	return td_findings_note(
+		search->findings,
+		"%s of %s or less were not all explained or counted; select a thread or a window to see them.",
+		what, td_dur_of(search->history, unranked));
 }
 
 static struct td_error *find_in_sleeps(const struct td_finder_search *search)
 {
-	struct td_delay_query query = { search->scope,	     MOST_DELAYS + 1, .rule = TD_STALL_REPLIES,
-					.sleeps_only = true, .widened = true, .at_least = LONG_HOLD_UP };
+	int64_t unranked = 0;
+	struct td_delay_query query = {
+		search->scope,	 MOST_DELAYS + 1,	.rule = TD_STALL_REPLIES, .sleeps_only = true,
+		.widened = true, .effort = MOST_EFFORT, .unranked = &unranked,	  .at_least = LONG_HOLD_UP
+	};
 	td_scoped(vec) td_delays delays = { 0 };
 	TD_TRY(td_delays_worst(search->history, &query, &delays));
 	bool any_urgent = false;
@@ -147,7 +154,7 @@ static struct td_error *find_in_sleeps(const struct td_finder_search *search)
 	query.at_least = LONG_FOR_REALTIME;
 	if (any_urgent || search->history->tables[TD_EVENT_PAGE_FAULT])
 		TD_TRY(td_delays_worst(search->history, &query, &delays));
-	return examine_all(search, &delays);
+	return examine_all(search, &delays, "Sleeps", unranked);
 }
 
 static int longest_first(const void *left, const void *right)
@@ -158,16 +165,20 @@ static int longest_first(const void *left, const void *right)
 
 static struct td_error *find_throttling(const struct td_finder_search *search)
 {
+	const td_refills *refills;
+	TD_TRY(td_history_refills(search->history, &refills));
 	td_scoped(vec) td_waits waits = { 0 };
 	td_vec_each(wait, search->waits)
-		if (td_time_sub(wait->end, wait->ts) >= LONG_FOR_REALTIME)
+		if (td_time_sub(wait->end, wait->ts) >= LONG_FOR_REALTIME &&
+		    td_may_be_throttled(search->history, refills, wait))
 			TD_TRY(td_vec_push(&waits, *wait));
 	td_vec_sort(&waits, longest_first);
 	td_scoped(vec) td_delays delays = { 0 };
-	int64_t limit = td_history_effort(search->history) + MOST_EFFORT / 2;
+	int64_t limit = td_history_effort(search->history) + MOST_EFFORT;
 	td_vec_each(wait, &waits) {
 		if (td_history_effort(search->history) > limit)
-			break;
+			return examine_all(search, &delays, "Throttled waits",
+					   td_time_sub(wait->end, wait->ts));
 		struct td_claim claim = { 0 };
 		TD_TRY(td_was_throttled(search->history, wait, &claim));
 		if (claim.end <= claim.ts)
@@ -176,7 +187,7 @@ static struct td_error *find_throttling(const struct td_finder_search *search)
 		TD_TRY(td_delay_widen(search->history, &delay));
 		TD_TRY(td_vec_push(&delays, delay));
 	}
-	return examine_all(search, &delays);
+	return examine_all(search, &delays, "Throttled waits", 0);
 }
 
 /* The verdict of a delay tells all the rest. */

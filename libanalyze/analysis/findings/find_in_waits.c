@@ -12,7 +12,7 @@ static const int64_t HABIT_REACH = 2 * TD_NS_PER_SECOND;
 static const int64_t LONGEST_ROUTINE = 100 * TD_MILLISECONDS;
 
 enum {
-	FIRST_FEW = 100,
+
 	ROW_STEPS = 10, // what a row from the database costs
 	LEAST_RESTS = 4, // of a periodic thread
 	LEAST_LIKE_RUNS = 3, // that make a long run routine
@@ -37,7 +37,7 @@ struct machine {
 	struct td_map holds; // by utid; their times are 0 between searches
 	struct td_map habits;
 	struct td_arena arena;
-	int64_t steps, judged;
+	int64_t steps;
 };
 
 static void td_drop_machine(struct machine *machine)
@@ -310,15 +310,9 @@ static struct td_error *report_idle(const struct td_finder_search *search, const
 	return tell_wait(search, wait, finding, &words);
 }
 
-/* That takes a reading of the whole wait, which only one of the first few, or a sign of limits, is worth. */
 static struct td_error *is_throttled(struct td_history *history, struct machine *machine,
 				     const struct td_wait *wait, struct td_claim *claim)
 {
-	const td_refills *refills;
-	TD_TRY(td_history_refills(history, &refills));
-	size_t next = td_vec_bisect(refill, refills, refill->ts < wait->ts);
-	if ((next == refills->count || refills->at[next].ts > wait->end) && machine->judged++ >= FIRST_FEW)
-		return NULL;
 	int64_t effort = td_history_effort(history);
 	TD_TRY(td_was_throttled(history, wait, claim));
 	machine->steps += ROW_STEPS * (td_history_effort(history) - effort);
