@@ -1,5 +1,6 @@
 /* tdexport: a trace in the formats of other programs. */
 #include "cli/cli.h"
+#include "cli/definitions.h"
 
 #include <string.h>
 #include <td/export.h>
@@ -7,16 +8,16 @@
 static struct td_export_options options = { sizeof(options) };
 static struct cli_list events;
 static const char *output;
-static bool list;
+static bool list, force;
 
 static const struct cli_tool tool = {
 	.name = "tdexport",
 	.summary = "Write a trace for Perfetto, KernelShark, flame graphs or Prometheus",
 	.usage = "TRACE --format FORMAT [-o FILE] [OPTION]...\n--list",
 	.description =
-		"Writes to standard output, or to a file that appears whole or not at all. A KernelShark "
-		"session is zoomed on the window, or with --pid, --comm or no window, on the worst wait "
-		"for a CPU.",
+		"Writes to standard output, or with -o to a file that appears whole or not at all. For Perfetto, "
+		"each kind that --define adds gets tracks of its own. A KernelShark session is zoomed on the "
+		"window if you give only that, and otherwise on the longest wait for a CPU in the selection.",
 	.examples = "# Open the result at ui.perfetto.dev\n"
 		    "tdexport trace.dat --format perfetto -o trace.pftrace\n"
 		    "# Where did threads block?\n"
@@ -29,12 +30,14 @@ static const struct cli_tool tool = {
 			  "perfetto, folded, flamegraph, kernelshark, openmetrics or csit",
 			  .text = &options.format },
 			{ "output", 'o', "FILE", "Write to FILE; its extension can stand for --format",
-			  .text = &output },
+			  .text = &output, .is_output = true },
+			{ "force", 0, NULL, "Replace a file that is not an earlier export in this format",
+			  .flag = &force },
 			{ "list", 'l', NULL, "List the formats", .flag = &list },
 			{ "event", 'e', "LIST", "perfetto: add these events with their fields; '*' is all",
 			  .list = &events },
 			{ "stacks", 0, "SOURCE",
-			  "folded, flamegraph: functions, events or offcpu (default: the first that there is)",
+			  "folded, flamegraph: functions, samples, events or offcpu (default: the first that there is)",
 			  .text = &options.stacks },
 			{ "kind", 0, "KIND",
 			  "kernelshark: mark the worst of this kind of tdlat (default: runq)",
@@ -44,7 +47,7 @@ static const struct cli_tool tool = {
 			  .text = &options.trace_file },
 			{ 0 },
 		},
-	.shared = CLI_SELECTION | CLI_SYMBOLS,
+	.shared = CLI_SELECTION | CLI_SYMBOLS | CLI_DEFINITIONS,
 	.max_operands = 1,
 };
 
@@ -66,8 +69,10 @@ static struct td_error *run(const char *trace, const struct td_table *formats, s
 	struct td_error *error = td_export_check(&options) ?: cli_open(trace, false, db);
 	if (error)
 		return error;
-	return output && strcmp(output, "-") != 0 ? td_export_save(*db, &options, output)
-						  : td_export(*db, &options, stdout);
+	if (!output || strcmp(output, "-") == 0)
+		return td_export(*db, &options, stdout);
+	return td_export_save_with(*db, &options, output,
+				   &TD_OPTIONS(td_output_options, .force = force, .inputs = cli_inputs()));
 }
 
 int main(int argc, char **argv)
@@ -77,6 +82,7 @@ int main(int argc, char **argv)
 		cli_require_operands(1);
 	options.selection = arguments->selection;
 	options.events = events.items;
+	options.definitions = cli_definitions();
 
 	struct td_table *formats = NULL;
 	struct td_db *db = NULL;

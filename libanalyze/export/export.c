@@ -1,12 +1,11 @@
 /* The table of formats, and where their output may go. */
-#include "analysis/latency/latency.h"
-#include "base/file.h"
+#include "analysis/latency/definitions.h"
+#include "analysis/latency/kinds.h"
 #include "base/table.h"
 #include "export/formats.h"
-#include "export/source_file.h"
-#include "store/header.h"
+#include "store/guard.h"
 
-#include <sys/stat.h>
+#include <ctype.h>
 #include <td/counter.h>
 
 enum trait {
@@ -26,21 +25,81 @@ static struct td_error *write_csit(const struct td_export_job *job)
 	return td_export_csit(job->db, &job->options.selection, job->out);
 }
 
+/* Each whole line is frames with semicolons between them, and a weight. */
+static bool is_folded(const char *head, size_t size)
+{
+	const char *line = head;
+	for (const char *end; (end = memchr(line, '\n', head + size - line)); line = end + 1) {
+		const char *weight = memrchr(line, ' ', end - line);
+		if (!weight || !memchr(line, ';', end - line) || !isdigit((unsigned char)weight[1]) ||
+		    weight + 1 + strspn(weight + 1, "0123456789") != end)
+			return false;
+	}
+	return line > head;
+}
+
+static bool is_flamegraph(const char *head, size_t size)
+{
+	(void)size;
+	return td_starts_with(
+		head,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flame\"");
+}
+
+/* A session that KernelShark saved has other white space, and is the user's work. */
+static bool is_session(const char *head, size_t size)
+{
+	(void)size;
+	return td_starts_with(head, "{\n  \"type\": \"kshark.config.session\",\n  \"data streams\"");
+}
+
+static bool is_metrics(const char *head, size_t size)
+{
+	(void)size;
+	return strcmp(head, "# EOF\n") == 0 ||
+	       (td_starts_with(head, "# HELP ") && td_starts_with(strchrnul(head, '\n'), "\n# TYPE "));
+}
+
 static const struct format {
 	const char *name, *extension, *summary;
 	struct td_error *(*write)(const struct td_export_job *job);
+	struct td_output_kind output;
 	unsigned traits;
 } formats[] = {
-	{ "perfetto", ".pftrace", "Scheduling, spans and counters, for ui.perfetto.dev", td_write_perfetto,
+	{ "perfetto",
+	  ".pftrace",
+	  "Scheduling, spans and counters, for ui.perfetto.dev",
+	  td_write_perfetto,
+	  { "an earlier export for Perfetto", td_is_perfetto_export },
 	  IS_BINARY | TAKES_EVENTS },
-	{ "folded", ".folded", "A line for each stack, for other flame graph tools", td_write_folded,
+	{ "folded",
+	  ".folded",
+	  "A line for each stack, for other flame graph tools",
+	  td_write_folded,
+	  { "a file of folded stacks", is_folded },
 	  TAKES_STACKS },
-	{ "flamegraph", ".svg", "A flame graph that needs only a browser", td_write_flamegraph,
+	{ "flamegraph",
+	  ".svg",
+	  "A flame graph that needs only a browser",
+	  td_write_flamegraph,
+	  { "an earlier flame graph", is_flamegraph },
 	  TAKES_STACKS },
-	{ "kernelshark", NULL, "A session that is zoomed on a window or a wait", td_write_kernelshark,
+	{ "kernelshark",
+	  NULL,
+	  "A session that is zoomed on a window or a wait",
+	  td_write_kernelshark,
+	  { "an earlier exported session", is_session },
 	  IS_SESSION },
-	{ "openmetrics", NULL, "Counters and latency histograms, for Prometheus", write_openmetrics },
-	{ "csit", NULL, "The same, in the dialect of FD.io CSIT's telemetry", write_csit },
+	{ "openmetrics",
+	  NULL,
+	  "Counters and latency histograms, for Prometheus",
+	  write_openmetrics,
+	  { "a file of metrics", is_metrics } },
+	{ "csit",
+	  NULL,
+	  "The same, in the dialect of FD.io CSIT's telemetry",
+	  write_csit,
+	  { "a file of metrics", is_metrics } },
 };
 
 struct td_error *td_export_formats(struct td_table **table)
@@ -88,8 +147,6 @@ static struct td_error *read_options(const struct td_export_options *given, stru
 		if (extras[i].given && !((*format)->traits & extras[i].needs))
 			return td_error_new(TD_E_INVALID, "%s does not go with the format %s", extras[i].name,
 					    options->format);
-	const struct td_latency_kind *kind;
-	TD_TRY(options->kind ? td_latency_kind_find(options->kind, &kind) : NULL);
 	return options->stacks ? td_stacks_check(options->stacks) : NULL;
 }
 
@@ -97,7 +154,10 @@ struct td_error *td_export_check(const struct td_export_options *options)
 {
 	struct td_export_options ours;
 	const struct format *format;
-	return read_options(options, &ours, &format);
+	TD_TRY(read_options(options, &ours, &format));
+	const struct td_latency_kind *kind;
+	return ours.kind ? td_latency_kind_named(td_definitions_kinds(ours.definitions), ours.kind, &kind)
+			 : NULL;
 }
 
 struct td_error *td_export(struct td_db *db, const struct td_export_options *options, FILE *out)
@@ -115,28 +175,6 @@ struct td_error *td_export(struct td_db *db, const struct td_export_options *opt
 	return td_db_blame(db, error);
 }
 
-static bool is_same_file(const struct stat *file, const char *path)
-{
-	struct stat other;
-	return stat(path, &other) == 0 && td_same_file(&other, file);
-}
-
-static struct td_error *refuse_to_destroy(struct td_db *db, const char *path)
-{
-	struct stat target;
-	if (stat(path, &target) != 0 || !S_ISREG(target.st_mode))
-		return NULL;
-	td_scoped(buf) struct td_buf source = { 0 };
-	TD_TRY(td_source_file_path(db, &source));
-	if (is_same_file(&target, db->name) || is_same_file(&target, td_buf_text(&source)))
-		return td_error_new(TD_E_INVALID, "%s is the input: name another file to write", path);
-	enum td_file_kind kind = td_header_read(path).kind;
-	if (kind == TD_FILE_OUR_DATABASE || kind == TD_FILE_FOREIGN_DATABASE || td_is_trace_dat(path))
-		return td_error_new(TD_E_INVALID, "%s is a trace or a database: name another file to write",
-				    path);
-	return NULL;
-}
-
 struct request {
 	struct td_db *db;
 	const struct td_export_options *options;
@@ -148,14 +186,24 @@ static struct td_error *fill_file(void *context, FILE *file)
 	return td_export(request->db, request->options, file);
 }
 
-struct td_error *td_export_save(struct td_db *db, const struct td_export_options *options, const char *path)
+struct td_error *td_export_save_with(struct td_db *db, const struct td_export_options *options,
+				     const char *path, const struct td_output_options *given)
 {
 	struct td_export_options ours;
+	struct td_output_options output;
 	const struct format *format;
-	TD_TRY(read_options(options, &ours, &format));
-	TD_TRY(refuse_to_destroy(db, path));
-	TD_TRY(td_file_replace_with(path, fill_file, &(struct request){ db, options }));
+	TD_TRY(read_options(options, &ours, &format) ?: td_options_copy(&output, sizeof(output), given));
+	td_scoped(inputs) struct td_inputs inputs = { 0 };
+	TD_TRY(td_db_add_to_inputs(db, &inputs) ?: td_inputs_add_list(&inputs, output.inputs));
+	TD_TRY(ours.trace_file ? td_inputs_add(&inputs, ours.trace_file) : NULL);
+	TD_TRY(td_target_write_with(&(struct td_target){ path, &format->output, &inputs, output.force },
+				    fill_file, &(struct request){ db, options }));
 	if (format->traits & IS_SESSION && strcmp(strrchr(path, '.') ?: "", ".json") != 0)
 		td_warn(&db->observer, "%s: KernelShark opens only a session whose name ends in .json", path);
 	return NULL;
+}
+
+struct td_error *td_export_save(struct td_db *db, const struct td_export_options *options, const char *path)
+{
+	return td_export_save_with(db, options, path, NULL);
 }

@@ -7,9 +7,12 @@
 #include "base/file.h"
 #include "base/times.h"
 #include "export/formats.h"
-#include "export/source_file.h"
-#include "show/event_stream.h"
+#include "model/event_stream.h"
+#include "model/whole_window.h"
+#include "read/trace.h"
+#include "store/source.h"
 
+#include <fcntl.h>
 #include <jansson.h>
 #include <sys/stat.h>
 
@@ -37,7 +40,7 @@ static struct td_error *find_worst(const struct td_export_job *job, struct view 
 	struct td_scope scope = job->scope;
 	scope.buffer_id = TOP_BUFFER;
 	struct td_latency_query query = { .scope = &scope, .worst = 1 };
-	TD_TRY(td_latency_kind_find(job->options.kind ?: "runq", &query.kind));
+	TD_TRY(td_latency_kind_named(td_latency_kinds_of(db), job->options.kind ?: "runq", &query.kind));
 	td_scoped(buf) struct td_buf advice = { 0 };
 	TD_TRY(td_latency_kind_advice(db, query.kind, &advice));
 	if (advice.size)
@@ -47,7 +50,7 @@ static struct td_error *find_worst(const struct td_export_job *job, struct view 
 	TD_TRY(td_groups_collect(db, &query, 0, &groups));
 	const struct td_sample *worst = groups.worst.all.count ? groups.worst.all.at : NULL;
 	// A thread that starves has no finished wait; but one that sleeps on is in no trouble.
-	if (query.kind->source == TD_FROM_WAITS && groups.open.all.count &&
+	if (query.kind->traits & TD_KIND_WAIT && groups.open.all.count &&
 	    (!worst || groups.open.all.at->dur > worst->dur))
 		worst = groups.open.all.at;
 	if (!worst)
@@ -57,33 +60,25 @@ static struct td_error *find_worst(const struct td_export_job *job, struct view 
 	return NULL;
 }
 
-static struct td_error *has_instances(struct td_db *db, bool *has)
+static bool has_instances(const struct td_model *model)
 {
-	int64_t found;
-	TD_TRY(td_sql_integer(db->sqlite, &found, "SELECT 1 FROM cpu_stat WHERE buffer_id AND events"));
-	*has = found != TD_UNKNOWN;
-	return NULL;
+	td_vec_each(cpu, &model->cpus)
+		if (cpu->buffer_id != TOP_BUFFER && cpu->events > 0)
+			return true;
+	return false;
 }
 
 /* An eid counts the events of all buffers, even those that the import left out. */
-static struct td_error *count_events_before(struct td_db *db, const struct td_stored_event *event,
-					    int64_t *count)
+static struct td_error *count_events_before(struct td_db *db, struct td_model *model,
+					    const struct td_stored_event *event, int64_t *count)
 {
-	bool mixed;
-	TD_TRY(has_instances(db, &mixed));
 	*count = td_time_sub(event->eid, FIRST_EID);
-	if (!mixed)
+	if (!has_instances(model))
 		return NULL;
-	int64_t selection;
-	TD_TRY(td_sql_integer(db->sqlite, &selection,
-			      "SELECT 1 FROM meta WHERE key = 'selection' AND value NOTNULL"));
-	if (selection != TD_UNKNOWN)
+	if (db->selection)
 		return td_error_new(TD_E_UNSUPPORTED,
 				    "%s holds only a part of its trace; export from the trace.dat", db->name);
-	return td_sql_integer(
-		db->sqlite, count,
-		"SELECT count(*) FROM events WHERE buffer_id = %d AND ts <= %lld AND eid < %lld", TOP_BUFFER,
-		event->ts, event->eid);
+	return td_model_count_earlier_events(model, TOP_BUFFER, event->ts, event->eid, count);
 }
 
 /** The row of the view's first event, or of its last. */
@@ -100,15 +95,15 @@ static struct td_error *find_row(struct td_db *db, struct td_stored_types *types
 		return td_error_new(TD_E_NOT_FOUND,
 				    "%s: there is no event to put a marker on; widen the window", db->name);
 	int64_t events, losses;
-	TD_TRY(count_events_before(db, &event, &events));
-	TD_TRY(td_sql_integer(db->sqlite, &losses,
-			      "SELECT count(*) FROM lost WHERE buffer_id = %d AND end_ts - %d <= %lld",
-			      TOP_BUFFER, LOSS_ROW_LEAD, event.ts));
+	TD_TRY(count_events_before(db, types->model, &event, &events));
+	TD_TRY(td_model_count_ended_gaps(types->model, TOP_BUFFER, td_time_add(event.ts, LOSS_ROW_LEAD),
+					 &losses));
 	*row = td_time_add(events, losses);
 	return NULL;
 }
 
-static struct td_error *choose_view(const struct td_export_job *job, struct view *view)
+static struct td_error *choose_view(const struct td_export_job *job, struct td_stored_types *types,
+				    struct view *view)
 {
 	const struct td_selection *selection = &job->options.selection;
 	struct td_db *db = job->db;
@@ -117,25 +112,19 @@ static struct td_error *choose_view(const struct td_export_job *job, struct view
 				       td_min(job->scope.to, db->last_ts), TD_UNKNOWN };
 	else
 		TD_TRY(find_worst(job, view));
-	td_scoped(stored_types) struct td_stored_types types = { 0 };
-	TD_TRY(td_stored_types_read(db, &types));
-	TD_TRY(td_stored_types_select(db, &types, NULL));
-	TD_TRY(find_row(db, &types, view, false, &view->first_row));
-	return find_row(db, &types, view, true, &view->last_row);
+	TD_TRY(td_stored_types_select(db, types, NULL));
+	TD_TRY(find_row(db, types, view, false, &view->first_row));
+	return find_row(db, types, view, true, &view->last_row);
 }
 
-static struct td_error *list_cpus(const struct td_export_job *job, json_t *cpus)
+static struct td_error *list_cpus(const struct td_export_job *job, const struct td_model *model, json_t *cpus)
 {
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(job->db->sqlite, &rows,
-			      "SELECT cpu FROM cpu_stat WHERE buffer_id = %d AND events", TOP_BUFFER));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error)) {
-		int64_t cpu = sqlite3_column_int64(rows, 0);
-		if (td_ranges_hold(&job->scope.cpus, cpu) && json_array_append_new(cpus, json_integer(cpu)))
+	td_vec_each(cpu, &model->cpus)
+		if (cpu->buffer_id == TOP_BUFFER && cpu->events > 0 &&
+		    td_ranges_hold(&job->scope.cpus, cpu->cpu) &&
+		    json_array_append_new(cpus, json_integer(cpu->cpu)))
 			return td_error_nomem();
-	}
-	return error;
+	return NULL;
 }
 
 static json_t *make_stream(const struct view *view, json_t *file, json_t *cpus)
@@ -148,15 +137,38 @@ static json_t *make_stream(const struct view *view, json_t *file, json_t *cpus)
 			 file, "filters", filters, "plugins", plugins, "CPUPlots", cpus, "TaskPlots", tasks);
 }
 
+/* Fail unless @path is the very trace.dat that @db was made from. A database could name a pipe. */
+static struct td_error *check_file(struct td_db *db, const char *path)
+{
+	td_scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (fd < 0)
+		return td_error_errno("%s: give its trace.dat with --trace-file; %s", db->name, path);
+	char start[sizeof(TD_DAT_MAGIC) - 1];
+	if (pread(fd, start, sizeof(start), 0) != sizeof(start) ||
+	    memcmp(start, TD_DAT_MAGIC, sizeof(start)) != 0)
+		return td_error_new(TD_E_UNSUPPORTED,
+				    "%s: KernelShark reads only a trace.dat, and not a packed one", path);
+	bool same;
+	TD_TRY(td_error_wrap(td_source_is(db->sqlite, fd, &same), "%s", path));
+	if (same)
+		return NULL;
+	return td_error_new(TD_E_NOT_FOUND,
+			    "%s is not the file that %s was made from, or has changed; export from it, "
+			    "or give the right one with --trace-file",
+			    path, db->name);
+}
+
 /* KernelShark refuses a file whose time is not the session's. */
 static struct td_error *describe_file(const struct td_export_job *job, json_t **file)
 {
 	td_scoped(buf) struct td_buf path = { 0 };
-	if (job->options.trace_file)
-		td_buf_puts(&path, job->options.trace_file);
+	struct td_db *db = job->db;
+	bool was_given_trace = strcmp(db->name, db->path) != 0;
+	if (job->options.trace_file || was_given_trace)
+		td_buf_puts(&path, job->options.trace_file ?: db->name);
 	else
-		TD_TRY(td_source_file_path(job->db, &path));
-	TD_TRY(td_buf_check(&path) ?: td_source_file_check(job->db, td_buf_text(&path)));
+		TD_TRY(td_source_find(db->sqlite, db->path, &path));
+	TD_TRY(td_buf_check(&path) ?: check_file(db, td_buf_text(&path)));
 	td_scoped(free) char *absolute = realpath(path.data, NULL);
 	struct stat status;
 	if (!absolute || stat(absolute, &status))
@@ -185,7 +197,7 @@ static json_t *make_session(const struct view *view, json_t *stream)
 			 WINDOW_WIDTH, GRAPH_HEIGHT + TABLE_HEIGHT, "Splitter", GRAPH_HEIGHT, TABLE_HEIGHT);
 }
 
-static struct td_error *check_trace(const struct td_export_job *job)
+static struct td_error *check_trace(const struct td_export_job *job, const struct td_model *model)
 {
 	struct td_db *db = job->db;
 	if (db->partial)
@@ -199,9 +211,7 @@ static struct td_error *check_trace(const struct td_export_job *job)
 			TD_E_UNSUPPORTED,
 			"%s: KernelShark cannot open an instance from a session; use the format perfetto",
 			db->name);
-	bool mixed;
-	TD_TRY(has_instances(db, &mixed));
-	if (mixed && job->scope.buffer_id == TD_UNKNOWN)
+	if (has_instances(model) && job->scope.buffer_id == TD_UNKNOWN)
 		td_warn(&db->observer, "%s: a KernelShark session shows only the top buffer, and no instance",
 			db->name);
 	return NULL;
@@ -211,10 +221,12 @@ struct td_error *td_write_kernelshark(const struct td_export_job *job)
 {
 	json_auto_t *file = NULL, *cpus = json_array();
 	struct view view = { 0 };
-	TD_TRY(check_trace(job));
+	td_scoped(stored_types) struct td_stored_types types = { 0 };
+	TD_TRY(td_stored_types_read(job->db, &types));
+	TD_TRY(check_trace(job, types.model));
 	TD_TRY(describe_file(job, &file));
-	TD_TRY(choose_view(job, &view));
-	TD_TRY(list_cpus(job, cpus));
+	TD_TRY(choose_view(job, &types, &view));
+	TD_TRY(list_cpus(job, types.model, cpus));
 	json_auto_t *session = make_session(&view, make_stream(&view, file, cpus));
 	td_scoped(free) char *text = json_dumps(session, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 	if (!text)

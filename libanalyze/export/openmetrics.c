@@ -3,7 +3,7 @@
 #include "base/times.h"
 #include "counter/view/series.h"
 #include "export/exposition.h"
-#include "show/gaps.h"
+#include "model/gaps.h"
 
 #include <math.h>
 #include <td/counter.h>
@@ -222,7 +222,7 @@ static struct td_error *export(struct td_db *db, const struct td_selection *sele
 	td_scoped(scope) struct td_scope scope = { 0 };
 	TD_TRY(td_scope_resolve(db, selection, &scope));
 	bool begun = false;
-	for (const struct td_latency_kind *kind = td_latency_kind_list; kind->name; kind++)
+	for (const struct td_latency_kind *kind = td_latency_kinds_of(db); kind->name; kind++)
 		TD_TRY(write_latency_kind(&exposition, db, &(struct td_latency_query){ kind, &scope },
 					  &begun));
 	TD_TRY(write_losses(&exposition, db, &scope));

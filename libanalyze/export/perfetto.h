@@ -10,15 +10,14 @@
 #include "export/formats.h"
 #include "export/perfetto_fields.h"
 #include "export/protobuf.h"
-
-/** SQL for a thread's name at the end of the interval s, which is joined to its thread. */
-#define TD_COMM_AT_END                                                   \
-	"coalesce((SELECT comm FROM thread_name n WHERE n.utid = s.utid" \
-	" AND n.ts <= coalesce(s.ts + s.dur, n.ts) ORDER BY n.ts DESC), comm)"
+#include "model/threads.h"
 
 struct td_perfetto {
 	struct td_db *db;
 	const struct td_export_job *job;
+	struct td_model *model;
+	td_thread_list threads; // by utid
+	td_name_list names;
 	struct td_buf out; // not yet written
 	size_t packet, payload; // where the open packet and its one message began
 	size_t ftrace_event, ftrace_payload;
@@ -42,7 +41,6 @@ void td_perfetto_begin_event(struct td_perfetto *perfetto, int64_t ts, uint64_t 
 			     enum pf_event_type type);
 /** Give the open event a number, unless that is TD_UNKNOWN. */
 void td_perfetto_annotate(struct td_perfetto *perfetto, const char *name, int64_t number);
-struct td_error *td_perfetto_end_slice(struct td_perfetto *perfetto, int64_t ts, uint64_t track);
 struct td_error *td_perfetto_add_track(struct td_perfetto *perfetto, struct td_perfetto_track track,
 				       uint64_t *uuid);
 /** The track that td_perfetto_threads() describes. */
@@ -56,14 +54,19 @@ struct td_error *td_perfetto_flag_loss(struct td_perfetto *perfetto, int64_t cpu
 /** Close any bundle of ftrace events, and write all that was held back. */
 struct td_error *td_perfetto_flush(struct td_perfetto *perfetto);
 
-/** Prepare @select, which ends in a WHERE clause, with the selection's conditions and then @rest. */
-struct td_error *td_perfetto_select(struct td_perfetto *perfetto, const char *select,
-				    const struct td_scope_columns *columns, const char *rest,
-				    sqlite3_stmt **rows);
+/** One whose members are all unknown, if there is none. */
+const struct td_thread_row *td_perfetto_thread(const struct td_perfetto *perfetto, int64_t utid);
+/** Never NULL. */
+const char *td_perfetto_comm(const struct td_perfetto *perfetto, int64_t utid, int64_t ts);
+bool td_perfetto_has_buffer(const struct td_perfetto *perfetto, int64_t buffer_id);
+/** Whether the selection has this thread, under its name at @ts. */
+bool td_perfetto_has_thread(const struct td_perfetto *perfetto, int64_t utid, int64_t ts);
 
 /* The parts of a trace. */
 struct td_error *td_perfetto_threads(struct td_perfetto *perfetto);
+struct td_error *td_perfetto_losses(struct td_perfetto *perfetto);
 struct td_error *td_perfetto_scheduling(struct td_perfetto *perfetto);
 struct td_error *td_perfetto_spans(struct td_perfetto *perfetto);
+struct td_error *td_perfetto_defined(struct td_perfetto *perfetto);
 struct td_error *td_perfetto_events(struct td_perfetto *perfetto);
 struct td_error *td_perfetto_counters(struct td_perfetto *perfetto);

@@ -1,57 +1,73 @@
 /* The readings of perf stat, BPF maps and tdstat, as counter tracks. */
-#include "base/arena.h"
 #include "base/times.h"
+#include "counter/counts.h"
 #include "export/perfetto.h"
 
 #include <td/units.h>
 
-enum column {
-	TS,
-	DUR, // NULL but for a counter's reading
-	VALUE,
-	NAME,
-	UNIT,
-	SOURCE_ID,
-};
-
 struct counter_writer {
 	struct td_perfetto *perfetto;
+	TD_VEC(int64_t) sources; // those whose times are on the trace's clock, by id
 	uint64_t group; // 0 until a track needs it
 	struct td_strings keys;
 	TD_VEC(uint64_t) tracks; // by the id of a key
-	struct td_buf key;
+	struct td_buf text;
+	int64_t left_out;
 };
 
 static void td_drop_counter_writer(struct counter_writer *writer)
 {
+	td_vec_free(&writer->sources);
 	td_strings_free(&writer->keys);
 	td_vec_free(&writer->tracks);
-	td_buf_free(&writer->key);
+	td_buf_free(&writer->text);
 }
 
-/* Whether a source's times are the trace's; with no trace, any will do. */
-#define IS_ON_TIMELINE                                                                          \
-	"(ts NOTNULL AND (clock = 'placed' OR NOT EXISTS (SELECT 1 FROM cpu_stat WHERE events)" \
-	" OR (clock = 'mono' AND 'mono' IN (SELECT b.clock FROM buffer b))))"
-#define READINGS                                                                                     \
-	"metric_sample m CROSS JOIN metric USING (metric_id) CROSS JOIN td_source USING (source_id)" \
-	" WHERE value NOTNULL AND type IN ('counter', 'gauge')"
-
-static struct td_error *find_track(struct counter_writer *writer, sqlite3_stmt *row, uint64_t *track)
+static bool is_word(const char *text, const char *word)
 {
-	const char *name = td_sql_column_text(row, NAME);
-	td_buf_truncate(&writer->key, 0);
-	td_buf_printf(&writer->key, "%s %s", td_sql_column_text(row, SOURCE_ID), name);
-	TD_TRY(td_buf_check(&writer->key));
-	const struct td_string *key = td_strings_add(&writer->keys, writer->key.data, writer->key.size);
-	TD_TRY(key ? td_vec_extend(&writer->tracks, key->id + 1) : td_error_nomem());
+	return text && strcmp(text, word) == 0;
+}
+
+/* With no trace, any clock will do. */
+static struct td_error *add_source(void *context, int64_t id, const struct td_counter_source *source)
+{
+	struct counter_writer *writer = context;
+	bool on_timeline = is_word(source->clock, "placed") || !writer->perfetto->db->has_events;
+	td_vec_each(buffer, &writer->perfetto->model->buffers)
+		on_timeline |= is_word(source->clock, "mono") && is_word(buffer->clock, "mono");
+	return on_timeline ? td_vec_push(&writer->sources, id) : NULL;
+}
+
+static struct td_error *add_track(struct counter_writer *writer, const struct td_metric *metric,
+				  const struct td_metric_sample *sample, bool is_rate, size_t rank)
+{
 	if (!writer->group)
 		TD_TRY(td_perfetto_add_track(
 			writer->perfetto, (struct td_perfetto_track){ .name = "Counters" }, &writer->group));
-	const struct td_perfetto_track counter = { 0, writer->group, name, key->id,
-						   td_sql_column_text(row, UNIT) };
+	struct td_buf *name = &writer->text;
+	td_buf_truncate(name, 0);
+	td_buf_printf(name, "%s%s", metric->name, is_rate ? " per second" : "");
+	td_scoped(json) json_t *labels = json_loads(sample->labels ?: "", 0, NULL);
+	const char *label;
+	json_t *value;
+	json_object_foreach(labels, label, value)
+		td_buf_printf(name, " %s=%s", label, json_string_value(value) ?: "");
+	const struct td_perfetto_track track = { 0, writer->group, td_buf_text(name), (int64_t)rank,
+						 metric->unit ?: "" };
+	return td_buf_check(name) ?: td_perfetto_add_track(writer->perfetto, track, &writer->tracks.at[rank]);
+}
+
+static struct td_error *find_track(struct counter_writer *writer, const struct td_metric *metric,
+				   const struct td_metric_sample *sample, bool is_rate, uint64_t *track)
+{
+	td_buf_truncate(&writer->text, 0);
+	td_buf_printf(&writer->text, "%zu %zu %d %s", sample->source, sample->metric, is_rate,
+		      sample->labels ?: "");
+	TD_TRY(td_buf_check(&writer->text));
+	const struct td_string *key = td_strings_add(&writer->keys, writer->text.data, writer->text.size);
+	TD_TRY(key ? td_vec_extend(&writer->tracks, key->id + 1) : td_error_nomem());
 	if (!writer->tracks.at[key->id])
-		TD_TRY(td_perfetto_add_track(writer->perfetto, counter, &writer->tracks.at[key->id]));
+		TD_TRY(add_track(writer, metric, sample, is_rate, key->id));
 	*track = writer->tracks.at[key->id];
 	return NULL;
 }
@@ -64,52 +80,40 @@ static struct td_error *write_value(struct td_perfetto *perfetto, int64_t ts, ui
 }
 
 /* A track holds a value from its time onwards, while a count tells of the time before its reading. */
-static struct td_error *write_reading(struct counter_writer *writer, sqlite3_stmt *row)
+static struct td_error *write_reading(void *context, const struct td_metric *metric,
+				      const struct td_metric_sample *sample)
 {
-	int64_t ts = sqlite3_column_int64(row, TS), dur = sqlite3_column_int64(row, DUR);
-	double value = sqlite3_column_double(row, VALUE);
-	uint64_t track;
-	TD_TRY(find_track(writer, row, &track));
-	if (dur > 0) {
-		value *= (double)TD_NS_PER_SECOND / (double)dur;
-		TD_TRY(write_value(writer->perfetto, td_time_sub(ts, dur), track, value));
+	struct counter_writer *writer = context;
+	bool is_counter = is_word(metric->type, "counter"), is_rate = is_counter && sample->dur > 0;
+	if (sample->value.type == TD_NULL || !(is_counter || is_word(metric->type, "gauge")))
+		return NULL;
+	int64_t source = (int64_t)sample->source;
+	size_t at = td_vec_bisect(id, &writer->sources, *id < source);
+	if (sample->ts == TD_UNKNOWN || at == writer->sources.count || writer->sources.at[at] != source) {
+		writer->left_out++;
+		return NULL;
 	}
-	return write_value(writer->perfetto, ts, track, value);
-}
-
-static struct td_error *warn_of_other_clocks(struct td_db *db)
-{
-	int64_t count;
-	TD_TRY(td_sql_integer(db->sqlite, &count,
-			      "SELECT count(*) FROM " READINGS " AND " IS_ON_TIMELINE " IS NOT 1"));
-	if (count > 0)
-		td_warn(&db->observer,
-			"%s: left out %s readings of counters that have no time on the trace's clock; "
-			"tdimport --into with --at places them",
-			db->name, td_count_text(count).text);
-	return NULL;
+	double value = td_number_real(sample->value);
+	uint64_t track;
+	TD_TRY(find_track(writer, metric, sample, is_rate, &track));
+	if (is_rate) {
+		value *= (double)TD_NS_PER_SECOND / (double)sample->dur;
+		TD_TRY(write_value(writer->perfetto, td_time_sub(sample->ts, sample->dur), track, value));
+	}
+	return write_value(writer->perfetto, sample->ts, track, value);
 }
 
 struct td_error *td_perfetto_counters(struct td_perfetto *perfetto)
 {
-	static const struct td_scope_columns columns = {
-		.ts = "(ts - coalesce(m.dur, 0))",
-		.dur = "coalesce(m.dur, 0)",
-		.pid = "CAST(json_extract(labels, '$.pid') AS INTEGER)",
-		.comm = "json_extract(labels, '$.thread')",
-		.cpu = "CAST(json_extract(labels, '$.cpu') AS INTEGER)",
-	};
+	struct td_db *db = perfetto->db;
 	td_scoped(counter_writer) struct counter_writer writer = { perfetto };
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_perfetto_select(
-		perfetto,
-		"SELECT ts, iif(type = 'counter', m.dur, NULL), value, metric.name ||"
-		" iif(type = 'counter' AND m.dur > 0, ' per second', '') ||"
-		" coalesce((SELECT ' ' || group_concat(l.key || '=' || l.atom, ' ') FROM json_each(labels) l), ''),"
-		" unit, source_id FROM " READINGS " AND " IS_ON_TIMELINE,
-		&columns, "", &rows));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error))
-		TD_TRY(write_reading(&writer, rows));
-	return error ?: warn_of_other_clocks(perfetto->db);
+	TD_TRY(td_counters_visit(
+		db, &perfetto->job->scope,
+		&(struct td_counter_visitor){ add_source, write_reading, &writer, .every_reading = true }));
+	if (writer.left_out)
+		td_warn(&db->observer,
+			"%s: left out %s readings of counters that have no time on the trace's clock; "
+			"tdimport --into with --at places them",
+			db->name, td_count_text(writer.left_out).text);
+	return NULL;
 }

@@ -76,12 +76,6 @@ void td_perfetto_annotate(struct td_perfetto *perfetto, const char *name, int64_
 	td_proto_end(&perfetto->out, annotation);
 }
 
-struct td_error *td_perfetto_end_slice(struct td_perfetto *perfetto, int64_t ts, uint64_t track)
-{
-	td_perfetto_begin_event(perfetto, ts, track, PF_SLICE_END);
-	return td_perfetto_end_packet(perfetto);
-}
-
 struct td_error *td_perfetto_add_track(struct td_perfetto *perfetto, struct td_perfetto_track track,
 				       uint64_t *uuid)
 {
@@ -129,10 +123,10 @@ static struct td_error *enter_bundle(struct td_perfetto *perfetto, int64_t cpu)
 struct td_error *td_perfetto_begin_ftrace(struct td_perfetto *perfetto, int64_t cpu, int64_t ts, int64_t pid,
 					  unsigned payload_field)
 {
-	TD_TRY(enter_bundle(perfetto, cpu));
+	TD_TRY(enter_bundle(perfetto, cpu == TD_UNKNOWN ? 0 : cpu)); // perf need not record the CPU
 	perfetto->ftrace_event = td_proto_begin(&perfetto->out, PF_BUNDLE_EVENT);
 	td_proto_integer(&perfetto->out, PF_FTRACE_TIMESTAMP, ts);
-	td_proto_integer(&perfetto->out, PF_FTRACE_PID, (uint32_t)pid);
+	td_proto_integer(&perfetto->out, PF_FTRACE_PID, (uint32_t)td_max(pid, 0));
 	perfetto->ftrace_payload = td_proto_begin(&perfetto->out, payload_field);
 	return NULL;
 }

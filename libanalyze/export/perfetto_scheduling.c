@@ -4,6 +4,7 @@
  */
 #include "base/times.h"
 #include "export/perfetto.h"
+#include "model/whole_window.h"
 
 enum {
 	NORMAL_PRIORITY = 120,
@@ -11,48 +12,6 @@ enum {
 	STATE_PREEMPTED = 0x800,
 	STATE_NOT_KNOWN = 0x400, // "N", in which no thread leaves a CPU
 };
-
-#define PROCESS_TRACK_BIT (UINT64_C(1) << 40)
-
-static struct td_error *describe_thread(struct td_perfetto *perfetto, sqlite3_stmt *row, bool as_process)
-{
-	enum {
-		UTID,
-		START_TS,
-		PID,
-		TGID,
-		COMM
-	};
-	struct td_buf *out = &perfetto->out;
-	uint64_t track = td_perfetto_thread_track(sqlite3_column_int64(row, UTID));
-	td_perfetto_begin_packet(perfetto, sqlite3_column_int64(row, START_TS), PF_PACKET_TRACK_DESCRIPTOR);
-	td_proto_integer(out, PF_TRACK_UUID, (int64_t)(as_process ? track | PROCESS_TRACK_BIT : track));
-	size_t descriptor = td_proto_begin(out, as_process ? PF_TRACK_PROCESS : PF_TRACK_THREAD);
-	td_proto_integer(out, as_process ? PF_PROCESS_PID : PF_THREAD_PID, sqlite3_column_int(row, TGID));
-	if (!as_process)
-		td_proto_integer(out, PF_THREAD_TID, sqlite3_column_int(row, PID));
-	td_proto_text(out, as_process ? PF_PROCESS_NAME : PF_THREAD_NAME, td_sql_column_text(row, COMM));
-	td_proto_end(out, descriptor);
-	return td_perfetto_end_packet(perfetto);
-}
-
-/* Perfetto starts a new thread where a second track claims a pid, so each is described when it begins. */
-struct td_error *td_perfetto_threads(struct td_perfetto *perfetto)
-{
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(
-		perfetto->db->sqlite, &rows,
-		"SELECT utid, coalesce(start_ts, (SELECT min(ts) FROM thread_name n WHERE n.utid = t.utid"
-		" AND t.utid NOT IN (SELECT min(utid) FROM thread GROUP BY pid))), pid,"
-		" coalesce(tgid, pid), comm, coalesce(tgid, pid) = pid FROM thread t WHERE pid > 0"));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error)) {
-		if (sqlite3_column_int(rows, 5))
-			TD_TRY(describe_thread(perfetto, rows, true));
-		TD_TRY(describe_thread(perfetto, rows, false));
-	}
-	return error;
-}
 
 /** As Linux 4.4 numbers them, which Perfetto assumes of a trace that names no kernel. */
 static int64_t state_bits(const char *state)
@@ -72,11 +31,16 @@ struct task {
 	char comm[96];
 };
 
+typedef TD_VEC(struct td_gap_row) gap_list;
+
 /** What a CPU runs, and until when. */
 struct processor {
 	int64_t cpu;
 	struct task task;
 	int64_t until; // TD_UNKNOWN if it runs on
+	bool has_switched;
+	size_t next_gap; // in gaps: those before it are another CPU's, or over
+	const gap_list *gaps;
 };
 
 /* Perfetto would show a stretch of which nothing is known as idle, so a made-up thread fills it. */
@@ -102,6 +66,7 @@ static struct td_error *switch_to(struct td_perfetto *perfetto, struct processor
 	td_perfetto_end_ftrace(perfetto);
 	processor->task = *next;
 	processor->until = TD_UNKNOWN;
+	processor->has_switched = true;
 	return NULL;
 }
 
@@ -114,93 +79,124 @@ static struct td_error *run_until(struct td_perfetto *perfetto, struct processor
 	return switch_to(perfetto, processor, processor->until, &unknown);
 }
 
-enum slice_column {
-	SLICE_TS,
-	SLICE_DUR,
-	SLICE_PID,
-	SLICE_COMM,
-	SLICE_PRIORITY,
-	SLICE_END_STATE,
-	SLICE_CUT_AT,
-};
-
-static struct td_error *write_slice(struct td_perfetto *perfetto, struct processor *processor,
-				    sqlite3_stmt *row)
+static struct task task_of(const struct td_perfetto *perfetto, int64_t utid, int64_t ts, int64_t priority,
+			   const char *end_state)
 {
-	int64_t ts = sqlite3_column_int64(row, SLICE_TS), dur = td_sql_column_integer(row, SLICE_DUR);
-	int64_t cut_at = td_sql_column_integer(row, SLICE_CUT_AT);
-	struct task task = { sqlite3_column_int(row, SLICE_PID), sqlite3_column_int(row, SLICE_PRIORITY),
-			     state_bits(cut_at == TD_UNKNOWN ? td_sql_column_text(row, SLICE_END_STATE)
-							     : "") };
+	int64_t pid = td_perfetto_thread(perfetto, utid)->pid;
+	struct task task = { (int32_t)td_max(pid, 0),
+			     priority == TD_UNKNOWN ? NORMAL_PRIORITY : (int32_t)priority,
+			     state_bits(end_state ?: "") };
 	snprintf(task.comm, sizeof(task.comm), "%s",
-		 task.pid ? td_sql_column_text(row, SLICE_COMM) : "swapper");
-	TD_TRY(run_until(perfetto, processor, ts));
-	TD_TRY(switch_to(perfetto, processor, ts, &task));
-	processor->until = cut_at != TD_UNKNOWN || dur == TD_UNKNOWN ? cut_at : td_time_add(ts, dur);
+		 task.pid ? td_perfetto_comm(perfetto, utid, ts) : "swapper");
+	return task;
+}
+
+/* The first switch, and the first after a loss, tell the state of a thread whose slice we do not have. */
+static struct td_error *reveal_leaving(struct td_perfetto *perfetto, struct processor *processor, int64_t ts)
+{
+	struct td_leaving_row leaving;
+	TD_TRY(td_model_leaving(perfetto->model, processor->cpu, ts, &leaving));
+	if (leaving.utid == TD_UNKNOWN)
+		return NULL;
+	struct task task = task_of(perfetto, leaving.utid, ts, leaving.priority, leaving.state);
+	if (processor->has_switched) // Perfetto ignores a switch from a thread that it did not see come
+		return switch_to(perfetto, processor, ts, &task);
+	processor->task = task;
 	return NULL;
 }
 
-static struct td_error *write_cpu(struct td_perfetto *perfetto, int64_t cpu)
+/* Up to when a cut slice that starts at @ts surely ran. Slices come in order. */
+static int64_t cut_at(struct processor *processor, int64_t ts)
 {
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_perfetto_select(
-		perfetto,
-		"SELECT ts, dur, pid, " TD_COMM_AT_END ", coalesce(priority, 120),"
-		" end_state, iif(quality = 'cut', coalesce((SELECT min(max(coalesce(start_ts, 0), s.ts)) FROM lost l"
-		" WHERE l.cpu = s.cpu AND l.buffer_id = s.buffer_id AND coalesce(l.end_ts > s.ts, 1)), ts), NULL)"
-		" FROM sched_slice s CROSS JOIN thread USING (utid) WHERE cpu = ?1"
-		" AND ts >= coalesce((SELECT max(ts) FROM sched_slice WHERE cpu = ?1 AND ts < ?2), ?2)",
-		&(struct td_scope_columns){ .ts = "ts", .dur = "dur", .buffer_id = "buffer_id" },
-		"ORDER BY ts, id", &rows));
-	TD_TRY(td_sql_bind(rows, TD_ROW(td_integer(cpu), td_integer(perfetto->job->scope.from))));
-	struct processor processor = { cpu, unknown_task(cpu), TD_UNKNOWN };
+	for (; processor->next_gap < processor->gaps->count; processor->next_gap++) {
+		const struct td_gap_row *gap = &processor->gaps->at[processor->next_gap];
+		if (gap->cpu != processor->cpu)
+			break;
+		if (gap->end > ts)
+			return td_max(gap->ts, ts);
+	}
+	return ts;
+}
+
+static struct td_error *write_slice(struct td_perfetto *perfetto, struct processor *processor,
+				    const struct td_slice_row *slice)
+{
+	bool cut = slice->quality == TD_CUT;
+	struct task task =
+		task_of(perfetto, slice->utid, slice->end, slice->priority, cut ? NULL : slice->end_state);
+	TD_TRY(run_until(perfetto, processor, slice->ts));
+	if (processor->task.pid >= UNKNOWN_TIDS)
+		TD_TRY(reveal_leaving(perfetto, processor, slice->ts));
+	TD_TRY(switch_to(perfetto, processor, slice->ts, &task));
+	processor->until = cut			      ? cut_at(processor, slice->ts)
+			   : slice->dur == TD_UNKNOWN ? TD_UNKNOWN
+						      : slice->end;
+	return NULL;
+}
+
+static struct td_error *write_cpu(struct td_perfetto *perfetto, int64_t cpu, const gap_list *gaps)
+{
+	const struct td_scope *scope = &perfetto->job->scope;
+	td_scoped(reading) struct td_reading slices = { 0 };
+	TD_TRY(td_model_read_slices(perfetto->model, cpu, td_time_sub(scope->from, 1),
+				    td_time_add(scope->to, 1), &slices));
+	struct processor processor = { cpu, unknown_task(cpu), TD_UNKNOWN,
+				       .next_gap = td_vec_bisect(gap, gaps, gap->cpu < cpu), .gaps = gaps };
 	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error))
-		TD_TRY(write_slice(perfetto, &processor, rows));
+	for (struct td_slice_row slice; td_reading_next(&slices, &slice, &error);)
+		TD_TRY(write_slice(perfetto, &processor, &slice));
 	return error ?: run_until(perfetto, &processor, INT64_MAX);
+}
+
+static struct td_error *write_wakeup(struct td_perfetto *perfetto, const struct td_wakeup_row *wakeup)
+{
+	struct td_buf *out = &perfetto->out;
+	bool has_waker_cpu = wakeup->waker_cpu >= 0 && wakeup->waker_cpu < PF_MAX_CPUS;
+	// Perfetto orders equal times by CPU, and ignores a wakeup that comes before the thread has left its
+	// own.
+	int64_t ts = td_time_add(wakeup->ts, wakeup->at_switch_out && wakeup->dur);
+	TD_TRY(td_perfetto_begin_ftrace(perfetto, has_waker_cpu ? wakeup->waker_cpu : wakeup->cpu, ts,
+					td_perfetto_thread(perfetto, wakeup->waker_utid)->pid,
+					PF_FTRACE_SCHED_WAKING));
+	td_proto_text(out, PF_TASK_COMM, wakeup->comm ?: "");
+	td_proto_integer(out, PF_TASK_PID, (int32_t)wakeup->pid);
+	td_proto_integer(out, PF_TASK_PRIO,
+			 wakeup->priority == TD_UNKNOWN ? NORMAL_PRIORITY : (int32_t)wakeup->priority);
+	td_proto_integer(out, PF_WAKING_TARGET_CPU, (int32_t)wakeup->cpu);
+	td_perfetto_end_ftrace(perfetto);
+	return NULL;
 }
 
 static struct td_error *write_wakeups(struct td_perfetto *perfetto)
 {
-	enum {
-		TS,
-		WAKER_CPU,
-		WAKER_PID,
-		COMM,
-		PID,
-		PRIORITY,
-		CPU
-	};
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_perfetto_select(
-		perfetto,
-		"SELECT ts, iif(waker_cpu < 1024, waker_cpu, cpu), (SELECT pid FROM thread WHERE utid = waker_utid),"
-		" comm, pid, coalesce(priority, 120), cpu FROM sched_wait WHERE kind != 'preempt' AND quality != 'cut'",
-		&(struct td_scope_columns){
-			.ts = "ts", .dur = "dur", .cpu = "cpu", .buffer_id = "buffer_id" },
-		"", &rows));
-	struct td_buf *out = &perfetto->out;
+	const struct td_scope *scope = &perfetto->job->scope;
+	td_scoped(reading) struct td_reading wakeups = { 0 };
+	TD_TRY(td_model_read_wakeups(perfetto->model, scope->from, scope->to, &wakeups));
 	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error)) {
-		TD_TRY(td_perfetto_begin_ftrace(perfetto, sqlite3_column_int64(rows, WAKER_CPU),
-						sqlite3_column_int64(rows, TS),
-						sqlite3_column_int(rows, WAKER_PID), PF_FTRACE_SCHED_WAKING));
-		td_proto_text(out, PF_TASK_COMM, td_sql_column_text(rows, COMM));
-		td_proto_integer(out, PF_TASK_PID, sqlite3_column_int(rows, PID));
-		td_proto_integer(out, PF_TASK_PRIO, sqlite3_column_int(rows, PRIORITY));
-		td_proto_integer(out, PF_WAKING_TARGET_CPU, sqlite3_column_int(rows, CPU));
-		td_perfetto_end_ftrace(perfetto);
-	}
+	for (struct td_wakeup_row wakeup; td_reading_next(&wakeups, &wakeup, &error);)
+		if (td_ranges_hold(&scope->cpus, wakeup.cpu))
+			TD_TRY(write_wakeup(perfetto, &wakeup));
 	return error;
+}
+
+static int compare_gaps(const void *first, const void *second)
+{
+	const struct td_gap_row *a = first, *b = second;
+	return td_compare(a->cpu, b->cpu) ?: td_compare(a->ts, b->ts);
 }
 
 struct td_error *td_perfetto_scheduling(struct td_perfetto *perfetto)
 {
-	td_scoped(stmt) sqlite3_stmt *cpus = NULL;
-	TD_TRY(td_perfetto_select(perfetto, "SELECT DISTINCT cpu FROM cpu_stat WHERE events",
-				  &(struct td_scope_columns){ .cpu = "cpu" }, "", &cpus));
-	struct td_error *error = NULL;
-	while (td_sql_next(cpus, &error))
-		TD_TRY(write_cpu(perfetto, sqlite3_column_int64(cpus, 0)));
-	return error ?: write_wakeups(perfetto);
+	const struct td_model *model = perfetto->model;
+	int64_t buffer_id = model->main->buffer_id;
+	if (!td_perfetto_has_buffer(perfetto, buffer_id))
+		return NULL;
+	td_scoped(vec) gap_list gaps = { 0 };
+	td_vec_each(gap, &model->gaps)
+		TD_TRY(gap->buffer_id == buffer_id ? td_vec_push(&gaps, *gap) : NULL);
+	td_vec_sort(&gaps, compare_gaps);
+	td_vec_each(cpu, &model->cpus)
+		if (cpu->buffer_id == buffer_id && td_ranges_hold(&perfetto->job->scope.cpus, cpu->cpu))
+			TD_TRY(write_cpu(perfetto, cpu->cpu, &gaps));
+	return write_wakeups(perfetto);
 }

@@ -1,201 +1,113 @@
-/*
- * Spans as slices. The slices of a track must nest, and spans need not, so each kind has as many lanes for
- * a thread or a CPU as that takes. Perfetto draws tracks of one name together.
- */
-#include "base/arena.h"
+/* Spans, and the samples of the kinds that the user defined, as slices. */
+#include "analysis/latency/kinds.h"
 #include "base/times.h"
-#include "export/perfetto.h"
-
-#include <inttypes.h>
-
-enum column {
-	TS,
-	DUR,
-	SELF_DUR,
-	NAME,
-	UTID,
-	CPU,
-	VALUE,
-	IS_CUT,
-	PID,
-	THREAD_END_TS,
-};
-
-struct lane {
-	uint64_t track;
-	TD_VEC(int64_t) ends; // of its open slices, outermost first
-};
-
-typedef TD_VEC(struct lane) lanes;
-
-struct kind_writer {
-	struct td_perfetto *perfetto;
-	const char *kind;
-	bool follows_thread, nests;
-	uint64_t group; // the parent of the tracks that are no thread's; 0 until one is needed
-	struct td_map of_thread, of_cpu; // lanes
-	struct td_arena arena;
-	struct td_buf name;
-};
-
-static void free_lanes(struct td_map *owners)
-{
-	td_map_each(owner, owners) {
-		td_vec_each(lane, (lanes *)owner->value)
-			td_vec_free(&lane->ends);
-		td_vec_free((lanes *)owner->value);
-	}
-	td_map_free(owners);
-}
-
-static void td_drop_kind_writer(struct kind_writer *writer)
-{
-	free_lanes(&writer->of_thread);
-	free_lanes(&writer->of_cpu);
-	td_arena_free(&writer->arena);
-	td_buf_free(&writer->name);
-}
-
-static bool belongs_to_cpu(const char *kind)
-{
-	static const char *const kinds[] = { "irq", "softirq", "nmi", "timer", "irqsoff", "preemptoff" };
-	for (size_t i = 0; i < td_countof(kinds); i++)
-		if (strcmp(kinds[i], kind) == 0)
-			return true;
-	return false;
-}
-
-static bool is_threads(const struct kind_writer *writer, sqlite3_stmt *row)
-{
-	return writer->follows_thread && sqlite3_column_int64(row, PID) > 0;
-}
-
-static struct td_error *end_slices(struct td_perfetto *perfetto, struct lane *lane, int64_t until)
-{
-	while (lane->ends.count && lane->ends.at[lane->ends.count - 1] <= until)
-		TD_TRY(td_perfetto_end_slice(perfetto, lane->ends.at[--lane->ends.count], lane->track));
-	return NULL;
-}
-
-static struct td_error *add_track(struct kind_writer *writer, sqlite3_stmt *row, uint64_t *uuid)
-{
-	struct td_perfetto_track track = { sqlite3_column_int64(row, TS), .name = writer->kind };
-	if (is_threads(writer, row)) {
-		track.parent = td_perfetto_thread_track(sqlite3_column_int64(row, UTID));
-		return td_perfetto_add_track(writer->perfetto, track, uuid);
-	}
-	if (!writer->group)
-		TD_TRY(td_perfetto_add_track(writer->perfetto, track, &writer->group));
-	char name[64];
-	track.parent = writer->group;
-	if (writer->nests) {
-		track.rank = sqlite3_column_int64(row, CPU);
-		snprintf(name, sizeof(name), "%.24s on CPU %" PRId64, writer->kind, track.rank);
-		track.name = name;
-	}
-	return td_perfetto_add_track(writer->perfetto, track, uuid);
-}
-
-static struct td_error *find_lane(struct kind_writer *writer, sqlite3_stmt *row, int64_t end,
-				  struct lane **found)
-{
-	bool of_thread = is_threads(writer, row);
-	struct td_map *owners = of_thread ? &writer->of_thread : &writer->of_cpu;
-	uint64_t key = writer->nests ? sqlite3_column_int64(row, of_thread ? UTID : CPU) : 0;
-	lanes *owned = td_map_get(owners, key);
-	if (!owned) {
-		owned = td_arena_alloc(&writer->arena, sizeof(*owned));
-		TD_TRY(owned ? td_map_put(owners, key, owned) : td_error_nomem());
-	}
-	td_vec_each(lane, owned) {
-		TD_TRY(end_slices(writer->perfetto, lane, sqlite3_column_int64(row, TS)));
-		*found = lane;
-		if (!lane->ends.count || (writer->nests && end <= lane->ends.at[lane->ends.count - 1]))
-			return NULL;
-	}
-	TD_TRY(td_vec_extend(owned, owned->count + 1));
-	*found = &owned->at[owned->count - 1];
-	return add_track(writer, row, &(*found)->track);
-}
+#include "export/perfetto_slices.h"
+#include "model/whole_window.h"
 
 /* A cut span with no end gets no length: later events showed that it ended, but not when. */
-static int64_t end_of(const struct td_db *db, sqlite3_stmt *row, bool ends_with_thread)
+static int64_t end_of(const struct td_perfetto *perfetto, const struct td_span_row *span,
+		      enum td_span_owner owner)
 {
-	int64_t ts = sqlite3_column_int64(row, TS), dur = td_sql_column_integer(row, DUR);
-	if (dur != TD_UNKNOWN)
-		return td_time_add(ts, td_max(dur, 0));
-	if (sqlite3_column_int(row, IS_CUT))
-		return ts;
-	int64_t thread_end = ends_with_thread ? td_sql_column_integer(row, THREAD_END_TS) : TD_UNKNOWN;
-	return td_max(ts, thread_end == TD_UNKNOWN ? db->last_ts : thread_end);
+	if (span->dur != TD_UNKNOWN)
+		return td_time_add(span->ts, td_max(span->dur, 0));
+	if (span->quality == TD_CUT)
+		return span->ts;
+	int64_t thread_end =
+		owner == TD_OF_THREAD ? td_perfetto_thread(perfetto, span->utid)->end_ts : TD_UNKNOWN;
+	return td_max(span->ts, thread_end == TD_UNKNOWN ? perfetto->db->last_ts : thread_end);
 }
 
-static struct td_error *write_span(struct kind_writer *writer, sqlite3_stmt *row)
+static const char *remark_on(enum td_quality quality, bool unfinished)
 {
-	struct td_perfetto *perfetto = writer->perfetto;
-	int64_t end = end_of(perfetto->db, row, writer->follows_thread);
-	if (end < perfetto->job->scope.from)
-		return NULL;
-	struct lane *lane;
-	TD_TRY(find_lane(writer, row, end, &lane));
-	td_buf_truncate(&writer->name, 0);
-	td_buf_puts(&writer->name, td_sql_column_text(row, NAME));
-	if (sqlite3_column_int(row, IS_CUT))
-		td_buf_puts(&writer->name, " (cut)");
-	else if (sqlite3_column_type(row, DUR) == SQLITE_NULL)
-		td_buf_puts(&writer->name, " (unfinished)");
-	td_perfetto_begin_event(perfetto, sqlite3_column_int64(row, TS), lane->track, PF_SLICE_BEGIN);
-	td_proto_text(&perfetto->out, PF_EVENT_NAME, td_buf_text(&writer->name));
-	td_proto_text(&perfetto->out, PF_EVENT_CATEGORY, writer->kind);
-	td_perfetto_annotate(perfetto, "value", td_sql_column_integer(row, VALUE));
-	if (td_sql_column_integer(row, SELF_DUR) != td_sql_column_integer(row, DUR))
-		td_perfetto_annotate(perfetto, "self_dur", td_sql_column_integer(row, SELF_DUR));
-	TD_TRY(td_perfetto_end_packet(perfetto));
-	return td_vec_push(&lane->ends, end);
+	return quality == TD_CUT ? "cut" : unfinished ? "unfinished" : NULL;
 }
 
-static struct td_error *end_all_slices(struct td_perfetto *perfetto, const struct td_map *owners)
+static struct td_error *write_span(struct td_slice_writer *writer, const struct td_span_row *span,
+				   enum td_span_owner owner)
 {
-	td_map_each(owner, owners)
-		td_vec_each(lane, (lanes *)owner->value)
-			TD_TRY(end_slices(perfetto, lane, INT64_MAX));
-	return NULL;
-}
-
-static struct td_error *write_kind(struct td_perfetto *perfetto, const char *kind)
-{
-	static const struct td_scope_columns columns = {
-		.ts = "ts",
-		.dur = "dur",
-		.pid = "pid",
-		.comm = TD_COMM_AT_END,
-		.cpu = "cpu",
-		.buffer_id = "buffer_id",
+	const struct td_perfetto *perfetto = writer->perfetto;
+	const struct td_scope *scope = &perfetto->job->scope;
+	const struct td_perfetto_slice slice = {
+		.ts = span->ts,
+		.end = end_of(perfetto, span, owner),
+		.utid = owner == TD_OF_THREAD ? span->utid : TD_UNKNOWN,
+		.cpu = owner == TD_OF_DEVICE ? TD_UNKNOWN : span->cpu,
+		.name = span->name ?: "",
+		.remark = remark_on(span->quality, span->dur == TD_UNKNOWN),
+		.value = span->value,
+		.self_dur = span->self_dur == span->dur ? TD_UNKNOWN : span->self_dur,
 	};
-	bool is_block = strcmp(kind, "block") == 0;
-	td_scoped(kind_writer) struct kind_writer writer = {
-		perfetto, kind, .follows_thread = !is_block && !belongs_to_cpu(kind), .nests = !is_block
-	};
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_perfetto_select(
-		perfetto,
-		"SELECT ts, dur, self_dur, name, utid, cpu, value, quality = 'cut', pid, end_ts"
-		" FROM span s LEFT JOIN thread USING (utid) WHERE kind = ?1",
-		&columns, "ORDER BY ts, id", &rows));
-	TD_TRY(td_sql_bind(rows, TD_ROW(td_text(kind))));
+	bool selected = slice.end >= scope->from && td_ranges_hold(&scope->cpus, span->cpu) &&
+			td_perfetto_has_buffer(perfetto, span->buffer_id) &&
+			td_perfetto_has_thread(perfetto, span->utid, slice.end);
+	return selected ? td_slice_write(writer, &slice) : NULL;
+}
+
+static struct td_error *write_span_kind(struct td_perfetto *perfetto, enum td_span_kind kind)
+{
+	enum td_span_owner owner = td_span_kinds[kind].owner;
+	td_scoped(slice_writer) struct td_slice_writer writer = { perfetto, td_span_kind_name(kind),
+								  .flat = owner == TD_OF_DEVICE };
+	td_scoped(reading) struct td_reading spans = { 0 };
+	TD_TRY(td_model_read_all_spans(perfetto->model, kind, perfetto->job->scope.from,
+				       perfetto->job->scope.to, &spans));
 	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error))
-		TD_TRY(write_span(&writer, rows));
-	TD_TRY(error ?: td_buf_check(&writer.name));
-	return end_all_slices(perfetto, &writer.of_thread) ?: end_all_slices(perfetto, &writer.of_cpu);
+	for (struct td_span_row span; td_reading_next(&spans, &span, &error);)
+		TD_TRY(write_span(&writer, &span, owner));
+	return error;
 }
 
 struct td_error *td_perfetto_spans(struct td_perfetto *perfetto)
 {
-	td_scoped(stmt) sqlite3_stmt *kinds = NULL;
-	TD_TRY(td_sql_prepare(perfetto->db->sqlite, &kinds, "SELECT kind FROM td_span_kind"));
-	struct td_error *error = NULL;
-	while (td_sql_next(kinds, &error))
-		TD_TRY(write_kind(perfetto, td_sql_column_text(kinds, 0)));
-	return error;
+	for (enum td_span_kind kind = 0; kind < TD_SPAN_KIND_COUNT; kind++)
+		TD_TRY(write_span_kind(perfetto, kind));
+	return NULL;
+}
+
+static struct td_error *keep_interval(void *samples, const struct td_sample *sample)
+{
+	return td_sample_is_interval(sample) ? td_samples_add(samples, sample) : NULL;
+}
+
+static int compare_starts(const void *first, const void *second)
+{
+	const struct td_sample *a = first, *b = second;
+	return td_compare(a->ts, b->ts) ?: td_compare(b->dur, a->dur);
+}
+
+static struct td_error *write_defined_kind(struct td_perfetto *perfetto, const struct td_latency_kind *kind)
+{
+	struct td_db *db = perfetto->db;
+	td_scoped(buf) struct td_buf advice = { 0 };
+	TD_TRY(td_latency_kind_advice(db, kind, &advice));
+	if (advice.size) {
+		td_warn(&db->observer, "%s: left out %s: %s", db->name, kind->name, advice.data);
+		return NULL;
+	}
+	td_scoped(samples) struct td_samples samples = { 0 };
+	TD_TRY(td_samples_visit(db, &(struct td_latency_query){ kind, &perfetto->job->scope }, keep_interval,
+				&samples));
+	td_vec_sort(&samples.all, compare_starts);
+	td_scoped(slice_writer) struct td_slice_writer writer = { perfetto, kind->name, .flat = true };
+	td_vec_each(sample, &samples.all) {
+		const struct td_perfetto_slice slice = { sample->ts,
+							 td_time_add(sample->ts, td_max(sample->dur, 0)),
+							 sample->utid,
+							 sample->cpu,
+							 sample->name && *sample->name ? sample->name
+										       : kind->name,
+							 remark_on(sample->quality, sample->open),
+							 TD_UNKNOWN,
+							 TD_UNKNOWN };
+		TD_TRY(td_slice_write(&writer, &slice));
+	}
+	return NULL;
+}
+
+struct td_error *td_perfetto_defined(struct td_perfetto *perfetto)
+{
+	for (const struct td_latency_kind *kind = td_latency_kinds_of(perfetto->db); kind->name; kind++)
+		if (kind->traits & TD_KIND_DEFINED)
+			TD_TRY(write_defined_kind(perfetto, kind));
+	return NULL;
 }

@@ -21,7 +21,7 @@ import pytest
 
 from support.fleet import write_trace
 from support.stage import MS
-from support.tools import ROOT, fleet_rows, query, recording, run, run_json, tool, trace_cmd_report, value
+from support.tools import ROOT, fleet_rows, query, recording, run, run_json, tool, value
 
 KERNELS = ["6.9.0", "6.10.0-rc2", "6.10.0"]
 
@@ -337,7 +337,10 @@ def as_database(trace):
 
 
 def as_late_log(trace):
-    return b"the build goes on\n" * 20000 + trace_cmd_report(trace).encode()
+    return b"the build goes on\n" * 20000 + (
+        b"<idle>-0 [000] d.h2. 1.000000: sched_waking: comm=audio pid=10 prio=49 target_cpu=000\n"
+        b"<idle>-0 [000] d..2. 1.030000: sched_switch: prev_comm=swapper/0 prev_pid=0 prev_prio=120 prev_state=R"
+        b" ==> next_comm=audio next_pid=10 next_prio=49\n")
 
 
 @pytest.mark.parametrize("name, spoil, status", [

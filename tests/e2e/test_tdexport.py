@@ -54,7 +54,71 @@ def test_perfetto_holds_every_slice_and_span(imported, name):
              if each.category != "lost" and not each.name.endswith((" (cut)", " (unfinished)"))]
     assert Counter(whole) == Counter(query(
         database, "SELECT kind, ts, dur, name, value FROM span WHERE dur NOTNULL AND quality != 'cut'"))
-    assert len(trace.slices) == value(database, "SELECT (SELECT count(*) FROM span) + (SELECT count(*) FROM lost)")
+    assert len([each for each in trace.slices if each.category != "state"]) == value(
+        database, "SELECT (SELECT count(*) FROM span) + (SELECT count(*) FROM lost)")
+
+
+def test_perfetto_sees_a_wait_that_begins_with_the_switch_out(tmp_path):
+    story = Story(tmp_path)
+    story.switch(100, 1, 7)
+    story.switch(110, 0, 8)
+    story.wake(190, 0, 7, target_cpu=1)
+    story.switch(200, 1, 0, "S")
+    story.switch(260, 1, 7)
+    assert story.rows("SELECT ts, dur FROM sched_wait") == [(200, 60)]
+    assert perfetto(story.database).states()[7] == [(100, "Running"), (200, "S"), (201, "R"), (260, "Running")]
+
+
+@pytest.mark.parametrize("name", ["inversion.dat", "lost.dat"])
+def test_perfetto_gives_threads_the_states_that_we_do(imported, name):
+    database = imported(name)
+    states = {(pid, ts, state) for pid, changes in perfetto(database).states().items() for ts, state in changes}
+    ours = query(database, """
+        SELECT pid, ts, state FROM thread_state s JOIN thread USING (utid) WHERE pid AND state IN ('S', 'D', 'I')
+        AND EXISTS (SELECT 1 FROM sched_switch e WHERE e.ts = s.ts AND prev_pid = pid)""")
+    assert set(ours) <= states and ours
+
+
+def test_perfetto_marks_the_waits_that_a_loss_cut(imported):
+    database = imported("lost.dat")
+    trace = perfetto(database)
+    cut = query(database, "SELECT ts, pid, kind FROM sched_wait WHERE quality = 'cut' AND dur")
+    marked = {(each.ts, trace.thread_of(each.track)[2]) for each in trace.slices
+              if each.name == "Waiting for a CPU (cut)"}
+    woken = {(ts - early, message(data)[2]) for ts, _, _, data in trace.ftrace[WAKING] for early in (0, 1)}
+    assert {row[:2] for row in cut} <= marked and {row[:2] for row in cut if row[2] != "preempt"} <= woken and cut
+
+
+@pytest.mark.parametrize("name", ["all-events.dat", "probes.dat"])
+def test_perfetto_gets_each_event_once(imported, name):
+    database = imported(name)
+    trace = perfetto(database, "--event", "*")
+    counts = Counter(message(event[3])[1].decode() for event in trace.ftrace[GENERIC])
+    counts["print"] += len(trace.ftrace[PRINT])
+    counts["cpu_idle"] += len(trace.ftrace[CPU_IDLE])
+    ours = Counter(dict(query(database, "SELECT name, count(*) FROM events GROUP BY name")))
+    ours["sched_waking"] -= value(database, "SELECT count(waking_ts) FROM sched_wait")
+    del ours["sched_switch"]
+    assert +counts == +ours
+
+
+def test_perfetto_is_given_only_the_markers_that_it_can_parse(tmp_path):
+    parsed = ["C|7|depth|-3", "S|7|load|1", "I|7|tick", "H|7|track|9"]
+    plain = ["hello", "Cache|7|x", "C|7|load|0.5", "S|7|load", "I|x|tick"]
+    (tmp_path / "a.txt").write_text("".join(
+        f"pump-7 [000] ..... 1.{at:06}: tracing_mark_write: {line}\n" for at, line in enumerate(parsed + plain)))
+    trace = perfetto(tmp_path / "a.txt")
+    assert [message(event[3])[2].decode() for event in trace.ftrace[PRINT]] == parsed
+    assert [message(repeated(event[3], 2)[-1])[3].decode() for event in trace.ftrace[GENERIC]] == plain
+
+
+def test_perfetto_draws_a_defined_kind(imported):
+    database = imported("inversion.dat")
+    trace = perfetto(database, "--define", "late=SELECT ts, 300 * dur AS dur FROM sched_wait WHERE dur")
+    assert sorted((each.ts, each.dur) for each in trace.slices if each.category == "late") == query(
+        database, "SELECT ts, 300 * dur FROM sched_wait WHERE dur ORDER BY 1, 2")
+    assert 'kind="late"' in run("tdexport", database, "-f", "openmetrics", "--define",
+                                "late=SELECT ts, dur FROM sched_wait").stdout
 
 
 def test_perfetto_shows_losses_through_a_selection(imported):
@@ -204,17 +268,31 @@ def test_no_trace_or_database_is_written_over(tmp_path):
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     for source in ("a.dat", "a.db"):
         for target in before:
-            run("tdexport", tmp_path / source, "-f", "perfetto", "-o", target, status=2)
+            run("tdexport", tmp_path / source, "-f", "perfetto", "-o", target,
+                status=1 if target.stem == "other" else 2)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("name, foreign", [
+    ("perfetto", b"\x0a\x14\x32\x12" + bytes(18)), ("folded", b"pump-7 [000] 1.5: count 7\n"),
+    ("flamegraph", b'<?xml version="1.0" encoding="UTF-8"?>\n<svg xmlns="http://www.w3.org/2000/svg"/>'),
+    ("kernelshark", b'{\n  "type":"kshark.config.session"}'), ("openmetrics", b"# HELP wanted\n"), ("csit", b"notes")])
+def test_an_export_replaces_only_an_earlier_one(tmp_path, imported, name, foreign):
+    command = ["tdexport", imported("inversion.dat"), "-f", name, "-o", tmp_path / "out"]
+    (tmp_path / "out").write_bytes(foreign)
+    assert "--force" in run(*command, status=1).stderr and (tmp_path / "out").read_bytes() == foreign
+    run(*command, "--force")
+    run(*command)
 
 
 def test_a_file_appears_whole_or_not_at_all(tmp_path, imported):
     database, output = imported("inversion.dat"), tmp_path / "out.pftrace"
-    output.write_text("earlier")
+    earlier = run("tdexport", database, "-f", "perfetto", "--to", "+1ms", text=False).stdout
+    output.write_bytes(earlier)
     done = run("tdexport", database, "-o", output, status=1,
                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
     assert "out.pftrace: cannot write: File too large" in done.stderr
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [earlier]
     run("tdexport", database, "-o", output)
     assert output.read_bytes() == run("tdexport", database, "-f", "perfetto", text=False).stdout
 

@@ -96,3 +96,15 @@ class Perfetto:
                 runs.append(running[cpu]._replace(dur=ts - running[cpu].ts, end_state=STATES[switch[4]]))
             running[cpu] = Run(cpu, ts, None, switch[6], None, switch[7])
         return sorted(runs)
+
+    def states(self):
+        """By pid, each change of state. Equal times go by CPU, and only a thread that is blocked can be woken."""
+        states = defaultdict(list)
+        events = [(ts, cpu, kind, message(data)) for kind in (SWITCH, WAKING) for ts, cpu, _, data in self.ftrace[kind]]
+        for ts, _, kind, event in sorted(events, key=lambda event: event[:2]):
+            if kind == SWITCH:
+                states[event[2]].append((ts, STATES[event[4]]))
+                states[event[6]].append((ts, "Running"))
+            elif not states[event[2]] or states[event[2]][-1][1] not in ("Running", "R", "R+"):
+                states[event[2]].append((ts, "R"))
+        return states
