@@ -1,15 +1,15 @@
-/* Batches of events through the stages of an import: read, track, then one or more that write rows. */
+#include "import/pipeline.h"
+
 #include "base/stages.h"
 #include "import/job.h"
+#include "read/dat/ahead.h"
 
 enum {
 	BATCH_EVENTS = 4096,
-	BATCHES = 8, // under way at once, so that one slow turn of a stage holds nobody up
 	BATCH_BYTES = 256 * 1024,
-	MAX_WRITE_STAGES = 4, // each has the tables whose event id falls to it
-	STAGE_READ = 0,
-	STAGE_TRACK,
-	STAGE_WRITE,
+	SPARE_BATCHES = 4, // under way beside one for each thread, so that one slow turn holds nobody up
+	// With fewer threads, the merge does not hold the others up, and unpacks into a warmer cache.
+	FEWEST_TO_UNPACK_AHEAD = 4,
 };
 
 static const struct td_anomaly time_stepped_back = {
@@ -19,21 +19,37 @@ static const struct td_anomaly time_stepped_back = {
 
 struct batch {
 	struct td_event events[BATCH_EVENTS];
-	struct td_event_table *tables[BATCH_EVENTS]; // NULL for an event that gets no row
 	size_t count;
 	struct td_buf bytes; // of the records
+	struct share {
+		uint16_t events[BATCH_EVENTS];
+		struct td_event_table *tables[BATCH_EVENTS];
+		size_t count;
+	} shares[TD_EVENT_STAGES]; // the events that get a row, by the stage that writes it
+	struct td_buf derived[TD_POSTED_TABLES];
 };
 
 struct pipeline {
 	struct td_import_job *job;
-	unsigned write_stages, batch_count;
+	unsigned batch_count;
+	int64_t loads[TD_EVENT_STAGES]; // the rows that each has been given
+	uint8_t stage_of[TD_TYPE_IDS];
 	struct batch *batches;
 	const struct td_record *pending; // read, but with no room in the last batch
 };
 
-static struct td_error *select_event(struct td_import_job *job, struct td_event *event,
-				     struct td_event_table **table)
+static uint8_t least_loaded(const struct pipeline *pipeline)
 {
+	uint8_t best = 0;
+	for (uint8_t stage = 1; stage < TD_EVENT_STAGES; stage++)
+		if (pipeline->loads[stage] < pipeline->loads[best])
+			best = stage;
+	return best;
+}
+
+static struct td_error *select_event(struct pipeline *pipeline, struct batch *batch, struct td_event *event)
+{
+	struct td_import_job *job = pipeline->job;
 	const struct td_event_type *type = event->record.type;
 	struct td_type_tally *tally = &job->types[type->id];
 	if (td_unlikely(!tally->type)) {
@@ -50,15 +66,19 @@ static struct td_error *select_event(struct td_import_job *job, struct td_event 
 		const char *name;
 		TD_TRY(td_table_names_get(&job->table_names, type, &name));
 		TD_TRY(td_event_table_new(type, name, job->loader, &tally->table));
+		pipeline->stage_of[type->id] = least_loaded(pipeline);
 	}
-	*table = tally->table;
+	unsigned stage = pipeline->stage_of[type->id];
+	struct share *share = &batch->shares[stage];
+	share->events[share->count] = (uint16_t)(event - batch->events);
+	share->tables[share->count++] = tally->table;
+	pipeline->loads[stage]++;
 	return NULL;
 }
 
-static struct td_error *admit(struct td_import_job *job, struct td_event *event,
-			      struct td_event_table **table)
+static struct td_error *admit(struct pipeline *pipeline, struct batch *batch, struct td_event *event)
 {
-	*table = NULL;
+	struct td_import_job *job = pipeline->job;
 	const struct td_record *record = &event->record;
 	if (td_unlikely(!record->type))
 		return td_vec_push(&job->gaps, (struct td_cpu_gap){ record->buffer, record->cpu,
@@ -73,7 +93,7 @@ static struct td_error *admit(struct td_import_job *job, struct td_event *event,
 		cpu->first_ts = td_min(cpu->first_ts, record->ts);
 		td_stats_add(&job->stats, &time_stepped_back, 1);
 	}
-	return select_event(job, event, table);
+	return select_event(pipeline, batch, event);
 }
 
 static struct td_error *read_batch(struct pipeline *pipeline, struct batch *batch, bool *is_last)
@@ -81,6 +101,8 @@ static struct td_error *read_batch(struct pipeline *pipeline, struct batch *batc
 	struct td_import_job *job = pipeline->job;
 	const struct td_record *record = td_take(pipeline->pending);
 	size_t used = 0, count = 0;
+	for (size_t stage = 0; stage < TD_EVENT_STAGES; stage++)
+		batch->shares[stage].count = 0;
 	for (; count < BATCH_EVENTS; count++, record = NULL) {
 		if (!record)
 			TD_TRY(td_trace_merge_next(job->trace, &record));
@@ -101,7 +123,7 @@ static struct td_error *read_batch(struct pipeline *pipeline, struct batch *batc
 		td_copy_short(batch->bytes.data + used, record->data, size);
 		event->record.data = (const uint8_t *)batch->bytes.data + used;
 		used += (size + 8) / 8 * 8; // keeps gaps aligned, and is never 0
-		TD_TRY(admit(job, event, &batch->tables[count]));
+		TD_TRY(admit(pipeline, batch, event));
 	}
 	batch->count = count;
 	uint64_t done, total;
@@ -109,47 +131,62 @@ static struct td_error *read_batch(struct pipeline *pipeline, struct batch *batc
 	return td_progress(&job->options->observer, done, total);
 }
 
-static struct td_error *write_batch(const struct pipeline *pipeline, const struct batch *batch,
-				    unsigned share)
+static struct td_error *track_batch(struct td_tracking *tracking, struct batch *batch)
+{
+	TD_TRY(td_tracking_run(tracking, batch->events, batch->count));
+	for (enum td_posted_table table = 0; table < TD_POSTED_TABLES; table++)
+		td_tracking_collect(tracking, table, &batch->derived[table]);
+	return NULL;
+}
+
+static struct td_error *write_share(struct td_import_job *job, const struct batch *batch,
+				    const struct share *share)
 {
 	// The job is read once: another core writes beside these members for every event.
-	const struct td_trace *trace = pipeline->job->trace;
-	struct td_stats *stats = &pipeline->job->stats;
-	unsigned mask = pipeline->write_stages - 1;
-	for (size_t i = 0; i < batch->count; i++)
-		if (batch->tables[i] && (!mask || (batch->events[i].record.type->id & mask) == share))
-			TD_TRY(td_event_table_append(batch->tables[i], &batch->events[i], trace, stats));
+	const struct td_trace *trace = job->trace;
+	struct td_stats *stats = &job->stats;
+	for (size_t i = 0; i < share->count; i++)
+		TD_TRY(td_event_table_append(share->tables[i], &batch->events[share->events[i]], trace,
+					     stats));
 	return NULL;
 }
 
 static struct td_error *run_stage(void *context, unsigned stage, uint64_t item, bool *is_last)
 {
 	struct pipeline *pipeline = context;
+	struct td_import_job *job = pipeline->job;
 	struct batch *batch = &pipeline->batches[item % pipeline->batch_count];
-	if (stage == STAGE_READ)
+	if (stage == TD_STAGE_UNPACK)
+		return td_dat_unpack_ahead(job->trace);
+	if (stage == TD_STAGE_READ)
 		return read_batch(pipeline, batch, is_last);
-	if (stage == STAGE_TRACK)
-		return td_tracking_run(pipeline->job->tracking, batch->events, batch->count);
-	return write_batch(pipeline, batch, stage - STAGE_WRITE);
+	if (stage == TD_STAGE_TRACK)
+		return track_batch(job->tracking, batch);
+	if (stage >= TD_STAGE_EVENT_ROWS)
+		return write_share(job, batch, &batch->shares[stage - TD_STAGE_EVENT_ROWS]);
+	enum td_posted_table table = stage - TD_STAGE_DERIVED_ROWS;
+	return td_tracking_write(job->tracking, table, &batch->derived[table]);
 }
 
 struct td_error *td_import_events(struct td_import_job *job, unsigned jobs)
 {
-	struct pipeline pipeline = {
-		.job = job,
-		.write_stages = jobs > MAX_WRITE_STAGES ? MAX_WRITE_STAGES
-				: jobs > 2		? 2
-							: 1,
-		.batch_count = jobs > 1 ? BATCHES : 1,
-	};
-	td_scoped(free) struct batch *batches = pipeline.batches =
-		calloc(pipeline.batch_count, sizeof(*batches));
-	if (!batches)
+	unsigned batch_count = jobs > 1 ? td_min(jobs + SPARE_BATCHES, (unsigned)TD_MAX_SLOTS) : 1;
+	td_scoped(free) struct pipeline *pipeline = calloc(1, sizeof(*pipeline));
+	td_scoped(free) struct batch *batches = calloc(batch_count, sizeof(*batches));
+	if (!pipeline || !batches)
 		return td_error_nomem();
-	const struct td_stages stages = { STAGE_WRITE + pipeline.write_stages, pipeline.batch_count,
-					  UINT64_MAX, .run = run_stage, .context = &pipeline };
+	pipeline->job = job;
+	pipeline->batches = batches;
+	pipeline->batch_count = batch_count;
+	if (jobs >= FEWEST_TO_UNPACK_AHEAD)
+		TD_TRY(td_dat_start_ahead(job->trace));
+	const struct td_stages stages = { TD_IMPORT_STAGES, batch_count, UINT64_MAX, .run = run_stage,
+					  .context = pipeline };
 	struct td_error *error = td_stages_run(&stages, jobs);
-	for (unsigned i = 0; i < pipeline.batch_count; i++)
-		td_buf_free(&batches[i].bytes);
+	for (struct batch *batch = batches; batch < batches + batch_count; batch++) {
+		td_buf_free(&batch->bytes);
+		for (size_t table = 0; table < TD_POSTED_TABLES; table++)
+			td_buf_free(&batch->derived[table]);
+	}
 	return error;
 }

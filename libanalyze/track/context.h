@@ -15,7 +15,11 @@ enum td_context {
 /** What the CPU was doing, by common_flags. */
 static inline enum td_context td_record_context(const struct td_record *record)
 {
-	int64_t flags = td_field_number(record->type->flags, record, TD_UNKNOWN);
+	const struct td_field *field = record->type->flags;
+	bool is_plain_byte =
+		field && field->element_size == 1 && !field->is_optional && field->offset < record->size;
+	int64_t flags =
+		is_plain_byte ? record->data[field->offset] : td_field_number(field, record, TD_UNKNOWN);
 	if (flags == TD_UNKNOWN)
 		return TD_CONTEXT_UNKNOWN;
 	if (flags & TD_FLAG_NMI)

@@ -27,7 +27,7 @@
 #pragma once
 
 #include "model/quality.h"
-#include "track/tracking.h"
+#include "track/outbox.h"
 
 /** Where a thread last left the CPU. Zeros are unknown. */
 struct td_switch_stack {
@@ -160,6 +160,9 @@ static inline struct td_bytes td_visit_string(const struct td_visit *visit, unsi
 
 /** Raw @bytes as stored text that lasts until the trackers are freed. NULL when out of memory. */
 const struct td_string *td_tracker_text(struct td_tracker *tracker, struct td_bytes bytes);
+/** Set up the outbox of @table, whose name in SQL is @name. */
+struct td_error *td_tracker_outbox(struct td_tracker *tracker, enum td_posted_table table, const char *name,
+				   size_t row_size, td_row_writer_fn *write, struct td_outbox **outbox);
 /** The state of another tracker, or NULL if it is not in the table. */
 struct td_tracker *td_tracker_find(const struct td_tracker *tracker, const struct td_tracker_class *class);
 /** For the one tracker that has due(): when to call it next. */

@@ -20,6 +20,15 @@ struct td_event {
 	bool selected;
 };
 
+/** The derived tables with so many rows that other threads write them; see outbox.h. */
+enum td_posted_table {
+	TD_POSTED_SPANS,
+	TD_POSTED_STATES,
+	TD_POSTED_WAITS,
+	TD_POSTED_SLICES,
+	TD_POSTED_TABLES,
+};
+
 struct td_tracking_options {
 	struct td_trace *trace;
 	struct td_loader *loader;
@@ -39,6 +48,11 @@ TD_DEFINE_DROP(tracking, struct td_tracking, td_tracking_free)
 
 /** Take the next events and gaps, in merge order. Another thread may be reading the trace meanwhile. */
 struct td_error *td_tracking_run(struct td_tracking *tracking, struct td_event *events, size_t count);
+/** Take the rows that were posted for @table meanwhile, in exchange for the memory of @rows. */
+void td_tracking_collect(struct td_tracking *tracking, enum td_posted_table table, struct td_buf *rows);
+/** Write them, in the order of collection. One thread for each table may do so while the trackers run. */
+struct td_error *td_tracking_write(const struct td_tracking *tracking, enum td_posted_table table,
+				   const struct td_buf *rows);
 /** After the last event: append the rows of all that is still open. */
 struct td_error *td_tracking_finish(struct td_tracking *tracking);
 

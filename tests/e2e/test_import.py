@@ -64,7 +64,7 @@ def test_every_event_is_stored_alike_by_both_writers(name, imported, tmp_path):
 
 
 def test_rows_do_not_depend_on_threads(imported, tmp_path):
-    for jobs in (1, 3, 16):
+    for jobs in (1, 3, 32):
         run("tdimport", recording("sched-mix.dat"), "-o", tmp_path / f"{jobs}.db", "-j", jobs)
         assert_same_rows(imported("sched-mix.dat"), tmp_path / f"{jobs}.db")
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "format/architecture.h"
+#include "read/dat/ahead.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -226,7 +227,13 @@ static void close_dat(struct td_trace_source *source)
 	td_vec_free(&dat->extents);
 	td_clock_free(&dat->clock);
 	td_codec_free(&dat->codec);
+	td_dat_ahead_free(dat->ahead);
 	free(dat);
+}
+
+struct td_dat *td_dat_of(const struct td_trace *trace)
+{
+	return trace->source->ops->close == close_dat ? (struct td_dat *)trace->source : NULL;
 }
 
 struct td_error *td_dat_open(struct td_trace *trace)

@@ -13,6 +13,7 @@
  *	machines.c	what the options say of hosts, guests and boots
  *	blk.c		a format for the blk tracer's records
  *	pages.c		a stream's bytes, unpacked, as pages
+ *	ahead.c		unpacking on another thread
  *	records.c	pages as records
  */
 #pragma once
@@ -99,6 +100,7 @@ struct td_dat {
 	unsigned version;
 	bool big_endian;
 	struct td_codec codec;
+	struct td_dat_ahead *ahead; // or NULL
 	struct td_clock clock;
 	TD_VEC(struct td_dat_buffer) buffers;
 	TD_VEC(struct td_dat_extent) extents;
@@ -120,6 +122,8 @@ static inline uint64_t td_dat_round_up(uint64_t offset, uint64_t page_size)
 struct td_error *td_dat_open(struct td_trace *trace);
 
 /* dat.c */
+/** NULL if @trace has another kind of source. */
+struct td_dat *td_dat_of(const struct td_trace *trace);
 struct td_cursor td_dat_cursor(const struct td_dat *dat, uint64_t at, const char *what);
 /** The buffer called @name, which is added if it is new. */
 struct td_error *td_dat_buffer(struct td_dat *dat, const char *name, size_t *index);

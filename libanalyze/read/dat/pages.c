@@ -1,6 +1,7 @@
 #include "read/dat/pages.h"
 
 #include "base/file.h"
+#include "read/dat/ahead.h"
 
 enum {
 	PLAIN_READ_SIZE = 64 << 10,
@@ -143,8 +144,10 @@ static struct td_error *unpack_chunk(struct td_pages *pages, struct td_block chu
 				   (struct td_dat_chunk){ chunk.offset, pages->position + pages->size,
 							  pages->chunk_size }));
 	}
-	size_t got;
-	TD_TRY(td_codec_unpack(&dat->codec, dat->fd, chunk, extent->bound, pages->bytes + pages->size, &got));
+	size_t got = chunk.plain_size;
+	uint8_t *plain = pages->bytes + pages->size;
+	if (!dat->ahead || !td_dat_take_ahead(dat->ahead, pages->stream->index, chunk, plain))
+		TD_TRY(td_codec_unpack(&dat->codec, dat->fd, chunk, extent->bound, plain, &got));
 	pages->size += got;
 	if (td_block_end(chunk) > extent->bound && stated_end(pages) + CHUNK_COUNT_SIZE > extent->bound) {
 		end_stream(pages, true);

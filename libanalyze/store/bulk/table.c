@@ -147,27 +147,34 @@ static inline bool read_key(const struct td_bulk_shape *shape, const struct td_v
 	return usable && (!shape->text_first || (values[0].type == TD_TEXT && values[0].size));
 }
 
+struct td_error *td_bulk_table_add(struct td_bulk_table *table, const struct td_value *lane,
+				   const struct td_key *key, struct td_row row)
+{
+	table->row_count++;
+	if (table->shape.arrival == TD_ARRIVE_IN_ORDER)
+		return place(table->recent, key, row);
+	if (table->sorter)
+		return td_sorter_add(table->sorter, key, row);
+	if (table->shape.text_first) {
+		if (!table->recent || !has_name(table->recent, lane))
+			TD_TRY(switch_lane(table, lane));
+		if (!table->recent || td_chain_overflows(&table->recent->leaves, row))
+			return set_aside(table, row);
+	}
+	return hold(table, key, row);
+}
+
 struct td_error *td_bulk_table_append(struct td_bulk_table *table, const struct td_value *values,
 				      size_t count)
 {
 	struct td_row row = td_row_encode(&table->encoded, values, count);
 	if (td_unlikely(!row.bytes))
 		return td_error_nomem();
-	table->row_count++;
 	struct td_key key;
-	if (td_unlikely(!read_key(&table->shape, values, &key)))
-		return set_aside(table, row);
-	if (table->shape.arrival == TD_ARRIVE_IN_ORDER)
-		return place(table->recent, &key, row);
-	if (table->sorter)
-		return td_sorter_add(table->sorter, &key, row);
-	if (table->shape.text_first) {
-		if (!table->recent || !has_name(table->recent, &values[0]))
-			TD_TRY(switch_lane(table, &values[0]));
-		if (!table->recent || td_chain_overflows(&table->recent->leaves, row))
-			return set_aside(table, row);
-	}
-	return hold(table, &key, row);
+	if (td_likely(read_key(&table->shape, values, &key)))
+		return td_bulk_table_add(table, &values[0], &key, row);
+	table->row_count++;
+	return set_aside(table, row);
 }
 
 /* As SQLite's BINARY collation orders them. */

@@ -25,6 +25,10 @@ struct td_error *td_bulk_table_new(struct td_pager *pager, struct td_scratch *sc
 void td_bulk_table_free(struct td_bulk_table *table);
 struct td_error *td_bulk_table_append(struct td_bulk_table *table, const struct td_value *values,
 				      size_t count);
+/** The same for a row that is encoded already. @lane is its first value with text_first, and @key the rest.
+ */
+struct td_error *td_bulk_table_add(struct td_bulk_table *table, const struct td_value *lane,
+				   const struct td_key *key, struct td_row row);
 /** For TD_ARRIVE_IN_ORDER: where to encode a short row (row_writer.h), and then adding it. */
 uint8_t *td_bulk_table_space(const struct td_bulk_table *table);
 struct td_error *td_bulk_table_place(struct td_bulk_table *table, const struct td_key *key,

@@ -36,6 +36,7 @@ struct td_tracking {
 	struct td_buf scratch;
 	struct td_survey survey;
 	struct td_threads threads;
+	struct td_outbox outboxes[TD_POSTED_TABLES];
 	struct td_losses *losses; // by buffer
 	struct td_running_tracker finder; // the one with find_current()
 	int64_t first_ts, now; // of the first event, and of the one at hand

@@ -60,3 +60,11 @@ void td_tracker_call_at(struct td_tracker *tracker, int64_t ts)
 {
 	tracker->tracking->due_ts = ts;
 }
+
+struct td_error *td_tracker_outbox(struct td_tracker *tracker, enum td_posted_table table, const char *name,
+				   size_t row_size, td_row_writer_fn *write, struct td_outbox **outbox)
+{
+	*outbox = &tracker->tracking->outboxes[table];
+	**outbox = (struct td_outbox){ .row_size = row_size, .write = write };
+	return td_loader_sink(tracker->options->loader, name, &(*outbox)->sink);
+}

@@ -72,6 +72,8 @@ void td_tracking_free(struct td_tracking *tracking)
 	td_vec_free(&tracking->trackers);
 	for (size_t buffer = 0; tracking->losses && buffer < tracking->info->buffers.count; buffer++)
 		td_losses_free(&tracking->losses[buffer]);
+	for (size_t table = 0; table < TD_POSTED_TABLES; table++)
+		td_buf_free(&tracking->outboxes[table].rows);
 	free(tracking->losses);
 	free(tracking->plans);
 	td_survey_free(&tracking->survey);
@@ -164,11 +166,28 @@ struct td_error *td_tracking_run(struct td_tracking *tracking, struct td_event *
 	return NULL;
 }
 
+void td_tracking_collect(struct td_tracking *tracking, enum td_posted_table table, struct td_buf *rows)
+{
+	struct td_buf spare = *rows;
+	*rows = tracking->outboxes[table].rows;
+	td_buf_truncate(&spare, 0);
+	tracking->outboxes[table].rows = spare;
+}
+
+struct td_error *td_tracking_write(const struct td_tracking *tracking, enum td_posted_table table,
+				   const struct td_buf *rows)
+{
+	const struct td_outbox *outbox = &tracking->outboxes[table];
+	return outbox->write(outbox->sink, rows->data, rows->size / outbox->row_size);
+}
+
 struct td_error *td_tracking_finish(struct td_tracking *tracking)
 {
 	TD_TRY_HOOK(tracking, due, INT64_MAX);
 	TD_TRY(td_threads_finish(tracking));
 	TD_TRY_HOOK(tracking, finish);
+	for (enum td_posted_table table = 0; table < TD_POSTED_TABLES; table++)
+		TD_TRY(td_tracking_write(tracking, table, &tracking->outboxes[table].rows));
 	return NULL;
 }
 

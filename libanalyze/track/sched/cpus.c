@@ -1,6 +1,7 @@
 #include "track/sched/cpus.h"
 
 #include "track/core/core.h"
+#include "track/sched/rows.h"
 
 static enum td_quality slice_quality(const struct td_scheduling *self, unsigned number,
 				     const struct td_move *end)
@@ -31,12 +32,15 @@ struct td_error *td_cpus_end_slice(struct td_scheduling *self, unsigned number, 
 	cpu->slices++;
 	if (!td_keeps(&self->base, number, ts, end_ts))
 		return NULL;
-	return td_sink_append(self->slice_sink,
-			      TD_ROW(td_integer(number), td_integer(ts), td_integer(cpu->slices),
-				     td_duration_value(ts, end_ts), td_integer(thread->utid),
-				     end && !end->assumed ? td_state_value(&end->state) : td_null(),
-				     td_integer_if_known(cpu->priority), td_quality_value(quality),
-				     td_integer(self->timelines.buffer)));
+	struct td_posted_slice *row = td_outbox_post(self->slices);
+	if (!row)
+		return td_error_nomem();
+	*row = (struct td_posted_slice){
+		.is = { ts, end_ts, cpu->slices, number, thread->utid, self->timelines.buffer, quality },
+		.priority = cpu->priority,
+		.end_state = end && !end->assumed ? end->state : (struct td_task_state){ 0 },
+	};
+	return NULL;
 }
 
 /* The CPU's stream lacks a switch of @thread since the last one that it has. */

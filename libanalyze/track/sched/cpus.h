@@ -9,13 +9,14 @@ struct td_sched_cpu {
 	bool in_slice; // a switch put it there
 	int64_t since, priority; // of that slice
 	int64_t slices;
+	int64_t idle_ts; // when it last switched to its idle thread, or 0
 	int64_t first_switch_ts, switch_ts; // the first and the latest, or TD_UNKNOWN
 };
 
 struct td_scheduling {
 	struct td_tracker base;
 	struct td_timelines timelines;
-	struct td_sink *slice_sink;
+	struct td_outbox *slices;
 	int64_t switches;
 	enum td_recording_scope scope;
 };

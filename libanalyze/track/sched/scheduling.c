@@ -5,6 +5,7 @@
 #include "store/sql.h"
 #include "track/core/core.h"
 #include "track/sched/cpus.h"
+#include "track/sched/rows.h"
 #include "track/sched/runqueues.h"
 #include "track/sched/stops.h"
 #include "track/sched/timer_sleeps.h"
@@ -89,8 +90,11 @@ static struct td_error *switch_in(struct td_scheduling *self, const struct td_re
 		note_partner(self, &prev->thread, &next->thread);
 		note_partner(self, &next->thread, &prev->thread);
 	}
-	TD_TRY(td_cpus_arrive(self, &next->thread,
-			      &(struct td_move){ record->ts, record->cpu, .priority = side->priority }));
+	struct td_move move = { record->ts, record->cpu, .priority = side->priority,
+				.idle_ts = cpu->idle_ts };
+	if (!side->pid)
+		cpu->idle_ts = record->ts;
+	TD_TRY(td_cpus_arrive(self, &next->thread, &move));
 	if (prev)
 		TD_TRY_HOOK(tracking, switched, &(struct td_switch){ record, &prev->thread, &next->thread });
 	return NULL;
@@ -226,9 +230,12 @@ static struct td_error *start(struct td_tracker *tracker)
 	TD_TRY(td_pid_filter_start(&all->filter, tracker));
 	for (size_t event = 0; event < TD_WAKE_EVENTS; event++)
 		all->wake_buffers[event] = all->buffer;
-	TD_TRY(td_loader_sink(tracker->options->loader, "sched_slice", &self->slice_sink));
-	TD_TRY(td_loader_sink(tracker->options->loader, "thread_state", &all->state_sink));
-	return td_loader_sink(tracker->options->loader, "sched_wait", &all->wait_sink);
+	TD_TRY(td_tracker_outbox(tracker, TD_POSTED_SLICES, "sched_slice", sizeof(struct td_posted_slice),
+				 td_write_slices, &self->slices));
+	TD_TRY(td_tracker_outbox(tracker, TD_POSTED_STATES, "thread_state", sizeof(struct td_posted_state),
+				 td_write_states, &all->states));
+	return td_tracker_outbox(tracker, TD_POSTED_WAITS, "sched_wait", sizeof(struct td_posted_wait),
+				 td_write_waits, &all->waits);
 }
 
 static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)

@@ -1,10 +1,11 @@
 #include "track/sched/timeline_rows.h"
 
+#include "track/sched/rows.h"
 #include "track/sched/runqueues.h"
 #include "track/sched/stops.h"
 #include "track/sched/timer_sleeps.h"
 
-static const struct td_task_state runnable = { .letter = 'R' };
+static const struct td_task_state running, runnable = { .letter = 'R' };
 static const struct td_switch_stack no_stack;
 
 /* A stretch of time in one state. */
@@ -31,31 +32,25 @@ static struct stretch stretch_of(const struct td_timelines *all, int64_t ts, int
 	return (struct stretch){ ts, end, cpu, td_lost_between(all, ts, end) ? TD_CUT : doubt };
 }
 
+static struct td_posted_interval interval_of(const struct td_timelines *all, const struct td_thread *thread,
+					     const struct stretch *stretch, int64_t id)
+{
+	return (struct td_posted_interval){ stretch->ts, stretch->end,	  id, stretch->cpu, thread->utid,
+					    all->buffer, stretch->quality };
+}
+
 static struct td_error *append_state(struct td_timelines *all, const struct td_thread *thread,
-				     const struct stretch *stretch, struct td_value state,
+				     const struct stretch *stretch, struct td_task_state state,
 				     uint32_t waker_utid, const struct td_switch_stack *stack)
 {
 	int64_t id = all->next_id++;
 	if (!td_keeps_time(all->tracker, stretch->ts, stretch->end))
 		return NULL;
-	return td_sink_append(all->state_sink,
-			      TD_ROW(td_integer(thread->utid), td_integer(stretch->ts), td_integer(id),
-				     td_duration_value(stretch->ts, stretch->end), state,
-				     td_integer_if_known(stretch->cpu), td_id_value(waker_utid),
-				     td_id_value(stack->kernel_stack_id), td_id_value(stack->user_stack_id),
-				     td_text(stack->blocked_function), td_quality_value(stretch->quality),
-				     td_integer(all->buffer)));
-}
-
-static struct td_value context_value(enum td_context context)
-{
-	static const char *const names[TD_CONTEXTS] = {
-		[TD_CONTEXT_TASK] = "task",
-		[TD_CONTEXT_SOFTIRQ] = "softirq",
-		[TD_CONTEXT_IRQ] = "irq",
-		[TD_CONTEXT_NMI] = "nmi",
-	};
-	return td_text(names[context]);
+	struct td_posted_state *row = td_outbox_post(all->states);
+	if (!row)
+		return td_error_nomem();
+	*row = (struct td_posted_state){ interval_of(all, thread, stretch, id), *stack, waker_utid, state };
+	return NULL;
 }
 
 /* @wake is NULL for a preemption. */
@@ -71,20 +66,28 @@ static struct td_error *append_wait(struct td_timelines *all, const struct td_th
 			    : td_keeps(all->tracker, (unsigned)wait->cpu, wait->ts, wait->end);
 	if (!kept || !thread->pid)
 		return NULL;
-	struct td_value kind = td_text("preempt");
+	const char *kind = "preempt";
 	if (wake)
-		kind = wake->is_new ? td_text("new") : td_text("wakeup");
+		kind = wake->is_new ? "new" : "wakeup";
 	else
 		wake = &no_wake;
-	return td_sink_append(
-		all->wait_sink,
-		TD_ROW(td_integer(wait->ts), td_integer(id), td_duration_value(wait->ts, wait->end),
-		       td_integer(thread->utid), td_integer(thread->pid), td_string_value(thread->comm),
-		       td_integer_if_known(wait->cpu), td_integer_if_known(priority), kind,
-		       td_integer_if_known(wake->expiry_ts), td_integer_if_known(wake->waking_ts),
-		       td_integer_if_known(wake->wakeup_ts), td_id_value(wake->waker_utid),
-		       context_value(wake->context), wake->seen ? td_integer(wake->waker_cpu) : td_null(),
-		       td_quality_value(wait->quality), td_integer(all->buffer)));
+	struct td_posted_wait *row = td_outbox_post(all->waits);
+	if (!row)
+		return td_error_nomem();
+	*row = (struct td_posted_wait){
+		.is = interval_of(all, thread, wait, id),
+		.comm = thread->comm,
+		.kind = kind,
+		.priority = priority,
+		.expiry_ts = wake->expiry_ts,
+		.waking_ts = wake->waking_ts,
+		.wakeup_ts = wake->wakeup_ts,
+		.waker_cpu = wake->seen ? wake->waker_cpu : TD_UNKNOWN,
+		.pid = thread->pid,
+		.waker_utid = wake->waker_utid,
+		.context = wake->context,
+	};
+	return NULL;
 }
 
 /* Switches that a filter has hidden since @ts may be this thread's. */
@@ -106,7 +109,7 @@ struct td_error *td_end_running(struct td_timelines *all, struct td_thread *thre
 	TD_TRY(td_runqueue_add(
 		all->runqueues, thread,
 		(struct td_queued){ run.ts, end, timeline->cpu, is_sure ? TD_EXACT : TD_INFERRED }));
-	return append_state(all, thread, &run, td_text("Running"), 0, &no_stack);
+	return append_state(all, thread, &run, running, 0, &no_stack);
 }
 
 /* Count @wait in the queue that the thread has been in since it last migrated. */
@@ -163,7 +166,7 @@ static struct td_error *end_sleep(struct td_timelines *all, struct td_thread *th
 		stretch_of(all, timeline->since, end, timeline->cpu, td_max(doubt, timeline->doubt));
 	absence->woken_ts = end;
 	absence->quality = sleep.quality;
-	return append_state(all, thread, &sleep, td_state_value(&timeline->state), 0, &thread->left_at);
+	return append_state(all, thread, &sleep, timeline->state, 0, &thread->left_at);
 }
 
 static int64_t awaited_cpu(const struct td_timeline *timeline, const struct td_move *end)
@@ -177,7 +180,8 @@ static enum td_quality unwatched_doubt(const struct td_timelines *all, const str
 {
 	if (td_likely(!all->lacks_cpus))
 		return TD_EXACT;
-	bool strayed = timeline->migrated_ts || timeline->wake.repeated ||
+	int64_t since = td_is_preempted(timeline) ? timeline->since : td_wake_start(&timeline->wake);
+	bool strayed = end->idle_ts > since || timeline->migrated_ts || timeline->wake.repeated ||
 		       (timeline->is_queue_known && timeline->wanted_cpu != end->cpu) ||
 		       (td_is_preempted(timeline) && timeline->wake.seen);
 	return strayed || end->ts == TD_UNKNOWN ? TD_CUT : TD_INFERRED;
@@ -194,7 +198,7 @@ static struct td_error *end_preemption(struct td_timelines *all, struct td_threa
 	struct stretch wait = stretch_of(all, timeline->since, end->ts, awaited_cpu(timeline, end),
 					 td_max(doubt, timeline->doubt));
 	TD_TRY(count_in_queue(all, thread, wait));
-	TD_TRY(append_state(all, thread, &wait, td_state_value(&timeline->state), 0, &thread->left_at));
+	TD_TRY(append_state(all, thread, &wait, timeline->state, 0, &thread->left_at));
 	return end->assumed ? NULL : append_wait(all, thread, &wait, end->priority, NULL);
 }
 
@@ -220,7 +224,7 @@ static struct td_error *end_woken(struct td_timelines *all, struct td_thread *th
 	TD_TRY(end_sleep(all, thread, ts, wake->early && wait.quality != TD_EXACT ? TD_INFERRED : start_doubt,
 			 absence));
 	TD_TRY(count_in_queue(all, thread, wait));
-	TD_TRY(append_state(all, thread, &wait, td_state_value(&runnable), wake->waker_utid, &no_stack));
+	TD_TRY(append_state(all, thread, &wait, runnable, wake->waker_utid, &no_stack));
 	absence->woken_ts = ts;
 	absence->waker_utid = wake->waker_utid;
 	absence->expiry_ts = wake->expiry_ts;

@@ -56,7 +56,7 @@ struct td_timeline {
 /** What the timelines of all threads share. */
 struct td_timelines {
 	struct td_tracker *tracker, *runqueues, *stops, *timer_sleeps, *syscalls;
-	struct td_sink *state_sink, *wait_sink;
+	struct td_outbox *states, *waits;
 	int64_t next_id;
 	unsigned buffer; // of the switches
 	bool has_wakes[TD_WAKE_EVENTS];
@@ -74,6 +74,7 @@ struct td_move {
 	bool assumed; // no switch shows it
 	int64_t priority; // or TD_UNKNOWN
 	struct td_task_state state; // of one that leaves
+	int64_t idle_ts; // for one that arrives: when the CPU last went idle, or 0
 };
 
 static inline struct td_timeline *td_timeline_of(const struct td_timelines *all, struct td_thread *thread)
@@ -84,12 +85,6 @@ static inline struct td_timeline *td_timeline_of(const struct td_timelines *all,
 static inline enum td_sight td_sight_of(const struct td_timelines *all, struct td_thread *thread)
 {
 	return td_pid_filter_sight(&all->filter, thread, &td_timeline_of(all, thread)->visibility);
-}
-
-/** R+, S... The text lasts as long as *@state. */
-static inline struct td_value td_state_value(const struct td_task_state *state)
-{
-	return state->preempted ? td_text("R+") : td_sized_text(&state->letter, 1);
 }
 
 static inline int64_t td_wake_start(const struct td_wake *wake)

@@ -1,6 +1,7 @@
 /* The tables span, td_long_span and td_span_kind, and the clocks that self times are read from. */
 #include "base/times.h"
 #include "track/span/span.h"
+#include "track/span/writer.h"
 
 static const struct td_anomaly unended = {
 	"span_end_missing", "Spans whose end is not in the trace, though later events show that they ended"
@@ -8,7 +9,8 @@ static const struct td_anomaly unended = {
 
 struct td_span_rows {
 	struct td_tracker base;
-	struct td_sink *sink, *long_sink;
+	struct td_outbox *outbox;
+	struct td_sink *long_sink;
 	unsigned switch_buffer;
 	struct summary {
 		int64_t count, open, max_dur; // of the rows kept
@@ -140,13 +142,24 @@ static struct td_error *append(struct td_span_rows *rows, const struct td_open_s
 	summary->max_dur = td_max(summary->max_dur, dur);
 	if (td_unlikely(dur >= TD_LONG_SPAN))
 		TD_TRY(append_long(rows, span, td_time_add(span->ts, dur)));
-	return td_sink_append(
-		rows->sink, TD_ROW(td_span_kinds[span->kind].name, td_integer(span->ts), td_integer(span->id),
-				   td_integer_if_known(dur),
-				   quality == TD_CUT ? td_null() : td_integer_if_known(self_dur),
-				   td_string_value(span->name), td_id_value(span->utid),
-				   td_integer(span->cpu), td_integer(span->depth), td_integer_if_known(value),
-				   td_quality_value(quality), td_integer(span->buffer)));
+	struct td_posted_span *row = td_outbox_post(rows->outbox);
+	if (!row)
+		return td_error_nomem();
+	*row = (struct td_posted_span){
+		.ts = span->ts,
+		.id = span->id,
+		.dur = dur,
+		.self_dur = quality == TD_CUT ? TD_UNKNOWN : self_dur,
+		.value = value,
+		.name = span->name,
+		.utid = span->utid,
+		.depth = span->depth,
+		.cpu = (uint16_t)span->cpu,
+		.buffer = (uint16_t)span->buffer,
+		.kind = span->kind,
+		.quality = quality,
+	};
+	return NULL;
 }
 
 struct td_error *td_span_write(struct td_tracker *tracker, const struct td_open_span *span, int64_t dur,
@@ -220,7 +233,8 @@ static struct td_error *start(struct td_tracker *tracker)
 	for (size_t kind = 0; kind < TD_SPAN_KIND_COUNT; kind++)
 		rows->summaries[kind].max_dur = TD_UNKNOWN;
 	TD_TRY(td_loader_sink(tracker->options->loader, "td_long_span", &rows->long_sink));
-	return td_loader_sink(tracker->options->loader, "span", &rows->sink);
+	return td_tracker_outbox(tracker, TD_POSTED_SPANS, "span", sizeof(struct td_posted_span),
+				 td_write_spans, &rows->outbox);
 }
 
 static struct td_error *finish(struct td_tracker *tracker)
