@@ -359,6 +359,24 @@ def test_this_machines_files_are_doubted_for_a_trace_from_another(process, tmp_p
     assert len(told) == warnings and all("--sysroot" in line for line in told)
 
 
+@pytest.mark.parametrize("keeps_time", [False, True])
+def test_a_library_that_was_replaced_after_the_recording_gives_no_name(tmp_path, keeps_time):
+    """A package manager gives a new file the time of its build."""
+    built = Process(tmp_path)
+    arguments = [trace_of(built, tmp_path), "--pid", 7, hex(built.address(built.library, "hidden"))]
+    assert ask(*arguments)[0][0]["function"] == "hidden"
+    (tmp_path / "part.c").write_text((tmp_path / "part.c").read_text().replace("hidden", "other"))
+    output_of("gcc", "-O1", "-g", "-fPIC", "-shared", "part.c", "-o", "new.so", cwd=tmp_path)
+    (tmp_path / "new.so").rename(built.library)
+    if keeps_time and output_of("stat", "-c", "%W", built.library).strip() == "0":
+        pytest.skip("this file system does not keep the time of a file's birth")
+    if keeps_time:
+        os.utime(built.library, (1, 1))
+    [row], [warning] = ask(*arguments)
+    assert row["function"] == "" and "written after the recording" in warning
+    assert ask(*arguments, "--sysroot", "/")[0][0]["function"] == "other"
+
+
 def test_a_user_address_with_no_pid_gets_a_hint(imported):
     [row], [warning] = ask(imported("stacks.dat"), IN_INNER)
     assert row["function"] == "" and "pid 176 maps it" in warning

@@ -13,6 +13,7 @@ Records go into the file in the order of the calls. Tracepoints are those of tra
 import ctypes
 import struct
 from collections import namedtuple
+from pathlib import Path
 
 from support.tracedat import Trace, encoded, padded
 
@@ -194,3 +195,43 @@ class PerfData:
     def write(self, path):
         path.write_bytes(self.to_bytes())
         return path
+
+
+def busy_recording(**layout):
+    """A little of everything, with CPU 1's records in the file before CPU 0's earlier ones."""
+    data = PerfData(cpus=2, **layout)
+    common = USUAL | CALLCHAIN
+    for name in ("sched_switch", "sched_waking") if data.identifier else ():
+        data.tracepoint(name, common)
+    clock = data.counter("cpu-clock", common | (WEIGHT if data.identifier == IDENTIFIER else 0))
+    data.comm(0, 7, "parent")
+    data.mmap(0, 7, 0x10000, 0x20000, 0x1000, "/opt/parent")
+    data.fork(500, 7, 8)
+    data.comm(4500, 8, "child", is_exec=True)
+    data.mmap(4600, 8, 0x10000, 0x18000, 0, "/opt/child")
+    kernel = (1 << 8 * data.formats.long_size) - 0x1000000
+    for cpu in 1, 0:
+        pid = 7 + cpu
+        for ts in range(1000 + 10 * cpu, 9000, 1000):
+            name = "child" if cpu and ts > 4500 else "parent"
+            data.sample(clock, ts + 1, cpu, pid, ip=0x10000 + ts, period=ts, chain=[USER, 0x10000 + ts, 0x17000])
+            if data.identifier:
+                data.trace(ts + 100, cpu, "sched_switch", common_pid=pid, prev_comm=name, prev_pid=pid, prev_prio=120,
+                           prev_state=1, next_comm="swapper", next_prio=120, chain=[KERNEL, kernel, USER, 0x10010])
+                data.trace(ts + 200, cpu, "sched_waking", comm=name, pid=pid, prio=120, target_cpu=cpu)
+                data.trace(ts + 230 + cpu, cpu, "sched_switch", prev_comm="swapper", prev_prio=120, next_comm=name,
+                           next_pid=pid, next_prio=120)
+        data.add(FINISHED_ROUND, b"")
+    return data
+
+
+LAYOUTS = [{}, {"pipe": True}, {"compressed": COMPRESSED}, {"compressed": COMPRESSED2, "pipe": True},
+           {"identifier": ID}, {"identifier": 0}, {"long_size": 4, "architecture": "i686"},
+           {"big_endian": True, "architecture": "ppc64"}, {"big_endian": True, "architecture": "ppc64", "pipe": True},
+           {"big_endian": True, "long_size": 4, "architecture": "ppc"}]
+
+
+def fuzz_seeds():
+    yield from (busy_recording(**layout).to_bytes() for layout in LAYOUTS)
+    for name in "dwarf", "task-switches", "group", "untimed":
+        yield (Path(__file__).resolve().parents[2] / f"samples/perf/perf-{name}.data").read_bytes()

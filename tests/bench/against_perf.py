@@ -1,0 +1,81 @@
+"""against_perf.py FILE compares our tools with perf on a perf.data; with --generate first, it writes one."""
+
+import random
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bench.measure import MEMORY_FOLDER, heading, measure, output_of, row
+from support.perfdata import FINISHED_ROUND, PerfData
+
+EVENTS, CPUS, THREADS = 2_100_000, 8, 25  # threads for each CPU
+ROUND = 1000  # switches of each CPU that perf copies at a time
+
+
+def add_round(data, draw, cpu, ts, running):
+    """As perf sched record sees threads that wake each other, run for a while, and sleep."""
+    for _ in range(ROUND):
+        woken = 1000 + cpu * THREADS + (running + draw.randrange(1, THREADS)) % THREADS
+        names = {pid: f"worker-{pid}" for pid in (running, woken)}
+        ran = draw.randrange(2000, 40000)
+        ts += ran
+        data.trace(ts, cpu, "sched_waking", common_pid=running, comm=names[woken], pid=woken, prio=120, target_cpu=cpu)
+        ts += draw.randrange(500, 9000)
+        data.trace(ts, cpu, "sched_stat_runtime", common_pid=running, comm=names[running], pid=running, runtime=ran,
+                   vruntime=ts)
+        ts += 300
+        data.trace(ts, cpu, "sched_switch", common_pid=running, prev_comm=names[running], prev_pid=running,
+                   prev_prio=120, prev_state=1, next_comm=names[woken], next_pid=woken, next_prio=120)
+        running = woken
+    return running
+
+
+def generate(path):
+    data, draw = PerfData(cpus=CPUS), random.Random(1)
+    data.formats.define("sched", "sched_stat_runtime", ["char comm[16]", "pid_t pid", "u64 runtime", "u64 vruntime"],
+                        '"comm=%s pid=%d runtime=%Lu [ns] vruntime=%Lu [ns]", REC->comm, REC->pid, REC->runtime, '
+                        'REC->vruntime')
+    data.formats.define("sched", "sched_waking", ["char comm[16]", "pid_t pid", "int prio", "int target_cpu"],
+                        '"comm=%s pid=%d prio=%d target_cpu=%03d", REC->comm, REC->pid, REC->prio, REC->target_cpu')
+    for name in "sched_switch", "sched_waking", "sched_stat_runtime":
+        data.tracepoint(name)
+    for pid in range(1000, 1000 + CPUS * THREADS):
+        data.comm(0, pid, f"worker-{pid}")
+    running, size = [1000 + cpu * THREADS for cpu in range(CPUS)], 0
+    with open(path, "wb") as file:
+        file.write(data.around_data(0)[0])
+        for number in range(-(-EVENTS // (3 * ROUND * CPUS))):
+            running = [add_round(data, draw, cpu, 10**9 + number * ROUND * 30000, pid) for cpu, pid in enumerate(running)]
+            data.add(FINISHED_ROUND, b"")
+            size += file.write(data.data())
+            data.records.clear()
+        before, after = data.around_data(size)
+        file.write(after)
+        file.seek(0)
+        file.write(before)
+
+
+def show(label, timing, peer=None):
+    row(label, f"{timing.seconds:.3f}", f"{timing.megabytes:.0f}", f"{peer.seconds / timing.seconds:.1f}" if peer else "")
+
+
+def compare(path, folder):
+    database, link = folder / "perf.data.db", folder / "perf.data"
+    link.symlink_to(path.resolve())
+    ours = measure("tdimport", link, remove=database)
+    events = output_of("tdsql", database, "SELECT sum(count) FROM event_type", "--format", "csv").split()[1]
+    heading(f"{path.name}: {int(events):,} events", "Command", "Seconds", "Peak MB", "Times faster")
+    script = measure("perf", "script", "-f", "-i", path, runs=1)
+    show("`perf script`", script)
+    show("**`tdimport`**", ours, script)
+    latency = measure("perf", "sched", "-f", "-i", path, "latency", runs=3)
+    show("`perf sched latency`", latency)
+    show("**`tdlat TRACE`**, import included", measure("tdlat", link, remove=database), latency)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--generate":
+        generate(Path(sys.argv[2]))
+    else:
+        with TemporaryDirectory(dir=MEMORY_FOLDER) as scratch:
+            compare(Path(sys.argv[1]), Path(scratch))
