@@ -2,6 +2,7 @@
 
 import random
 import sys
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,22 +11,28 @@ from support.perfdata import FINISHED_ROUND, PerfData
 
 EVENTS, CPUS, THREADS = 2_100_000, 8, 25  # threads for each CPU
 ROUND = 1000  # switches of each CPU that perf copies at a time
+TIME_AT = 32  # in a sample, after the header, the identifier, the address and the pids
+
+
+@cache
+def hand_over(data, cpu, running, woken):
+    """The three records with which one thread wakes another and sleeps, each cut where its time goes."""
+    names = {pid: f"worker-{pid}" for pid in (running, woken)}
+    data.trace(0, cpu, "sched_waking", common_pid=running, comm=names[woken], pid=woken, prio=120, target_cpu=cpu)
+    data.trace(0, cpu, "sched_stat_runtime", common_pid=running, comm=names[running], pid=running,
+               runtime=running * 21, vruntime=woken * 987654321)
+    data.trace(0, cpu, "sched_switch", common_pid=running, prev_comm=names[running], prev_pid=running,
+               prev_prio=120, prev_state=1, next_comm=names[woken], next_pid=woken, next_prio=120)
+    records, data.records[-3:] = data.records[-3:], []
+    return [(record[:TIME_AT], record[TIME_AT + 8:]) for record in records]
 
 
 def add_round(data, draw, cpu, ts, running):
-    """As perf sched record sees threads that wake each other, run for a while, and sleep."""
     for _ in range(ROUND):
-        woken = 1000 + cpu * THREADS + (running + draw.randrange(1, THREADS)) % THREADS
-        names = {pid: f"worker-{pid}" for pid in (running, woken)}
-        ran = draw.randrange(2000, 40000)
-        ts += ran
-        data.trace(ts, cpu, "sched_waking", common_pid=running, comm=names[woken], pid=woken, prio=120, target_cpu=cpu)
-        ts += draw.randrange(500, 9000)
-        data.trace(ts, cpu, "sched_stat_runtime", common_pid=running, comm=names[running], pid=running, runtime=ran,
-                   vruntime=ts)
-        ts += 300
-        data.trace(ts, cpu, "sched_switch", common_pid=running, prev_comm=names[running], prev_pid=running,
-                   prev_prio=120, prev_state=1, next_comm=names[woken], next_pid=woken, next_prio=120)
+        woken = 1000 + cpu * THREADS + (running - 1000 + draw.randrange(1, THREADS)) % THREADS
+        for (before, after), longest in zip(hand_over(data, cpu, running, woken), (40000, 9000, 600)):
+            ts += 200 + int(draw.random() * longest)
+            data.records.append(before + ts.to_bytes(8, "little") + after)
         running = woken
     return running
 

@@ -15,6 +15,11 @@ from support.tools import query, run, run_json, value
 from support.tracedat import Trace
 
 
+@pytest.fixture(autouse=True)
+def no_build_id_cache(monkeypatch, tmp_path):
+    monkeypatch.setenv("PERF_BUILDID_DIR", str(tmp_path))
+
+
 def imported(data, folder, *options, status=0):
     (folder / "t.db").unlink(missing_ok=True)
     run("tdimport", data.write(folder / "t.data"), "-o", folder / "t.db", *options, status=status)

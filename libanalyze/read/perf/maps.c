@@ -12,12 +12,13 @@ enum {
 
 struct live_map {
 	struct td_timed_map map;
-	bool is_inherited;
+	bool is_inherited, is_of_old_program;
 };
 
 struct process {
 	TD_VEC(struct live_map) maps; // by address
 	bool has_samples;
+	struct td_perf_note *later, *after_vdso; // while the notes are read backwards
 };
 
 struct replay {
@@ -164,16 +165,57 @@ static struct td_error *replay_fork(struct replay *replay, const struct td_perf_
 	return NULL;
 }
 
+static bool is_exec(const struct td_perf_note *note)
+{
+	return note->type == PERF_RECORD_COMM && note->misc & PERF_RECORD_MISC_COMM_EXEC;
+}
+
+/**
+ * Until execve() returns, a sample's user stack is still the old program's. The vdso is the last thing that
+ * the call maps, so by the process's next record it has returned.
+ */
+static struct td_error *find_ends_of_execs(struct replay *replay)
+{
+	for (size_t i = replay->perf->notes.count; i--;) {
+		struct td_perf_note *note = &replay->perf->notes.at[i];
+		struct process *process;
+		TD_TRY(get_process(replay, note->tgid, &process));
+		note->awaits_return = is_exec(note) && process->after_vdso;
+		if (note->awaits_return)
+			td_take(process->after_vdso)->ends_old_program = true;
+		else if (note->text && !strcmp(note->text, "[vdso]"))
+			process->after_vdso = process->later;
+		process->later = note;
+	}
+	return NULL;
+}
+
+static struct td_error *end_old_program(struct replay *replay, struct process *process, int64_t ts)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < process->maps.count; i++)
+		if (process->maps.at[i].is_of_old_program)
+			TD_TRY(end_maps(replay, process, i, i + 1, ts));
+		else
+			process->maps.at[kept++] = process->maps.at[i];
+	process->maps.count = kept;
+	return NULL;
+}
+
 static struct td_error *replay_note(struct replay *replay, const struct td_perf_note *note)
 {
+	struct process *process = td_map_get(&replay->processes, note->tgid);
+	if (note->ends_old_program)
+		TD_TRY(end_old_program(replay, process, note->ts));
+	for (size_t i = 0; is_exec(note) && i < process->maps.count; i++)
+		process->maps.at[i].is_of_old_program = true;
+	if (is_exec(note) && !note->awaits_return)
+		TD_TRY(end_old_program(replay, process, note->ts));
 	if (note->type == PERF_RECORD_MMAP || note->type == PERF_RECORD_MMAP2)
 		return replay_mmap(replay, note);
 	if (note->type == PERF_RECORD_FORK && note->ts && note->tgid > 0 && note->tgid != note->parent_tgid &&
 	    !(note->misc & TD_PERF_MISC_NO_MAPS))
 		return replay_fork(replay, note);
-	struct process *process = td_map_get(&replay->processes, note->tgid);
-	if (process && note->type == PERF_RECORD_COMM && note->misc & PERF_RECORD_MISC_COMM_EXEC)
-		return end_all(replay, process, note->ts);
 	return NULL;
 }
 
@@ -192,6 +234,7 @@ struct td_error *td_perf_log_maps(struct td_perf *perf)
 		TD_TRY(get_process(&replay, td_perf_global_pid(perf, thread->tgid), &process));
 		process->has_samples = true;
 	}
+	TD_TRY(find_ends_of_execs(&replay));
 	td_vec_each(note, &perf->notes)
 		TD_TRY(replay_note(&replay, note));
 	td_map_each(slot, &replay.processes)

@@ -96,6 +96,7 @@ struct td_perf_note {
 	uint32_t type, order;
 	int32_t tgid, pid, parent_tgid, parent_pid;
 	uint16_t misc;
+	bool awaits_return, ends_old_program; // see maps.c
 	const char *text, *build_id;
 	uint64_t start, size, file_offset;
 };
