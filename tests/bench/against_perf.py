@@ -18,7 +18,7 @@ TIME_AT = 32  # in a sample, after the header, the identifier, the address and t
 def hand_over(data, cpu, running, woken):
     """The three records with which one thread wakes another and sleeps, each cut where its time goes."""
     names = {pid: f"worker-{pid}" for pid in (running, woken)}
-    data.trace(0, cpu, "sched_waking", common_pid=running, comm=names[woken], pid=woken, prio=120, target_cpu=cpu)
+    data.trace(0, cpu, "sched_wakeup", common_pid=running, comm=names[woken], pid=woken, prio=120, target_cpu=cpu)
     data.trace(0, cpu, "sched_stat_runtime", common_pid=running, comm=names[running], pid=running,
                runtime=running * 21, vruntime=woken * 987654321)
     data.trace(0, cpu, "sched_switch", common_pid=running, prev_comm=names[running], prev_pid=running,
@@ -42,9 +42,9 @@ def generate(path):
     data.formats.define("sched", "sched_stat_runtime", ["char comm[16]", "pid_t pid", "u64 runtime", "u64 vruntime"],
                         '"comm=%s pid=%d runtime=%Lu [ns] vruntime=%Lu [ns]", REC->comm, REC->pid, REC->runtime, '
                         'REC->vruntime')
-    data.formats.define("sched", "sched_waking", ["char comm[16]", "pid_t pid", "int prio", "int target_cpu"],
+    data.formats.define("sched", "sched_wakeup", ["char comm[16]", "pid_t pid", "int prio", "int target_cpu"],
                         '"comm=%s pid=%d prio=%d target_cpu=%03d", REC->comm, REC->pid, REC->prio, REC->target_cpu')
-    for name in "sched_switch", "sched_waking", "sched_stat_runtime":
+    for name in "sched_switch", "sched_wakeup", "sched_stat_runtime":
         data.tracepoint(name)
     for pid in range(1000, 1000 + CPUS * THREADS):
         data.comm(0, pid, f"worker-{pid}")
@@ -52,7 +52,8 @@ def generate(path):
     with open(path, "wb") as file:
         file.write(data.around_data(0)[0])
         for number in range(-(-EVENTS // (3 * ROUND * CPUS))):
-            running = [add_round(data, draw, cpu, 10**9 + number * ROUND * 30000, pid) for cpu, pid in enumerate(running)]
+            ts = 10**9 + number * ROUND * 30000
+            running = [add_round(data, draw, cpu, ts, pid) for cpu, pid in enumerate(running)]
             data.add(FINISHED_ROUND, b"")
             size += file.write(data.data())
             data.records.clear()
@@ -63,7 +64,8 @@ def generate(path):
 
 
 def show(label, timing, peer=None):
-    row(label, f"{timing.seconds:.3f}", f"{timing.megabytes:.0f}", f"{peer.seconds / timing.seconds:.1f}" if peer else "")
+    ratio = f"{peer.seconds / timing.seconds:.1f}" if peer else ""
+    row(label, f"{timing.seconds:.3f}", f"{timing.megabytes:.0f}", ratio)
 
 
 def compare(path, folder):

@@ -144,8 +144,8 @@ def test_a_mapping_ends_where_another_covers_it(tmp_path):
     data.mmap(20, 7, 0x3000, 0x4000, 0x5000, "/b")
     assert query(imported(data, tmp_path), "SELECT path, start_ts, end_ts, start_addr, end_addr, file_offset"
                                            " FROM mapping ORDER BY 2, 4") == [
-        ("/a", 10, 20, 0x1000, 0x9000, 0), ("/a", 20, None, 0x1000, 0x3000, 0), ("/b", 20, None, 0x3000, 0x4000, 0x5000),
-        ("/a", 20, None, 0x4000, 0x9000, 0x3000)]
+        ("/a", 10, 20, 0x1000, 0x9000, 0), ("/a", 20, None, 0x1000, 0x3000, 0),
+        ("/b", 20, None, 0x3000, 0x4000, 0x5000), ("/a", 20, None, 0x4000, 0x9000, 0x3000)]
 
 
 @pytest.mark.parametrize("spoil, words", [

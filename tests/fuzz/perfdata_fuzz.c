@@ -15,7 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	const struct td_record *record;
 	int64_t last_ts = INT64_MIN;
-	for (unsigned i = 0; i < MAX_RECORDS && succeeds(td_trace_merge_next(trace, &record)) && record; i++) {
+	for (unsigned i = 0; i < MAX_RECORDS && succeeds(td_trace_merge_next(trace, &record)) && record;
+	     i++) {
 		require(record->cpu < td_trace_info(trace)->cpu_count);
 		if (!record->type)
 			continue;
