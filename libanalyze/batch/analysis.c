@@ -1,5 +1,6 @@
 #include "batch/analysis.h"
 
+#include "analysis/findings/search.h"
 #include "base/text.h"
 #include "base/times.h"
 #include "batch/folder.h"
@@ -8,6 +9,7 @@
 #include "store/derived.h"
 #include "store/header.h"
 
+#include <math.h>
 #include <sys/stat.h>
 #include <td/symbol.h>
 
@@ -132,7 +134,11 @@ static void add_findings(struct analysis *analysis, const struct td_findings *fi
 				   unless_ticks(analysis, each->ts), unless_ticks(analysis, each->dur),
 				   td_integer_if_known(each->count), td_integer_if_known(each->pid),
 				   td_text(each->comm), td_integer_if_known(each->cpu), td_text(each->text),
-				   td_text(each->evidence), td_text(each->command)));
+				   td_text(each->evidence), td_text(each->command),
+				   unless_ticks(analysis, each->delay.dur),
+				   td_text(td_reason_name(each->reason)),
+				   td_integer_if_known(each->culprit_pid), td_text(each->culprit_comm),
+				   unless_ticks(analysis, (int64_t)fmin(each->harm, 0x1p62))));
 }
 
 static struct td_error *judge(struct analysis *analysis)
@@ -163,6 +169,8 @@ static struct td_error *write_report(struct analysis *analysis)
 			     &report));
 	add_findings(analysis, &report->findings);
 	td_scoped(buf) struct td_buf html = { 0 };
+	report->document.parent_path = "../../" TD_BATCH_INDEX;
+	report->document.parent_title = "All traces";
 	TD_TRY(td_document_render(&report->document, TD_REPORT_HTML, false, &html));
 	return td_folder_save(td_product_path(batch, analysis->task->file, TD_PRODUCT_REPORT).text,
 			      analysis->task->file->path, &html);

@@ -14,6 +14,7 @@ enum {
 	LONG_ROWS = 500,
 	TRACKED_CAUSES = 5,
 	NAMED_IN_ALERT = 3,
+	LEADING_CAUSES = 3,
 };
 
 struct index {
@@ -100,6 +101,31 @@ static struct td_error *add_alert(struct index *index, const char *condition, en
 	return NULL;
 }
 
+static struct td_error *add_leading_causes(struct index *index)
+{
+	enum {
+		SEVERITY,
+		CAUSE,
+		TRACES,
+		TRACE,
+		TEXT
+	};
+	struct td_document *document = index->reporter.document;
+	td_scoped(table) struct td_table *causes = NULL;
+	TD_TRY(first_rows(index, query(index, "leading causes", index->name), LEADING_CAUSES, NULL, &causes));
+	for (size_t i = 0; i < td_table_row_count(causes); i++) {
+		const struct td_value *row = td_table_row(causes, i);
+		bool critical = strcmp(row[SEVERITY].text, td_severity_name(TD_SEVERITY_CRITICAL)) == 0;
+		const char *traces = td_report_count(document, row[TRACES].integer, "trace");
+		const char *title = td_document_string(document, "%s in %s, at its worst in %s",
+						       row[CAUSE].text, traces, row[TRACE].text);
+		td_document_add(document,
+				(struct td_block){ TD_BLOCK_CALLOUT, .title = title, .text = row[TEXT].text,
+						   .tone = critical ? TD_TONE_BAD : TD_TONE_WARNING });
+	}
+	return NULL;
+}
+
 static struct td_error *add_overview(struct index *index)
 {
 	struct td_document *document = index->reporter.document;
@@ -108,6 +134,7 @@ static struct td_error *add_overview(struct index *index)
 	TD_TRY(first_rows(index, query(index, "overview"), 1, NULL, &facts));
 	td_document_add(document, (struct td_block){ TD_BLOCK_FACTS, .table = td_take(facts) });
 	TD_TRY(add_alert(index, "outcome = 'exceeded'", TD_TONE_BAD, "exceeded a budget", NULL));
+	TD_TRY(add_leading_causes(index));
 	TD_TRY(add_alert(
 		index, "status = 'failed'", TD_TONE_BAD, "failed",
 		"No figure on this page includes a trace that failed. The section Failures gives the reasons."));

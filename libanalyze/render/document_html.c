@@ -145,6 +145,7 @@ static void put_callout(struct td_buf *out, const struct td_block *block)
 	put_between(out, "<strong>", block->title, "</strong>");
 	put_between(out, "<p>", block->text, "</p>");
 	put_between(out, "<p class=\"aside\">", block->detail, "</p>");
+	put_between(out, "<p><a href=\"#", block->key, "\">Go to the incident</a></p>");
 	put_command(out, block->command);
 	td_buf_puts(out, "</div>\n");
 }
@@ -182,7 +183,9 @@ static struct td_error *put_block(struct td_buf *out, const struct td_block *blo
 		put_between(out, "<h2>", block->title, "</h2>\n");
 		break;
 	case TD_BLOCK_SUBSECTION:
-		put_between(out, "<h3>", block->title, "</h3>\n");
+		td_buf_puts(out, "<h3");
+		put_between(out, " id=\"", block->key, "\"");
+		put_between(out, ">", block->title ?: "", "</h3>\n");
 		break;
 	case TD_BLOCK_TEXT:
 	case TD_BLOCK_COMMAND:
@@ -221,6 +224,10 @@ static void put_head(struct td_buf *out, const struct td_document *document)
 	put_between(out, "<h1>", document->title, "</h1>");
 	put_between(out, "<p>", document->subtitle, "</p>");
 	td_buf_puts(out, "</header>\n<nav><div>");
+	if (document->parent_path) {
+		open_link(out, document->parent_path);
+		put_between(out, "&larr; ", document->parent_title, "</a>");
+	}
 	td_vec_each(block, &document->blocks) {
 		if (block->kind != TD_BLOCK_SECTION)
 			continue;

@@ -53,7 +53,12 @@ CREATE TABLE finding ( -- Each report's findings, one for each cause, the graves
 	cpu INTEGER, -- The CPU
 	text TEXT, -- What happened
 	evidence TEXT, -- The times and figures behind it
-	command TEXT -- A command that shows more
+	command TEXT, -- A command that shows more
+	delay_dur INTEGER, -- The whole delay of the thread that suffered; NULL if there is none
+	reason TEXT, -- What took most of that delay, in the words of tdwhy
+	culprit_pid INTEGER, -- The thread that is to blame, if one is
+	culprit_comm TEXT, -- Its name
+	harm INTEGER -- What findings of one severity are ranked by: time lost, weighted by how much it matters
 );
 CREATE INDEX td_finding_by_trace ON finding (trace_id);
 
@@ -101,7 +106,7 @@ CREATE TABLE td_kernel ( -- The kernels of the traces that did not fail
 );
 
 CREATE TABLE td_cause ( -- The findings by cause, across traces
-	position INTEGER NOT NULL PRIMARY KEY, -- From 1: the gravest first, and then the most widespread
+	position INTEGER NOT NULL PRIMARY KEY, -- From 1: the gravest first, and then by their harm in all traces
 	cause TEXT, -- See finding
 	severity TEXT, -- The gravest that it has in any trace
 	traces INTEGER, -- Traces that have it
@@ -110,7 +115,8 @@ CREATE TABLE td_cause ( -- The findings by cause, across traces
 	first_kernel TEXT, -- The lowest version among those
 	last_kernel TEXT, -- The highest
 	worst_dur INTEGER, -- Its longest occurrence
-	trace_id INTEGER -- The trace with that occurrence
+	trace_id INTEGER, -- The trace with that occurrence
+	harm INTEGER -- The sum of its harm in all traces
 );
 
 CREATE TABLE td_outlier ( -- Traces whose latency is far above that of the others

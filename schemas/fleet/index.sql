@@ -21,9 +21,15 @@ SELECT %s, host, kernel, max, open_max AS unfinished, p99, p50, count, report
 	ORDER BY max(ifnull(max, -1), ifnull(open_max, -1)) DESC, trace_id;
 
 -- gravest findings: trace
-SELECT %s, host, kernel, severity, cause, dur, findings, report FROM
-	(SELECT trace_id, min(rowid), severity, cause, dur, count(*) AS findings FROM finding GROUP BY trace_id)
-	JOIN trace USING (trace_id) WHERE severity <> 'info' ORDER BY severity, dur DESC, trace_id;
+SELECT %s, host, kernel, severity, cause, ifnull(delay_dur, dur) AS dur, reason, culprit_comm AS culprit,
+	findings, report FROM
+	(SELECT trace_id, min(rowid), severity, cause, dur, delay_dur, reason, culprit_comm, harm, count(*) AS findings
+	FROM finding GROUP BY trace_id)
+	JOIN trace USING (trace_id) WHERE severity <> 'info' ORDER BY severity, harm DESC, trace_id;
+
+-- leading causes: trace
+SELECT c.severity, cause, traces, %s, text FROM td_cause c JOIN trace USING (trace_id)
+	JOIN finding USING (trace_id, cause) WHERE c.severity <> 'info' ORDER BY position;
 
 -- outcomes: none
 SELECT budget, sum(outcome = 'exceeded') AS exceeded,
@@ -36,8 +42,8 @@ SELECT %s, budget, v.outcome, text, report FROM td_verdict v JOIN trace USING (t
 	row_number() OVER (PARTITION BY budget, v.outcome ORDER BY value DESC, trace_id), budget;
 
 -- causes: trace
-SELECT cause, severity, traces, hosts, first_kernel, worst_dur, %s, report
-	FROM td_cause JOIN trace USING (trace_id) ORDER BY position;
+SELECT cause, c.severity, traces, hosts, first_kernel, worst_dur, reason, culprit_comm AS culprit, %s, report
+	FROM td_cause c JOIN trace USING (trace_id) JOIN finding USING (trace_id, cause) ORDER BY position;
 
 -- first causes: none
 SELECT cause FROM td_cause WHERE (SELECT count(*) FROM td_kernel) > 1 ORDER BY position;

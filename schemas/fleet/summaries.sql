@@ -8,22 +8,22 @@ SELECT kind, host, kernel, count(*), sum(count), max(max), sum(cut), merged_hist
 FROM td_trace_latency JOIN trace USING (trace_id)
 GROUP BY kind, host, kernel ORDER BY kind, host, kernel;
 
-INSERT INTO td_cause (cause, severity, traces, hosts, kernels, first_kernel, last_kernel, worst_dur, trace_id)
+INSERT INTO td_cause (cause, severity, traces, hosts, kernels, first_kernel, last_kernel, worst_dur, trace_id, harm)
 WITH occurrence AS (
-	SELECT cause, trace_id, host, position, dur,
+	SELECT cause, trace_id, host, position, dur, harm,
 		CASE severity WHEN 'critical' THEN 0 WHEN 'warning' THEN 1 ELSE 2 END AS mildness,
 		row_number() OVER (PARTITION BY cause ORDER BY dur DESC, count DESC, trace_id) AS place
 	FROM finding JOIN trace USING (trace_id) LEFT JOIN td_kernel USING (kernel)
 ), spread AS (
 	SELECT cause, min(mildness) AS mildness, count(DISTINCT trace_id) AS traces, count(DISTINCT host) AS hosts,
 		count(DISTINCT position) AS kernels, min(position) AS lowest, max(position) AS highest,
-		max(dur) AS dur, max(CASE place WHEN 1 THEN trace_id END) AS trace_id
+		max(dur) AS dur, total(harm) AS harm, max(CASE place WHEN 1 THEN trace_id END) AS trace_id
 	FROM occurrence GROUP BY cause
 )
 SELECT cause, CASE mildness WHEN 0 THEN 'critical' WHEN 1 THEN 'warning' ELSE 'info' END, traces, hosts, kernels,
 	(SELECT kernel FROM td_kernel WHERE position = lowest), (SELECT kernel FROM td_kernel WHERE position = highest),
-	dur, trace_id
-FROM spread ORDER BY mildness, traces DESC, dur DESC, cause;
+	dur, trace_id, CAST(harm AS INTEGER)
+FROM spread ORDER BY mildness, harm DESC, traces DESC, dur DESC, cause;
 
 -- Tukey's far fence, and a factor as well, since in a uniform fleet the fence is close to the median.
 INSERT INTO td_outlier

@@ -92,6 +92,10 @@ def test_causes_kernels_and_outliers(fleet):
         (KERNELS[2], "25.0%"), (KERNELS[1], "25.0%"), (KERNELS[0], "0.0%")]
     links = set(re.findall(r'href="\./([^"]*)"', page))
     assert len(links) == 12 and all((out / link).exists() for link in links)
+    for report in (out / link for link in links):
+        back = re.search(r'<nav><div><a href="([^"]*)"', report.read_text())[1]
+        assert (report.parent / back).samefile(out / "index.html")
+    assert "rt_hog:spinner in 2 traces, at its worst in h7/trace.dat" in page.partition('<section id="worst">')[0]
 
 
 def test_the_schema_is_documented_and_durations_print_as_such(fleet):
