@@ -5,7 +5,8 @@
 static bool has_required_fields(const struct td_body *body)
 {
 	for (const struct td_known_field *field = body->known->fields; field->name; field++)
-		if (!field->is_optional && !td_body_value(body, field->name))
+		if (!field->is_optional &&
+		    !td_body_find(body, (struct td_chars){ field->name, field->name + field->size }))
 			return false;
 	return true;
 }
@@ -55,8 +56,8 @@ static bool is_probe(struct td_chars text)
 static void parse_named(struct td_body *body, struct td_chars name, struct td_chars text)
 {
 	body->name = name;
-	const struct td_known_event *known = NULL;
-	while (!body->is_unexpected && (known = td_known_event_named(name, known))) {
+	for (const struct td_known_event *known = td_body_first_known(body, name);
+	     known && !body->is_unexpected; known = td_known_event_named(name, known)) {
 		if (parse_known(body, known, text))
 			return;
 		body->is_unexpected = !strchr(known->name, '*');
@@ -84,8 +85,8 @@ static bool parse_system_call(struct td_body *body, struct td_chars rest)
 
 static void parse_nameless(struct td_body *body, struct td_chars text)
 {
-	for (const struct td_known_event *known = td_known_events; known->name; known++) {
-		if (known->is_nameless && parse_by_pattern(body, known, text)) {
+	for (const struct td_known_event *known = td_known_events; known->is_nameless; known++) {
+		if (parse_by_pattern(body, known, text)) {
 			body->name = td_chars_of(known->name);
 			return;
 		}
@@ -118,6 +119,8 @@ static bool take_label(struct td_chars *text, struct td_chars *name)
 	while (td_chars_take(&rest, "."));
 	*name = (struct td_chars){ text->at, rest.at };
 	if (!td_chars_start(rest, ":")) {
+		if (!memchr(rest.at, ':', td_chars_size(rest)))
+			return false;
 		td_chars_take_shape(&rest, "+0x%x/0x%x");
 		td_take_symbol_details(&rest);
 	}

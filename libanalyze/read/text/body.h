@@ -14,6 +14,13 @@ enum {
 	TD_MOST_STRINGS = 3, // among a system call's arguments
 };
 
+struct td_recent_name {
+	char name[48];
+	size_t size;
+	const struct td_known_event *known;
+};
+
+/** It starts as zeros, and is used for one event after another. */
 struct td_body {
 	struct td_chars name;
 	const struct td_known_event *known; // NULL for any other event
@@ -23,6 +30,7 @@ struct td_body {
 	struct td_printed values[TD_MAX_TEXT_FIELDS];
 	char made_name[sizeof("sys_enter_") + TD_LONGEST_NAME]; // for a name that is not in the text as such
 	char made_fields[TD_MOST_STRINGS][sizeof("___val") + TD_LONGEST_NAME];
+	struct td_recent_name recent[256]; // by hash
 };
 
 /** Never fails: what cannot be split is the one TD_TEXT_FIELD. With @is_comment, that is a marker. */
@@ -40,6 +48,8 @@ bool td_body_parse_raw_arguments(struct td_body *body, struct td_chars text);
 bool td_body_parse_blk(struct td_body *body, struct td_chars text);
 
 /* fields.c */
+/** As td_known_event_named(@name, NULL), but quicker for a name that came before. */
+const struct td_known_event *td_body_first_known(struct td_body *body, struct td_chars name);
 /** Make @body the known event called @name, with no values. */
 void td_body_start(struct td_body *body, const char *name);
 /** False if @text is not in @style, if @name is taken, or if there is no room. */
@@ -48,7 +58,11 @@ bool td_body_add_as(struct td_body *body, struct td_chars name, struct td_chars 
 bool td_body_add(struct td_body *body, struct td_chars name, struct td_chars text);
 void td_body_add_number(struct td_body *body, const char *name, int64_t number);
 /** NULL if there is none. */
-struct td_printed *td_body_value(const struct td_body *body, const char *name);
+struct td_printed *td_body_find(const struct td_body *body, struct td_chars name);
+static inline struct td_printed *td_body_value(const struct td_body *body, const char *name)
+{
+	return td_body_find(body, td_chars_of(name));
+}
 /** Add the values of "name=value name=value". What comes before the first is TD_TEXT_FIELD. */
 bool td_body_split(struct td_body *body, struct td_chars text);
 /** Add the values of @text by a pattern (see known.h). On failure, some may have been added. */

@@ -1,22 +1,9 @@
 #include "read/text/chars.h"
 
-static bool is_blank(char c)
-{
-	return c == ' ' || c == '\t';
-}
-
-size_t td_chars_skip_blanks(struct td_chars *chars)
-{
-	const char *start = chars->at;
-	while (chars->at < chars->end && is_blank(*chars->at))
-		chars->at++;
-	return chars->at - start;
-}
-
 struct td_chars td_chars_trim(struct td_chars chars)
 {
 	td_chars_skip_blanks(&chars);
-	while (chars.end > chars.at && is_blank(chars.end[-1]))
+	while (chars.end > chars.at && td_is_blank(chars.end[-1]))
 		chars.end--;
 	return chars;
 }
@@ -25,14 +12,6 @@ struct td_chars td_chars_take_name(struct td_chars *chars)
 {
 	const char *start = chars->at;
 	while (chars->at < chars->end && td_is_name_char(*chars->at))
-		chars->at++;
-	return (struct td_chars){ start, chars->at };
-}
-
-struct td_chars td_chars_take_until(struct td_chars *chars, const char *stops)
-{
-	const char *start = chars->at;
-	while (chars->at < chars->end && !td_is_among(*chars->at, stops))
 		chars->at++;
 	return (struct td_chars){ start, chars->at };
 }
@@ -84,9 +63,9 @@ bool td_chars_take_index(struct td_chars *chars, uint32_t limit, uint32_t *numbe
 struct td_chars td_chars_take_last_word(struct td_chars *chars)
 {
 	struct td_chars word = { chars->end, chars->end };
-	while (word.at > chars->at && !is_blank(word.at[-1]))
+	while (word.at > chars->at && !td_is_blank(word.at[-1]))
 		word.at--;
-	for (chars->end = word.at; chars->end > chars->at && is_blank(chars->end[-1]);)
+	for (chars->end = word.at; chars->end > chars->at && td_is_blank(chars->end[-1]);)
 		chars->end--;
 	return word;
 }
@@ -102,7 +81,7 @@ static bool is_of_class(char c, char class)
 	case 'a':
 		return td_is_name_char(c) && !td_is_digit(c);
 	default:
-		return is_blank(c) == (class == '~');
+		return td_is_blank(c) == (class == '~');
 	}
 }
 
@@ -111,7 +90,7 @@ bool td_chars_take_shape(struct td_chars *chars, const char *shape)
 	const char *at = chars->at;
 	for (; *shape; shape++) {
 		const char *start = at;
-		bool is_class = td_is_among(*shape, "%9~");
+		bool is_class = *shape == '%' || *shape == '9' || *shape == '~';
 		shape += *shape == '%';
 		if (is_class)
 			while (at < chars->end && is_of_class(*at, *shape) && (*shape != 'd' || at == start))

@@ -23,7 +23,7 @@ static inline struct td_chars td_chars_of(const char *text)
 static inline bool td_chars_equal(struct td_chars a, struct td_chars b)
 {
 	return td_chars_size(a) == td_chars_size(b) &&
-	       (a.at == a.end || !memcmp(a.at, b.at, td_chars_size(a)));
+	       (a.at == a.end || (*a.at == *b.at && !memcmp(a.at, b.at, td_chars_size(a))));
 }
 
 static inline bool td_chars_are(struct td_chars chars, const char *text)
@@ -67,23 +67,49 @@ static inline bool td_is_name_char(char c)
 	return td_is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
 }
 
-static inline bool td_is_among(char c, const char *set)
+/** For a literal @set, the compiler makes this a few comparisons. */
+__attribute__((always_inline)) static inline bool td_is_among(char c, const char *set)
 {
-	while (*set && *set != c)
-		set++;
-	return *set;
+	bool found = false;
+	size_t count = strlen(set);
+#pragma GCC unroll 8
+	for (size_t i = 0; i < count; i++)
+		found = found || set[i] == c;
+	return found;
 }
 
 /** The signs with which the kernel marks a long delay. */
 #define TD_DELAY_MARKS "+!#*@$"
 
+static inline bool td_is_blank(char c)
+{
+	return c == ' ' || c == '\t';
+}
+
 /** Gives how many spaces and tabs it took. */
-size_t td_chars_skip_blanks(struct td_chars *chars);
+static inline size_t td_chars_skip_blanks(struct td_chars *chars)
+{
+	const char *start = chars->at, *at = start;
+	while (at < chars->end && td_is_blank(*at))
+		at++;
+	chars->at = at;
+	return at - start;
+}
+
+/** Take all before the first of the characters in @stops, or else all. */
+__attribute__((always_inline)) static inline struct td_chars td_chars_take_until(struct td_chars *chars,
+										 const char *stops)
+{
+	const char *start = chars->at, *at = start;
+	while (at < chars->end && !td_is_among(*at, stops))
+		at++;
+	chars->at = at;
+	return (struct td_chars){ start, at };
+}
+
 struct td_chars td_chars_trim(struct td_chars chars);
 /** Take letters, digits and underscores; there may be none. */
 struct td_chars td_chars_take_name(struct td_chars *chars);
-/** Take all before the first of the characters in @stops, or else all. */
-struct td_chars td_chars_take_until(struct td_chars *chars, const char *stops);
 /** Take the last word and the blanks before it. */
 struct td_chars td_chars_take_last_word(struct td_chars *chars);
 /**

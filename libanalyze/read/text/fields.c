@@ -1,29 +1,39 @@
 /* Finding the values in a body, as "name=value" or by a pattern. */
+#include "base/map.h"
 #include "read/text/body.h"
 
 enum {
 	MOST_TRIES = 256, // at where the texts in a pattern end, so that no line takes long
 };
 
+const struct td_known_event *td_body_first_known(struct td_body *body, struct td_chars name)
+{
+	size_t size = td_chars_size(name);
+	if (size > sizeof(body->recent[0].name))
+		return td_known_event_named(name, NULL);
+	struct td_recent_name *recent =
+		&body->recent[td_hash_bytes(name.at, size) % td_countof(body->recent)];
+	if (!td_chars_equal(name, (struct td_chars){ recent->name, recent->name + recent->size })) {
+		memcpy(recent->name, name.at, recent->size = size);
+		recent->known = td_known_event_named(name, NULL);
+	}
+	return recent->known;
+}
+
 void td_body_start(struct td_body *body, const char *name)
 {
 	body->name = td_chars_of(name);
-	body->known = td_known_event_named(body->name, NULL);
+	body->known = td_body_first_known(body, body->name);
 	body->is_unexpected = body->is_unnamed = false;
 	body->count = 0;
 }
 
-static struct td_printed *find_value(const struct td_body *body, struct td_chars name)
+struct td_printed *td_body_find(const struct td_body *body, struct td_chars name)
 {
 	for (size_t i = 0; i < body->count; i++)
 		if (td_chars_equal(body->values[i].name, name))
 			return (struct td_printed *)&body->values[i];
 	return NULL;
-}
-
-struct td_printed *td_body_value(const struct td_body *body, const char *name)
-{
-	return find_value(body, td_chars_of(name));
 }
 
 static enum td_style style_of(const struct td_body *body, struct td_chars name)
@@ -36,7 +46,7 @@ static enum td_style style_of(const struct td_body *body, struct td_chars name)
 
 bool td_body_add_as(struct td_body *body, struct td_chars name, struct td_chars text, enum td_style style)
 {
-	if (body->count == TD_MAX_TEXT_FIELDS || find_value(body, name))
+	if (body->count == TD_MAX_TEXT_FIELDS || td_body_find(body, name))
 		return false;
 	struct td_printed *value = &body->values[body->count];
 	*value = (struct td_printed){ name, text, style };
@@ -84,7 +94,7 @@ static struct td_chars next_name(const struct td_body *body, struct td_chars cur
 		struct td_chars name = name_before(text, at);
 		bool is_whole_value = name.at == text.at && current.at != current.end;
 		if (name.at != name.end && !is_whole_value && !td_chars_equal(name, current) &&
-		    !find_value(body, name) && (!only_known || td_known_field_named(body->known, name)))
+		    !td_body_find(body, name) && (!only_known || td_known_field_named(body->known, name)))
 			return name;
 	}
 	return (struct td_chars){ text.end, text.end };
@@ -133,7 +143,10 @@ static struct td_chars take_word(struct td_chars *text, char stop, enum td_style
 	const char *start = text->at;
 	if (style == TD_AS_POINTER)
 		td_chars_skip_blanks(text); // "(null)" is padded
-	td_chars_take_until(text, (char[]){ ' ', '\t', '\n', style == TD_AS_FUNCTION ? '=' : ' ', stop, 0 });
+	const char *at = text->at;
+	while (at < text->end && *at != stop && !td_is_among(*at, " \t\n"))
+		at++;
+	text->at = at;
 	if (style == TD_AS_FUNCTION)
 		td_take_symbol_details(text);
 	return (struct td_chars){ start, text->at };

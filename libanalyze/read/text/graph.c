@@ -61,7 +61,7 @@ bool td_graph_call_parse(struct td_chars columns, struct td_graph_call *call)
 	}
 	call->enters = true;
 	call->function = td_chars_take_until(&columns, "(");
-	const char *leaf_end = td_chars_find(columns, ");");
+	const char *leaf_end = td_chars_start(columns, "();") ? columns.at + 1 : td_chars_find(columns, ");");
 	const char *end = leaf_end ?: td_chars_find(columns, ") {") ?: td_chars_find(columns, ") /* <-");
 	if (!end || call->function.at == call->function.end)
 		return false;

@@ -1,8 +1,8 @@
 #include "read/text/known.h"
 
 // clang-format off
-#define HAS(name, style) { name, TD_AS_##style, false }
-#define MAY_HAVE(name, style) { name, TD_AS_##style, true }
+#define HAS(name, style) { name, sizeof(name) - 1, TD_AS_##style, false }
+#define MAY_HAVE(name, style) { name, sizeof(name) - 1, TD_AS_##style, true }
 
 #define TASK HAS("comm", COMM), HAS("pid", SIGNED), HAS("prio", SIGNED)
 #define TASK_PATTERN "comm={comm} pid={pid} prio={prio}*"
@@ -47,6 +47,35 @@
 	{ "~{prev_pid}:~{prev_prio}:{prev_state}~" arrow " [{next_cpu}]~{next_pid}:~{next_prio}:{next_state}~{next_comm}" }
 
 const struct td_known_event td_known_events[] = {
+	{ "ftrace", "function", { CALL, MAY_HAVE("arguments", TEXT) },
+	  { "{ip} <-{parent_ip}", "{ip} <-- {parent_ip}", "{ip} <- {parent_ip}", "{ip}({arguments}) <-{parent_ip}", "{ip}",
+	    "{ip}({arguments})" }, true },
+	{ "ftrace", "kernel_stack", { HAS(".caller", FRAMES) }, { "<stack trace~>{.caller}" }, true },
+	{ "ftrace", "user_stack", { HAS(".caller", FRAMES) }, { "<user stack trace>{.caller}", "=>{.caller}" }, true },
+	{ "ftrace", "timerlat", { HAS("seqnum", UNSIGNED), HAS("context", SYMBOLIC), HAS("timer_latency", UNSIGNED) },
+	  { "#{seqnum}~context~{context} timer_latency~{timer_latency} ns",
+	    "seq:{seqnum}~context:{context}~timer_latency:{timer_latency}" }, true },
+	{ "ftrace", "wakeup", TRACER_SWITCH("+"), true },
+	{ "ftrace", "context_switch", TRACER_SWITCH("==>"), true },
+	{ "ftrace", "func_repeats", { CALL, HAS("count", UNSIGNED), MAY_HAVE("last_ts", SECONDS) },
+	  { "{ip}? <-{parent_ip}! (repeats: {count}, last_ts:~{last_ts})", "{ip} <-{parent_ip}~(repeats:{count}~-> delta: {})" },
+	  true },
+	{ "ftrace", "hwlat",
+	  { HAS("duration", UNSIGNED), HAS("outer_duration", UNSIGNED), MAY_HAVE("nmi_total_ts", UNSIGNED),
+	    MAY_HAVE("tv_sec", SIGNED), MAY_HAVE("tv_nsec", SIGNED), MAY_HAVE("nmi_count", UNSIGNED), HAS("seqnum", UNSIGNED),
+	    MAY_HAVE("count", UNSIGNED) },
+	  { "#{seqnum}~inner/outer(us):~{duration}/{outer_duration}~ts:{tv_sec}.{tv_nsec}? count:{count}!"
+	    "? nmi-total:{nmi_total_ts}!? nmi-count:{nmi_count}!",
+	    "cnt:{seqnum}~ts:{tv_sec}.{tv_nsec}~inner:{duration}~outer:{outer_duration}?~count:{count}!"
+	    "~nmi-ts:{nmi_total_ts}~nmi-count:{nmi_count}" }, true },
+	{ "ftrace", "osnoise",
+	  { HAS("noise", UNSIGNED), MAY_HAVE("runtime", UNSIGNED), HAS("max_sample", UNSIGNED), COUNT("hw"), COUNT("nmi"),
+	    COUNT("irq"), COUNT("softirq"), COUNT("thread") },
+	  { "{runtime} ~{noise} ~{} ~{max_sample} ~{hw_count} ~{nmi_count} ~{irq_count} ~{softirq_count} ~{thread_count}",
+	    "noise:{noise}~max_sample:{max_sample}~hw:{hw_count}~nmi:{nmi_count}~irq:{irq_count}~softirq:{softirq_count}"
+	    "~thread:{thread_count}" }, true },
+	{ "ftrace", "raw_data", { HAS("id", HEX), HAS("buf", TEXT) }, { "# {id} buf:~{buf}", "id:{id} {buf}" }, true },
+
 	{ "sched", "sched_switch",
 	  { HAS("prev_comm", COMM), HAS("prev_pid", SIGNED), HAS("prev_prio", SIGNED), HAS("prev_state", STATE),
 	    HAS("next_comm", COMM), HAS("next_pid", SIGNED), HAS("next_prio", SIGNED) },
@@ -147,34 +176,6 @@ const struct td_known_event td_known_events[] = {
 	{ "ftrace", "blktrace",
 	  { HAS("sector", UNSIGNED), HAS("bytes", UNSIGNED), HAS("action", UNSIGNED), MAY_HAVE("pid", SIGNED),
 	    HAS("device", DEVICE), MAY_HAVE("error", SIGNED) } },
-	{ "ftrace", "kernel_stack", { HAS(".caller", FRAMES) }, { "<stack trace~>{.caller}" }, true },
-	{ "ftrace", "user_stack", { HAS(".caller", FRAMES) }, { "<user stack trace>{.caller}", "=>{.caller}" }, true },
-	{ "ftrace", "timerlat", { HAS("seqnum", UNSIGNED), HAS("context", SYMBOLIC), HAS("timer_latency", UNSIGNED) },
-	  { "#{seqnum}~context~{context} timer_latency~{timer_latency} ns",
-	    "seq:{seqnum}~context:{context}~timer_latency:{timer_latency}" }, true },
-	{ "ftrace", "wakeup", TRACER_SWITCH("+"), true },
-	{ "ftrace", "context_switch", TRACER_SWITCH("==>"), true },
-	{ "ftrace", "function", { CALL, MAY_HAVE("arguments", TEXT) },
-	  { "{ip} <-{parent_ip}", "{ip} <-- {parent_ip}", "{ip} <- {parent_ip}", "{ip}({arguments}) <-{parent_ip}", "{ip}",
-	    "{ip}({arguments})" }, true },
-	{ "ftrace", "func_repeats", { CALL, HAS("count", UNSIGNED), MAY_HAVE("last_ts", SECONDS) },
-	  { "{ip}? <-{parent_ip}! (repeats: {count}, last_ts:~{last_ts})", "{ip} <-{parent_ip}~(repeats:{count}~-> delta: {})" },
-	  true },
-	{ "ftrace", "hwlat",
-	  { HAS("duration", UNSIGNED), HAS("outer_duration", UNSIGNED), MAY_HAVE("nmi_total_ts", UNSIGNED),
-	    MAY_HAVE("tv_sec", SIGNED), MAY_HAVE("tv_nsec", SIGNED), MAY_HAVE("nmi_count", UNSIGNED), HAS("seqnum", UNSIGNED),
-	    MAY_HAVE("count", UNSIGNED) },
-	  { "#{seqnum}~inner/outer(us):~{duration}/{outer_duration}~ts:{tv_sec}.{tv_nsec}? count:{count}!"
-	    "? nmi-total:{nmi_total_ts}!? nmi-count:{nmi_count}!",
-	    "cnt:{seqnum}~ts:{tv_sec}.{tv_nsec}~inner:{duration}~outer:{outer_duration}?~count:{count}!"
-	    "~nmi-ts:{nmi_total_ts}~nmi-count:{nmi_count}" }, true },
-	{ "ftrace", "osnoise",
-	  { HAS("noise", UNSIGNED), MAY_HAVE("runtime", UNSIGNED), HAS("max_sample", UNSIGNED), COUNT("hw"), COUNT("nmi"),
-	    COUNT("irq"), COUNT("softirq"), COUNT("thread") },
-	  { "{runtime} ~{noise} ~{} ~{max_sample} ~{hw_count} ~{nmi_count} ~{irq_count} ~{softirq_count} ~{thread_count}",
-	    "noise:{noise}~max_sample:{max_sample}~hw:{hw_count}~nmi:{nmi_count}~irq:{irq_count}~softirq:{softirq_count}"
-	    "~thread:{thread_count}" }, true },
-	{ "ftrace", "raw_data", { HAS("id", HEX), HAS("buf", TEXT) }, { "# {id} buf:~{buf}", "id:{id} {buf}" }, true },
 
 	{ "syscalls", "sys_enter_*", { MAY_HAVE("__syscall_nr", SIGNED) } },
 	{ "syscalls", "sys_exit_*", { MAY_HAVE("__syscall_nr", SIGNED), HAS("ret", RETURN) }, { "{ret}" } },
@@ -210,7 +211,7 @@ const struct td_known_event *td_known_event_named(struct td_chars name, const st
 const struct td_known_field *td_known_field_named(const struct td_known_event *event, struct td_chars name)
 {
 	for (const struct td_known_field *field = event ? event->fields : NULL; field && field->name; field++)
-		if (name_fits(name, field->name))
+		if (td_chars_equal(name, (struct td_chars){ field->name, field->name + field->size }))
 			return field;
 	return NULL;
 }

@@ -10,6 +10,7 @@ enum {
 
 struct td_known_field {
 	const char *name; // NULL after the last
+	size_t size; // of the name
 	enum td_style style;
 	bool is_optional;
 };
@@ -27,7 +28,7 @@ struct td_known_event {
 	bool is_nameless; // the kernel prints its body alone
 };
 
-/** The last one's name is NULL. Those with a * come after those without. */
+/** The last one's name is NULL. Those that are nameless come first, and those with a * last. */
 extern const struct td_known_event td_known_events[];
 
 /** The first event after @after, or of all for NULL, that @name fits; NULL if there is none. */

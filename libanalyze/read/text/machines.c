@@ -33,10 +33,12 @@ static struct td_error *refuse_more(size_t count)
 struct td_error *td_text_take_file(struct td_text_trace *text, struct td_line *line, bool *is_named)
 {
 	struct td_text_machines *machines = &text->machines;
+	*is_named = false;
+	if (text->printed_events && !machines->files.count)
+		return NULL;
 	struct td_chars rest = line->text;
 	td_chars_skip_blanks(&rest);
-	struct td_chars name =
-		td_chars_take_until(&rest, machines->files.count || !text->printed_events ? ":" : ": ");
+	struct td_chars name = td_chars_take_until(&rest, ":");
 	const struct td_string *file = NULL;
 	*is_named = td_chars_take(&rest, ": ");
 	td_vec_each(known, &machines->files)

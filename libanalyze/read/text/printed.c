@@ -101,7 +101,10 @@ static bool read_seconds(struct td_chars text, int64_t *number)
 
 static bool read_pointer(struct td_printed *value)
 {
-	struct td_chars text = td_chars_trim(value->text);
+	struct td_chars text = td_chars_trim(value->text), rest = text;
+	// options/fields prints one into the kernel's own data as "name+0x8/0x20 (-1928275384)".
+	if (td_chars_take_last(&rest, ")") && td_chars_take_shape(&rest, "%w ("))
+		return read_integer(rest, &value->number);
 	// Until it has a key to hash pointers with, the kernel prints none.
 	value->is_hidden = td_chars_are(text, "(____ptrval____)") || td_chars_are(text, "(ptrval)");
 	return value->is_hidden || td_chars_are(text, "(null)") || td_chars_are(text, "(nil)") ||
@@ -175,7 +178,12 @@ static void pick_one_spelling(struct td_printed *value)
 
 static bool is_symbol(struct td_chars text)
 {
-	struct td_chars name = td_chars_take_until(&text, " |=#,\";");
+	static const bool ends_name[UINT8_MAX + 1] = { [' '] = true, ['|'] = true, ['='] = true, ['#'] = true,
+						       [','] = true, ['"'] = true, [';'] = true };
+	struct td_chars name = { text.at, text.at };
+	while (name.end < text.end && !ends_name[(uint8_t)*name.end])
+		name.end++;
+	text.at = name.end;
 	return name.at < name.end && (text.at == text.end || *text.at == ' ');
 }
 

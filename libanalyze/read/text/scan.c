@@ -242,8 +242,8 @@ static bool fits_buffer(struct td_text_trace *text, uint32_t index, const struct
 static bool is_no_event(const struct td_head *head)
 {
 	if (head->printer == TD_BY_GRAPH)
-		return td_chars_find(head->body, "==========> |") ||
-		       td_chars_find(head->body, "<========== |");
+		return head->body.at < head->body.end && head->body.end[-1] == '|' &&
+		       td_chars_find(head->body, "==========");
 	return !head->ts && !head->pid && td_chars_are(head->comm, "dummy");
 }
 

@@ -70,14 +70,12 @@ static bool take_log_prefix(struct td_chars *rest, struct td_line *line)
 	return false;
 }
 
-/* Each is tried only where the first character that is not a blank is among its own. */
 static const struct {
-	const char *starts; // NULL for any, in the first column
+	bool may_be_indented;
 	bool (*take)(struct td_chars *rest, struct td_line *line);
 } wrappers[] = {
-	{ "<[", take_printk_time }, { "0123456789", take_line_number },
-	{ NULL, take_quote },	    { NULL, take_log_prefix },
-	{ NULL, take_syslog },
+	{ true, take_printk_time }, { true, take_line_number }, { false, take_quote },
+	{ false, take_log_prefix }, { false, take_syslog },
 };
 
 static bool take_wrapper(struct td_line *line)
@@ -86,10 +84,12 @@ static bool take_wrapper(struct td_line *line)
 				  line->text.at + td_min(td_chars_size(line->text), LONGEST_PREFIX) };
 	struct td_chars word = start;
 	bool is_indented = td_chars_skip_blanks(&word);
-	for (size_t i = 0; i < td_countof(wrappers) && word.at < word.end; i++) {
+	// Most lines are a padded name.
+	if (word.at == word.end || (is_indented && !td_is_digit(*word.at) && *word.at != '['))
+		return false;
+	for (size_t i = 0; i < td_countof(wrappers); i++) {
 		struct td_chars rest = start;
-		if ((wrappers[i].starts ? td_is_among(*word.at, wrappers[i].starts) : !is_indented) &&
-		    wrappers[i].take(&rest, line)) {
+		if ((wrappers[i].may_be_indented || !is_indented) && wrappers[i].take(&rest, line)) {
 			line->text.at = rest.at;
 			return true;
 		}
