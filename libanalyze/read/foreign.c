@@ -7,9 +7,6 @@
 
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 
-static const char perf_data[] =
-	"a perf.data file, which tdtools does not read; \"perf script -i FILE\" prints it, "
-	"and \"trace-cmd record\" records the same tracepoints as a trace.dat";
 static const char perfetto[] = "a Perfetto trace, which tdtools does not read; convert it with "
 			       "\"traceconv systrace FILE trace.txt\"";
 static const char ctf[] =
@@ -25,9 +22,6 @@ static const struct {
 	size_t size;
 	const char *description;
 } kinds[] = {
-	{ 0, MAGIC("PERFILE2"), perf_data },
-	{ 0, MAGIC("2ELIFREP"), perf_data },
-	{ 0, MAGIC("PERFFILE"), perf_data },
 	{ 0, MAGIC("\xc1\x1f\xfc\xc1"), ctf },
 	{ 0, MAGIC("\xc1\xfc\x1f\xc1"), ctf },
 	{ 0, MAGIC("\x57\x1d\xd1\x75"), ctf },

@@ -16,7 +16,8 @@ static bool parse_by_pattern(struct td_body *body, const struct td_known_event *
 	body->known = known;
 	for (const char *const *pattern = known->patterns; *pattern; pattern++) {
 		body->count = 0;
-		if (td_body_match(body, *pattern, text) && has_required_fields(body))
+		if (td_body_match(body, *pattern, text) &&
+		    (!strchr(*pattern, '*') || has_required_fields(body)))
 			return true;
 	}
 	body->count = 0;

@@ -26,6 +26,8 @@ struct td_body {
 	const struct td_known_event *known; // NULL for any other event
 	bool is_unexpected; // it has the name of a known event, but not its fields
 	bool is_unnamed; // it has no name, nor the form of any event that has none
+	bool has_decimal_pairs; // the caller sets it: every number after "name=" is decimal
+	bool is_splitting;
 	size_t count;
 	struct td_printed values[TD_MAX_TEXT_FIELDS];
 	char made_name[sizeof("sys_enter_") + TD_LONGEST_NAME]; // for a name that is not in the text as such

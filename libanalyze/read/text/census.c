@@ -54,7 +54,8 @@ struct td_error *td_text_note_thread(struct td_text_trace *text, int32_t pid, st
 	*thread = noted;
 	if (tgid)
 		noted->tgid = !noted->tgid || noted->tgid == tgid ? tgid : TD_UNTOLD;
-	if (td_chars_are(comm, "<...>") || (noted->comm && td_chars_are(comm, noted->comm->text)))
+	if ((noted->comm && td_chars_equal(comm, td_chars_of_string(noted->comm))) ||
+	    td_chars_are(comm, "<...>") || td_chars_are(comm, "<unknown>"))
 		return NULL;
 	noted->comm = td_strings_add(&text->names, comm.at, td_chars_size(comm));
 	return noted->comm ? NULL : td_error_nomem();

@@ -5,6 +5,7 @@
 
 enum {
 	NOT_TELLING = -1, // other architectures have the same number
+	TRACECONV_EVENTS = 30624,
 };
 
 /* Where two have the same system calls, the first name picks the table. */
@@ -60,20 +61,38 @@ static void learn_from_switch(struct td_text_trace *text, struct td_text_cpu *cp
 		head->pid = (int32_t)prev;
 }
 
-void td_text_learn(struct td_text_trace *text, struct td_text_cpu *cpu, struct td_text_thread *thread,
-		   struct td_head *head, struct td_body *body)
+static void learn_from_thread(struct td_trace_info *info, struct td_text_thread *thread,
+			      const struct td_body *body)
 {
 	bool is_exec = td_chars_are(body->name, "sched_process_exec");
-	if (td_chars_are(body->name, "sched_switch"))
-		learn_from_switch(text, cpu, thread, head, body);
-	else if (!thread)
-		return;
-	else if (td_chars_are(body->name, "sys_enter"))
+	if (td_chars_are(body->name, "sys_enter"))
 		thread->syscall = td_body_value(body, "id")->number;
 	else if (td_chars_are(body->name, "sys_exit") || td_chars_are(body->name, "signal_deliver"))
 		thread->syscall = 0;
 	else if (is_exec || td_chars_are(body->name, "sched_process_exit"))
-		learn_from_call(&text->trace->info, is_exec, thread->syscall);
+		learn_from_call(info, is_exec, thread->syscall);
+}
+
+struct td_error *td_text_learn(struct td_text_trace *text, struct td_text_cpu *cpu,
+			       struct td_text_thread *thread, struct td_head *head, struct td_body *body)
+{
+	if (td_chars_are(body->name, "sched_switch"))
+		learn_from_switch(text, cpu, thread, head, body);
+	else if (thread)
+		learn_from_thread(&text->trace->info, thread, body);
+	// The thread that a wakeup tracer follows may head no line.
+	const struct td_printed *comm =
+		td_chars_are(body->name, "wakeup") ? td_body_value(body, "next_comm") : NULL;
+	uint64_t pid = comm ? td_body_value(body, "next_pid")->number : 0;
+	return pid && pid <= TD_MAX_TEXT_PID ? td_text_note_thread(text, (int32_t)pid, comm->text, 0, &thread)
+					     : NULL;
+}
+
+/* It prints one header whatever the trace holds, and no flag. */
+bool td_text_is_from_traceconv(const struct td_text_trace *text)
+{
+	return text->header.kept == TRACECONV_EVENTS && text->header.written == TRACECONV_EVENTS &&
+	       !text->has_flags_set;
 }
 
 /* A kernel switches threads with interrupts off. */

@@ -12,9 +12,11 @@ enum {
 	MAINLINE_FLAGS = 5, // real-time kernels add a column for lazy preemption, third from the left
 };
 
-static const uint8_t irq_flags[UINT8_MAX + 1] = {
-	['d'] = TD_FLAG_IRQS_OFF, ['b'] = TD_FLAG_BH_OFF, ['D'] = TD_FLAG_IRQS_OFF | TD_FLAG_BH_OFF
-};
+static const uint8_t irq_flags[UINT8_MAX + 1] = { ['d'] = TD_FLAG_IRQS_OFF,
+						  ['*'] = TD_FLAG_IRQS_OFF,
+						  ['#'] = TD_FLAG_IRQS_OFF,
+						  ['b'] = TD_FLAG_BH_OFF,
+						  ['D'] = TD_FLAG_IRQS_OFF | TD_FLAG_BH_OFF };
 static const uint8_t resched_flags[UINT8_MAX + 1] = {
 	['n'] = TD_FLAG_NEED_RESCHED,
 	['p'] = TD_FLAG_PREEMPT_RESCHED,
@@ -43,7 +45,9 @@ static int32_t depth_at(struct td_chars flags, size_t column)
 bool td_take_flags(struct td_chars *line, struct td_head *head)
 {
 	struct td_chars flags = { line->at, line->at };
-	while (flags.end < line->end && (*flags.end == '.' || td_is_name_char(*flags.end)))
+	// Xenomai's kernels have * or # for interrupts that are really off, and ~ while the co-kernel runs.
+	flags.end += flags.end < line->end && td_is_among(*flags.end, "*#");
+	while (flags.end < line->end && (td_is_among(*flags.end, ".~") || td_is_name_char(*flags.end)))
 		flags.end++;
 	// trace-cmd leaves no blank before a long count of ticks.
 	bool is_glued = td_chars_size(flags) >= MAINLINE_FLAGS + GLUED_DIGITS &&
@@ -60,6 +64,8 @@ bool td_take_flags(struct td_chars *line, struct td_head *head)
 	head->preempt_count = depth_at(flags, context + 1);
 	if (width == MAINLINE_FLAGS)
 		head->preempt_count |= depth_at(flags, context + 2) << 4; // migrate-disable
+	if (letters[2] == '~') // which hides whether it is in an interrupt
+		head->flags = TD_UNTOLD;
 	head->may_lack_digit = is_glued && td_is_digit(flags.end[-1]);
 	head->has_five_flags = width == MAINLINE_FLAGS && !head->may_lack_digit;
 	line->at = flags.end;

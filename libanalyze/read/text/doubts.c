@@ -1,10 +1,12 @@
 /* A line that is not understood may have been any event, so it is damage, as a bad page of a trace.dat is. */
+#include "base/file.h"
 #include "read/text/text.h"
 
 #include <inttypes.h>
 
 enum {
 	NARROWEST_TERMINAL = 40,
+	TAIL_SIZE = 1 << 20,
 };
 
 static const struct td_anomaly unread_line = {
@@ -91,6 +93,45 @@ struct td_error *td_text_keep_other(struct td_text_trace *text, const struct td_
 		return td_text_keep_harmless(text, line);
 	text->holes[TD_HOLE_UNREAD]++;
 	return td_text_keep_doubted(text, line);
+}
+
+static bool are_alike(struct td_chars a, struct td_chars b)
+{
+	if (td_chars_size(a) != td_chars_size(b))
+		return false;
+	for (size_t i = 0; i < td_chars_size(a); i++)
+		if (a.at[i] != b.at[i] && !(td_is_digit(a.at[i]) && td_is_digit(b.at[i])))
+			return false;
+	return true;
+}
+
+/* Whether an earlier line of @tail ends with the last line's last word, but for its digits. */
+static bool ends_as_others_do(struct td_chars tail)
+{
+	struct td_chars last = td_chars_take_last_word(&tail);
+	for (; tail.at < tail.end; tail.at += tail.at < tail.end) {
+		struct td_chars line = td_chars_trim(td_chars_take_until(&tail, "\r\n"));
+		if (tail.at < tail.end && are_alike(td_chars_take_last_word(&line), last))
+			return true;
+	}
+	return last.at < last.end && td_is_among(last.end[-1], "]);}\r");
+}
+
+/* Pasted text often lacks its last line end. That is a doubt only if nothing shows the line to be whole. */
+struct td_error *td_text_judge_last_line(struct td_text_trace *text, int fd, uint64_t size, uint64_t number)
+{
+	td_scoped(free) char *tail = malloc(TAIL_SIZE);
+	size_t got = 0;
+	TD_TRY(tail ? td_read_at(fd, tail, TAIL_SIZE, size - td_min(size, TAIL_SIZE), &got)
+		    : td_error_nomem());
+	if (text->printed_events == text->header.kept ||
+	    ends_as_others_do((struct td_chars){ tail, tail + got }))
+		return NULL;
+	text->holes[TD_HOLE_UNREAD]++;
+	return td_damage_note(&text->trace->damage,
+			      "line %" PRIu64
+			      " has no end, so the file may be cut there; if it is whole, add a newline",
+			      number);
 }
 
 /* A value that a terminal has cut may still read as a smaller one, so no line of that width is trusted. */

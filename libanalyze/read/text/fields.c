@@ -49,7 +49,7 @@ bool td_body_add_as(struct td_body *body, struct td_chars name, struct td_chars 
 	if (body->count == TD_MAX_TEXT_FIELDS || td_body_find(body, name))
 		return false;
 	struct td_printed *value = &body->values[body->count];
-	*value = (struct td_printed){ name, text, style };
+	*value = (struct td_printed){ name, text, style, body->is_splitting && body->has_decimal_pairs };
 	bool is_read = td_printed_read(value);
 	body->count += is_read;
 	return is_read;
@@ -117,7 +117,7 @@ static struct td_chars bare_value(struct td_chars value, bool is_last, const cha
 	return td_chars_take(&unquoted, "\"") && td_chars_take_last(&unquoted, "\"") ? unquoted : value;
 }
 
-bool td_body_split(struct td_body *body, struct td_chars text)
+static bool split(struct td_body *body, struct td_chars text)
 {
 	const char *closer = NULL;
 	td_chars_skip_blanks(&text);
@@ -135,6 +135,14 @@ bool td_body_split(struct td_body *body, struct td_chars text)
 		name = next;
 		text.at = next.end + 1;
 	}
+}
+
+bool td_body_split(struct td_body *body, struct td_chars text)
+{
+	body->is_splitting = true;
+	bool fits = split(body, text);
+	body->is_splitting = false;
+	return fits;
 }
 
 /* Take a value that has no blanks, up to the character @stop. */

@@ -86,7 +86,9 @@ static struct td_error *find_stack(struct td_text_trace *text, const struct td_t
 	*stack = td_map_get(&text->open_calls, key_of(cpu, pid));
 	if (!*stack) {
 		*stack = td_arena_alloc(&text->names.arena, sizeof(**stack));
-		TD_TRY(*stack ? td_map_put(&text->open_calls, key_of(cpu, pid), *stack) : td_error_nomem());
+		if (!*stack)
+			return td_error_nomem();
+		TD_TRY(td_map_put(&text->open_calls, key_of(cpu, pid), *stack));
 	}
 	return td_vec_extend(&(*stack)->by_depth, depth + 1);
 }

@@ -140,7 +140,8 @@ const struct td_known_event td_known_events[] = {
 	  { TIMER, HAS("function", FUNCTION), HAS("expires", SIGNED), HAS("softexpires", SIGNED),
 	    MAY_HAVE("mode", SYMBOLIC) } },
 	{ "timer", "hrtimer_cancel", { TIMER } },
-	{ "timer", "hrtimer_expire_entry", { TIMER, HAS("now", SIGNED), MAY_HAVE("function", FUNCTION) } },
+	{ "timer", "hrtimer_expire_entry", { TIMER, HAS("now", SIGNED), MAY_HAVE("function", FUNCTION) },
+	  { "function={function}" } }, // all that traceconv prints
 	{ "timer", "hrtimer_expire_exit", { TIMER } },
 	{ "workqueue", "workqueue_queue_work", { HAS("work", POINTER), HAS("function", FUNCTION) },
 	  { "work struct={work}*" } },

@@ -16,11 +16,6 @@ struct td_text_machine {
 	bool has_new_header, is_chosen;
 };
 
-static struct td_chars chars_of(const struct td_string *string)
-{
-	return (struct td_chars){ string->text, string->text + string->size };
-}
-
 static struct td_error *refuse_more(size_t count)
 {
 	return count < MOST_MACHINES
@@ -42,7 +37,7 @@ struct td_error *td_text_take_file(struct td_text_trace *text, struct td_line *l
 	const struct td_string *file = NULL;
 	*is_named = td_chars_take(&rest, ": ");
 	td_vec_each(known, &machines->files)
-		file = *is_named && td_chars_equal(name, chars_of(*known)) ? *known : file;
+		file = *is_named && td_chars_equal(name, td_chars_of_string(*known)) ? *known : file;
 	if (*is_named && !file &&
 	    (td_chars_take_shape(&(struct td_chars){ rest.at, rest.end }, "cpus=9") ||
 	     (td_chars_take_last(&(struct td_chars){ name.at, name.end }, ".dat") &&
@@ -58,14 +53,14 @@ struct td_error *td_text_take_file(struct td_text_trace *text, struct td_line *l
 		machines->last_file = file;
 	}
 	if (machines->last_file) // the further lines of an event have no prefix
-		line->machine = chars_of(machines->last_file);
+		line->machine = td_chars_of_string(machines->last_file);
 	return NULL;
 }
 
 static struct td_text_machine *find(const struct td_text_machines *machines, struct td_chars host)
 {
 	td_vec_each(machine, &machines->all)
-		if (td_chars_equal(chars_of(machine->host), host))
+		if (td_chars_equal(td_chars_of_string(machine->host), host))
 			return machine;
 	return NULL;
 }
@@ -91,7 +86,7 @@ bool td_text_is_others(const struct td_text_trace *text, const struct td_line *l
 	if (line->machine.at == line->machine.end)
 		return machines->is_skipping;
 	if (machines->chosen_host)
-		return !td_chars_equal(line->machine, chars_of(machines->chosen_host));
+		return !td_chars_equal(line->machine, td_chars_of_string(machines->chosen_host));
 	return wanted &&
 	       !is_called(line->machine,
 			  td_chars_take_until(&(struct td_chars){ wanted, strchr(wanted, 0) }, "#"));
@@ -110,8 +105,8 @@ static struct td_error *start_part(struct td_text_trace *text, struct td_text_ma
 	const struct td_string *name = td_strings_add(&text->names, label.data, label.size);
 	TD_TRY(name ? td_vec_push(&machines->choices, name) : td_error_nomem());
 	const char *wanted = text->trace->options.machine;
-	machine->is_chosen =
-		!machines->chosen_host && (!wanted || is_called(chars_of(name), td_chars_of(wanted)));
+	machine->is_chosen = !machines->chosen_host &&
+			     (!wanted || is_called(td_chars_of_string(name), td_chars_of(wanted)));
 	if (machine->is_chosen)
 		machines->chosen_host = machine->host;
 	return NULL;

@@ -120,6 +120,7 @@ static const struct {
 	{ "~----------", ENDS_TRACE }, // around a dump
 	{ "~</script>", ENDS_SCRIPT },
 	{ "Average wakeup latency: ", ENDS_TRACE }, // trace-cmd report -w
+	{ "Ending tracing...", ENDS_TRACE }, // perf-tools
 	{ "```", ENDS_TRACE },
 	{ "^C", ENDS_TRACE },
 	{ "~version = " },

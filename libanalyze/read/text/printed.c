@@ -125,6 +125,8 @@ static bool read_number(struct td_printed *value)
 {
 	struct td_chars text = value->text;
 	int64_t *number = &value->number;
+	if (value->is_decimal && read_integer(text, number))
+		return true;
 	switch (value->style) {
 	case TD_AS_HEX:
 		return read_hex(text, number);

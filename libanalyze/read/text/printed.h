@@ -33,6 +33,7 @@ static inline bool td_is_free_text(enum td_style style)
 struct td_printed {
 	struct td_chars name, text;
 	enum td_style style;
+	bool is_decimal; // even in a style that the kernel prints as hexadecimal
 	bool is_hidden; // what was printed tells no value
 	bool is_number;
 	bool is_unsigned; // of a number in an unknown style

@@ -5,10 +5,6 @@
 #include "read/formats.h"
 #include "read/text/json.h"
 
-enum {
-	TRACECONV_EVENTS = 30624,
-};
-
 static const struct td_anomaly placeholder = {
 	"text_placeholder_addresses",
 	"Functions that the text only names; their addresses, from 0xdead000000000000 up, are made up for ksym()",
@@ -78,11 +74,10 @@ static int compare_streams(const void *left, const void *right)
 	return td_compare((*a)->buffer, (*b)->buffer) ?: td_compare((*a)->cpu, (*b)->cpu);
 }
 
-/* Perfetto's traceconv prints one header whatever the trace holds. */
 static void apply_header(struct td_text_trace *text)
 {
 	struct td_text_header *header = &text->header;
-	if (header->kept == TRACECONV_EVENTS && header->written == TRACECONV_EVENTS && !text->has_flags_set)
+	if (td_text_is_from_traceconv(text))
 		*header = (struct td_text_header){ 0 };
 	struct td_trace *trace = text->trace;
 	trace->info.cpu_count = td_max(trace->info.cpu_count, header->cpu_count);
@@ -172,8 +167,10 @@ static struct td_error *scan_file(struct td_text_trace *text, int fd)
 	TD_TRY(td_decode_to_scratch(fd, &decoded));
 	fd = decoded < 0 ? fd : decoded;
 	td_scoped(free) char *start = malloc(TD_HEAD_SIZE);
+	if (!start)
+		return td_error_nomem();
 	size_t size;
-	TD_TRY(start ? td_read_at(fd, start, TD_HEAD_SIZE, 0, &size) : td_error_nomem());
+	TD_TRY(td_read_at(fd, start, TD_HEAD_SIZE, 0, &size));
 	struct td_chars head = { start, start + size };
 	td_chars_take(&head, TD_BYTE_ORDER_MARK);
 	if (!td_is_chrome_trace(head))

@@ -6,7 +6,8 @@
  *dialects.
  *
  *	text.c		opening, and what the trace says of itself
- *	scan.c		lines to events
+ *	scan.c		what each line is
+ *	event.c		the lines of one event
  *	notes.c		the lines between events: headers, and lost events
  *	doubts.c	the lines that are not understood, and those that are missing
  *	machines.c	the choice among the machines in one text
@@ -103,6 +104,11 @@ struct td_text_trace {
 	bool lacks_cpus, switches_on_several_cpus, mixes_calls;
 };
 
+static inline struct td_chars td_chars_of_string(const struct td_string *string)
+{
+	return (struct td_chars){ string->text, string->text + string->size };
+}
+
 /** Make the text at @fd the source of @trace. It is not read again. */
 struct td_error *td_text_trace_open(struct td_trace *trace, int fd);
 
@@ -126,6 +132,8 @@ struct td_error *td_text_keep_harmless(struct td_text_trace *text, const struct 
 struct td_error *td_text_keep_doubted(struct td_text_trace *text, const struct td_line *line);
 /** Take note of how long an event's line is. */
 void td_text_measure(struct td_text_doubts *doubts, size_t width, bool is_understood);
+/** The event on line @number, with which the @size bytes at @fd end, has no line end. */
+struct td_error *td_text_judge_last_line(struct td_text_trace *text, int fd, uint64_t size, uint64_t number);
 /** After the last line: record what is missing or not understood as the trace's damage. */
 struct td_error *td_text_tell_doubts(struct td_text_trace *text);
 
@@ -147,8 +155,10 @@ void td_text_machines_free(struct td_text_machines *machines);
 /** Guess the architecture from info->kernel. */
 void td_text_learn_release(struct td_trace_info *info);
 /** Learn from a known event, and put right what its line's dialect has wrong. @thread may be NULL. */
-void td_text_learn(struct td_text_trace *text, struct td_text_cpu *cpu, struct td_text_thread *thread,
-		   struct td_head *head, struct td_body *body);
+struct td_error *td_text_learn(struct td_text_trace *text, struct td_text_cpu *cpu,
+			       struct td_text_thread *thread, struct td_head *head, struct td_body *body);
+/** Whether Perfetto's traceconv printed it. */
+bool td_text_is_from_traceconv(const struct td_text_trace *text);
 /** Whether the text's flags tell anything. Some converters print dots for every event. */
 bool td_text_has_real_flags(const struct td_text_trace *text);
 

@@ -117,10 +117,22 @@ static size_t cut_colours(char *bytes, size_t size)
 	return to - bytes;
 }
 
+/* Web pages and mailers keep columns with blanks that do not break. */
+static size_t plain_blanks(char *bytes, size_t size)
+{
+	char *to = bytes;
+	for (struct td_chars rest = { bytes, bytes + size }; rest.at < rest.end; to++)
+		*to = (char)(td_chars_take(&rest, "\u00a0") ? ' ' : *rest.at++);
+	return to - bytes;
+}
+
 struct td_line td_unwrap(char *bytes, size_t size)
 {
-	struct td_chars whole = { bytes,
-				  bytes + (memchr(bytes, '\33', size) ? cut_colours(bytes, size) : size) };
+	if (memchr(bytes, '\33', size))
+		size = cut_colours(bytes, size);
+	if (memchr(bytes, '\xa0', size))
+		size = plain_blanks(bytes, size);
+	struct td_chars whole = { bytes, bytes + size };
 	td_chars_take(&whole, TD_BYTE_ORDER_MARK);
 	td_chars_take(&whole, "\r"); // some serial consoles send it after the newline
 	while (whole.end > whole.at && td_is_among(whole.end[-1], "\r \t\x1a"))

@@ -13,5 +13,5 @@ struct td_line {
 	bool lacks_end;
 };
 
-/** The line that the @size bytes between two newlines stand for. Colour codes are cut out of them. */
+/** The line that the @size bytes between two newlines stand for. They may be changed. */
 struct td_line td_unwrap(char *bytes, size_t size);
