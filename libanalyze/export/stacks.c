@@ -2,9 +2,9 @@
 #include "analysis/stacks/folded.h"
 #include "base/file.h"
 #include "export/formats.h"
+#include "model/gaps.h"
 #include "render/escape.h"
 #include "render/flame.h"
-#include "show/gaps.h"
 
 #include <inttypes.h>
 #include <td/units.h>
