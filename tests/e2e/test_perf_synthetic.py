@@ -98,7 +98,7 @@ def test_a_sample_within_a_switch_moves_no_thread(tmp_path):
 
 def test_unknown_records_and_features_are_skipped_and_counted(tmp_path):
     data = busy_recording()
-    for at, kind in (9, 40), (30, 100):
+    for at, kind in (9, 40), (30, 40000):
         data.records.insert(at, data.framed(kind, bytes(24)))
     data.features[200] = bytes(8)
     path = imported(data, tmp_path, "--strict")

@@ -128,7 +128,9 @@ static struct td_error *read_records(struct td_perf *perf)
 	struct td_bytes magic = td_cursor_take(&header, MAGIC_SIZE);
 	TD_TRY(td_cursor_check(&header));
 	if (!memcmp(magic.data, "PERFFILE", MAGIC_SIZE))
-		return td_error_new(TD_E_UNSUPPORTED, "this is the first version of perf.data, from before 2012, which is not read");
+		return td_error_new(
+			TD_E_UNSUPPORTED,
+			"this is the first version of perf.data, from before 2012, which is not read");
 	perf->big_endian = header.big_endian = *magic.data == '2';
 	uint64_t size = td_cursor_number(&header, 8);
 	TD_TRY(td_cursor_check(&header));

@@ -9,7 +9,7 @@
 enum {
 	WINDOW_SIZE = 512 << 10,
 	SOUND_RECORDS = 4, // in a row, to believe that the damage is over
-	TYPES_TO_COME = 128, // a record with a higher type is damage, and not a newer perf's
+	USUAL_TYPES = 128, // a higher one is another recorder's, or damage
 };
 
 struct scan {
@@ -34,7 +34,7 @@ static void td_drop_scan(struct scan *scan)
 /** Have several of the largest records from scan->at on in memory, or else the rest of the data. */
 static inline struct td_error *look_ahead(struct scan *scan)
 {
-	if (td_likely(scan->at + TD_PERF_LARGEST_RECORD <= scan->window_end || scan->window_end == scan->end))
+	if (td_likely(scan->at + WINDOW_SIZE / 4 <= scan->window_end || scan->window_end == scan->end))
 		return NULL;
 	size_t wanted = td_min(scan->end - scan->at, WINDOW_SIZE), got;
 	TD_TRY(td_read_at(scan->perf->fd, scan->window, wanted, scan->at, &got));
@@ -43,9 +43,24 @@ static inline struct td_error *look_ahead(struct scan *scan)
 	return got < wanted ? td_error_new(TD_E_IO, "the file shrank while it was read") : NULL;
 }
 
+static inline bool is_possible(const struct td_perf_record *record)
+{
+	return record->size >= TD_PERF_HEADER_SIZE && record->type;
+}
+
 static inline bool is_sound(const struct td_perf_record *record)
 {
-	return record->size >= TD_PERF_HEADER_SIZE && record->type && record->type < TYPES_TO_COME;
+	return is_possible(record) && record->type < USUAL_TYPES;
+}
+
+/** A record of an unusual type is believed if another follows where it ends. */
+static bool is_followed(const struct scan *scan, const struct td_perf_record *record)
+{
+	uint64_t next = scan->at + record->size;
+	if (!is_possible(record) || next + TD_PERF_HEADER_SIZE > scan->window_end)
+		return is_possible(record) && next == scan->end;
+	struct td_perf_record follower = td_perf_record_at(scan->perf, record->data + record->size);
+	return is_possible(&follower) && follower.type <= UINT16_MAX;
 }
 
 /** Any CPU's records may have been there. */
@@ -73,7 +88,7 @@ static struct td_error *take_unpacked(struct scan *scan)
 	size_t at = 0;
 	while (scan->plain_size - at >= TD_PERF_HEADER_SIZE) {
 		struct td_perf_record record = td_perf_record_at(scan->perf, scan->plain + at);
-		if (!is_sound(&record))
+		if (!is_possible(&record))
 			return td_error_new(TD_E_CORRUPT, "the compressed records are damaged");
 		if (record.size > scan->plain_size - at)
 			break;
@@ -181,7 +196,7 @@ struct td_error *td_perf_scan(struct td_perf *perf, uint64_t start, uint64_t end
 		uint64_t offset = scan.at;
 		struct td_perf_record record =
 			td_perf_record_at(perf, scan.window + (offset - scan.window_at));
-		if (td_unlikely(!is_sound(&record))) {
+		if (td_unlikely(!is_sound(&record)) && !is_followed(&scan, &record)) {
 			TD_TRY(pass_damage(&scan));
 			continue;
 		}
