@@ -152,6 +152,21 @@ bool td_reading_next(struct td_reading *reading, void *row, struct td_error **er
 	return true;
 }
 
+struct held {
+	int64_t one;
+};
+
+TD_SHAPE(held_shape, struct held, TD_MEMBER(one));
+
+struct td_error *td_model_hold(struct td_model *model, struct td_reading *reading)
+{
+	struct td_error *error = td_reading_start(
+		reading, model, &held_shape, "SELECT 1 AS one FROM main.sqlite_master", TD_NO_PARAMETERS);
+	if (!error)
+		td_reading_next(reading, &(struct held){ 0 }, &error);
+	return error;
+}
+
 struct td_error *td_model_first(struct td_model *model, const struct td_shape *shape, void *row,
 				const char *sql, const struct td_value *values, size_t count)
 {

@@ -67,6 +67,12 @@ bool td_reading_next(struct td_reading *reading, void *row, struct td_error **er
 void td_reading_end(struct td_reading *reading);
 #define td_drop_reading td_reading_end
 
+/**
+ * Keep the database's read lock until @reading ends. Otherwise each search takes and releases it, which costs
+ * as much as the search. No table can be dropped meanwhile.
+ */
+struct td_error *td_model_hold(struct td_model *model, struct td_reading *reading);
+
 /** Read the first @row. If there is none, all its members read as NULL. */
 struct td_error *td_model_first(struct td_model *model, const struct td_shape *shape, void *row,
 				const char *sql, const struct td_value *values, size_t count);

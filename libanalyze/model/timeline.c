@@ -1,6 +1,7 @@
 #include "model/timeline.h"
 
 #include "base/times.h"
+#include "model/cpu_series.h"
 
 TD_SHAPE(row_shape, struct td_timeline_row, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(value), TD_MEMBER(name),
 	 TD_MEMBER(quality), TD_MEMBER(utid), TD_MEMBER(cpu), TD_MEMBER(depth), TD_MEMBER(buffer_id),
@@ -27,8 +28,17 @@ static const struct {
 	[TD_STRETCH_SAMPLE] = STRETCHES("td_dealt_sample", "lane", "name, utid AS value"),
 };
 
+struct td_error *td_model_provide_stretches(struct td_model *model, enum td_stretch_table table)
+{
+	enum td_cpu_series series = td_cpu_series_named(stretch_tables[table].name);
+	return series == TD_CPU_SERIES_COUNT ? NULL : td_cpu_series_provide(model, series);
+}
+
 struct td_error *td_model_has_stretches(struct td_model *model, enum td_stretch_table table, bool *found)
 {
+	td_scoped(error) struct td_error *lacking = td_model_provide_stretches(model, table);
+	if (lacking && td_error_code(lacking) != TD_E_NOT_FOUND)
+		return td_take(lacking);
 	TD_TRY(td_model_has_table(model, stretch_tables[table].name, found));
 	int64_t any = 0;
 	if (*found)

@@ -26,6 +26,8 @@ struct td_timeline_row {
 	int64_t utid, cpu, depth, buffer_id, eid; // where they apply
 };
 
+/** Compute the table if a database of an earlier release lacks it; TD_E_NOT_FOUND if that cannot be done. */
+struct td_error *td_model_provide_stretches(struct td_model *model, enum td_stretch_table table);
 /** Whether the database has the table, with rows in it. */
 struct td_error *td_model_has_stretches(struct td_model *model, enum td_stretch_table table, bool *found);
 

@@ -3,6 +3,7 @@
 #include "base/times.h"
 #include "model/scheduling.h"
 #include "model/spans.h"
+#include "store/derived.h"
 #include "view/call.h"
 
 static int compare_cpus(const void *left, const void *right)
@@ -121,6 +122,7 @@ struct td_error *td_view_about(const struct td_view_call *call)
 		      (long long)first_ts, (long long)last_ts, model->main->ticks ? "true" : "false",
 		      call->host ? "true" : "false", call->db->partial ? "true" : "false");
 	td_view_put_text(out, call->db->name);
+	td_buf_printf(out, ",\"outdated\":%s", call->db->derivation < TD_DERIVATION ? "true" : "false");
 	TD_TRY(put_cpus(out, model));
 	put_gaps(out, model);
 	TD_TRY(put_tables(out, model));
@@ -136,7 +138,7 @@ static struct td_error *add_run_times(struct td_model *model, int64_t cpu, size_
 {
 	enum {
 		PARTS = 64,
-		ROWS_IN_ALL = 1 << 18
+		ROWS_IN_ALL = 1 << 17
 	};
 	const struct td_buffer_row *main = model->main;
 	int64_t part = td_time_sub(main->last_ts, main->first_ts) / PARTS + 1;
@@ -162,6 +164,8 @@ struct td_error *td_view_threads(const struct td_view_call *call)
 	struct td_model *model = call->model;
 	td_scoped(vec) td_thread_list threads = { 0 };
 	TD_TRY(td_model_threads(model, &threads));
+	td_scoped(reading) struct td_reading lock = { 0 };
+	TD_TRY(td_model_hold(model, &lock));
 	td_scoped(vec) run_times times = { 0 };
 	TD_TRY(td_vec_extend(&times, threads.count + 1));
 	td_vec_each(cpu, &model->cpus)

@@ -146,7 +146,7 @@ def test_sampling_never_hides_a_slice_as_long_as_a_step(tmp_path):
     start = value(database, "SELECT min(ts) FROM sched_slice")
     with Server(database, "--no-open") as server:
         sampled, found = items(server, "cpu:0", start, 250_000, 100)
-        _, counts = items(server, "events", start, 250_000, 101, effort=2)
+        _, counts = items(server, "events", start, 250_000, 101, effort=30)
     assert sampled and sum(item[5] for item in found) < 2000
     assert sorted(item[:2] for item in found if item[3] == "long (3)") == query(
         database, "SELECT ts, dur FROM sched_slice WHERE dur = 250000")

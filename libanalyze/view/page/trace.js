@@ -25,6 +25,7 @@ import { clock, relative } from "./time.js";
  * @property {number} first
  * @property {number} last
  * @property {boolean} partial
+ * @property {boolean} outdated an earlier release made its database
  * @property {number[]} cpus
  * @property {Gap[]} gaps
  * @property {string[]} has the kinds of track that it has rows for

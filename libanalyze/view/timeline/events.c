@@ -52,6 +52,17 @@ static struct td_error *start_counting(struct td_view_session *session, const td
 	return NULL;
 }
 
+/* The @places are unknown again afterwards. */
+static struct td_error *count_at_edges(struct td_view_sheet *sheet, const td_event_readers *readers,
+				       place_list *places, int64_t *earlier, int64_t *later)
+{
+	TD_TRY(count_before(sheet->call->model, readers, places, sheet->window.to, 0, later));
+	TD_TRY(count_before(sheet->call->model, readers, places, sheet->window.from, 0, earlier));
+	td_vec_each(place, places)
+		place->ts = INT64_MAX;
+	return NULL;
+}
+
 static struct td_error *add_count(struct td_view_track *track, int64_t ts, int64_t count)
 {
 	struct td_view_item item = { ts, ts + track->strip.window->step, .value = (double)count };
@@ -88,9 +99,10 @@ struct td_error *td_view_fill_density(struct td_view_sheet *sheet, struct td_vie
 	TD_TRY(start_counting(sheet->call->session, &readers, &places));
 	if (sheet->call->db->selection)
 		return window->effort > 1 ? count_each(sheet, readers, track) : NULL;
-	int64_t slack = window->effort > 1 ? 0 : window->step / 4, later, earlier;
-	track->strip.sampled = slack > 0;
-	TD_TRY(count_before(sheet->call->model, readers, &places, window->to, slack, &later));
+	int64_t later, earlier;
+	TD_TRY(count_at_edges(sheet, readers, &places, &earlier, &later));
+	track->strip.sampled = later - earlier > MOST_MARKS * window->effort;
+	int64_t slack = track->strip.sampled ? window->step / 8 : 0;
 	for (int64_t end = window->to; end > window->from; end -= window->step, later = earlier) {
 		TD_TRY(count_before(sheet->call->model, readers, &places, end - window->step, slack,
 				    &earlier));
@@ -128,8 +140,7 @@ struct td_error *td_view_add_events(struct td_view_sheet *sheet, bool *added)
 	td_scoped(vec) place_list places = { 0 };
 	TD_TRY(start_counting(sheet->call->session, &readers, &places));
 	int64_t later, earlier;
-	TD_TRY(count_before(sheet->call->model, readers, &places, sheet->window.to, 0, &later));
-	TD_TRY(count_before(sheet->call->model, readers, &places, sheet->window.from, 0, &earlier));
+	TD_TRY(count_at_edges(sheet, readers, &places, &earlier, &later));
 	if (later - earlier > MOST_MARKS)
 		return NULL;
 	int64_t room = 2 * (int64_t)MOST_MARKS; // events of other clocks are numbered out of order

@@ -64,6 +64,7 @@ static struct td_error *fill(struct filling *filling)
 
 struct td_error *td_view_fill_stretches(struct td_view_sheet *sheet, struct td_view_track *track)
 {
+	TD_TRY(td_model_provide_stretches(sheet->call->model, track->kind->table));
 	return fill(&(struct filling){ sheet->call->session, track->kind->table, track->owner, TD_LANE_MAIN,
 				       &track->strip });
 }

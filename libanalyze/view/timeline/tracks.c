@@ -106,6 +106,8 @@ struct td_error *td_view_tracks(const struct td_view_call *call)
 		return td_error_nomem();
 	for (char *rest, *name = strtok_r(names, ",", &rest); name; name = strtok_r(NULL, ",", &rest))
 		TD_TRY(add_track(&sheet, name));
+	td_scoped(reading) struct td_reading lock = { 0 };
+	TD_TRY(td_model_hold(call->model, &lock));
 	td_vec_each(track, &sheet.tracks)
 		TD_TRY(fill(&sheet, track));
 	bool has_events;

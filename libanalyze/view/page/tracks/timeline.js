@@ -16,11 +16,12 @@ import { paintRulers } from "./rulers.js";
  * @param {import("./layout.js").Row[]} rows
  */
 function status(rows) {
-	const [{ gaps, otherClocks, partial, has }] = machines;
+	const [{ gaps, otherClocks, partial, outdated, has }] = machines;
 	return [
 		failure.message,
 		state.search && rows.every((row) => row.pinned) && "No thread has that name or pid.",
 		partial && "The trace was salvaged from a damaged file.",
+		outdated && "An earlier release made this database. Import the trace again to see its run queues.",
 		gaps.length && "Events were lost where the timeline is hatched in red.",
 		otherClocks.length &&
 			`Not drawn, since on another clock: ${otherClocks.map((name) => name || "the top buffer").join(", ")}.`,
