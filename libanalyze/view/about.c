@@ -123,6 +123,13 @@ struct td_error *td_view_about(const struct td_view_call *call)
 		      call->host ? "true" : "false", call->db->partial ? "true" : "false");
 	td_view_put_text(out, call->db->name);
 	td_buf_printf(out, ",\"outdated\":%s", call->db->derivation < TD_DERIVATION ? "true" : "false");
+	int64_t events = 0;
+	const td_event_readers *readers;
+	TD_TRY(td_view_event_readers(call->session, &readers));
+	td_vec_each(reader, readers)
+		events = td_time_add(events, reader->count);
+	td_view_key(out, "events");
+	td_view_put_integer(out, events);
 	TD_TRY(put_cpus(out, model));
 	put_gaps(out, model);
 	TD_TRY(put_tables(out, model));

@@ -2,6 +2,7 @@
 #include "query/hints.h"
 #include "query/kinds.h"
 #include "query/parameters.h"
+#include "query/prepare.h"
 #include "view/call.h"
 
 #include <strings.h>
@@ -18,7 +19,10 @@ static bool is_any(const char *name, const char *const *names)
 	return *names;
 }
 
-/* What a statement does besides reading is judged when it is compiled, by sqlite3_stmt_readonly(). */
+/*
+ * Preparing a statement may compute a missing table into TEMP, so that is allowed here. The user's own
+ * statement must also pass compile(), which runs none that writes.
+ */
 static int authorize(void *context, int action, const char *first, const char *second, const char *database,
 		     const char *view)
 {
@@ -28,11 +32,14 @@ static int authorize(void *context, int action, const char *first, const char *s
 						  "stack_text",	    NULL };
 	static const char *const describe[] = { "table_info", "table_xinfo",   "index_list",
 						"index_info", "function_list", NULL };
-	(void)context, (void)database, (void)view;
+	(void)context, (void)view;
+	if (database && strcmp(database, "temp") == 0 && action != SQLITE_PRAGMA)
+		return SQLITE_OK;
 	switch (action) {
 	case SQLITE_SELECT:
 	case SQLITE_READ:
 	case SQLITE_RECURSIVE:
+	case SQLITE_SAVEPOINT:
 		return SQLITE_OK;
 	case SQLITE_UPDATE: // SQLite asks this when it first connects a table-valued function
 		return strcmp(first, "sqlite_master") == 0 ? SQLITE_IGNORE : SQLITE_DENY;
@@ -55,11 +62,11 @@ static struct td_error *refusal(void)
 static struct td_error *compile(struct td_db *db, const char *sql, sqlite3_stmt **stmt)
 {
 	const char *rest;
-	if (sqlite3_prepare_v2(db->sqlite, sql, -1, stmt, &rest))
-		return sqlite3_errcode(db->sqlite) == SQLITE_AUTH ||
-				       strstr(sqlite3_errmsg(db->sqlite), "not authorized")
+	td_scoped(error) struct td_error *error = td_query_prepare(db, sql, stmt, &rest);
+	if (error)
+		return strstr(td_error_message(error), "not authorized")
 			       ? refusal()
-			       : td_add_hint(db, sql, td_error_sqlite(db->sqlite));
+			       : td_add_hint(db, sql, td_take(error));
 	td_scoped(stmt) sqlite3_stmt *another = NULL;
 	if (!*stmt || sqlite3_prepare_v2(db->sqlite, rest, -1, &another, NULL) || another)
 		return td_error_new(TD_E_SQL, "give one statement");

@@ -1,5 +1,6 @@
 /* From a request to the file of the page, or the handler and the connection, that answers it. */
 #include "base/embedded.h"
+#include "model/host.h"
 #include "store/selection.h"
 #include "view/call.h"
 
@@ -46,6 +47,13 @@ struct td_view {
 
 TD_DEFINE_DROP(view, struct td_view, td_view_close)
 
+static struct td_error *check_host(struct td_db *guest, struct td_db *host)
+{
+	td_scoped(history) struct td_history *history = NULL;
+	TD_TRY(td_history_open(guest, &history));
+	return td_history_add_host(history, host);
+}
+
 struct td_error *td_view_open(struct td_db *db, const struct td_view_options *options, struct td_view **view)
 {
 	struct td_view_options ours;
@@ -54,6 +62,8 @@ struct td_error *td_view_open(struct td_db *db, const struct td_view_options *op
 	if (empty && empty->first_ts == TD_UNKNOWN)
 		return td_error_new(TD_E_NOT_FOUND, "%s: it has no events to show on a timeline",
 				    empty->name);
+	if (ours.host)
+		TD_TRY(check_host(db, ours.host));
 	td_scoped(view) struct td_view *made = calloc(1, sizeof(*made));
 	if (!made)
 		return td_error_nomem();
@@ -151,10 +161,10 @@ static struct td_error *answer_with_handler(struct td_view *view, const struct r
 	if (!session)
 		return td_error_new(TD_E_NOT_FOUND, "no host's trace was given; add --host");
 	pthread_mutex_lock(&viewed->lock); // it covers the host's session at the same desk
-	session->request = request;
+	viewed->request = session->request = request;
 	struct td_error *error = route->answer(&(struct td_view_call){
 		session, session->db, session->model, host && session == viewed ? host->db : NULL, out });
-	session->request = NULL;
+	viewed->request = session->request = NULL;
 	pthread_mutex_unlock(&viewed->lock);
 	return error;
 }

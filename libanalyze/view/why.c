@@ -17,7 +17,8 @@ static void put_parts(struct td_buf *out, const struct td_explanation *explanati
 		td_view_key(out, "label");
 		td_view_put_text(out, part->label);
 		td_view_key(out, "utid");
-		td_view_put_integer(out, part->utid);
+		td_view_put_integer(out, part->utid == TD_UNKNOWN ? part->by : part->utid);
+		td_buf_printf(out, ",\"onHost\":%s", part->on_host ? "true" : "false");
 		td_view_key(out, "cpu");
 		td_view_put_integer(out, part->cpu);
 		td_buf_puts(out, ",\"via\":["); // the farthest waker first
@@ -55,10 +56,11 @@ static struct td_error *put_answer(struct td_buf *out, const struct td_why *why)
 	return NULL;
 }
 
-/* The thread's time off the CPU that holds "at", or its life between "from" and "to". */
+/* The thread's time off the CPU that holds "at", or its life or a CPU's between "from" and "to". */
 struct td_error *td_view_why(const struct td_view_call *call)
 {
 	struct td_why_options options = TD_OPTIONS(td_why_options, .at = td_view_text(call, "at"),
+						   .on_cpu = td_view_text(call, "cpu"), .host = call->host,
 						   .selection = { .pids = td_view_text(call, "pid"),
 								  .from = td_view_text(call, "from"),
 								  .to = td_view_text(call, "to") });
@@ -67,7 +69,9 @@ struct td_error *td_view_why(const struct td_view_call *call)
 	if (!why->explanations.count)
 		return td_error_new(TD_E_NOT_FOUND, "there is no delay to explain there");
 	const struct td_explanation *explanation = why->explanations.at;
-	td_buf_printf(call->out, "{\"utid\":%lld,\"table\":", (long long)explanation->delay.utid);
+	td_buf_puts(call->out, "{\"utid\":");
+	td_view_put_integer(call->out, explanation->delay.utid);
+	td_view_key(call->out, "table");
 	TD_TRY(put_answer(call->out, why));
 	put_parts(call->out, explanation);
 	put_segments(call->out, explanation);
@@ -78,6 +82,8 @@ struct td_error *td_view_why(const struct td_view_call *call)
 struct td_error *td_view_findings(const struct td_view_call *call)
 {
 	td_scoped(why) struct td_why *why = NULL;
-	TD_TRY(td_why_find(call->db, NULL, &why));
+	struct td_selection window = { .from = td_view_text(call, "from"), .to = td_view_text(call, "to") };
+	TD_TRY(td_why_search(call->db, &TD_OPTIONS(td_why_options, .selection = window, .host = call->host),
+			     &why));
 	return put_answer(call->out, why);
 }

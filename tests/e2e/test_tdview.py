@@ -77,7 +77,8 @@ def test_the_browser_gets_an_address_that_works_once(database, tmp_path):
 @pytest.mark.parametrize("sql", [
     "DELETE FROM thread", "CREATE TEMP TABLE t (a)", "PRAGMA user_version = 7", "PRAGMA query_only = 0",
     "ATTACH '{other}' AS other", "VACUUM INTO '{new}'", "SELECT load_extension('{new}')",
-    "SELECT symbol_option('kallsyms', '{other}')", "SELECT stack_text(1)", "BEGIN",
+    "SELECT symbol_option('kallsyms', '{other}')", "SELECT stack_text(1)", "BEGIN", "SAVEPOINT s",
+    "CREATE TABLE temp.t AS SELECT 1", "PRAGMA temp.journal_mode = wal",
 ])
 def test_sql_only_reads_the_trace(server, database, tmp_path, sql):
     other, new = shutil.copy(database, tmp_path / "other.db"), tmp_path / "new.db"

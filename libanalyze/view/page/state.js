@@ -5,7 +5,8 @@ import { bounds } from "./trace.js";
  * @typedef {{from: number, to: number}} Period
  * @typedef {{track: string, time: number, lane: number, eid?: number}} Selection
  * @typedef {Period & {track: string}} Range its track is a CPU's or a thread's, or "" for all
- * @typedef {{machine: string, pid: number, from: number, to?: number}} Question a time, or a window
+ * @typedef {{machine: string, pid?: number, cpu?: number, from: number, to?: number}} Question
+ *   about a thread or a CPU, at a time or in a window
  *
  * @typedef {object} State
  * @property {Period} view

@@ -26,6 +26,7 @@ import { clock, relative } from "./time.js";
  * @property {number} last
  * @property {boolean} partial
  * @property {boolean} outdated an earlier release made its database
+ * @property {number} events
  * @property {number[]} cpus
  * @property {Gap[]} gaps
  * @property {string[]} has the kinds of track that it has rows for

@@ -24,7 +24,8 @@ export function linkTo(changes = {}) {
 		parts.push(["range", `${range.track && `${range.track}@`}${timeText(range.from)},${timeText(range.to)}`]);
 	if (why) {
 		const times = why.to === undefined ? [why.from] : [why.from, why.to];
-		parts.push(["why", `${why.machine && `${why.machine}/`}${why.pid}@${times.map(timeText)}`]);
+		const subject = why.cpu === undefined ? why.pid : `cpu:${why.cpu}`;
+		parts.push(["why", `${why.machine && `${why.machine}/`}${subject}@${times.map(timeText)}`]);
 	}
 	if (tab !== "findings")
 		parts.push(["tab", tab]);
@@ -60,10 +61,10 @@ function readRange(text) {
 /** @param {string | null} text @returns {State["why"]} */
 function readQuestion(text) {
 	const { what, time: from, more } = split(text);
-	const match = /^(?:(host)\/)?(\d+)$/.exec(what);
+	const match = /^(?:(host)\/)?(cpu:)?(\d+)$/.exec(what);
 	if (!match || Number.isNaN(from))
 		return null;
-	const question = { machine: match[1] || "", pid: Number(match[2]), from };
+	const question = { machine: match[1] || "", [match[2] ? "cpu" : "pid"]: Number(match[3]), from };
 	return parseTime(more) > from ? { ...question, to: parseTime(more) } : question;
 }
 

@@ -1,29 +1,46 @@
 // What tdwhy finds wrong in the trace, each with a link to its place.
-import { Outlet, ask, named } from "../api.js";
-import { aside, button, find, make } from "../dom.js";
-import { parseTime } from "../time.js";
+import { ask, named } from "../api.js";
+import { aside, button, fill, find, make } from "../dom.js";
+import { around } from "../state.js";
+import { parseTime, timeText } from "../time.js";
 import { machines } from "../trace.js";
 import { linkTo } from "../url.js";
 import { goTo, periodOf, placeOf } from "./places.js";
 import { explainWorst } from "./why.js";
 
+/** @typedef {Record<string, any>} Finding */
+
+const EVENTS_IN_A_PART = 12e6; // the search takes memory in proportion to what it covers
+const SEVERITIES = ["critical", "warning", "info"];
+
 /**
- * A finding whose command asks tdwhy about a delay opens with that explanation.
- * @param {Record<string, any>} finding
+ * What a finding's command asks tdwhy, if it does.
+ * @param {string} command
+ * @returns {import("../state.js").Question | undefined}
  */
-function placeOfFinding(finding) {
-	const place = placeOf(machines[0], { ts: finding.ts, dur: finding.dur, pid: finding.pid, cpu: finding.cpu });
-	const match = /^tdwhy .* --pid (\d+) --at (\S+)/.exec(finding.command || "");
-	if (match && !Number.isNaN(parseTime(match[2])))
-		return { ...place, why: { machine: "", pid: Number(match[1]), from: parseTime(match[2]) }, tab: "why" };
-	const period = periodOf(finding);
-	return period && period.to > period.from ? { ...place, selection: null, range: { ...period, track: "" } } : place;
+function questionOf(command) {
+	const match = /^tdwhy .* --(pid|on-cpu) (\d+) --(?:at|from) ([\d.]+)(?: --to ([\d.]+))?$/.exec(command);
+	if (!match)
+		return undefined;
+	const [, option, number, from, to] = match;
+	const subject = option === "pid" ? { pid: Number(number) } : { cpu: Number(number) };
+	return { machine: "", ...subject, from: parseTime(from), ...to ? { to: parseTime(to) } : {} };
 }
 
-/** @param {Record<string, any>} finding */
-export function findingOf(finding) {
-	const words = finding.kind.replace(/_/g, " ").replace(/\b(cpu|irq|rt|d)\b/g,
-		(/** @type {string} */ word) => word.toUpperCase());
+/** @param {Finding} finding */
+function placeOfFinding({ ts, dur, pid, cpu, command, delay }) {
+	const place = placeOf(machines[0], { ts, dur, pid, cpu }), why = questionOf(command || "");
+	if (why) {
+		const view = around({ from: why.from, to: why.to || why.from + Number(delay || dur) });
+		return { ...place, view, selection: null, why, tab: "why" };
+	}
+	const period = periodOf({ ts, dur });
+	return period && period.to > period.from ? { ...place, range: { ...period, track: "" } } : place;
+}
+
+/** @param {Finding} finding */
+function present(finding) {
+	const words = String(finding.kind).replace(/_/g, " ").replace(/\b(cpu|irq|rt|d)\b/g, (word) => word.toUpperCase());
 	const link = make("a", { href: linkTo(placeOfFinding(finding)) }, words[0].toUpperCase() + words.slice(1));
 	link.addEventListener("click", (event) => {
 		if (event.ctrlKey || event.metaKey || event.shiftKey)
@@ -35,15 +52,41 @@ export function findingOf(finding) {
 		aside(finding.evidence));
 }
 
-export function startFindings() {
-	new Outlet(find("#findings", HTMLElement)).load("Looking for known kinds of trouble…", async (signal) => {
+/**
+ * The gravest of each cause, among the findings of several parts.
+ * @param {Finding[]} findings
+ */
+function merged(findings) {
+	const sorted = [...findings].sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
+		a.rank - b.rank || Number(b.dur) - Number(a.dur));
+	return sorted.filter((finding, i) => sorted.findIndex(({ cause }) => cause === finding.cause) === i);
+}
+
+/**
+ * Show what is found as each part of the trace is searched.
+ * @param {HTMLElement} panel
+ */
+async function search(panel) {
+	const [{ events, first, last, has }] = machines, parts = Math.max(Math.ceil(events / EVENTS_IN_A_PART), 1);
+	const edge = (/** @type {number} */ part) => parts > 1 ? timeText(first + (last - first) * part / parts) : "";
+	/** @type {Finding[]} */
+	const findings = [];
+	const notes = new Set(parts > 1 ? [`The trace was searched in ${parts} parts; each count is of one part.`] : []);
+	for (let part = 0; part < parts; part++) {
+		const progress = parts > 1 ? `, in part ${part + 1} of ${parts}` : "";
+		fill(panel, aside(`Looking for known kinds of trouble${progress}…`), ...merged(findings).map(present));
 		/** @type {import("../api.js").Table} */
-		const table = await ask("findings", {}, signal);
-		return [
-			...table.rows.map((row) => findingOf(named(table, row))),
-			!table.rows.length && make("p", {}, "None of the known kinds of trouble shows in what was recorded."),
-			machines[0].has.includes("cpu") && make("p", {}, button("Explain the worst delay", explainWorst)),
-			...table.notes.map(aside),
-		];
-	});
+		const table = await ask("findings", { from: edge(part), to: edge(part + 1) });
+		findings.push(...table.rows.map((row, rank) => ({ ...named(table, row), rank })));
+		table.notes.forEach((note) => notes.add(note));
+	}
+	fill(panel, ...(parts > 1 ? merged(findings) : findings).map(present),
+		!findings.length && make("p", {}, "None of the known kinds of trouble shows in what was recorded."),
+		has.includes("cpu") && make("p", {}, button("Explain the worst delay", explainWorst)),
+		...[...notes].map(aside));
+}
+
+export function startFindings() {
+	const panel = find("#findings", HTMLElement);
+	search(panel).catch((error) => fill(panel, make("p", { class: "error" }, error.message)));
 }

@@ -10,6 +10,7 @@ import { titleOf } from "../tracks/hover.js";
 import { EVENTS, MAIN, timeAt } from "../tracks/layout.js";
 import { marks } from "../tracks/marks.js";
 import { meaningOf } from "../tracks/paint.js";
+import { factsOf, stacksOf } from "./facts.js";
 import { goTo, placeOf, tableOf } from "./places.js";
 import { explain } from "./why.js";
 
@@ -42,18 +43,6 @@ function heading(title, period, ...more) {
 	return make("div", { class: "actions" }, make("h2", {}, title),
 		question && button("Why?", explainSelection, { class: "primary", title: "Explain where this time went (Y)" }),
 		button("Zoom to it", () => change({ view: around(period) })), ...more);
-}
-
-/** @param {[string, string][]} facts */
-function list(facts) {
-	return make("dl", {}, ...facts.flatMap(([name, value]) => [make("dt", {}, name), make("dd", {}, value)]));
-}
-
-/** @param {Fields} row */
-function stacks(row) {
-	return [["Kernel stack", row.kernel_stack], ["User stack", row.user_stack]].filter(([, text]) => text)
-		.map(([title, text]) =>
-			make("div", {}, make("h3", {}, title), make("pre", {}, text.split(";").reverse().join("\n"))));
 }
 
 /** @param {import("../tracks/marks.js").Marks | null} made */
@@ -108,9 +97,9 @@ async function showRow(track, { time, lane }, signal) {
 	const row = named(table, table.rows[0]), period = { from: relative(row.ts), to: relative(row.end) };
 	question = questionAbout(track, row);
 	mark({ boxes: [{ track, lane, ts: period.from, end: period.to }], arrows: arrowsOf(track, row) });
-	const facts = table.columns.map((name, i) => /** @type {[string, string]} */ ([name, table.cells[0][i]]))
+	const facts = table.columns.map((name, i) => [name, table.cells[0][i]])
 		.filter(([name]) => !UNSHOWN.includes(name));
-	const ofWait = (/** @type {[string, string]} */ [name]) => /^wa(it|ker)/.test(name);
+	const ofWait = (/** @type {string[]} */ [name]) => /^wa(it|ker)/.test(name);
 	const what = row.kind ? `${row.name} (${row.kind})` : meaningOf(row.state || "")[1];
 	const visit = (/** @type {string} */ text, /** @type {Fields} */ place) =>
 		button(text, () => goTo({ ...placeOf(machine, place), view: state.view }));
@@ -118,8 +107,8 @@ async function showRow(track, { time, lane }, signal) {
 		heading(`${row.comm} (${row.pid}): ${what}`, period,
 			track.kind === "cpu" && row.pid > 0 && visit("Go to the thread", { ts: row.ts, utid: row.utid }),
 			Boolean(row.waker) && visit("Go to the waker", { ts: row.wait_ts, utid: row.waker_utid })),
-		make("div", { class: "columns" }, list(facts.filter((fact) => !ofWait(fact))), list(facts.filter(ofWait)),
-			...stacks(row)),
+		make("div", { class: "columns" }, factsOf(facts.filter((fact) => !ofWait(fact))), factsOf(facts.filter(ofWait)),
+			...stacksOf(row)),
 	];
 }
 
@@ -140,8 +129,8 @@ async function showEvent({ track, time, eid }, signal) {
 			{ from: time, to: time }),
 		make("p", {}, make("code", {}, event.text)),
 		make("div", { class: "columns" },
-			list(Object.entries(event.fields).map(([name, value]) => [name, text(value)])),
-			...table ? stacks(named(table, table.rows[0])) : []),
+			factsOf(Object.entries(event.fields).map(([name, value]) => [name, text(value)])),
+			...table ? stacksOf(named(table, table.rows[0])) : []),
 	];
 }
 
@@ -160,7 +149,7 @@ function showItem(track, { time, lane }) {
 		question = { machine: track.machine.key, pid: thread.pid, from: item.ts, to: item.end };
 	mark({ boxes: [{ track, lane, ts: item.ts, end: item.end }], arrows: [] });
 	outlet.show(heading(titleOf(track, item), { from: item.ts, to: item.end }),
-		list([["ts", timeText(item.ts)], ["dur", durationText(item.end - item.ts)],
+		factsOf([["ts", timeText(item.ts)], ["dur", durationText(item.end - item.ts)],
 			["quality", ["exact", "inferred", "cut"][item.quality]]]));
 }
 
@@ -172,6 +161,8 @@ async function showRange(range, signal) {
 		signal);
 	if (track && track.thread && !track.thread.idle)
 		question = { machine: machine.key, pid: track.thread.pid, from: range.from, to: range.to };
+	if (cpu !== undefined)
+		question = { machine: machine.key, cpu: Number(cpu), from: range.from, to: range.to };
 	const title = `${durationText(range.to - range.from)}, from ${timeText(range.from)} to ${timeText(range.to)}`;
 	return [heading(`${title}${cpu === undefined ? "" : `, on CPU ${cpu}`}`, range),
 		...tableOf(table, machine, { hide: ["utid"] })];

@@ -7,13 +7,14 @@ import { machineOf, machines } from "../trace.js";
 import { trackOfCpu, trackOfThread } from "../tracks/catalog.js";
 import { MAIN, borrow } from "../tracks/layout.js";
 import { marks } from "../tracks/marks.js";
+import { factsOf, stacksOf } from "./facts.js";
 import { makeChoosable } from "./places.js";
 
 /**
  * @typedef {import("../trace.js").Machine} Machine
  * @typedef {import("../tracks/catalog.js").Track} Track
  * @typedef {[offset: number, length: number, part: number]} Segment
- * @typedef {{utid: number, table: import("../api.js").Table, parts: Part[], segments: Segment[]}} Answer
+ * @typedef {{utid: number | null, table: import("../api.js").Table, parts: Part[], segments: Segment[]}} Answer
  *
  * @typedef {object} Part
  * @property {number} dur
@@ -33,6 +34,11 @@ const COLORS = {
 };
 
 const outlet = new Outlet(find("#why", HTMLElement));
+
+/** @param {Machine} machine @param {Answer} answer */
+function subjectOf(machine, { utid, table }) {
+	return trackOfThread(machine, utid) || trackOfCpu(machine, named(table, table.rows[0]).cpu);
+}
 
 /** @param {Part} part */
 function colorOf(part) {
@@ -55,7 +61,7 @@ function placesOf(machine, part) {
 function castOf(machine, answer) {
 	const large = answer.parts.filter((part) => part.dur >= answer.parts[0].dur / 10);
 	const tracks = [
-		trackOfThread(machine, answer.utid),
+		subjectOf(machine, answer),
 		...large.flatMap((part) => part.via.map((utid) => trackOfThread(machine, utid)).reverse()),
 		...large.map((part) => placesOf(machine, part).thread),
 		...large.map((part) => placesOf(machine, part).cpu),
@@ -67,7 +73,7 @@ function castOf(machine, answer) {
 function marksOf(machine, answer, start) {
 	/** @type {import("../tracks/marks.js").Marks} */
 	const made = { boxes: [], arrows: [] };
-	const delayed = trackOfThread(machine, answer.utid);
+	const delayed = subjectOf(machine, answer);
 	answer.segments.forEach(([offset, length, index], i) => {
 		const part = answer.parts[index],
 			box = { lane: MAIN, ts: start + offset, end: start + offset + length, color: colorOf(part) };
@@ -125,11 +131,11 @@ function present(machine, answer) {
 			make("div", { class: "actions" }, make("h2", {}, delay.headline), button("Zoom to it", fit),
 				button("Close", () => change({ why: null }))),
 			make("p", { class: "verdict" }, delay.verdict),
-			make("dl", {}, ...facts.flatMap(([name, value]) => [make("dt", {}, name), make("dd", {}, value)])),
+			factsOf(facts),
 			...delay.findings.map((/** @type {any} */ finding) => aside(finding.evidence)),
 			...answer.table.notes.map(aside),
 			make("code", { class: "command" }, delay.command)),
-		partsTable(machine, answer, ts, end - ts))];
+		partsTable(machine, answer, ts, end - ts), ...stacksOf(delay))];
 }
 
 let fitNext = false;
@@ -167,7 +173,8 @@ function update() {
 	const times = why.to === undefined
 		? { at: timeText(why.from) } : { from: timeText(why.from), to: timeText(why.to) };
 	outlet.load("Following the chain of wakers…", async (signal) =>
-		present(machineOf(why.machine), await ask("why", { machine: why.machine, pid: why.pid, ...times }, signal)));
+		present(machineOf(why.machine),
+			await ask("why", { machine: why.machine, pid: why.pid, cpu: why.cpu, ...times }, signal)));
 }
 
 export function startWhy() {
