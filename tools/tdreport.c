@@ -7,7 +7,7 @@
 static struct td_report_options options = { sizeof(options) };
 static struct td_output_options writing = { sizeof(writing) };
 static struct cli_list outputs, plots, budget_texts, budget_files;
-static const char *format_name, *junit;
+static const char *format_name, *junit, *host;
 
 static const struct cli_tool tool = {
 	.name = "tdreport",
@@ -39,6 +39,8 @@ static const struct cli_tool tool = {
 			  .number = &options.incidents },
 			{ "limit", 'n', "N", "Rows of each ranking (default: 20; wakeups: 100)",
 			  .number = &options.rows },
+			{ "host", 0, "TRACE", "Follow a guest's delays into the host's TRACE",
+			  .text = &host },
 			{ "plot", 0, "EVENT.FIELD[:KEY]",
 			  "Plot a numeric field over time, with a line for each value of KEY; may be repeated",
 			  .list = &plots },
@@ -156,8 +158,12 @@ int main(int argc, char **argv)
 	enum td_outcome outcome = TD_BUDGET_MET;
 	struct td_error *error = check_outputs() ?: cli_read_budgets(&budget_files, &budget_texts, &budgets);
 	error = error ?: cli_open(arguments->operands[0], false, &db);
+	if (!error && host) // the options for symbols, topology and definitions are the guest's
+		error = td_db_open(host, &TD_OPTIONS(td_open_options, .observer = arguments->observer),
+				   &options.host);
 	error = error ?: run(db, budgets, arguments->print.color, &outcome);
 	td_budgets_free(budgets);
+	td_db_close(options.host);
 	int status = cli_finish(error, db);
 	if (outcome == TD_BUDGET_MET || (status != CLI_DONE && status != CLI_PARTIAL))
 		return status;

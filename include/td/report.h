@@ -24,6 +24,7 @@ struct td_report_options {
 	unsigned rows; // the most rows of a ranking; 0 is 20, and 100 for wakeups
 	bool no_stacks; // leave out the flame graphs, which need the traced programs' files
 	const char *const *plots; // each "EVENT.FIELD" or "EVENT.FIELD:KEY"; a NULL follows the last
+	struct td_db *host; // for a guest's trace, that of its host; or NULL
 };
 
 /** It refers neither to the database nor to the options. */

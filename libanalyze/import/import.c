@@ -2,6 +2,7 @@
 
 #include "base/workers.h"
 #include "import/verify.h"
+#include "model/field_names.h"
 #include "read/topology.h"
 #include "store/db.h"
 #include "store/header.h"
@@ -82,6 +83,7 @@ static struct td_error *load_trace(const char *name, const struct td_import_requ
 	TD_TRY(td_source_check_unchanged(input->source_fd, &source)); // which would explain any other error
 	TD_TRY(td_take(error));
 	TD_TRY(td_schema_create_views(sqlite));
+	TD_TRY(td_field_names_store(sqlite));
 	if (request->options->topology)
 		TD_TRY(td_topology_load(request->options->topology, sqlite, false));
 	TD_TRY(td_source_record(sqlite, name, &source));
@@ -105,7 +107,7 @@ static bool is_supplemented(const struct td_import_options *options)
 {
 	return options->clock_hz || options->kallsyms || options->vmlinux ||
 	       (options->maps && *options->maps) || options->at || options->big_endian || options->machine ||
-	       options->topology;
+	       options->topology || options->sysroot;
 }
 
 /** One import, from its options to its open input. */
@@ -206,12 +208,6 @@ struct td_error *td_import_implicitly(const char *path, const struct td_import_o
 {
 	td_scoped(session) struct session session = { .implicit = true };
 	return import(&session, path, options);
-}
-
-struct td_error *td_import_quietly(const char *path, const struct td_import_options *options, bool temporary)
-{
-	(void)temporary;
-	return td_import_implicitly(path, options);
 }
 
 struct td_error *td_import_temporary(const char *path, const struct td_import_options *options, bool writable,

@@ -35,7 +35,6 @@ struct td_error *td_import_implicitly(const char *path, const struct td_import_o
  */
 struct td_error *td_import_temporary(const char *path, const struct td_import_options *options, bool writable,
 				     struct td_db **db);
-struct td_error *td_import_quietly(const char *path, const struct td_import_options *options, bool temporary);
 
 /** Whether @path names standard input or a shell's pipe, which have no folder for a database. */
 bool td_path_is_stream(const char *path);

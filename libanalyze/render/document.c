@@ -104,26 +104,3 @@ bool td_document_put_fact(const struct td_table *facts, size_t column, struct td
 		td_cell_for_people(out, value, kind, td_table_in_ticks(facts));
 	return value.type != TD_NULL;
 }
-
-struct td_error *td_document_render(const struct td_document *document, enum td_report_format format,
-				    bool color, struct td_buf *out)
-{
-	if (document->failed)
-		return td_error_nomem();
-	switch (format) {
-	case TD_REPORT_SUMMARY:
-	case TD_REPORT_TEXT:
-		TD_TRY(td_document_as_text(document, format == TD_REPORT_SUMMARY, color, out));
-		break;
-	case TD_REPORT_MARKDOWN:
-		TD_TRY(td_document_as_markdown(document, out));
-		break;
-	case TD_REPORT_HTML:
-		TD_TRY(td_document_as_html(document, out));
-		break;
-	case TD_REPORT_JSON:
-		TD_TRY(td_document_as_json(document, out));
-		break;
-	}
-	return td_buf_check(out);
-}

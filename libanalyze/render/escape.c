@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <jansson.h>
 #include <string.h>
+#include <strings.h>
 #include <td/table.h>
 
 /* Writes one character in a format's own way, or returns false to leave it to the common rule. */
@@ -164,7 +165,7 @@ static bool is_inside_word(const char *text, size_t size, size_t at)
 	return at > 0 && at + 1 < size && isalnum((uint8_t)text[at - 1]) && isalnum((uint8_t)text[at + 1]);
 }
 
-void td_escape_markdown(struct td_buf *out, const char *text, size_t size)
+static void escape_markdown_words(struct td_buf *out, const char *text, size_t size)
 {
 	// The underscore of sched_switch is not emphasis, and reads better bare.
 	size_t start = 0;
@@ -176,6 +177,39 @@ void td_escape_markdown(struct td_buf *out, const char *text, size_t size)
 		start = at + 1;
 	}
 	escape(out, text + start, size - start, in_markdown);
+}
+
+static size_t address_length(const char *text, size_t size)
+{
+	size_t length = 0;
+	while (length < size &&
+	       (isalnum((uint8_t)text[length]) || is_one_of((uint8_t)text[length], "._-+@:/")))
+		length++;
+	return length;
+}
+
+static bool would_be_linked(const char *word, size_t size)
+{
+	for (size_t at = 0; at + 1 < size; at++)
+		if (word[at] == '@' || (size - at > 3 && (strncasecmp(word + at, "www.", 4) == 0 ||
+							  strncmp(word + at, "://", 3) == 0)))
+			return true;
+	return false;
+}
+
+/* Forges find addresses and mentions after undoing escapes. Only code is left alone. */
+void td_escape_markdown(struct td_buf *out, const char *text, size_t size)
+{
+	size_t start = 0;
+	for (size_t at = 0, length; at < size; at += length ?: 1) {
+		length = address_length(text + at, size - at);
+		if (!would_be_linked(text + at, length))
+			continue;
+		escape_markdown_words(out, text + start, at - start);
+		td_buf_printf(out, "`%.*s`", (int)length, text + at);
+		start = at + length;
+	}
+	escape_markdown_words(out, text + start, size - start);
 }
 
 static bool in_single_quotes(struct td_buf *out, struct td_character c)

@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "model/host.h"
 #include "store/guard.h"
 
 #define TITLE "Trace report: "
@@ -48,7 +49,10 @@ struct td_error *td_report_new(struct td_db *db, const struct td_report_options 
 	reporter.options.rows = reporter.options.rows ?: DEFAULT_ROWS;
 	TD_TRY(td_scope_resolve(db, &reporter.options.selection, &reporter.scope));
 	TD_TRY(td_db_blame(db, td_history_open(db, &reporter.history)));
+	struct td_db *host = reporter.options.host;
+	TD_TRY(host ? td_history_add_host(reporter.history, host) : NULL);
 	TD_TRY(start_report(&reporter));
+	TD_TRY(host ? td_db_add_to_inputs(host, &reporter.report->inputs) : NULL);
 	TD_TRY(td_db_add_to_inputs(db, &reporter.report->inputs));
 	find_window(&reporter);
 	reporter.document->title = td_document_string(reporter.document, TITLE "%s", basename(db->name));

@@ -14,6 +14,7 @@ struct td_reporter;
 	section(latency)      \
 	section(periodic)     \
 	section(incidents)    \
+	section(steal)            \
 	section(work)         \
 	section(guests)       \
 	section(power)        \

@@ -108,8 +108,6 @@ void td_db_close(struct td_db *db)
 	if (!db)
 		return;
 	sqlite3_close_v2(db->sqlite);
-	if (db->temporary)
-		unlink(db->path);
 	td_partial_free(db->private_file);
 	td_arena_free(&db->arena);
 	free(db->selection);
@@ -157,6 +155,13 @@ struct td_error *td_db_warn_of_gaps(sqlite3 *sqlite, const char *name, const str
 	TD_TRY(td_sql_text(sqlite, &damage, "SELECT value FROM meta WHERE key = 'damage'"));
 	if (damage.size)
 		td_warn(observer, "%s: salvaged from a damaged file: %s", name, damage.data);
+	int64_t made_up;
+	TD_TRY(td_sql_integer(sqlite, &made_up, "SELECT 1 FROM buffer WHERE clock = 'made-up'"));
+	if (made_up == 1)
+		td_warn(observer,
+			"%s: the text has no times, so they are made up, and only the calls' durations are real; "
+			"options/funcgraph-abstime adds them",
+			name);
 	int64_t unmarked;
 	TD_TRY(td_db_unmarked_losses(sqlite, "", &unmarked));
 	if (unmarked > 0)

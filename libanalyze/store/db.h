@@ -22,7 +22,6 @@ struct td_db {
 	const struct td_latency_kind
 		*kinds; // the built-in kinds of latency and the user's; NULL if none was defined
 	struct td_partial *private_file; // if the connection is to a file that goes when it is closed
-	bool temporary; // the file is removed on closing
 };
 
 TD_DEFINE_DROP(db, struct td_db, td_db_close)

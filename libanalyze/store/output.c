@@ -59,13 +59,6 @@ struct td_error *td_output_open(const struct td_target *target, enum td_output_m
 	return NULL;
 }
 
-struct td_error *td_output_begin(const char *path, int input_fd, bool force, struct td_output **output)
-{
-	(void)input_fd;
-	return td_output_open(&(struct td_target){ path, &td_database_output, NULL, force }, TD_ASKED_FOR,
-			      output);
-}
-
 const char *td_output_partial_path(const struct td_output *output)
 {
 	return output->partial->path;

@@ -14,7 +14,6 @@ enum td_output_manner {
 /** Start an empty file beside the @target, whose kind is td_database_output. Its inputs are copied. */
 struct td_error *td_output_open(const struct td_target *target, enum td_output_manner manner,
 				struct td_output **output);
-struct td_error *td_output_begin(const char *path, int input_fd, bool force, struct td_output **output);
 /** The file to write meanwhile. */
 const char *td_output_partial_path(const struct td_output *output);
 /** For a file that need not survive a power cut. */

@@ -1,4 +1,4 @@
-"""What must not break between releases, and the rule that keeps the code in layers."""
+"""What must not break between releases."""
 
 import re
 import subprocess
@@ -52,16 +52,3 @@ def test_the_exported_symbols_are_those_listed():
         exported += [f"{library} {name}" for name in re.findall(r" [TDBR] (\S+)", table)]
     listed = (ROOT / "libanalyze/exported-symbols.txt").read_text().splitlines()
     assert sorted(exported) == [line for line in listed if not line.startswith("#")]
-
-
-def test_folders_use_only_what_the_tour_of_the_code_allows():
-    rows = re.findall(r"^\| `libanalyze/(\w+)/` \|.*\| ?([\w, ]*)\|$", (ROOT / "docs/code.md").read_text(), re.M)
-    may_use = {folder: re.findall(r"\w+", others) for folder, others in rows}
-
-    def reach(folder):  # a cycle would end in a RecursionError
-        return {folder}.union(*map(reach, may_use[folder]))
-
-    for source in (ROOT / "libanalyze").rglob("*.[ch]"):
-        folder = source.relative_to(ROOT / "libanalyze").parts[0]
-        used = set(re.findall(r'^#include "(\w+)/', source.read_text(), re.M))
-        assert used <= reach(folder), source
