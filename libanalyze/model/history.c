@@ -63,6 +63,7 @@ static struct td_error *find_tables(struct td_history *history)
 	TD_TRY(td_sql_integer(history->db->sqlite, &named,
 			      "SELECT name NOT GLOB '0x*' FROM span WHERE kind = 'timer'"));
 	history->names_timers = named == 1;
+	TD_TRY(td_model_has_table(history->model, "td_timer_sleep", &history->has_timer_sleeps));
 	int64_t stops = TD_UNKNOWN;
 	TD_TRY(td_model_has_table(history->model, "td_stop", &history->has_stops));
 	if (history->has_stops)

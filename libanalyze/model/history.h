@@ -83,6 +83,7 @@ struct td_history {
 	bool has_fair_server; // the kernel is 6.12 or later
 	bool names_timers; // timers' handlers were recorded, and have names
 	bool has_stops; // whether td_stop has any rows
+	bool has_timer_sleeps; // whether the import derived td_timer_sleep
 	struct td_history *host; // see model/host.h; or NULL
 
 	sqlite3_stmt *reader; // left running, or SQLite would lock and check the file for every search

@@ -93,7 +93,8 @@ struct td_error *td_history_notable_waits(struct td_history *history, const stru
 }
 
 struct td_error *td_history_long_sleeps(struct td_history *history, const struct td_scope *scope,
-					bool realtime, int64_t shortest, td_suspects *sleeps)
+					bool realtime, int64_t shortest, int64_t shortest_s,
+					td_suspects *sleeps)
 {
 	td_scoped(buf) struct td_buf sql = { 0 };
 	td_buf_puts(
@@ -110,8 +111,9 @@ struct td_error *td_history_long_sleeps(struct td_history *history, const struct
 	TD_TRY(select_in(&sql, scope,
 			 &(struct td_scope_columns){ .ts = "ts", .dur = "s.dur", .buffer_id = "buffer_id" },
 			 ""));
-	return td_model_all(history->model, &suspect_shape, sleeps, sql.data,
-			    TD_ROW(td_integer(shortest), td_integer(history->last_ts)));
+	return td_model_all(
+		history->model, &suspect_shape, sleeps, sql.data,
+		TD_ROW(td_integer(shortest), td_integer(history->last_ts), td_integer(shortest_s)));
 }
 
 struct notable_slice {

@@ -34,9 +34,11 @@ struct td_error *td_history_long_waits(struct td_history *history, const struct 
 /** Append the waits that last @shortest, and the real-time ones that a thread, or a timer @late, began. */
 struct td_error *td_history_notable_waits(struct td_history *history, const struct td_scope *scope,
 					  int64_t shortest, int64_t late, td_waits *waits);
-/** Append the selected threads' sleeps and stops that last @shortest, or that the trace's end cut short. */
+/** Append the selected threads' sleeps and stops that last @shortest (in state S, @shortest_s), or that the
+ * trace's end cut short. */
 struct td_error *td_history_long_sleeps(struct td_history *history, const struct td_scope *scope,
-					bool realtime, int64_t shortest, td_suspects *sleeps);
+					bool realtime, int64_t shortest, int64_t shortest_s,
+					td_suspects *sleeps);
 
 /** Append the CPU's real-time slices, and other slices if they are idle for @idle or may be a hog of @hog. */
 struct td_error *td_history_notable_slices(struct td_history *history, int64_t cpu, int64_t from, int64_t to,

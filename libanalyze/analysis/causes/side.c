@@ -1,6 +1,22 @@
 #include "analysis/causes/side.h"
 
 #include "analysis/causes/cause.h"
+#include "analysis/causes/conversation.h"
+
+/* A thread that blocks in the middle of its work, on one that it has asked for nothing, waits for a lock. */
+static struct td_error *guess_without_calls(struct td_history *history, struct td_sleep *sleep,
+					    struct td_side_of_sleep *side)
+{
+	bool mid_cycle, asks = true;
+	TD_TRY(td_sleep_is_mid_cycle(history, sleep, &mid_cycle));
+	if (mid_cycle)
+		TD_TRY(td_sleeper_makes_requests(history, sleep, &asks));
+	side->reason = asks ? TD_REASON_PEER : TD_REASON_LOCK;
+	side->inferred_from =
+		asks ? "who woke the thread; record -e raw_syscalls to tell a peer from a lock"
+		     : "a wait, in mid-cycle, for a thread that it had asked for nothing; record -e raw_syscalls to tell a lock from a peer";
+	return NULL;
+}
 
 struct td_error *td_sleep_side(struct td_history *history, struct td_sleep *sleep,
 			       struct td_side_of_sleep *side)
@@ -26,8 +42,7 @@ struct td_error *td_sleep_side(struct td_history *history, struct td_sleep *slee
 		side->inferred_from = "an uninterruptible sleep that another program's thread ended; record "
 				      "-e 'contention_*' to see the lock";
 	} else if (!sleep->call.name) {
-		side->inferred_from =
-			"who woke the thread. It may have waited for a lock; record -e raw_syscalls to tell";
+		return guess_without_calls(history, sleep, side);
 	}
 	return NULL;
 }

@@ -34,6 +34,21 @@ static struct td_error *looks_frozen(struct td_history *history, struct td_sleep
 	return NULL;
 }
 
+/* Freezing breaks off a sleep on a timer, and the thread goes back to that same timer when it is thawed. */
+static struct td_error *broke_off_a_timer(struct td_history *history, const struct td_sleep *sleep,
+					  bool *frozen)
+{
+	struct td_timer_sleep_row timer;
+	TD_TRY(td_history_timer_sleep(history, sleep->utid, sleep->state.ts, &timer));
+	*frozen = timer.ts != TD_UNKNOWN && timer.ts < sleep->run_ts && timer.run_ts > sleep->state.end;
+	if (!*frozen)
+		return NULL;
+	struct td_state before;
+	TD_TRY(td_history_state(history, sleep->utid, td_time_sub(sleep->run_ts, 1), &before));
+	*frozen = before.waker == sleep->waker && before.ts >= timer.ts;
+	return NULL;
+}
+
 struct td_error *td_was_frozen(struct td_history *history, struct td_sleep *sleep, struct td_claim *claim)
 {
 	struct td_stop_row stop;
@@ -53,10 +68,16 @@ struct td_error *td_was_frozen(struct td_history *history, struct td_sleep *slee
 	shown |= td_name_is_among(sleep->state.blocked_function, "get_signal") && sleep->state.name[0] == 'S';
 	if (!shown && sleep->outside_calls)
 		TD_TRY(looks_frozen(history, sleep, &frozen));
+	else if (!shown && !sleep->call.name && !sleep->stack && sleep->waker != TD_UNKNOWN &&
+		 !td_is_d_state(&sleep->state))
+		TD_TRY(broke_off_a_timer(history, sleep, &frozen));
 	if (!shown && !frozen)
 		return NULL;
 	*claim = claim_stop(sleep, &(struct td_stop_row){ .by_utid = sleep->waker });
 	if (!shown)
-		claim->inferred_from = "a sleep outside any system call, which another thread's write ended";
+		claim->inferred_from =
+			sleep->outside_calls
+				? "a sleep outside any system call, which another thread's write ended"
+				: "a sleep on a timer that another thread broke off and let go on; record -e cgroup to see it";
 	return NULL;
 }

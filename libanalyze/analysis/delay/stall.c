@@ -1,7 +1,7 @@
 #include "analysis/delay/stall.h"
 
 #include "analysis/causes/cause.h"
-#include "analysis/delay/conversation.h"
+#include "analysis/causes/conversation.h"
 #include "model/threads.h"
 
 /* Where system calls were not recorded, a waker that ends this soon is taken to have been waited for to end.
@@ -203,7 +203,11 @@ static struct td_error *measure_peer(struct td_stalls *stalls, struct td_sleep *
 	if (awaits)
 		return NULL;
 	TD_TRY(td_sleep_role(stalls->history, &stalls->first_wakes, &stalls->arena, sleep, &role));
-	if (role == TD_ROLE_CLIENT) {
+
+	bool mid_cycle = false;
+	if (stalls->rule == TD_STALL_ALL && !sleep->call.name)
+		TD_TRY(td_sleep_is_mid_cycle(stalls->history, sleep, &mid_cycle));
+	if (role == TD_ROLE_CLIENT || mid_cycle) {
 		*stalled = length;
 		return NULL;
 	}

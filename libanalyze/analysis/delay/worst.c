@@ -12,6 +12,7 @@
 static const int64_t MOST_EFFORT = 5000000;
 
 enum {
+	MOST_PIECES = 100, // a delay is sought by its pieces down to this fraction of the least that counts
 	RUNNERS_UP = 32, // of each source, that may yet win a place once they are widened
 };
 
@@ -81,7 +82,7 @@ static struct td_error *rank_sleeps(struct td_ranking *ranking)
 	const struct td_delay_query *query = ranking->query;
 	td_scoped(vec) td_suspects sleeps = { 0 };
 	TD_TRY(td_history_long_sleeps(ranking->history, query->scope, query->realtime, ranking->bar,
-				      &sleeps));
+				      td_max(ranking->bar, query->at_least), &sleeps));
 	td_vec_sort(&sleeps, longest_first);
 	td_scoped(stalls) struct td_stalls stalls = { ranking->history, query->rule };
 	int64_t limit = td_stalls_effort(&stalls) + (query->effort ?: MOST_EFFORT);
@@ -128,17 +129,32 @@ static struct td_error *rank_reclaims(struct td_ranking *ranking)
 
 typedef struct td_error *source(struct td_ranking *ranking);
 
+static bool is_within(const struct td_delay *delay, const td_delays *wholes)
+{
+	td_vec_each(whole, wholes)
+		if (whole->utid == delay->utid && whole->ts <= delay->ts &&
+		    td_delay_end(whole) >= td_delay_end(delay))
+			return true;
+	return false;
+}
+
 static struct td_error *rank_widened(struct td_ranking *ranking, source *rank)
 {
 	struct td_delay_query query = *ranking->query;
 	query.count = query.count > SIZE_MAX - RUNNERS_UP ? SIZE_MAX : query.count + RUNNERS_UP;
-	td_scoped(ranking) struct td_ranking narrow = { ranking->history, &query, .bar = query.at_least };
+	td_scoped(ranking) struct td_ranking narrow = { ranking->history, &query,
+							.bar = query.at_least / MOST_PIECES };
 	TD_TRY(rank(&narrow));
 	td_ranking_settle(&narrow);
-	int64_t limit = td_history_effort(ranking->history) + (query.effort ?: MOST_EFFORT) / 10;
+	int64_t limit = td_history_effort(ranking->history) + (query.effort ?: MOST_EFFORT) / 3;
+	td_scoped(vec) td_delays wholes = { 0 };
 	td_vec_each(candidate, &narrow.best) {
-		if (td_history_effort(ranking->history) < limit)
-			TD_TRY(td_delay_widen(ranking->history, &candidate->delay));
+		struct td_delay *delay = &candidate->delay;
+		if (td_history_effort(ranking->history) < limit && !is_within(delay, &wholes)) {
+			TD_TRY(td_delay_widen(ranking->history, delay));
+			if (delay->kind == TD_DELAY_SAMPLE)
+				TD_TRY(td_vec_push(&wholes, *delay));
+		}
 		TD_TRY(td_ranking_offer(ranking, candidate));
 	}
 	return NULL;

@@ -42,13 +42,15 @@ static void judge(const struct td_explanation *explanation, struct td_finding *o
 	enum td_reason reason = explanation->reason;
 	bool urgent = td_is_urgent(explanation->priority, explanation->comm);
 	bool is_long = explanation->delay.stalled >= TD_NS_PER_SECOND;
-	bool own_doing = reason == TD_REASON_IO && !explanation->culprit;
+	const struct td_who *culprit = explanation->culprit;
+	bool own_doing =
+		reason == TD_REASON_IO && (!culprit || strcmp(culprit->comm, explanation->comm) == 0);
 	bool may_be_meant = own_doing || reason == TD_REASON_PEER || occurrence->kind == &td_stop_kind;
 	if (reason == TD_REASON_UNKNOWN || td_is_kernel_thread(explanation->comm))
 		occurrence->severity = is_long ? TD_SEVERITY_WARNING : TD_SEVERITY_INFO;
 	else if ((is_long && !may_be_meant) || (urgent && reason == TD_REASON_THROTTLED))
 		occurrence->severity = TD_SEVERITY_CRITICAL;
-	occurrence->harm *= (urgent ? 2 : 1) * (own_doing ? 0.5 : 1);
+	occurrence->harm *= (urgent ? 2 : 1) * (own_doing ? 0.25 : 1);
 }
 
 static struct td_error *tell(const struct td_finder_search *search, const struct td_ledger *ledger,
@@ -152,7 +154,7 @@ static struct td_error *find_in_sleeps(const struct td_finder_search *search)
 		any_urgent |= td_is_urgent(wait->priority, wait->comm);
 	query.realtime = true;
 	query.at_least = LONG_FOR_REALTIME;
-	if (any_urgent || search->history->tables[TD_EVENT_PAGE_FAULT])
+	if (any_urgent || search->history->tables[TD_EVENT_PAGE_FAULT] || search->history->reclaims.count)
 		TD_TRY(td_delays_worst(search->history, &query, &delays));
 	return examine_all(search, &delays, "Sleeps", unranked);
 }

@@ -15,3 +15,10 @@ enum td_role {
 /** @first_wakes and @arena remember what was found for each pair of threads. */
 struct td_error *td_sleep_role(struct td_history *history, struct td_map *first_wakes, struct td_arena *arena,
 			       struct td_sleep *sleep, enum td_role *role);
+
+/** Whether a thread that rests on a timer, before this sleep and after it, blocked here in the middle of its
+ * work. */
+struct td_error *td_sleep_is_mid_cycle(struct td_history *history, struct td_sleep *sleep, bool *mid_cycle);
+/** Whether the sleeper had just woken its waker, before this sleep or one of those around it. */
+struct td_error *td_sleeper_makes_requests(struct td_history *history, const struct td_sleep *sleep,
+					   bool *asks);

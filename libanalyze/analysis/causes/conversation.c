@@ -1,0 +1,114 @@
+#include "analysis/causes/conversation.h"
+
+enum {
+	NEIGHBOURS = 8, // sleeps on either side that show a thread's habit
+	MOST_SLEEPS = 256, // of a thread, that are searched for a wakeup
+};
+
+/* When @waker first woke @utid between @from and @to; INT64_MAX if it did not. */
+static struct td_error *find_wake(struct td_history *history, int64_t waker, int64_t utid, int64_t from,
+				  int64_t to, int64_t *ts)
+{
+	*ts = INT64_MAX;
+	for (size_t steps = 0; steps < (size_t)3 * MOST_SLEEPS && from <= to; steps++) {
+		struct td_state state;
+		TD_TRY(td_history_state(history, utid, from, &state));
+		if (state.end <= from || state.end > to || state.open)
+			break;
+		from = state.end;
+		struct td_sleep sleep = { .waker = state.waker };
+		if (state.activity == TD_ASLEEP && state.waker == TD_UNKNOWN)
+			TD_TRY(td_sleep_read(history, utid, &state, &sleep));
+		// A lock in the kernel is no part of their conversation.
+		if (state.activity == TD_ASLEEP && sleep.waker == waker && !td_is_d_state(&state)) {
+			*ts = state.end;
+			break;
+		}
+	}
+	return NULL;
+}
+
+static struct td_error *find_first_wake(struct td_history *history, struct td_map *known,
+					struct td_arena *arena, int64_t waker, int64_t utid, int64_t *ts)
+{
+	uint64_t pair = (uint64_t)waker << 32 ^ (uint64_t)utid;
+	int64_t *first = td_map_get(known, pair);
+	if (!first) {
+		first = td_arena_alloc(arena, sizeof(*first));
+		TD_TRY(first ? td_map_put(known, pair, first) : td_error_nomem());
+		TD_TRY(find_wake(history, waker, utid, history->first_ts, history->last_ts, first));
+	}
+	*ts = *first;
+	return NULL;
+}
+
+struct td_error *td_sleep_role(struct td_history *history, struct td_map *first_wakes, struct td_arena *arena,
+			       struct td_sleep *sleep, enum td_role *role)
+{
+	*role = TD_ROLE_NONE;
+	TD_TRY(td_sleep_look(history, sleep));
+	int64_t asked, ours, theirs;
+	TD_TRY(find_wake(history, sleep->utid, sleep->waker, sleep->run_ts, sleep->state.ts, &asked));
+
+	TD_TRY(find_first_wake(history, first_wakes, arena, sleep->utid, sleep->waker, &ours));
+	TD_TRY(find_first_wake(history, first_wakes, arena, sleep->waker, sleep->utid, &theirs));
+	if (ours != INT64_MAX && theirs < ours)
+		*role = TD_ROLE_SERVER;
+	else if (theirs != INT64_MAX && asked != INT64_MAX && ours < theirs)
+		*role = TD_ROLE_CLIENT;
+	return NULL;
+}
+
+/* Move @sleep to the thread's next interruptible one, or its previous. Its utid is TD_UNKNOWN if there is
+ * none. */
+static struct td_error *step(struct td_history *history, bool forward, struct td_sleep *sleep)
+{
+	struct td_state state = sleep->state;
+	int64_t utid = sleep->utid;
+	sleep->utid = TD_UNKNOWN;
+	for (int steps = 0; steps < MOST_SLEEPS && (forward ? !state.open : state.ts > history->first_ts);
+	     steps++) {
+		TD_TRY(td_history_state(history, utid, forward ? state.end : state.ts - 1, &state));
+		if (state.activity == TD_UNSEEN || state.activity == TD_UNBORN)
+			break;
+		if (state.activity == TD_ASLEEP && !td_is_d_state(&state))
+			return td_sleep_read(history, utid, &state, sleep);
+	}
+	return NULL;
+}
+
+struct td_error *td_sleep_is_mid_cycle(struct td_history *history, struct td_sleep *sleep, bool *mid_cycle)
+{
+	struct td_timer_sleep_row timer;
+	TD_TRY(td_sleep_look(history, sleep));
+	TD_TRY(td_history_timer_sleep(history, sleep->utid, sleep->state.ts, &timer));
+	// A wait for work may have a timeout, which ends those around it.
+	*mid_cycle = timer.ts != TD_UNKNOWN && timer.ts < sleep->run_ts;
+	for (int forward = 0; forward < 2 && *mid_cycle; forward++) {
+		// A lock may be lost to another waiter, and waited for again.
+		struct td_sleep next = *sleep;
+		for (int i = 0; i < 2 && next.utid != TD_UNKNOWN && !next.wait.by_timer; i++)
+			TD_TRY(step(history, forward, &next));
+		*mid_cycle = next.utid != TD_UNKNOWN && next.wait.by_timer;
+	}
+	return NULL;
+}
+
+struct td_error *td_sleeper_makes_requests(struct td_history *history, const struct td_sleep *sleep,
+					   bool *asks)
+{
+	int64_t asked = INT64_MAX;
+	for (int forward = 0; forward < 2; forward++) {
+		struct td_sleep next = *sleep;
+		for (int i = 0; i < NEIGHBOURS && next.utid != TD_UNKNOWN && asked == INT64_MAX; i++) {
+			if (next.waker == sleep->waker) {
+				TD_TRY(td_sleep_look(history, &next));
+				TD_TRY(find_wake(history, next.utid, next.waker, next.run_ts, next.state.ts,
+						 &asked));
+			}
+			TD_TRY(step(history, forward, &next));
+		}
+	}
+	*asks = asked != INT64_MAX;
+	return NULL;
+}

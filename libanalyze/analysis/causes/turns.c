@@ -1,0 +1,126 @@
+#include "analysis/causes/turns.h"
+
+#include "model/route.h"
+
+/* A thread's priority at the end of a wait may be one that it has just inherited. */
+static struct td_error *find_priority(struct td_wait_inquiry *inquiry)
+{
+	const struct td_wait *wait = inquiry->wait;
+	enum td_history_event event = wait->preempted		      ? TD_EVENT_SWITCH
+				      : inquiry->history->has_wakings ? TD_EVENT_WAKING
+								      : TD_EVENT_WAKEUP;
+	struct td_clue start;
+	TD_TRY(td_history_clue(
+		inquiry->history,
+		(struct td_clue_search){ event, wait->ts, wait->ts, TD_UNKNOWN, TD_UNKNOWN, wait->pid },
+		&start));
+	inquiry->priority = td_max(wait->priority, start.second);
+	return NULL;
+}
+
+const struct td_refill *td_last_refill(const struct td_wait_inquiry *inquiry, const char *timers, int64_t cpu,
+				       int64_t from, int64_t to)
+{
+	const td_refills *all = inquiry->refills;
+	for (size_t i = td_vec_bisect(refill, all, refill->ts <= to); i-- && all->at[i].ts >= from;)
+		if (td_name_is_among(all->at[i].name, timers) && (cpu == TD_UNKNOWN || all->at[i].cpu == cpu))
+			return &all->at[i];
+	return NULL;
+}
+
+/* A thread may become real-time as it runs, which only the switch that ends its slice shows. */
+static struct td_error *take_better_priority(struct td_history *history, int64_t cpu, struct td_slice *slice)
+{
+	struct td_clue left;
+	TD_TRY(td_history_clue(history, td_clues_on_cpu(TD_EVENT_SWITCH, cpu, slice->end, slice->end),
+			       &left));
+	if (left.second != TD_UNKNOWN && left.second < slice->priority)
+		slice->priority = left.second;
+	return NULL;
+}
+
+static struct td_error *read_turns(struct td_wait_inquiry *inquiry)
+{
+	const struct td_wait *wait = inquiry->wait;
+	bool priorities_matter =
+		td_is_realtime(inquiry->priority) ||
+		td_last_refill(inquiry, TD_QUOTA_TIMERS, TD_UNKNOWN, wait->queued, wait->end);
+	td_scoped(vec) td_route route = { 0 };
+	td_scoped(vec) td_slices slices = { 0 };
+	TD_TRY(td_history_route(inquiry->history, wait, &route));
+	td_vec_each(leg, &route) {
+		int64_t from = td_max(leg->ts, wait->queued);
+		TD_TRY(td_history_slices(inquiry->history, leg->cpu, from, leg->end, &slices));
+		td_vec_each(slice, &slices) {
+			// The idle thread's priority is always the default.
+			struct td_who who = { 0 };
+			if (slice->priority == TD_UNKNOWN || slice->priority == TD_DEFAULT_PRIORITY)
+				TD_TRY(td_history_who(inquiry->history, slice->utid, slice->ts, &who));
+			struct td_turn turn = { *slice, leg->cpu, who.is_idle,
+						slice->ts >= from && !leg->guessed };
+			if (!who.is_idle && priorities_matter &&
+			    td_time_sub(slice->end, slice->ts) >= TD_SHORTEST_GUESS)
+				TD_TRY(take_better_priority(inquiry->history, leg->cpu, &turn.slice));
+			turn.slice.ts = td_max(slice->ts, from);
+			turn.slice.end = td_min(slice->end, leg->end);
+			if (!slice->cut && turn.slice.end > turn.slice.ts)
+				TD_TRY(td_vec_push(&inquiry->turns, turn));
+		}
+	}
+	return NULL;
+}
+
+static bool is_lower_class(const struct td_wait_inquiry *inquiry, const struct td_turn *turn)
+{
+	if (turn->is_idle)
+		return true;
+	// The kernel's stopper thread outranks every class, though it shows as priority 0.
+	return td_is_realtime(inquiry->priority) &&
+	       turn->slice.priority >= (inquiry->priority < 0 ? 1 : TD_FIRST_NORMAL_PRIORITY);
+}
+
+struct td_misrule td_find_misrule(const struct td_wait_inquiry *inquiry, int64_t until)
+{
+	struct td_misrule misrule = { 0 };
+	td_vec_each(turn, &inquiry->turns) {
+		if (turn->slice.ts >= until || !is_lower_class(inquiry, turn))
+			continue;
+		misrule.first = misrule.first ?: turn;
+		misrule.last = turn;
+		misrule.chosen |= turn->began_meanwhile;
+	}
+	return misrule;
+}
+
+void td_claim_limit(struct td_claim *claim, int64_t ts, int64_t end, const char *name,
+		    const char *inferred_from)
+{
+	static const struct {
+		const char *name, *words;
+	} limits[] = {
+		{ "cfs_quota", "its cgroup's CPU quota" },
+		{ "rt_limit", "the limit on real-time threads" },
+		{ "deadline_runtime", "its deadline runtime" },
+		{ "fair_server", "the fair server" },
+	};
+	for (size_t i = 0; i < td_countof(limits); i++)
+		if (strcmp(limits[i].name, name) == 0)
+			*claim = (struct td_claim){
+				ts, end, limits[i].name, limits[i].words, inferred_from, TD_UNKNOWN
+			};
+}
+
+void td_guess_limit(struct td_claim *claim, const struct td_misrule *misrule, const char *name)
+{
+	if (misrule->chosen &&
+	    td_time_sub(misrule->last->slice.end, misrule->first->slice.ts) >= TD_SHORTEST_GUESS)
+		td_claim_limit(
+			claim, misrule->first->slice.ts, misrule->last->slice.end, name,
+			"the CPU being left idle, or to less urgent threads, while this one was runnable");
+}
+
+struct td_error *td_inquiry_read(struct td_wait_inquiry *inquiry)
+{
+	TD_TRY(find_priority(inquiry));
+	return read_turns(inquiry);
+}
