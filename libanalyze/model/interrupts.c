@@ -82,11 +82,16 @@ struct td_error *td_interrupts_read(struct td_history *history, int64_t from, in
 {
 	td_scoped(vec) td_interrupts whole = { 0 };
 	TD_TRY(td_interrupts_visit(history, from, to, keep, &whole));
-	td_vec_sort(&whole, outer_first);
+	return td_interrupts_cut(&whole, pieces);
+}
+
+struct td_error *td_interrupts_cut(td_interrupts *whole, td_interrupts *pieces)
+{
+	td_vec_sort(whole, outer_first);
 
 	td_scoped(vec) td_interrupts open = { 0 };
 	int64_t at = INT64_MIN;
-	td_vec_each(next, &whole) {
+	td_vec_each(next, whole) {
 		bool same_cpu = open.count && open.at[0].cpu == next->cpu;
 		TD_TRY(cut_pieces(&open, &at, same_cpu ? next->ts : INT64_MAX, pieces));
 		at = next->ts;

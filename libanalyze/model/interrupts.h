@@ -24,6 +24,9 @@ struct td_error *td_interrupts_visit(struct td_history *history, int64_t from, i
 struct td_error *td_interrupts_read(struct td_history *history, int64_t from, int64_t to,
 				    td_interrupts *pieces);
 
+/** Likewise, from some @whole ones, which are reordered. */
+struct td_error *td_interrupts_cut(td_interrupts *whole, td_interrupts *pieces);
+
 /** A time in which the thread @holder, which may be TD_UNKNOWN, had a CPU. */
 struct td_stretch {
 	int64_t cpu, holder, from, to;

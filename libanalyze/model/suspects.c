@@ -97,10 +97,10 @@ struct td_error *td_history_long_sleeps(struct td_history *history, const struct
 					td_suspects *sleeps)
 {
 	td_scoped(buf) struct td_buf sql = { 0 };
-	td_buf_puts(
-		&sql,
-		"SELECT utid, ts, coalesce(dur, ?2 - ts) AS dur, cpu, state FROM thread_state s WHERE "
-		"(s.dur >= ?1 OR s.dur IS NULL) AND substr(state, 1, 1) IN ('S', 'D', 'T', 't') AND quality != 'cut'");
+	td_buf_puts(&sql,
+		    "SELECT utid, ts, coalesce(dur, ?2 - ts) AS dur, cpu, state FROM thread_state s WHERE "
+		    "(s.dur >= ?1 OR s.dur IS NULL) AND (substr(state, 1, 1) IN ('D', 'T', 't') OR "
+		    "substr(state, 1, 1) = 'S' AND coalesce(s.dur, ?2 - ts) >= ?3) AND quality != 'cut'");
 	if (scope->comm || scope->pids.count) {
 		td_buf_puts(&sql, " AND utid IN (" NAMED_THREADS);
 		TD_TRY(select_in(&sql, scope, &thread_columns, ")"));

@@ -138,8 +138,12 @@ struct td_error *td_sleep_look(struct td_history *history, struct td_sleep *slee
 	TD_TRY(check_outside(history, sleep));
 	if (state->kernel_stack_id == TD_UNKNOWN || !history->db->resolver)
 		return NULL;
-	return td_resolver_stack(history->db->resolver, state->kernel_stack_id, TD_SYMBOL_ANY, TD_SYMBOL_ANY,
-				 &sleep->stack);
+	const struct td_stack *stack;
+	TD_TRY(td_resolver_stack(history->db->resolver, state->kernel_stack_id, TD_SYMBOL_ANY, TD_SYMBOL_ANY,
+				 &stack));
+	for (size_t i = 0; i < stack->count; i++)
+		sleep->stack = stack->frames[i]->symbol ? stack : sleep->stack;
+	return NULL;
 }
 
 const char *td_sleep_is_under(const struct td_sleep *sleep, const char *names)

@@ -22,7 +22,7 @@ struct td_sleep {
 	int64_t run_ts; // since when it had not slept
 	struct td_span_row call, lock; // the system call and the kernel's lock that it was in
 	bool outside_calls; // it is known to have been in no system call
-	const struct td_stack *stack; // the kernel's; or NULL
+	const struct td_stack *stack; // the kernel's; NULL unless it has names
 };
 
 struct td_error *td_sleep_read(struct td_history *history, int64_t utid, const struct td_state *state,

@@ -2,6 +2,7 @@
 
 #include "analysis/delay/sentences.h"
 #include "analysis/findings/finders.h"
+#include "analysis/stacks/running.h"
 
 /* Percentages of the delay. */
 enum {
@@ -127,6 +128,21 @@ static void put_certainty(struct verdict *verdict)
 		put_advice(verdict, main->part);
 }
 
+/* Where perf took samples, they show what the thread that had the CPU was running. */
+static struct td_error *put_running_code(struct verdict *verdict, const struct td_part *part)
+{
+	const struct td_delay *delay = &verdict->explanation->delay;
+	if (part->on_host || (part->cause != TD_CAUSE_THREAD && part->cause != TD_CAUSE_RUNNING))
+		return NULL;
+	struct td_running_code code;
+	TD_TRY(td_running_code(verdict->history->db, verdict->history->model, part->utid, delay->ts,
+			       td_delay_end(delay), &code));
+	if (code.function)
+		td_buf_printf(&verdict->text, " Samples show " TD_WHO " in %s (%" PRId64 " of %" PRId64 ").",
+			      part->name, part->pid, code.function, code.count, code.samples);
+	return NULL;
+}
+
 static struct td_error *put_causes(struct verdict *verdict)
 {
 	const struct td_culprit *first = td_main_culprit(verdict->explanation, &verdict->culprits);
@@ -136,6 +152,7 @@ static struct td_error *put_causes(struct verdict *verdict)
 		put_crowd(verdict);
 	TD_TRY(td_put_sentence(&verdict->text, verdict->ledger, first,
 			       stands_out ? NULL : " The largest part is that "));
+	TD_TRY(put_running_code(verdict, first->part));
 	TD_TRY(put_doubt(verdict, first));
 	put_certainty(verdict);
 	if (!stands_out || verdict->culprits.count < 2 || !reaches(verdict, second->dur, WORTH_A_WORD))
