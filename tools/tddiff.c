@@ -15,10 +15,12 @@ static const struct cli_tool tool = {
 	.summary = "Show what got slower between two traces, and why",
 	.usage = "BEFORE AFTER",
 	.description =
-		"Compares each kind of latency, CPU time, event rates and counters, by name rather than by pid.\n"
-		"What cost the most time comes first. A row that is marked noise is too small, or has too few\n"
-		"samples, to tell from chance; an outlier is too rare to test, but far beyond all that came before.\n"
-		"The cause is the one whose share of the delays grew.",
+		"Compares each kind of latency, CPU time, event rates and counters. Threads are matched by name,\n"
+		"not by pid. The rows that cost the most time come first, with the cause that added the most.\n"
+		"\n"
+		"A row counts as changed only if the traces differ by more than each one varies over time, allowing\n"
+		"for the number of rows. The others are marked as noise. An outlier is a single delay far beyond\n"
+		"all that the first trace had.",
 	.examples = "# What changed with the new kernel\n"
 		    "tddiff old.dat new.dat\n"
 		    "# Only the wakeups of the audio threads, after a second of warming up\n"

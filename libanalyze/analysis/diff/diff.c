@@ -1,4 +1,5 @@
 /* Comparing two traces: what is read of each, and the order of the rows. */
+#include "analysis/causes/part.h"
 #include "analysis/diff/parts.h"
 #include "analysis/latency/kinds.h"
 #include "base/text.h"
@@ -9,6 +10,8 @@
 enum {
 	MOST_INCIDENTS = 100, // that later outliers are checked against
 };
+
+static const double LATE_TIMER_WEIGHT = 0.1; // what the traced software did comes first
 
 /* What both runs are read for. */
 struct plan {
@@ -150,18 +153,34 @@ static struct td_error *merge_outliers(struct td_comparison *comparison)
 		merged);
 }
 
+static bool has_reason(const struct td_difference *row, enum td_reason reason)
+{
+	return row->reason && !strcmp(row->reason, td_reason_name(reason));
+}
+
 static struct td_error *rank_and_explain(struct td_comparison *comparison)
 {
 	td_vec_sort(&comparison->rows, what_matters_first);
 	TD_TRY(merge_outliers(comparison));
 	TD_TRY(td_compare_causes(comparison));
-	// A thread that sleeps more or less has lost or gained nothing, unless something held it up.
-	td_vec_each(row, &comparison->rows)
+	bool timers_were_late = false;
+	td_vec_each(row, &comparison->rows) {
+		// A thread that sleeps more or less has lost or gained nothing, unless something held it up.
 		if (row->is_by_choice && row->change < TD_CHANGE_NOISE &&
-		    (!row->reason || !strcmp(row->reason, "unknown")))
+		    (!row->reason || has_reason(row, TD_REASON_UNKNOWN)))
 			row->time = 0;
+		if (has_reason(row, TD_REASON_TIMER_LATE)) {
+			row->time *= LATE_TIMER_WEIGHT;
+			timers_were_late = true;
+		}
+	}
 	td_vec_sort(&comparison->rows, what_matters_first);
-	return NULL;
+	if (!timers_were_late)
+		return NULL;
+	return td_comparison_note(
+		comparison,
+		"Timer interrupts came later than before (timer_late). That often lies outside the traced software: "
+		"in the load on a virtual machine's host, in firmware, or in deeper idle states.");
 }
 
 static struct td_error *note_doubts(struct td_comparison *comparison)

@@ -37,18 +37,19 @@ static bool is_by_choice(const struct td_sample_series *series)
 	return series->kind->traits & TD_KIND_BY_CHOICE || (is_exit && td_vmexit_is_halt(series->name));
 }
 
-/* Waiting for a CPU is pure loss, the more so for a real-time thread. */
+/* Waiting for a CPU is pure loss, the more so for a real-time thread. Only waits and cycles have a priority.
+ */
 static double weight_of(const struct pair *pair)
 {
 	unsigned traits = pair->row.latency->traits;
-	if (!strcmp(pair->row.kind, "timerlat") || (traits & TD_KIND_WAIT && pair->realtime))
+	if (!strcmp(pair->row.kind, "timerlat") || pair->realtime)
 		return 40;
-	if (traits & (TD_KIND_WAIT | TD_KIND_DEFINED) || pair->realtime)
+	if (traits & (TD_KIND_WAIT | TD_KIND_DEFINED))
 		return 4;
 	return pair->row.is_by_choice ? 0.25 : 1;
 }
 
-static bool is_tested(const struct pair *pair, enum td_metric metric)
+static bool is_tested(const struct pair *pair, enum td_diff_metric metric)
 {
 	return pair->spreads[TD_BEFORE]->logs[metric].count && pair->spreads[TD_AFTER]->logs[metric].count;
 }
@@ -56,12 +57,12 @@ static bool is_tested(const struct pair *pair, enum td_metric metric)
 static size_t count_tries(const struct pair *pair)
 {
 	size_t tries = 1; // the total
-	for (enum td_metric metric = 0; metric < TD_METRICS; metric++)
+	for (enum td_diff_metric metric = 0; metric < TD_METRICS; metric++)
 		tries += is_tested(pair, metric);
 	return tries;
 }
 
-static struct td_difference by_metric(const struct pair *pair, enum td_metric metric)
+static struct td_difference by_metric(const struct pair *pair, enum td_diff_metric metric)
 {
 	static const double shares[TD_METRICS] = { 0.5, 0.1, 0.01, 0.001,
 						   1 }; // of the samples, at or above it
@@ -115,6 +116,10 @@ static bool is_outlier(const struct pair *pair, double p_value)
 	int64_t worst = pair->spreads[TD_AFTER]->max;
 	if (pair->row.is_by_choice || (!pair->realtime && worst / TD_LARGE_CHANGE < pair->others_worst))
 		return false;
+	// A stall of the whole CPU that fell into a wait before can as well fall into a handler now.
+	if (pair->row.latency->traits & TD_KIND_OF_CPU &&
+	    worst < pair->comparison->runs[TD_BEFORE].worst_wait)
+		return false;
 	if (before->count >= OUTLIER_BASELINE)
 		return worst / OUTLIER_RATIO >= td_max(before->max, 1) &&
 		       (pair->realtime ? p_value < REALTIME_OUTLIER_CHANCE
@@ -157,7 +162,7 @@ static struct td_difference judge(const struct pair *pair)
 {
 	struct td_difference total = by_total(pair), best = total;
 	bool has_both = pair->row.counts[TD_BEFORE] && pair->row.counts[TD_AFTER];
-	for (enum td_metric metric = 0; has_both && metric < TD_METRICS; metric++) {
+	for (enum td_diff_metric metric = 0; has_both && metric < TD_METRICS; metric++) {
 		struct td_difference row = by_metric(pair, metric);
 		if (!metric || is_more_telling(&row, &best))
 			best = row;

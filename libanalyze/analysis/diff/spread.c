@@ -73,10 +73,10 @@ static struct td_error *measure_blocks(const td_binned_durations *samples, const
 	for (size_t block = 0; block < count; block++) {
 		double values[TD_METRICS];
 		find_values(ordered + blocks[block].start, blocks[block].count, blocks[block].total, values);
-		for (enum td_metric metric = 0; metric < TD_METRICS; metric++)
+		for (enum td_diff_metric metric = 0; metric < TD_METRICS; metric++)
 			logs[metric][block] = log1p(values[metric]);
 	}
-	for (enum td_metric metric = 0; metric < TD_METRICS; metric++)
+	for (enum td_diff_metric metric = 0; metric < TD_METRICS; metric++)
 		if (samples->count / count >= fewest_in_block[metric])
 			spread->logs[metric] = td_blocks_of(logs[metric], count);
 	return NULL;

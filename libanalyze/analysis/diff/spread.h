@@ -4,7 +4,7 @@
 #include "analysis/diff/significance.h"
 #include "base/vec.h"
 
-enum td_metric {
+enum td_diff_metric {
 	TD_P50,
 	TD_P90,
 	TD_P99,

@@ -72,6 +72,10 @@ static struct td_error *collect(void *context, const struct td_sample *sample)
 	struct td_groups *groups = collector->grouping.groups;
 	if (query->watch)
 		TD_TRY(query->watch(query->watcher, sample));
+	if (sample->match == TD_LONE_END && collector->grouping.keys & TD_BY_FIELDS) {
+		groups->stray_ends++;
+		return NULL;
+	}
 	size_t index = 0;
 	TD_TRY(td_grouping_find(&collector->grouping, sample, &index));
 	if (index == collector->tallies.count) {

@@ -33,6 +33,7 @@ struct td_groups {
 	TD_VEC(struct td_group) all; // worst max first
 	struct td_samples worst; // the query's number of the longest among those counted, longest first
 	struct td_samples open; // the unfinished samples that are not cut, longest first
+	int64_t stray_ends; // unmatched ends, if the groups go by fields of the start event
 	struct td_strings texts;
 	bool ticks; // durations are not nanoseconds
 };

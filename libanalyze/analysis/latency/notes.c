@@ -12,7 +12,7 @@ enum {
 
 static struct td_figures add_up(const struct td_groups *groups)
 {
-	struct td_figures sum = { 0 };
+	struct td_figures sum = { .unmatched_ends = groups->stray_ends };
 	td_vec_each(group, &groups->all) {
 		sum.count += group->figures.count;
 		sum.cut += group->figures.cut;
