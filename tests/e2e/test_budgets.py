@@ -1,7 +1,9 @@
 """Latency budgets: what passes, what fails, and what must not be called either."""
 
 import csv
+import re
 import shlex
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -49,6 +51,14 @@ def test_each_statistic_on_both_sides_of_its_limit(clean, statistic, true):
     rows = verdicts(clean, "--budget", f"wakeup comm=audio {limits}", status=EXCEEDED)
     assert [row["outcome"] for row in rows] == ["met", "met", "exceeded", "exceeded"]
     assert {(row["value"], row["count"]) for row in rows} == {(true, 100)}
+    limits = f"{statistic}>{true - 1}ns {statistic}>={true}ns {statistic}>{true}ns {statistic}>={true + 1}ns"
+    rows = verdicts(clean, "--budget", f"wakeup comm=audio {limits}", status=EXCEEDED)
+    assert [row["outcome"] for row in rows] == ["met", "met", "exceeded", "exceeded"]
+
+
+def test_a_workload_that_died_early_is_caught_by_its_count(clean):
+    assert "add count>=10000" in words(judge(clean, "wakeup p99.99<1ms", status=MET))
+    judge(clean, "wakeup p99.99<1ms count>=10000", status=EXCEEDED)
 
 
 @pytest.mark.parametrize("budget, status", [
@@ -63,6 +73,13 @@ def test_each_statistic_on_both_sides_of_its_limit(clean, statistic, true):
     ("wakeup comm=video max<1s", UNKNOWN),
     ("wakeup cpu=1 max<1s", UNKNOWN),
     ("syscall max<1s", UNKNOWN),
+    ("wakeup priority=rt max<200us", EXCEEDED),
+    ("wakeup priority=0-18,20-139 max<1s", UNKNOWN),
+    ("wakeup count>100", MET),
+    ("wakeup count>101", EXCEEDED),
+    ("wakeup comm=video count>0", EXCEEDED),
+    ("wakeup comm=video min>1us", UNKNOWN),
+    ("syscall count>0", UNKNOWN),
 ])
 def test_selectors(clean, budget, status):
     judge(clean, budget, status=status)
@@ -87,6 +104,7 @@ def test_a_breach_outranks_a_doubt_and_a_doubt_a_pass(clean):
     ("wakeup p101.5<1ms", "not a statistic"), ("wakeup p99.99999<1ms", "not a statistic"),
     ("wakeup comm='a max<1ms", "not closed"), ("wakeup pid=x max<1ms", "pid"),
     ("wakeup pid=1 pid=2 max<1ms", "twice"), ("wakeup audio max<1ms", "neither"),
+    ("irq priority=rt max<1ms", "no priority"), ("wakeup priority=high max<1ms", "priorities"),
     ("wakeup count<1ms", "not a count"), ("wakeup max<1ms comm=", "no value"),
     ("wakeup comm= p99<1us max<1ms", "no value"),
 ])
@@ -128,6 +146,7 @@ def test_a_gap_casts_doubt_even_where_no_sample_touches_it(tmp_path):
     judge(trace, "wakeup cpu=0 max<10s", status=UNKNOWN)  # a wakeup for CPU 0 may have been on CPU 1
     judge(trace, "wakeup max<50us", status=EXCEEDED)
     judge(trace, "wakeup to=+150ms max<10s", status=MET)
+    judge(trace, "wakeup count>100", status=UNKNOWN)  # the lost events may have had one more
 
 
 @pytest.mark.parametrize("counter", ["dropped", "overrun"])
@@ -147,6 +166,34 @@ def test_a_wrapped_buffer_is_judged_from_where_it_is_complete(tmp_path):
     assert (row["count"], row["value"]) == (5, 2000)
     assert "judged from 1.004999000" in row["text"]
     judge(trace, "wakeup from=+0 max<1ms", status=UNKNOWN)
+
+    [row] = verdicts(trace, "--budget", "wakeup max<800us", status=UNKNOWN)
+    assert "5 samples are over the limit" in row["text"] and "900 us at 1.000000000, of audio (10)" in row["text"]
+    advice = re.search(r"from=[\d.]+\d", row["text"])[0]
+    judge(trace, f"wakeup {advice} max<800us", status=MET)
+
+
+def test_what_one_cpu_saw_whole_before_the_others_have_data_is_judged(tmp_path):
+    script = Script(THREADS, cpus=2)
+    for at, dur in ((0, 3 * MS), (10 * MS, 1000)):
+        script.add(START + at, 0, "irq_handler_entry", irq=1, name="snd")
+        script.add(START + at + dur, 0, "irq_handler_exit", irq=1)
+    script.gap(1, count=50)
+    script.mark(5 * MS, cpu=1)
+    judge(script.write(tmp_path / "wrapped.dat"), "irq max<1ms", status=EXCEEDED)
+
+
+@pytest.mark.parametrize("budget, status", [("irq", UNKNOWN), ("irq name=virtio*", MET)])
+def test_some_interrupts_do_not_speak_for_all(imported, budget, status):
+    """This recording has the devices' handlers and the timers, but not the vectors that ran those timers."""
+    judge(imported("cyclictest.dat"), f"{budget} max<10s", status=status)
+
+
+def test_a_cut_text_never_passes(tmp_path):
+    lines = subprocess.check_output(["zstdcat", recording("text-twin.txt.zst")]).splitlines(keepends=True)
+    (tmp_path / "cut.txt").write_bytes(b"".join(lines[:600]))
+    for _ in ("on importing", "from the database"):
+        judge(tmp_path / "cut.txt", "wakeup max<1s", status=UNKNOWN)
 
 
 def test_ticks_are_not_compared_with_time(tmp_path):

@@ -1,5 +1,6 @@
 """tddiff, on runs of a staged workload that differ by chance, or by a plant."""
 
+import math
 import random
 
 import pytest
@@ -40,6 +41,26 @@ def baseline(tmp_path_factory):
     return workload(tmp_path_factory.mktemp("diff"), "before.dat", seed=1)
 
 
+def changes(rows):
+    return [row for row in rows if row["change"] in CHANGED]
+
+
+def moody(folder, name, seed, slowdown=1):
+    """Twelve services, whose waits have heavy tails and drift together, as on a machine with other load."""
+    chance = random.Random(seed)
+    services = [Actor(100 * seed + n, f"service-{n}") for n in range(12)]
+    stage, mood = Stage(IDLE), 0
+    for period in range(240):
+        mood = 0.9 * mood + chance.gauss(0, 0.2)
+        for n, service in enumerate(services):
+            at = MS + (period * 12 + n) * 5 * MS
+            wait = 20 * US * math.exp(mood) * chance.paretovariate(2.5) * (slowdown if n == 3 else 1)
+            stage.wake(at, 0, service, "irq")
+            stage.switch(at + min(int(wait), 4 * MS), 0, "R", service)
+            stage.switch(at + 4 * MS + 100 * US, 0, "S", IDLE)
+    return stage.write(folder, name)
+
+
 def identity(row):
     return row["change"], row["kind"], row["comm"], row["name"]
 
@@ -77,6 +98,28 @@ def test_a_planted_delay_is_first_and_its_cause_is_named(baseline, tmp_path, hog
 ])
 def test_other_plants_are_first(baseline, tmp_path, plant, expected):
     assert identity(run_json("tddiff", baseline, workload(tmp_path, "after.dat", 2, **plant))[0]) == expected
+
+
+def test_samples_that_drift_together_raise_no_false_alarm(tmp_path):
+    runs = [moody(tmp_path, f"{seed}.dat", seed) for seed in range(1, 7)]
+    assert [changes(run_json("tddiff", *pair)) for pair in zip(runs, runs[1:])] == [[]] * 5
+    slow = moody(tmp_path, "slow.dat", 7, slowdown=4)
+    assert identity(run_json("tddiff", runs[0], slow)[0]) == ("up", "wakeup", "service-3", None)
+
+
+@pytest.mark.parametrize("pair", [("svc-before.dat", "svc-before2.dat"), ("svc-before2.dat", "svc-before.dat")])
+def test_two_recordings_of_the_same_work_do_not_differ(imported, pair):
+    assert changes(run_json("tddiff", *map(imported, pair))) == []
+
+
+@pytest.mark.parametrize("after, expected", [
+    ("svc-slower.dat", ("client", "peer: running server", "peer", "server")),
+    ("svc-quota.dat", ("server", "throttled cfs_quota", "throttled", None)),
+])
+def test_a_recorded_regression_is_first_with_its_cause(imported, after, expected):
+    first = run_json("tddiff", imported("svc-before.dat"), imported(after))[0]
+    assert first["change"] == "up"
+    assert (first["comm"], first["cause"], first["reason"], first["culprit_comm"]) == expected
 
 
 def test_event_rates(baseline, tmp_path):

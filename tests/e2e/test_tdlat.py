@@ -1,12 +1,14 @@
 """tdlat's figures against plain Python over the tables, and what it tells its user."""
 
 import csv
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 
 import pytest
 
+from support.reports import report
 from support.story import Story
-from support.tools import query, recording, run, run_json, value
+from support.tools import ROOT, query, recording, run, run_json, value
 
 WAITS = "SELECT {key}, ts, dur, quality FROM sched_wait WHERE "
 STATES = "SELECT {key}, ts, dur, quality FROM thread_state WHERE state = "
@@ -235,6 +237,12 @@ def test_every_kind_says_how_to_record_what_is_missing(imported):
     ("--sort p42", 2, "p999"),
     ("--start switch", 2, "waking or wakeup"),
     ("syscall --start waking", 2, "not to syscall"),
+    ("--over 5", 2, "not a duration"),
+    ("--every 0", 2, "longer than 0"),
+    ("--sum bytes", 2, "only a pair"),
+    ("irq --priority rt", 2, "no priority"),
+    ("--pair sys_enter sys_exit --by count", 2, "write start.count"),
+    ("--pair sched_waking sched_switch --sum comm", 2, "not a number"),
     ("--self", 2, "only spans"),
     ("--worst 3 --hist", 2, "single occurrences"),
     ("--pair sys_enter", 2, "two events"),
@@ -246,3 +254,93 @@ def test_every_kind_says_how_to_record_what_is_missing(imported):
 def test_mistakes_are_explained(imported, arguments, status, words):
     done = run("tdlat", imported("sched-mix.dat"), *arguments.split(), status=status)
     assert words in done.stderr and not done.stdout
+
+
+def test_the_manual_lists_every_kind():
+    section = (ROOT / "docs/latency.md").read_text().split("## Kinds")[1].split("\n## ")[0]
+    listed = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (`.*?) \|", section, re.M)))
+    assert sorted(listed) == sorted(kind["kind"] for kind in run_json("tdlat", "--list"))
+    assert all(kind in run("tdlat", "--help").stdout for kind in listed)
+
+
+def test_only_long_samples_or_some_priorities(imported):
+    database = imported("inversion.dat")
+    waits = WAITS.format(key="utid")
+    assert_groups(run_json("tdlat", database, "runq", "--over", "1ms"), ["utid"], query(database, waits + "dur > 1e6"))
+    assert_groups(run_json("tdlat", database, "runq", "--priority", "rt"), ["utid"],
+                  query(database, waits + "priority < 100"))
+    assert_groups(run_json("tdlat", database, "runq", "--priority", "10-19,120"), ["utid"],
+                  query(database, waits + "priority IN (19, 120)"))
+
+
+@pytest.mark.parametrize("width", [5_000_000, 1000])
+def test_buckets_of_one_width(imported, width):
+    database = imported("sched-mix.dat")
+    buckets = run_json("tdlat", database, "runq", "--bucket", f"{width}ns")
+    assert {bucket["high"] - bucket["low"] for bucket in buckets} == {width}
+    assert [(bucket["low"], bucket["count"]) for bucket in buckets if bucket["count"]] == query(
+        database, "SELECT dur / ?1 * ?1, count(*) FROM sched_wait WHERE dur NOT NULL GROUP BY 1", width)
+
+
+def test_steps_of_time(imported):
+    database = imported("sched-mix.dat")
+    step = "ts - (ts - (SELECT value FROM meta WHERE key = 'first_ts')) % 250000000"
+    rows = run_json("tdlat", database, "runq", "--every", "250ms", "--by", "cpu")
+    assert_groups(rows, ["cpu", "ts"], query(database, WAITS.format(key=f"cpu, {step}") + "1"))
+    assert [(row["cpu"], row["ts"]) for row in rows] == sorted((row["cpu"], row["ts"]) for row in rows)
+    plot = run("tdlat", database, "runq", "--every", "250ms", "--by", "none").stdout
+    [longest] = [line for line in plot.splitlines() if line.endswith("#" * 30)]
+    assert int(longest.split()[0].replace(".", "")) == max(rows, key=lambda row: row["max"])["ts"]
+
+
+def test_functions_by_caller(imported):
+    database = imported("arch-s390x-funcgraph.dat")
+    calls, open_calls = Counter(), defaultdict(list)
+    for utid, name, ts, dur in query(database, "SELECT utid, name, ts, dur FROM span WHERE kind = 'function' "
+                                               "AND quality <> 'cut' ORDER BY ts, id"):
+        stack = open_calls[utid]
+        while stack and stack[-1][1] <= ts:
+            stack.pop()
+        calls[stack[-1][0] if stack else None, name] += dur is not None
+        stack.append((name, float("inf") if dur is None else ts + dur))
+    rows = run_json("tdlat", database, "function", "--by", "caller,name")
+    assert {(row["caller"], row["name"]): row["count"] for row in rows if row["count"]} == +calls
+    busiest = max((key for key in calls if key[0]), key=calls.get)[1]
+    rows = run_json("tdlat", database, "function", "--by", "caller", "--name", busiest)
+    assert {row["caller"]: row["count"] for row in rows} == {
+        caller: count for (caller, name), count in calls.items() if name == busiest}
+
+
+def test_markers_by_caller(tmp_path):
+    story = Story(tmp_path)
+    story.switch(0, 0, 7)
+    for at, text in enumerate(["B|7|frame", "B|7|draw", "E", "E", "B|7|draw", "E"]):
+        story.add(100 * (at + 1), 0, "print", buf=text + "\n")
+    story.waits()
+    rows = run_json("tdlat", story.database, "marker", "--by", "caller,name")
+    assert {(row["caller"], row["name"], row["total"]) for row in rows} == {
+        (None, "frame", 300), ("frame", "draw", 100), (None, "draw", 100)}
+
+
+def test_grouping_by_topology(imported, tmp_path):
+    database = imported("sched-mix.dat")
+    (tmp_path / "cpus").write_text("# CPU,Core,Socket,Node\n0,0,0,0\n1,1,0,1\n2,0,0,0\n3,2,1,1\n")
+    for key, sql in {"node": "cpu % 2", "socket": "cpu / 3", "core": "iif(cpu = 3, 2, cpu % 2)"}.items():
+        assert_groups(run_json("tdlat", database, "runq", "--by", key, "--topology", tmp_path / "cpus"), [key],
+                      query(database, WAITS.format(key=sql) + "1"))
+    assert "lscpu" in run("tdlat", database, "--by", "node", status=2).stderr
+
+
+def test_the_report_does_not_lay_a_threads_birth_to_its_later_name(imported):
+    database = imported("inversion.dat")
+    [row] = [row for row in report(database)["latency"]["wakeup"]["rows"] if row["comm"] == "inv-high"]
+    assert [(row["priority"], row["max"])] == query(
+        database, "SELECT priority, max(dur) FROM sched_wait WHERE comm = 'inv-high' AND kind = 'wakeup'")
+
+
+def test_the_report_tells_halts_from_costly_exits(imported):
+    database = imported("kvm.dat")
+    guests = report(database)["guests"]
+    exits = dict(query(database, "SELECT name, count(dur) FROM span WHERE kind = 'vmexit' GROUP BY 1"))
+    assert {row["name"]: row["count"] for row in guests["halts"]["rows"]} == {"hlt": exits.pop("hlt")}
+    assert {row["name"]: row["count"] for row in guests["vmexit"]["rows"]} == exits
