@@ -14,7 +14,7 @@ enum tag {
 /* The plan that is in the folder. */
 struct plan {
 	struct td_buf file;
-	struct td_row head;
+	struct td_batch_row head;
 	struct td_rows files;
 	bool valid;
 };
@@ -63,7 +63,7 @@ static struct td_error *keep_settings(struct td_batch *batch, const struct plan 
 
 static struct td_error *keep_files(struct td_batch *batch, struct td_rows rows)
 {
-	for (struct td_row row; td_rows_next(&rows, &row);) {
+	for (struct td_batch_row row; td_rows_next(&rows, &row);) {
 		const char *path = td_row_text(&row, 0);
 		if (!path || *path != '/')
 			return td_error_new(TD_E_CORRUPT, "%s: its list is damaged; run the batch again",

@@ -64,7 +64,7 @@ static bool is_only_copy(const struct td_batch *batch, const char *path)
 	return !lists(batch, td_buf_text(&source)) && !(real && lists(batch, real));
 }
 
-static enum td_candidate judge_content(int fd)
+static enum td_file_class judge_content(int fd)
 {
 	td_scoped(free) char *head = calloc(1, TD_HEAD_SIZE + 1);
 	size_t size = head ? td_input_head(fd, head, TD_HEAD_SIZE) : 0;
@@ -85,7 +85,7 @@ static bool is_housekeeping(const char *path)
 	return *basename(path) == '.' || strstr(path, "/.git/");
 }
 
-enum td_candidate td_candidate_of(const struct td_batch *batch, const struct td_batch_file *file)
+enum td_file_class td_candidate_of(const struct td_batch *batch, const struct td_batch_file *file)
 {
 	static const char *const sidecars[] = { "*.db-wal", "*.db-shm", "*.db-journal", NULL };
 	if (file->named)
@@ -102,7 +102,7 @@ enum td_candidate td_candidate_of(const struct td_batch *batch, const struct td_
 	const char *name = basename(file->path);
 	if (is_housekeeping(file->path) || matches_any(name, sidecars))
 		return TD_CANDIDATE_OTHER;
-	enum td_candidate candidate = fd < 0 ? TD_CANDIDATE_DOUBTFUL : judge_content(fd);
+	enum td_file_class candidate = fd < 0 ? TD_CANDIDATE_DOUBTFUL : judge_content(fd);
 	bool is_text_file = candidate == TD_CANDIDATE_LOG || candidate == TD_CANDIDATE_OTHER;
 	static const char *const companions[] = { "*.txt", "*.log",  "*.json", "*.html",
 						  "*.md5", "*.sha*", NULL };

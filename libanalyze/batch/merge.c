@@ -37,7 +37,7 @@ static int stops_sql(void *context)
 
 /* Insert @lead and then the cells of @row. */
 static struct td_error *insert(struct merge *merge, const struct td_value *lead, size_t lead_count,
-			       const struct td_row *row)
+			       const struct td_batch_row *row)
 {
 	if (row->tag >= TD_FLEET_TABLE_COUNT)
 		return td_error_new(TD_E_CORRUPT, "a result has a row of no known table; remove results/");
@@ -69,7 +69,7 @@ static struct td_error *add_file(struct merge *merge, const struct td_batch_file
 		batch->settings.budgets ? td_outcome_name(td_result_outcome(batch, result)) : NULL;
 	const struct td_value lead[HEAD_COLUMNS] = { id, path, td_text(statuses[result->head.status]), error,
 						     td_text(outcome) };
-	struct td_row row = { TD_FLEET_TRACE };
+	struct td_batch_row row = { TD_FLEET_TRACE };
 	td_rows_next(&result->rows, &row); // a failure has none
 	TD_TRY(insert(merge, lead, HEAD_COLUMNS, &row));
 	while (td_rows_next(&result->rows, &row))

@@ -87,12 +87,12 @@ struct td_error *td_result_save(const struct td_batch *batch, const struct td_ba
 				       &packed);
 }
 
-static bool is_below(const struct td_row *row, enum head_cell cell, uint64_t limit)
+static bool is_below(const struct td_batch_row *row, enum head_cell cell, uint64_t limit)
 {
 	return (uint64_t)td_row_integer(row, cell) < limit;
 }
 
-static bool read_head(struct td_result *result, struct td_row *row)
+static bool read_head(struct td_result *result, struct td_batch_row *row)
 {
 	if (!td_rows_unpack(&result->file, &result->rows) || !td_rows_next(&result->rows, row) ||
 	    !is_below(row, STATUS, TD_TRACE_NONE + 1) || !is_below(row, OUTCOME, TD_BUDGET_EXCEEDED + 1))
@@ -122,7 +122,7 @@ static const char *read_result(const struct td_batch *batch, const struct td_bat
 	td_buf_truncate(&result->file, 0);
 	struct td_batch_path path = td_product_path(batch, file, TD_PRODUCT_RESULT);
 	td_scoped(error) struct td_error *unreadable = td_file_read(path.text, SIZE_MAX / 2, &result->file);
-	struct td_row row;
+	struct td_batch_row row;
 	if (unreadable)
 		return access(path.text, F_OK) ? "not analysed yet; run the batch again"
 					       : "its result cannot be read; check the rights of results/";
@@ -152,7 +152,7 @@ void td_result_load(const struct td_batch *batch, const struct td_batch_file *fi
 		result->is_trace = result->head.status != TD_TRACE_NONE;
 		return;
 	}
-	enum td_candidate candidate = td_candidate_of(batch, file);
+	enum td_file_class candidate = td_candidate_of(batch, file);
 	result->is_trace = td_candidate_is_analysed(batch, candidate);
 	result->is_doubtful = candidate == TD_CANDIDATE_DOUBTFUL;
 	result->needs_work = result->is_trace;

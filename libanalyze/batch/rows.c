@@ -60,12 +60,12 @@ static bool take_cell(struct td_rows *rows, struct td_value *cell)
 	return true;
 }
 
-bool td_rows_next(struct td_rows *rows, struct td_row *row)
+bool td_rows_next(struct td_rows *rows, struct td_batch_row *row)
 {
 	uint64_t tag, count;
 	if (!take_number(rows, &tag) || !take_number(rows, &count) || count > TD_ROW_MAX_CELLS)
 		return false;
-	*row = (struct td_row){ tag, count };
+	*row = (struct td_batch_row){ tag, count };
 	for (size_t i = 0; i < count; i++)
 		if (!take_cell(rows, &row->cells[i]))
 			return false;

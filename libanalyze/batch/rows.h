@@ -14,7 +14,7 @@ enum {
 	TD_ROW_MAX_CELLS = 24,
 };
 
-struct td_row {
+struct td_batch_row {
 	unsigned tag;
 	size_t count;
 	struct td_value cells[TD_ROW_MAX_CELLS]; // NULL past the count; text ends in NUL
@@ -27,7 +27,7 @@ struct td_rows {
 
 /** Cells are integers, text or NULL. */
 void td_rows_add(struct td_buf *rows, unsigned tag, const struct td_value *cells, size_t count);
-bool td_rows_next(struct td_rows *rows, struct td_row *row);
+bool td_rows_next(struct td_rows *rows, struct td_batch_row *row);
 
 /** Append the file that holds @rows. */
 void td_rows_pack(const struct td_buf *rows, struct td_buf *file);
@@ -35,13 +35,13 @@ void td_rows_pack(const struct td_buf *rows, struct td_buf *file);
 bool td_rows_unpack(const struct td_buf *file, struct td_rows *rows);
 
 /** NULL unless it is text. */
-static inline const char *td_row_text(const struct td_row *row, size_t cell)
+static inline const char *td_row_text(const struct td_batch_row *row, size_t cell)
 {
 	return row->cells[cell].type == TD_TEXT ? row->cells[cell].text : NULL;
 }
 
 /** TD_UNKNOWN unless it is an integer. */
-static inline int64_t td_row_integer(const struct td_row *row, size_t cell)
+static inline int64_t td_row_integer(const struct td_batch_row *row, size_t cell)
 {
 	return row->cells[cell].type == TD_INTEGER ? row->cells[cell].integer : TD_UNKNOWN;
 }

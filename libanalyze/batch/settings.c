@@ -52,7 +52,7 @@ struct td_error *td_settings_encode(const struct td_batch_options *options, stru
 	return td_buf_check(bytes);
 }
 
-static void take_options(struct td_batch_settings *settings, const struct td_row *row)
+static void take_options(struct td_batch_settings *settings, const struct td_batch_row *row)
 {
 	const char **texts[] = { &settings->selection.from, &settings->selection.to,
 				 &settings->selection.pids, &settings->selection.cpus,
@@ -65,7 +65,7 @@ static void take_options(struct td_batch_settings *settings, const struct td_row
 	settings->no_reports = td_row_integer(row, cell + 1) == 1;
 }
 
-static struct td_error *take_definition(struct td_batch_settings *settings, const struct td_row *row)
+static struct td_error *take_definition(struct td_batch_settings *settings, const struct td_batch_row *row)
 {
 	if (!settings->definitions)
 		TD_TRY(td_definitions_new(&settings->definitions));
@@ -73,7 +73,7 @@ static struct td_error *take_definition(struct td_batch_settings *settings, cons
 }
 
 /* The definitions stand before the budgets. */
-static struct td_error *take_budget(struct td_batch_settings *settings, const struct td_row *row)
+static struct td_error *take_budget(struct td_batch_settings *settings, const struct td_batch_row *row)
 {
 	if (!settings->budgets)
 		TD_TRY(td_budgets_new(&settings->budgets)
@@ -97,7 +97,7 @@ struct td_error *td_settings_decode(struct td_batch *batch, const struct td_buf 
 	if (!kept)
 		return td_error_nomem();
 	struct td_rows rows = { kept, kept + bytes->size };
-	for (struct td_row row; td_rows_next(&rows, &row);) {
+	for (struct td_batch_row row; td_rows_next(&rows, &row);) {
 		if (row.tag == OPTIONS)
 			take_options(&batch->settings, &row);
 		else if (row.tag == DEFINITION)

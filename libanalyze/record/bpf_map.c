@@ -6,6 +6,10 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+enum {
+	MAX_PASSES = 8,
+};
+
 struct reader {
 	const struct td_bpf_hook *hook;
 	const char *const *label_names;
@@ -18,7 +22,7 @@ static bool is_per_cpu(const struct bpf_map *map)
 {
 	enum bpf_map_type type = bpf_map__type(map);
 	return type == BPF_MAP_TYPE_PERCPU_HASH || type == BPF_MAP_TYPE_PERCPU_ARRAY ||
-	       type == BPF_MAP_TYPE_LRU_PERCPU_HASH;
+	       type == BPF_MAP_TYPE_LRU_PERCPU_HASH || type == BPF_MAP_TYPE_PERCPU_CGROUP_STORAGE;
 }
 
 /* CSIT's files call the comm "name". */
@@ -58,12 +62,22 @@ static struct td_error *read_entries(const struct reader *reader, size_t *entrie
 	td_scoped(free) uint8_t *values = calloc(reader->value_count, reader->stride);
 	if (!key || !values)
 		return td_error_nomem();
-	// A program that deletes entries can make the walk start again, so it is bounded.
-	for (*entries = 0; *entries < bpf_map__max_entries(map); ++*entries) {
-		if (bpf_map_get_next_key(bpf_map__fd(map), *entries ? key : NULL, key))
+	// When a program deletes the entry that the walk is at, the walk starts again.
+	td_scoped(strings) struct td_strings seen = { 0 };
+	*entries = 0;
+	for (uint64_t step = 0; step < (uint64_t)MAX_PASSES * bpf_map__max_entries(map); step++) {
+		if (bpf_map_get_next_key(bpf_map__fd(map), step ? key : NULL, key))
 			return errno == ENOENT ? NULL : td_error_errno("cannot read it");
-		if (bpf_map_lookup_elem(bpf_map__fd(map), key, values))
+		if (td_strings_find(&seen, key, bpf_map__key_size(map)))
 			continue;
+		if (bpf_map_lookup_elem(bpf_map__fd(map), key, values)) {
+			if (errno != ENOENT)
+				return td_error_errno("cannot read it");
+			continue;
+		}
+		if (!td_strings_add(&seen, key, bpf_map__key_size(map)))
+			return td_error_nomem();
+		++*entries;
 		td_scoped(json) json_t *members = NULL;
 		TD_TRY(td_btf_json(bpf_object__btf(reader->hook->object), bpf_map__btf_key_type_id(map), key,
 				   bpf_map__key_size(map), &members));
@@ -94,7 +108,7 @@ struct td_error *td_bpf_read(const struct td_counters *counters, const td_bpf_ho
 	TD_TRY(td_buf_check(&name));
 	TD_TRY(td_error_wrap(read_entries(&reader, &entries), "map %s", bpf_map__name(map)));
 	enum bpf_map_type type = bpf_map__type(map);
-	*full = entries == bpf_map__max_entries(map) && type != BPF_MAP_TYPE_ARRAY &&
+	*full = entries >= bpf_map__max_entries(map) && type != BPF_MAP_TYPE_ARRAY &&
 		type != BPF_MAP_TYPE_PERCPU_ARRAY;
 	return NULL;
 }

@@ -97,6 +97,11 @@ static struct td_error *convert(const struct data *data, struct field field, jso
 {
 	const struct btf_type *type = resolve(data->btf, field.type_id);
 	int64_t size = btf__resolve_size(data->btf, field.type_id);
+	// Where its struct has no kind flag, a bit field's type gives its place and width.
+	if (type && btf_is_int(type) && !field.width && btf_int_bits(type) < size * CHAR_BIT) {
+		field.offset += btf_int_offset(type);
+		field.width = btf_int_bits(type);
+	}
 	if (!type || size < 0 ||
 	    field.offset + (field.width ?: (uint64_t)size * CHAR_BIT) > data->size * CHAR_BIT)
 		return td_error_new(TD_E_CORRUPT, "its BTF does not fit its entries");

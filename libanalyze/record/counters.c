@@ -1,5 +1,7 @@
 #include "record/counters.h"
 
+#include "record/groups.h"
+
 #include <errno.h>
 #include <math.h>
 #include <sys/ioctl.h>
@@ -25,7 +27,7 @@ void td_counters_close(struct td_counters *counters)
 static struct td_error *open_counter(struct td_counters *counters, struct td_counter counter, size_t *leader)
 {
 	struct td_encoding *encoding = &counters->encodings.at[counter.encoding];
-	const struct td_place *place = &counters->watch->places.at[counter.place];
+	const struct td_watched *place = &counters->watch->places.at[counter.place];
 	enum td_open_outcome outcome = TD_EVENT_LACKING;
 	TD_TRY(td_vec_reserve(&counters->all, counters->all.count + 1));
 	if (*leader != SIZE_MAX)
@@ -52,7 +54,7 @@ static struct td_error *open_unit(struct td_counters *counters, const struct td_
 			continue;
 		if (encoding < first)
 			break;
-		leader = counters->bundle->object ? SIZE_MAX : leader;
+		leader = counters->bundle->object || encoding->starts_group ? SIZE_MAX : leader;
 		TD_TRY(open_counter(counters, (struct td_counter){ encoding - counters->encodings.at, place },
 				    &leader));
 	}
@@ -92,12 +94,12 @@ struct td_error *td_counters_open(struct td_counters *counters, const struct td_
 	*counters = (struct td_counters){ bundle, watch };
 	for (size_t event = 0; event < bundle->event_count; event++)
 		TD_TRY(td_encode_event(TD_PMU_FOLDER, bundle, event, &counters->encodings));
+	if (!bundle->object)
+		TD_TRY(td_groups_plan(&counters->encodings, td_group_runs));
 	td_vec_each(encoding, &counters->encodings) {
-		if (bundle->object)
-			encoding->attr.sample_period = bundle->sample_period;
-		else
-			encoding->attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
-						     PERF_FORMAT_TOTAL_TIME_RUNNING;
+		encoding->attr.sample_period = bundle->object ? bundle->sample_period : 0;
+		encoding->attr.read_format =
+			PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	}
 	for (size_t place = 0; place < watch->places.count; place++)
 		td_vec_each(first, &counters->encodings)
@@ -164,15 +166,28 @@ struct td_metric_sample td_tally_sample(struct td_tally tally, bool scale, struc
 	return sample;
 }
 
+bool td_counter_takes_turns(const struct td_counters *counters, const struct td_counter *counter)
+{
+	return !counters->encodings.at[counter->encoding].pmu.core ||
+	       counters->watch->places.at[counter->place].cpu >= 0;
+}
+
+static struct td_value in_unit(struct td_value count, double scale)
+{
+	return count.type == TD_NULL || !scale ? count : td_number_of(td_number_real(count) * scale);
+}
+
 struct td_error *td_counters_add_sample(const struct td_counters *counters, const struct td_counter *counter,
 					struct td_tally tally, json_t *labels, struct td_metric_sample sample,
 					struct td_counts *counts)
 {
 	const struct td_encoding *encoding = &counters->encodings.at[counter->encoding];
-	// A thread's time on another kind of core is enabled and not running, but nothing was missed in it.
-	bool scale = !encoding->pmu.core || counters->watch->places.at[counter->place].cpu >= 0;
-	return td_event_add_sample(&counters->bundle->events[encoding->event], encoding, labels,
-				   td_tally_sample(tally, scale, sample), counts);
+	sample = td_tally_sample(
+		tally, td_counter_takes_turns(counters, counter) && !encoding->reading.snapshot, sample);
+	sample.value = in_unit(sample.value, encoding->reading.scale);
+	sample.raw = in_unit(sample.raw, encoding->reading.scale);
+	return td_event_add_sample(&counters->bundle->events[encoding->event], encoding, labels, sample,
+				   counts);
 }
 
 struct td_error *td_counters_add_lacking(const struct td_counters *counters, json_t *labels,

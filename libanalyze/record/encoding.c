@@ -16,7 +16,7 @@ static struct td_error *encode_for_units(const char *folder, const char *pmu_nam
 	td_vec_each(pmu, &pmus) {
 		bool alone = pmus.count == 1 && (pmu->core ? strcmp(pmu_name, "cpu") == 0 : !*pmu->cpus);
 		encoding.pmu = alone ? (struct td_pmu){ 0 } : *pmu;
-		if (td_pmu_encode(folder, pmu, terms, &encoding.attr))
+		if (td_pmu_encode(folder, pmu, terms, &encoding.attr, &encoding.reading))
 			TD_TRY(td_vec_push(encodings, encoding));
 	}
 	return NULL;
@@ -76,10 +76,12 @@ static struct td_error *encode_spelling(const char *folder, const struct td_coun
 					struct td_encoding encoding, td_encodings *encodings)
 {
 	struct td_spelling parts = td_spelling_split(encoding.spelling);
-	bool user = strchr(parts.mode, 'u'), kernel = strchr(parts.mode, 'k');
 	struct perf_event_attr *attr = &encoding.attr;
-	attr->exclude_kernel |= user && !kernel;
-	attr->exclude_user = kernel && !user;
+	if (strpbrk(parts.mode, "ukh")) { // as in perf, naming any level leaves out the others
+		attr->exclude_user = !strchr(parts.mode, 'u');
+		attr->exclude_kernel |= !strchr(parts.mode, 'k');
+		attr->exclude_hv |= !strchr(parts.mode, 'h');
+	}
 	attr->exclude_host = strchr(parts.mode, 'G') && !strchr(parts.mode, 'H');
 	attr->exclude_guest = strchr(parts.mode, 'H') && !strchr(parts.mode, 'G');
 	attr->exclude_idle = strchr(parts.mode, 'I') != NULL;
@@ -100,7 +102,9 @@ struct td_error *td_encode_event(const char *pmu_folder, const struct td_bundle 
 	struct td_encoding encoding = {
 		.event = event,
 		.spelling = definition->spellings[0],
-		.attr = { .size = sizeof(encoding.attr), .exclude_kernel = definition->exclude_kernel },
+		.attr = { .size = sizeof(encoding.attr),
+			  .exclude_kernel = definition->exclude_kernel,
+			  .exclude_hv = definition->exclude_kernel },
 	};
 	if (definition->type != TD_UNKNOWN) {
 		encoding.attr.type = (uint32_t)definition->type;
@@ -113,5 +117,8 @@ struct td_error *td_encode_event(const char *pmu_folder, const struct td_bundle 
 		encoding.spelling = *spelling;
 		TD_TRY(encode_spelling(pmu_folder, definition, encoding, encodings));
 	}
+	// A definition that gives a unit has said what one count is.
+	for (size_t i = before; definition->metric.unit && i < encodings->count; i++)
+		encodings->at[i].reading.scale = 0;
 	return NULL;
 }

@@ -10,6 +10,8 @@ struct td_encoding {
 	const char *spelling;
 	struct perf_event_attr attr;
 	struct td_pmu pmu; // has no name unless the event is bound to one unit among others
+	struct td_pmu_reading reading;
+	bool starts_group; // it would not get a counter beside those before it
 	bool reached; // it has been tried at a place that exists
 	bool confined; // the kernel lets the caller count only in user mode
 };

@@ -15,7 +15,7 @@ static bool raise_file_limit(void)
 	return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
-static int open_once(const struct perf_event_attr *attr, const struct td_place *place, int leader)
+static int open_once(const struct perf_event_attr *attr, const struct td_watched *place, int leader)
 {
 	int fd =
 		(int)syscall(SYS_perf_event_open, attr, place->pid, place->cpu, leader, PERF_FLAG_FD_CLOEXEC);
@@ -36,7 +36,7 @@ static bool needs_kernel(const struct perf_event_attr *attr)
 	return attr->type == PERF_TYPE_TRACEPOINT || attr->exclude_user;
 }
 
-static struct td_error *refusal(const struct td_encoding *encoding, const struct td_place *place,
+static struct td_error *refusal(const struct td_encoding *encoding, const struct td_watched *place,
 				bool kernel_needed, int cause)
 {
 	char setting[16];
@@ -64,7 +64,7 @@ static bool is_refusal(int cause)
 }
 
 /* A unit names the CPUs that it can be opened on. */
-static struct td_error *is_at(const struct td_pmu *pmu, const struct td_place *place, bool *there)
+static struct td_error *is_at(const struct td_pmu *pmu, const struct td_watched *place, bool *there)
 {
 	td_scoped(vec) td_ranges cpus = { 0 };
 	TD_TRY(td_ranges_parse(*pmu->cpus ? pmu->cpus : NULL, "CPUs", &cpus));
@@ -73,7 +73,7 @@ static struct td_error *is_at(const struct td_pmu *pmu, const struct td_place *p
 }
 
 struct td_error *td_event_open(struct td_encoding *encoding, const struct td_watch *watch,
-			       const struct td_place *place, int leader, int *fd,
+			       const struct td_watched *place, int leader, int *fd,
 			       enum td_open_outcome *outcome)
 {
 	bool there;
@@ -121,10 +121,16 @@ struct td_metric td_event_metric(const struct td_counter_event *event, const str
 				 struct td_buf *name)
 {
 	struct td_metric metric = event->metric;
+	if (encoding && *encoding->reading.unit && !metric.unit)
+		metric.unit = encoding->reading.unit;
+	if (encoding && encoding->reading.snapshot && strcmp(metric.type, "counter") == 0)
+		metric.type = "gauge";
 	if (metric.name)
 		return metric;
 	const char *spelling = encoding ? encoding->spelling : event->spellings[0];
-	bool unsaid = encoding && encoding->attr.exclude_kernel && !*td_spelling_split(spelling).mode;
+	struct td_spelling parts = td_spelling_split(spelling);
+	bool unsaid = encoding && encoding->attr.exclude_kernel && !*parts.mode;
+	spelling = *parts.alias ? parts.alias : spelling;
 	td_buf_printf(name, "%s%s", spelling, !unsaid ? "" : strchr(spelling, '/') ? "u" : ":u");
 	metric.name = td_buf_text(name);
 	return metric;
@@ -147,7 +153,7 @@ struct td_error *td_event_add_sample(const struct td_counter_event *event, const
 	return td_counts_add(counts, metric, all, sample);
 }
 
-struct td_error *td_place_labels(json_t *labels, const struct td_place *place, const struct td_pmu *pmu)
+struct td_error *td_place_labels(json_t *labels, const struct td_watched *place, const struct td_pmu *pmu)
 {
 	if (place->cpu >= 0) {
 		TD_TRY(td_label_add_integer(labels, "cpu", place->cpu));

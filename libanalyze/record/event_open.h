@@ -16,7 +16,7 @@ enum td_open_outcome {
  * is an error that names the cause.
  */
 struct td_error *td_event_open(struct td_encoding *encoding, const struct td_watch *watch,
-			       const struct td_place *place, int leader, int *fd,
+			       const struct td_watched *place, int leader, int *fd,
 			       enum td_open_outcome *outcome);
 
 /** Why the machine lacks @event, of which it may have found an encoding. */
@@ -30,4 +30,4 @@ struct td_error *td_event_add_sample(const struct td_counter_event *event, const
 				     json_t *labels, struct td_metric_sample sample,
 				     struct td_counts *counts);
 /** The cpu, or the thread and pid; and the unit, where there are several. */
-struct td_error *td_place_labels(json_t *labels, const struct td_place *place, const struct td_pmu *pmu);
+struct td_error *td_place_labels(json_t *labels, const struct td_watched *place, const struct td_pmu *pmu);

@@ -1,11 +1,13 @@
 #include "record/meter.h"
 
+#include <math.h>
+
 struct td_error *td_meter_open(struct td_meter *meter, const struct td_bundle *bundle,
 			       const struct td_observer *observer)
 {
 	TD_TRY(td_counters_open(&meter->counters, bundle, &meter->watch, observer));
 	if (bundle->object)
-		return td_bpf_attach(&meter->counters, &meter->hooks);
+		TD_TRY(td_bpf_attach(&meter->counters, &meter->hooks));
 	return td_vec_extend(&meter->tallies, 2 * meter->counters.all.count + 1);
 }
 
@@ -21,21 +23,29 @@ void td_meter_close(struct td_meter *meter)
 
 struct td_error *td_meter_latch(struct td_meter *meter)
 {
-	return meter->hooks.count
-		       ? NULL
-		       : td_counters_read(&meter->counters, meter->tallies.at + meter->counters.all.count);
+	return td_counters_read(&meter->counters, meter->tallies.at + meter->counters.all.count);
+}
+
+/* What counter @index counted between the last reading and the latch. Ask only once. */
+static struct td_tally take_tally(struct td_meter *meter, size_t index)
+{
+	const struct td_counters *counters = &meter->counters;
+	struct td_tally *before = &meter->tallies.at[index], now = before[counters->all.count];
+	struct td_tally tally = td_tally_since(now, *before);
+	*before = now;
+	if (counters->encodings.at[counters->all.at[index].encoding].reading.snapshot)
+		tally.raw = now.raw;
+	return tally;
 }
 
 static struct td_error *read_counters(struct td_meter *meter, struct td_metric_sample sample,
 				      struct td_counts *counts)
 {
 	const struct td_counters *counters = &meter->counters;
-	struct td_tally *before = meter->tallies.at, *now = before + counters->all.count;
 	for (size_t i = 0; i < counters->all.count; i++) {
 		const struct td_counter *counter = &counters->all.at[i];
-		struct td_tally tally = td_tally_since(now[i], before[i]);
-		before[i] = now[i];
-		if (meter->watch.sparse && !tally.raw && tally.running == tally.enabled)
+		struct td_tally tally = take_tally(meter, i);
+		if (meter->watch.sparse && !tally.enabled)
 			continue;
 		td_scoped(json) json_t *labels = json_object();
 		TD_TRY(td_place_labels(labels, &meter->watch.places.at[counter->place],
@@ -68,13 +78,14 @@ static struct td_error *merge_equal(struct td_counts *counts, size_t first)
 }
 
 /* A map holds totals, and a counter's sample is what was added; one that did not change is dropped. */
-static struct td_error *subtract_earlier(struct td_meter *meter, struct td_counts *counts, size_t first)
+static struct td_error *subtract_earlier(struct td_meter *meter, size_t event, struct td_counts *counts,
+					 size_t first)
 {
 	size_t kept = first;
 	for (size_t i = first; i < counts->samples.count; i++) {
 		struct td_metric_sample sample = counts->samples.at[i];
 		if (strcmp(counts->metrics.at[sample.metric].type, "counter") == 0) {
-			const uintptr_t key[] = { sample.metric, (uintptr_t)sample.labels };
+			const uintptr_t key[] = { event, sample.metric, (uintptr_t)sample.labels };
 			const struct td_string *series = td_strings_add(&meter->series, key, sizeof(key));
 			TD_TRY(series ? td_vec_extend(&meter->totals, series->id + 1) : td_error_nomem());
 			sample.value = td_number_subtract(sample.raw, meter->totals.at[series->id]);
@@ -89,18 +100,67 @@ static struct td_error *subtract_earlier(struct td_meter *meter, struct td_count
 	return NULL;
 }
 
+/* The times of all the counters of the bundle's @event. */
+static struct td_tally take_times(struct td_meter *meter, size_t event)
+{
+	const struct td_counters *counters = &meter->counters;
+	struct td_tally times = { 0 };
+	for (size_t i = 0; i < counters->all.count; i++) {
+		if (counters->encodings.at[counters->all.at[i].encoding].event != event)
+			continue;
+		struct td_tally tally = take_tally(meter, i);
+		times.running += tally.running;
+		times.enabled += td_counter_takes_turns(counters, &counters->all.at[i]) ? tally.enabled
+											: tally.running;
+	}
+	return times;
+}
+
+/* A program runs only while its event has a counter, so what it added up is scaled like any count. */
+static void scale_samples(struct td_counts *counts, size_t first, struct td_tally times)
+{
+	double share = times.running && times.running < times.enabled
+			       ? (double)times.running / (double)times.enabled
+			       : 1;
+	for (size_t i = first; i < counts->samples.count; i++) {
+		struct td_metric_sample *sample = &counts->samples.at[i];
+		sample->enabled = (int64_t)times.enabled;
+		sample->running = (int64_t)times.running;
+		if (strcmp(counts->metrics.at[sample->metric].type, "counter") != 0)
+			continue;
+		sample->percent_running = td_real(100 * share);
+		if (share < 1)
+			sample->value = td_number_of(round(td_number_real(sample->raw) / share));
+	}
+}
+
+static struct td_error *read_map(struct td_meter *meter, size_t event, struct td_metric_sample sample,
+				 struct td_counts *counts)
+{
+	const struct td_encoding *encoding = td_counters_find(&meter->counters, event);
+	if (!encoding)
+		return NULL;
+	struct td_tally times = take_times(meter, event);
+	if (times.enabled && !times.running) {
+		td_scoped(json) json_t *labels = json_object();
+		return td_event_add_sample(&meter->counters.bundle->events[event], encoding, labels,
+					   td_tally_sample(times, true, sample), counts);
+	}
+	size_t first = counts->samples.count;
+	bool full = false;
+	TD_TRY(td_bpf_read(&meter->counters, &meter->hooks, event, sample, counts, &full));
+	meter->full |= full;
+	TD_TRY(merge_equal(counts, first) ?: subtract_earlier(meter, event, counts, first));
+	scale_samples(counts, first, times);
+	return NULL;
+}
+
 static struct td_error *read_maps(struct td_meter *meter, struct td_metric_sample sample,
 				  struct td_counts *counts)
 {
-	size_t first = counts->samples.count;
-	for (size_t event = 0; event < meter->hooks.count; event++) {
-		bool full = false;
-		if (td_counters_find(&meter->counters, event))
-			TD_TRY(td_bpf_read(&meter->counters, &meter->hooks, event, sample, counts, &full));
-		meter->full |= full;
-	}
-	TD_TRY(merge_equal(counts, first));
-	return subtract_earlier(meter, counts, first);
+	for (size_t event = 0; event < meter->hooks.count; event++)
+		TD_TRY(read_map(meter, event, sample, counts));
+	return NULL;
 }
 
 struct td_error *td_meter_read(struct td_meter *meter, struct td_metric_sample sample,

@@ -1,8 +1,10 @@
 #include "record/pmu.h"
 
+#include "counter/counts.h"
 #include "counter/lines.h"
 #include "counter/number.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <limits.h>
 
@@ -35,11 +37,22 @@ static bool describe(const char *folder, const char *name, struct td_pmu *pmu)
 	return true;
 }
 
+/* Like units are told apart by a number, or by their address in hex. */
+static bool is_instance_suffix(const char *suffix)
+{
+	const size_t shortest_address = 3;
+	if (*suffix++ != '_')
+		return !suffix[-1];
+	return td_is_digits(suffix) ||
+	       (strlen(suffix) >= shortest_address && !suffix[strspn(suffix, "0123456789abcdef")]);
+}
+
 static bool is_called(const struct td_pmu *pmu, const char *name)
 {
-	const char *rest = td_after(pmu->name, name);
-	return strcmp(name, "cpu") == 0 ? pmu->core
-					: rest && (!*rest || (*rest == '_' && td_is_digits(rest + 1)));
+	if (strcmp(name, "cpu") == 0)
+		return pmu->core;
+	const char *rest = td_after(pmu->name, name) ?: td_after(td_after(pmu->name, "uncore_") ?: "", name);
+	return rest && is_instance_suffix(rest);
 }
 
 struct td_error *td_pmus_find(const char *folder, const char *name, td_pmus *pmus)
@@ -78,13 +91,39 @@ static bool place_bits(char *format, uint64_t value, struct perf_event_attr *att
 	return !value;
 }
 
-static bool encode_terms(const char *folder, const struct td_pmu *pmu, const char *terms, bool names,
-			 struct perf_event_attr *attr)
+/* jansson reads the scale, as strtod() would follow the caller's locale. */
+static void read_companions(const char *folder, const struct td_pmu *pmu, const char *event,
+			    struct td_pmu_reading *reading)
+{
+	char text[128];
+	td_read_line(text, sizeof(text), "%s/%s/events/%s.scale", folder, pmu->name, event);
+	td_scoped(json) json_t *scale = json_loads(text, JSON_DECODE_ANY, NULL);
+	reading->scale = json_number_value(scale);
+	td_read_line(reading->unit, sizeof(reading->unit), "%s/%s/events/%s.unit", folder, pmu->name, event);
+	reading->snapshot =
+		td_read_line(text, sizeof(text), "%s/%s/events/%s.snapshot", folder, pmu->name, event);
+}
+
+/* "r1a8" or "r0x1a8" */
+static bool read_raw(const char *term, __u64 *config)
+{
+	char *end;
+	if (*term != 'r' || !isxdigit((unsigned char)term[1]))
+		return false;
+	*config = strtoull(term + 1, &end, 16);
+	return !*end;
+}
+
+/* @reading is NULL within the terms of a named event, which cannot name another. */
+static bool encode_terms(const char *folder, const struct td_pmu *pmu, const char *terms,
+			 struct perf_event_attr *attr, struct td_pmu_reading *reading)
 {
 	char copy[256], text[256];
 	snprintf(copy, sizeof(copy), "%s", terms);
 	for (char *rest = copy, *value_text; (value_text = strsep(&rest, ","));) {
 		const char *name = strsep(&value_text, "=");
+		if (strcmp(name, "name") == 0)
+			continue;
 		char *end = NULL;
 		uint64_t value = value_text ? strtoull(value_text, &end, 0) : 1;
 		if (strchr(name, '/') || (end && (*end || end == value_text)))
@@ -94,20 +133,23 @@ static bool encode_terms(const char *folder, const struct td_pmu *pmu, const cha
 		} else if (td_read_line(text, sizeof(text), "%s/%s/format/%s", folder, pmu->name, name)) {
 			if (!place_bits(text, value, attr))
 				return false;
-		} else if (value) { // a zero needs no place, so umask=0 is fine on a unit that has none
-			if (!names ||
-			    !td_read_line(text, sizeof(text), "%s/%s/events/%s", folder, pmu->name, name) ||
-			    !encode_terms(folder, pmu, text, false, attr))
+		} else if (value && reading &&
+			   td_read_line(text, sizeof(text), "%s/%s/events/%s", folder, pmu->name, name)) {
+			if (!encode_terms(folder, pmu, text, attr, NULL))
 				return false;
+			read_companions(folder, pmu, name, reading);
+		} else if (value_text ? value : !read_raw(name, &attr->config)) {
+			return false; // a zero needs no place, so umask=0 is fine on a unit that has none
 		}
 	}
 	return true;
 }
 
 bool td_pmu_encode(const char *folder, const struct td_pmu *pmu, const char *terms,
-		   struct perf_event_attr *attr)
+		   struct perf_event_attr *attr, struct td_pmu_reading *reading)
 {
 	attr->type = pmu->type;
 	attr->config = attr->config1 = attr->config2 = 0;
-	return *terms && encode_terms(folder, pmu, terms, true, attr);
+	*reading = (struct td_pmu_reading){ 0 };
+	return *terms && encode_terms(folder, pmu, terms, attr, reading);
 }

@@ -17,11 +17,20 @@ struct td_pmu {
 
 typedef TD_VEC(struct td_pmu) td_pmus;
 
-/** The units in @folder called @name or @name_N. For "cpu", each kind of core; for NULL, all. */
+/** What a unit says of one of its named events. All zeros is a plain count. */
+struct td_pmu_reading {
+	double scale; // how many of @unit one count is
+	char unit[32];
+	bool snapshot; // it reads a level, such as a cache's occupancy, and does not add up
+};
+
+/** The units in @folder called @name or @name_N, with or without "uncore_" before. For "cpu", each kind of
+ * core; for NULL, all. */
 struct td_error *td_pmus_find(const char *folder, const char *name, td_pmus *pmus);
-/** Set the type and config from "event=0x3c,umask=1" or a name that the unit has. False if it cannot. */
+/** Set the type and config from "event=0x3c,umask=1", "r1a8" or a name that the unit has. False if it cannot.
+ */
 bool td_pmu_encode(const char *folder, const struct td_pmu *pmu, const char *terms,
-		   struct perf_event_attr *attr);
+		   struct perf_event_attr *attr, struct td_pmu_reading *reading);
 
 /** The first line of a small file. False if there is none, or it does not fit. */
 bool td_read_line(char *line, size_t size, const char *path_format, ...) TD_PRINTF(3, 4);

@@ -24,12 +24,12 @@ struct td_error *td_watch_cpus(struct td_watch *watch)
 	TD_TRY(td_ranges_parse(online, "CPUs", &cpus));
 	td_vec_each(range, &cpus)
 		for (int64_t cpu = range->first; cpu <= range->last; cpu++)
-			TD_TRY(td_vec_push(&watch->places, (struct td_place){ -1, (int)cpu }));
+			TD_TRY(td_vec_push(&watch->places, (struct td_watched){ -1, (int)cpu }));
 	return NULL;
 }
 
 /* A name may hold newlines, so it is not read as a line. */
-static void read_comm(struct td_place *place)
+static void read_comm(struct td_watched *place)
 {
 	char path[40];
 	snprintf(path, sizeof(path), "/proc/%d/comm", place->pid);
@@ -41,7 +41,7 @@ static void read_comm(struct td_place *place)
 
 struct td_error *td_watch_thread(struct td_watch *watch, pid_t pid)
 {
-	struct td_place place = { pid, -1 };
+	struct td_watched place = { pid, -1 };
 	read_comm(&place);
 	return td_vec_push(&watch->places, place);
 }

@@ -6,17 +6,17 @@
 #include <sys/types.h>
 
 /** A thread on any CPU, or a CPU with any thread. */
-struct td_place {
+struct td_watched {
 	pid_t pid; // -1 for a CPU
 	int cpu; // -1 for a thread
 	char comm[64];
 };
 
 struct td_watch {
-	TD_VEC(struct td_place) places;
+	TD_VEC(struct td_watched) places;
 	bool inherit; // threads and processes that a thread starts count as its own
 	bool from_exec; // counting begins by itself when the thread calls exec
-	bool sparse; // many threads do nothing, so a count of 0 is not stored
+	bool sparse; // most threads sleep throughout, and those get no samples
 };
 
 struct td_error *td_watch_cpus(struct td_watch *watch);

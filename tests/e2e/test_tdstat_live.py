@@ -87,6 +87,20 @@ def test_perf_events_and_bpf_agree_over_intervals_and_children(out, needs):
     assert len(readings) > 1 and all(b[0] - b[1] == a[0] for a, b in zip(readings, readings[1:]))
 
 
+def test_a_bpf_bundle_has_its_events_times(out, needs):
+    needs("bpf-page-faults")
+    run("tdstat", "record", "-b", "page-faults", "-b", "bpf-page-faults", "-o", out, "--", TOUCH, PAGES)
+    [plain], [sampled] = ({(each.enabled, each.running) for each in samples(out) if each.source == source}
+                          for source in (1, 2))
+    assert sampled == pytest.approx(plain, rel=0.05)
+
+
+def test_a_term_names_the_metric(out):
+    run("tdstat", "record", "-e", "software/r2,name=faults/u", "-o", out, "--", TOUCH, PAGES)
+    [sample] = samples(out)
+    assert sample.name == "faults" and sample.value >= PAGES
+
+
 def test_a_bundle_is_one_group(out):
     run("tdstat", "record", "-b", "page-faults", "-o", out, "--", TOUCH, 10)
     [(enabled, running)] = {(sample.enabled, sample.running) for sample in samples(out)}

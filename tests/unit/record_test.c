@@ -1,9 +1,11 @@
 /* What needs no hardware counters: encodings for a made-up sysfs, multiplexing, and the rules of regions. */
-#include "base/file.h"
 #include "base/table.h"
 #include "record/counters.h"
+#include "record/groups.h"
+#include "record/meter.h"
 #include "support/check.h"
 
+#include <errno.h>
 #include <ftw.h>
 #include <sys/stat.h>
 #include <td/record.h>
@@ -18,7 +20,8 @@ static void put(const char *path, const char *text)
 		*slash = '\0';
 		mkdir(full, 0700);
 	}
-	assert_ok(td_file_replace(full, text, strlen(text)));
+	td_scoped(file) FILE *file = fopen(full, "w");
+	cr_assert(file && fputs(text, file) >= 0);
 }
 
 static void make_sysfs(void)
@@ -37,6 +40,14 @@ static void make_sysfs(void)
 		{ "uncore_imc_0/format/event", "config:0-7\n" },
 		{ "uncore_imc_0/format/umask", "config:8-15\n" },
 		{ "uncore_imc_0/events/cas_count_read", "event=0x04,umask=0x03\n" },
+		{ "power/type", "30\n" },
+		{ "power/cpumask", "0\n" },
+		{ "power/format/event", "config:0-7\n" },
+		{ "power/events/energy-pkg", "event=0x02\n" },
+		{ "power/events/energy-pkg.scale", "2.3283064365386962890625e-10\n" },
+		{ "power/events/energy-pkg.unit", "Joules\n" },
+		{ "power/events/level", "event=0x03\n" },
+		{ "power/events/level.snapshot", "1\n" },
 		{ "uncore_imc_free_running_0/type", "21\n" },
 		{ "uncore_imc_free_running_0/events/cas_count_read", "config=1\n" },
 	};
@@ -56,7 +67,8 @@ static void remove_sysfs(void)
 	nftw(sysfs, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-/* Require each encoding of an event, as "unit type config", with a u if the kernel is excluded. */
+/* Require each encoding of an event, as "unit type config", and the levels that it counts unless that is all.
+ */
 static void assert_encodes(const char *spelling, const char *expected)
 {
 	td_scoped(bundles) struct td_bundles *bundles = NULL;
@@ -66,9 +78,14 @@ static void assert_encodes(const char *spelling, const char *expected)
 	td_scoped(vec) td_encodings encodings = { 0 };
 	assert_ok(td_encode_event(sysfs, &(struct td_bundle){ .events = &event }, 0, &encodings));
 	td_scoped(buf) struct td_buf found = { 0 };
-	td_vec_each(one, &encodings)
-		td_buf_printf(&found, "%s %u %#llx%s;", one->pmu.name, one->attr.type, one->attr.config,
-			      one->attr.exclude_kernel ? " u" : "");
+	td_vec_each(one, &encodings) {
+		const struct perf_event_attr *attr = &one->attr;
+		td_buf_printf(&found, "%s %u %#llx", one->pmu.name, attr->type, attr->config);
+		if (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv)
+			td_buf_printf(&found, " %s%s%s", attr->exclude_user ? "" : "u",
+				      attr->exclude_kernel ? "" : "k", attr->exclude_hv ? "" : "h");
+		td_buf_putc(&found, ';');
+	}
 	cr_assert_str_eq(td_buf_text(&found), expected, "%s is %s", spelling, td_buf_text(&found));
 }
 
@@ -83,6 +100,89 @@ Test(record, events_are_encoded_for_each_unit, .init = make_sysfs, .fini = remov
 	assert_encodes("cas_count_read", "uncore_imc_0 20 0x304;");
 	assert_encodes("cpu/slots/", "cpu_core 4 0x400;");
 	assert_encodes("no-such-event", "");
+	assert_encodes("page-faults:h", " 1 0x2 h;");
+	assert_encodes("page-faults:uk", " 1 0x2 uk;");
+	assert_encodes("cpu_core/r1a8/", "cpu_core 4 0x1a8;");
+	assert_encodes("cpu_core/r0x1a8,name=loops/k", "cpu_core 4 0x1a8 k;");
+	assert_encodes("cpu_core/rest/", "");
+	assert_encodes("imc/cas_count_read/", "uncore_imc_0 20 0x304;");
+}
+
+/* Take a reading of @spelling on CPU 0 for each of the counter's @totals. */
+static void take_readings(const char *spelling, bool sparse, const struct td_tally *totals, size_t count,
+			  struct td_counts *counts)
+{
+	td_scoped(bundles) struct td_bundles *bundles = NULL;
+	assert_ok(td_bundles_load(NULL, &bundles));
+	struct td_counter_event event;
+	assert_ok(td_bundles_event(bundles, NULL, spelling, &bundles->arena, &event));
+	const struct td_bundle bundle = { .events = &event, .event_count = 1 };
+	td_scoped(meter) struct td_meter meter = { .watch.sparse = sparse,
+						   .counters = { &bundle, &meter.watch } };
+	assert_ok(td_vec_push(&meter.watch.places, (struct td_watched){ -1, 0 }));
+	assert_ok(td_encode_event(sysfs, &bundle, 0, &meter.counters.encodings));
+	assert_ok(td_vec_push(&meter.counters.all, (struct td_counter){ .fd = -1 }));
+	assert_ok(td_vec_extend(&meter.tallies, 2));
+	for (size_t i = 0; i < count; i++) {
+		meter.tallies.at[1] = totals[i];
+		assert_ok(td_meter_read(&meter, td_metric_sample_of(0, td_null()), counts));
+	}
+}
+
+Test(record, readings_follow_what_sysfs_says, .init = make_sysfs, .fini = remove_sysfs)
+{
+	const struct td_tally totals[] = { { UINT64_C(1) << 31, 10, 10 }, { UINT64_C(5) << 31, 20, 20 } };
+	td_scoped(counts) struct td_counts energy = { 0 }, level = { 0 };
+	take_readings("power/energy-pkg,name=package/", false, totals, 2, &energy);
+	cr_assert(energy.samples.at[0].value.real == 0.5 && energy.samples.at[1].value.integer == 2);
+	cr_assert_str_eq(energy.metrics.at->unit, "Joules");
+	cr_assert_str_eq(energy.metrics.at->name, "package");
+	take_readings("power/level/", false, totals, 2, &level);
+	cr_assert_eq(level.samples.at[1].value.integer, INT64_C(5) << 31);
+	cr_assert_str_eq(level.metrics.at->type, "gauge");
+}
+
+Test(record, a_thread_that_ran_has_a_count_even_of_zero, .init = make_sysfs, .fini = remove_sysfs)
+{
+	td_scoped(counts) struct td_counts counts = { 0 };
+	take_readings("major-faults", true, (struct td_tally[]){ { 0, 10, 10 }, { 0, 10, 10 } }, 2, &counts);
+	cr_assert_eq(counts.samples.count, 1);
+	cr_assert(counts.samples.at->value.type == TD_INTEGER && counts.samples.at->value.integer == 0);
+}
+
+/* A processor with four counters, of which the watchdog has one, and that lacks the event 0. */
+static bool runs_beside_watchdog(const struct perf_event_attr *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!events[i].config)
+			return false;
+	return count <= 3;
+}
+
+Test(record, a_group_that_would_never_run_is_split)
+{
+	td_scoped(vec) td_encodings encodings = { 0 };
+	for (const char *config = "12034s567"; *config; config++)
+		assert_ok(td_vec_push(
+			&encodings,
+			(struct td_encoding){ .attr = { *config == 's' ? PERF_TYPE_SOFTWARE : PERF_TYPE_RAW,
+							.config = *config - '0' } }));
+	assert_ok(td_groups_plan(&encodings, runs_beside_watchdog));
+	for (size_t i = 0; i < encodings.count; i++)
+		cr_assert_eq(encodings.at[i].starts_group, i == 4 || i == 8, "event %zu", i);
+}
+
+Test(record, a_trial_tells_whether_a_group_runs)
+{
+	struct perf_event_attr events[] = {
+		{ PERF_TYPE_SOFTWARE, sizeof(*events), PERF_COUNT_SW_PAGE_FAULTS },
+		{ PERF_TYPE_SOFTWARE, sizeof(*events), PERF_COUNT_SW_TASK_CLOCK }
+	};
+	if (!td_group_runs(events, 1) && (errno == EACCES || errno == EPERM || errno == ENOSYS))
+		cr_skip_test("this kernel refuses perf events");
+	cr_assert(td_group_runs(events, 2));
+	events[1].config = UINT32_MAX;
+	cr_assert(!td_group_runs(events, 2));
 }
 
 Test(record, a_count_is_scaled_by_enabled_over_running)

@@ -35,6 +35,14 @@ struct td_spelling td_spelling_split(const char *name)
 	     end = colon)
 		add_mode(&spelling, colon + 1, end - colon - 1);
 	copy_part(spelling.event, sizeof(spelling.event), name, end - name);
+	const char *term =
+		td_starts_with(spelling.event, "name=") ? spelling.event : strstr(spelling.event, ",name=");
+	if (term) {
+		const char *alias = strchr(term, '=') + 1;
+		bool quoted = *alias == '\'';
+		copy_part(spelling.alias, sizeof(spelling.alias), alias + quoted,
+			  strcspn(alias + quoted, quoted ? "'" : ","));
+	}
 	return spelling;
 }
 
@@ -79,6 +87,8 @@ static bool is_spelt(const struct td_counter_event *event, const char *name)
 	struct td_spelling found = td_spelling_split(name);
 	for (const char *const *spelling = event->spellings; *spelling; spelling++) {
 		struct td_spelling wanted = td_spelling_split(*spelling);
+		if (*wanted.alias && same_event(wanted.alias, found.event))
+			return true;
 		if (same_event(wanted.event, found.event) &&
 		    (!*wanted.mode || strcmp(wanted.mode, found.mode) == 0) &&
 		    (!*found.pmu || strncmp(found.pmu, wanted.pmu, strlen(wanted.pmu)) == 0))

@@ -8,6 +8,7 @@
 struct td_spelling {
 	char pmu[64]; // empty if none is named
 	char event[256];
+	char alias[128]; // what a term name= among the event's calls it; or empty
 	char mode[16]; // the modifiers that limit what is counted: u, k, h, G, H, I
 };
 

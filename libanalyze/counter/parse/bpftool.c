@@ -88,9 +88,11 @@ static struct td_error *add_value(struct parser *parser, json_t *labels, json_t 
 
 static struct td_error *add_entry(struct parser *parser, json_t *entry)
 {
+	json_t *raw_key = json_object_get(entry, "key"); // BTF may describe the value alone
 	entry = json_object_get(entry, "formatted") ?: entry;
 	td_scoped(json) json_t *labels = json_object();
-	json_t *key = json_object_get(entry, "key"), *values = json_object_get(entry, "values"), *one;
+	json_t *key = json_object_get(entry, "key") ?: raw_key, *values = json_object_get(entry, "values"),
+	       *one;
 	if (key)
 		TD_TRY(label_key(parser, labels, key));
 	parser->has_entries = true;

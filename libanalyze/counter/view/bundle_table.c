@@ -113,7 +113,8 @@ static struct td_error *feed(struct calculation *calculation, const struct td_se
 		return NULL;
 	row->inputs[input] = td_real(td_number_real(series->value) * factor);
 	row->inputs[TD_INPUT_SECONDS] = seconds(td_integer_if_known(series->dur));
-	if (row->inputs[TD_INPUT_CPU_SECONDS].type == TD_NULL)
+	// The times of a map's entry are those of its event at all places together.
+	if (row->inputs[TD_INPUT_CPU_SECONDS].type == TD_NULL && !calculation->bundle->object)
 		row->inputs[TD_INPUT_CPU_SECONDS] = seconds(series->enabled);
 	return NULL;
 }
