@@ -1,11 +1,14 @@
 """seeds.py NAME FOLDER: write a fuzz target's findings, and the seeds that the function NAME gives."""
 
+import bz2
 import gzip
+import lzma
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+from support.perfdata import fuzz_seeds as perfdata  # noqa: F401
 from support.showcase import LAYOUTS, showcase
 from support.texts import SPECIMENS, text_of
 from support.tracedat import zstd_compress
@@ -35,6 +38,7 @@ def packed_input():
     plain = showcase(page_size=256).to_bytes()
     zipped = gzip.compress(plain, mtime=0)
     yield from (zipped * 2, zstd_compress(plain), zstd_compress(zipped))
+    yield from (bz2.compress(plain), lzma.compress(plain, preset=0))
     yield from (b"PERFILE2", b"\n\x04\x08\x01\x10\x02" * 3)
 
 
@@ -105,6 +109,7 @@ def text_trace():
         lines = text_of(path.name).splitlines(True)
         yield from (b"".join(lines[start:start + 40]) for start in (0, len(lines) // 2))
     yield from (text.encode() for text in SPECIMENS.values())
+    yield from (path.read_bytes() for path in sorted((HERE.parent / "data" / "text").glob("*.txt")))
 
 
 def write(name, folder):
