@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import random
+import re
 import resource
 import subprocess
 import tarfile
@@ -14,7 +15,7 @@ import pytest
 
 from support import tracedat
 from support.showcase import showcase
-from support.tools import SANITIZED, query, run, value
+from support.tools import ROOT, SANITIZED, query, run, value
 from support.tracedat import Trace, zstd_compress
 
 PLAIN = showcase(version=6).to_bytes()
@@ -112,6 +113,14 @@ def test_foreign_files_are_named(words, tmp_path):
     (tmp_path / "t.dat").write_bytes(FOREIGN[words])
     [line] = run("tdimport", tmp_path / "t.dat", status=1).stderr.splitlines()
     assert words in line
+
+
+def test_the_manual_lists_the_formats_that_are_read(tmp_path):
+    (tmp_path / "letter").write_text("Dear reader,\n")
+    said = run("tdimport", tmp_path / "letter", status=1).stderr
+    formats = re.search(r"formats of traces: (.*)\)", said)[1].split(", ")
+    rows = re.findall(r"^\| (.*?) \|", (ROOT / "docs/inputs.md").read_text(), re.M)
+    assert [row.lower() for row in rows[1:rows.index("Counter files")]] == formats
 
 
 def with_event(**layout):

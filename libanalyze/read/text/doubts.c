@@ -18,7 +18,7 @@ static const struct td_anomaly missing_event = {
 	"Events that the text's header counts, but that are not in it",
 };
 
-struct td_error *td_text_keep_harmless(struct td_text_trace *text, const struct td_line *line)
+struct td_error *td_text_keep_harmless(struct td_text_trace *text, const struct td_text_line *line)
 {
 	td_stats_add(text->trace->options.stats, &unread_line, 1);
 	return td_spool_add(&text->unread, &line->number, sizeof(line->number), line->whole.at,
@@ -36,7 +36,7 @@ static const char *cause_of(struct td_chars line)
 		       : NULL;
 }
 
-struct td_error *td_text_keep_doubted(struct td_text_trace *text, const struct td_line *line)
+struct td_error *td_text_keep_doubted(struct td_text_trace *text, const struct td_text_line *line)
 {
 	text->doubts.cause = text->doubts.cause ?: cause_of(line->whole);
 	if (!text->doubts.count++)
@@ -75,7 +75,7 @@ static bool is_prompt(struct td_chars line)
 	       td_chars_find(prompt, ":~") || td_is_among(*prompt.at, "/~");
 }
 
-struct td_error *td_text_keep_other(struct td_text_trace *text, const struct td_line *line)
+struct td_error *td_text_keep_other(struct td_text_trace *text, const struct td_text_line *line)
 {
 	struct td_text_doubts *doubts = &text->doubts;
 	bool was_event = td_resembles_head(line->text);

@@ -66,7 +66,7 @@ static struct td_error *doubt_event(struct td_text_event *event, const struct td
 		td_stats_add(text->trace->options.stats, &unexpected_body, 1);
 	struct td_chars whole = td_chars_of_buf(&event->lines, 0);
 	whole.end = whole.at + event->width;
-	TD_TRY(td_text_keep_doubted(text, &(struct td_line){ whole, .number = event->number }));
+	TD_TRY(td_text_keep_doubted(text, &(struct td_text_line){ whole, .number = event->number }));
 	// options/fields cannot print the tracers' own records.
 	bool may_schedule = body->is_unnamed ? !td_chars_find(whole, ": UNKNOWN TYPE ")
 					     : td_chars_start(body->name, "sched_");
@@ -100,7 +100,7 @@ struct td_error *td_text_event_end(struct td_text_event *event)
 	return td_text_add_event(text, event->cpu, head, body, is_understood ? event->width : 0);
 }
 
-bool td_text_event_continues(struct td_text_event *event, const struct td_line *line)
+bool td_text_event_continues(struct td_text_event *event, const struct td_text_line *line)
 {
 	struct td_chars so_far = td_chars_of_buf(&event->lines, event->body_at);
 	if (!event->is_open || event->lines.size + td_chars_size(line->text) >= TD_MAX_LINE ||
@@ -113,7 +113,7 @@ bool td_text_event_continues(struct td_text_event *event, const struct td_line *
 	       (!body->is_unexpected || event->line_count <= MOST_NAME_BREAKS);
 }
 
-struct td_error *td_text_event_open(struct td_text_event *event, const struct td_line *line,
+struct td_error *td_text_event_open(struct td_text_event *event, const struct td_text_line *line,
 				    struct td_head *head, struct td_text_cpu *cpu)
 {
 	struct td_text_trace *text = event->text;
@@ -141,7 +141,7 @@ struct td_error *td_text_event_open(struct td_text_event *event, const struct td
 	return td_buf_check(&event->lines) ?: td_text_add_holes(text, cpu);
 }
 
-struct td_error *td_text_event_extend(struct td_text_event *event, const struct td_line *line)
+struct td_error *td_text_event_extend(struct td_text_event *event, const struct td_text_line *line)
 {
 	td_buf_putc(&event->lines, '\n');
 	td_buf_add(&event->lines, line->text.at, td_chars_size(line->text));

@@ -24,10 +24,10 @@ static inline struct td_chars td_chars_of_buf(const struct td_buf *buf, size_t f
 	return (struct td_chars){ td_buf_text(buf) + from, td_buf_text(buf) + buf->size };
 }
 
-struct td_error *td_text_event_open(struct td_text_event *event, const struct td_line *line,
+struct td_error *td_text_event_open(struct td_text_event *event, const struct td_text_line *line,
 				    struct td_head *head, struct td_text_cpu *cpu);
 /** Whether @line, which has no head, is more of the event. */
-bool td_text_event_continues(struct td_text_event *event, const struct td_line *line);
-struct td_error *td_text_event_extend(struct td_text_event *event, const struct td_line *line);
+bool td_text_event_continues(struct td_text_event *event, const struct td_text_line *line);
+struct td_error *td_text_event_extend(struct td_text_event *event, const struct td_text_line *line);
 /** Add the event, if one is open. */
 struct td_error *td_text_event_end(struct td_text_event *event);

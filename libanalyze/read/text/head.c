@@ -197,7 +197,7 @@ static bool blk_classic_columns(struct td_chars *line, struct td_head *head)
 static const struct layout {
 	char after_name; // a name may hold anything, so each of these characters gets its try
 	size_t widest_task, comm_column;
-	enum td_printer printer;
+	enum td_text_printer printer;
 	column *columns[MOST_COLUMNS];
 } layouts[] = {
 	{ '-', WIDEST_TASK, TD_COMM_COLUMN,

@@ -25,7 +25,7 @@ enum td_text_clock {
 	TD_TEXT_TICKS,
 };
 
-enum td_printer {
+enum td_text_printer {
 	TD_BY_FTRACE, // the kernel or trace-cmd
 	TD_BY_GRAPH,
 	TD_BY_PERF,
@@ -41,7 +41,7 @@ struct td_head {
 	int32_t flags, preempt_count; // as in a binary record
 	int64_t ts, resolution;
 	enum td_text_clock clock;
-	enum td_printer printer;
+	enum td_text_printer printer;
 	bool lacks_cpu, has_five_flags;
 	bool may_lack_digit; // the last of five flags would be the first digit of ts, if there are only four
 	bool is_relative; // ts counts from the start of the trace

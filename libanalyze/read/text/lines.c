@@ -36,7 +36,7 @@ static struct td_error *take_piece(struct td_line_reader *reader, struct td_char
 	return NULL;
 }
 
-struct td_error *td_line_reader_next(struct td_line_reader *reader, struct td_line *line)
+struct td_error *td_line_reader_next(struct td_line_reader *reader, struct td_text_line *line)
 {
 	struct td_chars piece;
 	bool has_end;
@@ -45,7 +45,7 @@ struct td_error *td_line_reader_next(struct td_line_reader *reader, struct td_li
 		reader->is_skipping = !has_end && !reader->at_end;
 	}
 	TD_TRY(take_piece(reader, &piece, &has_end));
-	*line = (struct td_line){ 0 };
+	*line = (struct td_text_line){ 0 };
 	if (!has_end && piece.at == piece.end)
 		return NULL;
 	size_t size = td_chars_size(piece);

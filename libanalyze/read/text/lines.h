@@ -16,6 +16,6 @@ struct td_line_reader {
 };
 
 /** The line lasts until the next call. */
-struct td_error *td_line_reader_next(struct td_line_reader *reader, struct td_line *line);
+struct td_error *td_line_reader_next(struct td_line_reader *reader, struct td_text_line *line);
 void td_line_reader_free(struct td_line_reader *reader);
 #define td_drop_line_reader td_line_reader_free

@@ -25,7 +25,7 @@ static struct td_error *refuse_more(size_t count)
 }
 
 /* trace-cmd introduces each file with "NAME: cpus=4". An excerpt may lack that line. */
-struct td_error *td_text_take_file(struct td_text_trace *text, struct td_line *line, bool *is_named)
+struct td_error *td_text_take_file(struct td_text_trace *text, struct td_text_line *line, bool *is_named)
 {
 	struct td_text_machines *machines = &text->machines;
 	*is_named = false;
@@ -65,7 +65,7 @@ static struct td_text_machine *find(const struct td_text_machines *machines, str
 	return NULL;
 }
 
-void td_text_restart_machine(struct td_text_trace *text, const struct td_line *line)
+void td_text_restart_machine(struct td_text_trace *text, const struct td_text_line *line)
 {
 	struct td_text_machine *machine = find(&text->machines, line->machine);
 	if (machine && !text->is_page) // a page has more text from the same machine's other agents
@@ -79,7 +79,7 @@ static bool is_called(struct td_chars name, struct td_chars wanted)
 	       (td_chars_take_last(&name, ".dat") && td_chars_equal(name, wanted));
 }
 
-bool td_text_is_others(const struct td_text_trace *text, const struct td_line *line)
+bool td_text_is_others(const struct td_text_trace *text, const struct td_text_line *line)
 {
 	const struct td_text_machines *machines = &text->machines;
 	const char *wanted = text->trace->options.machine;
@@ -112,7 +112,7 @@ static struct td_error *start_part(struct td_text_trace *text, struct td_text_ma
 	return NULL;
 }
 
-struct td_error *td_text_admit(struct td_text_trace *text, const struct td_line *line,
+struct td_error *td_text_admit(struct td_text_trace *text, const struct td_text_line *line,
 			       const struct td_head *head)
 {
 	struct td_text_machines *machines = &text->machines;

@@ -134,7 +134,7 @@ static const struct {
 	{ " TIME STAMP: " },
 };
 
-static bool read_decoration(struct td_text_trace *text, const struct td_line *line)
+static bool read_decoration(struct td_text_trace *text, const struct td_text_line *line)
 {
 	for (size_t i = 0; i < td_countof(decorations); i++) {
 		if (!td_chars_take_shape(&(struct td_chars){ line->text.at, line->text.end },
@@ -151,12 +151,12 @@ static bool read_decoration(struct td_text_trace *text, const struct td_line *li
 	return false;
 }
 
-struct td_error *td_text_read_note(struct td_text_trace *text, const struct td_line *line, bool *is_note)
+struct td_error *td_text_read_note(struct td_text_trace *text, const struct td_text_line *line, bool *is_note)
 {
 	struct td_chars rest = line->text;
 	if (td_chars_start(td_chars_trim(rest), "# "))
 		td_chars_skip_blanks(&rest);
-	struct td_line trimmed = *line;
+	struct td_text_line trimmed = *line;
 	trimmed.text = rest;
 	bool is_comment = td_chars_start(rest, "#") && !td_resembles_head(rest);
 	*is_note = read_decoration(text, &trimmed) || is_comment || td_chars_are(td_chars_trim(rest), "#");

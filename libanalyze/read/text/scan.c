@@ -12,7 +12,7 @@ struct scan {
 	struct td_text_trace *text;
 	struct td_text_event event;
 	// A short line is held back, for it may be the start of a name that holds a newline.
-	struct td_line held;
+	struct td_text_line held;
 	struct td_buf held_bytes;
 	struct td_text_cpu *after_loss; // trace-cmd puts the next event's instance before the note of a loss
 };
@@ -35,7 +35,7 @@ static struct td_error *add_loss(struct scan *scan, struct td_chars instance, ui
 }
 
 /* A line that starts no event. */
-static struct td_error *take_other(struct scan *scan, const struct td_line *line)
+static struct td_error *take_other(struct scan *scan, const struct td_text_line *line)
 {
 	struct td_text_trace *text = scan->text;
 	struct td_chars instance;
@@ -56,7 +56,7 @@ static struct td_error *take_other(struct scan *scan, const struct td_line *line
 	return td_text_event_end(&scan->event) ?: td_text_keep_other(text, line);
 }
 
-static struct td_error *hold(struct scan *scan, const struct td_line *line)
+static struct td_error *hold(struct scan *scan, const struct td_text_line *line)
 {
 	td_buf_truncate(&scan->held_bytes, 0);
 	td_buf_add(&scan->held_bytes, line->machine.at, td_chars_size(line->machine));
@@ -73,7 +73,7 @@ static struct td_error *release_held(struct scan *scan)
 {
 	if (!scan->held.number)
 		return NULL;
-	struct td_line line = scan->held;
+	struct td_text_line line = scan->held;
 	scan->held.number = 0;
 	return take_other(scan, &line);
 }
@@ -118,7 +118,8 @@ static bool is_no_event(const struct td_head *head)
 	return !head->ts && !head->pid && td_chars_are(head->comm, "dummy");
 }
 
-static struct td_error *take_perf_record(struct scan *scan, const struct td_line *line, struct td_head head)
+static struct td_error *take_perf_record(struct scan *scan, const struct td_text_line *line,
+					 struct td_head head)
 {
 	uint64_t count;
 	if (td_chars_take(&head.body, "PERF_RECORD_LOST lost ") && td_chars_take_decimal(&head.body, &count))
@@ -128,7 +129,7 @@ static struct td_error *take_perf_record(struct scan *scan, const struct td_line
 	return td_text_keep_harmless(scan->text, line);
 }
 
-static struct td_error *start_event(struct scan *scan, const struct td_line *line, struct td_head *head,
+static struct td_error *start_event(struct scan *scan, const struct td_text_line *line, struct td_head *head,
 				    bool names_file)
 {
 	struct td_text_trace *text = scan->text;
@@ -157,7 +158,7 @@ static struct td_error *start_event(struct scan *scan, const struct td_line *lin
 	return td_text_keep_doubted(text, line) ?: td_text_add_gap(text, cpu, TD_GAP_DAMAGED, TD_UNKNOWN);
 }
 
-static struct td_error *take_line(struct scan *scan, struct td_line *line)
+static struct td_error *take_line(struct scan *scan, struct td_text_line *line)
 {
 	if (line->text.at == line->text.end)
 		return NULL;
@@ -183,7 +184,7 @@ struct td_error *td_text_scan(struct td_text_trace *text, int fd)
 		return td_error_nomem();
 	scan->text = scan->event.text = text;
 	while (text->machines.all.count || reader.offset <= TD_MAX_TEXT_PREAMBLE) {
-		struct td_line line;
+		struct td_text_line line;
 		TD_TRY(td_line_reader_next(&reader, &line));
 		if (!line.whole.at)
 			break;

@@ -117,7 +117,8 @@ struct td_error *td_text_scan(struct td_text_trace *text, int fd);
 
 /* notes.c */
 /** Act on @line if it is a header, a rule, a loss or the like, and set *@is_note. */
-struct td_error *td_text_read_note(struct td_text_trace *text, const struct td_line *line, bool *is_note);
+struct td_error *td_text_read_note(struct td_text_trace *text, const struct td_text_line *line,
+				   bool *is_note);
 /** Whether @line says that events are lost, how many (or TD_UNKNOWN), and where. */
 bool td_loss_parse(struct td_chars line, struct td_chars *instance, uint32_t *cpu, int64_t *count);
 /** @head is the first that follows text->next_header. */
@@ -125,11 +126,11 @@ struct td_error *td_text_accept_header(struct td_text_trace *text, const struct 
 
 /* doubts.c */
 /** Keep a line that is no event's. If it may hide one, every CPU gets a gap there. */
-struct td_error *td_text_keep_other(struct td_text_trace *text, const struct td_line *line);
+struct td_error *td_text_keep_other(struct td_text_trace *text, const struct td_text_line *line);
 /** Keep a line that is no part of the trace. */
-struct td_error *td_text_keep_harmless(struct td_text_trace *text, const struct td_line *line);
+struct td_error *td_text_keep_harmless(struct td_text_trace *text, const struct td_text_line *line);
 /** Keep the line of an event that was not understood. The caller sees to a gap. */
-struct td_error *td_text_keep_doubted(struct td_text_trace *text, const struct td_line *line);
+struct td_error *td_text_keep_doubted(struct td_text_trace *text, const struct td_text_line *line);
 /** Take note of how long an event's line is. */
 void td_text_measure(struct td_text_doubts *doubts, size_t width, bool is_understood);
 /** The event on line @number, with which the @size bytes at @fd end, has no line end. */
@@ -139,13 +140,13 @@ struct td_error *td_text_tell_doubts(struct td_text_trace *text);
 
 /* machines.c */
 /** Take trace-cmd's name of a file off @line, as its machine. Gives whether the line itself named one. */
-struct td_error *td_text_take_file(struct td_text_trace *text, struct td_line *line, bool *is_named);
+struct td_error *td_text_take_file(struct td_text_trace *text, struct td_text_line *line, bool *is_named);
 /** A header starts another trace of @line's machine, or the trace of another. */
-void td_text_restart_machine(struct td_text_trace *text, const struct td_line *line);
+void td_text_restart_machine(struct td_text_trace *text, const struct td_text_line *line);
 /** Whether @line, which has no head, belongs to a machine that is not read. */
-bool td_text_is_others(const struct td_text_trace *text, const struct td_line *line);
+bool td_text_is_others(const struct td_text_trace *text, const struct td_text_line *line);
 /** Set text->machines.is_skipping for the event on @line. */
-struct td_error *td_text_admit(struct td_text_trace *text, const struct td_line *line,
+struct td_error *td_text_admit(struct td_text_trace *text, const struct td_text_line *line,
 			       const struct td_head *head);
 /** An error unless the choice of a machine was clear. */
 struct td_error *td_text_check_machines(const struct td_text_trace *text);

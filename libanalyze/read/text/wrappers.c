@@ -8,13 +8,13 @@ enum {
 };
 
 /* "> ", from a reply */
-static bool take_quote(struct td_chars *rest, struct td_line *line __attribute__((unused)))
+static bool take_quote(struct td_chars *rest, struct td_text_line *line __attribute__((unused)))
 {
 	return td_chars_take(rest, "> ") || td_chars_take(rest, ">");
 }
 
 /* "123:" from grep -n, and "   123\t" from cat -n */
-static bool take_line_number(struct td_chars *rest, struct td_line *line __attribute__((unused)))
+static bool take_line_number(struct td_chars *rest, struct td_text_line *line __attribute__((unused)))
 {
 	bool is_padded = td_chars_skip_blanks(rest);
 	return td_chars_take_shape(rest, "9\t") ||
@@ -22,7 +22,7 @@ static bool take_line_number(struct td_chars *rest, struct td_line *line __attri
 }
 
 /* "Mar  3 10:00:00 host kernel: ", with any other date, from syslog or the journal */
-static bool take_syslog(struct td_chars *rest, struct td_line *line)
+static bool take_syslog(struct td_chars *rest, struct td_text_line *line)
 {
 	static const char tag[] = " kernel:";
 	const char *end = td_is_name_char(*rest->at) || line->is_logged ? td_chars_find(*rest, tag) : NULL;
@@ -40,7 +40,7 @@ static bool take_syslog(struct td_chars *rest, struct td_line *line)
 }
 
 /* "[   12.345678]" or "[Tue Mar  3 10:00:00 2026]", perhaps with the caller, "[  T123]" */
-static bool take_printk_time(struct td_chars *rest, struct td_line *line)
+static bool take_printk_time(struct td_chars *rest, struct td_text_line *line)
 {
 	td_chars_skip_blanks(rest);
 	if (!td_chars_take_shape(rest, "<9>[") && !td_chars_take(rest, "["))
@@ -56,7 +56,7 @@ static bool take_printk_time(struct td_chars *rest, struct td_line *line)
 	return line->is_logged = true;
 }
 
-static bool take_log_prefix(struct td_chars *rest, struct td_line *line)
+static bool take_log_prefix(struct td_chars *rest, struct td_text_line *line)
 {
 	static const char *const shapes[] = {
 		"9-9-9T9:9:9,9%w ", // dmesg --time-format iso
@@ -72,13 +72,13 @@ static bool take_log_prefix(struct td_chars *rest, struct td_line *line)
 
 static const struct {
 	bool may_be_indented;
-	bool (*take)(struct td_chars *rest, struct td_line *line);
+	bool (*take)(struct td_chars *rest, struct td_text_line *line);
 } wrappers[] = {
 	{ true, take_printk_time }, { true, take_line_number }, { false, take_quote },
 	{ false, take_log_prefix }, { false, take_syslog },
 };
 
-static bool take_wrapper(struct td_line *line)
+static bool take_wrapper(struct td_text_line *line)
 {
 	struct td_chars start = { line->text.at,
 				  line->text.at + td_min(td_chars_size(line->text), LONGEST_PREFIX) };
@@ -126,7 +126,7 @@ static size_t plain_blanks(char *bytes, size_t size)
 	return to - bytes;
 }
 
-struct td_line td_unwrap(char *bytes, size_t size)
+struct td_text_line td_unwrap(char *bytes, size_t size)
 {
 	if (memchr(bytes, '\33', size))
 		size = cut_colours(bytes, size);
@@ -140,7 +140,7 @@ struct td_line td_unwrap(char *bytes, size_t size)
 	// Early systrace pages hold the trace in a JavaScript string.
 	if (!td_chars_take_last(&whole, "\\n\\"))
 		td_chars_take_last(&whole, "\\n\";");
-	struct td_line line = { whole, whole, { whole.at, whole.at } };
+	struct td_text_line line = { whole, whole, { whole.at, whole.at } };
 	for (unsigned depth = 0; depth < DEEPEST && take_wrapper(&line); depth++)
 		;
 	return line;

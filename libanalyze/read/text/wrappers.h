@@ -3,7 +3,7 @@
 
 #include "read/text/chars.h"
 
-struct td_line {
+struct td_text_line {
 	struct td_chars whole; // without its line end and trailing blanks; at is NULL at the end of the file
 	struct td_chars text; // also without its wrappers
 	struct td_chars machine; // that a wrapper names; empty if none does
@@ -14,4 +14,4 @@ struct td_line {
 };
 
 /** The line that the @size bytes between two newlines stand for. They may be changed. */
-struct td_line td_unwrap(char *bytes, size_t size);
+struct td_text_line td_unwrap(char *bytes, size_t size);
