@@ -40,6 +40,7 @@ static const struct machine machines[] = {
 	{ "x86_64", true, 9, 4, 8, i386_numbers, UINT32_MAX },
 	{ "i", true, 9, 4, 8, i386_numbers, UINT32_MAX },
 	{ "aarch64", false, 32, 31, 32, NULL, (UINT64_C(1) << 48) - 1 },
+	{ "aarch64", true, 15, 13, 32, NULL, UINT32_MAX - 1 },
 	{ "arm", true, 16, 13, 15, NULL, UINT32_MAX - 1 },
 	{ "riscv64", false, 32, 2, 0, NULL, UINT64_MAX },
 };

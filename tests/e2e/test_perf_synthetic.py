@@ -96,6 +96,31 @@ def test_a_sample_within_a_switch_moves_no_thread(tmp_path):
     assert query(imported(data, tmp_path), "SELECT pid, ts, dur, quality FROM sched_wait") == [(5, 10, 80, "exact")]
 
 
+def switch(data, ts, prev, next_pid, **options):
+    data.trace(ts, 0, "sched_switch", common_pid=prev, prev_comm="t", prev_pid=prev, next_comm="t", next_pid=next_pid,
+               **options)
+
+
+def test_a_tracepoint_that_was_opened_twice_counts_once(tmp_path):
+    data = PerfData()
+    first = data.tracepoint("sched_switch")
+    second = data.counter(first.name, first.layout, first.kind, first.config)
+    for ts, prev, next_pid in (10, 5, 6), (50, 6, 5), (70, 5, 6), (100, 6, 5):
+        switch(data, ts, prev, next_pid, attr=second)
+        switch(data, ts + 1, prev, next_pid, attr=first)
+    assert query(imported(data, tmp_path), "SELECT ts, dur, quality FROM sched_wait WHERE pid = 5") == [
+        (10, 40, "exact"), (70, 30, "exact")]
+
+
+def test_a_sampled_tracepoint_gives_no_wait_across_what_it_skipped(tmp_path):
+    data = PerfData()
+    data.tracepoint("sched_switch", flags=[perfdata.FREQUENCY])
+    for ts, prev, next_pid, period in (10, 5, 6, 1), (50, 6, 5, 1), (70, 5, 6, 1), (9000, 6, 5, 41):
+        switch(data, ts, prev, next_pid, period=period)
+    assert query(imported(data, tmp_path), "SELECT ts, quality FROM sched_wait WHERE pid = 5") == [
+        (10, "exact"), (70, "cut")]
+
+
 def test_unknown_records_and_features_are_skipped_and_counted(tmp_path):
     data = busy_recording()
     for at, kind in (9, 40), (30, 40000):

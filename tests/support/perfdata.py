@@ -27,7 +27,7 @@ ATTR, TRACING_DATA, FINISHED_ROUND, FEATURE, COMPRESSED, COMPRESSED2 = 64, 66, 6
 KERNEL, USER, DEFERRED, GUEST_KERNEL = ((1 << 64) - n for n in (128, 512, 640, 2176))
 IN_KERNEL, IN_USER, IN_GUEST = 1, 2, 4
 SOFTWARE, TRACEPOINT = 1, 2
-ENABLE_ON_EXEC, SAMPLE_ID_ALL = 12, 18
+FREQUENCY, SAMPLE_ID_ALL = 10, 18
 ATTR_SIZE = 128
 
 Attr = namedtuple("Attr", "name kind config layout flags id branch_type")
@@ -97,11 +97,11 @@ class PerfData:
                  WEIGHT: self.words(weight)}
         self.add(SAMPLE, b"".join(part for bit, part in parts.items() if attr.layout & bit), misc)
 
-    def trace(self, ts, cpu, name, /, chain=(), **values):
-        attr = self.tracepoint(name)
+    def trace(self, ts, cpu, name, /, chain=(), attr=None, period=1, **values):
+        attr = attr or self.tracepoint(name)
         self.formats.add(ts, cpu, name, **values)
         _, raw = self.formats.stream("", cpu).pop()
-        self.sample(attr, ts, cpu, values.get("common_pid", 0), raw=raw, chain=chain, misc=IN_KERNEL)
+        self.sample(attr, ts, cpu, values.get("common_pid", 0), raw=raw, chain=chain, period=period, misc=IN_KERNEL)
 
     def note(self, kind, body, ts, cpu=0, pid=0, tgid=None, misc=0):
         """A record of the kernel's that is no sample. The first event tracks tasks."""

@@ -206,19 +206,29 @@ static struct td_error *add_type(struct td_perf *perf, struct td_event_type type
 	return td_vec_push(&trace->info.types, (struct td_type_name){ type.id, type.system, type.name });
 }
 
-static struct td_error *find_tracepoint(struct td_perf *perf, struct td_perf_event *event)
+static struct td_error *find_tracepoint(struct td_perf *perf, struct td_perf_event *event,
+					struct td_map *by_config)
 {
 	const struct td_catalog_entry *entry;
 	TD_TRY(td_catalog_get(&perf->trace->catalog, event->config, &entry));
 	event->type = &entry->type;
-	return NULL;
+	if (event->skips)
+		td_warn(perf->trace->options.observer,
+			"perf sampled the tracepoint %s, so most of its events are missing; record it as "
+			"-e %s:%s/period=1/, or without -F and -c",
+			event->type->name, event->type->system, event->type->name);
+	struct td_perf_event *twin = td_map_get(by_config, event->config);
+	if (twin)
+		twin->has_twin = event->has_twin = true;
+	return td_map_put(by_config, event->config, event);
 }
 
 struct td_error *td_perf_make_types(struct td_perf *perf)
 {
+	td_scoped(map) struct td_map by_config = { 0 };
 	td_vec_each(each, &perf->events)
 		if (td_perf_is_tracepoint(*each) && (*each)->occurs)
-			TD_TRY(find_tracepoint(perf, *each));
+			TD_TRY(find_tracepoint(perf, *each, &by_config));
 	unsigned next_id = UINT16_MAX;
 	td_vec_each(each, &perf->events) {
 		struct td_perf_event *event = *each;

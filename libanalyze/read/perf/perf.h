@@ -37,6 +37,8 @@ struct td_perf_event {
 	int64_t clock_id; // or TD_UNKNOWN for perf's own
 	const char *name; // NULL if the file does not tell
 	bool occurs, lacks_cpu;
+	bool skips; // a tracepoint that was sampled, as with perf record -F
+	bool has_twin; // its tracepoint was opened twice
 	uint8_t misfits; // see salvage.c
 	const struct td_event_type *type; // once the pass is over, if it occurs or can
 };

@@ -12,6 +12,10 @@ static const struct td_anomaly throttled = {
 	"perf_throttled",
 	"Times that the kernel paused an event for sampling too often; each is a gap",
 };
+static const struct td_anomaly sampled_tracepoint = {
+	"perf_sampled_tracepoint",
+	"Times that perf skipped hits of a tracepoint, to keep to a frequency or a period; each is a gap",
+};
 
 enum {
 	UPDATE_OF_NAME = 2,
@@ -50,12 +54,43 @@ static inline struct td_error *file_event(struct td_perf *perf, const struct td_
 	return td_perf_add_to_run(perf, cpu, record, offset, sample->ts != TD_UNKNOWN);
 }
 
+/** The record comes when there is room again, and its time may be later than the next sample's. */
+static struct td_error *take_loss(struct td_perf *perf, const struct td_perf_sample *sample, int64_t lost)
+{
+	if (!sample->ts) { // perf's own total for an event, which it adds at the end
+		struct td_perf_cpu *cpu =
+			sample->id && sample->id->cpu != TD_UNKNOWN ? &perf->cpus.at[sample->id->cpu] : NULL;
+		if (cpu)
+			cpu->lost_by_totals = td_time_add(cpu->lost_by_totals, td_max(lost, 0));
+		return NULL;
+	}
+	if (sample->cpu == TD_UNKNOWN)
+		return td_perf_add_gap(perf, TD_UNKNOWN, perf->now, TD_GAP_DROPPED, lost);
+	TD_TRY(sample->cpu < TD_MAX_CPUS ? td_perf_count_cpus(perf, sample->cpu + 1) : misfit());
+	struct td_perf_cpu *cpu = &perf->cpus.at[sample->cpu];
+	cpu->lost = td_time_add(cpu->lost, td_max(lost, 0));
+	return td_perf_add_gap(perf, sample->cpu, cpu->last_ts, TD_GAP_DROPPED, lost);
+}
+
+/** With a fixed period and PERF_SAMPLE_PERIOD, the kernel records every hit, and the period is its weight. */
+static inline bool follows_skipped_hits(const struct td_perf_sample *sample)
+{
+	const struct td_perf_event *event = sample->event;
+	return sample->period > 1 && (!event->period || !(event->sample_type & PERF_SAMPLE_PERIOD)) &&
+	       td_perf_is_tracepoint(event);
+}
+
 static struct td_error *take_sample(struct td_perf *perf, const struct td_perf_record *record,
 				    uint64_t offset)
 {
 	struct td_perf_sample sample;
 	if (td_unlikely(!td_perf_read_sample(perf, record, &sample)))
 		return misfit();
+	if (td_unlikely(follows_skipped_hits(&sample))) {
+		sample.event->skips = true;
+		td_stats_add(perf->trace->options.stats, &sampled_tracepoint, 1);
+		TD_TRY(take_loss(perf, &sample, TD_UNKNOWN));
+	}
 	TD_TRY(file_event(perf, record, &sample, offset));
 	if (td_unlikely(perf->lacks_formats))
 		td_perf_check_shape(perf, &sample);
@@ -110,24 +145,6 @@ static struct td_error *take_note(struct td_perf *perf, const struct td_perf_rec
 		TD_TRY(keep_text(perf, text.data, text.size, &note.text));
 	}
 	return td_cursor_check(body) ?: td_vec_push(&perf->notes, note);
-}
-
-/** The record comes when there is room again, and its time may be later than the next sample's. */
-static struct td_error *take_loss(struct td_perf *perf, const struct td_perf_sample *sample, int64_t lost)
-{
-	if (!sample->ts) { // perf's own total for an event, which it adds at the end
-		struct td_perf_cpu *cpu =
-			sample->id && sample->id->cpu != TD_UNKNOWN ? &perf->cpus.at[sample->id->cpu] : NULL;
-		if (cpu)
-			cpu->lost_by_totals = td_time_add(cpu->lost_by_totals, td_max(lost, 0));
-		return NULL;
-	}
-	if (sample->cpu == TD_UNKNOWN)
-		return td_perf_add_gap(perf, TD_UNKNOWN, perf->now, TD_GAP_DROPPED, lost);
-	TD_TRY(sample->cpu < TD_MAX_CPUS ? td_perf_count_cpus(perf, sample->cpu + 1) : misfit());
-	struct td_perf_cpu *cpu = &perf->cpus.at[sample->cpu];
-	cpu->lost = td_time_add(cpu->lost, td_max(lost, 0));
-	return td_perf_add_gap(perf, sample->cpu, cpu->last_ts, TD_GAP_DROPPED, lost);
 }
 
 static struct td_error *take_kernel_record(struct td_perf *perf, const struct td_perf_record *record,

@@ -26,6 +26,8 @@ struct stream {
 	uint8_t made[TD_PERF_MADE_SIZE];
 	struct td_map counts; // by id: what its counter last read
 	struct td_arena arena;
+	const struct td_perf_event *last_twin;
+	uint64_t last_hash; // of its record
 };
 
 static inline bool precedes(int64_t ts, uint64_t order, const struct open_run *run)
@@ -143,6 +145,17 @@ static struct td_error *next_member(struct stream *stream, struct open_run *run,
 	return NULL;
 }
 
+/** A tracepoint that was opened twice records each hit twice, which would look like two switches. */
+static bool is_copy(struct stream *stream, const struct td_perf_sample *sample)
+{
+	uint64_t hash = td_hash_bytes(sample->raw.data, sample->raw.size);
+	if (stream->last_twin && stream->last_twin != sample->event && stream->last_hash == hash)
+		return true;
+	stream->last_twin = sample->event;
+	stream->last_hash = hash;
+	return false;
+}
+
 /** Make the stream's record from @run's. Its type is NULL if that has nothing more to give. */
 static inline struct td_error *give(struct stream *stream, struct open_run *run, bool is_again,
 				    struct td_record *record)
@@ -160,7 +173,7 @@ static inline struct td_error *give(struct stream *stream, struct open_run *run,
 		is_tracepoint = false;
 		if (!event)
 			return NULL;
-	} else if (is_again) {
+	} else if (is_again || (is_tracepoint && td_unlikely(event->has_twin) && is_copy(stream, sample))) {
 		return NULL;
 	}
 	record->ts = run->ts;
