@@ -12,6 +12,7 @@
 struct td_sink {
 	struct td_loader *loader;
 	char *table;
+	struct td_buf definition; // of an added table that the catalog no longer has
 	size_t column_count;
 	unsigned key_count;
 	int64_t row_count;
@@ -26,7 +27,7 @@ struct td_loader {
 	struct td_error *failure; // the first; after it SQLite only says that the file is no database
 	sqlite3 *catalog; // knows the tables: the file for plain SQL, else a database in memory
 	sqlite3 *file;
-	TD_VEC(struct td_sink *) sinks;
+	TD_VEC(struct td_sink *) sinks, fixed_sinks; // all, and those that can be found by name
 	_Atomic size_t next_to_finish;
 	char *path_copy; // the scratch folder points into it
 	struct td_pager pager;
@@ -108,9 +109,11 @@ static void free_sinks(struct td_loader *loader)
 		td_bulk_table_free((*sink)->bulk);
 		sqlite3_finalize((*sink)->insert);
 		free((*sink)->table);
+		td_buf_free(&(*sink)->definition);
 		free(*sink);
 	}
 	td_vec_free(&loader->sinks);
+	td_vec_free(&loader->fixed_sinks);
 	td_scratch_free(&loader->scratch);
 }
 
@@ -179,7 +182,7 @@ static struct td_error *add_sink(struct td_loader *loader, const char *table, en
 
 static struct td_sink *find_sink(const struct td_loader *loader, const char *table)
 {
-	td_vec_each(sink, &loader->sinks)
+	td_vec_each(sink, &loader->fixed_sinks)
 		if (strcmp((*sink)->table, table) == 0)
 			return *sink;
 	return NULL;
@@ -197,8 +200,18 @@ struct td_error *td_loader_sink(struct td_loader *loader, const char *table, str
 	pthread_mutex_lock(&loader->lock);
 	*sink = find_sink(loader, table);
 	if (!*sink && !loader->failure)
-		loader->failure = add_sink(loader, table, habit_of(table)->arrival, sink);
+		loader->failure = add_sink(loader, table, habit_of(table)->arrival, sink)
+					  ?: td_vec_push(&loader->fixed_sinks, *sink);
 	return unlock_with_failure(loader);
+}
+
+/* SQLite creates a table in time that grows with the number of others, so the catalog does not keep this one.
+ */
+static struct td_error *take_definition(struct td_loader *loader, struct td_sink *sink)
+{
+	TD_TRY(td_sql_text(loader->catalog, &sink->definition,
+			   "SELECT sql FROM sqlite_master WHERE name = %Q", sink->table));
+	return td_sql_exec(loader->catalog, "DROP TABLE \"%w\"", sink->table);
 }
 
 struct td_error *td_loader_add_table(struct td_loader *loader, const char *table, const char *create_sql,
@@ -209,6 +222,8 @@ struct td_error *td_loader_add_table(struct td_loader *loader, const char *table
 		loader->failure = td_sql_exec(loader->catalog, "%s", create_sql);
 	if (!loader->failure)
 		loader->failure = add_sink(loader, table, TD_ARRIVE_IN_ORDER, sink);
+	if (!loader->failure && !loader->options.plain_sql)
+		loader->failure = take_definition(loader, *sink);
 	return unlock_with_failure(loader);
 }
 
@@ -273,6 +288,14 @@ static struct td_error *install_schema(struct td_loader *loader)
 							  td_sql_value(objects, 1))));
 		else
 			td_buf_printf(&others, "%s;\n", td_sql_column_text(objects, 1));
+	}
+	td_vec_each(each, &loader->sinks) {
+		const struct td_sink *sink = *each;
+		if (sink->definition.size && sink->root)
+			TD_TRY(td_sql_run(declare, TD_ROW(td_text(sink->table), td_integer(sink->root),
+							  td_text(sink->definition.data))));
+		else if (sink->definition.size)
+			td_buf_printf(&others, "%s;\n", sink->definition.data);
 	}
 	TD_TRY(error ? error : td_buf_check(&others));
 	// Only a new connection reads those rows as its schema, in every release of SQLite.
