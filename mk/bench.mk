@@ -9,8 +9,14 @@ BENCH_PYTHON = PYTHONPATH=tests $(PYTHON)
 $(BUILD)/bench/walk: $(call objects,tests/bench/walk.c) $(LIBRARY)
 	$(LINK)
 
-bench: all $(BUILD)/bench/walk
+$(BUILD)/bench/stages: private TD_LDFLAGS += -Wl,--wrap=td_stages_run
+$(BUILD)/bench/stages: $(call objects,tests/bench/stages.c) $(LIBRARY)
+	$(LINK)
+
+bench: all $(BUILD)/bench/walk $(BUILD)/bench/stages
 	@$(BENCH_PYTHON) -m bench.against_trace_cmd $(TRACE) samples/traces/inversion.dat
+	@$(BENCH_PYTHON) -m bench.stages $(TRACE)
+	@$(BENCH_PYTHON) -m bench.view $(firstword $(TRACE))
 
 $(BUILD)/bench/256-cpus.dat:
 	$(call say,GEN) $(BENCH_PYTHON) -m bench.generate $@ cpus 256

@@ -16,7 +16,7 @@ struct queue {
 	uint64_t offset; // of the next chunk to unpack
 	uint32_t chunk_size; // of the latest
 	struct slot {
-		struct td_block chunk;
+		struct td_packed_block chunk;
 		uint8_t *plain;
 	} slots[MOST_CHUNKS];
 };
@@ -27,9 +27,15 @@ struct td_dat_ahead {
 	struct queue queues[];
 };
 
+/* NULL if @trace has another kind of source. */
+static struct td_dat *dat_of(const struct td_trace *trace)
+{
+	return trace->source->ops->kallsyms == td_dat_kallsyms ? (struct td_dat *)trace->source : NULL;
+}
+
 struct td_error *td_dat_start_ahead(struct td_trace *trace)
 {
-	struct td_dat *dat = td_dat_of(trace);
+	struct td_dat *dat = dat_of(trace);
 	if (!dat || !dat->extents.count || dat->codec.compression == TD_COMPRESSION_NONE)
 		return NULL;
 	dat->ahead = calloc(1, sizeof(*dat->ahead) + dat->extents.count * sizeof(struct queue));
@@ -61,7 +67,7 @@ static struct td_error *unpack_next(struct td_dat *dat, const struct td_dat_exte
 	uint8_t probe[TD_BLOCK_PROBE_SIZE] = { 0 };
 	size_t got;
 	TD_TRY(td_read_at(dat->fd, probe, sizeof(probe), queue->offset, &got));
-	struct td_block chunk = { .offset = queue->offset };
+	struct td_packed_block chunk = { .offset = queue->offset };
 	if (!td_block_probe(probe, dat->codec.compression, dat->big_endian, &chunk) || !chunk.plain_size)
 		return NULL;
 	queue->chunk_size = chunk.plain_size;
@@ -84,14 +90,14 @@ static struct td_error *unpack_next(struct td_dat *dat, const struct td_dat_exte
 
 struct td_error *td_dat_unpack_ahead(struct td_trace *trace)
 {
-	struct td_dat *dat = td_dat_of(trace);
+	struct td_dat *dat = dat_of(trace);
 	for (size_t i = 0; dat && dat->ahead && i < dat->ahead->count; i++)
 		for (bool done = true; done;)
 			TD_TRY(unpack_next(dat, &dat->extents.at[i], &dat->ahead->queues[i], &done));
 	return NULL;
 }
 
-bool td_dat_take_ahead(struct td_dat_ahead *ahead, size_t index, struct td_block chunk, void *plain)
+bool td_dat_take_ahead(struct td_dat_ahead *ahead, size_t index, struct td_packed_block chunk, void *plain)
 {
 	struct queue *queue = &ahead->queues[index];
 	bool found = false;

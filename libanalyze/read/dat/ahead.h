@@ -15,5 +15,5 @@ struct td_error *td_dat_start_ahead(struct td_trace *trace);
 struct td_error *td_dat_unpack_ahead(struct td_trace *trace);
 
 /** Copy @chunk of the stream @index to @plain, if it is ready. */
-bool td_dat_take_ahead(struct td_dat_ahead *ahead, size_t index, struct td_block chunk, void *plain);
+bool td_dat_take_ahead(struct td_dat_ahead *ahead, size_t index, struct td_packed_block chunk, void *plain);
 void td_dat_ahead_free(struct td_dat_ahead *ahead);

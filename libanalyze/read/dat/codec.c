@@ -8,7 +8,7 @@
 #include <zstd.h>
 
 bool td_block_probe(const uint8_t *probe, enum td_compression compression, bool big_endian,
-		    struct td_block *block)
+		    struct td_packed_block *block)
 {
 	block->packed_size = td_load(probe, 4, big_endian);
 	block->plain_size = td_load(probe + 4, 4, big_endian);
@@ -55,7 +55,7 @@ static struct td_error *unpack_zlib(struct td_bytes packed, bool is_cut, void *p
 	return NULL;
 }
 
-struct td_error *td_codec_unpack(struct td_codec *codec, int fd, struct td_block block, uint64_t end,
+struct td_error *td_codec_unpack(struct td_codec *codec, int fd, struct td_packed_block block, uint64_t end,
 				 void *plain, size_t *got)
 {
 	uint64_t start = block.offset + TD_BLOCK_HEADER_SIZE;

@@ -23,16 +23,16 @@ struct td_codec {
 	struct td_buf packed;
 };
 
-struct td_block {
+struct td_packed_block {
 	uint64_t offset; // of its header
 	uint32_t packed_size, plain_size;
 };
 
 /** Whether the TD_BLOCK_PROBE_SIZE bytes at @probe look like the start of a block; sets its sizes. */
 bool td_block_probe(const uint8_t *probe, enum td_compression compression, bool big_endian,
-		    struct td_block *block);
+		    struct td_packed_block *block);
 
-static inline uint64_t td_block_end(struct td_block block)
+static inline uint64_t td_block_end(struct td_packed_block block)
 {
 	return block.offset + TD_BLOCK_HEADER_SIZE + block.packed_size;
 }
@@ -41,7 +41,7 @@ static inline uint64_t td_block_end(struct td_block block)
  * Unpack @block into its plain_size bytes at @plain, reading nothing from offset @end on. *@got is less for a
  * block that is cut off there, and 0 for a damaged one, since none of its bytes can be trusted.
  */
-struct td_error *td_codec_unpack(struct td_codec *codec, int fd, struct td_block block, uint64_t end,
+struct td_error *td_codec_unpack(struct td_codec *codec, int fd, struct td_packed_block block, uint64_t end,
 				 void *plain, size_t *got);
 void td_codec_free(struct td_codec *codec);
 #define td_drop_codec td_codec_free

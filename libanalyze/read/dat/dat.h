@@ -1,7 +1,8 @@
 /*
  * trace.dat as a source of records, and what its parts share.
  *
- *	dat.c		the file's header, and what holds for both versions
+ *	open.c		the file's header, and the order in which the rest is read
+ *	dat.c		buffers, CPUs and limits, for all the other parts
  *	v6.c, v7.c	where each version keeps its blocks, options and CPU tables
  *	blocks.c	formats, saved command lines, printk formats
  *	options.c	the options
@@ -9,7 +10,7 @@
  *	latency.c	the text that a latency tracer leaves in place of streams
  *	coverage.c	finding the streams that a CPU table leaves out
  *	late_starts.c	finding the streams that lack their start with nothing to mark it
- *	last_boot.c	symbols and names for the events of an earlier boot
+ *	kallsyms.c	kernel symbols, also for the events of an earlier boot
  *	machines.c	what the options say of hosts, guests and boots
  *	blk.c		a format for the blk tracer's records
  *	pages.c		a stream's bytes, unpacked, as pages
@@ -118,12 +119,16 @@ static inline uint64_t td_dat_round_up(uint64_t offset, uint64_t page_size)
 	return (offset + page_size - 1) / page_size * page_size;
 }
 
+/** Whether the file holds a latency tracer's text, in place of records. Then it has no streams. */
+static inline bool td_dat_holds_text(const struct td_dat *dat)
+{
+	return dat->blocks[TD_DAT_BUFFER_TEXT] && !dat->extents.count;
+}
+
 /** Make the trace.dat file at trace->fd the source of @trace. */
 struct td_error *td_dat_open(struct td_trace *trace);
 
 /* dat.c */
-/** NULL if @trace has another kind of source. */
-struct td_dat *td_dat_of(const struct td_trace *trace);
 struct td_cursor td_dat_cursor(const struct td_dat *dat, uint64_t at, const char *what);
 /** The buffer called @name, which is added if it is new. */
 struct td_error *td_dat_buffer(struct td_dat *dat, const char *name, size_t *index);
@@ -134,8 +139,6 @@ int td_dat_compare_offsets(const void *a, const void *b); // of two extents
 struct td_error *td_dat_check_page_size(uint64_t size);
 /** Whether the file leaves the times of @buffer in some other unit than nanoseconds. */
 bool td_dat_counts_ticks(const struct td_dat *dat, const struct td_dat_buffer *buffer);
-/** Append the text of /proc/kallsyms as the file has it. */
-struct td_error *td_dat_saved_kallsyms(struct td_dat *dat, struct td_buf *text);
 /** Account for @size more bytes out of the decompressor. */
 struct td_error *td_dat_count_unpacked(struct td_dat *dat, uint64_t size);
 
@@ -167,8 +170,6 @@ struct td_error *td_dat_mark_missing(struct td_dat *dat, size_t buffer, unsigned
 struct td_error *td_dat_trim_zeros(struct td_dat *dat);
 
 /* latency.c */
-/** Whether the file holds a latency tracer's text, in place of records. Then it has no streams. */
-bool td_dat_holds_text(const struct td_dat *dat);
 /** Set *@copy to a scratch file with that text, for the caller to close even on failure. */
 struct td_error *td_dat_copy_text(struct td_dat *dat, int *copy);
 
@@ -179,11 +180,11 @@ struct td_error *td_dat_recover_unlisted(struct td_dat *dat);
 /* late_starts.c: once the streams can be opened. */
 struct td_error *td_dat_find_late_starts(struct td_dat *dat);
 
-/* last_boot.c */
+/* kallsyms.c */
 /** If all events are from an earlier boot, set earlier_text and make the trace's info fit that boot. */
 struct td_error *td_dat_restore_boot(struct td_dat *dat);
-/** Append @kallsyms as it was in that boot. */
-struct td_error *td_dat_restore_symbols(const struct td_dat *dat, const char *kallsyms, struct td_buf *text);
+/** The source's kallsyms(): the symbols as they were when the events were recorded. */
+struct td_error *td_dat_kallsyms(struct td_trace_source *source, struct td_buf *text);
 
 /* blk.c */
 struct td_error *td_dat_describe_blk(struct td_dat *dat);

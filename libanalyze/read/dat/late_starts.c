@@ -16,6 +16,7 @@ struct cpu_survey {
 	struct td_dat_extent *extent;
 	int64_t first_ts;
 	int64_t events, pages; // 0 unless it was read to its end
+	bool was_read;
 };
 
 typedef TD_VEC(struct cpu_survey) cpu_surveys;
@@ -52,8 +53,9 @@ static struct td_error *fills_buffer(struct td_dat *dat, cpu_surveys *cpus, cons
 {
 	*fills = false;
 	td_vec_each(other, cpus) {
-		if (!other->pages)
+		if (!other->was_read)
 			TD_TRY(measure(dat, other, INT64_MAX));
+		other->was_read = true;
 		if (other->pages > late->pages + 1) {
 			*fills = false;
 			return NULL;

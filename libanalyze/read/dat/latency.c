@@ -6,11 +6,6 @@ enum {
 	COPY_SIZE = 64 << 10,
 };
 
-bool td_dat_holds_text(const struct td_dat *dat)
-{
-	return dat->blocks[TD_DAT_BUFFER_TEXT] && !dat->extents.count;
-}
-
 static struct td_error *copy_plain(struct td_cursor *text, int copy)
 {
 	for (uint64_t written = 0; td_cursor_left(text);) {
@@ -24,7 +19,7 @@ static struct td_error *copy_plain(struct td_cursor *text, int copy)
 
 static struct td_error *copy_chunk(struct td_dat *dat, struct td_cursor *chunks, int copy, uint64_t *written)
 {
-	struct td_block block = { .offset = chunks->at };
+	struct td_packed_block block = { .offset = chunks->at };
 	block.packed_size = td_cursor_number(chunks, 4);
 	block.plain_size = td_cursor_number(chunks, 4);
 	TD_TRY(td_cursor_check(chunks));

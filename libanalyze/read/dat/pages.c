@@ -105,7 +105,8 @@ static struct td_error *read_plain(struct td_pages *pages)
 	return NULL;
 }
 
-static bool looks_like_chunk(const struct td_pages *pages, const uint8_t *probe, struct td_block *chunk)
+static bool looks_like_chunk(const struct td_pages *pages, const uint8_t *probe,
+			     struct td_packed_block *chunk)
 {
 	return td_block_probe(probe, pages->dat->codec.compression, pages->dat->big_endian, chunk) &&
 	       chunk->plain_size && chunk->plain_size <= TD_MAX_CHUNK_SIZE;
@@ -122,7 +123,7 @@ static struct td_error *skip_damaged_chunk(struct td_pages *pages)
 		size_t got;
 		TD_TRY(td_read_at(pages->dat->fd, window, td_min(sizeof(window), end - at), at, &got));
 		for (size_t i = 0; i + TD_BLOCK_PROBE_SIZE <= got; i++) {
-			struct td_block chunk;
+			struct td_packed_block chunk;
 			if (looks_like_chunk(pages, window + i, &chunk)) {
 				pages->offset = at + i;
 				return NULL;
@@ -133,7 +134,7 @@ static struct td_error *skip_damaged_chunk(struct td_pages *pages)
 	return NULL;
 }
 
-static struct td_error *unpack_chunk(struct td_pages *pages, struct td_block chunk)
+static struct td_error *unpack_chunk(struct td_pages *pages, struct td_packed_block chunk)
 {
 	struct td_dat *dat = pages->dat;
 	struct td_dat_extent *extent = pages->extent;
@@ -177,7 +178,7 @@ static struct td_error *read_chunk(struct td_pages *pages)
 		return NULL;
 	}
 	TD_TRY(td_read_at(pages->dat->fd, bytes, sizeof(bytes), pages->offset, &got));
-	struct td_block chunk = { .offset = pages->offset };
+	struct td_packed_block chunk = { .offset = pages->offset };
 	if (got < sizeof(bytes) || !looks_like_chunk(pages, bytes, &chunk))
 		return skip_damaged_chunk(pages);
 	return unpack_chunk(pages, chunk);

@@ -74,7 +74,8 @@ static struct td_error *follow_chunks(const struct scan *scan, uint64_t start, u
 	TD_TRY(read_padded(scan, start, bytes, 4));
 	uint32_t left = td_load(bytes, 4, dat->big_endian);
 	*end = start;
-	for (struct td_block block = { .offset = start + 4 }; left && block.offset < scan->end; left--) {
+	for (struct td_packed_block block = { .offset = start + 4 }; left && block.offset < scan->end;
+	     left--) {
 		TD_TRY(read_padded(scan, block.offset, bytes, sizeof(bytes)));
 		if (!td_block_probe(bytes, dat->codec.compression, dat->big_endian, &block))
 			break;

@@ -49,7 +49,7 @@ static uint64_t end_of(const struct td_dat *dat, struct section section)
 /* Replace @content, which is on a compressed block, by a cursor on its plain bytes. */
 static struct td_error *unpack_section(const struct td_dat *dat, struct td_cursor *content)
 {
-	struct td_block block = { .offset = content->at, .packed_size = td_cursor_number(content, 4) };
+	struct td_packed_block block = { .offset = content->at, .packed_size = td_cursor_number(content, 4) };
 	block.plain_size = td_cursor_number(content, 4);
 	TD_TRY(td_cursor_check(content));
 	if (block.plain_size > TD_MAX_SECTION_SIZE)

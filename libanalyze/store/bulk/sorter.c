@@ -67,8 +67,12 @@ struct td_error *td_sorter_add(struct td_sorter *sorter, const struct td_key *ke
 		TD_TRY(write_run(sorter));
 	TD_TRY(td_vec_push(&sorter->held,
 			   (struct td_keyed){ *key, .offset = sorter->bytes.size, .size = row.size }));
-	td_buf_add(&sorter->bytes, row.bytes, row.size);
-	return td_buf_check(&sorter->bytes);
+	struct td_buf *bytes = &sorter->bytes;
+	if (bytes->capacity - bytes->size <= row.size && !td_buf_reserve(bytes, row.size))
+		return td_error_nomem();
+	td_copy_short(bytes->data + bytes->size, row.bytes, row.size);
+	bytes->size += row.size;
+	return NULL;
 }
 
 static struct td_error *advance(struct run *run)

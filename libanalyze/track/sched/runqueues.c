@@ -4,20 +4,11 @@
  */
 #include "track/sched/runqueues.h"
 
-#include "base/file.h"
-#include "base/times.h"
-#include "store/bulk/sorter.h"
 #include "track/core/core.h"
+#include "track/sched/steps.h"
 
 enum {
-	SORT_MEMORY = 4 << 20,
 	QUALITIES = TD_CUT + 1,
-};
-
-/* A change in how many threads are queued, or with no threads, in how many reasons for doubt there are. */
-struct step {
-	int8_t change;
-	uint8_t threads, quality;
 };
 
 struct queue {
@@ -28,8 +19,7 @@ struct queue {
 
 struct runqueues {
 	struct td_tracker base;
-	struct td_scratch scratch;
-	struct td_sorter *steps; // by CPU and time
+	struct td_steps *steps;
 	struct td_sink *sink;
 	// While the steps are summed up:
 	int64_t cpu, ts, depth, doubts[QUALITIES];
@@ -39,37 +29,45 @@ struct runqueues {
 	} row; // that is not written yet; its id is 0 before a CPU's first
 };
 
-static struct td_error *add_steps(struct runqueues *self, struct td_queued stretch, uint8_t threads)
+static struct td_error *add_step(struct runqueues *self, const struct td_queued *stretch, int8_t change,
+				 uint8_t threads)
 {
-	struct step step = { 1, threads, stretch.quality };
-	struct td_row row = { (const uint8_t *)&step, sizeof(step) };
-	TD_TRY(td_sorter_add(self->steps, &(struct td_key){ { stretch.cpu, stretch.ts } }, row));
-	if (stretch.end == TD_UNKNOWN)
+	int64_t ts = change > 0 ? stretch->ts : stretch->end;
+	if (change < 0 && ts == TD_UNKNOWN)
 		return NULL;
-	step.change = -1;
-	return td_sorter_add(self->steps, &(struct td_key){ { stretch.cpu, stretch.end } }, row);
+	return td_steps_add(self->steps, stretch->cpu,
+			    (struct td_step){ ts, change, threads, stretch->quality });
 }
 
-static struct td_error *flush_thread(struct td_tracker *tracker, struct td_thread *thread)
+static struct td_error *add_doubt(struct runqueues *self, struct td_queued stretch)
 {
-	const struct td_queued *held = td_thread_slot(tracker, thread);
-	return held->ts == held->end ? NULL : add_steps((struct runqueues *)tracker, *held, 1);
+	return add_step(self, &stretch, 1, 0) ?: add_step(self, &stretch, -1, 0);
 }
 
-/* Running and waiting alternate without changing the depth, so a thread's stretches are joined first. */
+struct td_error *td_runqueue_leave(struct td_tracker *runqueues, struct td_thread *thread)
+{
+	struct td_queued *held = td_thread_slot(runqueues, thread), last = *held;
+	*held = (struct td_queued){ 0 };
+	return last.ts == last.end ? NULL : add_step((struct runqueues *)runqueues, &last, -1, 1);
+}
+
+/* Running and waiting alternate without changing the depth, so the end of a thread's last stretch is held
+ * back. */
 struct td_error *td_runqueue_add(struct td_tracker *runqueues, struct td_thread *thread,
 				 struct td_queued stretch)
 {
 	struct td_queued *held = td_thread_slot(runqueues, thread);
-	if (!thread->pid || (stretch.end != TD_UNKNOWN && stretch.end <= stretch.ts))
+	if (!thread->pid || stretch.end == stretch.ts ||
+	    (stretch.end != TD_UNKNOWN && stretch.end < stretch.ts))
 		return NULL;
-	if (held->end == stretch.ts && held->cpu == stretch.cpu && held->quality == stretch.quality) {
+	if (held->ts != held->end && held->end == stretch.ts && held->cpu == stretch.cpu &&
+	    held->quality == stretch.quality) {
 		held->end = stretch.end;
 		return NULL;
 	}
-	TD_TRY(flush_thread(runqueues, thread));
+	TD_TRY(td_runqueue_leave(runqueues, thread));
 	*held = stretch;
-	return NULL;
+	return add_step((struct runqueues *)runqueues, held, 1, 1);
 }
 
 void td_runqueue_cover(struct td_tracker *runqueues, unsigned cpu, int64_t first_switch_ts,
@@ -114,20 +112,19 @@ static struct td_error *end_cpu(struct runqueues *self)
 	return write_row(self, self->ts);
 }
 
-static struct td_error *take_step(void *context, const struct td_key *key, struct td_row row)
+static struct td_error *take_step(void *context, unsigned cpu, const struct td_step *step)
 {
 	struct runqueues *self = context;
-	if (key->part[0] != self->cpu) {
-		if (!((const struct queue *)td_cpu_slot(&self->base, key->part[0]))->covered)
+	if (cpu != self->cpu) {
+		if (!((const struct queue *)td_cpu_slot(&self->base, cpu))->covered)
 			return NULL;
 		TD_TRY(end_cpu(self));
-		self->cpu = key->part[0];
+		self->cpu = cpu;
 		self->ts = td_first_ts(&self->base);
 		self->depth = self->row.id = 0;
 		memset(self->doubts, 0, sizeof(self->doubts));
 	}
-	TD_TRY(pass_time(self, key->part[1]));
-	const struct step *step = (const struct step *)row.bytes;
+	TD_TRY(pass_time(self, step->ts));
 	self->depth += (int64_t)step->change * step->threads;
 	self->doubts[step->quality] += step->change;
 	return NULL;
@@ -139,12 +136,12 @@ static struct td_error *add_doubts(struct runqueues *self, unsigned cpu)
 	const struct queue *queue = td_cpu_slot(&self->base, cpu);
 	const struct td_losses *losses = &self->base.tracking->losses[td_switch_buffer(&self->base)];
 	struct td_queued start = { td_first_ts(&self->base), queue->doubted_until, cpu, queue->doubt };
-	TD_TRY(add_steps(self, start, 0));
+	TD_TRY(add_doubt(self, start));
 	td_vec_each(lost, &losses->anywhere)
-		TD_TRY(add_steps(self, (struct td_queued){ lost->start, lost->end, cpu, TD_INFERRED }, 0));
+		TD_TRY(add_doubt(self, (struct td_queued){ lost->start, lost->end, cpu, TD_INFERRED }));
 	if (cpu < losses->by_cpu.count)
 		td_vec_each(lost, &losses->by_cpu.at[cpu])
-			TD_TRY(add_steps(self, (struct td_queued){ lost->start, lost->end, cpu, TD_CUT }, 0));
+			TD_TRY(add_doubt(self, (struct td_queued){ lost->start, lost->end, cpu, TD_CUT }));
 	return NULL;
 }
 
@@ -155,25 +152,21 @@ static struct td_error *finish(struct td_tracker *tracker)
 		if (((const struct queue *)td_cpu_slot(tracker, cpu))->covered)
 			TD_TRY(add_doubts(self, cpu));
 	self->cpu = TD_UNKNOWN;
-	TD_TRY(td_sorter_drain(self->steps, take_step, self));
-	td_sorter_free(td_take(self->steps));
+	TD_TRY(td_steps_drain(self->steps, take_step, self));
+	td_steps_free(td_take(self->steps));
 	return end_cpu(self);
 }
 
 static struct td_error *start(struct td_tracker *tracker)
 {
 	struct runqueues *self = (struct runqueues *)tracker;
-	td_scratch_init(&self->scratch, td_temporary_folder());
-	TD_TRY(td_sorter_new(&self->scratch, SORT_MEMORY, &self->steps));
+	TD_TRY(td_steps_new(tracker->info->cpu_count, &self->steps));
 	return td_loader_sink(tracker->options->loader, "td_runqueue", &self->sink);
 }
 
 static void free_runqueues(struct td_tracker *tracker)
 {
-	struct runqueues *self = (struct runqueues *)tracker;
-	td_sorter_free(self->steps);
-	if (self->scratch.folder)
-		td_scratch_free(&self->scratch);
+	td_steps_free(((struct runqueues *)tracker)->steps);
 }
 
 const struct td_tracker_class td_runqueue_tracker = {
@@ -181,7 +174,7 @@ const struct td_tracker_class td_runqueue_tracker = {
 	.thread_size = sizeof(struct td_queued),
 	.cpu_size = sizeof(struct queue),
 	.start = start,
-	.thread_end = flush_thread,
+	.thread_end = td_runqueue_leave,
 	.finish = finish,
 	.free = free_runqueues,
 };

@@ -15,6 +15,8 @@ struct td_queued {
 /** Add a stretch of @thread. Those of one thread come in order; those of different ones need not. */
 struct td_error *td_runqueue_add(struct td_tracker *runqueues, struct td_thread *thread,
 				 struct td_queued stretch);
+/** No stretch of @thread will follow on from its last. Saying so is optional, and saves sorting. */
+struct td_error *td_runqueue_leave(struct td_tracker *runqueues, struct td_thread *thread);
 /** @cpu is to have rows. Those before @first_switch_ts, or all for TD_UNKNOWN, are at least in @doubt. */
 void td_runqueue_cover(struct td_tracker *runqueues, unsigned cpu, int64_t first_switch_ts,
 		       enum td_quality doubt);

@@ -1,6 +1,7 @@
 #include "track/sched/timeline.h"
 
 #include "base/times.h"
+#include "track/sched/runqueues.h"
 #include "track/span/open.h"
 
 enum {
@@ -143,7 +144,7 @@ struct td_error *td_timeline_leave(struct td_timelines *all, struct td_thread *t
 	timeline->since = ts;
 	timeline->wanted_cpu = timeline->cpu = move->cpu;
 	thread->left_at = (struct td_switch_stack){ .blocked_function = td_take(timeline->blocked_function) };
-	return NULL;
+	return td_is_preempted(timeline) ? NULL : td_runqueue_leave(all->runqueues, thread);
 }
 
 /* Without system calls, the stack of the switch can show a deadline thread's yield. */

@@ -1,4 +1,6 @@
 /*
+ * The kernel's symbols, which are read only when asked for.
+ *
  * A persistent ring buffer keeps its events across a reboot. The file's kernel symbols, strings and thread
  * names are those of the boot that saved it, in which the kernel lay elsewhere and pids were others'.
  */
@@ -6,6 +8,25 @@
 #include "read/dat/machines.h"
 
 #include <inttypes.h>
+
+static struct td_error *append_kallsyms(const struct td_dat *dat, struct td_buf *text)
+{
+	uint64_t offset = dat->blocks[TD_DAT_KALLSYMS];
+	td_scoped(cursor) struct td_cursor block =
+		td_dat_cursor(dat, offset, td_dat_block_name(TD_DAT_KALLSYMS));
+	if (dat->version == 7)
+		TD_TRY(td_dat_open_section(dat, TD_DAT_KALLSYMS, offset, &block));
+	struct td_bytes symbols = td_cursor_sized(&block, 4);
+	td_buf_add(text, symbols.data, symbols.size);
+	return td_cursor_check(&block) ?: td_buf_check(text);
+}
+
+static struct td_error *read_saved(struct td_dat *dat, struct td_buf *text)
+{
+	if (!dat->blocks[TD_DAT_KALLSYMS])
+		return NULL;
+	return td_damage_absorb(&dat->trace->damage, append_kallsyms(dat, text));
+}
 
 /* Append @kallsyms with the kernel's own symbols moved by @shift. Each module moved by its own amount. */
 static void shift_symbols(const char *kallsyms, uint64_t start, uint64_t shift, struct td_buf *text)
@@ -29,18 +50,23 @@ static uint64_t text_address(const char *kallsyms)
 	return line ? strtoull(line, NULL, 16) : 0;
 }
 
-struct td_error *td_dat_restore_symbols(const struct td_dat *dat, const char *kallsyms, struct td_buf *text)
+struct td_error *td_dat_kallsyms(struct td_trace_source *source, struct td_buf *text)
 {
-	uint64_t start = text_address(kallsyms);
+	struct td_dat *dat = (struct td_dat *)source;
+	if (!dat->earlier_text)
+		return read_saved(dat, text);
+	td_scoped(buf) struct td_buf saved = { 0 };
+	TD_TRY(read_saved(dat, &saved));
+	uint64_t start = text_address(td_buf_text(&saved));
 	if (start)
-		shift_symbols(kallsyms, start, dat->earlier_text - start, text);
+		shift_symbols(saved.data, start, dat->earlier_text - start, text);
 	return td_buf_check(text);
 }
 
 static struct td_error *restore_strings(struct td_dat *dat)
 {
 	td_scoped(buf) struct td_buf kallsyms = { 0 };
-	TD_TRY(td_dat_saved_kallsyms(dat, &kallsyms));
+	TD_TRY(read_saved(dat, &kallsyms));
 	uint64_t start = text_address(td_buf_text(&kallsyms));
 	td_vec_each(string, &dat->trace->info.printk)
 		string->addr += start ? dat->earlier_text - start : 0;

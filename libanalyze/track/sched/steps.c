@@ -1,0 +1,122 @@
+#include "track/sched/steps.h"
+
+#include "base/file.h"
+
+enum {
+	MOST_PLACES_BACK = 64,
+	SPOOLED_AT_ONCE = 256,
+	SORT_MEMORY = 2 << 20,
+};
+
+struct lane {
+	TD_VEC(struct td_step) recent; // in order, and after all that are spooled
+	struct td_spool spool;
+};
+
+struct td_steps {
+	struct td_scratch scratch;
+	struct td_sorter *late; // by CPU and time
+	// While they are drained:
+	td_step_visitor *visit;
+	void *context;
+	unsigned cpu;
+	const uint8_t *unread; // of that CPU's spool
+	size_t unread_size;
+
+	unsigned cpu_count;
+	struct lane lanes[];
+};
+
+struct td_error *td_steps_new(unsigned cpu_count, struct td_steps **steps)
+{
+	struct td_steps *made = *steps = calloc(1, sizeof(*made) + cpu_count * sizeof(struct lane));
+	if (!made)
+		return td_error_nomem();
+	td_scratch_init(&made->scratch, td_temporary_folder());
+	made->cpu_count = cpu_count;
+	for (unsigned cpu = 0; cpu < cpu_count; cpu++)
+		made->lanes[cpu].spool.scratch = &made->scratch;
+	return td_sorter_new(&made->scratch, SORT_MEMORY, &made->late);
+}
+
+void td_steps_free(struct td_steps *steps)
+{
+	if (!steps)
+		return;
+	for (unsigned cpu = 0; cpu < steps->cpu_count; cpu++) {
+		td_vec_free(&steps->lanes[cpu].recent);
+		td_spool_free(&steps->lanes[cpu].spool);
+	}
+	td_sorter_free(steps->late);
+	td_scratch_free(&steps->scratch);
+	free(steps);
+}
+
+static struct td_error *spool_first(struct lane *lane, size_t count)
+{
+	if (!count)
+		return NULL;
+	TD_TRY(td_spool_add(&lane->spool, NULL, 0, lane->recent.at, count * sizeof(struct td_step)));
+	lane->recent.count -= count;
+	memmove(lane->recent.at, lane->recent.at + count, lane->recent.count * sizeof(struct td_step));
+	return NULL;
+}
+
+struct td_error *td_steps_add(struct td_steps *steps, unsigned cpu, struct td_step step)
+{
+	struct lane *lane = &steps->lanes[cpu];
+	size_t at = lane->recent.count;
+	if (at >= MOST_PLACES_BACK && step.ts < lane->recent.at[at - MOST_PLACES_BACK].ts)
+		return td_sorter_add(steps->late, &(struct td_key){ { cpu, step.ts } },
+				     (struct td_row){ (const uint8_t *)&step, sizeof(step) });
+	TD_TRY(td_vec_push(&lane->recent, step));
+	for (; at && step.ts < lane->recent.at[at - 1].ts; at--)
+		lane->recent.at[at] = lane->recent.at[at - 1];
+	lane->recent.at[at] = step;
+	return lane->recent.count < SPOOLED_AT_ONCE + MOST_PLACES_BACK ? NULL
+								       : spool_first(lane, SPOOLED_AT_ONCE);
+}
+
+/* Visit the spooled steps that come before @ts on @cpu. */
+static struct td_error *visit_until(struct td_steps *steps, unsigned cpu, int64_t ts)
+{
+	while (steps->cpu <= cpu && steps->cpu < steps->cpu_count) {
+		struct td_spool *spool = &steps->lanes[steps->cpu].spool;
+		if (!steps->unread_size)
+			TD_TRY(td_spool_next(spool, NULL, 0, &steps->unread, &steps->unread_size));
+		if (!steps->unread && steps->cpu == cpu)
+			return NULL;
+		if (!steps->unread) {
+			td_spool_free(spool);
+			steps->cpu++;
+			continue;
+		}
+		struct td_step step;
+		memcpy(&step, steps->unread, sizeof(step));
+		if (steps->cpu == cpu && step.ts >= ts)
+			return NULL;
+		steps->unread += sizeof(step);
+		steps->unread_size -= sizeof(step);
+		TD_TRY(steps->visit(steps->context, steps->cpu, &step));
+	}
+	return NULL;
+}
+
+static struct td_error *visit_late(void *context, const struct td_key *key, struct td_row row)
+{
+	struct td_steps *steps = context;
+	struct td_step step;
+	memcpy(&step, row.bytes, sizeof(step));
+	TD_TRY(visit_until(steps, (unsigned)key->part[0], step.ts));
+	return steps->visit(steps->context, (unsigned)key->part[0], &step);
+}
+
+struct td_error *td_steps_drain(struct td_steps *steps, td_step_visitor *visit, void *context)
+{
+	steps->visit = visit;
+	steps->context = context;
+	for (unsigned cpu = 0; cpu < steps->cpu_count; cpu++)
+		TD_TRY(spool_first(&steps->lanes[cpu], steps->lanes[cpu].recent.count));
+	TD_TRY(td_sorter_drain(steps->late, visit_late, steps));
+	return visit_until(steps, steps->cpu_count, 0);
+}
