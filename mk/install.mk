@@ -54,7 +54,7 @@ install: all $(MAN_PAGES) $(COMPLETIONS)
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/td' $(HEADERS)
 	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/man/man1' $(MAN_PAGES)
 	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/bash-completion/completions' $(COMPLETIONS)
-	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/doc/tdtools' README.md LICENSE
+	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/doc/tdtools' README.md CHANGELOG.md LICENSE
 	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/doc/tdtools/docs' $(MANUAL)
 	install -D -m 644 -t '$(DESTDIR)$(PYTHONDIR)/tdtools' $(PYTHON_MODULE)
 	echo '$(LIBDIR)' | install -m 644 /dev/stdin '$(DESTDIR)$(PYTHONDIR)/tdtools/library-folder'

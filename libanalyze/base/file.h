@@ -1,4 +1,4 @@
-/* Whole reads and writes, and files that appear whole or not at all. */
+/* Whole reads and writes, and scratch files. */
 #pragma once
 
 #include "base/buf.h"
@@ -25,17 +25,9 @@ struct td_error *td_write_at(int fd, const void *bytes, size_t size, uint64_t of
 
 /** Append the file at @path ("-" is standard input) to @out, refusing more than @limit bytes. */
 struct td_error *td_file_read(const char *path, size_t limit, struct td_buf *out);
-/** Put @bytes at @path by rename, so that a reader sees the old file or the new. Devices are written to. */
-struct td_error *td_file_replace(const char *path, const void *bytes, size_t size);
-
-typedef struct td_error *td_file_filler(void *context, FILE *file);
-/** The same, with what @fill writes. If that fails, the old file stays. */
-struct td_error *td_file_replace_with(const char *path, td_file_filler *fill, void *context);
 struct td_error *td_stream_write(FILE *out, const void *bytes, size_t size);
 
 /** $TMPDIR, or /tmp. */
 const char *td_temporary_folder(void);
 /** A scratch file in @folder that has no name, so that nothing is left after a kill. */
 struct td_error *td_scratch_open(const char *folder, int *fd);
-/** For a file name that no other process or host will pick. */
-uint64_t td_unique_number(void);

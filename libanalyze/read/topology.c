@@ -1,6 +1,6 @@
 #include "read/topology.h"
 
-#include "base/file.h"
+#include "base/decode.h"
 #include "base/ranges.h"
 #include "format/limits.h"
 
@@ -152,7 +152,7 @@ static struct td_error *parse(char *text, struct lscpu *lscpu)
 struct td_error *td_topology_load(const char *path, sqlite3 *sqlite, bool temporary)
 {
 	td_scoped(buf) struct td_buf text = { 0 };
-	TD_TRY(td_file_read(path, MAX_BYTES, &text));
+	TD_TRY(td_decode_path(path, MAX_BYTES, &text));
 	struct lscpu lscpu = { 0 };
 	struct td_error *error =
 		parse(text.data, &lscpu) ?: td_topology_store(sqlite, &lscpu.places, temporary);

@@ -42,6 +42,31 @@ struct td_error *td_source_identify(int fd, struct td_source *source)
 	return hash_blocks(fd, BLOCK_BYTES, source);
 }
 
+static void *hash_whole(void *context)
+{
+	struct td_source_task *task = context;
+	task->error = hash_blocks(task->fd, BLOCK_BYTES, &task->source);
+	return NULL;
+}
+
+void td_source_task_start(int fd, struct td_source_task *task)
+{
+	*task = (struct td_source_task){ .fd = fd };
+	read_status(fd, &task->source);
+	task->running =
+		task->source.size > SMALL_BYTES && pthread_create(&task->thread, NULL, hash_whole, task) == 0;
+	if (!task->running)
+		hash_whole(task);
+}
+
+struct td_error *td_source_task_finish(struct td_source_task *task)
+{
+	if (task->running)
+		pthread_join(task->thread, NULL);
+	task->running = false;
+	return td_take(task->error);
+}
+
 struct td_error *td_source_check_unchanged(int fd, const struct td_source *source)
 {
 	struct td_source now;
@@ -67,7 +92,7 @@ struct td_error *td_source_record(sqlite3 *sqlite, const char *path, const struc
 			   source->size, source->mtime, source->hash, source->inode, source->ctime);
 }
 
-struct td_error *td_source_matches(sqlite3 *sqlite, const struct td_source *source, bool *matches)
+static struct td_error *has_hash(sqlite3 *sqlite, const struct td_source *source, bool *matches)
 {
 	int64_t agreeing;
 	TD_TRY(td_sql_integer(sqlite, &agreeing,
@@ -95,7 +120,7 @@ struct td_error *td_source_is(sqlite3 *sqlite, int fd, bool *same)
 	bool sampled = derivation == TD_FIRST_DERIVATION && size > SMALL_BYTES;
 	TD_TRY(hash_blocks(fd, sampled ? (size - BLOCK_BYTES) / FIRST_DERIVATION_SAMPLES : BLOCK_BYTES,
 			   &source));
-	return td_source_matches(sqlite, &source, same);
+	return has_hash(sqlite, &source, same);
 }
 
 struct td_error *td_source_find(sqlite3 *sqlite, const char *database, struct td_buf *path)

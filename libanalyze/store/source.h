@@ -3,6 +3,8 @@
 
 #include "store/sql.h"
 
+#include <pthread.h>
+
 struct td_source {
 	int64_t size, mtime; // size is TD_UNKNOWN for a pipe
 	int64_t ctime, inode; // which no program can set back
@@ -11,6 +13,19 @@ struct td_source {
 
 /** @fd may be -1. */
 struct td_error *td_source_identify(int fd, struct td_source *source);
+/** td_source_identify() on a thread of its own, so that a large file is hashed while it is imported. */
+struct td_source_task {
+	struct td_source source;
+	int fd;
+	pthread_t thread;
+	bool running;
+	struct td_error *error;
+};
+
+void td_source_task_start(int fd, struct td_source_task *task);
+/** After this, @task->source is whole. */
+struct td_error *td_source_task_finish(struct td_source_task *task);
+
 /** Fail if the file's size or time is no longer @source's. */
 struct td_error *td_source_check_unchanged(int fd, const struct td_source *source);
 
@@ -18,6 +33,5 @@ struct td_error *td_source_check_unchanged(int fd, const struct td_source *sourc
 struct td_error *td_source_record(sqlite3 *sqlite, const char *path, const struct td_source *source);
 /** Whether the database was made from the bytes that @fd has. A large file is read only if it was touched. */
 struct td_error *td_source_is(sqlite3 *sqlite, int fd, bool *same);
-struct td_error *td_source_matches(sqlite3 *sqlite, const struct td_source *source, bool *matches);
 /** Append the path of that file: beside the @database if both were moved, and else as the import had it. */
 struct td_error *td_source_find(sqlite3 *sqlite, const char *database, struct td_buf *path);

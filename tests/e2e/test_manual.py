@@ -49,3 +49,9 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+
+
+def test_the_general_recording_line_is_the_same_everywhere():
+    lines = {line for page in PAGES
+             for line in re.findall(r"trace-cmd record -C mono -e sched -e [^`\n]*", page.read_text())}
+    assert len(lines) == 1

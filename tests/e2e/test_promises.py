@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support.tools import BUILD, ROOT, query, run, run_json
+from support.tools import BUILD, ROOT, SANITIZED, query, recording, run, run_json
 
 COMMANDS = {
     "tdsql": (["SELECT ksym(addr) FROM stack_frame"], "do_nanosleep"),
@@ -52,3 +52,17 @@ def test_the_exported_symbols_are_those_listed():
         exported += [f"{library} {name}" for name in re.findall(r" [TDBR] (\S+)", table)]
     listed = (ROOT / "libanalyze/exported-symbols.txt").read_text().splitlines()
     assert sorted(exported) == [line for line in listed if not line.startswith("#")]
+
+
+@pytest.mark.skipif(SANITIZED, reason="an unsanitized program cannot load a sanitized library")
+def test_a_c_program_of_release_1_0_0_runs_on_this_library(tmp_path):
+    released = subprocess.run(["git", "-C", ROOT, "archive", "db165fd", "include", "samples/read_trace.c"],
+                              capture_output=True)
+    if released.returncode:
+        pytest.skip("this copy of the source has no history")
+    subprocess.run(["tar", "-x"], input=released.stdout, cwd=tmp_path, check=True)
+    subprocess.run(["cc", "-Iinclude", "samples/read_trace.c", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib",
+                    "-ltdanalyze", "-o", "old"], cwd=tmp_path, check=True)
+    old, new = (subprocess.check_output([program, recording("inversion.dat")])
+                for program in (tmp_path / "old", BUILD / "samples/read_trace"))
+    assert old == new != b""

@@ -62,6 +62,7 @@ NODES = [(cpu, node, None, None) for cpu, node, _, _ in WHOLE]
 @pytest.mark.parametrize("text, rows", [
     (PARSABLE.encode(), WHOLE),
     (("$ lscpu -p\n" + PARSABLE).replace(",", ";").replace("\n", "\r\n").encode(), WHOLE),
+    (PARSABLE.encode("utf-16"), WHOLE),
     (b"# Node,CPU\n0,0\n1,1\n0,2\n1,3\n", NODES),
     (b"CPU NODE SOCKET CORE L1d:L1i:L2:L3 ONLINE\n" +
      "".join(f"  {c}    {n}      {s}    {k} 0:0:0:0          yes\n" for c, n, s, k in WHOLE).encode(), WHOLE),

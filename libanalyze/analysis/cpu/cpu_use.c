@@ -1,5 +1,6 @@
 #include "analysis/cpu/cpu_use.h"
 
+#include "analysis/latency/kinds.h"
 #include "analysis/latency/latency.h"
 
 struct tally {
@@ -41,7 +42,7 @@ static struct td_error *count_slice(void *context, const struct td_sample *slice
 	struct td_cpu_load *cpu = td_map_get(&tally->cpus, slice->cpu);
 	int64_t from = td_max(slice->ts, tally->use->columns.from);
 	int64_t to = td_min(td_time_add(slice->ts, slice->dur), tally->use->columns.to);
-	if (!cpu || slice->quality == TD_SAMPLE_CUT || to < from)
+	if (!cpu || slice->quality == TD_CUT || to < from)
 		return NULL;
 	bool busy = slice->pid != 0;
 	int64_t time = td_time_sub(to, from);
@@ -101,12 +102,11 @@ struct td_error *td_cpu_use_measure(struct td_history *history, const struct td_
 			TD_TRY(add_cpu(&tally, history, cpu));
 
 	const struct td_latency_kind *run;
-	TD_TRY(td_latency_kind_find("run", &run));
-	struct td_latency_kind with_idle = *run;
-	with_idle.condition = NULL;
+	TD_TRY(td_latency_kind_named(td_latency_kinds_of(NULL), "run", &run));
 	struct td_scope all_threads = { scope->from, scope->to, .cpus = scope->cpus,
 					.buffer_id = scope->buffer_id };
-	struct td_latency_query query = { &with_idle, &all_threads, .unwanted = TD_BY_NAME | TD_BY_PRIORITY };
+	struct td_latency_query query = { run, &all_threads, .with_idle = true,
+					  .unwanted = TD_BY_NAME | TD_BY_PRIORITY };
 	TD_TRY(td_samples_visit(history->db, &query, count_slice, &tally));
 	td_vec_sort(&use->threads, busiest_first);
 	return NULL;
