@@ -22,6 +22,7 @@ $(GOALS): setup
 	@:
 else
 
+MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
