@@ -66,6 +66,7 @@ struct td_error *td_perf_add_event(struct td_perf *perf, struct td_bytes attr, s
 		.read_format = td_perf_load(perf, bytes + ATTR_READ_FORMAT, 8),
 		.branch_type = td_perf_load(perf, bytes + ATTR_BRANCH_TYPE, 8),
 		.user_registers = td_perf_load(perf, bytes + ATTR_USER_REGISTERS, 8),
+		.has_frequency = has_flag(perf, bytes, FLAG_FREQUENCY),
 		.has_sample_ids = has_flag(perf, bytes, FLAG_SAMPLE_ID_ALL),
 		.is_inherited = has_flag(perf, bytes, FLAG_INHERIT),
 		.starts_at_exec = has_flag(perf, bytes, FLAG_ENABLE_ON_EXEC),

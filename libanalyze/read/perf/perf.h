@@ -33,7 +33,7 @@ struct td_perf_event {
 	uint32_t kind; // PERF_TYPE_*
 	uint64_t config, period; // the period is 0 where a frequency was asked for
 	uint64_t sample_type, read_format, branch_type, user_registers;
-	bool has_sample_ids, is_inherited, starts_at_exec, writes_backward;
+	bool has_frequency, has_sample_ids, is_inherited, starts_at_exec, writes_backward;
 	int64_t clock_id; // or TD_UNKNOWN for perf's own
 	const char *name; // NULL if the file does not tell
 	bool occurs, lacks_cpu;

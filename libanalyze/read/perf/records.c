@@ -76,7 +76,7 @@ static struct td_error *take_loss(struct td_perf *perf, const struct td_perf_sam
 static inline bool follows_skipped_hits(const struct td_perf_sample *sample)
 {
 	const struct td_perf_event *event = sample->event;
-	return sample->period > 1 && (!event->period || !(event->sample_type & PERF_SAMPLE_PERIOD)) &&
+	return sample->period > 1 && (event->has_frequency || !(event->sample_type & PERF_SAMPLE_PERIOD)) &&
 	       td_perf_is_tracepoint(event);
 }
 
