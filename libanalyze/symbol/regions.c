@@ -57,7 +57,9 @@ static struct td_error *get_file(struct td_symbols *symbols, const struct td_map
 	if (*file)
 		return NULL;
 	*file = td_arena_alloc(&symbols->arena, sizeof(**file));
-	TD_TRY(*file ? td_map_put(&symbols->files, key->id, *file) : td_error_nomem());
+	if (!*file)
+		return td_error_nomem();
+	TD_TRY(td_map_put(&symbols->files, key->id, *file));
 	const struct td_wanted_file wanted = { mapping->path, mapping->build_id,
 					       symbols->machine.architecture,
 					       mapped_by(symbols, process, mapping),

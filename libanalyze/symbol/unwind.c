@@ -122,7 +122,9 @@ static struct td_error *get_file(struct td_unwinder *unwinder, const struct td_c
 	if (*file)
 		return NULL;
 	*file = td_arena_alloc(&unwinder->keys.arena, sizeof(**file));
-	TD_TRY(*file ? td_map_put(&unwinder->files, key->id, *file) : td_error_nomem());
+	if (!*file)
+		return td_error_nomem();
+	TD_TRY(td_map_put(&unwinder->files, key->id, *file));
 	td_scoped(buf) struct td_buf stored = { 0 }, local = { 0 };
 	td_text_store(&stored, code->path, strlen(code->path));
 	TD_TRY(td_buf_check(&stored));

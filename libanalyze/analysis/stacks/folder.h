@@ -35,7 +35,7 @@ void td_drop_stack_folder(struct td_stack_folder *folder);
 
 /** The thread, under the name that it had at @ts. */
 struct td_error *td_folder_thread(struct td_stack_folder *folder, int64_t utid, int64_t ts,
-				  struct td_folded_thread **thread);
+				  struct td_folded_thread **found);
 /** Move *@call through the user stack of @row, and then its kernel stack. Only a sample keeps the tracer's.
  */
 struct td_error *td_folder_enter_stacks(struct td_stack_folder *folder, const struct td_stacked_row *row,

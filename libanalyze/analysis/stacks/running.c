@@ -20,7 +20,10 @@ struct td_error *td_running_code(struct td_db *db, struct td_model *model, int64
 		// The resolver keeps one copy of each name.
 		const char *identity[] = { location->symbol ?: location->function, location->object };
 		const struct td_string *key = td_strings_add(&keys, identity, sizeof(identity));
-		TD_TRY(key ? td_vec_extend(&counts, key->id + 1) : td_error_nomem());
+		if (!key)
+			return td_error_nomem();
+		if (key->id >= counts.count)
+			TD_TRY(td_vec_push(&counts, 0));
 		code->samples++;
 		if (++counts.at[key->id] > code->count)
 			*code = (struct td_running_code){ code->samples, counts.at[key->id], identity[0],

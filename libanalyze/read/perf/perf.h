@@ -2,12 +2,12 @@
  * perf.data as a source of records, and what its parts share. The file mixes all CPUs, in stretches that perf
  * copied from their ring buffers. One pass finds those runs, and each CPU's stream then merges its own.
  *
- *	perf.c		the file's header, and what the trace says of itself
+ *	perf.c		the file's header; describe.c sums up what the trace says of itself
  *	features.c	the sections after the data: host, names, build ids, event formats
  *	events.c	the events that were opened, and their types in the catalog
  *	sample.c	taking a record apart
  *	scan.c		the pass over the records: unpacking, and going past damage
- *	records.c	what each record of that pass tells
+ *	records.c	what each of the kernel's records tells; tool_records.c has perf's own
  *	salvage.c	the scheduler's events in a file that has lost their formats
  *	runs.c		each CPU's runs and gaps
  *	tasks.c		names, births and exits; maps.c has the mappings over time
@@ -183,6 +183,15 @@ static inline int32_t td_perf_global_pid(const struct td_perf *perf, int32_t pid
 	return thread && thread->global_pid ? thread->global_pid : -1;
 }
 
+/** A copy that lasts of the text in @room bytes. */
+static inline struct td_error *td_perf_keep_text(struct td_perf *perf, const void *bytes, size_t room,
+						 const char **text)
+{
+	const struct td_string *kept = td_strings_add(&perf->texts, bytes, strnlen(bytes, room));
+	*text = kept ? kept->text : NULL;
+	return kept ? NULL : td_error_nomem();
+}
+
 /* features.c */
 struct td_error *td_perf_read_feature(struct td_perf *perf, uint64_t id, struct td_cursor *section);
 /** @body follows the header of a build id's record. */
@@ -223,14 +232,21 @@ struct td_error *td_perf_scan(struct td_perf *perf, uint64_t start, uint64_t end
 struct td_error *td_perf_take_record(struct td_perf *perf, const struct td_perf_record *record,
 				     uint64_t offset);
 
+/* tool_records.c */
+struct td_error *td_perf_take_tool_record(struct td_perf *perf, const struct td_perf_record *record);
+
+/* describe.c */
+/** Fill in the trace's info, types and log of tasks, after the pass. */
+struct td_error *td_perf_describe(struct td_perf *perf);
+
 /* salvage.c: the first for each sample of a file that has no formats, and the second after the pass. */
 void td_perf_check_shape(const struct td_perf *perf, const struct td_perf_sample *sample);
 struct td_error *td_perf_recover_formats(struct td_perf *perf);
 
 /* runs.c */
 struct td_error *td_perf_count_cpus(struct td_perf *perf, uint64_t count);
-/** Add a record of the time perf->now to @cpu's runs. */
-struct td_error *td_perf_add_to_run(struct td_perf *perf, size_t cpu, const struct td_perf_record *record,
+/** Add a record of the time perf->now to the runs of the CPU @number. */
+struct td_error *td_perf_add_to_run(struct td_perf *perf, size_t number, const struct td_perf_record *record,
 				    uint64_t offset, bool is_timed);
 /** A gap after what @cpu has so far; for TD_UNKNOWN, on every CPU at the time @ts. */
 struct td_error *td_perf_add_gap(struct td_perf *perf, int64_t cpu, int64_t ts, enum td_gap_kind kind,
@@ -252,4 +268,4 @@ struct td_error *td_perf_read_chain(struct td_perf *perf, const struct td_perf_s
 				    const struct td_call_chain **chain);
 
 /* stream.c */
-struct td_error *td_perf_open_stream(struct td_trace_source *source, size_t index, struct td_stream **stream);
+struct td_error *td_perf_open_stream(struct td_trace_source *source, size_t index, struct td_stream **opened);
