@@ -1,11 +1,12 @@
 """Counter files as people have them: under a command line, from simpleperf, and as bpftrace prints by default."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 from support.counters import import_text, parsed, refusal, samples
-from support.tools import query, run
+from support.tools import query, run, run_json
 
 DATA = Path(__file__).parent.parent / "data" / "counters"
 
@@ -132,3 +133,15 @@ def test_each_print_of_a_map_is_a_reading(tmp_path, text, readings):
 ])
 def test_damaged_bpftrace_text_is_refused(tmp_path, text, cause):
     assert cause in refusal(tmp_path, text)
+
+
+def test_the_last_print_stands_and_says_so(tmp_path):
+    database, _ = import_text(tmp_path, "@m[a]: 7\n@m[a]: 3\n")
+    assert [row["value"] for row in run_json("tdstat", "show", database)] == [3]
+    assert "--intervals gives them all" in run("tdstat", "show", database).stdout
+
+
+@pytest.mark.parametrize("name", ["simpleperf.txt", "bpftrace-text.txt", "perfstat-percore.csv"])
+def test_colours_are_dropped(tmp_path, name):
+    coloured = re.sub(r"[a-z]+", "\033[01;31m\033[K\\g<0>\033[m\033[K", (DATA / name).read_text())
+    assert parsed(tmp_path, coloured) == case(tmp_path, name)

@@ -17,13 +17,22 @@ static const struct td_counter_format *const formats[] = {
 	&td_perf_text_format, &td_perf_csv_format, &td_bpftrace_text_format,
 };
 
-/* Make every line end a newline, and drop the mark with which DOS ends a file. */
+/* The size of the colour code at @text, as a log of a terminal has them; or 0. */
+static size_t colour_size(const char *text)
+{
+	const char *codes = td_after(text, "\033["), *end = codes ? codes + strspn(codes, "0123456789;") : "";
+	return *end == 'm' || *end == 'K' ? end + 1 - text : 0;
+}
+
+/* Make every line end a newline, and drop colours and the mark with which DOS ends a file. */
 static void normalise_lines(struct td_buf *text)
 {
 	size_t size = 0;
 	for (size_t at = 0; at < text->size; at++) {
 		const char *c = text->data + at;
-		if (*c == '\r' && c[1] != '\n' && c[1] != '\r')
+		if (*c == '\033' && colour_size(c))
+			at += colour_size(c) - 1;
+		else if (*c == '\r' && c[1] != '\n' && c[1] != '\r')
 			text->data[size++] = '\n';
 		else if (*c != '\r' && (*c != '\x1a' || c[1]))
 			text->data[size++] = *c;

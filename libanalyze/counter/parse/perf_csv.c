@@ -27,7 +27,7 @@ static size_t fit_with(struct parser *parser, const char *line, const char *sepa
 /* Try the separator of the line before, the usual ones, and whatever stands between two numbers. */
 static size_t fit_any_separator(struct parser *parser, const char *line)
 {
-	if (!line[strcspn(line, "0123456789<")] || td_perf_is_command(line))
+	if (!line[strcspn(line, "0123456789<")])
 		return 0;
 	char before[TD_SEPARATOR_SIZE];
 	memcpy(before, parser->fields.separator, sizeof(before));
@@ -105,13 +105,13 @@ static struct td_error *take_line(struct parser *parser, const struct td_line_wa
 {
 	if (!*line->text)
 		return NULL;
-	if (td_perf_is_command(line->text)) {
-		td_perf_end_run(runs, TD_UNKNOWN);
-		return NULL;
-	}
 	if (td_perf_is_start(line->text))
 		td_perf_end_run(runs, TD_UNKNOWN);
 	size_t fits = fit_any_separator(parser, line->text);
+	if (!fits && td_perf_is_command(line->text)) {
+		td_perf_end_run(runs, TD_UNKNOWN);
+		return NULL;
+	}
 	if (!fits)
 		return take_misfit(parser, line, runs);
 	if (fits > 1)

@@ -157,7 +157,9 @@ struct td_error *td_series_add_notes(const struct td_series_set *set, struct td_
 {
 	double lowest = 100;
 	int64_t missed = 0;
+	bool reread = false;
 	td_vec_each(series, &set->all) {
+		reread |= !set->by_reading && series->reading > 0 && !td_series_is(series, "counter");
 		if (series->percent_running.type != TD_NULL)
 			lowest = td_min(lowest, td_number_real(series->percent_running));
 		missed += series->value.type != TD_NULL ? series->missed : 0;
@@ -172,5 +174,9 @@ struct td_error *td_series_add_notes(const struct td_series_set *set, struct td_
 		TD_TRY(td_table_add_note(
 			table, "Totals are too low: an event got no counter in %" PRId64 " readings.",
 			missed));
+	if (reread)
+		TD_TRY(td_table_add_note(table,
+					 "A map or gauge that was read several times shows its last reading; "
+					 "tdstat show --intervals gives them all."));
 	return note_sources(set, table);
 }
