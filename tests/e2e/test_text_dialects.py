@@ -246,7 +246,9 @@ def in_syslog(host, text):
     (case("blocked-reason") + case("fields-option"), {"1": [25, 25, 25], "2": [40, 25, 90, 30]}),
     (in_syslog(b"mill", case("fields-option")) + in_syslog(b"forge", case("blocked-reason")),
      {"mill": [40, 25, 90, 30], "forge": [25, 25, 25]}),
-], ids=["report", "joined", "syslog"])
+    (case("switch-by-next") + case("switch-by-next").replace(b" 20.1", b" 10.1").replace(b"0040:", b"0041:"),
+     {"1": [40, 25, 90, 30], "2": [41, 25, 90, 30]}),
+], ids=["report", "joined", "syslog", "no-headers"])
 def test_the_user_picks_one_of_two_machines(load, text, choices):
     load(text, status=1, says="one of: " + ", ".join(choices))
     load(text, "--machine", "other", status=1, says="it has " + ", ".join(choices))
@@ -257,6 +259,26 @@ def test_the_user_picks_one_of_two_machines(load, text, choices):
 def test_a_later_trace_of_one_machine_follows_a_gap(load):
     database = load(case("fields-option") + case("blocked-reason"), says="lost an unknown number")
     assert query(database, "SELECT cpu, start_ts, end_ts FROM lost") == [(1, 20_103_330_000, 310_000_000_000)]
+
+
+def test_the_files_of_each_cpu_are_one_trace(load):
+    lines = case("blocked-reason").splitlines(True)
+    header = b"# tracer: nop\n# entries-in-buffer/entries-written: 16/16   #P:4\n"
+    text = b"".join(header + b"".join(line for line in lines if cpu in line) for cpu in (b"[001]", b"[002]"))
+    assert column(load(text), WAKEUPS) == [25, 25, 25]
+
+
+def test_each_instance_of_a_dump_is_a_buffer(load):
+    dump = case("mail-quoted").replace(b"CPU:1 [LOST 730 EVENTS]", b"")
+    database = load(dump + dump.replace(b"ftrace buffer", b"ftrace instance disk buffer"))
+    assert query(database, "SELECT name, sum(events) FROM buffer JOIN cpu_stat USING (buffer_id) GROUP BY 1") == [
+        ("", 4), ("disk", 4)]
+
+
+def test_the_scripts_of_a_systrace_page_are_no_events(load):
+    script = b"  const RE = new RegExp('prev_comm=(.+) prev_pid=(\\d+)');\n  0) || run();\n  // a-1 [000] time\n"
+    page = case("systrace-dummy").replace(b"  var", script + b"  var")
+    assert column(load(page), WAKEUPS) == [40, 25, 90, 30]
 
 
 def twin_lines():
@@ -273,6 +295,7 @@ DOUBTS = {
     "snipped": lambda: re.sub(rb".*\[0#0\].*", b"[...]", case("garbled")),
     "head": lambda: b"".join(twin_lines()[:600]),
     "cut-in-a-value": lambda: case("blocked-reason")[:-3],
+    "cut-dump": lambda: b"Dumping ftrace buffer:\n" + b"-" * 33 + b"\n" + case("ts-diff")[7:],
     "cut-json": lambda: case("json-systrace")[:-500],
 }
 

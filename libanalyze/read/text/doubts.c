@@ -78,6 +78,8 @@ static bool is_prompt(struct td_chars line)
 struct td_error *td_text_keep_other(struct td_text_trace *text, const struct td_text_line *line)
 {
 	struct td_text_doubts *doubts = &text->doubts;
+	if (doubts->is_in_markup)
+		return td_text_keep_harmless(text, line);
 	bool was_event = td_resembles_head(line->text);
 	if (was_event)
 		td_text_measure(doubts, td_chars_size(line->whole), false);
@@ -181,6 +183,10 @@ struct td_error *td_text_tell_doubts(struct td_text_trace *text)
 		TD_TRY(td_damage_note(damage,
 				      "it lacks the column of CPUs, so the calls of several are mixed; "
 				      "save it again with options/funcgraph-cpu on"));
+	}
+	if (doubts->is_in_dump) {
+		text->holes[TD_HOLE_UNREAD]++;
+		TD_TRY(td_damage_note(damage, "the dump lacks its closing line of dashes, so it was cut"));
 	}
 	TD_TRY(tell_of_missing_events(text));
 	td_vec_each(cpu, &text->streams)

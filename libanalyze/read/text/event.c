@@ -126,7 +126,7 @@ struct td_error *td_text_event_open(struct td_text_event *event, const struct td
 		td_graph_make_up_time(text, cpu, head);
 	text->has_flags_set |= head->flags > 0 || head->preempt_count > 0;
 	text->lacks_cpus |= head->lacks_cpu;
-	text->doubts.is_outside = false;
+	text->doubts.is_outside = text->doubts.is_in_markup = false;
 	td_buf_truncate(&event->lines, 0);
 	td_buf_add(&event->lines, line->whole.at, td_chars_size(line->whole));
 	event->body_at = head->body.at - line->whole.at;

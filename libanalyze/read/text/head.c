@@ -163,7 +163,8 @@ static bool optional_graph_flags(struct td_chars *line, struct td_head *head)
 	return true;
 }
 
-/* Every column is optional, so it takes a time and another column, or else that of durations. */
+/* Every column is optional. Without a time and an owner, it takes the column of durations and a call to tell.
+ */
 static bool graph_body(struct td_chars *line, struct td_head *head)
 {
 	struct td_chars rest = *line;
@@ -172,12 +173,11 @@ static bool graph_body(struct td_chars *line, struct td_head *head)
 		return true;
 	if (td_chars_take_shape(&rest, "~==========> |") || td_chars_take_shape(&rest, "~<========== |"))
 		return true;
-	if (head->clock == TD_TEXT_NO_TIME &&
-	    !(td_take_graph_duration(&rest, &(int64_t){ 0 }) &&
-	      (has_owner || td_chars_size(*line) - td_chars_size(rest) >= NARROWEST_DURATION)))
-		return false;
-	return has_owner || td_chars_find(rest, ") {") || td_chars_find(rest, ");") ||
-	       td_chars_find(rest, " }") || td_chars_find(rest, " /* ");
+	bool has_duration = td_take_graph_duration(&rest, &(int64_t){ 0 }) && td_chars_start(rest, " ") &&
+			    (has_owner || td_chars_size(*line) - td_chars_size(rest) >= NARROWEST_DURATION);
+	return (has_duration || head->clock != TD_TEXT_NO_TIME) &&
+	       (td_chars_find(rest, ") {") || td_chars_find(rest, ");") || td_chars_find(rest, " }") ||
+		td_chars_find(rest, " /* "));
 }
 
 static bool pstore_columns(struct td_chars *line, struct td_head *head)

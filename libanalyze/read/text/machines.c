@@ -1,18 +1,22 @@
 /*
  * Pids and CPUs mean nothing across machines, so only one machine's events are read. A machine is a file of
- * trace-cmd report, a host in a syslog, or a trace whose times start again under a header of its own.
+ * trace-cmd report, a host in a syslog, or a trace whose times start again.
  */
 #include "read/text/text.h"
 
 enum {
 	MOST_MACHINES = 256,
 	CHOICES_SHOWN = 16,
+	LONGEST_STEP_BACK = 1000000000, // of one CPU's time
 };
 
 struct td_text_machine {
 	const struct td_string *host; // empty if no wrapper names it
 	unsigned part; // from 1
-	int64_t last_ts;
+	int64_t last_ts; // plus 1
+	TD_VEC(int64_t) cpu_ts; // 1 more than the last time of each CPU in this part
+	uint32_t last_cpu;
+	bool changes_cpu; // since its last header
 	bool has_new_header, is_chosen;
 };
 
@@ -105,11 +109,25 @@ static struct td_error *start_part(struct td_text_trace *text, struct td_text_ma
 	const struct td_string *name = td_strings_add(&text->names, label.data, label.size);
 	TD_TRY(name ? td_vec_push(&machines->choices, name) : td_error_nomem());
 	const char *wanted = text->trace->options.machine;
+	td_vec_free(&machine->cpu_ts);
 	machine->is_chosen = !machines->chosen_host &&
 			     (!wanted || is_called(td_chars_of_string(name), td_chars_of(wanted)));
 	if (machine->is_chosen)
 		machines->chosen_host = machine->host;
 	return NULL;
+}
+
+static bool starts_again(const struct td_text_trace *text, const struct td_text_machine *machine,
+			 const struct td_head *head)
+{
+	unsigned cpus = text->header.cpu_count, next_cpus = text->next_header.cpu_count;
+	if (machine->has_new_header)
+		return head->ts + 1 < machine->last_ts ||
+		       (machine->is_chosen && cpus && next_cpus && cpus != next_cpus);
+	// Instances may have clocks of their own.
+	return machine->cpu_ts.at[head->cpu] - head->ts > LONGEST_STEP_BACK &&
+	       text->trace->info.buffers.count == 1 && head->instance.at == head->instance.end &&
+	       !text->is_page && head->clock == TD_TEXT_NANOSECONDS;
 }
 
 struct td_error *td_text_admit(struct td_text_trace *text, const struct td_text_line *line,
@@ -124,15 +142,20 @@ struct td_error *td_text_admit(struct td_text_trace *text, const struct td_text_
 			    : td_error_nomem());
 		machine = &machines->all.at[machines->all.count - 1];
 	}
-	unsigned cpus = text->header.cpu_count, next_cpus = text->next_header.cpu_count;
-	bool differs =
-		head->ts < machine->last_ts || (machine->is_chosen && cpus && next_cpus && cpus != next_cpus);
-	if (!machine->part || (machine->has_new_header && differs))
-		TD_TRY(start_part(text, machine));
+	TD_TRY(td_vec_extend(&machine->cpu_ts, head->cpu + 1));
+	// The files of per_cpu/ each have the whole buffer's header.
+	bool is_next_cpu = machine->part && !machine->changes_cpu && !machine->cpu_ts.at[head->cpu];
+	if (machine->has_new_header && is_next_cpu)
+		text->next_header = (struct td_text_header){ 0 };
+	else if (!machine->part || starts_again(text, machine, head))
+		TD_TRY(start_part(text, machine) ?: td_vec_extend(&machine->cpu_ts, head->cpu + 1));
 	else if (machine->has_new_header && machine->is_chosen)
 		text->holes[TD_HOLE_PAUSE]++;
+	bool is_first = machine->has_new_header || !machine->last_ts;
+	machine->changes_cpu = !is_first && (machine->changes_cpu || head->cpu != machine->last_cpu);
 	machine->has_new_header = false;
-	machine->last_ts = head->ts;
+	machine->last_cpu = head->cpu;
+	machine->last_ts = machine->cpu_ts.at[head->cpu] = head->ts + 1;
 	machines->is_skipping = !machine->is_chosen;
 	return NULL;
 }
@@ -159,6 +182,8 @@ struct td_error *td_text_check_machines(const struct td_text_trace *text)
 
 void td_text_machines_free(struct td_text_machines *machines)
 {
+	td_vec_each(machine, &machines->all)
+		td_vec_free(&machine->cpu_ts);
 	td_vec_free(&machines->all);
 	td_vec_free(&machines->files);
 	td_vec_free(&machines->choices);

@@ -105,7 +105,8 @@ enum effect {
 	NONE,
 	STARTS_TRACE,
 	ENDS_TRACE,
-	ENDS_SCRIPT,
+	STARTS_DUMP,
+	IS_MARKUP,
 };
 
 /* Lines that say nothing of events, by the shape of their start. */
@@ -115,10 +116,13 @@ static const struct {
 } decorations[] = {
 	{ "# tracer: ", STARTS_TRACE },
 	{ "cpus=9", STARTS_TRACE },
-	{ "Dumping ftrace buffer:", STARTS_TRACE },
+	{ "Dumping ftrace buffer:", STARTS_DUMP },
+	{ "Dumping ftrace instance %w buffer:", STARTS_DUMP },
+	{ "~(ftrace buffer empty)", ENDS_TRACE },
 	{ "~------------------------------------------" }, // around function_graph's switches
 	{ "~----------", ENDS_TRACE }, // around a dump
-	{ "~</script>", ENDS_SCRIPT },
+	{ "<!DOCTYPE ", IS_MARKUP },
+	{ "~</script>", IS_MARKUP },
 	{ "Average wakeup latency: ", ENDS_TRACE }, // trace-cmd report -w
 	{ "Ending tracing...", ENDS_TRACE }, // perf-tools
 	{ "```", ENDS_TRACE },
@@ -134,21 +138,43 @@ static const struct {
 	{ " TIME STAMP: " },
 };
 
-static bool read_decoration(struct td_text_trace *text, const struct td_text_line *line)
+static struct td_error *start_dump(struct td_text_trace *text, const struct td_text_line *line)
 {
-	for (size_t i = 0; i < td_countof(decorations); i++) {
-		if (!td_chars_take_shape(&(struct td_chars){ line->text.at, line->text.end },
-					 decorations[i].shape))
-			continue;
-		enum effect effect = decorations[i].effect;
-		if (effect == STARTS_TRACE)
-			td_text_restart_machine(text, line);
-		text->has_header |= effect == STARTS_TRACE;
-		text->is_page |= effect == ENDS_SCRIPT && text->machines.all.count;
-		text->doubts.is_outside |= effect != NONE;
-		return true;
-	}
-	return false;
+	struct td_chars rest = line->text;
+	text->doubts.is_in_dump = !td_text_is_others(text, line);
+	text->dumped_instance = NULL;
+	return td_chars_take(&rest, "Dumping ftrace instance ")
+		       ? keep(text, td_chars_take_until(&rest, " "), &text->dumped_instance)
+		       : NULL;
+}
+
+static struct td_error *decorate(struct td_text_trace *text, const struct td_text_line *line,
+				 enum effect effect)
+{
+	struct td_text_doubts *doubts = &text->doubts;
+	// A dump has a rule before its events too.
+	if (effect == ENDS_TRACE && (!doubts->is_outside || td_chars_find(line->text, "empty")))
+		doubts->is_in_dump = false;
+	doubts->is_outside |= effect != NONE;
+	doubts->is_in_markup |= effect == IS_MARKUP;
+	text->is_page |= effect == IS_MARKUP && text->machines.all.count;
+	if (effect != STARTS_TRACE && effect != STARTS_DUMP)
+		return NULL;
+	text->has_header = true;
+	doubts->is_in_markup = false;
+	if (!td_chars_find(line->text, " instance "))
+		td_text_restart_machine(text, line);
+	return effect == STARTS_DUMP ? start_dump(text, line) : NULL;
+}
+
+static struct td_error *read_decoration(struct td_text_trace *text, const struct td_text_line *line,
+					bool *is_one)
+{
+	for (size_t i = 0; i < td_countof(decorations); i++)
+		if ((*is_one = td_chars_take_shape(&(struct td_chars){ line->text.at, line->text.end },
+						   decorations[i].shape)))
+			return decorate(text, line, decorations[i].effect);
+	return NULL;
 }
 
 struct td_error *td_text_read_note(struct td_text_trace *text, const struct td_text_line *line, bool *is_note)
@@ -159,7 +185,8 @@ struct td_error *td_text_read_note(struct td_text_trace *text, const struct td_t
 	struct td_text_line trimmed = *line;
 	trimmed.text = rest;
 	bool is_comment = td_chars_start(rest, "#") && !td_resembles_head(rest);
-	*is_note = read_decoration(text, &trimmed) || is_comment || td_chars_are(td_chars_trim(rest), "#");
+	TD_TRY(read_decoration(text, &trimmed, is_note));
+	*is_note |= is_comment || td_chars_are(td_chars_trim(rest), "#");
 	if (td_text_is_others(text, line))
 		return NULL;
 	if (td_chars_take(&rest, "cpus=")) {

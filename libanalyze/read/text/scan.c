@@ -30,6 +30,8 @@ TD_DEFINE_DROP(scan, struct scan, free_scan)
 static struct td_error *add_loss(struct scan *scan, struct td_chars instance, uint32_t cpu, int64_t count)
 {
 	TD_TRY(td_text_event_end(&scan->event));
+	if (scan->text->dumped_instance)
+		instance = td_chars_of(scan->text->dumped_instance);
 	TD_TRY(td_text_find_cpu(scan->text, instance, cpu, &scan->after_loss));
 	return td_text_add_gap(scan->text, scan->after_loss, TD_GAP_DROPPED, count);
 }
@@ -144,6 +146,8 @@ static struct td_error *start_event(struct scan *scan, const struct td_text_line
 	if (has_instance && !names_file &&
 	    text->machines.files.count > 1) // nothing tells whose instance it is
 		return td_text_keep_other(text, line);
+	if (text->dumped_instance)
+		head->instance = td_chars_of(text->dumped_instance);
 	TD_TRY(td_text_admit(text, line, head));
 	if (text->has_next_header)
 		TD_TRY(td_text_accept_header(text, head));

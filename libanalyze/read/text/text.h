@@ -56,6 +56,8 @@ struct td_text_doubts {
 	uint64_t count, first_line; // of the lines that may hide an event
 	const char *cause; // of the first that has a known one
 	bool is_outside; // of the trace, where other text does no harm
+	bool is_in_markup; // of a systrace page, whose scripts have patterns for events
+	bool is_in_dump; // which a rule should end
 	bool has_headless_events;
 	size_t widest; // of the events' lines
 	uint64_t widest_count, widest_unread, line_count;
@@ -94,6 +96,7 @@ struct td_text_trace {
 	struct td_state_dialect states;
 	uint64_t holes[2]; // places where every CPU may lack events
 	int64_t printed_events, perf_samples;
+	const char *dumped_instance; // NULL for the top buffer
 	int32_t switched_cpu; // that function_graph's last switch names, or TD_UNTOLD
 	bool is_embedded; // in a trace.dat, so nobody has edited it
 	bool is_report; // trace-cmd printed it, not the kernel
