@@ -1,5 +1,4 @@
 /* The start and the end of a trace. */
-#include "read/api/reader.h"
 #include "read/dat/clock.h"
 #include "read/formats.h"
 #include "read/merge.h"
@@ -37,7 +36,8 @@ void td_trace_close(struct td_trace *trace)
 	if (!trace)
 		return;
 	td_merge_free(trace->merge);
-	td_reader_free(trace->reader);
+	if (trace->reader)
+		trace->free_reader(trace->reader);
 	if (trace->source)
 		trace->source->ops->close(trace->source);
 	td_vec_free(&trace->info.buffers);

@@ -59,6 +59,7 @@ struct td_trace {
 	struct td_merge *merge;
 	struct td_message_symbols *symbols;
 	struct td_reader *reader; // only if it was opened by td_trace_open()
+	void (*free_reader)(struct td_reader *reader);
 };
 
 /** Describe an event by the @text of its format file. @system must last as long as the trace. */

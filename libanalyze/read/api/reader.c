@@ -22,6 +22,7 @@ static struct td_error *open_trace(const char *path, const struct td_trace_optio
 	opened->reader = calloc(1, sizeof(*opened->reader));
 	if (!opened->reader)
 		return td_error_nomem();
+	opened->free_reader = td_reader_free;
 	opened->reader->input = input;
 	input = (struct td_input){ 0 };
 	*trace = td_take(opened);

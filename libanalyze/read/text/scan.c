@@ -117,7 +117,7 @@ static bool is_no_event(const struct td_head *head)
 	if (head->printer == TD_BY_GRAPH)
 		return head->body.at < head->body.end && head->body.end[-1] == '|' &&
 		       td_chars_find(head->body, "==========");
-	return !head->ts && !head->pid && td_chars_are(head->comm, "dummy");
+	return !head->ts && td_chars_find(head->body, "trace_event_clock_sync:");
 }
 
 static struct td_error *take_perf_record(struct scan *scan, const struct td_text_line *line,
