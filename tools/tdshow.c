@@ -1,26 +1,34 @@
 /* tdshow: print a trace's events, or what it holds. */
 #include "cli/cli.h"
 
+#include <stdlib.h>
 #include <td/show.h>
 
 static struct td_show_options options = { sizeof(options) };
-static struct cli_list events;
+static struct cli_list events, filters;
 static bool info;
 
 static const struct cli_tool tool = {
 	.name = "tdshow",
 	.summary = "Print a trace's events, or what it holds",
-	.usage = "TRACE [OPTION]...\nTRACE --info",
+	.usage = "TRACE... [OPTION]...\nTRACE --calls [OPTION]...\nTRACE --info",
 	.description =
 		"Prints events in time order, as trace-cmd report -N -t does, but goes straight to any part of a "
 		"trace of any size. An event that its format cannot print is shown as name=value. Lost events "
-		"are shown, whichever threads and events are selected.",
+		"are shown, whichever threads and events are selected. Several traces, such as a host and its "
+		"guests, are merged by time.",
 	.examples = "# What does this trace hold, and what can be asked of it?\n"
 		    "tdshow trace.dat --info\n"
 		    "# What happened around this time?\n"
 		    "tdshow trace.dat --around 9.912345\n"
 		    "# Scheduling and interrupts on CPU 2, in the last 5 ms\n"
-		    "tdshow trace.dat --event sched,irq --cpu 2 --from -5ms\n",
+		    "tdshow trace.dat --event sched,irq --cpu 2 --from -5ms\n"
+		    "# What thread 128 did, and what was done to it\n"
+		    "tdshow trace.dat --involving 128\n"
+		    "# The system calls that failed\n"
+		    "tdshow trace.dat --filter 'sys_exit: ret < 0'\n"
+		    "# The call tree of the slowest vfs_write()\n"
+		    "tdshow trace.dat --calls --slowest vfs_write\n",
 	.options =
 		(const struct cli_option[]){
 			{ "info", 'i', NULL,
@@ -29,6 +37,14 @@ static const struct cli_tool tool = {
 			{ "event", 'e', "LIST",
 			  "Only these events: names, systems or system:name, with * for any text",
 			  .list = &events },
+			{ "filter", 'F', "FILTER", "Only the events that match, as in trace-cmd report -F",
+			  .list = &filters },
+			{ "involving", 0, "PIDS", "Only these threads' own events, and those that name them",
+			  .text = &options.involving },
+			{ "calls", 0, NULL, "Show function_graph as a tree of calls, with durations",
+			  .flag = &options.calls },
+			{ "slowest", 0, "FUNCTION", "Show only the longest call of this function, as a tree",
+			  .text = &options.slowest },
 			{ "around", 'a', "T", "Only the events next to this time", .text = &options.around },
 			{ "context", 'C', "N", "Events on each side of --around (default: 20)",
 			  .number = &options.context },
@@ -41,14 +57,15 @@ static const struct cli_tool tool = {
 		},
 	.shared = CLI_FORMAT | CLI_SELECTION | CLI_SYMBOLS,
 	.min_operands = 1,
-	.max_operands = 1,
+	.max_operands = -1,
 };
 
 static bool selects_events(void)
 {
 	const struct td_selection *part = &options.selection;
 	return part->from || part->to || part->pids || part->cpus || part->comm || part->buffer ||
-	       options.events || options.around || options.limit || options.tail;
+	       options.events || options.around || options.limit || options.tail || options.filters ||
+	       options.involving || options.calls || options.slowest;
 }
 
 int main(int argc, char **argv)
@@ -56,13 +73,26 @@ int main(int argc, char **argv)
 	const struct cli_arguments *arguments = cli_parse(&tool, argc, argv);
 	options.selection = arguments->selection;
 	options.events = events.items;
+	options.filters = filters.items;
 	if (info && selects_events())
 		cli_usage_error("--info tells of the whole trace, and takes no selection");
+	size_t count = arguments->operand_count;
+	if (info && count > 1)
+		cli_usage_error("--info takes one trace");
 
-	struct td_db *db = NULL;
-	struct td_error *error = cli_open(arguments->operands[0], false, &db);
+	struct td_db **dbs = cli_allocated(calloc(count, sizeof(*dbs)));
+	struct td_error *error = NULL;
+	for (size_t i = 0; i < count && !error; i++)
+		error = cli_open(arguments->operands[i], false, &dbs[i]);
 	if (!error)
-		error = info ? td_show_info(db, &arguments->print, stdout)
-			     : td_show_events(db, &options, &arguments->print, stdout);
-	return cli_finish(error, db);
+		error = info ? td_show_info(*dbs, &arguments->print, stdout)
+			     : td_show_merged(dbs, count, &options, &arguments->print, stdout);
+	bool partial = false;
+	for (size_t i = 1; i < count; i++) {
+		partial |= dbs[i] && td_db_is_partial(dbs[i]);
+		td_db_close(dbs[i]);
+	}
+	int status = cli_finish(error, *dbs);
+	free(dbs);
+	return status == CLI_DONE && partial ? CLI_PARTIAL : status;
 }

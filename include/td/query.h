@@ -20,6 +20,9 @@ struct td_query_options {
  */
 TD_API struct td_error *td_query_run(struct td_db *db, const char *sql,
 				     const struct td_query_options *options, FILE *out);
+/** Run the first statement of @sql in the same way, and give its rows as a table. */
+TD_API struct td_error *td_query_table(struct td_db *db, const char *sql,
+				       const struct td_query_options *options, struct td_table **table);
 /** Fails, and rolls back, if SQL began a transaction and has not ended it. */
 TD_API struct td_error *td_query_finish(struct td_db *db);
 

@@ -21,7 +21,7 @@ struct td_trace_options {
 	uint64_t clock_hz; // turn the ticks of a clock such as x86-tsc into nanoseconds at this rate
 };
 
-/** @path may be packed with zstd or gzip, and "-" is standard input. @options may be NULL. */
+/** @path may be compressed, and "-" is standard input. @options may be NULL. */
 TD_API struct td_error *td_trace_open(const char *path, const struct td_trace_options *options,
 				      struct td_trace **trace);
 /** NULL is fine. */
@@ -135,6 +135,12 @@ TD_API size_t td_record_array(const struct td_record *record, const struct td_fi
 /** Store the first @room addresses of a stack, innermost first. Gives how many there are in all. */
 TD_API size_t td_record_stack(const struct td_record *record, const struct td_field *field, uint64_t *frames,
 			      size_t room);
+
+/**
+ * The message that trace_printk() recorded as a format and its arguments, in a bprint or bputs event. *@text
+ * is the caller's to free(), and NULL for any other event.
+ */
+TD_API struct td_error *td_record_printk(const struct td_record *record, char **text);
 
 /* Handlers. Either function of one may be NULL. */
 

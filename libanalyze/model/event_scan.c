@@ -1,6 +1,7 @@
 #include "model/event_scan.h"
 
 #include "model/rows.h"
+#include "store/header.h"
 
 /*
  * A join by thread reads every table again for each of its rows. Once that has cost a good part of what an
@@ -15,7 +16,7 @@ enum {
 static const char *const column_names[] = { "ts",	  "eid",	 "buffer_id",	"common_cpu",
 					    "common_pid", "common_comm", "common_utid", "name" };
 
-TD_SHAPE(table_shape, struct td_event_table, TD_MEMBER(name), TD_MEMBER(table_name), TD_MEMBER(count),
+TD_SHAPE(table_shape, struct td_scanned_table, TD_MEMBER(name), TD_MEMBER(table_name), TD_MEMBER(count),
 	 TD_MEMBER(name_size));
 
 bool td_has_events_view(sqlite3 *sqlite)
@@ -61,7 +62,7 @@ static bool reads_only_names(const struct td_events_plan *plan)
 }
 
 /* @table is NULL for the copy. */
-static void append_column(struct td_buf *sql, const struct td_event_table *table,
+static void append_column(struct td_buf *sql, const struct td_scanned_table *table,
 			  enum td_events_column column)
 {
 	if (table && column == TD_EVENTS_NAME)
@@ -71,7 +72,7 @@ static void append_column(struct td_buf *sql, const struct td_event_table *table
 }
 
 static struct td_error *prepare(const struct td_event_tables *tables, const struct td_events_plan *plan,
-				const struct td_event_table *table, sqlite3_stmt **stmt)
+				const struct td_scanned_table *table, sqlite3_stmt **stmt)
 {
 	static const char *const orders[] = { "name", "ts, eid", "ts DESC, eid DESC" };
 	td_scoped(buf) struct td_buf columns = { 0 };
@@ -84,13 +85,15 @@ static struct td_error *prepare(const struct td_event_tables *tables, const stru
 	for (size_t i = 0; i < plan->term_count; i++) {
 		td_buf_puts(&where, " AND ");
 		append_column(&where, table, plan->terms[i].column);
-		td_buf_printf(&where, " %s ?", plan->terms[i].comparison);
+		td_buf_printf(&where, " %s ?%zu", plan->terms[i].comparison, i + 1);
 	}
 	TD_TRY(td_buf_check(&columns) ?: td_buf_check(&where));
 	sqlite3 *sqlite = table ? tables->model->sqlite : tables->copy;
-	if (table && reads_only_names(plan)) // SQLite counts a whole table without decoding a row
-		return td_sql_prepare(sqlite, stmt, "SELECT (SELECT count(*) FROM main.\"%w\"), 0 WHERE 1%s",
-				      table->table_name, td_buf_text(&where));
+	if (table &&
+	    reads_only_names(plan)) // the last parameter is the table's count, if that can be trusted
+		return td_sql_prepare(sqlite, stmt,
+				      "SELECT ifnull(?%d, (SELECT count(*) FROM main.\"%w\")), 0 WHERE 1%s",
+				      (int)plan->term_count + 1, table->table_name, td_buf_text(&where));
 	return td_sql_prepare(sqlite, stmt, "SELECT ts, eid%s FROM main.\"%w\" WHERE 1%s ORDER BY %s",
 			      td_buf_text(&columns), table ? table->table_name : "copy", td_buf_text(&where),
 			      table && plan->order == TD_EVENTS_BY_NAME ? "ts, eid" : orders[plan->order]);
@@ -150,7 +153,7 @@ static enum td_events_column searched_column(const struct td_events_plan *plan)
 	return TD_EVENTS_TS;
 }
 
-static bool has_another_name(const struct td_event_scan *scan, const struct td_event_table *table)
+static bool has_another_name(const struct td_event_scan *scan, const struct td_scanned_table *table)
 {
 	for (size_t i = 0; i < scan->plan.term_count; i++)
 		if (scan->plan.terms[i].column == TD_EVENTS_NAME &&
@@ -161,10 +164,21 @@ static bool has_another_name(const struct td_event_scan *scan, const struct td_e
 	return false;
 }
 
+/* The extension leaves the file to its host, and so always counts. */
+static bool is_as_imported(__attribute__((unused)) sqlite3 *sqlite)
+{
+#ifdef TD_SQLITE_EXTENSION
+	return false;
+#else
+	return sqlite3_db_readonly(sqlite, "main") == 1 && td_header_of(sqlite).intact;
+#endif
+}
+
 /* The index after the last table's is the copy's. */
 static struct td_error *add_source(struct td_event_scan *scan, size_t index)
 {
-	struct td_event_table *table = index < scan->tables->all.count ? &scan->tables->all.at[index] : NULL;
+	struct td_scanned_table *table =
+		index < scan->tables->all.count ? &scan->tables->all.at[index] : NULL;
 	if (table && has_another_name(scan, table))
 		return NULL;
 	sqlite3_stmt **stmt = &scan->statements.at[index];
@@ -176,6 +190,13 @@ static struct td_error *add_source(struct td_event_scan *scan, size_t index)
 	for (size_t i = 0; i < scan->plan.term_count; i++)
 		if (sqlite3_bind_value(*stmt, (int)i + 1, scan->values[i]))
 			return td_error_nomem();
+	if (table && reads_only_names(&scan->plan)) {
+		int last = (int)scan->plan.term_count + 1;
+		if (is_as_imported(scan->tables->model->sqlite))
+			sqlite3_bind_int64(*stmt, last, table->count);
+		else
+			sqlite3_bind_null(*stmt, last);
+	}
 	return td_event_merge_add(&scan->merge, *stmt, table);
 }
 

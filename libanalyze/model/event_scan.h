@@ -43,7 +43,7 @@ struct td_events_plan {
 	struct td_events_term terms[TD_MAX_EVENTS_TERMS];
 };
 
-struct td_event_table {
+struct td_scanned_table {
 	const char *name, *table_name;
 	int64_t count, name_size;
 };
@@ -51,7 +51,7 @@ struct td_event_table {
 /** The tables of one connection. All zeros is empty. */
 struct td_event_tables {
 	struct td_model *model;
-	TD_VEC(struct td_event_table) all; // by name
+	TD_VEC(struct td_scanned_table) all; // by name
 	int64_t rows;
 	int64_t wasted_steps; // in searches by a column that the tables have no index for
 	sqlite3 *copy; // of all rows, in a temporary file that gets such indexes; or NULL
@@ -71,7 +71,7 @@ struct td_event_scan {
 	struct td_events_plan plan;
 	bool at_end;
 	sqlite3_stmt *row; // the current one, with the view's columns; NULL if only names are read
-	const struct td_event_table *table; // that the row is of; NULL in the copy
+	const struct td_scanned_table *table; // that the row is of; NULL in the copy
 	int64_t left; // where only names are read: the further rows of this table
 
 	sqlite3_value *values[TD_MAX_EVENTS_TERMS];

@@ -51,6 +51,7 @@ struct td_error *td_stored_event_read(sqlite3_stmt *row, struct td_stored_type *
 		.preempt_count = sqlite3_column_int64(row, PREEMPT_COUNT),
 		.comm = td_arena_copy(arena, comm, strlen(comm)),
 		.values = copy_values(row, type->columns.count, arena),
+		.lacks_cpu = sqlite3_column_type(row, CPU) == SQLITE_NULL,
 	};
 	return event->comm && event->values ? NULL : td_error_nomem();
 }

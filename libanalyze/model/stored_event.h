@@ -8,6 +8,7 @@ struct td_stored_event {
 	int64_t ts, eid, buffer_id, cpu, pid, flags, preempt_count;
 	const char *comm; // empty if unknown
 	const struct td_value *values; // one for each of the type's columns; text ends in NUL
+	bool lacks_cpu; // as a perf sample may; cpu is then 0
 };
 
 /** The value of the field called @name; NULL if there is none. */

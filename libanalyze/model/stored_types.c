@@ -23,6 +23,7 @@ struct column_row {
 TD_SHAPE(machine_shape, struct machine_row, TD_MEMBER(is_narrow), TD_MEMBER(big_endian), TD_MEMBER(cpus));
 TD_SHAPE(type_shape, struct type_row, TD_MEMBER(id), TD_MEMBER(system), TD_MEMBER(name),
 	 TD_MEMBER(table_name), TD_MEMBER(format));
+TD_SHAPE(unused_shape, struct td_unused_type, TD_MEMBER(system), TD_MEMBER(name));
 TD_SHAPE(column_shape, struct column_row, TD_MEMBER(name), TD_MEMBER(column_name), TD_MEMBER(declared_type),
 	 TD_MEMBER(encoding), TD_MEMBER(field_index), TD_MEMBER(element));
 
@@ -104,14 +105,30 @@ struct td_error *td_stored_types_read(struct td_db *db, struct td_stored_types *
 	return td_error_wrap(td_stored_types_open(db->sqlite, types), "%s", db->name);
 }
 
-/* An event that the kernel has, but that never occurred, is no mistake of the user's. */
-static struct td_error *explain_no_match(struct td_db *db, struct td_model *model, const char *glob)
+struct td_error *td_unused_types_read(struct td_model *model, td_unused_types *unused)
 {
-	td_scoped(vec) TD_VEC(struct type_row) unused = { 0 };
-	TD_TRY(td_model_all(model, &type_shape, &unused, "SELECT system, name FROM td_unused_type",
-			    TD_NO_PARAMETERS));
+	return td_model_all(
+		model, &unused_shape, unused,
+		"SELECT ifnull(system, '') AS system, ifnull(name, '') AS name FROM td_unused_type",
+		TD_NO_PARAMETERS);
+}
+
+/* An event that the kernel has, but that never occurred, is no mistake of the user's. */
+static struct td_error *select_matches(struct td_db *db, struct td_stored_types *const *types, size_t count,
+				       const char *glob)
+{
+	bool found = false;
+	for (size_t i = 0; i < count; i++)
+		td_vec_each(type, &types[i]->all)
+			if (td_event_glob_matches(glob, type->kernel.system, type->kernel.name))
+				found = type->selected = true;
+	if (found)
+		return NULL;
+	td_scoped(vec) td_unused_types unused = { 0 };
+	for (size_t i = 0; i < count; i++)
+		TD_TRY(td_unused_types_read(types[i]->model, &unused));
 	td_vec_each(type, &unused) {
-		if (td_event_glob_matches(glob, type->system ?: "", type->name ?: "")) {
+		if (td_event_glob_matches(glob, type->system, type->name)) {
 			td_warn(&db->observer, "%s holds no '%s' events", db->name, glob);
 			return NULL;
 		}
@@ -119,33 +136,26 @@ static struct td_error *explain_no_match(struct td_db *db, struct td_model *mode
 	return td_error_wrap(td_event_glob_unmatched(glob), "%s", db->name);
 }
 
-static struct td_error *select_matches(struct td_db *db, struct td_stored_types *types, const char *text,
-				       size_t size)
+struct td_error *td_stored_types_select_among(struct td_db *db, struct td_stored_types *const *types,
+					      size_t count, const char *const *lists)
 {
-	td_scoped(free) char *glob = strndup(text, size);
-	if (!glob)
-		return td_error_nomem();
-	bool found = false;
-	td_vec_each(type, &types->all)
-		if (td_event_glob_matches(glob, type->kernel.system, type->kernel.name))
-			found = type->selected = true;
-	return found ? NULL : explain_no_match(db, types->model, glob);
+	for (size_t i = 0; i < count; i++)
+		td_vec_each(type, &types[i]->all)
+			type->selected = !lists;
+	for (; lists && *lists; lists++) {
+		td_scoped(free) char *list = strdup(*lists);
+		if (!list)
+			return td_error_nomem();
+		for (char *rest = list, *glob; (glob = strsep(&rest, ","));)
+			TD_TRY(select_matches(db, types, count, glob));
+	}
+	return NULL;
 }
 
 struct td_error *td_stored_types_select(struct td_db *db, struct td_stored_types *types,
 					const char *const *lists)
 {
-	td_vec_each(type, &types->all)
-		type->selected = !lists;
-	for (; lists && *lists; lists++) {
-		const char *at = *lists;
-		do {
-			size_t size = strcspn(at, ",");
-			TD_TRY(select_matches(db, types, at, size));
-			at += size;
-		} while (*at++);
-	}
-	return NULL;
+	return td_stored_types_select_among(db, &types, 1, lists);
 }
 
 void td_stored_types_free(struct td_stored_types *types)

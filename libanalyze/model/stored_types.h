@@ -53,6 +53,9 @@ struct td_error *td_stored_types_read(struct td_db *db, struct td_stored_types *
 /** Select those that match any of @lists, each of globs with commas between; NULL selects all. */
 struct td_error *td_stored_types_select(struct td_db *db, struct td_stored_types *types,
 					const char *const *lists);
+/** The same in the types of @count traces, of which any one may have an event. @db is the first. */
+struct td_error *td_stored_types_select_among(struct td_db *db, struct td_stored_types *const *types,
+					      size_t count, const char *const *lists);
 void td_stored_types_free(struct td_stored_types *types);
 #define td_drop_stored_types td_stored_types_free
 
@@ -66,3 +69,12 @@ int td_stored_column_find(const struct td_stored_type *type, const char *name);
 /** The field that @column holds, or holds a part of. NULL if the parsed @type does not have it. */
 const struct td_field *td_stored_column_field(const struct td_stored_type *type,
 					      const struct td_stored_column *column);
+
+/** A kind of event that the file describes, but that has no table. */
+struct td_unused_type {
+	const char *system, *name;
+};
+
+typedef TD_VEC(struct td_unused_type) td_unused_types;
+
+struct td_error *td_unused_types_read(struct td_model *model, td_unused_types *unused);

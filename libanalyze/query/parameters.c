@@ -1,6 +1,7 @@
 #include "query/parameters.h"
 
 #include "query/inventory.h"
+#include "query/prepare.h"
 #include "query/tokens.h"
 #include "store/selection.h"
 
@@ -25,14 +26,26 @@ static bool next_header(const char **rest, const char *key, struct td_buf *value
 	}
 }
 
+static bool has_rows(struct td_db *db, const char *table, int size)
+{
+	td_scoped(buf) struct td_buf sql = { 0 };
+	td_scoped(stmt) sqlite3_stmt *rows = NULL;
+	td_sql_append(&sql, "SELECT 1 FROM %.*s", size, table);
+	td_scoped(error) struct td_error *error =
+		td_buf_check(&sql) ?: td_query_prepare(db, sql.data, &rows, NULL);
+	return !error && td_sql_next(rows, &error);
+}
+
 /* An event that the import's selection left out counts, since the derived tables have seen it. */
 static struct td_error *check_any_event(struct td_db *db, const char *events)
 {
 	td_scoped(buf) struct td_buf names = { 0 };
 	for (const char *at = events; *at; at += strspn(at, " ")) {
 		const char *end = strchrnul(at, ' '), *colon = memchr(at, ':', end - at);
+		if (!colon && (!names.size || has_rows(db, at, (int)(end - at))))
+			return NULL; // an ordinary comment, or a table that will do in place of the events
 		if (!colon)
-			return NULL; // an ordinary comment
+			break;
 		size_t start = names.size + (names.size ? strlen(" or ") : 0);
 		td_buf_printf(&names, "%s%.*s", names.size ? " or " : "", (int)(end - colon - 1), colon + 1);
 		TD_TRY(td_buf_check(&names));

@@ -1,4 +1,5 @@
 /* Running statements one after another, and printing their rows. */
+#include "base/table.h"
 #include "base/vec.h"
 #include "query/attached.h"
 #include "query/hints.h"
@@ -16,6 +17,7 @@ struct run {
 	struct td_query_options options;
 	struct td_print_options print;
 	FILE *out;
+	struct td_table **table; // gets the first rows in place of out; or NULL
 	bool printed;
 	bool in_own_transaction;
 };
@@ -71,6 +73,25 @@ static struct td_error *print_rows(struct run *run, sqlite3_stmt *stmt)
 	return error ? error : td_printer_finish(printer);
 }
 
+static struct td_error *collect_rows(struct run *run, sqlite3_stmt *stmt)
+{
+	td_scoped(vec) TD_VEC(struct td_column) columns = { 0 };
+	td_scoped(vec) TD_VEC(struct td_value) values = { 0 };
+	td_scoped(table) struct td_table *table = NULL;
+	for (int i = 0; i < sqlite3_column_count(stmt); i++)
+		TD_TRY(td_vec_push(&columns, (struct td_column){ sqlite3_column_name(stmt, i) ?: "" }));
+	TD_TRY(td_vec_extend(&values, columns.count));
+	TD_TRY(td_table_new(columns.at, columns.count, run->db->ticks, &table));
+	struct td_error *error = NULL;
+	while (td_sql_next(stmt, &error)) {
+		for (size_t i = 0; i < values.count; i++)
+			values.at[i] = td_sql_value(stmt, (int)i);
+		TD_TRY(td_table_add_row(table, values.at, values.count));
+	}
+	*run->table = error ? NULL : td_take(table);
+	return error;
+}
+
 static struct td_error *commit(struct run *run)
 {
 	if (run->in_own_transaction)
@@ -124,7 +145,9 @@ static struct td_error *run_first(struct run *run, const char *sql, const char *
 	TD_TRY(arrange_transaction(run, stmt));
 	bool copied;
 	TD_TRY(td_run_vacuum_into(run->db, stmt, &copied));
-	return copied ? NULL : print_rows(run, stmt);
+	if (copied)
+		return NULL;
+	return run->table ? collect_rows(run, stmt) : print_rows(run, stmt);
 }
 
 /* Where there are several statements, say which one failed. */
@@ -141,7 +164,7 @@ static struct td_error *locate(const char *sql, const char *failed, struct td_er
 
 static struct td_error *run_all(struct run *run, const char *sql)
 {
-	for (const char *at = sql, *rest = sql; *at; at = rest) {
+	for (const char *at = sql, *rest = sql; *at && !(run->table && *run->table); at = rest) {
 		TD_TRY(td_progress(&run->db->observer, 1, 1)); // short statements never look for an interrupt
 		struct td_error *error = run_first(run, at, &rest);
 		if (error && td_error_code(error) == TD_E_CORRUPT)
@@ -152,10 +175,9 @@ static struct td_error *run_all(struct run *run, const char *sql)
 	return commit(run);
 }
 
-struct td_error *td_query_run(struct td_db *db, const char *sql, const struct td_query_options *options,
-			      FILE *out)
+static struct td_error *run_script(struct run run, const char *sql, const struct td_query_options *options)
 {
-	struct run run = { .db = db, .out = out };
+	struct td_db *db = run.db;
 	TD_TRY(td_options_copy(&run.options, sizeof(run.options), options));
 	TD_TRY(td_options_copy(&run.print, sizeof(run.print), run.options.print));
 	run.print.size = sizeof(run.print);
@@ -167,6 +189,21 @@ struct td_error *td_query_run(struct td_db *db, const char *sql, const struct td
 	if (run.in_own_transaction)
 		roll_back(db->sqlite);
 	return error;
+}
+
+struct td_error *td_query_run(struct td_db *db, const char *sql, const struct td_query_options *options,
+			      FILE *out)
+{
+	return run_script((struct run){ .db = db, .out = out }, sql, options);
+}
+
+struct td_error *td_query_table(struct td_db *db, const char *sql, const struct td_query_options *options,
+				struct td_table **table)
+{
+	td_scoped(table) struct td_table *made = NULL;
+	TD_TRY(run_script((struct run){ .db = db, .table = &made }, sql, options));
+	*table = td_take(made);
+	return *table ? NULL : td_error_new(TD_E_INVALID, "the SQL has no statement that gives rows");
 }
 
 struct td_error *td_query_finish(struct td_db *db)

@@ -1,13 +1,15 @@
-/* What a trace holds, what it lost, and what can be asked of it. Nothing here scans the events. */
+/* What a trace holds, what it lost, and what can be asked of it. */
 #include "analysis/latency/latency.h"
 #include "analysis/stacks/folded.h"
 #include "base/times.h"
+#include "model/trace_facts.h"
 #include "render/cell.h"
 
 #include <td/show.h>
 
 struct info {
 	struct td_db *db;
+	struct td_model *model;
 	struct td_print_options print;
 	const char *section;
 	struct td_table *table; // for people, of the current section; for programs, of all
@@ -27,16 +29,15 @@ static struct td_error *add_fact(struct info *info, const char *name, struct td_
 						    td_text(*detail ? detail : NULL)));
 }
 
-/** @sql gives a name, a value and a detail. */
-static struct td_error *add_rows(struct info *info, const char *sql)
+static struct td_error *add_listed(struct info *info)
 {
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(info->db->sqlite, &rows, "%s", sql));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error))
-		TD_TRY(add_fact(info, td_sql_column_text(rows, 0), td_sql_value(rows, 1),
-				td_sql_column_text(rows, 2)));
-	return error;
+	td_scoped(vec) td_fact_list facts = { 0 };
+	TD_TRY(td_model_listed_facts(info->model, info->section, &facts));
+	td_vec_each(fact, &facts)
+		TD_TRY(add_fact(info, fact->name ?: "",
+				fact->text ? td_text(fact->text) : td_integer_if_known(fact->number),
+				fact->detail ?: ""));
+	return NULL;
 }
 
 static struct td_error *add_time(struct info *info, const char *name, int64_t time, enum td_column_kind kind,
@@ -51,11 +52,7 @@ static struct td_error *add_time(struct info *info, const char *name, int64_t ti
 static struct td_error *add_trace(struct info *info)
 {
 	const struct td_db *db = info->db;
-	TD_TRY(add_rows(
-		info,
-		"SELECT key, value, NULL FROM (SELECT key, value, instr(' source_format host kernel architecture'"
-		" || ' byte_order long_size cpus selection damage events ', ' ' || key || ' ') AS place FROM meta)"
-		" WHERE place AND value NOTNULL ORDER BY place"));
+	TD_TRY(add_listed(info));
 	if (db->first_ts == TD_UNKNOWN || db->last_ts == TD_UNKNOWN)
 		return NULL;
 	TD_TRY(add_time(info, "first_ts", db->first_ts, TD_COLUMN_TIME, ""));
@@ -67,90 +64,83 @@ static struct td_error *add_trace(struct info *info)
 }
 
 static struct td_error *add_analysis(struct info *info, const char *command, const char *kind, bool supported,
-				     const char *record)
+				     const char *remedy)
 {
 	td_scoped(buf) struct td_buf name = { 0 };
 	td_buf_printf(&name, "%s%s%s", command, *kind ? " " : "", kind);
 	TD_TRY(td_buf_check(&name));
-	return add_fact(info, name.data, td_text(supported ? "yes" : "no"), supported ? "" : record);
+	return add_fact(info, name.data, td_text(supported ? "yes" : "no"), remedy);
 }
 
-static struct td_error *add_latency(struct info *info, const struct td_latency_kind *kind)
+static struct td_error *stop_at_sample(void *found, const struct td_sample *sample)
+{
+	*(bool *)found = td_sample_is_interval(sample);
+	return *(bool *)found ? td_error_new(TD_E_CANCELLED, "found") : NULL;
+}
+
+/*
+ * A kind's events do not settle it: a trace has markers only if some of its print events begin one, and it
+ * has sleeps, if rougher ones, without any wakeup.
+ */
+static struct td_error *add_latency(struct info *info, const struct td_latency_kind *kind, bool *has_waits)
 {
 	td_scoped(buf) struct td_buf advice = { 0 };
+	td_scoped(buf) struct td_buf remedy = { 0 };
 	TD_TRY(td_latency_kind_advice(info->db, kind, &advice));
-	if (strcmp(kind->name, "wakeup") == 0)
-		TD_TRY(add_analysis(info, "tdwhy", "", !advice.size, kind->record));
-	return add_analysis(info, "tdlat", kind->name, !advice.size, kind->record);
+	bool found = false;
+	td_scoped(error) struct td_error *error =
+		td_samples_visit(info->db, &(struct td_latency_query){ kind }, stop_at_sample, &found);
+	if (error && !found && td_error_code(error) != TD_E_NOT_FOUND && td_error_code(error) != TD_E_INVALID)
+		return td_take(error);
+	*has_waits |= found && kind->traits & TD_KIND_WAIT;
+	if (advice.size)
+		td_buf_printf(&remedy, "%s%s", found ? "(incomplete without) " : "",
+			      strcasestr(advice.data, "import the trace") ? "(a new import)" : kind->record ?: "");
+	else if (!found)
+		td_buf_puts(&remedy, "(its events are there, but give no sample)");
+	return td_buf_check(&remedy) ?: add_analysis(info, "tdlat", kind->name, found, td_buf_text(&remedy));
 }
 
 static struct td_error *add_analyses(struct info *info)
 {
-	static const struct {
-		const char *command, *evidence, *record;
-	} others[] = {
-		{ "tdsym (kernel)", "SELECT 1 FROM kernel_symbol", "as root, or give --kallsyms" },
-		{ "tdsym --pid", "SELECT 1 FROM mapping", "--proc-map, or give --maps" },
-	};
+	bool has_waits = false;
 	for (const struct td_latency_kind *kind = td_latency_kinds_of(info->db); kind->name; kind++)
-		TD_TRY(add_latency(info, kind));
+		TD_TRY(add_latency(info, kind, &has_waits));
+	TD_TRY(add_analysis(info, "tdwhy", "", has_waits, has_waits ? "" : "-e sched"));
 	for (enum td_stack_source source = 0; source < TD_STACK_SOURCE_COUNT; source++) {
 		bool has;
 		TD_TRY(td_folded_has_stacks(info->db, source, &has));
 		TD_TRY(add_analysis(info, "tdexport --stacks", td_stack_source_name(source), has,
-				    td_stack_source_recording(source)));
+				    has ? "" : td_stack_source_recording(source)));
 	}
-	for (size_t i = 0; i < td_countof(others); i++) {
-		int64_t found;
-		TD_TRY(td_sql_integer(info->db->sqlite, &found, "%s", others[i].evidence));
-		TD_TRY(add_analysis(info, others[i].command, "", found != TD_UNKNOWN, others[i].record));
-	}
+	td_scoped(vec) td_fact_list others = { 0 };
+	TD_TRY(td_model_listed_facts(info->model, info->section, &others));
+	td_vec_each(other, &others)
+		TD_TRY(add_analysis(info, other->name, "", other->number,
+				    other->number ? "" : other->detail));
 	return NULL;
 }
 
-#define CPU_NAME "iif(b.name = '', '', b.name || ':') || cpu"
-
 static const struct section {
-	const char *key;
+	const char *key; // and the topic of its facts
 	struct td_column headings[3];
-	const char *sql;
 	struct td_error *(*add)(struct info *info);
 	const char *if_empty; // NULL leaves an empty section out
 } sections[] = {
-	{ "trace", { { "trace" }, { "" }, { "" } }, .add = add_trace },
-	{ "buffer",
-	  { { "buffer" }, { "events" }, { "clock" } },
-	  "SELECT iif(name = '', 'top', name), (SELECT sum(events) FROM cpu_stat c WHERE c.buffer_id = b.buffer_id),"
-	  " coalesce(clock, 'unknown') || ' (' || ts_unit || ')' FROM buffer b" },
-	{ "cpu",
-	  { { "cpu" }, { "events" }, { "the kernel's counts" } },
-	  "SELECT " CPU_NAME ", events, rtrim(iif(overrun > 0, overrun || ' overwritten, ', '') ||"
-	  " iif(dropped > 0, dropped || ' dropped by a full buffer', ''), ', ')"
-	  " FROM cpu_stat JOIN buffer b USING (buffer_id) WHERE events OR overrun OR dropped" },
-	{ "lost",
-	  { { "losses on cpu" }, { "events" }, { "" } },
-	  "SELECT " CPU_NAME
-	  ", sum(count), kind || ', in ' || count(*) || iif(count(*) = 1, ' gap', ' gaps') ||"
-	  " iif(count(count) < count(*), ', ' || (count(*) - count(count)) || ' of unknown size', '')"
-	  " FROM lost JOIN buffer b USING (buffer_id) GROUP BY buffer_id, cpu, kind",
-	  .if_empty = "The trace has no gaps." },
-	{ "event",
-	  { { "event" }, { "count" }, { "table" } },
-	  "SELECT coalesce(system || ':', '') || name, count, table_name FROM event_type ORDER BY count DESC, 1" },
-	{ "counter",
-	  { { "counter" }, { "type" }, { "unit" } },
-	  "SELECT DISTINCT name, type, unit FROM metric" },
-	{ "anomaly",
-	  { { "anomaly" }, { "count" }, { "" } },
-	  "SELECT name, value, description FROM stats WHERE value" },
-	{ "analysis", { { "analysis" }, { "supported" }, { "record with" } }, .add = add_analyses },
+	{ "trace", { { "trace" }, { "" }, { "" } }, add_trace },
+	{ "buffer", { { "buffer" }, { "events" }, { "clock" } }, add_listed },
+	{ "cpu", { { "cpu" }, { "events" }, { "the kernel's counts" } }, add_listed },
+	{ "lost", { { "losses on cpu" }, { "events" }, { "" } }, add_listed, "The trace has no gaps." },
+	{ "event", { { "event" }, { "count" }, { "table" } }, add_listed },
+	{ "counter", { { "counter" }, { "type" }, { "unit" } }, add_listed },
+	{ "anomaly", { { "anomaly" }, { "count" }, { "" } }, add_listed },
+	{ "analysis", { { "analysis" }, { "supported" }, { "record with" } }, add_analyses },
 };
 
 static struct td_error *fill_section(struct info *info, const struct section *section)
 {
 	info->section = section->key;
-	return td_error_wrap(section->sql ? add_rows(info, section->sql) : section->add(info), "%s",
-			     info->db->name);
+	return td_error_wrap(section->add(info), "%s", info->db->name);
 }
 
 static struct td_error *print_section(struct info *info, const struct section *section, FILE *out)
@@ -171,7 +161,9 @@ static struct td_error *print_section(struct info *info, const struct section *s
 struct td_error *td_show_info(struct td_db *db, const struct td_print_options *print, FILE *out)
 {
 	static const struct td_column columns[] = { { "section" }, { "name" }, { "value" }, { "detail" } };
-	struct info info = { db };
+	td_scoped(model) struct td_model *model = NULL;
+	TD_TRY(td_error_wrap(td_model_open(db->sqlite, &model), "%s", db->name));
+	struct info info = { db, model };
 	TD_TRY(td_options_copy(&info.print, sizeof(info.print), print));
 	info.print.size = sizeof(info.print);
 	td_scoped(table) struct td_table *all = NULL;

@@ -1,68 +1,67 @@
 /* Which events to show, and the gaps among them. */
 #include "base/times.h"
-#include "model/event_stream.h"
+#include "model/slowest_call.h"
+#include "show/calls.h"
 #include "show/listing.h"
-
-#include <td/show.h>
-#include <td/units.h>
 
 enum {
 	DEFAULT_CONTEXT = 20,
-	EVENTS_PER_ARENA = 512,
+};
+
+/* An event's place in the merged order. */
+struct position {
+	int64_t ts;
+	const struct td_shown_trace *trace;
+	int64_t eid;
+};
+
+struct shown_gap {
+	struct td_stored_gap gap;
+	const struct td_shown_trace *trace;
 };
 
 struct show {
-	struct td_db *db;
 	struct td_show_options options;
-	struct td_scope scope;
-	struct td_stored_types types;
-	struct td_event_stream *stream;
-	struct td_event_printer *printer;
-	struct td_listing *listing;
-	struct td_event_text text;
-	td_stored_gaps gaps;
+	struct td_shown_traces traces;
+	struct td_event_listing *listing; // one of these two writes
+	struct td_calls *calls;
+	TD_VEC(struct shown_gap) gaps;
 	size_t next_gap;
-	int64_t first_eid; // among the events at scope.from
+	struct position first;
 	uint64_t room; // for further events
 	int64_t focus; // the time of --around until an event has reached it; otherwise TD_UNKNOWN
 	int64_t reached; // the time of the last event shown; TD_UNKNOWN before the first
+	struct td_slowest_call slowest; // it has no name unless it was asked for
 };
 
 static void td_drop_show(struct show *show)
 {
 	td_vec_free(&show->gaps);
-	td_buf_free(&show->text.text);
 	td_listing_free(show->listing);
-	td_event_printer_free(show->printer);
-	td_event_stream_free(show->stream);
-	td_stored_types_free(&show->types);
-	td_scope_free(&show->scope);
+	td_calls_free(show->calls);
+	td_shown_traces_free(&show->traces);
 }
 
 /** Start @wanted events back from @until, which is included, and give them room. */
 static struct td_error *step_back(struct show *show, int64_t until, unsigned wanted)
 {
-	struct td_scope before = show->scope;
-	before.to = td_min(before.to, until);
-	td_scoped(event_stream) struct td_event_stream *stream = NULL;
-	TD_TRY(td_event_stream_open(show->db, &show->types, &before, true, &stream));
-	struct td_stored_event event = { 0 };
+	TD_TRY(td_shown_traces_start(&show->traces, INT64_MIN, until, true));
+	struct td_shown_trace *trace = NULL;
 	for (show->room = 0; show->room < wanted; show->room++) {
-		td_scoped(arena) struct td_arena arena = { 0 };
-		TD_TRY(td_event_stream_next(stream, &arena, &event));
-		if (!event.type)
+		TD_TRY(td_shown_traces_next(&show->traces, &trace));
+		if (!trace)
 			return NULL;
+		if (show->room + 1 == wanted)
+			show->first = (struct position){ trace->next.ts, trace, trace->next.eid };
 	}
-	show->scope.from = event.ts;
-	show->first_eid = event.eid;
 	return NULL;
 }
 
 static struct td_error *find_focus(struct show *show)
 {
-	const struct td_db *db = show->db;
+	struct td_db *db = &show->traces.whole;
 	td_scoped(scope) struct td_scope moment = { 0 };
-	TD_TRY(td_scope_resolve(show->db, &(struct td_selection){ .from = show->options.around }, &moment));
+	TD_TRY(td_scope_resolve(db, &(struct td_selection){ .from = show->options.around }, &moment));
 	show->focus = moment.from;
 	if (db->first_ts != TD_UNKNOWN && (show->focus < db->first_ts || show->focus > db->last_ts))
 		td_warn(&db->observer, "%s lies outside the trace, which runs from %s to %s",
@@ -71,11 +70,29 @@ static struct td_error *find_focus(struct show *show)
 	return NULL;
 }
 
+/* The selection picks the call, and then becomes that call's thread from its start on. */
+static struct td_error *find_slowest(struct show *show)
+{
+	struct td_shown_trace *trace = show->traces.all.at;
+	struct td_slowest_call *call = &show->slowest;
+	TD_TRY(td_model_slowest_call(trace->types.model, show->options.slowest, &trace->scope, call));
+	if (call->ts == TD_UNKNOWN)
+		return td_error_new(
+			TD_E_NOT_FOUND,
+			"%s: no call of %s is selected that has ended; tdlat function lists the functions",
+			trace->db->name, show->options.slowest);
+	td_scope_free(&trace->scope);
+	trace->scope = (struct td_scope){ call->ts, INT64_MAX, .buffer_id = call->buffer_id };
+	TD_TRY(call->pid ? NULL : td_vec_push(&trace->scope.cpus, (struct td_range){ call->cpu, call->cpu }));
+	return td_vec_push(&trace->scope.pids, (struct td_range){ call->pid, call->pid });
+}
+
 static struct td_error *choose_range(struct show *show)
 {
 	const struct td_show_options *options = &show->options;
-	if (!!options->around + !!options->tail + !!options->limit > 1)
-		return td_error_new(TD_E_INVALID, "give only one of --around, --limit and --tail");
+	if (!!options->around + !!options->tail + (options->limit || options->slowest) > 1)
+		return td_error_new(TD_E_INVALID, "give only one of --around, --tail and %s",
+				    options->slowest ? "--slowest" : "--limit");
 	if (options->context && !options->around)
 		return td_error_new(TD_E_INVALID, "--context needs --around");
 	show->room = options->limit ?: UINT64_MAX;
@@ -88,72 +105,133 @@ static struct td_error *choose_range(struct show *show)
 		TD_TRY(step_back(show, td_time_sub(show->focus, 1), context));
 		show->room += context;
 	}
+	return options->slowest ? find_slowest(show) : NULL;
+}
+
+static struct td_error *select_calls(struct show *show)
+{
+	struct td_shown_trace *trace = show->traces.all.at;
+	if (show->traces.all.count > 1)
+		return td_error_new(TD_E_INVALID, "--calls takes one trace");
+	bool found = false;
+	td_vec_each(type, &trace->types.all)
+		if (td_is_call_entry(type) || td_is_call_return(type))
+			found = type->selected = true;
+	if (found)
+		return NULL;
+	return td_error_new(
+		TD_E_NOT_FOUND,
+		"%s has no function_graph events; record with: trace-cmd record -p function_graph",
+		trace->db->name);
+}
+
+static int compare_gaps(const void *left, const void *right)
+{
+	const struct shown_gap *a = left, *b = right;
+	return td_compare(a->gap.ts, b->gap.ts) ?: td_compare(a->trace, b->trace) ?:
+		td_compare(a->gap.buffer_id, b->gap.buffer_id) ?: td_compare(a->gap.cpu, b->gap.cpu);
+}
+
+static struct td_error *read_gaps(struct show *show)
+{
+	td_vec_each(trace, &show->traces.all) {
+		td_scoped(vec) td_stored_gaps gaps = { 0 };
+		struct td_scope shown = trace->scope;
+		shown.from = td_max(shown.from, show->first.ts);
+		TD_TRY(td_gaps_read(trace->db, &shown, &gaps));
+		td_vec_each(gap, &gaps)
+			TD_TRY(td_vec_push(&show->gaps, (struct shown_gap){ *gap, trace }));
+	}
+	td_vec_sort(&show->gaps, compare_gaps);
 	return NULL;
 }
 
-static struct td_error *show_gaps_until(struct show *show, int64_t ts)
+static struct td_error *show_gap(struct show *show, const struct shown_gap *shown)
 {
-	for (; show->next_gap < show->gaps.count && show->gaps.at[show->next_gap].ts <= ts; show->next_gap++)
-		TD_TRY(td_listing_gap(show->listing, &show->gaps.at[show->next_gap]));
-	return NULL;
+	return show->calls ? td_calls_gap(show->calls, &shown->gap)
+			   : td_listing_gap(show->listing, shown->trace, &shown->gap);
 }
 
 /* A gap that began among the events shown matters to them, however late it ends. */
 static struct td_error *show_last_gaps(struct show *show)
 {
 	for (size_t i = show->next_gap; i < show->gaps.count; i++)
-		if (show->room || show->gaps.at[i].start_ts < show->reached)
-			TD_TRY(td_listing_gap(show->listing, &show->gaps.at[i]));
+		if (show->room || show->gaps.at[i].gap.start_ts < show->reached)
+			TD_TRY(show_gap(show, &show->gaps.at[i]));
 	return NULL;
 }
 
-static struct td_error *show_event(struct show *show, const struct td_stored_event *event)
+static struct td_error *show_event(struct show *show, const struct td_shown_trace *trace)
 {
+	const struct td_stored_event *event = &trace->next;
 	bool marked = show->focus != TD_UNKNOWN && event->ts >= show->focus;
 	if (marked)
 		show->focus = TD_UNKNOWN;
 	show->reached = event->ts;
-	TD_TRY(show_gaps_until(show, event->ts));
-	TD_TRY(td_event_print(show->printer, event, &show->text));
-	return td_listing_event(show->listing, event, &show->text, marked);
+	for (; show->next_gap < show->gaps.count && show->gaps.at[show->next_gap].gap.ts <= event->ts;
+	     show->next_gap++)
+		TD_TRY(show_gap(show, &show->gaps.at[show->next_gap]));
+	return show->calls ? td_calls_event(show->calls, event)
+			   : td_listing_event(show->listing, trace, event, marked);
+}
+
+/* Whether @event returns from the slowest call or from one around it, at its time or later. */
+static bool ends_slowest(const struct show *show, const struct td_stored_event *event)
+{
+	const struct td_slowest_call *call = &show->slowest;
+	if (!call->name || !td_is_call_return(event->type))
+		return false;
+	struct td_value depth = td_stored_event_field(event, "depth");
+	return (depth.type != TD_INTEGER || depth.integer <= call->depth) &&
+	       td_time_add(event->ts, TD_NS_PER_US) >= td_time_add(call->ts, call->dur);
 }
 
 static struct td_error *show_all(struct show *show)
 {
-	td_scoped(arena) struct td_arena arena = { 0 };
-	for (size_t count = 1; show->room; count++) {
-		struct td_stored_event event;
-		TD_TRY(td_event_stream_next(show->stream, &arena, &event));
-		if (!event.type)
+	const struct position *first = &show->first;
+	TD_TRY(td_shown_traces_start(&show->traces, first->ts, INT64_MAX, false));
+	while (show->room) {
+		struct td_shown_trace *trace;
+		TD_TRY(td_shown_traces_next(&show->traces, &trace));
+		if (!trace)
 			break;
-		if (event.ts != show->scope.from || event.eid >= show->first_eid) {
-			TD_TRY(show_event(show, &event));
-			show->room--;
-		}
-		if (count % EVENTS_PER_ARENA == 0)
-			td_arena_free(&arena);
+		if (first->trace && trace->next.ts == first->ts &&
+		    (td_compare(trace, first->trace) ?: td_compare(trace->next.eid, first->eid)) < 0)
+			continue;
+		TD_TRY(show_event(show, trace));
+		show->room = ends_slowest(show, &trace->next) ? 0 : show->room - 1;
 	}
-	return NULL;
+	return show_last_gaps(show);
+}
+
+struct td_error *td_show_merged(struct td_db *const *dbs, size_t count, const struct td_show_options *options,
+				const struct td_print_options *given, FILE *out)
+{
+	td_scoped(show) struct show show = { .first.ts = INT64_MIN,
+					     .focus = TD_UNKNOWN,
+					     .reached = TD_UNKNOWN };
+	struct td_print_options print;
+	TD_TRY(td_options_copy(&print, sizeof(print), given));
+	print.size = sizeof(print);
+	TD_TRY(td_options_copy(&show.options, sizeof(show.options), options));
+	if (!count)
+		return td_error_new(TD_E_INVALID, "there is no trace to show");
+	bool as_calls = show.options.calls || show.options.slowest;
+	TD_TRY(td_shown_traces_open(dbs, count, &show.options, &show.traces));
+	TD_TRY(as_calls ? select_calls(&show) : NULL);
+	TD_TRY(choose_range(&show));
+	TD_TRY(read_gaps(&show));
+	TD_TRY(as_calls ? td_calls_new(show.traces.all.at, &print, out, &show.calls)
+			: td_listing_new(&show.traces, &print, out, &show.listing));
+	TD_TRY(show_all(&show));
+	if (show.reached == TD_UNKNOWN)
+		td_warn(&dbs[0]->observer, "%s: no events to show; tdshow --info tells what it holds",
+			dbs[0]->name);
+	return as_calls ? td_calls_finish(show.calls) : td_listing_finish(show.listing);
 }
 
 struct td_error *td_show_events(struct td_db *db, const struct td_show_options *options,
 				const struct td_print_options *print, FILE *out)
 {
-	td_scoped(show) struct show show = { db, .first_eid = INT64_MIN, .focus = TD_UNKNOWN,
-					     .reached = TD_UNKNOWN };
-	TD_TRY(td_options_copy(&show.options, sizeof(show.options), options));
-	TD_TRY(td_scope_resolve(db, &show.options.selection, &show.scope));
-	TD_TRY(td_stored_types_read(db, &show.types));
-	TD_TRY(td_stored_types_select(db, &show.types, show.options.events));
-	TD_TRY(choose_range(&show));
-	TD_TRY(td_gaps_read(db, &show.scope, &show.gaps));
-	TD_TRY(td_event_stream_open(db, &show.types, &show.scope, false, &show.stream));
-	const struct td_event_style style = { show.options.raw, show.options.user_symbols };
-	TD_TRY(td_event_printer_new(db->resolver, &show.types, style, &show.printer));
-	TD_TRY(td_listing_new(db, print, out, &show.listing));
-	TD_TRY(show_all(&show));
-	TD_TRY(show_last_gaps(&show));
-	if (show.reached == TD_UNKNOWN)
-		td_warn(&db->observer, "%s: no events to show; tdshow --info tells what it holds", db->name);
-	return td_listing_finish(show.listing);
+	return td_show_merged(&db, 1, options, print, out);
 }

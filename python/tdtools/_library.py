@@ -11,12 +11,21 @@ FilePath = Union[str, "os.PathLike[str]"]
 _ERROR = _HANDLE = _OUT = c_void_p
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "td_version": (c_char_p,),
+    "free": (None, c_void_p),  # of the C library that libtdanalyze uses
     "td_error_code": (c_int, _ERROR),
     "td_error_message": (c_char_p, _ERROR),
     "td_error_free": (None, _ERROR),
     "td_db_open": (_ERROR, c_char_p, c_void_p, _OUT),
     "td_db_close": (None, _HANDLE),
     "td_db_path": (c_char_p, _HANDLE),
+    "td_query_list": (_ERROR, _OUT),
+    "td_query_saved": (_ERROR, c_char_p, _OUT),
+    "td_query_table": (_ERROR, _HANDLE, c_char_p, c_void_p, _OUT),
+    "td_table_free": (None, _HANDLE),
+    "td_table_column_count": (c_size_t, _HANDLE),
+    "td_table_column": (ctypes.POINTER(c_char_p), _HANDLE, c_size_t),  # a column starts with its name
+    "td_table_row_count": (c_size_t, _HANDLE),
+    "td_table_row": (c_void_p, _HANDLE, c_size_t),
     "td_trace_open": (_ERROR, c_char_p, c_void_p, _OUT),
     "td_trace_close": (None, _HANDLE),
     "td_trace_cpu_count": (c_uint, _HANDLE),
@@ -46,6 +55,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "td_record_bytes": (c_void_p, _HANDLE, _HANDLE, _OUT),
     "td_record_array": (c_size_t, _HANDLE, _HANDLE, _OUT, c_size_t),
     "td_record_stack": (c_size_t, _HANDLE, _HANDLE, _OUT, c_size_t),
+    "td_record_printk": (_ERROR, _HANDLE, _OUT),
     "td_type_id": (c_int, _HANDLE),
     "td_type_system": (c_char_p, _HANDLE),
     "td_type_name": (c_char_p, _HANDLE),
@@ -67,6 +77,10 @@ class Error(Exception):
     def __init__(self, message: str, code: str = "unknown") -> None:
         super().__init__(message)
         self.code = code
+
+
+class TraceWarning(UserWarning):
+    """An answer may be incomplete: the kernel lost events, the file is damaged, or it lacks an event."""
 
 
 def locate(name: str) -> str:

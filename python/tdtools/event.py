@@ -10,6 +10,7 @@ from ._library import TraceHandle, c, check, text
 Value = Union[int, str, bytes, list[int], None]
 
 _NUMBER, _STRING, _BYTES, _ARRAY, _CPUMASK, _STACK = range(6)  # enum td_field_class
+_MESSAGE = -1  # no field of the kernel's, but what the library makes of trace_printk()'s
 
 
 class FieldError(TypeError):
@@ -17,13 +18,13 @@ class FieldError(TypeError):
 
 
 class FieldType:
-    def __init__(self, pointer: int) -> None:
+    def __init__(self, pointer: Optional[int]) -> None:
         self.pointer = pointer
-        self.name = text(c.td_field_name(pointer))
-        self.declared_type = text(c.td_field_declared_type(pointer))
-        self.kind: int = c.td_field_class_of(pointer)
+        self.name = text(c.td_field_name(pointer)) if pointer else "message"
+        self.declared_type = text(c.td_field_declared_type(pointer)) if pointer else "char[]"
+        self.kind: int = c.td_field_class_of(pointer) if pointer else _MESSAGE
         self.integer: Union[type[c_int64], type[c_uint64]]
-        self.integer = c_int64 if c.td_field_is_signed(pointer) else c_uint64
+        self.integer = c_int64 if pointer and c.td_field_is_signed(pointer) else c_uint64
 
 
 class EventType:
@@ -38,6 +39,8 @@ class EventType:
                 number += 1
                 key = f"{field.name}_{number}"
             self.fields[key] = field
+        if self.system == "ftrace" and self.name in ("bprint", "bputs"):
+            self.fields.setdefault("message", FieldType(None))
         self.own_names = list(self.fields)[c.td_type_common_count(pointer):]
 
 
@@ -69,15 +72,24 @@ class Field:
             number = self._field.integer()
             found = c.td_record_number(self._event._open_record(), self._field.pointer, byref(number))
             return number.value if found else None
-        if kind == _STRING:
+        if kind in (_STRING, _MESSAGE):
             raw = self._bytes("td_record_string")
             return None if raw is None else text(raw)
         return self._bytes("td_record_bytes") if kind == _BYTES else self._numbers()
 
     def _bytes(self, function: str) -> Optional[bytes]:
+        if self._field.kind == _MESSAGE:
+            return self._message()
         size = c_size_t()
         start = getattr(c, function)(self._event._open_record(), self._field.pointer, byref(size))
         return ctypes.string_at(start, size.value) if start else None
+
+    def _message(self) -> Optional[bytes]:
+        made = c_void_p()
+        check(c.td_record_printk(self._event._open_record(), byref(made)))
+        raw = ctypes.string_at(made) if made else None
+        c.free(made)
+        return raw and raw.removesuffix(b"\n")
 
     def _numbers(self) -> list[int]:
         is_stack = self._field.kind == _STACK
@@ -175,6 +187,12 @@ class Event(Mapping[str, Field]):
     def lost_before(self) -> int:
         """How many events of this CPU are missing just before this one; -1 for an unknown number."""
         return int(c.td_record_lost_before(self._open_record()))
+
+    @property
+    def message(self) -> Optional[str]:
+        """What trace_printk() or a write to trace_marker said; None for any other event."""
+        said = self.str_field("buf" if self.name == "print" else "message") if self.system == "ftrace" else None
+        return said and said.removesuffix("\n")
 
     def _value(self, name: str) -> Value:
         return self[name].value if name in self._type.fields else None

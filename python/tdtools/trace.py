@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from ctypes import byref, c_bool, c_size_t, c_uint64, c_void_p
 from typing import Optional
 
-from ._library import Error, FilePath, TraceHandle, c, check, encode_path, message, text
-from .database import TraceWarning
+from ._library import Error, FilePath, TraceHandle, TraceWarning, c, check, encode_path, message, text
 from .event import Event, EventType
 
 
@@ -94,7 +93,19 @@ class Trace:
         c.td_trace_rewind(self._handle.require_open())
 
     def events(self, *names: str) -> Iterator[Event]:
-        """The rest of the events in time order; only those with these names, if any are given."""
+        """The rest of the events in time order; only those with these names, if any are given.
+
+        A name that the file does not describe gets a TraceWarning, or an Error if none of the names is known.
+        """
+        unknown = [name for name in names if self.event_id(None, name) is None]
+        complaint = f"{message(self._path)}: the trace has no event {' or '.join(unknown)}"
+        if unknown and len(unknown) == len(names):
+            raise Error(complaint, "not_found")
+        if unknown:
+            warnings.warn(complaint, TraceWarning, stacklevel=2)
+        return self._events(names)
+
+    def _events(self, names: tuple[str, ...]) -> Iterator[Event]:
         while record := self._read(c.td_trace_next):
             event_type = self._type_of(record)
             if not names or event_type.name in names:

@@ -9,6 +9,12 @@ from bench.measure import BUILD, MEMORY_FOLDER, heading, measure, output_of, row
 
 QUICK_TRACE = 5_000_000  # bytes; trace-cmd takes too long to repeat on a larger one
 ADDRESSES = "SELECT count({}) FROM (SELECT call_site FROM kmalloc, (VALUES (1), (2), (3)) LIMIT 1000000)"
+QUESTIONS = {
+    "Counting `events` by name": "SELECT name, count(*) FROM events GROUP BY name",
+    "One wait joined to `events` by time": """
+        SELECT e.* FROM (SELECT ts, dur FROM sched_wait WHERE ts >= (:from + :to) / 2 AND dur > 0 LIMIT 1) w
+        JOIN events e ON e.ts BETWEEN w.ts AND w.ts + w.dur""",
+}
 
 
 def show(label, timing, peer=None):
@@ -37,6 +43,8 @@ def compare_queries(database, report):
         commands = [["tdlat"], ["tdwhy"], *commands]
     for name, *options in commands:
         show(f"`{' '.join([name, 'DB', *options])}`", measure(name, database, *options), report)
+    for label, sql in QUESTIONS.items():
+        show(label, measure("tdsql", database, sql), report)
 
 
 def compare_profiles(trace, folder, runs):

@@ -5,13 +5,14 @@ import gc
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 
 import pytest
 
 from support import tracedat
-from support.tools import BUILD, ROOT, SANITIZED, query, recording
+from support.tools import BUILD, ROOT, SANITIZED, query, recording, run_json
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitized library needs a sanitized client")
 EXTENSION = BUILD / "lib/tdsqlite.so"
@@ -99,6 +100,56 @@ def test_connect_imports_warns_and_leaves_nothing(tdtools, written, tmp_path, mo
     assert os.listdir(tmp_path) == ["written.dat"]
     assert connection.execute("SELECT median(ts), syscall_name(0) FROM events").fetchall() == [(2000, "read")]
     assert connection.execute("PRAGMA trusted_schema").fetchall() == [(0,)]
+    connection.close()
+
+
+def test_a_misspelt_event_does_not_pass_in_silence(tdtools, written):
+    with pytest.raises(tdtools.Error, match="no event mixt"):
+        tdtools.Trace(written).events("mixt")
+    with pytest.warns(tdtools.TraceWarning, match="no event mixt"):
+        assert [event.ts for event in tdtools.Trace(written).events("mixt", "bare")] == [2000]
+
+
+def test_trace_printk_has_its_message(tdtools, tmp_path):
+    trace = tracedat.Trace()
+    trace.printk[0x1000] = "load=%d of %s\n"
+    trace.define("ftrace", "bprint", ["unsigned long ip", "const char * fmt", ("u32 buf[]", 0)])
+    trace.define("ftrace", "print", ["unsigned long ip", ("char buf[]", 0)])
+    trace.add(1, 0, "bprint", fmt=0x1000, buf=(7).to_bytes(4, "little") + b"ten\0")
+    trace.add(2, 0, "print", buf="hello\n")
+    trace.add(3, 0, "sched_waking")
+    events = list(tdtools.Trace(trace.write(tmp_path / "t.dat")))
+    assert [event.message for event in events] == ["load=7 of ten", "hello", None]
+    assert events[0]["message"] == events[0].as_dict()["message"] == "load=7 of ten"
+
+
+@pytest.mark.parametrize("temporary", [False, True])
+def test_saved_queries_give_what_tdsql_gives(tdtools, imported, temporary):
+    database = imported("inversion.dat")
+    connection = tdtools.connect(recording("inversion.dat") if temporary else database, temporary=temporary)
+    connection.row_factory = sqlite3.Row
+    assert "cpu-load" in tdtools.saved_queries()
+    assert [dict(row) for row in connection.execute("@cpu-load")] == run_json("tdsql", database, "@cpu-load") != []
+    assert [dict(row) for row in connection.cursor().execute("@longest-waits", {"limit": 2, "from": "+100ms"})] == (
+        run_json("tdsql", database, "@longest-waits", "--param", "limit=2", "--from", "+100ms"))
+    nothing = connection.execute("@gaps")
+    assert nothing.description[1][0] == "cpu" and nothing.fetchall() == []
+    with pytest.raises(tdtools.Error, match="did you mean @cpu-load"):
+        connection.execute("@cpu-lod")
+    connection.close()
+
+
+def test_plain_sql_works_in_a_python_that_cannot_load_extensions(tdtools, imported, monkeypatch):
+    def absent(_):
+        raise AttributeError("enable_load_extension")
+
+    monkeypatch.setattr(tdtools.Connection, "enable_load_extension", property(absent), raising=False)
+    connection = tdtools.connect(imported("inversion.dat"))
+    count = "SELECT count(*) FROM events"
+    assert connection.execute(count).fetchall() == query(imported("inversion.dat"), count)
+    assert connection.execute("@wakeup-histogram").fetchall()
+    with pytest.raises(sqlite3.OperationalError, match="no such function: ksym.*cannot load"):
+        connection.execute("SELECT ksym(1)")
     connection.close()
 
 

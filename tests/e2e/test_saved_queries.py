@@ -1,7 +1,11 @@
 """The saved queries: on a trace small enough to work out on paper, and against truth files."""
 
+import json
 import re
+import shutil
+import sqlite3
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
@@ -93,7 +97,7 @@ def rows(database, name, *options):
 
 WORKED_OUT = {
     "cpu-by-thread": [(10, "a", 300, 30.0, 3, 0), (20, "b", 100, 10.0, 1, 1)],
-    "cpu-load": [(0, 400, 240, 360, 62.5), (1, None, None, 1000, None)],
+    "cpu-load": [(0, 400, 250, 350, 61.5), (1, 0, 1000, 0, 0.0)],
     "context-switches": [(10, "a", 1, 1, 0), (20, "b", 1, 0, 1)],
     "thread-states": [(10, "a", 300, 150, 0, 0, 550), (20, "b", 100, 40, 280, 150, 350)],
     "who-wakes-whom": [("irq", None, None, 10, "a", 1, 10, 0), ("task", 20, "b", 10, "a", 1, 40, 0),
@@ -102,8 +106,16 @@ WORKED_OUT = {
     "wakeup-histogram": [(8, 16, 2, 50.0, "#" * 40), (16, 32, 1, 25.0, "#" * 20),
                          (32, 64, 1, 25.0, "#" * 20)],
     "migrations": [(20, "b", 1, 1)],
-    "idle-residency": [(0, 1, 1, 200, 200, 60.6), (0, "awake", 1, 130, 130, 39.4), (1, 1, 1, 0, 0, None)],
-    "frequency-residency": [(0, 1000, 300, 42.9), (0, 2000, 400, 57.1)],
+    "idle-residency": [(0, 1, 1, 200, 200, 20.0), (0, "awake", 2, 400, 270, 40.0), (0, "unknown", None, 400, 400, 40.0),
+                       (1, "awake", 1, 1000, 1000, 100.0)],
+    "frequency-residency": [(0, 1000, 300, 30.0), (0, 2000, 400, 40.0), (0, None, 300, 30.0), (1, None, 1000, 100.0)],
+    "frequency-by-thread": [(10, "a", 1000, 200, 66.7), (10, "a", 2000, 50, 16.7), (10, "a", None, 50, 16.7),
+                            (20, "b", 1000, 90, 90.0), (20, "b", 2000, 10, 10.0)],
+    "longest-waits": [(10**9 + 110, 100, 10, "a", 0, 120, "preempt", "exact"),
+                      (10**9 + 810, 40, 10, "a", 0, 120, "wakeup", "inferred"),
+                      (10**9 + 80, 30, 20, "b", 0, 120, "wakeup", "exact"),
+                      (10**9, 10, 10, "a", 0, 120, "wakeup", "exact"),
+                      (10**9 + 490, 10, 20, "b", 0, 120, "wakeup", "exact")],
     "interrupt-rates": [(9, "disk", 0, 1, 1250000.0)],
     "softirq-time": [(0, "TIMER", 1, 20, 20, 0)],
     "top-allocators": [("make_thing", 2, 40, 48), ("make_other", 1, 5, 8)],
@@ -182,7 +194,24 @@ def test_each_says_which_events_it_lacks(tmp_path):
     assert statuses[0] == 2
 
 
-def test_each_is_listed_documented_and_tested():
+def test_each_is_listed_and_documented():
     assert sorted(row["name"] for row in run_json("tdsql", "--list")) == NAMES
-    cookbook, tests = (ROOT / "docs/cookbook.md").read_text(), open(__file__).read()
-    assert [name for name in NAMES if f"`@{name}`" not in cookbook or f'"{name}"' not in tests] == []
+    assert sorted(set(re.findall(r"`@([\w-]+)`", (ROOT / "docs/cookbook.md").read_text()))) == NAMES
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_answers_on_a_real_trace_and_gets_no_hint(small, imported, name):
+    answers = [run("tdsql", database, f"@{name}", "--format", "json", status=(0, 1))
+               for database in (small, imported("all-events.dat"), imported("stacks.dat"))]
+    assert any(done.returncode == 0 and json.loads(done.stdout) for done in answers)
+    assert not any("Hint" in done.stderr for done in answers)
+
+
+@pytest.mark.parametrize("name", ["idle-residency", "frequency-residency", "frequency-by-thread"])
+def test_a_database_without_the_power_tables_gives_the_same(tmp_path, small, name):
+    earlier = shutil.copy(small, tmp_path / "earlier.db")
+    with closing(sqlite3.connect(earlier)) as connection:
+        connection.executescript("DROP TABLE td_cpu_idle; DROP TABLE td_cpu_frequency; DROP TABLE td_runqueue;"
+                                 "DELETE FROM meta WHERE key GLOB 'deriv*'")
+    assert rows(earlier, name) == WORKED_OUT[name]
+    assert "import the trace again" in run("tdsql", earlier, "SELECT * FROM td_runqueue", "-q", status=1).stderr

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import json
 import re
 import shutil
 import signal
@@ -265,7 +266,69 @@ def test_info(imported):
     assert "The trace has no gaps." in run("tdshow", imported("probes.dat"), "--info").stdout
 
 
+@pytest.mark.parametrize("name", ["lost.dat", "inversion.dat", "arch-s390x-funcgraph.dat", "probes.dat"])
+def test_info_says_yes_to_the_kinds_that_have_samples(imported, name):
+    said = {row["name"].split()[1]: row["value"] for row in run_json("tdshow", imported(name), "--info")
+            if row["name"].startswith("tdlat ")}
+    answers = {kind: run("tdlat", imported(name), kind, "--format", "json", status=None) for kind in said}
+    assert said == {kind: "yes" if done.returncode == 0 and json.loads(done.stdout) else "no"
+                    for kind, done in answers.items()}
+
+
+@pytest.mark.parametrize("filters", [
+    ["sched_switch: prev_pid == 0 && CPU != 2"],
+    ["sys_exit: ret < 0", "irq/.*: common_pid > 0"],
+    ['sched_wak.*, sched_switch: comm =~ "^kw" || next_comm == "mix"'],
+    ['hrtimer_start: function == "tick_sched_timer"', "sched_process_exec"],
+])
+def test_a_filter_keeps_what_the_imports_keeps(tmp_path, imported, filters):
+    options = [word for text in filters for word in ("--filter", text)]
+    run("tdimport", recording("sched-mix.dat"), "-o", tmp_path / "part.db", *options)
+    shown = [(row["ts"], row["name"]) for row in run_json("tdshow", imported("sched-mix.dat"), *options)]
+    assert shown == query(tmp_path / "part.db", "SELECT ts, name FROM events ORDER BY ts, eid") != []
+    assert [row["ts"] for row in run_json("tdshow", imported("sched-mix.dat"), *options, "--tail", 2)] == [
+        ts for ts, _ in shown[-2:]]
+
+
+@pytest.mark.parametrize("name, pid", [("sched-mix.dat", 131), ("text-twin.txt.zst", 15)])
+def test_involving_adds_the_events_that_name_the_thread(imported, name, pid):
+    everything = run_json("tdshow", imported(name))
+    wanted = [row for row in everything if row["pid"] == pid or re.search(rf"pid={pid}\b", row["text"])]
+    assert run_json("tdshow", imported(name), "--involving", pid) == wanted
+    assert {row["name"] for row in wanted if row["pid"] != pid} >= {"sched_switch", "sched_waking"}
+
+
+def test_a_host_and_its_guest_merge_as_in_trace_cmd(tmp_path):
+    host, guest = (shutil.copy(recording(name), tmp_path) for name in ("kvm.dat", "kvm-guest.dat"))
+    theirs = subprocess.run(["trace-cmd", "report", "-N", "-t", "-i", host, "-i", guest], capture_output=True,
+                            text=True, errors="replace", check=True).stdout
+    done = run("tdshow", host, guest)
+    line = re.compile(r"^ *(\S+): .*?-(\d+) +\[(\d+)\] +(?:\S+ +)?([\d.]+): (\S+):", re.M)
+    assert line.findall(done.stdout) == line.findall(theirs) != []
+    assert "share a clock" not in done.stderr
+
+
+def test_merged_traces_share_one_selection(tmp_path):
+    paths = [tmp_path / "a.dat", tmp_path / "b.dat"]
+    for path, event, start in zip(paths, ("softirq_entry", "softirq_exit"), (100, 110)):
+        trace = Trace(uname=f"Linux {path.stem} 6.1.0 x86_64")
+        for ts in (start, start + 10, start + 20):
+            trace.add(ts, 0, event, vec=ts)
+        trace.write(path)
+
+    def shown(*options):
+        return " ".join(f"{row['trace'][-5]}{row['ts']}" for row in run_json("tdshow", *paths, *options))
+
+    assert shown() == "a100 a110 b110 a120 b120 b130"
+    assert shown("--from", "+15ns", "--to", "-5ns") == "a120 b120"
+    assert shown("--tail", 2) == "b120 b130" and shown("--around", "+20ns", "-C", 1) == "b110 a120"
+    assert shown("--event", "softirq_exit", "--filter", "softirq_exit: vec > 110") == "b120 b130"
+    assert "share a clock" in run("tdshow", *paths).stderr
+
+
 @pytest.mark.parametrize("options, hint", [
+    (["--filter", "open: fd == 1"], "open has no field fd"),
+    (["--involving", "me"], "me"),
     (["--event", "shced"], "no event matches 'shced'"),
     (["--around", "soon"], "soon"),
     (["--around", "+1s", "--tail", 3], "only one of"),

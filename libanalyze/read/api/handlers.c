@@ -121,3 +121,14 @@ struct td_error *td_record_print(const struct td_record *record, FILE *out)
 		TD_TRY(print_usual(record, out));
 	return ferror(out) ? td_error_errno("cannot write") : NULL;
 }
+
+struct td_error *td_record_printk(const struct td_record *record, char **text)
+{
+	*text = NULL;
+	if (!record->type->has_message)
+		return NULL;
+	td_scoped(buf) struct td_buf message = { 0 };
+	td_record_message(td_held(record)->trace, record, &message);
+	*text = message.failed ? NULL : strdup(td_buf_text(&message));
+	return *text ? NULL : td_error_nomem();
+}

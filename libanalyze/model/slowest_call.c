@@ -1,0 +1,27 @@
+#include "model/slowest_call.h"
+
+#include "model/rows.h"
+
+TD_SHAPE(call_shape, struct td_slowest_call, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(depth), TD_MEMBER(pid),
+	 TD_MEMBER(cpu), TD_MEMBER(buffer_id), TD_MEMBER(name));
+
+struct td_error *td_model_slowest_call(struct td_model *model, const char *function,
+				       const struct td_scope *scope, struct td_slowest_call *call)
+{
+	static const struct td_scope_columns columns = {
+		.ts = "s.ts",
+		.pid = "pid",
+		.comm = "ifnull((SELECT comm FROM thread_name n WHERE n.utid = s.utid AND n.ts <= s.ts"
+			" ORDER BY n.ts DESC LIMIT 1), comm)",
+		.cpu = "cpu",
+		.buffer_id = "buffer_id",
+	};
+	td_scoped(buf) struct td_buf sql = { 0 };
+	td_buf_puts(&sql,
+		    "SELECT ts, dur, depth, pid, cpu, buffer_id, name FROM span s JOIN thread USING (utid)"
+		    " WHERE kind = 'function' AND name GLOB ?1 AND dur NOTNULL AND quality != 'cut'");
+	td_scope_where(scope, &columns, &sql);
+	td_buf_puts(&sql, " ORDER BY dur DESC, ts LIMIT 1");
+	return td_buf_check(&sql)
+		       ?: td_model_first(model, &call_shape, call, sql.data, TD_ROW(td_text(function)));
+}

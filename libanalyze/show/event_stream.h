@@ -1,3 +1,0 @@
-#pragma once
-
-#include "model/event_stream.h"

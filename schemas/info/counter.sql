@@ -1,0 +1,2 @@
+-- The counters.
+SELECT DISTINCT name, type AS text, unit AS detail FROM metric
