@@ -60,7 +60,7 @@ static struct td_error *replace_maps(struct td_symbols *symbols, const char *opt
 static int compare_mappings(const void *left, const void *right)
 {
 	const struct td_mapping *a = left, *b = right;
-	return td_compare(a->start, b->start);
+	return td_compare(a->start, b->start) ?: td_compare(a->start_ts, b->start_ts);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -121,6 +121,13 @@ const struct td_mapping *td_process_mapping(const struct td_mapped_process *proc
 	const struct td_mapping *found = NULL;
 	while (low-- && process->regions[low].reach > addr) {
 		const struct td_mapping *mapping = &process->maps.at[low];
+		// Mappings with one start follow each other in time, and a library may be loaded there very
+		// often.
+		if (ts != TD_UNKNOWN && !td_mapping_holds_at(mapping, ts))
+			low = td_vec_bisect(map, &process->maps,
+					    map->start < mapping->start ||
+						    (map->start == mapping->start && ts < mapping->start_ts &&
+						     map->start_ts <= ts));
 		if (addr >= mapping->end || !td_mapping_holds_at(mapping, ts))
 			continue;
 		if (found && !has_same_bytes(found, mapping))

@@ -150,15 +150,10 @@ static struct td_error *read_event_names(struct td_perf *perf, struct td_cursor 
 	return td_cursor_check(section);
 }
 
-static struct td_error *refuse_part(struct td_perf *perf, struct td_cursor *section)
+static struct td_error *read_folder_version(struct td_perf *perf, struct td_cursor *section)
 {
-	(void)perf;
-	if (!td_cursor_number(section, 8))
-		return td_cursor_check(section);
-	return td_error_new(
-		TD_E_UNSUPPORTED,
-		"this is one part of a recording made with perf record --threads; join the parts with "
-		"\"perf inject -i FOLDER -o joined.data\"");
+	perf->is_of_folder = td_cursor_number(section, 8);
+	return td_cursor_check(section);
 }
 
 static const struct {
@@ -174,7 +169,7 @@ static const struct {
 	[TD_FEATURE_NRCPUS] = { "the count of CPUs", read_cpu_counts },
 	[TD_FEATURE_CMDLINE] = { "the command line", read_command },
 	[TD_FEATURE_EVENT_DESC] = { "the names of the events", read_event_names },
-	[TD_FEATURE_DIR_FORMAT] = { "the folder's version", refuse_part },
+	[TD_FEATURE_DIR_FORMAT] = { "the folder's version", read_folder_version },
 };
 
 struct td_error *td_perf_read_feature(struct td_perf *perf, uint64_t id, struct td_cursor *section)

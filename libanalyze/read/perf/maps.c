@@ -243,15 +243,25 @@ struct td_error *td_perf_log_maps(struct td_perf *perf)
 	return NULL;
 }
 
+/** How many of the log's maps come before one of @tgid that starts at @start after @ts. */
+static size_t count_up_to(const struct td_perf *perf, int32_t tgid, uint64_t start, int64_t ts)
+{
+	const struct td_timed_map key = { tgid, ts, .start = start };
+	return td_vec_bisect(map, &perf->log.maps, compare_maps(map, &key) <= 0);
+}
+
 const struct td_timed_map *td_perf_find_map(const struct td_perf *perf, int32_t tgid, int64_t ts,
 					    uint64_t addr)
 {
-	size_t at = td_vec_bisect(map, &perf->log.maps,
-				  map->tgid < tgid || (map->tgid == tgid && map->start <= addr));
-	while (at-- && perf->log.maps.at[at].tgid == tgid) {
-		const struct td_timed_map *map = &perf->log.maps.at[at];
-		if (ts >= map->start_ts && (map->end_ts == TD_UNKNOWN || ts < map->end_ts))
+	// Maps with one start follow each other in time, so only the latest of them can hold.
+	for (size_t at = count_up_to(perf, tgid, addr, ts); at && perf->log.maps.at[at - 1].tgid == tgid;) {
+		const struct td_timed_map *map = &perf->log.maps.at[at - 1];
+		if (map->start_ts > ts)
+			at = count_up_to(perf, tgid, map->start, ts);
+		else if (map->end_ts == TD_UNKNOWN || ts < map->end_ts)
 			return addr < map->end ? map : NULL;
+		else
+			at = map->start ? count_up_to(perf, tgid, map->start - 1, ts) : 0;
 	}
 	return NULL;
 }

@@ -147,6 +147,11 @@ static struct td_error *check_content(const struct td_perf *perf)
 		return td_error_new(TD_E_UNSUPPORTED,
 				    "this is the output of perf stat record; import what \"perf "
 				    "stat report -i FILE\" prints");
+	if (!perf->source.size && perf->is_of_folder)
+		return td_error_new(
+			TD_E_UNSUPPORTED,
+			"this is one part of a recording made with perf record --threads; join the parts "
+			"with \"perf inject -i FOLDER -o - >joined.data\"");
 	if (!perf->events.count || (!perf->source.size && td_trace_damage(trace)))
 		return td_error_new(TD_E_CORRUPT, "no events can be recovered: %s",
 				    td_trace_damage(trace) ?: "it describes none");
