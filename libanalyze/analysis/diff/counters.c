@@ -39,29 +39,26 @@ static double number(struct td_value value)
 	return value.type == TD_REAL ? value.real : NAN;
 }
 
-static struct td_error *find(struct counters *counters, const struct td_buf *text, struct counter **counter)
+/* NULL when out of memory. */
+static struct counter *find(struct counters *counters, const struct td_buf *text)
 {
 	const struct td_string *name =
 		text->failed ? NULL : td_strings_add(&counters->names, td_buf_text(text), text->size);
-	if (!name)
-		return td_error_nomem();
-	if (name->id == counters->all.count)
-		TD_TRY(td_vec_push(&counters->all,
-				   (struct counter){ name->text, { { NAN, NAN }, { NAN, NAN } } }));
-	*counter = &counters->all.at[name->id];
-	return NULL;
+	td_scoped(error) struct td_error *error = NULL;
+	if (name && name->id == counters->all.count)
+		error = td_vec_push(&counters->all,
+				    (struct counter){ name->text, { { NAN, NAN }, { NAN, NAN } } });
+	return name && !error ? &counters->all.at[name->id] : NULL;
 }
 
 /* Where several sources counted the same, the first is compared with the first, and so on. */
-static struct td_error *find_unread(struct counters *counters, enum td_run run, struct td_buf *text,
-				    struct counter **counter)
+static struct counter *find_unread(struct counters *counters, enum td_run run, struct td_buf *text)
 {
-	TD_TRY(find(counters, text, counter));
-	size_t number = ++(*counter)->repeats[run];
-	if (number == 1)
-		return NULL;
-	td_buf_printf(text, " (%zu)", number);
-	return find(counters, text, counter);
+	struct counter *first = find(counters, text);
+	if (!first || ++first->repeats[run] == 1)
+		return first;
+	td_buf_printf(text, " (%zu)", first->repeats[run]);
+	return find(counters, text);
 }
 
 static struct td_error *read_run(const struct td_comparison *comparison, enum td_run run,
@@ -75,8 +72,9 @@ static struct td_error *read_run(const struct td_comparison *comparison, enum td
 		td_buf_puts(&text, cell(summary, row, "metric").text);
 		if (labels.type == TD_TEXT && labels.size && strcmp(labels.text, "{}") != 0)
 			td_buf_printf(&text, " %s", labels.text);
-		struct counter *counter = NULL;
-		TD_TRY(find_unread(counters, run, &text, &counter));
+		struct counter *counter = find_unread(counters, run, &text);
+		if (!counter)
+			return td_error_nomem();
 		struct td_value unit = cell(summary, row, "unit");
 		counter->readings[run] =
 			(struct reading){ number(cell(summary, row, "value")),

@@ -186,18 +186,16 @@ static void td_drop_records(struct records *records)
 	td_vec_free(&records->worst);
 }
 
-static struct td_error *find_record(struct records *records, const struct td_sample_series *series,
-				    int64_t **worst)
+/* NULL when out of memory. */
+static int64_t *find_record(struct records *records, const struct td_sample_series *series)
 {
 	td_scoped(buf) struct td_buf text = { 0 };
 	td_buf_printf(&text, "%s %s", series->kind->name, series->name ?: "");
 	const struct td_string *key =
 		text.failed ? NULL : td_strings_add(&records->keys, text.data, text.size);
-	if (!key)
-		return td_error_nomem();
-	TD_TRY(td_vec_extend(&records->worst, (size_t)key->id + 1));
-	*worst = &records->worst.at[key->id];
-	return NULL;
+	td_scoped(error) struct td_error *error =
+		key ? td_vec_extend(&records->worst, (size_t)key->id + 1) : NULL;
+	return key && !error ? &records->worst.at[key->id] : NULL;
 }
 
 /* One of @before and @after may be NULL. */
@@ -210,8 +208,9 @@ static struct td_error *add_row(struct td_comparison *comparison, struct records
 	const struct td_strings *comms = &comparison->runs[before ? TD_AFTER : TD_BEFORE].comms;
 	if (!(before && after) && series->comm && !td_strings_find(comms, series->comm, strlen(series->comm)))
 		return NULL;
-	int64_t *others_worst = NULL;
-	TD_TRY(find_record(records, series, &others_worst));
+	int64_t *others_worst = find_record(records, series);
+	if (!others_worst)
+		return td_error_nomem();
 	struct pair pair = {
 		comparison,
 		{ before ? &before->spread : &no_samples, after ? &after->spread : &no_samples },
@@ -234,8 +233,9 @@ struct td_error *td_compare_latencies(struct td_comparison *comparison)
 	const struct td_profile *before = &comparison->runs[TD_BEFORE], *after = &comparison->runs[TD_AFTER];
 	td_scoped(records) struct records records = { 0 };
 	td_vec_each(series, &before->series.all) {
-		int64_t *worst = NULL;
-		TD_TRY(find_record(&records, series, &worst));
+		int64_t *worst = find_record(&records, series);
+		if (!worst)
+			return td_error_nomem();
 		*worst = td_max(*worst, series->spread.max);
 	}
 	const struct td_sample_series *other;

@@ -38,12 +38,12 @@ static void find_values(int64_t *samples, size_t count, double total, double *va
 /* Blocks are whole bins, and hold about equal numbers of samples. Gives how many there are. */
 static size_t form_blocks(const struct bins *bins, size_t count, struct block *blocks, size_t *block_of_bin)
 {
-	size_t formed = 0, placed = 0, last_share = SIZE_MAX;
+	size_t formed = 0, placed = 0, last_share = 0;
 	for (size_t bin = 0; bin < TD_BINS; bin++) {
 		if (!bins->counts[bin])
 			continue;
 		size_t share = (placed + bins->counts[bin] / 2) * TD_MOST_BLOCKS / count;
-		if (share != last_share)
+		if (!formed || share != last_share)
 			blocks[formed++] = (struct block){ placed };
 		last_share = share;
 		block_of_bin[bin] = formed - 1;

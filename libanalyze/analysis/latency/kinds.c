@@ -1,10 +1,8 @@
 #include "analysis/latency/kinds.h"
 
 #include "base/table.h"
-#include "model/samples/recorded.h"
 #include "model/samples/sources.h"
 #include "model/span_kinds.h"
-#include "store/derived.h"
 
 #include <pthread.h>
 #include <td/latency.h>
@@ -16,12 +14,11 @@ enum {
 	WAIT = STATE | TD_KIND_WAIT,
 };
 
-#define ANY_WAKEUP "sched_waking sched_wakeup"
 #define SCHEDULER "-e sched_switch -e sched_waking -e sched_wakeup -e sched_wakeup_new"
-#define WAKEUPS .needs = { "sched_switch", ANY_WAKEUP }, .record = SCHEDULER
+#define WAKEUPS .needs = { "sched_switch", TD_ANY_WAKEUP }, .record = SCHEDULER
 #define SWITCHES .needs = { "sched_switch" }, .record = "-e sched_switch"
-#define TIMERS                                                                            \
-	.needs = { "sched_switch", ANY_WAKEUP, "hrtimer_start", "hrtimer_expire_entry" }, \
+#define TIMERS                                                                               \
+	.needs = { "sched_switch", TD_ANY_WAKEUP, "hrtimer_start", "hrtimer_expire_entry" }, \
 	.record = "-C mono " SCHEDULER " -e 'timer:hrtimer_*'"
 
 /* The kinds of span follow these. */
@@ -38,7 +35,7 @@ static const struct td_latency_kind own_kinds[] = {
 	{ "blocked", "Time in uninterruptible sleep (D)", td_feed_blocks, STATE, SLEEP_KEYS, TD_BY_PID,
 	  WAKEUPS, .source = TD_FROM_STATES },
 	{ "stopped", "Time stopped by a signal or a debugger, or frozen", td_feed_stops, STATE, TD_PLAIN_KEYS,
-	  TD_BY_PID, .needs = { "sched_switch", ANY_WAKEUP }, .record = SCHEDULER " -e signal -e cgroup",
+	  TD_BY_PID, .needs = { "sched_switch", TD_ANY_WAKEUP }, .record = SCHEDULER " -e signal -e cgroup",
 	  .is_new = true, .section = "other", .noun = "stop" },
 	{ "run", "Time on a CPU, from switch-in to switch-out", td_feed_slices,
 	  TD_KIND_OF_SCHEDULER | TD_KIND_REPEATS, RUN_KEYS, TD_BY_PID, SWITCHES, .condition = "" },
@@ -145,110 +142,4 @@ bool td_vmexit_is_halt(const char *reason)
 		if (strcasestr(reason, words[i]))
 			return true;
 	return false;
-}
-
-static void add_alternatives(struct td_buf *text, const char *globs)
-{
-	size_t first = strcspn(globs, " ");
-	td_buf_add(text, globs, first);
-	if (!globs[first])
-		return;
-	td_buf_puts(text, " (or ");
-	for (const char *at = globs + first + 1; *at; at++) {
-		if (*at == ' ')
-			td_buf_putc(text, ',');
-		td_buf_putc(text, *at);
-	}
-	td_buf_putc(text, ')');
-}
-
-static struct td_error *has_fact(struct td_db *db, const char *key, const char *value, bool *found)
-{
-	td_scoped(buf) struct td_buf fact = { 0 };
-	TD_TRY(td_recorded_fact(db, key, &fact));
-	*found = fact.size && (!value || !strcmp(fact.data, value));
-	return NULL;
-}
-
-/* Switches and wakeups can come from other events too: perf's own records, a co-kernel's, a tracer's. */
-static struct td_error *has_need(struct td_db *db, const struct td_latency_kind *kind, const char *need,
-				 bool *found)
-{
-	TD_TRY(td_recorded_any(db, need, !(kind->traits & TD_KIND_MEASURED), found));
-	if (!*found && !strcmp(need, "sched_switch"))
-		return td_recorded_scheduling(db, found);
-	return !*found && !strcmp(need, ANY_WAKEUP) ? has_fact(db, "sched_wait_start", NULL, found) : NULL;
-}
-
-static struct td_error *advise_of_events(struct td_db *db, const struct td_latency_kind *kind,
-					 struct td_buf *advice)
-{
-	size_t missing = 0;
-	for (const char *const *need = kind->needs; *need; need++) {
-		bool found;
-		TD_TRY(has_need(db, kind, *need, &found));
-		if (found)
-			continue;
-		td_buf_puts(advice, missing++ ? " and no " : "the trace has no ");
-		add_alternatives(advice, *need);
-	}
-	bool is_perf = false, of_tasks = false, has_scheduling = true;
-	if (missing)
-		TD_TRY(has_fact(db, "source_format", "perf.data", &is_perf));
-	else if (kind->needs[0] && !strcmp(kind->needs[0], "sched_switch"))
-		TD_TRY(has_fact(db, "scope", "tasks", &of_tasks));
-	if (of_tasks)
-		TD_TRY(td_recorded_scheduling(db, &has_scheduling));
-	if (missing)
-		td_buf_printf(advice, " events, which %s needs. %s: trace-cmd record %s", kind->name,
-			      is_perf ? "Add them to perf record -a with -e, or record with" : "Record with",
-			      kind->record);
-	else if (!has_scheduling)
-		td_buf_printf(
-			advice,
-			"perf recorded only some tasks, which does not show when they ran again, as %s needs. "
-			"Add -a or --switch-events to perf record",
-			kind->name);
-	return td_buf_check(advice);
-}
-
-struct td_error *td_latency_kind_advice(struct td_db *db, const struct td_latency_kind *kind,
-					struct td_buf *advice)
-{
-	if (kind->advise)
-		return kind->advise(db, kind, advice);
-	bool has_spans = false;
-	if (kind->traits & TD_KIND_SPAN) // a tracer may give them without the usual events
-		TD_TRY(td_recorded_spans(db, kind->name, &has_spans));
-	if (has_spans)
-		return NULL;
-	size_t before = advice->size;
-	TD_TRY(advise_of_events(db, kind, advice));
-	if (advice->size == before && kind->is_new && db->derivation == TD_FIRST_DERIVATION)
-		td_buf_printf(advice,
-			      "an earlier release made this database, and did not derive the kind %s. "
-			      "Import the trace again",
-			      kind->name);
-	return td_buf_check(advice);
-}
-
-struct td_error *td_latency_kind_blind_spot(struct td_db *db, const struct td_latency_kind *kind,
-					    struct td_buf *text)
-{
-	if (kind->read == td_feed_timer_wakeups) {
-		if (db->derivation == TD_FIRST_DERIVATION)
-			td_buf_puts(
-				text,
-				"An earlier release made this database, and left out the timers that "
-				"came due while their thread was running or frozen. Import the trace again.");
-	} else if (kind->traits & TD_KIND_SPAN && td_span_kind_named(kind->name) == TD_SPAN_IRQ) {
-		td_scoped(buf) struct td_buf events = { 0 };
-		TD_TRY(td_recorded_fact(db, "irq_unrecorded", &events));
-		if (events.size)
-			td_buf_printf(
-				text,
-				"The trace shows interrupts whose handlers it did not time. Record %s too.",
-				events.data);
-	}
-	return td_buf_check(text);
 }

@@ -23,3 +23,5 @@ bool td_vmexit_is_halt(const char *reason);
 
 /** The keys that every kind can be grouped by. */
 #define TD_PLAIN_KEYS (TD_BY_PID | TD_BY_COMM | TD_BY_TGID | TD_BY_CPU | TD_BY_NAME | TD_BY_PLACE)
+/** An entry of a kind's needs. */
+#define TD_ANY_WAKEUP "sched_waking sched_wakeup"

@@ -131,9 +131,9 @@ static struct td_error *parse_kind(const struct td_db *db, struct td_latency_req
 		return td_latency_kind_named(db ? td_latency_kinds_of(db)
 						: td_definitions_kinds(options->definitions),
 					     options->kind ?: "wakeup", &request->query.kind);
+	request->query.kind = &request->pair;
 	if (!options->pair_start || !options->pair_end || options->kind)
 		return td_error_new(TD_E_INVALID, "a pair needs a start event and an end event, and no kind");
-	request->query.kind = &request->pair;
 	return td_pair_kind("pair", options->pair_start, options->pair_end, &request->pair);
 }
 

@@ -166,17 +166,18 @@ struct td_error *td_feed_pick_buffer(struct td_feed *feed, const char *table, in
 struct td_error *td_feed_losses(const struct td_feed *feed, int64_t buffer_id, int64_t other_id,
 				td_loss_list *losses)
 {
+	struct td_loss current = { TD_UNKNOWN, TD_UNKNOWN };
 	td_vec_each(gap, &feed->model->gaps) {
 		if (buffer_id == TD_UNKNOWN ? !td_model_on_main_clock(feed->model, gap->buffer_id)
 					    : gap->buffer_id != buffer_id && gap->buffer_id != other_id)
 			continue;
-		struct td_loss *last = losses->count ? &losses->at[losses->count - 1] : NULL;
-		if (last && gap->ts < last->end)
-			last->end = td_max(last->end, gap->end);
-		else
-			TD_TRY(td_vec_push(losses, (struct td_loss){ gap->ts, gap->end }));
+		if (current.ts != TD_UNKNOWN && gap->ts >= current.end)
+			TD_TRY(td_vec_push(losses, current));
+		if (current.ts == TD_UNKNOWN || gap->ts >= current.end)
+			current = (struct td_loss){ gap->ts, gap->end };
+		current.end = td_max(current.end, gap->end);
 	}
-	return NULL;
+	return current.ts == TD_UNKNOWN ? NULL : td_vec_push(losses, current);
 }
 
 bool td_losses_overlap(const td_loss_list *losses, int64_t ts, int64_t dur)
