@@ -90,23 +90,33 @@ struct td_error *td_latency_kind_advice(struct td_db *db, const struct td_latenc
 	return td_buf_check(advice);
 }
 
+static struct td_error *tell_of_untimed_interrupts(struct td_db *db, struct td_buf *text)
+{
+	td_scoped(buf) struct td_buf events = { 0 };
+	TD_TRY(td_recorded_fact(db, "irq_unrecorded", &events));
+	bool has_cpus_own = true; // the interrupts that no device's handler stands for
+	if (db->derivation == TD_FIRST_DERIVATION)
+		TD_TRY(td_recorded_any(db, "irq_vectors:*_entry ipi_entry timer_interrupt_entry irq_noise",
+				       true, &has_cpus_own));
+	if (events.size)
+		td_buf_printf(text,
+			      "The trace shows interrupts whose handlers it did not time. Record %s too.",
+			      events.data);
+	else if (!has_cpus_own)
+		td_buf_puts(text,
+			    "An earlier release made this database, and did not check whether all interrupts "
+			    "were timed. Import the trace again.");
+	return NULL;
+}
+
 struct td_error *td_latency_kind_blind_spot(struct td_db *db, const struct td_latency_kind *kind,
 					    struct td_buf *text)
 {
-	if (kind->read == td_feed_timer_wakeups) {
-		if (db->derivation == TD_FIRST_DERIVATION)
-			td_buf_puts(
-				text,
-				"An earlier release made this database, and left out the timers that "
-				"came due while their thread was running or frozen. Import the trace again.");
-	} else if (kind->traits & TD_KIND_SPAN && td_span_kind_named(kind->name) == TD_SPAN_IRQ) {
-		td_scoped(buf) struct td_buf events = { 0 };
-		TD_TRY(td_recorded_fact(db, "irq_unrecorded", &events));
-		if (events.size)
-			td_buf_printf(
-				text,
-				"The trace shows interrupts whose handlers it did not time. Record %s too.",
-				events.data);
-	}
+	if (kind->read == td_feed_timer_wakeups && db->derivation == TD_FIRST_DERIVATION)
+		td_buf_puts(text,
+			    "An earlier release made this database, and left out the timers that came due "
+			    "while their thread was running or frozen. Import the trace again.");
+	if (kind->traits & TD_KIND_SPAN && td_span_kind_named(kind->name) == TD_SPAN_IRQ)
+		TD_TRY(tell_of_untimed_interrupts(db, text));
 	return td_buf_check(text);
 }

@@ -40,13 +40,13 @@ struct td_error *td_count_in_bins(struct td_db *db, const struct td_scope *scope
 	td_scoped(buf) struct td_buf where = { 0 };
 	td_scope_where(scope, &columns, &where);
 	TD_TRY(td_buf_check(&where));
-	td_scoped(stmt) sqlite3_stmt *row = NULL;
-	TD_TRY(td_sql_prepare(db->sqlite, &row, "SELECT count(*) FROM \"%w\" WHERE ts >= ? AND ts < ?%s",
-			      table, td_buf_text(&where)));
+	td_scoped(stmt) sqlite3_stmt *rows = NULL;
+	TD_TRY(td_sql_prepare(db->sqlite, &rows,
+			      "SELECT ts FROM \"%w\" WHERE ts >= %lld AND ts < %lld%s ORDER BY ts", table,
+			      edges[0], edges[count], td_buf_text(&where)));
 	struct td_error *error = NULL;
-	for (size_t bin = 0; !error && bin < count; bin++) {
-		TD_TRY(td_sql_bind(row, TD_ROW(td_integer(edges[bin]), td_integer(edges[bin + 1]))));
-		bins[bin] = td_sql_next(row, &error) ? sqlite3_column_double(row, 0) : 0;
-	}
+	for (size_t bin = 0; td_sql_next(rows, &error); bins[bin]++)
+		while (bin + 1 < count && sqlite3_column_int64(rows, 0) >= edges[bin + 1])
+			bin++;
 	return error;
 }
