@@ -3,13 +3,16 @@
 import csv
 import re
 import shlex
+import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
 
 from support.reports import MS, RUNNABLE, START, Script, report
-from support.tools import recording, run, run_json
+from support.tools import ROOT, recording, run, run_json
 
 MET, USAGE, EXCEEDED, UNKNOWN = 0, 2, 4, 5
 THREADS = {10: ("audio", 19), 11: ("audio two", 19), 20: ("hog", 0)}
@@ -187,6 +190,21 @@ def test_what_one_cpu_saw_whole_before_the_others_have_data_is_judged(tmp_path):
 def test_some_interrupts_do_not_speak_for_all(imported, budget, status):
     """This recording has the devices' handlers and the timers, but not the vectors that ran those timers."""
     judge(imported("cyclictest.dat"), f"{budget} max<10s", status=status)
+
+
+def test_wakeups_that_perf_could_not_see_never_pass(tmp_path):
+    trace = shutil.copy(ROOT / "samples/perf/perf-task-switches.data", tmp_path)
+    assert "only some tasks" in words(judge(trace, "wakeup comm=hog-victim max<10s", status=UNKNOWN))
+
+
+def test_what_an_earlier_release_did_not_derive_never_passes(imported, tmp_path):
+    database = shutil.copy(imported("cyclictest.dat"), tmp_path)
+    budgets = ["timer_wakeup pid=213 max<10s", "cycle pid=213 max<10s"]
+    judge(database, *budgets, status=MET)
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript("DELETE FROM meta WHERE key GLOB 'deriv*' OR key = 'irq_unrecorded'")
+    for budget in [*budgets, "irq max<10s"]:
+        assert "Import the trace again" in words(judge(database, budget, status=UNKNOWN))
 
 
 def test_a_cut_text_never_passes(tmp_path):

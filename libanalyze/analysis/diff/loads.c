@@ -31,11 +31,11 @@ static double test_bins(const struct td_comparison *comparison, const double *be
 	return td_test_blocks(was, is, TD_LEAST_DEVIATION * fmax(was.mean, is.mean));
 }
 
-static struct td_error *add_cpu_row(struct td_comparison *comparison, const struct td_cpu_load *before,
-				    const struct td_cpu_load *after)
+static struct td_error *add_cpu_row(struct td_comparison *comparison, const struct td_comm_load *before,
+				    const struct td_comm_load *after)
 {
-	static const struct td_cpu_load none;
-	const struct td_cpu_load *loads[TD_RUNS] = { before ?: &none, after ?: &none };
+	static const struct td_comm_load none;
+	const struct td_comm_load *loads[TD_RUNS] = { before ?: &none, after ?: &none };
 	struct td_difference row = { .kind = "cpu",
 				     .metric = "share",
 				     .comm = loads[TD_BEFORE]->comm ?: loads[TD_AFTER]->comm,
@@ -61,7 +61,7 @@ static struct td_error *add_cpu_row(struct td_comparison *comparison, const stru
 	return td_vec_push(&comparison->rows, row);
 }
 
-static const struct td_cpu_load *find_load(const struct td_profile *profile, const char *comm)
+static const struct td_comm_load *find_load(const struct td_profile *profile, const char *comm)
 {
 	const struct td_string *key = td_strings_find(&profile->loads.keys, comm, strlen(comm));
 	return key ? &profile->loads.all.at[key->id] : NULL;

@@ -206,8 +206,8 @@ static struct td_error *add_slice(void *context, const struct td_sample *sample)
 	if (!key)
 		return td_error_nomem();
 	if (key->id == profile->loads.all.count)
-		TD_TRY(td_vec_push(&profile->loads.all, (struct td_cpu_load){ key->text }));
-	struct td_cpu_load *load = &profile->loads.all.at[key->id];
+		TD_TRY(td_vec_push(&profile->loads.all, (struct td_comm_load){ key->text }));
+	struct td_comm_load *load = &profile->loads.all.at[key->id];
 	load->slices++;
 	int64_t from = td_max(sample->ts, profile->from);
 	int64_t end = td_min(td_time_add(sample->ts, sample->dur), profile->to);

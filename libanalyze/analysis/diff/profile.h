@@ -14,7 +14,7 @@ struct td_sample_series {
 };
 
 /** The CPU time of the threads that have one comm. */
-struct td_cpu_load {
+struct td_comm_load {
 	const char *comm;
 	int64_t slices;
 	double bins[TD_BINS];
@@ -35,7 +35,7 @@ struct td_profile {
 	int64_t cut; // samples that were left out
 	int64_t worst_wait; // for a CPU, of any thread
 	TD_KEYED(struct td_sample_series) series;
-	TD_KEYED(struct td_cpu_load) loads;
+	TD_KEYED(struct td_comm_load) loads;
 	td_event_counts events;
 	struct td_strings comms; // that any thread had
 	struct td_strings texts;

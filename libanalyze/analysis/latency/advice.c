@@ -116,6 +116,13 @@ struct td_error *td_latency_kind_blind_spot(struct td_db *db, const struct td_la
 		td_buf_puts(text,
 			    "An earlier release made this database, and left out the timers that came due "
 			    "while their thread was running or frozen. Import the trace again.");
+	bool of_tasks = false;
+	if (kind->traits & (TD_KIND_FROM_WAKEUP | TD_KIND_FROM_TIMER))
+		TD_TRY(has_fact(db, "scope", "tasks", &of_tasks));
+	if (of_tasks)
+		td_buf_puts(text,
+			    "perf recorded only some tasks, so the wakeups by other threads, timers and "
+			    "interrupts are missing. Add -a to perf record.");
 	if (kind->traits & TD_KIND_SPAN && td_span_kind_named(kind->name) == TD_SPAN_IRQ)
 		TD_TRY(tell_of_untimed_interrupts(db, text));
 	return td_buf_check(text);
