@@ -252,3 +252,16 @@ def test_stored_names_are_not_shared_by_two_files_at_one_address(tmp_path):
     process.program.unlink()
     assert [row["name"] for row in run_json("tdsql", path, "SELECT usym(pid, ip, ts) AS name FROM td_sample")] == [
         "private_work", "hidden", None]
+
+
+def test_tdwhy_says_what_the_culprit_was_running(tmp_path):
+    process = Process(tmp_path)
+    data = profile_of(process, "mmap")
+    faults = data.counter("page-faults", config=2)
+    switch(data, 1000, 5, 7)
+    for ts in range(2000, 9000, 1000):
+        name = "private_work" if ts > 3000 else "main"
+        data.sample(data.attrs[0], ts, 0, 7, ip=process.address(process.program, name))
+        data.sample(faults, ts + 1, 0, 7, ip=process.address(process.program, "main"))
+    switch(data, 10**7, 7, 5)
+    assert "in private_work (5 of 7)" in run("tdwhy", data.write(tmp_path / "t.data"), "--pid", 5).stdout
