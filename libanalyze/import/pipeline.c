@@ -40,11 +40,11 @@ struct pipeline {
 
 static uint8_t least_loaded(const struct pipeline *pipeline)
 {
-	uint8_t best = 0;
-	for (uint8_t stage = 1; stage < TD_EVENT_STAGES; stage++)
+	unsigned best = 0;
+	for (unsigned stage = 1; stage < TD_EVENT_STAGES; stage++)
 		if (pipeline->loads[stage] < pipeline->loads[best])
 			best = stage;
-	return best;
+	return (uint8_t)best;
 }
 
 static struct td_error *select_event(struct pipeline *pipeline, struct batch *batch, struct td_event *event)

@@ -205,13 +205,19 @@ struct td_error *td_loader_sink(struct td_loader *loader, const char *table, str
 	return unlock_with_failure(loader);
 }
 
-/* SQLite creates a table in time that grows with the number of others, so the catalog does not keep this one.
- */
-static struct td_error *take_definition(struct td_loader *loader, struct td_sink *sink)
+static struct td_error *add_table(struct td_loader *loader, const char *table, const char *create_sql,
+				  struct td_sink **sink)
 {
-	TD_TRY(td_sql_text(loader->catalog, &sink->definition,
-			   "SELECT sql FROM sqlite_master WHERE name = %Q", sink->table));
-	return td_sql_exec(loader->catalog, "DROP TABLE \"%w\"", sink->table);
+	TD_TRY(td_sql_exec(loader->catalog, "%s", create_sql));
+	TD_TRY(add_sink(loader, table, TD_ARRIVE_IN_ORDER, sink));
+	if (loader->options.plain_sql)
+		return NULL;
+	// SQLite creates a table in time that grows with the number of others, so the catalog does not keep
+	// it.
+	struct td_buf *definition = &loader->sinks.at[loader->sinks.count - 1]->definition;
+	TD_TRY(td_sql_text(loader->catalog, definition, "SELECT sql FROM sqlite_master WHERE name = %Q",
+			   table));
+	return td_sql_exec(loader->catalog, "DROP TABLE \"%w\"", table);
 }
 
 struct td_error *td_loader_add_table(struct td_loader *loader, const char *table, const char *create_sql,
@@ -219,11 +225,7 @@ struct td_error *td_loader_add_table(struct td_loader *loader, const char *table
 {
 	pthread_mutex_lock(&loader->lock);
 	if (!loader->failure)
-		loader->failure = td_sql_exec(loader->catalog, "%s", create_sql);
-	if (!loader->failure)
-		loader->failure = add_sink(loader, table, TD_ARRIVE_IN_ORDER, sink);
-	if (!loader->failure && !loader->options.plain_sql)
-		loader->failure = take_definition(loader, *sink);
+		loader->failure = add_table(loader, table, create_sql, sink);
 	return unlock_with_failure(loader);
 }
 

@@ -162,3 +162,15 @@ def test_exits_and_threads_of_a_guest_that_no_option_names(tmp_path, layout, ent
         story.add(100 * index + 30, 0, "kvm_entry", **entry)
     assert story.rows("SELECT name, dur FROM span WHERE kind = 'vmexit'") == [(name, 30) for name in names]
     assert story.rows("SELECT * FROM td_guest") == [(None, None, 3, 7)]
+
+
+@pytest.mark.parametrize("printed, name", [
+    ("vcpu 0 reason EPT_VIOLATION rip 0xffffffff8107e914 info1 0x0000000000000001", "EPT_VIOLATION"),
+    ("reason PF excp rip 0x8107e914 info 1 0", "PF excp"),
+    ("TRAP: HSR_EC: 0x0001 (WFx), PC: 0xffff800008e2c0d8", "WFx"),
+    ("IRQ: HSR_EC: 0x0000 (UNKNOWN), PC: 0xffff800008e2c0d8", "IRQ")])
+def test_a_text_names_its_exits(tmp_path, printed, name):
+    (tmp_path / "t.txt").write_text(f" qemu-12 [001] d..1. 5.000000: kvm_exit: {printed}\n"
+                                    " qemu-12 [001] d..1. 5.000100: kvm_entry: vcpu 0, rip 0x8107e916\n")
+    run("tdimport", tmp_path / "t.txt")
+    assert query(tmp_path / "t.db", "SELECT name, dur FROM span") == [(name, 100 * US)]

@@ -59,7 +59,7 @@ struct td_error *td_dat_kallsyms(struct td_trace_source *source, struct td_buf *
 	TD_TRY(read_saved(dat, &saved));
 	uint64_t start = text_address(td_buf_text(&saved));
 	if (start)
-		shift_symbols(saved.data, start, dat->earlier_text - start, text);
+		shift_symbols(td_buf_text(&saved), start, dat->earlier_text - start, text);
 	return td_buf_check(text);
 }
 

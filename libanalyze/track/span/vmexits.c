@@ -42,14 +42,29 @@ static struct td_error *name_value(struct vmexits *self, const struct td_visit *
 	return td_buf_check(&name);
 }
 
+/* x86 prints "reason HLT rip 0x...", and arm64 "TRAP: HSR_EC: 0x0001 (WFx), PC: 0x...". */
+static struct td_error *name_printed(struct td_tracker *tracker, struct td_bytes text,
+				     const struct td_string **name)
+{
+	char line[128];
+	snprintf(line, sizeof(line), "%.*s", (int)text.size, text.data ? (const char *)text.data : "unknown");
+	const char *start = strstr(line, "reason ");
+	if (start)
+		start += strlen("reason ");
+	else if (!strncmp(line, "TRAP:", strlen("TRAP:")) && strchr(line, '('))
+		start = strchr(line, '(') + 1;
+	else
+		start = line;
+	const char *rip = strstr(start, " rip ");
+	return td_label_from_bytes(tracker, start, rip ? (size_t)(rip - start) : strcspn(start, ":)"), name);
+}
+
 static struct td_error *name_exit(struct vmexits *self, const struct td_visit *visit, int64_t reason,
 				  const struct td_string **name)
 {
 	struct td_tracker *tracker = &self->common.base;
-	if (reason == TD_UNKNOWN) { // a text has the name itself
-		TD_TRY(td_label_of_string(tracker, visit, FIELD_REASON, name));
-		return *name ? NULL : td_label_printf(tracker, name, "unknown");
-	}
+	if (reason == TD_UNKNOWN)
+		return name_printed(tracker, td_visit_string(visit, FIELD_REASON), name);
 	uint64_t key = (uint32_t)reason | (uint64_t)td_visit_number(visit, FIELD_ISA, 0) << 32 |
 		       (uint64_t)td_visit_number(visit, FIELD_CLASS, 0) << 48;
 	*name = td_map_get(&self->names, key);
@@ -105,7 +120,7 @@ const struct td_tracker_class td_vmexit_tracker = {
 		(const struct td_subscription[]){
 			{ NULL,
 			  "kvm_exit",
-			  { "exit_reason|ret|reason|exit_nr", "isa", "esr_ec" },
+			  { "exit_reason|ret|reason|exit_nr|text", "isa", "esr_ec" },
 			  on_guest_exit },
 			{ NULL, "kvm_entry", { NULL }, on_guest_entry },
 			{ 0 },
