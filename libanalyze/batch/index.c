@@ -116,9 +116,12 @@ static struct td_error *add_leading_causes(struct index *index)
 	for (size_t i = 0; i < td_table_row_count(causes); i++) {
 		const struct td_value *row = td_table_row(causes, i);
 		bool critical = strcmp(row[SEVERITY].text, td_severity_name(TD_SEVERITY_CRITICAL)) == 0;
-		const char *traces = td_report_count(document, row[TRACES].integer, "trace");
-		const char *title = td_document_string(document, "%s in %s, at its worst in %s",
-						       row[CAUSE].text, traces, row[TRACE].text);
+		const char *where = row[TRACE].text;
+		if (row[TRACES].integer > 1)
+			where = td_document_string(document, "%s, at its worst in %s",
+						   td_report_count(document, row[TRACES].integer, "trace"),
+						   where);
+		const char *title = td_document_string(document, "%s in %s", row[CAUSE].text, where);
 		td_document_add(document,
 				(struct td_block){ TD_BLOCK_CALLOUT, .title = title, .text = row[TEXT].text,
 						   .tone = critical ? TD_TONE_BAD : TD_TONE_WARNING });
@@ -163,7 +166,7 @@ static struct td_error *add_worst(struct index *index)
 {
 	td_document_section(index->reporter.document, "worst", "Worst traces");
 	TD_TRY(add_table(index, query(index, "gravest findings", index->name),
-			 (struct index_table){ "By their gravest finding", ROWS, .kinds = { [5] = TIMED } }));
+			 (struct index_table){ "By their gravest finding", ROWS, .kinds = { [3] = TIMED } }));
 	return add_table(
 		index, query(index, "longest wakeups", index->name),
 		(struct index_table){

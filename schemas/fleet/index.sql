@@ -21,7 +21,7 @@ SELECT %s, host, kernel, max, open_max AS unfinished, p99, p50, count, report
 	ORDER BY max(ifnull(max, -1), ifnull(open_max, -1)) DESC, trace_id;
 
 -- gravest findings: trace
-SELECT %s, host, kernel, severity, cause, ifnull(delay_dur, dur) AS dur, reason, culprit_comm AS culprit,
+SELECT %s, severity, cause, ifnull(delay_dur, dur) AS dur, reason, culprit_comm AS culprit, host, kernel,
 	findings, report FROM
 	(SELECT trace_id, min(rowid), severity, cause, dur, delay_dur, reason, culprit_comm, harm, count(*) AS findings
 	FROM finding GROUP BY trace_id)

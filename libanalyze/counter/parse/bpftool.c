@@ -205,4 +205,4 @@ static bool recognise(const char *text)
 	       strstr(first, "\"formatted\"") || (strstr(first, "\"key\"") && strstr(first, "\"value\""));
 }
 
-const struct td_counter_format td_bpftool_format = { "bpftool -j", true, recognise, parse };
+const struct td_counter_format td_bpftool_format = { true, recognise, parse };

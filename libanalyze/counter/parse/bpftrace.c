@@ -82,4 +82,4 @@ static bool recognise(const char *text)
 	return false;
 }
 
-const struct td_counter_format td_bpftrace_format = { "bpftrace -f json", true, recognise, parse };
+const struct td_counter_format td_bpftrace_format = { true, recognise, parse };

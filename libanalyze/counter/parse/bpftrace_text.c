@@ -319,4 +319,4 @@ static bool recognise(const char *text)
 	return false;
 }
 
-const struct td_counter_format td_bpftrace_text_format = { "bpftrace", false, recognise, parse };
+const struct td_counter_format td_bpftrace_text_format = { false, recognise, parse };

@@ -72,14 +72,6 @@ static struct td_error *set_digest(struct td_counts *counts, const struct td_buf
 	return counts->digest ? NULL : td_error_nomem();
 }
 
-static struct td_error *unknown_format(void)
-{
-	td_scoped(buf) struct td_buf names = { 0 };
-	for (size_t i = 0; i < td_countof(formats); i++)
-		td_buf_printf(&names, "%s%s", i ? ", " : "", formats[i]->name);
-	return td_error_new(TD_E_UNSUPPORTED, "not the output of any of %s", td_buf_text(&names));
-}
-
 /* Counted beforehand, so that a file with too many is refused before it costs time or memory. */
 static struct td_error *check_items(const struct td_counter_format *format, const char *text)
 {
@@ -102,7 +94,8 @@ struct td_error *td_counter_file_parse(const struct td_counter_file *file, const
 	const char *text = td_buf_text(&decoded);
 	const struct td_counter_format *format = find_format(text);
 	if (!format)
-		return unknown_format();
+		return td_error_new(TD_E_UNSUPPORTED,
+				    "not the output of perf stat, simpleperf stat, bpftool -j or bpftrace");
 	if (strlen(text) != decoded.size)
 		return td_error_new(TD_E_CORRUPT, "line %zu: a NUL byte in the text; the file is damaged",
 				    td_line_number(text, text + strlen(text)));

@@ -26,7 +26,6 @@ struct td_error *td_counter_file_parse(const struct td_counter_file *file, const
 				       struct td_counts *counts);
 
 struct td_counter_format {
-	const char *name;
 	bool is_json; // otherwise each count has a line
 	bool (*recognise)(const char *text);
 	struct td_error *(*parse)(const struct td_counter_file *file, const char *text,

@@ -169,4 +169,4 @@ static struct td_error *parse(const struct td_counter_file *file, const char *te
 	return td_perf_finish(&runs);
 }
 
-const struct td_counter_format td_perf_csv_format = { "perf stat -x", false, recognise, parse };
+const struct td_counter_format td_perf_csv_format = { false, recognise, parse };

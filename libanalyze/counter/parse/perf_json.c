@@ -216,4 +216,4 @@ static bool recognise(const char *text)
 	return key && after_key(key, &key_size);
 }
 
-const struct td_counter_format td_perf_json_format = { "perf stat -j", true, recognise, parse };
+const struct td_counter_format td_perf_json_format = { true, recognise, parse };

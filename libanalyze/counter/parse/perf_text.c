@@ -305,4 +305,4 @@ static struct td_error *parse(const struct td_counter_file *file, const char *te
 	return error;
 }
 
-const struct td_counter_format td_perf_text_format = { "perf stat", false, recognise, parse };
+const struct td_counter_format td_perf_text_format = { false, recognise, parse };

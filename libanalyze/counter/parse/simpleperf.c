@@ -156,4 +156,4 @@ static bool recognise(const char *text)
 	return strstr(text, HEADING ":") || strstr(text, HEADING ",") || strstr(text, " # count / runtime");
 }
 
-const struct td_counter_format td_simpleperf_format = { "simpleperf stat", false, recognise, parse };
+const struct td_counter_format td_simpleperf_format = { false, recognise, parse };
