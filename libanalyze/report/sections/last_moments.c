@@ -191,7 +191,7 @@ struct td_error *td_report_last_moments(struct td_reporter *reporter)
 	size_t events = 0;
 	TD_TRY(read_streams(reporter, &streams, &events));
 	if (!events) {
-		td_report_say(reporter, "No event is selected.");
+		td_report_say(reporter, "No event of a known CPU is selected.");
 		return NULL;
 	}
 	TD_TRY(add_timeline(reporter));
