@@ -54,7 +54,11 @@ static bool weigh_open(struct td_trial *trial, const struct td_sample *sample)
 	trial->open_time = td_time_add(trial->open_time, sample->dur);
 	if (!is_too_long(budget, sample->dur))
 		return false;
-	trial->overdue = td_max(trial->overdue, sample->dur);
+	if (sample->dur > trial->overdue) {
+		trial->overdue = sample->dur;
+		trial->overdue_ts = sample->ts;
+		trial->overdue_pid = sample->pid;
+	}
 	// A wait has surely lasted this long. Anything else may have ended unseen, or never been meant to.
 	return td_limits_samples(budget) && budget->kind->traits & TD_KIND_OF_SCHEDULER;
 }
@@ -177,14 +181,20 @@ static struct td_error *doubt_starvation(struct td_trial *trial, struct td_laten
 static void doubt_unfinished(struct td_trial *trial)
 {
 	const struct td_budget *budget = trial->budget;
-	if (trial->overdue)
-		td_buf_printf(&trial->doubts, " One was still unfinished at the end, after %s.",
-			      td_duration_text(trial->overdue, false).text);
-	else if (budget->statistic == TD_STATISTIC_TOTAL && !is_too_long(budget, trial->total) &&
-		 is_too_long(budget, td_time_add(trial->total, trial->open_time)))
+	if (trial->overdue) {
+		td_buf_printf(&trial->doubts,
+			      " One was still unfinished at the end, after %s; it began at %s",
+			      td_duration_text(trial->overdue, false).text,
+			      td_time_text(trial->overdue_ts, trial->db->ticks).text);
+		if (trial->overdue_pid != TD_UNKNOWN)
+			td_buf_printf(&trial->doubts, " in thread %" PRId64, trial->overdue_pid);
+		td_buf_putc(&trial->doubts, '.');
+	} else if (budget->statistic == TD_STATISTIC_TOTAL && !is_too_long(budget, trial->total) &&
+		   is_too_long(budget, td_time_add(trial->total, trial->open_time))) {
 		td_buf_printf(&trial->doubts,
 			      " With the %s of those that are unfinished, it is over the limit.",
 			      td_duration_text(trial->open_time, false).text);
+	}
 }
 
 static struct td_error *hear_samples(struct td_trial *trial)

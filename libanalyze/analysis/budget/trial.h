@@ -13,6 +13,7 @@ struct td_trial {
 	td_durations durations;
 	int64_t total, beyond, cut, inferred, open, unmatched;
 	int64_t overdue; // the longest unfinished sample, if it is over the limit; else 0
+	int64_t overdue_ts, overdue_pid; // of that sample
 	int64_t open_time; // of the unfinished samples, so far
 	struct td_samples worst;
 	// In a wrapped buffer, a sample that began before this time is left out if it is cut. Else

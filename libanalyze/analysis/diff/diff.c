@@ -4,6 +4,7 @@
 #include "analysis/latency/kinds.h"
 #include "base/text.h"
 #include "base/times.h"
+#include "store/derived.h"
 
 #include <math.h>
 
@@ -42,7 +43,7 @@ static struct td_error *can_compare(struct td_comparison *comparison, const stru
 	if (*can || (before.size && after.size && !is_asked_for))
 		return NULL;
 	const struct td_db *db = comparison->runs[before.size ? TD_BEFORE : TD_AFTER].db;
-	if (is_asked_for || strstr(before.size ? before.data : after.data, "Import the trace again"))
+	if (is_asked_for || (kind->is_new && db->derivation == TD_FIRST_DERIVATION))
 		return td_comparison_note(comparison, "Kind %s was not compared. For %s, %s", kind->name,
 					  db->name, before.size ? before.data : after.data);
 	return td_comparison_note(comparison, "Kind %s was not compared: %s lacks its events.", kind->name,
