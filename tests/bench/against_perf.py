@@ -1,6 +1,7 @@
 """against_perf.py FILE compares our tools with perf on a perf.data; with --generate first, it writes one."""
 
 import random
+import re
 import sys
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from tempfile import TemporaryDirectory
 from bench.measure import MEMORY_FOLDER, heading, measure, output_of, row
 from support.perfdata import FINISHED_ROUND, PerfData
 
+RECORDED = Path(__file__).resolve().parents[2] / "samples/perf/perf-sched.data"
 EVENTS, CPUS, THREADS = 2_100_000, 8, 25  # threads for each CPU
 ROUND = 1000  # switches of each CPU that perf copies at a time
 TIME_AT = 32  # in a sample, after the header, the identifier, the address and the pids
@@ -39,12 +41,12 @@ def add_round(data, draw, cpu, ts, running):
 
 def generate(path):
     data, draw = PerfData(cpus=CPUS), random.Random(1)
-    data.formats.define("sched", "sched_stat_runtime", ["char comm[16]", "pid_t pid", "u64 runtime", "u64 vruntime"],
-                        '"comm=%s pid=%d runtime=%Lu [ns] vruntime=%Lu [ns]", REC->comm, REC->pid, REC->runtime, '
-                        'REC->vruntime')
-    data.formats.define("sched", "sched_wakeup", ["char comm[16]", "pid_t pid", "int prio", "int target_cpu"],
-                        '"comm=%s pid=%d prio=%d target_cpu=%03d", REC->comm, REC->pid, REC->prio, REC->target_cpu')
+    recorded = RECORDED.read_bytes().decode(errors="replace")
     for name in "sched_switch", "sched_wakeup", "sched_stat_runtime":
+        # A real kernel's formats, since perf script's time goes to printing by them.
+        twin = name.replace("wakeup", "waking")
+        own, printed = re.search(rf"name: {twin}\n.*?\n\n(.*?)\n\nprint fmt: (.*?)\n", recorded, re.S).groups()
+        data.formats.define("sched", name, re.findall(r"field:(.*?);", own), printed)
         data.tracepoint(name)
     for pid in range(1000, 1000 + CPUS * THREADS):
         data.comm(0, pid, f"worker-{pid}")
