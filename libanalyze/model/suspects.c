@@ -92,6 +92,14 @@ struct td_error *td_history_notable_waits(struct td_history *history, const stru
 	return error;
 }
 
+static struct td_error *select_threads(struct td_buf *sql, const struct td_scope *scope)
+{
+	if (!scope->comm && !scope->pids.count)
+		return NULL;
+	td_buf_puts(sql, " AND utid IN (" NAMED_THREADS);
+	return select_in(sql, scope, &thread_columns, ")");
+}
+
 struct td_error *td_history_long_sleeps(struct td_history *history, const struct td_scope *scope,
 					bool realtime, int64_t shortest, int64_t shortest_s,
 					td_suspects *sleeps)
@@ -101,10 +109,7 @@ struct td_error *td_history_long_sleeps(struct td_history *history, const struct
 		    "SELECT utid, ts, coalesce(dur, ?2 - ts) AS dur, cpu, state FROM thread_state s WHERE "
 		    "(s.dur >= ?1 OR s.dur IS NULL) AND (substr(state, 1, 1) IN ('D', 'T', 't') OR "
 		    "substr(state, 1, 1) = 'S' AND coalesce(s.dur, ?2 - ts) >= ?3) AND quality != 'cut'");
-	if (scope->comm || scope->pids.count) {
-		td_buf_puts(&sql, " AND utid IN (" NAMED_THREADS);
-		TD_TRY(select_in(&sql, scope, &thread_columns, ")"));
-	}
+	TD_TRY(select_threads(&sql, scope));
 	if (realtime)
 		td_sql_append(&sql, " AND utid IN (SELECT utid FROM sched_wait WHERE priority < %d)",
 			      TD_FIRST_NORMAL_PRIORITY);
@@ -114,6 +119,21 @@ struct td_error *td_history_long_sleeps(struct td_history *history, const struct
 	return td_model_all(
 		history->model, &suspect_shape, sleeps, sql.data,
 		TD_ROW(td_integer(shortest), td_integer(history->last_ts), td_integer(shortest_s)));
+}
+
+struct td_error *td_history_long_runs(struct td_history *history, const struct td_scope *scope,
+				      int64_t shortest, td_suspects *runs)
+{
+	td_scoped(buf) struct td_buf sql = { 0 };
+	td_buf_puts(
+		&sql,
+		"SELECT utid, ts, dur, cpu, state FROM thread_state WHERE dur >= ?1 AND state = 'Running' AND quality != 'cut'");
+	TD_TRY(select_threads(&sql, scope));
+	TD_TRY(select_in(&sql, scope,
+			 &(struct td_scope_columns){
+				 .ts = "ts", .dur = "dur", .cpu = "cpu", .buffer_id = "buffer_id" },
+			 ""));
+	return td_model_all(history->model, &suspect_shape, runs, sql.data, TD_ROW(td_integer(shortest)));
 }
 
 struct notable_slice {

@@ -40,6 +40,10 @@ struct td_error *td_history_long_sleeps(struct td_history *history, const struct
 					bool realtime, int64_t shortest, int64_t shortest_s,
 					td_suspects *sleeps);
 
+/** Append the selected threads' times on a CPU that last @shortest. */
+struct td_error *td_history_long_runs(struct td_history *history, const struct td_scope *scope,
+				      int64_t shortest, td_suspects *runs);
+
 /** Append the CPU's real-time slices, and other slices if they are idle for @idle or may be a hog of @hog. */
 struct td_error *td_history_notable_slices(struct td_history *history, int64_t cpu, int64_t from, int64_t to,
 					   int64_t idle, int64_t hog, td_slices *realtime, td_slices *idles);

@@ -22,6 +22,10 @@ static inline struct td_claim td_claim_of(int64_t ts, int64_t end, const char *d
 	return (struct td_claim){ ts, end, NULL, detail, inferred_from, TD_UNKNOWN };
 }
 
+/** Append a claim for each whole, outermost span, with its name as the detail. */
+struct td_error *td_claim_spans(struct td_history *history, const struct td_span_search *search,
+				td_claims *claims);
+
 /** Claim a sleep from its start, or leave @claim as it is. */
 typedef struct td_error *td_sleep_recognizer(struct td_history *history, struct td_sleep *sleep,
 					     struct td_claim *claim);

@@ -25,7 +25,7 @@ const struct td_cause_class td_causes[TD_CAUSE_COUNT] = {
 				  .in_sleep = td_slept_in_fault, .in_run = td_ran_in_faults },
 	[TD_CAUSE_DISK] = { "disk", TD_REASON_IO, "waited for a disk", " behind the requests of ",
 			    td_slept_for_disk },
-	[TD_CAUSE_SPIN] = { "spin", TD_REASON_LOCK, "spun on", .in_run = td_spun_on_lock },
+	[TD_CAUSE_SPIN] = { "spin", TD_REASON_LOCK, "spun on", " held by ", .in_run = td_spun_on_lock },
 	[TD_CAUSE_VMEXIT] = { "vmexit", TD_REASON_NONE, "handled the guest's exit",
 			      .in_run = td_ran_in_exit },
 	[TD_CAUSE_SLEEP] = { "sleep", TD_REASON_UNKNOWN, "slept, woken by" },

@@ -112,3 +112,18 @@ struct td_error *td_sleeper_makes_requests(struct td_history *history, const str
 	*asks = asked != INT64_MAX;
 	return NULL;
 }
+
+struct td_error *td_sleeper_runs_through(struct td_history *history, const struct td_sleep *sleep,
+					 bool *runs_through)
+{
+	*runs_through = false;
+	for (int forward = 0; forward < 2; forward++) {
+		struct td_sleep next = *sleep;
+		for (int i = 0; i < NEIGHBOURS && next.utid != TD_UNKNOWN && !*runs_through; i++) {
+			bool by_timer = next.wait.by_timer;
+			TD_TRY(step(history, forward, &next));
+			*runs_through = by_timer && next.utid != TD_UNKNOWN && next.wait.by_timer;
+		}
+	}
+	return NULL;
+}

@@ -22,3 +22,6 @@ struct td_error *td_sleep_is_mid_cycle(struct td_history *history, struct td_sle
 /** Whether the sleeper had just woken its waker, before this sleep or one of those around it. */
 struct td_error *td_sleeper_makes_requests(struct td_history *history, const struct td_sleep *sleep,
 					   bool *asks);
+/** Whether the thread, in some cycle nearby, went from one sleep on a timer to the next without blocking. */
+struct td_error *td_sleeper_runs_through(struct td_history *history, const struct td_sleep *sleep,
+					 bool *runs_through);

@@ -3,11 +3,15 @@
 
 /* Without interrupt events, a completion this soon before a wakeup is taken as its cause. */
 static const int64_t COMPLETION_TO_WAKEUP = 200000;
+/* No disk takes this long over a request that has it to itself. */
+static const int64_t SLOW_REQUEST = 50000000;
 static const int64_t LONGEST_QUEUEING = 30 * TD_NS_PER_SECOND;
 
 enum {
 	REQUEST_COST = 64 << 10, // a request takes a device about as long as this many more bytes do
 	MOST_OWNERS_SOUGHT = 200,
+	EARLIER_FACTOR =
+		8, // requests that were no longer in flight must be this much more than the thread's own
 };
 
 struct share {
@@ -89,12 +93,13 @@ static int by_thread(const void *left, const void *right)
 
 /* Another thread is to blame if others asked for far more of the device than the waiting thread did. */
 static struct td_error *blame(struct td_history *history, const struct td_sleep *sleep,
-			      const td_span_list *requests, const struct td_span_row *awaited,
+			      const td_span_list *requests, const struct td_span_row *awaited, int64_t from,
 			      struct td_claim *claim)
 {
 	td_scoped(queue) struct queue queue = { 0 };
 	td_vec_each(request, requests)
-		if (request != awaited && request->quality != TD_CUT && request->end > sleep->from &&
+		if ((request->ts != awaited->ts || request->id != awaited->id) &&
+		    request->quality != TD_CUT && request->end > from &&
 		    (request->ts < awaited->ts || request->end <= awaited->end) &&
 		    on_one_device(request, awaited))
 			TD_TRY(add_request(history, request, &queue));
@@ -108,12 +113,30 @@ static struct td_error *blame(struct td_history *history, const struct td_sleep 
 		if (!is_own && sum.cost > most.cost)
 			most = sum;
 	}
-	if (others <= own)
+	if (others <= (from < sleep->from ? EARLIER_FACTOR : 1) * own)
 		return NULL;
 	claim->by = most.utid;
 	if (queue.unowned > most.cost)
 		claim->inferred_from =
 			"the few requests whose owner is known; record -e block_rq_insert to see all";
+	return NULL;
+}
+
+/* A device with a write cache, or a limit on its rate, reports requests done and pays for them afterwards. */
+static struct td_error *blame_earlier(struct td_history *history, const struct td_sleep *sleep,
+				      const struct td_span_row *awaited, struct td_claim *claim)
+{
+	int64_t from = td_time_sub(awaited->ts, awaited->dur);
+	if (history->ticks || awaited->dur < SLOW_REQUEST || from >= sleep->from)
+		return NULL;
+	td_scoped(vec) td_span_list requests = { 0 };
+	TD_TRY(td_model_spans(
+		history->model,
+		&(struct td_span_search){ TD_SPAN_BLOCK, from, awaited->end, TD_UNKNOWN, TD_UNKNOWN },
+		&requests));
+	TD_TRY(blame(history, sleep, &requests, awaited, from, claim));
+	if (claim->by != TD_UNKNOWN)
+		claim->inferred_from = "a slow request that came just after that thread's far larger ones";
 	return NULL;
 }
 
@@ -196,6 +219,8 @@ struct td_error *td_slept_for_disk(struct td_history *history, struct td_sleep *
 			*claim = td_claim_of(state->ts, awaited->end, NULL, NULL);
 	}
 	if (awaited)
-		return blame(history, sleep, &requests, awaited, claim);
+		TD_TRY(blame(history, sleep, &requests, awaited, sleep->from, claim));
+	if (awaited)
+		return claim->by == TD_UNKNOWN ? blame_earlier(history, sleep, awaited, claim) : NULL;
 	return by_interrupt && completed == TD_UNKNOWN ? guess(history, sleep, claim) : NULL;
 }

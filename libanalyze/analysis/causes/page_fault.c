@@ -4,10 +4,13 @@
 /* Where system calls were not recorded, a fault this soon before a sleep is taken to be its cause. */
 static const int64_t FAULT_TO_SLEEP = 1000000;
 
-/* A thread that faults this often, this many times in a row, does little else. */
-static const int64_t FAULT_TO_FAULT = 100000;
+/* A minor fault takes no longer than this on real hardware, and a few timer interrupts on any. */
+static const int64_t MINOR_FAULT = 10000;
+static const int64_t NEARBY = 50000000;
+
 enum {
-	SHORTEST_BURST = 32,
+	TIMERS_A_FAULT = 4,
+	SHORTEST_BURST = 32, // faults in a row
 };
 
 struct td_error *td_slept_in_fault(struct td_history *history, struct td_sleep *sleep, struct td_claim *claim)
@@ -62,6 +65,50 @@ static struct td_error *ends_in_fault(struct td_history *history, int64_t utid, 
 	return td_slept_in_fault(history, &sleep, claim);
 }
 
+static int shortest_first(const void *left, const void *right)
+{
+	return td_compare(((const struct td_span_row *)left)->dur, ((const struct td_span_row *)right)->dur);
+}
+
+static struct td_error *estimate_fault(struct td_history *history, const struct td_clue *fault,
+				       int64_t *longest)
+{
+	td_scoped(vec) td_span_list timers = { 0 };
+	TD_TRY(td_model_spans(history->model,
+			      &(struct td_span_search){ TD_SPAN_TIMER, td_time_sub(fault->ts, NEARBY),
+							td_time_add(fault->ts, NEARBY), TD_UNKNOWN,
+							fault->cpu },
+			      &timers));
+	td_vec_sort(&timers, shortest_first);
+	int64_t usual = timers.count ? timers.at[timers.count / 2].dur : 0;
+	*longest = td_max(MINOR_FAULT, TIMERS_A_FAULT * td_min(td_max(usual, 0), NEARBY));
+	return NULL;
+}
+
+/* @faults has the last first. */
+static struct td_error *claim_bursts(struct td_history *history, const td_clues *faults, td_claims *claims)
+{
+	if (faults->count <= SHORTEST_BURST || history->ticks)
+		return NULL;
+	int64_t longest;
+	TD_TRY(estimate_fault(history, &faults->at[faults->count / 2], &longest));
+	for (size_t first = faults->count, last; first--; first = last) {
+		// A longer gap, as an interrupt makes, does not end a burst whose average is short.
+		for (last = first; last && td_time_sub(faults->at[last - 1].ts, faults->at[last].ts) <=
+						   SHORTEST_BURST * longest;)
+			last--;
+		int64_t ts = faults->at[first].ts, end = faults->at[last].ts;
+		if (first - last >= SHORTEST_BURST &&
+		    td_time_sub(end, ts) / (int64_t)(first - last) <= longest)
+			TD_TRY(td_vec_push(
+				claims,
+				td_claim_of(
+					ts, end, NULL,
+					"faults that follow each other at once, since the end of a fault has no event")));
+	}
+	return NULL;
+}
+
 /* A fault's time on the CPU shows only where it leads to a sleep, or where the next fault follows at once. */
 struct td_error *td_ran_in_faults(struct td_history *history, int64_t utid, int64_t from, int64_t to,
 				  td_claims *claims)
@@ -70,17 +117,7 @@ struct td_error *td_ran_in_faults(struct td_history *history, int64_t utid, int6
 	TD_TRY(td_history_clues(history, td_clues_of_thread(TD_EVENT_PAGE_FAULT, utid, from, to), &faults));
 	if (!faults.count)
 		return NULL;
-	for (size_t first = faults.count, last; first-- && !history->ticks; first = last) {
-		for (last = first;
-		     last && td_time_sub(faults.at[last - 1].ts, faults.at[last].ts) <= FAULT_TO_FAULT;)
-			last--;
-		if (first - last >= SHORTEST_BURST)
-			TD_TRY(td_vec_push(
-				claims,
-				td_claim_of(
-					faults.at[first].ts, faults.at[last].ts, NULL,
-					"faults that follow each other within 100 us; the end of a fault has no event")));
-	}
+	TD_TRY(claim_bursts(history, &faults, claims));
 	struct td_claim sleep = { 0 };
 	TD_TRY(ends_in_fault(history, utid, to, &sleep));
 	return sleep.end > sleep.ts

@@ -7,6 +7,8 @@ static const int64_t PROMPT = 10000000;
 /* Fair scheduling lets no thread of the same weight run for longer while another waits. */
 static const int64_t FAIR_TURN = 24000000;
 
+static const int64_t LONGEST_PERIOD = TD_NS_PER_SECOND;
+
 enum {
 	NEIGHBOURS = 8, // waits on either side that may repeat a pattern
 	MOST_STEPS_BACK = 256,
@@ -64,7 +66,8 @@ static struct td_error *kept_ticking(const struct td_wait_inquiry *inquiry, int6
 static bool ends_after(const struct td_wait_inquiry *inquiry, int64_t timer, int64_t ts, int64_t end)
 {
 	const td_refills *all = inquiry->refills;
-	int64_t from = td_time_sub(end, td_min(PROMPT, td_time_sub(end, ts) / 2));
+	int64_t length = td_time_sub(end, ts);
+	int64_t from = td_time_sub(end, td_max(td_min(PROMPT, length / 2), length / 10));
 	for (size_t i = td_vec_bisect(refill, all, refill->ts <= end); i-- && all->at[i].ts >= from;)
 		if (all->at[i].timer == timer)
 			return true;
@@ -131,15 +134,42 @@ static struct td_error *any_pattern_repeats(const struct td_wait_inquiry *inquir
 	return NULL;
 }
 
-/* Whether the thread ran so soon after @refill, with so few others in the wait, that chance is unlikely. */
-static bool follows_closely(const struct td_wait_inquiry *inquiry, const struct td_refill *refill)
+/* Whether the thread ran so soon after @refill, with so few others in the wait, that chance is unlikely.
+ * Where the unfairness is @gross, it need not be within a tick. */
+static bool follows_closely(const struct td_wait_inquiry *inquiry, const struct td_refill *refill, bool gross)
 {
 	const struct td_wait *wait = inquiry->wait;
 	size_t first = td_vec_bisect(each, inquiry->refills, each->ts < wait->queued);
 	double count = (double)(refill - inquiry->refills->at) + 1 - (double)first;
 	int64_t lag = td_time_sub(wait->end, refill->ts);
-	return lag <= PROMPT && count * (double)lag * 4 <= (double)td_time_sub(wait->end, wait->queued) &&
-	       count <= NEIGHBOURS;
+	return (lag <= PROMPT || gross) &&
+	       count * (double)lag * 4 <= (double)td_time_sub(wait->end, wait->queued) && count <= NEIGHBOURS;
+}
+
+/*
+ * A timer that unthrottles anyone sets itself again. And one that is about as late as the thread was held up
+ * by the same stall.
+ */
+static struct td_error *timer_is_in_order(const struct td_wait_inquiry *inquiry,
+					  const struct td_refill *refill, bool *in_order)
+{
+	struct td_history *history = inquiry->history;
+	int64_t length = td_time_sub(refill->ts, inquiry->wait->queued);
+	struct td_clue_search starts = { TD_EVENT_TIMER_START, td_time_sub(refill->ts, LONGEST_PERIOD),
+					 refill->ts,	       TD_UNKNOWN,
+					 TD_UNKNOWN,	       refill->timer };
+	struct td_clue before, after, fired;
+	TD_TRY(td_history_clue(history, starts, &before));
+	starts.from = refill->ts;
+	starts.to = td_time_add(inquiry->wait->end, PROMPT);
+	TD_TRY(td_history_clue(history, starts, &after));
+	TD_TRY(td_history_clue(history,
+			       td_clues_on_cpu(TD_EVENT_TIMER_EXPIRE, refill->cpu, refill->ts, refill->ts),
+			       &fired));
+	bool stalled =
+		before.second != TD_UNKNOWN && td_time_sub(fired.second, before.second) > length / 10 * 7;
+	*in_order = !history->tables[TD_EVENT_TIMER_START] || (after.ts != TD_UNKNOWN && !stalled);
+	return NULL;
 }
 
 /* Whether at least three of the thread's long waits nearby end at multiples of one period. */
@@ -195,15 +225,19 @@ struct td_error *td_judge_quota(const struct td_wait_inquiry *inquiry, struct td
 	TD_TRY(weigh_holders(inquiry, refill->ts, &start, &most));
 	if (idle.first)
 		start = td_min(start, idle.first->slice.ts);
-	bool unfair = false, repeats = false, close = follows_closely(inquiry, refill);
+	bool unfair = false, repeats = false,
+	     close = follows_closely(inquiry, refill, most >= 4 * (double)FAIR_TURN);
 	if (!idle.chosen && most >= (double)FAIR_TURN)
 		TD_TRY(kept_ticking(inquiry, refill->ts, &unfair));
 	if (!idle.chosen && !is_outranked(inquiry, refill->ts) &&
 	    (unfair || td_time_sub(wait->end, refill->ts) <= PROMPT))
 		TD_TRY(any_pattern_repeats(inquiry, refill, &repeats));
+	bool in_order = false;
+	if (!idle.chosen && !repeats && close && td_time_sub(refill->ts, start) >= TD_SHORTEST_GUESS)
+		TD_TRY(timer_is_in_order(inquiry, refill, &in_order));
 	if (idle.chosen || repeats)
 		td_claim_limit(claim, start, refill->ts, "cfs_quota", NULL);
-	else if (close && (unfair || (idle.first && td_time_sub(refill->ts, start) >= TD_SHORTEST_GUESS)))
+	else if (close && (unfair || idle.first) && in_order)
 		td_claim_limit(claim, start, refill->ts, "cfs_quota",
 			       "the thread being passed over until a cgroup's period timer fired");
 	return NULL;

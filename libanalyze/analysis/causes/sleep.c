@@ -230,7 +230,7 @@ struct td_error *td_sleep_slack(struct td_history *history, const struct td_slee
 	struct td_clue start;
 	TD_TRY(find_run(history, &copy));
 	TD_TRY(td_history_clue(
-		history, td_clues_of_thread(TD_EVENT_TIMER_START, sleep->utid, copy.run_ts, sleep->state.ts),
+		history, td_clues_of_thread(TD_EVENT_SLACK_START, sleep->utid, copy.run_ts, sleep->state.ts),
 		&start));
 	*slack = start.in_hard_interrupt || start.in_soft_interrupt ? 0 : td_max(start.second, 0);
 	return NULL;

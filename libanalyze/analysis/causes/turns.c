@@ -116,7 +116,7 @@ void td_guess_limit(struct td_claim *claim, const struct td_misrule *misrule, co
 	    td_time_sub(misrule->last->slice.end, misrule->first->slice.ts) >= TD_SHORTEST_GUESS)
 		td_claim_limit(
 			claim, misrule->first->slice.ts, misrule->last->slice.end, name,
-			"the CPU being left idle, or to less urgent threads, while this one was runnable");
+			"the CPU being left idle, or to less urgent threads, while this one was runnable; no timer that ends it was recorded (-e 'hrtimer_*')");
 }
 
 struct td_error *td_inquiry_read(struct td_wait_inquiry *inquiry)

@@ -47,3 +47,18 @@ struct td_error *td_explanation_culprits(const struct td_explanation *explanatio
 		of_part[i] = places[of_part[i]];
 	return NULL;
 }
+
+const struct td_culprit *td_main_culprit(const struct td_explanation *explanation,
+					 const td_culprits *culprits)
+{
+	int64_t unknown = 0;
+	td_vec_each(culprit, culprits)
+		unknown += culprit->part->reason == TD_REASON_UNKNOWN ? culprit->dur : 0;
+	// The reason is also unknown where the thread mostly ran.
+	if (explanation->reason == TD_REASON_UNKNOWN && culprits->count && unknown < culprits->at[0].dur / 4)
+		return culprits->at;
+	td_vec_each(culprit, culprits)
+		if (culprit->part->reason == explanation->reason)
+			return culprit;
+	return culprits->at;
+}

@@ -46,7 +46,7 @@ static struct td_error *add_run(struct td_history *history, struct td_delay *who
 
 /* The time from @whole's start to its end in which its thread was neither running its own code nor resting.
  */
-static struct td_error *measure(struct td_history *history, struct td_delay *whole)
+static struct td_error *measure(struct td_history *history, bool waits_only, struct td_delay *whole)
 {
 	int64_t end = td_delay_end(whole);
 	td_scoped(vec) td_states states = { 0 };
@@ -59,12 +59,15 @@ static struct td_error *measure(struct td_history *history, struct td_delay *who
 			whole->stalled = 0;
 			break;
 		}
-		if (state->activity == TD_RUNNABLE || td_is_d_state(state) || state == states.at)
-			whole->stalled += state->activity == TD_RUNNING ? 0 : to - from;
+		// A cycle starts asleep, while its timer is late.
+		bool late = state == states.at && state->activity == TD_ASLEEP;
+		if (state->activity == TD_RUNNABLE || late || (td_is_d_state(state) && !waits_only))
+			whole->stalled += to - from;
 		if (state->activity != TD_RUNNING)
 			continue;
 		whole->cpu = state->cpu;
-		TD_TRY(add_run(history, whole, from, to));
+		if (!waits_only)
+			TD_TRY(add_run(history, whole, from, to));
 	}
 	return NULL;
 }
@@ -77,7 +80,7 @@ static struct td_error *try_whole(struct td_history *history, struct td_delay *d
 	end = td_max(end, td_delay_end(delay));
 	struct td_delay whole = { TD_DELAY_SAMPLE,	delay->utid, ts,
 				  td_time_sub(end, ts), delay->cpu,  .sample = sample };
-	TD_TRY(measure(history, &whole));
+	TD_TRY(measure(history, delay->kind == TD_DELAY_WAIT, &whole));
 	if (whole.stalled >= whole.dur / 4 && td_time_sub(whole.stalled, delay->dur) > delay->dur / 200)
 		*delay = whole;
 	return NULL;
@@ -197,7 +200,11 @@ struct td_error *td_delay_widen(struct td_history *history, struct td_delay *del
 		return widen_wait(history, delay);
 	struct td_span_row call;
 	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, delay->utid, delay->ts, &call));
-	return delay->kind == TD_DELAY_SAMPLE && call.dur != TD_UNKNOWN
-		       ? try_whole(history, delay, "syscall", call.ts, call.end)
+	if (delay->kind != TD_DELAY_SAMPLE)
+		return NULL;
+	if (call.dur != TD_UNKNOWN)
+		return try_whole(history, delay, "syscall", call.ts, call.end);
+	return strcmp(delay->sample, td_cause_name(TD_CAUSE_PAGE_FAULT)) == 0
+		       ? try_cycle(history, delay, false)
 		       : NULL;
 }

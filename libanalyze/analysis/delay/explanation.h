@@ -47,3 +47,7 @@ typedef TD_VEC(struct td_culprit) td_culprits;
  */
 struct td_error *td_explanation_culprits(const struct td_explanation *explanation, td_culprits *culprits,
 					 size_t *of_part);
+/** The longest of @culprits that has the explanation's reason, or else the longest; NULL if there are none.
+ */
+const struct td_culprit *td_main_culprit(const struct td_explanation *explanation,
+					 const td_culprits *culprits);

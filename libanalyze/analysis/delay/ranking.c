@@ -2,7 +2,7 @@
 
 static int worst_first(const void *left, const void *right)
 {
-	const struct td_candidate *a = left, *b = right;
+	const struct td_contender *a = left, *b = right;
 	if (a->delay.stalled != b->delay.stalled)
 		return td_compare(b->delay.stalled, a->delay.stalled);
 	if (a->priority != b->priority)
@@ -13,13 +13,13 @@ static int worst_first(const void *left, const void *right)
 
 static int by_thread(const void *left, const void *right)
 {
-	const struct td_candidate *a = left, *b = right;
+	const struct td_contender *a = left, *b = right;
 	return a->delay.utid != b->delay.utid ? td_compare(a->delay.utid, b->delay.utid) : worst_first(a, b);
 }
 
 static int by_incident(const void *left, const void *right)
 {
-	const struct td_candidate *a = left, *b = right;
+	const struct td_contender *a = left, *b = right;
 	return a->woken != b->woken ? td_compare(a->woken, b->woken) : by_thread(a, b);
 }
 
@@ -50,7 +50,7 @@ void td_ranking_settle(struct td_ranking *ranking)
 	td_vec_sort(&ranking->best, query->one_per_thread ? by_thread : by_incident);
 	size_t kept = 0;
 	td_vec_each(next, &ranking->best) {
-		const struct td_candidate *last = kept ? &ranking->best.at[kept - 1] : NULL;
+		const struct td_contender *last = kept ? &ranking->best.at[kept - 1] : NULL;
 		if (!last || last->delay.utid != next->delay.utid ||
 		    (!query->one_per_thread && last->woken != next->woken))
 			ranking->best.at[kept++] = *next;
@@ -63,7 +63,7 @@ void td_ranking_settle(struct td_ranking *ranking)
 	}
 }
 
-struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_candidate *candidate)
+struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_contender *candidate)
 {
 	if (candidate->delay.stalled < td_max(ranking->bar, 1))
 		return NULL;

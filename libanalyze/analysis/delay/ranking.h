@@ -18,7 +18,7 @@ struct td_delay_query {
 	int64_t at_least; // leave out what stalled for less
 };
 
-struct td_candidate {
+struct td_contender {
 	struct td_delay delay;
 	int64_t woken; // tells a sleep and the wait after it to be one incident
 	int64_t priority; // breaks a tie, as between a waker's wait and the sleep that it prolonged
@@ -27,7 +27,7 @@ struct td_candidate {
 struct td_ranking {
 	struct td_history *history;
 	const struct td_delay_query *query;
-	TD_VEC(struct td_candidate) best;
+	TD_VEC(struct td_contender) best;
 	int64_t bar; // a delay that stalled for less than this has no place
 };
 
@@ -37,7 +37,7 @@ static inline void td_drop_ranking(struct td_ranking *ranking)
 }
 
 /** May raise the bar. */
-struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_candidate *candidate);
+struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_contender *candidate);
 
 /** Keep only those that have a place, the worst first, and raise the bar as far as they allow. */
 void td_ranking_settle(struct td_ranking *ranking);

@@ -134,9 +134,12 @@ struct td_error *td_explanation_conclude(struct td_explanation *explanation)
 
 struct td_error *td_explanation_place(struct td_history *history, struct td_explanation *explanation)
 {
+	td_scoped(vec) td_culprits culprits = { 0 };
+	TD_TRY(td_explanation_culprits(explanation, &culprits, NULL));
+	const struct td_culprit *main = td_main_culprit(explanation, &culprits);
 	const struct td_segment *longest = NULL;
 	td_vec_each(segment, &explanation->segments)
-		if (explanation->parts.at[segment->part].reason == explanation->reason &&
+		if (&explanation->parts.at[segment->part] == main->part &&
 		    (!longest || segment->dur > longest->dur))
 			longest = segment;
 	return longest ? describe_place(history, explanation, longest) : NULL;

@@ -25,14 +25,20 @@ bool td_starts_when_due(const struct td_ledger *ledger)
 
 static void put_sample(struct td_buf *out, const struct td_delay *delay, const char *dur)
 {
-	if (strcmp(delay->sample, "cycle") == 0)
-		td_buf_printf(out, " took %s for one cycle", dur);
-	else if (strcmp(delay->sample, "syscall") == 0)
-		td_buf_printf(out, " took %s for one system call", dur);
-	else if (strcmp(delay->sample, "reclaim") == 0)
-		td_buf_printf(out, " spent %s finding memory", dur);
+	static const struct {
+		const char *sample, *before, *after;
+	} words[] = {
+		{ "cycle", "took", "for one cycle" },	   { "syscall", "took", "for one system call" },
+		{ "reclaim", "spent", "finding memory" },  { "page_fault", "spent", "in page faults" },
+		{ "spin", "spent", "spinning on a lock" },
+	};
+	size_t i = 0;
+	while (i < td_countof(words) && strcmp(words[i].sample, delay->sample) != 0)
+		i++;
+	if (i < td_countof(words))
+		td_buf_printf(out, " %s %s %s", words[i].before, dur, words[i].after);
 	else
-		td_buf_printf(out, " had a %s sample of %s", delay->sample, dur);
+		td_buf_printf(out, ": a sample of %s that lasted %s", delay->sample, dur);
 }
 
 void td_put_headline(struct td_buf *out, const struct td_ledger *ledger)
@@ -65,21 +71,6 @@ void td_put_headline(struct td_buf *out, const struct td_ledger *ledger)
 		td_buf_printf(out, " waited %s for a CPU", dur.text);
 	if (delay->unfinished)
 		td_buf_puts(out, ", until the trace ended");
-}
-
-const struct td_culprit *td_main_culprit(const struct td_explanation *explanation,
-					 const td_culprits *culprits)
-{
-	int64_t unknown = 0;
-	td_vec_each(culprit, culprits)
-		unknown += culprit->part->reason == TD_REASON_UNKNOWN ? culprit->dur : 0;
-	// The reason is also unknown where the thread mostly ran.
-	if (explanation->reason == TD_REASON_UNKNOWN && culprits->count && unknown < culprits->at[0].dur / 4)
-		return culprits->at;
-	td_vec_each(culprit, culprits)
-		if (culprit->part->reason == explanation->reason)
-			return culprit;
-	return culprits->at;
 }
 
 /* "waited for b (2), which waited for c (3), which" */

@@ -7,10 +7,6 @@
 void td_put_headline(struct td_buf *out, const struct td_ledger *ledger);
 /** Whether the delay is a wait that counts from a timer's due time. */
 bool td_starts_when_due(const struct td_ledger *ledger);
-/** The longest of @culprits that has the explanation's reason, or else the longest; NULL if there are none.
- */
-const struct td_culprit *td_main_culprit(const struct td_explanation *explanation,
-					 const td_culprits *culprits);
 /**
  * "It waited for b (2), which ran for 3 ms (90%)." With an @opening in place of "It ", the sentence names
  * only the end of the chain.

@@ -204,10 +204,16 @@ static struct td_error *measure_peer(struct td_stalls *stalls, struct td_sleep *
 		return NULL;
 	TD_TRY(td_sleep_role(stalls->history, &stalls->first_wakes, &stalls->arena, sleep, &role));
 
-	bool mid_cycle = false;
-	if (stalls->rule == TD_STALL_ALL && !sleep->call.name)
-		TD_TRY(td_sleep_is_mid_cycle(stalls->history, sleep, &mid_cycle));
-	if (role == TD_ROLE_CLIENT || mid_cycle) {
+	// A periodic thread that seldom blocks is not waiting for work when it does, and nor is one that
+	// writes.
+	bool held_up = false;
+	if (stalls->rule == TD_STALL_ALL && (!sleep->call.name || lock))
+		TD_TRY(td_sleep_is_mid_cycle(stalls->history, sleep, &held_up));
+	if (held_up)
+		TD_TRY(td_sleeper_runs_through(stalls->history, sleep, &held_up));
+	held_up |= stalls->rule == TD_STALL_ALL &&
+		   td_name_is_among(sleep->call.name, "write* send* connect mq_timedsend* msgsnd");
+	if (role == TD_ROLE_CLIENT || held_up) {
 		*stalled = length;
 		return NULL;
 	}

@@ -13,7 +13,7 @@ static struct td_error *offer(void *ranking, const struct td_timerlat_row *sampl
 		.utid = sample->utid,
 	};
 	delay.stalled = delay.dur;
-	return td_ranking_offer(ranking, &(struct td_candidate){ .delay = delay, .woken = sample->ts });
+	return td_ranking_offer(ranking, &(struct td_contender){ .delay = delay, .woken = sample->ts });
 }
 
 struct td_error *td_rank_timerlat(struct td_ranking *ranking)

@@ -1,15 +1,17 @@
 /*
- * Waits, sleeps and reclaim compete for the places. A sleep cannot stall for longer than it lasts, so the
+ * Waits, sleeps and runs compete for the places. A sleep cannot stall for longer than it lasts, so the
  * longest are measured first, and one that is shorter than the bar is passed over.
  */
 #include "analysis/delay/worst.h"
 
+#include "analysis/causes/cause.h"
 #include "analysis/delay/episode.h"
 #include "analysis/delay/timerlat.h"
 #include "model/suspects.h"
 
 /* A few seconds of work. Only a large trace whose chains all stall very little comes near it. */
 static const int64_t MOST_EFFORT = 5000000;
+static const int64_t SHORTEST_RUN = 500000;
 
 enum {
 	MOST_PIECES = 100, // a delay is sought by its pieces down to this fraction of the least that counts
@@ -23,7 +25,7 @@ static struct td_error *rank_wait(void *context, const struct td_wait *wait)
 	if (!td_scope_overlaps(ranking->query->scope, delay.ts, delay.dur) ||
 	    (ranking->query->realtime && !td_is_urgent(wait->priority, wait->comm)))
 		return NULL;
-	return td_ranking_offer(ranking, &(struct td_candidate){ delay, wait->ts, wait->priority });
+	return td_ranking_offer(ranking, &(struct td_contender){ delay, wait->ts, wait->priority });
 }
 
 static struct td_error *rank_waits(struct td_ranking *ranking)
@@ -67,7 +69,7 @@ static struct td_error *rank_sleep(struct td_ranking *ranking, struct td_stalls 
 				  cpu,
 				  .unfinished = wait.open || state.open };
 	TD_TRY(td_sleep_stall(stalls, &sleep, &delay.stalled));
-	return td_ranking_offer(ranking, &(struct td_candidate){ delay, wait.ts, wait.priority });
+	return td_ranking_offer(ranking, &(struct td_contender){ delay, wait.ts, wait.priority });
 }
 
 /* Those in state S come last, since they take far more work to measure, and most are no delay. */
@@ -122,8 +124,52 @@ static struct td_error *rank_reclaims(struct td_ranking *ranking)
 		    td_ranges_hold(&query->scope->pids, who.pid) &&
 		    is_selected(query, who.comm, state.cpu, priority))
 			TD_TRY(td_ranking_offer(ranking,
-						&(struct td_candidate){ delay, delay.ts, priority }));
+						&(struct td_contender){ delay, delay.ts, priority }));
 	}
+	return NULL;
+}
+
+static struct td_error *rank_run(struct td_ranking *ranking, const struct td_suspect *run,
+				 enum td_cause cause)
+{
+	struct td_history *history = ranking->history;
+	td_scoped(vec) td_claims claims = { 0 };
+	td_scoped(vec) td_slices slices = { 0 };
+	int64_t end = td_time_add(run->ts, run->dur);
+	TD_TRY(td_causes[cause].in_run(history, run->utid, run->ts, end, &claims));
+	td_vec_each(claim, &claims) {
+		int64_t ts = td_max(claim->ts, run->ts), dur = td_time_sub(td_min(claim->end, end), ts);
+		if (dur < ranking->bar)
+			continue;
+		struct td_who who;
+		TD_TRY(td_history_who(history, run->utid, end, &who));
+		TD_TRY(td_history_slices(history, run->cpu, ts, td_time_add(ts, 1), &slices));
+		int64_t priority = slices.count ? slices.at[0].priority : TD_DEFAULT_PRIORITY;
+		const struct td_delay delay = {
+			TD_DELAY_SAMPLE, run->utid, ts, dur, run->cpu, dur, .sample = td_cause_name(cause)
+		};
+		if (is_selected(ranking->query, who.comm, run->cpu, priority))
+			TD_TRY(td_ranking_offer(ranking, &(struct td_contender){ delay, ts, priority }));
+	}
+	return NULL;
+}
+
+/* What holds a thread up while it has the CPU. Reclaim is ranked apart, since its bursts span many runs. */
+static struct td_error *rank_runs(struct td_ranking *ranking)
+{
+	struct td_history *history = ranking->history;
+	const struct td_delay_query *query = ranking->query;
+	if (query->rule == TD_STALL_STARVED || history->ticks)
+		return NULL;
+	td_scoped(vec) td_suspects runs = { 0 };
+	TD_TRY(td_history_long_runs(history, query->scope, td_max(SHORTEST_RUN, query->at_least), &runs));
+	td_vec_sort(&runs, longest_first);
+	int64_t limit = td_history_effort(history) + (query->effort ?: MOST_EFFORT) / 10;
+	td_vec_each(run, &runs)
+		for (enum td_cause cause = 0; cause < TD_CAUSE_COUNT; cause++)
+			if (td_causes[cause].in_run && td_causes[cause].reason && cause != TD_CAUSE_RECLAIM &&
+			    run->dur >= ranking->bar && td_history_effort(history) < limit)
+				TD_TRY(rank_run(ranking, run, cause));
 	return NULL;
 }
 
@@ -170,7 +216,8 @@ struct td_error *td_delays_worst(struct td_history *history, const struct td_del
 		TD_TRY(td_rank_timerlat(&ranking));
 	source *const sources[] = { query->sleeps_only ? NULL : rank_waits,
 				    query->waits_only ? NULL : rank_sleeps,
-				    query->waits_only ? NULL : rank_reclaims };
+				    query->waits_only ? NULL : rank_reclaims,
+				    query->waits_only ? NULL : rank_runs };
 	bool sampled = ranking.best.count;
 	for (size_t i = 0; i < td_countof(sources) && !sampled; i++) {
 		if (sources[i])

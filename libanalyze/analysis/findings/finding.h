@@ -47,8 +47,5 @@ struct td_findings {
 	struct td_arena arena;
 };
 
-/** As td_findings_of_history(), for a caller that has no history. */
-struct td_error *td_findings_search(struct td_db *db, const struct td_scope *scope,
-				    struct td_findings *findings);
 void td_findings_free(struct td_findings *findings);
 #define td_drop_findings td_findings_free

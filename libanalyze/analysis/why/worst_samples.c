@@ -38,7 +38,7 @@ static struct td_error *offer(void *context, const struct td_sample *sample)
 		delay.utid = is_noise ? sample->utid : TD_UNKNOWN;
 	}
 	return td_ranking_offer(&collection->ranking,
-				&(struct td_candidate){ delay, sample->ts, sample->priority });
+				&(struct td_contender){ delay, sample->ts, sample->priority });
 }
 
 struct td_error *td_delays_of_kind(struct td_history *history, const char *kind,

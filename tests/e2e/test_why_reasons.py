@@ -1,0 +1,209 @@
+"""Reasons and culprits on recordings with one planted cause each, against what the victims measured themselves."""
+
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from support.tools import ROOT, recording, run, run_json
+
+DELAYS = ROOT / "tests/data/delays"
+BASIC = "sched_|task_|irq_|softirq_|hrtimer_|local_timer|reschedule|call_function"  # the manual's recording line
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    """planted("fsync") is that recording's database; with @events, it has only the events that match."""
+    folder = tmp_path_factory.mktemp("planted")
+
+    def database(name, events=None):
+        path = folder / f"{name}-{len(events or '')}.db"
+        source = recording("stop.dat") if name == "stop" else DELAYS / f"{name}.txt.zst"
+        if not path.exists() and events:
+            lines = subprocess.run(["zstd", "-dc", source], capture_output=True, check=True, text=True).stdout
+            source = folder / "fewer.txt"
+            source.write_text("".join(re.findall(rf"(?m)^.*\d: (?:{events}).*\n", lines)))
+        if not path.exists():
+            run("tdimport", source, "-o", path)
+        return path
+
+    return database
+
+
+def measured(name, pid):
+    """The start and the length of the longest delay that the thread itself saw."""
+    truth = (recording("stop.truth.txt") if name == "stop" else DELAYS / f"{name}.truth.txt").read_text()
+    line = re.search(rf"^measured .*pid={pid} .*max_(ms|ns)=([\d.]+) from(?:_ns)?=([\d.]+)", truth, re.MULTILINE)
+    length, start = float(line[2]), float(line[3])
+    return (start * 1e9, length * 1e6) if line[1] == "ms" else (start, length)
+
+
+def worst(database, comm, *more):
+    [delay] = run_json("tdwhy", database, "--comm", comm, *more)
+    assert sum(part["dur"] for part in delay["parts"]) == delay["dur"]
+    return delay
+
+
+ROWS = """
+    quota       q-alone      throttled       -            cfs_quota
+    quota       q-shared     throttled       -            cfs_quota
+    quotas      jit          throttled       -            cfs_quota
+    quotas      gc           throttled       -            cfs_quota
+    quotas      outsider     cpu             bully        -
+    rtthrottle  rt-loop      throttled       -            rt_limit
+    fairserver  rt-loop      throttled       -            fair_server
+    limits      dsp          throttled       -            fair_server
+    limits      edf          throttled       -            deadline_runtime
+    deadline    dl-alone     throttled       -            deadline_runtime
+    deadline    dl-shared    throttled       -            deadline_runtime
+    fsync       db-commit    io              bulk-writer  fsync
+    direct      lookup-db    io              backup       pread64
+    dirty       log-writer   dirty_throttle  -            write
+    memhigh     mh-alloc     reclaim         -            -
+    compact     hugeapp      reclaim         -            write
+    majfault    mf-reader    page_fault      -            fault
+    mmaplock    mm-victim    lock            mm-mapper    rwsem
+    convoy      cv-worker1   lock            cv-logger    futex
+    convoy      cv-worker2   lock            cv-logger    futex
+    convoy      cv-worker3   lock            cv-logger    futex
+    locks       appender     lock            rotator      flock
+    locks       indexer      lock            archiver     fcntl
+    locks       painter      lock            dozer        futex
+    rpc         pipe-client  peer            pipe-server  read
+    rpc         tcp-client   peer            tcp-server   read
+    peers       shell-ui     peer            renderer     poll
+    peers       browser      peer            resolver     poll
+    peers       lookup       peer            named        poll
+    more        viewer       lock            scribe       futex
+    more        motor        lock            scribe       futex
+    more        backend      lock            vacuum       semtimedop
+    more        dumper       peer            gzipper      write
+    more        tab          peer            gpu-proc     epoll_wait
+    more        toucher      page_fault      -            -
+    more        batch        cpu             crunch       -
+    more        wal          io              checkpoint   fdatasync
+    affinity    af-worker    cpu             af-worker    -
+    stop        st-victim    stopped         stopper      T
+    stop        fz-victim    frozen          stopper      -
+    stop        slack-victim timer_slack     -            -
+    stops       debuggee     stopped         debugger     t
+    stops       cruncher     stopped         jobctl       T
+    stops       tenant       frozen          pauser       -
+    stops       ticker       frozen          pauser       -
+    stops       lazy-poll    timer_slack     -            poll
+"""
+
+
+@pytest.mark.parametrize("row", ROWS.strip().splitlines(), ids=lambda row: "-".join(row.split()[:2]))
+def test_a_planted_cause_is_named(planted, row):
+    name, comm, reason, culprit, detail = (None if word == "-" else word for word in row.split())
+    delay = worst(planted(name), comm)
+    assert (delay["reason"], delay["culprit_comm"]) == (reason, culprit)
+    assert delay["culprit_pid"] != delay["pid"]
+    # The machine was busy, and its own stalls are in the victim's figure too.
+    assert 0.7 < delay["dur"] / measured(name, delay["pid"])[1] < 1.15
+    if reason == "throttled":
+        assert delay["parts"][0]["name"] == detail
+    elif detail:
+        assert re.search(rf"\b{detail}\b", delay["blocked_in"])
+
+
+def test_the_worst_cycle_is_the_one_that_the_thread_measured(planted):
+    delay = worst(planted("majfault"), "mf-reader", "--kind", "cycle")
+    start, length = measured("majfault", delay["pid"])
+    assert (delay["kind"], delay["reason"]) == ("cycle", "page_fault")
+    assert delay["ts"] <= start and start + length <= delay["ts"] + delay["dur"] < start + 1.02 * length
+
+
+@pytest.mark.parametrize("name, comm, longest_rest", [
+    ("peers", "renderer", 700e6), ("peers", "resolver", 700e6), ("calm", "pool", 400e6), ("calm", "dispatch", 400e6)])
+def test_waiting_for_work_is_no_delay(planted, name, comm, longest_rest):
+    assert worst(planted(name), comm)["dur"] < longest_rest / 20
+
+
+def test_a_neighbour_of_a_throttled_cgroup_is_not_throttled(planted):
+    for comm in ("neighbour", "outsider"):
+        delays = run_json("tdwhy", planted("quotas"), "--comm", comm, "--worst", 100)
+        assert not any(part["cause"] == "throttled" for delay in delays for part in delay["parts"])
+
+
+@pytest.mark.parametrize("name, events, comm, reason, culprit, advice", [
+    ("convoy", BASIC, "cv-worker1", "lock", "cv-logger", "raw_syscalls"),
+    ("locks", BASIC, "painter", "lock", "dozer", "raw_syscalls"),
+    ("peers", BASIC, "lookup", "peer", "named", "raw_syscalls"),
+    ("mmaplock", BASIC, "mm-victim", "lock", "mm-mapper", "contention_"),
+    ("fsync", BASIC, "db-commit", "io", None, "block_rq_"),
+    ("dirty", BASIC, "log-writer", "unknown", None, "balance_dirty_pages"),
+    ("memhigh", BASIC, "mh-alloc", "unknown", None, "vmscan"),
+    ("quota", "sched_", "q-shared", "throttled", None, "hrtimer_"),
+    ("rtthrottle", "sched_", "rt-loop", "throttled", None, "less urgent"),
+])
+def test_fewer_events_give_a_deduction_or_advice(planted, name, events, comm, reason, culprit, advice):
+    delay = worst(planted(name, events), comm)
+    assert (delay["reason"], delay["culprit_comm"]) == (reason, culprit)
+    assert advice in delay["verdict"]
+    assert reason == "unknown" or (delay["quality"] == "inferred" and "inferred from" in delay["verdict"])
+
+
+@pytest.mark.parametrize("name, cause, reason", [
+    ("fsync", "long_d_state:db-commit", "io"), ("quota", "throttling:q-alone", "throttled"),
+    ("rtthrottle", "throttling:rt-loop", "throttled"), ("convoy", "lock_wait:cv-worker3", "lock"),
+    ("rpc", "slow_reply:tcp-client", "peer"), ("majfault", "memory_stall:mf-reader", "page_fault"),
+    ("stop", "stopped:fz-victim", "frozen"), ("quotas", "rt_hog:bully", "cpu"),
+])
+def test_the_plant_is_the_first_finding_and_its_command_explains_it(planted, name, cause, reason):
+    first = run_json("tdwhy", planted(name), "--findings")[0]
+    assert (first["cause"], first["reason"]) == (cause, reason)
+    [delay] = run_json(*shlex.split(first["command"]))
+    assert (delay["pid"], delay["reason"]) == (first["pid"], reason) and delay["dur"] >= first["delay"]
+
+
+def test_the_report_leads_with_the_stall_and_links_to_its_incident(planted, tmp_path):
+    report = run_json("tdreport", planted("fsync"))
+    incident = report["incidents"]["items"][0]
+    assert (incident["comm"], incident["reason"], incident["culprit_comm"]) == ("db-commit", "io", "bulk-writer")
+    assert incident["dur"] > 3.9e9
+    run("tdreport", planted("fsync"), "-o", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert 'href="#incident-1"' in page and 'id="incident-1"' in page
+
+
+def test_periodic_real_time_threads_that_preempt_each_other_are_healthy(planted):
+    found = run_json("tdwhy", planted("calm"), "--findings")
+    assert {each["severity"] for each in found if each["kind"] == "rt_hog"} == {"info"}
+    assert not any(each["severity"] == "critical" for each in found)
+
+
+def test_a_sleeps_stacks_are_shown_with_the_sysroots_names(imported):
+    database, sysroot = imported("stacks.dat"), ROOT / "samples/traces/stacks-sysroot"
+    sleeps = run_json("tdwhy", database, "--comm", "app-pie", "--kind", "sleep", "--sysroot", sysroot)
+    assert "nanosleep" in sleeps[0]["kernel_stack"] and "nanosleep" in sleeps[0]["blocked_in"]
+    assert "main" in sleeps[0]["user_stack"].split(";")
+
+
+@pytest.mark.parametrize("kind", ["wakeup", "preempt", "blocked", "syscall", "timer_wakeup", "cycle", "stopped", "irq"])
+def test_the_samples_of_a_kind_are_tdlats(planted, kind):
+    samples = run_json("tdlat", planted("stop"), kind, "--worst", 3)
+    delays = run_json("tdwhy", planted("stop"), "--kind", kind, "--worst", 10)
+    finished = [(delay["ts"], delay["dur"]) for delay in delays if not delay["unfinished"]]
+    assert finished[:len(samples)] == [(sample["ts"], sample["dur"]) for sample in samples]
+    assert all(sum(part["dur"] for part in delay["parts"]) == delay["dur"] for delay in delays)
+
+
+def test_a_kind_of_the_users_own_is_explained(planted):
+    definition = "flush=sys_enter[id == 74]..sys_exit[id == 74]"
+    delay = worst(planted("fsync"), "db-commit", "--define", definition, "--kind", "flush")
+    assert (delay["kind"], delay["reason"], delay["culprit_comm"]) == ("flush", "io", "bulk-writer")
+
+
+@pytest.mark.parametrize("page, heading, source, pattern", [
+    ("why.md", "`reason`", "causes/causes.c", r'\[TD_REASON_\w+\] = "(\w+)"'),
+    ("why.md", "`cause`", "causes/causes.c", r'\[TD_CAUSE_\w+\] = \{ "(\w+)"'),
+    ("findings.md", "`kind`", "findings/find_*.c", r'td_finding_kind td_\w+ = \{\s*"(\w+)"'),
+])
+def test_the_manual_lists_every_name(page, heading, source, pattern):
+    table = re.search(rf"^\| {heading} \|.*\n((?:\|.*\n)+)", (ROOT / "docs" / page).read_text(), re.MULTILINE)[1]
+    listed = re.findall(r"`(\w+)`", " ".join(line.split("|")[1] for line in table.splitlines()))
+    code = "".join(path.read_text() for path in (ROOT / "libanalyze/analysis").glob(source))
+    assert sorted(listed) == sorted(re.findall(pattern, code))
