@@ -116,6 +116,30 @@ struct td_error *td_history_add_host(struct td_history *guest, struct td_db *hos
 	return NULL;
 }
 
+struct td_error *td_history_absences(struct td_history *guest, int64_t cpu, int64_t from, int64_t to,
+				     td_chores *absences)
+{
+	const struct td_cpu *vcpu = td_history_cpu(guest, cpu);
+	if (!guest->host || !vcpu || vcpu->host_utid == TD_UNKNOWN)
+		return NULL;
+	td_scoped(vec) td_states states = { 0 };
+	td_scoped(vec) td_span_list exits = { 0 };
+	TD_TRY(td_history_states(guest->host, vcpu->host_utid, from, to, &states));
+	td_vec_each(state, &states)
+		if (!state->cut && (state->activity == TD_RUNNABLE || state->activity == TD_ASLEEP))
+			TD_TRY(td_vec_push(absences,
+					   (struct td_chore){ vcpu->host_utid, state->ts, state->end }));
+	TD_TRY(td_model_spans(guest->host->model,
+			      &(struct td_span_search){ TD_SPAN_VMEXIT, from, to, vcpu->host_utid, TD_UNKNOWN,
+							TD_LONG_SPAN },
+			      &exits));
+	td_vec_each(span, &exits)
+		if (span->quality != TD_CUT)
+			TD_TRY(td_vec_push(absences,
+					   (struct td_chore){ vcpu->host_utid, span->ts, span->end }));
+	return NULL;
+}
+
 static struct td_error *measure(struct td_history *host, int64_t utid, int64_t from, int64_t to,
 				struct td_steal *steal)
 {

@@ -12,6 +12,11 @@ struct td_error *td_history_add_host(struct td_history *guest, struct td_db *hos
 /** Whether the trace says that it was recorded together with a host. */
 struct td_error *td_history_names_host(struct td_history *history, bool *names);
 
+/** Append the stretches from @from to @to in which the virtual @cpu was off the host's CPUs, or in a long
+ * exit. */
+struct td_error *td_history_absences(struct td_history *guest, int64_t cpu, int64_t from, int64_t to,
+				     td_chores *absences);
+
 /** The time that one virtual CPU's thread wanted to run on the host, and did not. */
 struct td_steal {
 	int64_t cpu, host_pid;

@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -150,3 +152,24 @@ def test_a_few_crowded_cpus_beside_a_few_idle_ones(tmp_path):
 @pytest.mark.parametrize("threads_on", [lambda cpu: 2, lambda cpu: cpu % 2], ids=["all-crowded", "nobody-waits"])
 def test_what_is_no_imbalance(tmp_path, threads_on):
     assert not imbalances(large_machine(tmp_path, threads_on))
+
+
+def test_a_thread_that_seems_to_run_is_delayed_by_its_host(tmp_path):
+    vcpu, hog = Actor(50, "CPU 0/KVM"), Actor(51, "backup")
+    guest, host = Stage(IDLE), Stage(vcpu)
+    guest.switch(1 * MS, 0, "R", A)
+    guest.switch(90 * MS, 0, "S", IDLE)
+    host.switch(10 * MS, 0, "R+", hog)
+    host.switch(70 * MS, 0, "S", vcpu)
+    host.irq(100 * MS, 0, "tick", US)
+    paths = []
+    for stage, name, facts in ((guest, "guest", {"trace_id": "0x2", "peer_trace_id": "0x1"}),
+                               (host, "host", {"trace_id": "0x1"})):
+        paths.append(tmp_path / f"{name}.db")
+        run("tdimport", stage.write(tmp_path, f"{name}.dat"), "-o", paths[-1])
+        with closing(sqlite3.connect(paths[-1])) as database, database:
+            database.executemany("REPLACE INTO meta VALUES (?, ?)", facts.items())
+            database.execute("INSERT INTO td_guest (name, trace_id, vcpu, pid) VALUES ('vm', '0x2', 0, 50)")
+    [delay] = run_json("tdwhy", paths[0], "--host", paths[1], "--pid", A.pid)
+    assert (delay["ts"], delay["reason"], delay["culprit_pid"]) == (START + 10 * MS, "host", hog.pid)
+    assert parts(delay) == {("thread", "backup"): 60 * MS}

@@ -89,12 +89,16 @@ static struct td_error *charge_segment(struct overlay *overlay, const struct td_
 	const struct vcpu *vcpu;
 	TD_TRY(find_vcpu(overlay, cpu, &vcpu));
 	const struct td_explanation *host = &vcpu->on_host;
+	// A CPU that is idle, with no thread waiting for it, halts by choice.
+	bool rests = part->cause == TD_CAUSE_IDLE && ledger->explanation->delay.kind == TD_DELAY_CPU;
 	for (size_t i = td_vec_bisect(each, &host->segments, td_time_add(each->ts, each->dur) <= segment->ts);
 	     i < host->segments.count && host->segments.at[i].ts < end; i++) {
 		const struct td_segment *there = &host->segments.at[i];
 		const struct td_part *cause = &host->parts.at[there->part];
+		bool lost = cause->on_host &&
+			    (!rests || cause->cause == TD_CAUSE_THREAD || cause->cause == TD_CAUSE_THROTTLED);
 		TD_TRY(td_ledger_post(ledger, td_min(td_time_add(there->ts, there->dur), end),
-				      cause->on_host ? cause : part));
+				      lost ? cause : part));
 	}
 	return td_ledger_post(ledger, end, part);
 }

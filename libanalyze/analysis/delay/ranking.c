@@ -1,5 +1,19 @@
 #include "analysis/delay/ranking.h"
 
+/* A few seconds of work. Only a large trace whose chains all stall very little comes near it. */
+static const int64_t MOST_EFFORT = 5000000;
+
+int64_t td_query_effort(const struct td_delay_query *query)
+{
+	return query->effort ?: MOST_EFFORT;
+}
+
+bool td_query_selects(const struct td_delay_query *query, const char *comm, int64_t cpu, int64_t priority)
+{
+	return (!query->realtime || priority == TD_UNKNOWN || td_is_urgent(priority, comm)) &&
+	       td_ranges_hold(&query->scope->cpus, cpu) && td_scope_has_comm(query->scope, comm ?: "");
+}
+
 static int worst_first(const void *left, const void *right)
 {
 	const struct td_contender *a = left, *b = right;

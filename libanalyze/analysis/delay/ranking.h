@@ -18,6 +18,10 @@ struct td_delay_query {
 	int64_t at_least; // leave out what stalled for less
 };
 
+/** Whether a delay with this name, CPU and priority is selected. The pid and the time are not looked at. */
+bool td_query_selects(const struct td_delay_query *query, const char *comm, int64_t cpu, int64_t priority);
+int64_t td_query_effort(const struct td_delay_query *query);
+
 struct td_contender {
 	struct td_delay delay;
 	int64_t woken; // tells a sleep and the wait after it to be one incident
