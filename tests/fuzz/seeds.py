@@ -99,6 +99,11 @@ def counter_file():
     yield from counter_files("*-dump.json")
 
 
+def budgets():
+    yield b'frame comm="a b" priority=rt,5-9 p99.9<=1 ms count>3 # c\ndefine frame=a:b,c[x =~ "y#"]..d:e,f[g > 1]\n'
+    yield b"define q = SELECT ts, dur \\\r\n FROM span # it's\r\nq from=+1s max<1us\n"
+
+
 def counter_yaml():
     yield (SAMPLES / "counters" / "telemetry.yaml").read_bytes()
     yield from (path.read_bytes() for path in sorted((SAMPLES.parent / "schemas" / "bundles").iterdir()))
