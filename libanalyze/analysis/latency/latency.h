@@ -12,6 +12,3 @@
 
 #include "analysis/latency/groups.h"
 #include "analysis/latency/kinds.h"
-
-#define td_latency_kind_list td_latency_kinds_of(NULL)
-#define td_latency_kind_find(name, kind) td_latency_kind_named(td_latency_kinds_of(NULL), name, kind)

@@ -46,14 +46,6 @@ enum td_kind_trait {
 
 struct td_feed;
 
-enum td_latency_source {
-	TD_FROM_WAITS = 1,
-	TD_FROM_TIMER_WAITS,
-	TD_FROM_STATES,
-	TD_FROM_TIMERLAT
-};
-#define TD_SAMPLE_CUT TD_CUT
-
 struct td_latency_kind {
 	const char *name;
 	const char *summary; // "Time from being woken to running"
@@ -70,8 +62,6 @@ struct td_latency_kind {
 	const char *section, *noun; // the report's section for it, or NULL; and one sample, in a sentence
 	const char *start, *end, *sql; // a pair's two sides, "event:field,field[condition]"; or a query
 	const char *definition; // of a defined kind, as --define takes it
-	enum td_latency_source source;
-	const char *condition;
 };
 
 /** Only a pairing of two events gives samples that are not matched. */

@@ -190,7 +190,7 @@ static struct td_error *take_slice(struct td_table_scan *scan, const struct td_v
 	struct td_feed *feed = scan->context;
 	struct td_sample sample;
 	td_read_sample(feed, values, &sample);
-	if (!feed->query->with_idle && feed->query->kind->condition && td_feed_is_idle(feed, sample.utid))
+	if (!feed->query->with_idle && td_feed_is_idle(feed, sample.utid))
 		return NULL;
 	return td_feed_named(feed, &sample, values[TD_SAMPLE_NAME], TD_UNKNOWN);
 }
