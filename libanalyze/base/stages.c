@@ -72,14 +72,18 @@ static struct td_error *work(void *context)
 		}
 		unsigned stage = slot_of(schedule, item)->stage;
 		slot_of(schedule, item)->running = true;
+		// One thread is woken for one item, and wakes the next in turn.
+		uint64_t other;
+		if (choose(schedule, item, &other))
+			pthread_cond_signal(&schedule->changed);
 		pthread_mutex_unlock(&schedule->lock);
 		bool is_last = false;
 		error = stages->run(stages->context, stage, item, &is_last);
 		pthread_mutex_lock(&schedule->lock);
 		schedule->failed |= error != NULL;
 		finish_stage(schedule, item, is_last);
-		pthread_cond_broadcast(&schedule->changed);
 	}
+	pthread_cond_broadcast(&schedule->changed);
 	pthread_mutex_unlock(&schedule->lock);
 	return error;
 }

@@ -5,8 +5,8 @@
 #include "read/dat/ahead.h"
 
 enum {
-	BATCH_EVENTS = 4096,
-	BATCH_BYTES = 256 * 1024,
+	BATCH_EVENTS = 1024, // with its records and rows, it fits a core's own cache
+	BATCH_BYTES = 64 * 1024,
 	SPARE_BATCHES = 4, // under way beside one for each thread, so that one slow turn holds nobody up
 	// With fewer threads, the merge does not hold the others up, and unpacks into a warmer cache.
 	FEWEST_TO_UNPACK_AHEAD = 4,
