@@ -47,7 +47,7 @@ static const struct habit {
 	{ "sched_slice", TD_ARRIVE_ANYHOW, "SELECT count(DISTINCT cpu) FROM cpu_stat" },
 	{ "thread_state", TD_ARRIVE_ANYHOW, "SELECT count(*) FROM thread" },
 	{ "thread_name", TD_ARRIVE_ANYHOW, "SELECT count(*) FROM thread" },
-	{ "td_long_span", TD_ARRIVE_NEARLY, "SELECT count(*) FROM td_span_kind" },
+	{ "td_long_span", TD_ARRIVE_IN_ORDER, "SELECT count(*) FROM td_span_kind" },
 	{ "td_timer_sleep", TD_ARRIVE_ANYHOW, "SELECT count(*) FROM thread" },
 	{ "td_runqueue", TD_ARRIVE_IN_ORDER, "SELECT count(DISTINCT cpu) FROM cpu_stat" },
 	{ "td_cpu_idle", TD_ARRIVE_ANYHOW, "SELECT count(DISTINCT cpu) FROM cpu_stat" },
@@ -147,7 +147,7 @@ static struct td_error *inspect(struct td_sink *sink, struct td_bulk_shape *shap
 			continue;
 		sink->key_count++;
 		bool lanes =
-			key_position == 1 && shape->arrival == TD_ARRIVE_NEARLY && strcmp(type, "TEXT") == 0;
+			key_position == 1 && shape->arrival != TD_ARRIVE_ANYHOW && strcmp(type, "TEXT") == 0;
 		shape->text_first |= lanes;
 		orderable &= key_position == sink->column_count && (lanes || strcmp(type, "INTEGER") == 0);
 	}

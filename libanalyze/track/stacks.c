@@ -74,12 +74,12 @@ static struct context *cpu_contexts(const struct stacks *stacks, const struct td
 				 TD_CONTEXTS];
 }
 
-static struct context *context_of(const struct stacks *stacks, const struct td_record *record)
+static inline struct context *context_of(const struct stacks *stacks, const struct td_record *record)
 {
 	return cpu_contexts(stacks, record) + td_max(td_record_context(record), TD_CONTEXT_TASK);
 }
 
-static struct td_error *close_owner(struct stacks *stacks, struct owner *owner)
+static inline struct td_error *close_owner(struct stacks *stacks, struct owner *owner)
 {
 	bool wanted = owner->open && (owner->stack_ids[KERNEL] || owner->stack_ids[USER]) && owner->selected;
 	owner->open = false;
@@ -112,7 +112,9 @@ static struct td_error *on_event(struct td_tracker *tracker, const struct td_vis
 {
 	struct stacks *stacks = (struct stacks *)tracker;
 	struct context *context = context_of(stacks, &visit->event->record);
-	TD_TRY(close_contexts(stacks, context, 1));
+	TD_TRY(close_owner(stacks, &context->event));
+	if (td_unlikely(context->call.open))
+		TD_TRY(close_owner(stacks, &context->call));
 	context->event = owner_for(visit->event);
 	context->event.is_switch = visit->binding->tag == SWITCH;
 	return NULL;

@@ -151,8 +151,6 @@ struct td_error *td_bulk_table_add(struct td_bulk_table *table, const struct td_
 				   const struct td_key *key, struct td_row row)
 {
 	table->row_count++;
-	if (table->shape.arrival == TD_ARRIVE_IN_ORDER)
-		return place(table->recent, key, row);
 	if (table->sorter)
 		return td_sorter_add(table->sorter, key, row);
 	if (table->shape.text_first) {
@@ -161,7 +159,8 @@ struct td_error *td_bulk_table_add(struct td_bulk_table *table, const struct td_
 		if (!table->recent || td_chain_overflows(&table->recent->leaves, row))
 			return set_aside(table, row);
 	}
-	return hold(table, key, row);
+	return table->shape.arrival == TD_ARRIVE_IN_ORDER ? place(table->recent, key, row)
+							  : hold(table, key, row);
 }
 
 struct td_error *td_bulk_table_append(struct td_bulk_table *table, const struct td_value *values,

@@ -15,7 +15,7 @@ enum td_arrival {
 struct td_bulk_shape {
 	enum td_arrival arrival;
 	unsigned key_count; // leading columns, all integers but for text_first; with 0, every row is a stray
-	bool text_first; // for TD_ARRIVE_NEARLY: the first is text with a few values
+	bool text_first; // unless TD_ARRIVE_ANYHOW: the first is text with a few values
 };
 
 struct td_bulk_table;

@@ -1,6 +1,6 @@
-/* The tables span, td_long_span and td_span_kind, and the clocks that self times are read from. */
+/* The tables span and td_span_kind, and the clocks that self times are read from. */
 #include "base/times.h"
-#include "track/span/span.h"
+#include "track/span/long_spans.h"
 #include "track/span/writer.h"
 
 static const struct td_anomaly unended = {
@@ -10,7 +10,7 @@ static const struct td_anomaly unended = {
 struct td_span_rows {
 	struct td_tracker base;
 	struct td_outbox *outbox;
-	struct td_sink *long_sink;
+	struct td_long_span_list long_spans;
 	unsigned switch_buffer;
 	struct summary {
 		int64_t count, open, max_dur; // of the rows kept
@@ -121,13 +121,9 @@ bool td_span_is_cut(const struct td_tracker *tracker, const struct td_open_span 
 
 static struct td_error *append_long(struct td_span_rows *rows, const struct td_open_span *span, int64_t end)
 {
-	if (!td_keeps(&rows->base, span->cpu, span->ts, TD_UNKNOWN))
-		return NULL;
-	return td_sink_append(rows->long_sink,
-			      TD_ROW(td_span_kinds[span->kind].name,
-				     td_integer(td_long_span_scale(td_time_sub(end, span->ts))),
-				     td_integer(span->ts), td_integer(span->id), td_integer(end),
-				     td_id_value(span->utid), td_integer(span->cpu)));
+	return td_keeps(&rows->base, span->cpu, span->ts, TD_UNKNOWN)
+		       ? td_long_spans_add(&rows->long_spans, span, end)
+		       : NULL;
 }
 
 static struct td_error *append(struct td_span_rows *rows, const struct td_open_span *span,
@@ -232,14 +228,14 @@ static struct td_error *start(struct td_tracker *tracker)
 	rows->switch_buffer = td_switch_buffer(tracker);
 	for (size_t kind = 0; kind < TD_SPAN_KIND_COUNT; kind++)
 		rows->summaries[kind].max_dur = TD_UNKNOWN;
-	TD_TRY(td_loader_sink(tracker->options->loader, "td_long_span", &rows->long_sink));
 	return td_tracker_outbox(tracker, TD_POSTED_SPANS, "span", sizeof(struct td_posted_span),
 				 td_write_spans, &rows->outbox);
 }
 
 static struct td_error *finish(struct td_tracker *tracker)
 {
-	const struct td_span_rows *rows = (struct td_span_rows *)tracker;
+	struct td_span_rows *rows = (struct td_span_rows *)tracker;
+	TD_TRY(td_long_spans_write(&rows->long_spans, tracker->options->loader));
 	struct td_sink *sink;
 	TD_TRY(td_loader_sink(tracker->options->loader, "td_span_kind", &sink));
 	for (size_t kind = 0; kind < TD_SPAN_KIND_COUNT; kind++) {
@@ -254,9 +250,15 @@ static struct td_error *finish(struct td_tracker *tracker)
 	return NULL;
 }
 
+static void free_rows(struct td_tracker *tracker)
+{
+	td_long_spans_free(&((struct td_span_rows *)tracker)->long_spans);
+}
+
 const struct td_tracker_class td_span_rows_tracker = {
 	.size = sizeof(struct td_span_rows),
 	.thread_size = sizeof(struct interrupted),
 	.start = start,
 	.finish = finish,
+	.free = free_rows,
 };
