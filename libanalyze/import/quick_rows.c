@@ -10,7 +10,22 @@ struct step {
 	const struct td_field *string; // NULL for a number
 };
 
+enum {
+	THREAD_COLUMNS = 5, // buffer_id to common_comm
+	THREAD_BYTES = 32,
+	REMEMBERED_CPUS = 8,
+};
+
+/* Those columns as they were last encoded for one CPU, where the next event is mostly by the same thread. */
+struct thread_columns {
+	const struct td_string *comm; // NULL if there are none
+	uint32_t buffer, utid, cpu;
+	int32_t pid;
+	uint8_t types[THREAD_COLUMNS], size, bytes[THREAD_BYTES];
+};
+
 struct td_quick_plan {
+	struct thread_columns remembered[REMEMBERED_CPUS];
 	bool big_endian;
 	uint64_t least_size; // of a record that holds every number
 	size_t step_count;
@@ -88,7 +103,42 @@ __attribute__((always_inline)) static inline bool put_fields(struct td_row_write
 	return true;
 }
 
-struct td_row td_quick_row(const struct td_quick_plan *plan, const struct td_event *event, uint8_t *space)
+static __attribute__((noinline)) struct td_row_writer
+encode_thread(struct td_row_writer row, const struct td_event *event, struct thread_columns *known)
+{
+	const struct td_record *record = &event->record;
+	const struct td_row_writer start = row;
+	td_row_put_integer(&row, record->buffer);
+	td_row_put_integer(&row, event->utid);
+	td_row_put_integer(&row, record->cpu);
+	td_row_put_integer(&row, record->pid);
+	td_row_put_bytes(&row, TD_SERIAL_TEXT, event->comm->text, event->comm->size);
+	if (row.body - start.body > THREAD_BYTES)
+		return row;
+	*known = (struct thread_columns){ event->comm, record->buffer,
+					  event->utid, record->cpu,
+					  record->pid, .size = (uint8_t)(row.body - start.body) };
+	memcpy(known->types, start.type, THREAD_COLUMNS);
+	memcpy(known->bytes, start.body, THREAD_BYTES);
+	return row;
+}
+
+static inline void put_thread(struct td_row_writer *row, struct td_quick_plan *plan,
+			      const struct td_event *event)
+{
+	const struct td_record *record = &event->record;
+	struct thread_columns *known = &plan->remembered[record->cpu % REMEMBERED_CPUS];
+	if (known->comm != event->comm || known->utid != event->utid || known->cpu != record->cpu ||
+	    known->pid != record->pid || known->buffer != record->buffer) {
+		*row = encode_thread(*row, event, known);
+		return;
+	}
+	row->type = mempcpy(row->type, known->types, THREAD_COLUMNS);
+	memcpy(row->body, known->bytes, THREAD_BYTES);
+	row->body += known->size;
+}
+
+struct td_row td_quick_row(struct td_quick_plan *plan, const struct td_event *event, uint8_t *space)
 {
 	const struct td_record *record = &event->record;
 	if (td_unlikely(record->size < plan->least_size || !event->comm ||
@@ -97,11 +147,7 @@ struct td_row td_quick_row(const struct td_quick_plan *plan, const struct td_eve
 	struct td_row_writer row = td_row_start(space, TD_LEADING_COLUMNS - 2 + plan->step_count);
 	td_row_put_integer(&row, record->ts);
 	td_row_put_integer(&row, event->eid);
-	td_row_put_integer(&row, record->buffer);
-	td_row_put_integer(&row, event->utid);
-	td_row_put_integer(&row, record->cpu);
-	td_row_put_integer(&row, record->pid);
-	td_row_put_bytes(&row, TD_SERIAL_TEXT, event->comm->text, event->comm->size);
+	put_thread(&row, plan, event);
 	bool whole = plan->big_endian ? put_fields(&row, plan, record, true)
 				      : put_fields(&row, plan, record, false);
 	return (struct td_row){ whole ? space : NULL, row.body - space };

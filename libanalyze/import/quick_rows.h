@@ -18,4 +18,4 @@ struct td_quick_plan;
 /** *@plan is NULL if the table has columns of other kinds. Release it with free(). */
 struct td_error *td_quick_plan_new(const struct td_event_table *table, struct td_quick_plan **plan);
 /** Encode into TD_SHORT_ROW_SPACE bytes. The row's bytes are NULL if this record needs the general way. */
-struct td_row td_quick_row(const struct td_quick_plan *plan, const struct td_event *event, uint8_t *space);
+struct td_row td_quick_row(struct td_quick_plan *plan, const struct td_event *event, uint8_t *space);
