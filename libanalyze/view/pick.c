@@ -152,13 +152,15 @@ static struct td_error *pick_span(struct facts *facts, int64_t owner, int64_t la
 	td_vec_each(span, &spans) {
 		int64_t distance =
 			span->ts > ts ? td_time_sub(span->ts, ts) : td_max(td_time_sub(ts, span->end), 0);
-		if (td_min(td_max(span->depth, 0), TD_LANES_OF_KIND - 1) == depth && distance <= least)
+		if (depth == TD_ANY_DEPTH ? span->ts == ts && !nearest
+					  : td_view_span_lane(kind, span->depth) == lane && distance <= least)
 			nearest = span, least = distance;
 	}
 	if (!nearest)
 		return NULL;
 	add_text(facts, "kind", td_span_kind_name(kind));
 	add_text(facts, "name", nearest->name);
+	add_number(facts, "lane", TD_COLUMN_PLAIN, td_view_span_lane(kind, nearest->depth));
 	TD_TRY(add_interval(facts, nearest->ts, nearest->dur, nearest->end, nearest->utid, nearest->quality));
 	add_number(facts, "self_dur", TD_COLUMN_DURATION, nearest->self_dur);
 	add_number(facts, "cpu", TD_COLUMN_PLAIN, nearest->cpu);

@@ -1,6 +1,7 @@
 """tdview's page, driven with the mouse and the keys. What it shows is checked against SQL."""
 
 import re
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -127,6 +128,9 @@ def test_a_range_lists_who_ran(browser, show):
         (pid, f"{100 * ran / (end - start):.1f}%") for pid, ran in query(
             database, "SELECT pid, sum(min(ts + dur, ?2) - max(ts, ?1)) FROM sched_slice JOIN thread USING (utid)"
                       " WHERE cpu = 1 AND ts < ?2 AND ts + dur > ?1 GROUP BY utid ORDER BY 2 DESC", start, end)]
+    browser.press("y")
+    [answer] = run_json("tdwhy", database, "--on-cpu", 1, "--from", seconds(start), "--to", seconds(end))
+    assert page.text("#why .verdict") == answer["verdict"]
 
 
 def test_why_gives_the_verdict_of_tdwhy_and_brings_the_chain_to_the_top(browser, show):
@@ -225,6 +229,10 @@ def test_the_list_of_events_and_the_timeline_follow_each_other(browser, show):
     browser.press("Enter")
     switches = query(database, "SELECT ts, next_comm FROM sched_switch WHERE common_cpu = 1")
     assert [row[0] for row in page.rows("#events")] == [seconds(ts) for ts, _ in switches]
+    browser.type("#events [name=filter]", "sched_switch: next_prio < 100")
+    browser.press("Enter")
+    switches = query(database, "SELECT ts, next_comm FROM sched_switch WHERE common_cpu = 1 AND next_prio < 100")
+    assert [row[0] for row in page.rows("#events")] == [seconds(ts) for ts, _ in switches]
     browser.click("#events tbody td")
     start, end = page.view()
     assert start < switches[0][0] < end
@@ -246,6 +254,30 @@ def test_nested_spans_intervals_and_fields_have_tracks(browser, serve):
         [(at, number)] = query(database, "SELECT ts, next_pid FROM sched_switch WHERE ts > ? LIMIT 1", ts)
         page = Page(browser, f"{server.page}#{around(at, 500)}&pin={page.link()['pin']}")
         assert page.hover(page.point("plot:sched_switch.next_pid", at)).startswith(f"sched_switch.next_pid: {number}")
+
+
+def test_a_row_of_tdlat_finds_its_span_at_any_depth(browser, show):
+    page, database = show("arch-i686-funcgraph.dat", "tab=latency")
+    browser.evaluate("document.querySelector('#latency [name=kind]').value = 'function'")
+    browser.click("#latency [name=worst]")
+    calls = query(database, "SELECT ts, name, depth FROM span WHERE kind = 'function' ORDER BY dur DESC LIMIT 200")
+    row = max(range(len(page.rows("#latency"))), key=lambda n: calls[n][2])
+    assert calls[row][2] > 4
+    browser.click("#latency tbody tr > td:first-child", row)
+    assert (page.facts()["ts"], page.facts()["name"]) == (seconds(calls[row][0]), calls[row][1])
+
+
+def test_a_guests_delay_leads_to_the_thread_on_its_host(browser, tmp_path):
+    guest, host = (shutil.copy(recording(name), tmp_path) for name in ("kvm-guest.dat", "kvm.dat"))
+    with Server(guest, "--host", host, "--no-open") as server:
+        page = Page(browser, server.url)
+        assert {"cpu:1", "host/cpu:2"} <= set(page.tracks())
+        browser.click("#findings p button")
+        assert page.text("#why h2").startswith("periodic-1")
+        assert (page.facts("#why")["reason"], page.facts("#why")["culprit"]) == ("host", "host-hog (200)")
+        assert "host/thread:200" in page.tracks()[:4]
+        assert page.hover(page.point("host/cpu:2", 54_000_000_000)).startswith("host-hog (200)")
+    assert run("tdview", guest, "--host", guest, "--no-open", status=(1, 2)).stdout == ""
 
 
 def test_run_queues_are_those_of_the_table(browser, show):

@@ -51,6 +51,7 @@ export function colorOf(label, pale = false) {
 	let hash = 2166136261;
 	for (let i = 0; i < label.length; i++)
 		hash = Math.imul(hash ^ label.charCodeAt(i), 16777619);
+	hash = Math.imul(hash ^ hash >>> 15, 0x2c1b3c6d);
 	const hue = (hash >>> 0) % 360, shade = (hash >>> 16) % 3 * 4;
 	if (pale)
 		return isDark() ? `hsl(${hue} 28% ${26 + shade}%)` : `hsl(${hue} 45% ${76 + shade}%)`;

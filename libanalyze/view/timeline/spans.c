@@ -24,7 +24,7 @@ static struct td_error *add_span(const struct filling *filling, int64_t utid, in
 {
 	struct td_view_track *track =
 		td_map_get(filling->tracks, td_span_kinds[filling->kind].owner == TD_OF_CPU ? cpu : utid);
-	item.lane = (filling->kind + 1) * TD_LANES_OF_KIND + td_min(td_max(depth, 0), TD_LANES_OF_KIND - 1);
+	item.lane = td_view_span_lane(filling->kind, depth);
 	item.value = NAN;
 	return track ? td_view_strip_add(&track->strip, &item) : NULL;
 }

@@ -26,6 +26,13 @@ static struct td_error *seek(void *context, int64_t before, struct td_reading *r
 					 reading);
 }
 
+static enum td_view_tone tone_of(const char *state)
+{
+	if (state[0] == 'R')
+		return strcmp(state, "Running") == 0 ? TD_VIEW_BUSY : TD_VIEW_WAITING;
+	return state[0] == 'D' ? TD_VIEW_BLOCKED : TD_VIEW_QUIET;
+}
+
 static struct td_error *visit(void *context, const struct td_timeline_row *row)
 {
 	const struct filling *filling = context;
@@ -40,12 +47,12 @@ static struct td_error *visit(void *context, const struct td_timeline_row *row)
 		.open = row->dur == TD_UNKNOWN,
 	};
 	if (filling->table == TD_STRETCH_STATE)
-		item.quiet = !row->name || !strchr("RD", row->name[0]);
+		item.tone = tone_of(row->name ?: "");
 	if (filling->table == TD_STRETCH_SLICE && !isnan(row->value)) {
 		const struct td_view_thread *thread;
 		TD_TRY(td_view_thread(filling->session, (int64_t)row->value, item.end, &thread));
 		item.label = thread->label;
-		item.quiet = thread->row.is_idle;
+		item.tone = thread->row.is_idle ? TD_VIEW_QUIET : TD_VIEW_BUSY;
 	}
 	return td_view_strip_add(filling->strip, &item);
 }
@@ -80,7 +87,8 @@ static void add_load(const struct td_view_window *window, const struct td_view_i
 		int64_t step = (at - window->from) / window->step;
 		next = td_min(window->from + (step + 1) * window->step, end);
 		steps[step].seen += (double)(next - at);
-		steps[step].busy += (double)(next - at) * (double)item->busy / (double)item->seen;
+		steps[step].busy +=
+			(double)(next - at) * (double)item->times[TD_VIEW_BUSY] / (double)item->seen;
 	}
 }
 

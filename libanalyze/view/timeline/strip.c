@@ -35,11 +35,12 @@ static uint64_t key_of(const struct td_view_strip *strip, int64_t lane, int64_t 
 
 static void merge(struct td_view_item *item, const struct td_view_item *row)
 {
-	if (row->quiet != item->quiet ? item->quiet : row->longest > item->longest) {
+	bool was_quiet = item->tone == TD_VIEW_QUIET;
+	if ((row->tone == TD_VIEW_QUIET) != was_quiet ? was_quiet : row->longest > item->longest) {
 		item->label = row->label;
 		item->value = row->value;
 		item->longest = row->longest;
-		item->quiet = row->quiet;
+		item->tone = row->tone;
 	}
 	item->ts = td_min(item->ts, row->ts);
 	item->end = td_max(item->end, row->end);
@@ -47,7 +48,8 @@ static void merge(struct td_view_item *item, const struct td_view_item *row)
 	item->low = fmin(item->low, row->low);
 	item->high = fmax(item->high, row->high);
 	item->count++;
-	item->busy = td_time_add(item->busy, row->busy);
+	for (size_t tone = 0; tone < TD_VIEW_QUIET; tone++)
+		item->times[tone] = td_time_add(item->times[tone], row->times[tone]);
 	item->seen = td_time_add(item->seen, row->seen);
 }
 
@@ -60,7 +62,8 @@ struct td_error *td_view_strip_add(struct td_view_strip *strip, const struct td_
 	item.count = 1;
 	item.low = item.high = row->value;
 	item.longest = item.seen = td_max(td_time_sub(row->end, row->ts), 0);
-	item.busy = row->quiet ? 0 : item.seen;
+	if (row->tone != TD_VIEW_QUIET)
+		item.times[row->tone] = item.seen;
 	if (item.seen >= window->step)
 		return td_vec_push(&strip->items, item);
 	uint64_t key = key_of(strip, row->lane, row->ts);
@@ -116,14 +119,17 @@ struct td_error *td_view_strip_put(const struct td_view_strip *strip, struct td_
 		put_number(out, (double)item->lane);
 		put_number(out, (double)label);
 		put_number(out, item->value);
-		put_number(out, item->quality | (item->quiet ? FLAG_QUIET : 0) |
+		put_number(out, item->quality | (item->tone == TD_VIEW_QUIET ? FLAG_QUIET : 0) |
 					(item->open ? FLAG_OPEN : 0) | (item->sampled ? FLAG_SAMPLED : 0));
 		if (item->count > 1 || item->sampled) {
 			put_number(out, (double)item->count);
-			put_number(out,
-				   item->seen ? ceil(100 * (double)item->busy / (double)item->seen) : 100);
 			put_number(out, item->low);
 			put_number(out, item->high);
+			// Rows that were skipped are taken to be like those that were read.
+			int64_t whole = item->sampled ? item->seen : td_max(item->seen, strip->window->step);
+			for (size_t tone = 0; tone < TD_VIEW_QUIET; tone++)
+				put_number(out,
+					   ceil(100 * (double)item->times[tone] / (double)td_max(whole, 1)));
 		}
 		td_buf_putc(out, ']');
 	}

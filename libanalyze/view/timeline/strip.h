@@ -15,6 +15,15 @@ enum {
 	TD_LANE_MAIN = 0,
 	TD_LANE_EVENTS = 1,
 	TD_LANES_OF_KIND = 100, // a span's lane is its depth, after this many for each kind up to its own
+	TD_ANY_DEPTH = TD_LANES_OF_KIND - 1, // in a request; spans that deep are drawn in the lane above
+};
+
+/** What a row's time counts as in an item. */
+enum td_view_tone {
+	TD_VIEW_BUSY,
+	TD_VIEW_WAITING, // for a CPU
+	TD_VIEW_BLOCKED,
+	TD_VIEW_QUIET, // idle or asleep
 };
 
 struct td_view_item {
@@ -23,13 +32,19 @@ struct td_view_item {
 	const char *label; // equal labels have one address
 	double value; // like the label, of the longest row that is not quiet; NAN if unknown
 	enum td_quality quality;
-	bool quiet; // idle or asleep
+	enum td_view_tone tone;
 	bool open; // its end was not seen
 	// The strip fills these in:
 	bool sampled; // it stands for rows that were not read, too
 	double low, high;
-	int64_t count, longest, busy, seen; // busy is the part of the rows' time that is not quiet
+	int64_t count, longest;
+	int64_t seen, times[TD_VIEW_QUIET]; // of its rows: in all, and with each other tone
 };
+
+static inline int64_t td_view_span_lane(enum td_span_kind kind, int64_t depth)
+{
+	return ((int64_t)kind + 1) * TD_LANES_OF_KIND + td_min(td_max(depth, 0), TD_ANY_DEPTH - 1);
+}
 
 /** All zeros, with a window, is empty. */
 struct td_view_strip {

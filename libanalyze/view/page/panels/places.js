@@ -5,7 +5,7 @@ import { around, change, state } from "../state.js";
 import { relative } from "../time.js";
 import { bounds, threadWithPid } from "../trace.js";
 import { trackOf, trackOfCpu, trackOfThread } from "../tracks/catalog.js";
-import { LANES_OF_KIND, MAIN, reveal } from "../tracks/layout.js";
+import { ANY_DEPTH, LANES_OF_KIND, MAIN, reveal } from "../tracks/layout.js";
 
 /**
  * @typedef {import("../state.js").State} State
@@ -53,7 +53,8 @@ export function placeOf(machine, row) {
 	const track = kind >= 0 && machine.spanKinds[kind].owner === "cpu" ? cpu : thread || cpu;
 	if (!period)
 		return track ? { pins: [...new Set([...state.pins, track.id])] } : {};
-	const eid = integer(row, "eid"), lane = kind < 0 ? MAIN : (kind + 1) * LANES_OF_KIND + (Number(row.depth) || 0);
+	const eid = integer(row, "eid"), depth = typeof row.depth === "number" ? Math.min(row.depth, ANY_DEPTH) : ANY_DEPTH;
+	const lane = kind < 0 ? MAIN : (kind + 1) * LANES_OF_KIND + depth;
 	const selection = { track: track ? track.id : machine.prefix, time, lane,
 		...eid === undefined ? {} : { eid, lane: 1 } };
 	return { view: around(period), selection, range: null, why: null };
@@ -63,8 +64,10 @@ export function placeOf(machine, row) {
 export function goTo(place) {
 	change(place);
 	const track = place.selection && trackOf(place.selection.track);
-	if (track)
-		reveal(track);
+	if (!place.selection || !track)
+		return;
+	track.open = track.open || place.selection.lane >= LANES_OF_KIND; // a span may be in any of its lanes
+	reveal(track);
 }
 
 /**

@@ -22,7 +22,7 @@ import { explain } from "./why.js";
  * @typedef {Record<string, any>} Fields
  */
 
-const UNSHOWN = ["utid", "waker_utid", "end", "kernel_stack", "user_stack"];
+const UNSHOWN = ["lane", "utid", "waker_utid", "end", "kernel_stack", "user_stack"];
 const outlet = new Outlet(find("#selection", HTMLElement));
 
 /**
@@ -96,7 +96,7 @@ async function showRow(track, { time, lane }, signal) {
 		return [aside(`The trace tells nothing of ${track.title} at ${timeText(time)}.`)];
 	const row = named(table, table.rows[0]), period = { from: relative(row.ts), to: relative(row.end) };
 	question = questionAbout(track, row);
-	mark({ boxes: [{ track, lane, ts: period.from, end: period.to }], arrows: arrowsOf(track, row) });
+	mark({ boxes: [{ track, lane: row.lane || MAIN, ts: period.from, end: period.to }], arrows: arrowsOf(track, row) });
 	const facts = table.columns.map((name, i) => [name, table.cells[0][i]])
 		.filter(([name]) => !UNSHOWN.includes(name));
 	const ofWait = (/** @type {string[]} */ [name]) => /^wa(it|ker)/.test(name);
@@ -164,8 +164,8 @@ async function showRange(range, signal) {
 	if (cpu !== undefined)
 		question = { machine: machine.key, cpu: Number(cpu), from: range.from, to: range.to };
 	const title = `${durationText(range.to - range.from)}, from ${timeText(range.from)} to ${timeText(range.to)}`;
-	return [heading(`${title}${cpu === undefined ? "" : `, on CPU ${cpu}`}`, range),
-		...tableOf(table, machine, { hide: ["utid"] })];
+	const [rows, ...notes] = tableOf(table, machine, { hide: ["utid"] });
+	return [heading(`${title}${cpu === undefined ? "" : `, on CPU ${cpu}`}`, range), ...notes, rows];
 }
 
 function update() {

@@ -23,7 +23,7 @@ import { LANES_OF_KIND, measure, visibleRows, width } from "./layout.js";
  * @property {boolean} sampled
  * @property {boolean} merged
  * @property {number} count
- * @property {number} share of its time that is not quiet
+ * @property {number[]} shares of a merged one's step that were busy, waiting for a CPU and blocked
  *
  * @typedef {object} Data
  * @property {string} key of the view that it was loaded for
@@ -45,14 +45,14 @@ const OUTERMOST_FIRST = ["marker", "workqueue", "vmexit", "syscall", "irqsoff", 
 const loaded = new Set();
 
 /** @param {any[]} fields @param {number} from @param {string[]} labels @returns {Item} */
-function readItem([start, length, lane, label, value, flags, count, percent, low, high], from, labels) {
+function readItem([start, length, lane, label, value, flags, count, low, high, ...percents], from, labels) {
 	const merged = count !== undefined, ts = from + Number(start);
 	const number = (/** @type {any} */ given) => given === null ? null : Number(given);
 	return {
 		ts, end: ts + Number(length), lane, label: labels[label], value: number(value), merged,
 		low: number(merged ? low : value), high: number(merged ? high : value),
 		quality: flags & 3, quiet: Boolean(flags & 4), open: Boolean(flags & 8), sampled: Boolean(flags & 16),
-		count: merged ? count : 1, share: merged ? percent / 100 : 1,
+		count: merged ? count : 1, shares: percents.map((percent) => percent / 100),
 	};
 }
 

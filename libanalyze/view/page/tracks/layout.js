@@ -9,7 +9,7 @@ import { topLevel, trackOf } from "./catalog.js";
  * @typedef {{lane: number, y: number, height: number}} Lane
  */
 
-export const MAIN = 0, EVENTS = 1, LANES_OF_KIND = 100; // as in timeline/strip.h
+export const MAIN = 0, EVENTS = 1, LANES_OF_KIND = 100, ANY_DEPTH = 99; // as in timeline/strip.h
 export const FOLDED_LANES = 4;
 const MOST_FIXED = 0.7; // of the height; more pinned tracks than fit in that scroll with the others
 /** @type {Record<string, number>} */
@@ -166,8 +166,8 @@ export function reveal(track) {
 		for (let parent = track.parent; parent; parent = parent.parent)
 			parent.open = true;
 		change({ search: "" });
-		arrange();
 	}
+	arrange();
 	const i = listed.indexOf(track), room = canvas.clientHeight - fixedHeight();
 	if (i >= fixedCount() && (tops[i] - scroll < fixedHeight() || tops[i + 1] - scroll > canvas.clientHeight))
 		scrollTo(tops[i] - fixedHeight() - Math.max(room - (tops[i + 1] - tops[i]), 0) / 2);

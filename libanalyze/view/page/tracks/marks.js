@@ -26,7 +26,7 @@ export const marks = { selection: null, why: null };
  */
 function bandOf(rows, track, lane = MAIN) {
 	const row = rows.find((each) => each.track === track);
-	const band = row && (lanesOf(row).find((each) => each.lane === lane) || lanesOf(row)[0]);
+	const band = row && (lanesOf(row).find((each) => each.lane === lane) || (lane === MAIN && lanesOf(row)[0]));
 	return row && band && (row.pinned || band.y >= fixedHeight()) ? band : undefined;
 }
 

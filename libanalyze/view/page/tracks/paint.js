@@ -12,6 +12,7 @@ import { EVENTS, MAIN, lanesOf, width, xOf } from "./layout.js";
  */
 
 const CUT = 2;
+const MOST_KEYS = 12; // in a plot's legend
 const CHARACTER_WIDTH = 6.2;
 
 /**
@@ -44,14 +45,19 @@ export function caption(pen, text, { ts, end }, band, style = color("ink")) {
 		room);
 }
 
-/** @param {Item} item */
-function heightShare(item) {
-	return item.merged ? 0.25 + 0.75 * item.share : 1;
+/**
+ * How high to draw it: in full, unless it is only a part of its step. Even the briefest can be seen.
+ * @param {Item} item @param {number} step
+ */
+function heightShare(item, step) {
+	const busy = item.merged ? item.shares.reduce((sum, share) => sum + share) : (item.end - item.ts) / step;
+	return 0.3 + 0.7 * Math.min(busy, 1);
 }
 
-/** @param {Pen} pen @param {Item} item @param {Band} band @param {boolean} pale */
-function namedBar(pen, item, band, pale) {
-	bar(pen, colorOf(item.label, pale), item, band, pale ? 1 : heightShare(item));
+/** @param {Pen} pen @param {Item} item @param {Band} band @param {number} step @param {boolean} pale */
+function namedBar(pen, item, band, step, pale) {
+	const share = heightShare(item, step);
+	bar(pen, colorOf(item.label, pale && share === 1), item, band, share);
 	const { x, length } = extent(item.ts, item.end);
 	if (length > 6 && !item.merged) {
 		pen.fillStyle = color("paper");
@@ -76,15 +82,25 @@ export function meaningOf(state) {
 	return STATES[state] || STATES[state[0]] || ["grey", state ? `State ${state}` : "Not known"];
 }
 
-/** @param {Pen} pen @param {Item} item @param {Band} band */
-function stateBar(pen, item, band) {
-	const [name, words] = meaningOf(item.label);
+/**
+ * Merged states are stacked: running, waiting for a CPU above that, and blocked on top.
+ * @param {Pen} pen @param {Item} item @param {Band} band @param {number} step
+ */
+function stateBar(pen, item, band, step) {
+	const [name, words] = meaningOf(item.label), height = heightShare(item, step);
 	if (name === "rule")
 		return bar(pen, color(name), item, band, 0.2);
-	bar(pen, item.label ? color(name) : hatching(pen, "grey"), item, band, item.quiet ? 1 : heightShare(item));
-	if (!item.merged)
-		caption(pen, name === "green" ? `CPU ${item.value}` : words, item, band,
-			name === "yellow" ? "#000" : color("paper"));
+	if (item.merged && !item.quiet) {
+		const [running, waiting, blocked] = item.shares, all = running + waiting + blocked;
+		for (const [layer,
+			top] of Object.entries({ red: blocked && all, yellow: waiting && running + waiting, green: running }))
+			if (top)
+				bar(pen, color(layer), item, band, height * top / all);
+		return;
+	}
+	bar(pen, item.label ? color(name) : hatching(pen, "grey"), item, band, height);
+	caption(pen, name === "green" ? `CPU ${item.value}` : words, item, band,
+		name === "yellow" ? "#000" : color("paper"));
 }
 
 /** @param {Track} track @param {number} value */
@@ -138,6 +154,15 @@ function points(pen, items, band) {
 		pen.fillText(countText(high), 4, band.y + 7);
 		pen.fillText(countText(low), 4, band.y + band.height - 6);
 	}
+	let right = width - 4;
+	for (const key of [...new Set(items.map((item) => item.label))].filter(Boolean).sort().slice(0,
+		MOST_KEYS).reverse()) {
+		right -= pen.measureText(key).width + 22;
+		pen.fillStyle = colorOf(key);
+		pen.fillRect(right, band.y + 3, 8, 8);
+		pen.fillStyle = color("faint");
+		pen.fillText(key, right + 11, band.y + 7);
+	}
 }
 
 /**
@@ -174,17 +199,20 @@ function paintLane(pen, track, items, band) {
 		return points(pen, items, band);
 	if (track.kind !== "kind" && track.kind !== "cpu" && track.kind !== "thread")
 		return levels(pen, track, items, band);
+	const step = track.data ? track.data.step : 1;
 	// Long rows go over the merged ones beside them, and what is busy over what is quiet.
 	const order = (/** @type {Item} */ item) => item.quiet ? 0 : item.merged ? 1 : 2;
 	for (const item of items.sort((a, b) => order(a) - order(b))) {
+		pen.globalAlpha = item.quality === CUT && !item.merged ? 0.25 : 1; // it is no more than a guess
 		if (track.kind !== "kind" && band.lane === EVENTS)
 			bar(pen, color("faint"), item, band);
 		else if (track.kind === "kind" || band.lane !== MAIN)
-			namedBar(pen, item, band, true);
+			namedBar(pen, item, band, step, true);
 		else if (track.kind === "thread")
-			stateBar(pen, item, band);
+			stateBar(pen, item, band, step);
 		else if (!item.quiet)
-			namedBar(pen, item, band, false);
+			namedBar(pen, item, band, step, false);
+		pen.globalAlpha = 1;
 		if (item.quality === CUT)
 			bar(pen, hatching(pen, "red"), item, band);
 	}
@@ -198,7 +226,8 @@ export function paintRow(pen, row) {
 	pen.fillStyle = color("rule");
 	pen.fillRect(0, y + height - 1, width, 1);
 	if (!data)
-		return;
+		return track.kind === "kind" &&
+			caption(pen, "Collecting…", { ts: -Infinity, end: Infinity }, whole, color("faint"));
 	if (data.error)
 		return caption(pen, data.error, { ts: data.from, end: data.to }, whole, color("red"));
 	const lanes = lanesOf(row);

@@ -20,6 +20,7 @@ let summary;
 export async function loadOverview() {
 	const [machine] = machines;
 	summary = { id: "", machine, kind: machine.has.includes("cpu") ? "load" : "events", owner: "", title: "" };
+	find("#summary", HTMLElement).textContent = summary.kind === "load" ? "CPU load" : "Rate of events";
 	for (const pass of [ROUGH, { ...FINE, pixels: 3, effort: 8 }]) {
 		await loadTracks([summary], wholeTrace(), pass);
 		announce("data");
@@ -57,8 +58,6 @@ function paintOverview() {
 	pen.globalAlpha = 1;
 	column(color("ink"), state.view.from, state.view.from);
 	column(color("ink"), state.view.to - (to - from) / width, state.view.to);
-	pen.fillStyle = color("faint");
-	pen.fillText(isLoad ? "CPU load" : "Events", 20, 9);
 }
 
 /** Ticks fall on round times of the trace's clock, and are labelled from a rounder one before them. */
