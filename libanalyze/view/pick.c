@@ -73,6 +73,7 @@ static struct td_error *add_wait(struct facts *facts, int64_t utid, int64_t ts)
 	add_number(facts, "wait_ts", TD_COLUMN_TIME, wait.ts);
 	add_number(facts, "wait_dur", TD_COLUMN_DURATION, wait.dur);
 	add_number(facts, "wait_cpu", TD_COLUMN_PLAIN, wait.cpu);
+	add_number(facts, "wait_expiry_ts", TD_COLUMN_TIME, wait.expiry_ts);
 	add_text(facts, "waker_context", wait.waker_context);
 	add_number(facts, "waker_cpu", TD_COLUMN_PLAIN, wait.waker_cpu);
 	add_number(facts, "waker_utid", TD_COLUMN_PLAIN, wait.waker_utid);

@@ -147,6 +147,17 @@ def test_why_gives_the_verdict_of_tdwhy_and_brings_the_chain_to_the_top(browser,
     assert "Why: inv-medium (129)" in page.hover(page.point("thread:128", 9_130_000_000))
 
 
+def test_why_on_a_wait_leaves_out_the_sleep_before_it(browser, show, serve):
+    [(ts, dur)] = query(serve("inversion.dat").database,
+                        "SELECT ts, dur FROM sched_wait WHERE pid = 128 AND ts > 9150000000 LIMIT 1")
+    page, database = show("inversion.dat", f"{around(ts, dur)}&pin=thread:128")
+    browser.click_at(*page.point("thread:128", ts + dur // 2))
+    page.settle()
+    browser.click("#selection .primary")
+    [delay] = run_json("tdwhy", database, "--pid", 128, "--from", seconds(ts), "--to", seconds(ts + dur))
+    assert page.text("#why .verdict") == delay["verdict"]
+
+
 def test_findings_lead_to_their_place_and_back_returns(browser, show):
     page, database = show("inversion.dat")
     findings, whole = run_json("tdwhy", database, "--findings"), page.view()
@@ -249,6 +260,11 @@ def test_nested_spans_intervals_and_fields_have_tracks(browser, serve):
         assert page.hover(page.point(f"thread:{pid}", ts + dur // 2, below=24)).startswith("frame: marker")
         assert page.hover(page.point(f"thread:{pid}", ts + dur // 2, below=38)).startswith(f"{name}: marker")
         assert page.hover(page.point("kind:mine", ts + dur // 2)).startswith("mine: given")
+        browser.click_at(*page.point(f"thread:{pid}", ts + dur // 2))
+        for expected in ("frame", name):
+            page.settle()
+            browser.press("ArrowDown")
+            assert page.facts()["name"] == expected
         browser.type("#plot", "sched_switch.next_pid")
         browser.press("Enter")
         [(at, number)] = query(database, "SELECT ts, next_pid FROM sched_switch WHERE ts > ? LIMIT 1", ts)

@@ -5,7 +5,8 @@ import { TABS } from "./panels/tabs.js";
 import { around, change, pan, state, togglePin, wholeTrace, zoom } from "./state.js";
 import { toggleTheme } from "./theme.js";
 import { trackOf } from "./tracks/catalog.js";
-import { MAIN, canvas, neighbor, reveal, scrollBy, timeAt, width } from "./tracks/layout.js";
+import { itemAt } from "./tracks/data.js";
+import { MAIN, canvas, lanesOf, neighbor, reveal, scrollBy, timeAt, width } from "./tracks/layout.js";
 import { marks } from "./tracks/marks.js";
 import { pointer, select } from "./tracks/pointer.js";
 
@@ -65,13 +66,30 @@ function selectedPeriod() {
 		(box ? { from: box.ts, to: box.end } : marks.why && { from: marks.why.ts, to: marks.why.end });
 }
 
+/**
+ * What a track has nearest to a time, in each of its lanes from the top.
+ * @param {import("./tracks/catalog.js").Track} track @param {number} time
+ */
+function stopsOf(track, time) {
+	return lanesOf({ track, y: 0, height: 0, pinned: false }).map(({ lane }) =>
+		({ lane, item: lane === MAIN && track.kind !== "kind" ? undefined : itemAt(track, lane, time, Infinity) }))
+		.filter(({ lane, item }) => item || lane === MAIN);
+}
+
 /** @param {number} direction */
 function stepAcross(direction) {
-	const track = neighbor(selectedTrack(), direction);
+	const { selection } = state, time = selection ? selection.time : timeAt(width / 2);
+	let track = selectedTrack();
+	const stops = track ? stopsOf(track, time) : [];
+	let stop = stops[stops.findIndex(({ lane }) => selection && lane === selection.lane) + direction];
+	if (!stop) {
+		track = neighbor(track, direction);
+		[stop] = track ? stopsOf(track, time) : [];
+	}
 	if (!track)
 		return;
 	reveal(track);
-	select(track, MAIN, state.selection ? state.selection.time : timeAt(width / 2), undefined);
+	select(track, stop ? stop.lane : MAIN, time, stop && stop.item);
 }
 
 /** @param {number} direction */

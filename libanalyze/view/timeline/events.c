@@ -131,9 +131,8 @@ static struct td_error *add_marks(struct td_view_sheet *sheet, const struct td_e
 	return error;
 }
 
-struct td_error *td_view_add_events(struct td_view_sheet *sheet, bool *added)
+struct td_error *td_view_add_events(struct td_view_sheet *sheet)
 {
-	*added = false;
 	if (!sheet->of_cpu.count && !sheet->of_thread.count)
 		return NULL;
 	const td_event_readers *readers;
@@ -141,12 +140,14 @@ struct td_error *td_view_add_events(struct td_view_sheet *sheet, bool *added)
 	TD_TRY(start_counting(sheet->call->session, &readers, &places));
 	int64_t later, earlier;
 	TD_TRY(count_at_edges(sheet, readers, &places, &earlier, &later));
-	if (later - earlier > MOST_MARKS)
+	bool has_slices; // without them, the marks are all that these tracks show
+	TD_TRY(td_model_has_stretches(sheet->call->model, TD_STRETCH_SLICE, &has_slices));
+	int64_t most = MOST_MARKS * (has_slices ? 1 : sheet->window.effort);
+	if (later - earlier > most)
 		return NULL;
-	int64_t room = 2 * (int64_t)MOST_MARKS; // events of other clocks are numbered out of order
+	int64_t room = 2 * most; // events of other clocks are numbered out of order
 	td_vec_each(reader, readers)
 		TD_TRY(add_marks(sheet, reader, &room));
-	*added = room >= 0;
 	return NULL;
 }
 

@@ -76,10 +76,10 @@ static struct td_error *fill(struct td_view_sheet *sheet, struct td_view_track *
 	return NULL;
 }
 
-static struct td_error *put_sheet(const struct td_view_sheet *sheet, bool has_events, struct td_buf *out)
+static struct td_error *put_sheet(const struct td_view_sheet *sheet, struct td_buf *out)
 {
 	td_scoped(labels) struct td_view_labels labels = { 0 };
-	td_buf_printf(out, "{\"hasEvents\":%s,\"tracks\":[", has_events ? "true" : "false");
+	td_buf_puts(out, "{\"tracks\":[");
 	td_vec_each(track, &sheet->tracks) {
 		td_view_next(out);
 		td_buf_printf(out, "{\"sampled\":%s,\"error\":", track->strip.sampled ? "true" : "false");
@@ -110,8 +110,7 @@ struct td_error *td_view_tracks(const struct td_view_call *call)
 	TD_TRY(td_model_hold(call->model, &lock));
 	td_vec_each(track, &sheet.tracks)
 		TD_TRY(fill(&sheet, track));
-	bool has_events;
 	TD_TRY(td_view_add_spans(&sheet));
-	TD_TRY(td_view_add_events(&sheet, &has_events));
-	return put_sheet(&sheet, has_events, call->out);
+	TD_TRY(td_view_add_events(&sheet));
+	return put_sheet(&sheet, call->out);
 }

@@ -32,5 +32,5 @@ td_view_filler td_view_fill_stretches, td_view_fill_load, td_view_fill_samples, 
 
 /** Spans and events are stored by time alone, so one pass serves the tracks of all CPUs and threads. */
 struct td_error *td_view_add_spans(struct td_view_sheet *sheet);
-/** Only if the window has few enough to tell apart; *@added tells. */
-struct td_error *td_view_add_events(struct td_view_sheet *sheet, bool *added);
+/** Only if the window has few enough to tell apart. */
+struct td_error *td_view_add_events(struct td_view_sheet *sheet);

@@ -67,7 +67,7 @@ function arrowsOf({ machine }, row) {
 }
 
 /**
- * A span is explained as a whole, and a run by the time off the CPU before it.
+ * A span is explained as a whole, and a run by the wait before it.
  * @param {Track} track @param {Fields} row @returns {Question | null}
  */
 function questionAbout({ machine }, row) {
@@ -76,9 +76,14 @@ function questionAbout({ machine }, row) {
 		return null;
 	if (row.kind)
 		return relative(row.end) > asked.from ? { ...asked, to: relative(row.end) } : null;
-	if (row.state === "Running")
-		return row.wait_dur ? { ...asked, from: relative(row.wait_ts) } : null;
-	return asked;
+	if (!/^R/.test(row.state))
+		return asked;
+	if (!row.wait_dur)
+		return row.state === "Running" ? null : asked;
+	// At a time, tdwhy explains the sleep before a wait too. That is wanted only where a timer was due.
+	const from = relative(row.wait_ts);
+	return row.wait_kind === "preempt" || row.wait_expiry_ts ? { ...asked, from }
+		: { ...asked, from, to: from + row.wait_dur };
 }
 
 /**
