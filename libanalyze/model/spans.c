@@ -88,12 +88,8 @@ struct td_error *td_model_span_summary(struct td_model *model, enum td_span_kind
 	return NULL;
 }
 
-static struct td_error *learn_kind(struct td_model *model, enum td_span_kind kind, const struct kind **learnt)
+static struct td_error *learn_kind(struct td_model *model, enum td_span_kind kind, struct kind *known)
 {
-	if (!model->long_spans && !(model->long_spans = calloc(1, sizeof(*model->long_spans))))
-		return td_error_nomem();
-	struct kind *known = &model->long_spans->kinds[kind];
-	*learnt = known;
 	if (known->known)
 		return NULL;
 	TD_TRY(td_model_span_summary(model, kind, &known->summary));
@@ -123,8 +119,10 @@ static int compare_starts(const void *left, const void *right)
 struct td_error *td_model_spans(struct td_model *model, const struct td_span_search *search,
 				td_span_list *spans)
 {
-	const struct kind *kind;
-	TD_TRY(learn_kind(model, search->kind, &kind));
+	if (!model->long_spans && !(model->long_spans = calloc(1, sizeof(*model->long_spans))))
+		return td_error_nomem();
+	struct kind *kind = &model->long_spans->kinds[search->kind];
+	TD_TRY(learn_kind(model, search->kind, kind));
 	size_t first = spans->count;
 	if (kind->summary.count && search->at_least < TD_LONG_SPAN)
 		TD_TRY(add_spans(model, search, short_spans,

@@ -1,6 +1,7 @@
 /* Single events: as marks on CPUs and threads, as a rate, and one of their fields as a plot. */
 #include "view/timeline/tracks.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -76,6 +77,7 @@ static struct td_error *count_each(struct td_view_sheet *sheet, const td_event_r
 	const struct td_view_window *window = &sheet->window;
 	td_scoped(vec) TD_VEC(int64_t) counts = { 0 };
 	TD_TRY(td_vec_extend(&counts, (window->to - window->from) / window->step));
+	assert(counts.at); // a window has a step at least
 	td_scoped(reading) struct td_reading events = { 0 };
 	td_vec_each(reader, readers) {
 		TD_TRY(td_model_events_before(sheet->call->model, reader, window->to, &events));
