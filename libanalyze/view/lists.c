@@ -26,9 +26,10 @@ struct td_error *td_view_latency(const struct td_view_call *call)
 struct td_error *td_view_events(const struct td_view_call *call)
 {
 	const char *events[] = { td_view_text(call, "event"), NULL };
+	const char *filters[] = { td_view_text(call, "filter"), NULL };
 	struct td_show_options options = TD_OPTIONS(
-		td_show_options, .events = events[0] ? events : NULL, .context = EVENTS_AROUND,
-		.around = td_view_text(call, "around") ?: "+0",
+		td_show_options, .events = events[0] ? events : NULL, .filters = filters[0] ? filters : NULL,
+		.context = EVENTS_AROUND, .around = td_view_text(call, "around") ?: "+0",
 		.selection = { .pids = td_view_text(call, "pid"), .cpus = td_view_text(call, "cpu") });
 	td_scoped(free) char *text = NULL;
 	size_t size = 0;

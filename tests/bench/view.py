@@ -13,7 +13,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 from bench.measure import BUILD, heading, measure, output_of, row
 from support.browser import Browser
 from support.tools import query
-from support.viewer import Page, Server
+from support.viewer import AT_REST, Server
 
 VIEWS = 400
 SHORTEST_VIEW = 10_000  # ns
@@ -57,11 +57,13 @@ def figures_of(browser, database):
     """The browser is running already. The memory is the peak of all that the page and the views asked for."""
     first_views = []
     for turn in range(3):
+        browser.open("about:blank", width=1400)
         began = time.time()
         with Server(database, "--no-open") as server:
-            Page(browser, server.url)
-            first_views.append(browser.evaluate(DRAWN) / 1000 - began)
+            browser.go(server.url)
+            first_views.append(browser.wait_for(DRAWN) / 1000 - began)
             if turn == 2:
+                browser.wait_for(AT_REST, timeout=900)  # for the findings
                 seconds = time_views(server, database, *first_screen(browser))
                 peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())
     return Figures(sorted(first_views)[1], seconds[VIEWS // 2], seconds[VIEWS * 95 // 100], int(peak[1]) * 1024 / 1e6)

@@ -141,8 +141,8 @@ class Browser:
             self.call("Input.dispatchKeyEvent", type=kind, key=key, code=code, text=text,
                       windowsVirtualKeyCode=KEY_CODES.get(key, 0))
 
-    def wait_for(self, script):
-        deadline = time.monotonic() + TIMEOUT
+    def wait_for(self, script, timeout=TIMEOUT):
+        deadline = time.monotonic() + timeout
         while not (value := self.evaluate(script)):
             assert time.monotonic() < deadline, f"never true: {script}"
             time.sleep(0.03)

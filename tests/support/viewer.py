@@ -8,6 +8,8 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 
 from support.tools import tool
 
+AT_REST = "document.body.getAttribute('aria-busy') === 'false'"
+
 
 class Server:
     def __init__(self, *args, **options):
@@ -72,7 +74,7 @@ class Page:
     def settle(self):
         self.browser.call("Runtime.evaluate", awaitPromise=True,
                           expression="new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
-        self.browser.wait_for("document.body.getAttribute('aria-busy') === 'false'")
+        self.browser.wait_for(AT_REST)
 
     def link(self):
         self.settle()
