@@ -84,6 +84,11 @@ struct td_error *td_refuse_folder(int fd)
 {
 	if (faccessat(fd, "metadata", F_OK, 0) == 0 || faccessat(fd, "kernel/metadata", F_OK, 0) == 0)
 		return td_error_new(TD_E_UNSUPPORTED, "this is %s", ctf);
+	if (faccessat(fd, "data", F_OK, 0) == 0 &&
+	    (faccessat(fd, "data.0", F_OK, 0) == 0 || faccessat(fd, "kcore_dir", F_OK, 0) == 0))
+		return td_error_new(
+			TD_E_UNSUPPORTED,
+			"this is a perf.data folder; join it with \"perf inject -i FOLDER -o - >joined.data\"");
 	return td_error_new(TD_E_UNSUPPORTED,
 			    "this is a folder, not a trace; tdbatch reads a folder of traces");
 }

@@ -111,6 +111,12 @@ def test_other_kernels_texts_give_what_their_trace_dat_gives(imported, name):
     assert_same_schedule(text, imported(f"{name}.dat"))
 
 
+@pytest.mark.parametrize("name", ["stacks.dat", "probes.dat", "all-events.dat"])
+@pytest.mark.parametrize("option", ["-R", "-N"])
+def test_every_line_of_a_raw_report_is_understood(imported, reported, name, option):
+    same(reported(name, option), imported(name), "SELECT count(*) FROM events")
+
+
 def test_a_report_keeps_its_instances_and_gaps(imported, reported):
     per_buffer = "SELECT name, sum(events) FROM cpu_stat JOIN buffer USING (buffer_id) GROUP BY 1"
     same(reported("instances.dat"), imported("instances.dat"), per_buffer)

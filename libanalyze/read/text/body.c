@@ -49,7 +49,7 @@ static void keep_whole(struct td_body *body, struct td_chars text)
 static bool is_probe(struct td_chars text)
 {
 	if (!td_chars_take(&text, "("))
-		return false;
+		return td_chars_start(text, "__probe_");
 	struct td_chars place = td_chars_take_until(&text, ")");
 	return td_chars_find(place, "0x") || td_chars_start(place, "ffff");
 }
@@ -63,7 +63,9 @@ static void parse_named(struct td_body *body, struct td_chars name, struct td_ch
 			return;
 		body->is_unexpected = !strchr(known->name, '*');
 	}
-	body->is_unexpected = body->is_unexpected && !is_probe(text);
+	// trace-cmd report -R prints a stack as bytes, whose order it does not tell.
+	body->is_unexpected =
+		body->is_unexpected && !is_probe(text) && !td_chars_find(text, " caller=ARRAY[");
 	body->known = NULL;
 	body->count = 0;
 	if (!td_body_split(body, text))

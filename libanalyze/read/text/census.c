@@ -54,8 +54,10 @@ struct td_error *td_text_note_thread(struct td_text_trace *text, int32_t pid, st
 	*thread = noted;
 	if (tgid)
 		noted->tgid = !noted->tgid || noted->tgid == tgid ? tgid : TD_UNTOLD;
-	if ((noted->comm && td_chars_equal(comm, td_chars_of_string(noted->comm))) ||
-	    td_chars_are(comm, "<...>") || td_chars_are(comm, "<unknown>"))
+	struct td_chars before = noted->comm ? td_chars_of_string(noted->comm) : td_chars_of("<...>");
+	if (td_chars_size(comm) == TD_SHORT_COMM_COLUMN && td_chars_size(before) > TD_SHORT_COMM_COLUMN)
+		before.end = before.at + TD_SHORT_COMM_COLUMN; // the latency layout shows no more of it
+	if (td_chars_equal(comm, before) || td_chars_are(comm, "<...>") || td_chars_are(comm, "<unknown>"))
 		return NULL;
 	noted->comm = td_strings_add(&text->names, comm.at, td_chars_size(comm));
 	return noted->comm ? NULL : td_error_nomem();

@@ -8,7 +8,7 @@
 #define TASK_PATTERN "comm={comm} pid={pid} prio={prio}*"
 #define OLD_TASK "task {comm}:{pid} [{prio}]" // until 2.6.32
 #define WAKEUP \
-	{ TASK, MAY_HAVE("success", SIGNED), MAY_HAVE("target_cpu", SIGNED) }, \
+	{ TASK, MAY_HAVE("success", SIGNED), HAS("target_cpu", SIGNED) }, \
 	{ "comm={comm} pid={pid} prio={prio}? success={success}! target_cpu={target_cpu}*", \
 	  OLD_TASK " success={success}? [{target_cpu}]!", \
 	  "{comm}:{pid} [{prio}]?<CANT FIND FIELD success>!? success={success}! CPU:{target_cpu}" }
@@ -21,12 +21,12 @@
 #define REQUEST HAS("dev", DEVICE), HAS("sector", UNSIGNED), HAS("nr_sector", UNSIGNED)
 #define REQUEST_START \
 	{ REQUEST, MAY_HAVE("bytes", UNSIGNED), HAS("rwbs", TEXT), HAS("comm", COMM), MAY_HAVE("cmd", TEXT) }, \
-	{ "{dev} {rwbs} {bytes} ({cmd}) {sector} + {nr_sector} [{comm}]", \
-	  "{dev} {rwbs} {bytes} ({cmd}) {sector} + {nr_sector} {} [{comm}]" }
+	{ "{dev} {rwbs} {bytes} ({cmd}) {sector} + {nr_sector} [{comm}]*", \
+	  "{dev} {rwbs} {bytes} ({cmd}) {sector} + {nr_sector} {} [{comm}]*" }
 #define REQUEST_END \
 	{ REQUEST, MAY_HAVE("error", SIGNED), HAS("rwbs", TEXT), MAY_HAVE("cmd", TEXT) }, \
-	{ "{dev} {rwbs} ({cmd}) {sector} + {nr_sector} [{error}]", \
-	  "{dev} {rwbs} ({cmd}) {sector} + {nr_sector} {} [{error}]" }
+	{ "{dev} {rwbs} ({cmd}) {sector} + {nr_sector} [{error}]*", \
+	  "{dev} {rwbs} ({cmd}) {sector} + {nr_sector} {} [{error}]*" }
 #define CRITICAL { MAY_HAVE("caller", FUNCTION), MAY_HAVE("parent", FUNCTION) }
 #define IPI { HAS("reason", TEXT) }, { "({reason})" }
 #define NOISE HAS("start", SECONDS), HAS("duration", UNSIGNED)
@@ -49,9 +49,9 @@
 const struct td_known_event td_known_events[] = {
 	{ "ftrace", "function", { CALL, MAY_HAVE("arguments", TEXT) },
 	  { "{ip} <-{parent_ip}", "{ip} <-- {parent_ip}", "{ip} <- {parent_ip}", "{ip}({arguments}) <-{parent_ip}", "{ip}",
-	    "{ip}({arguments})" }, true },
-	{ "ftrace", "kernel_stack", { HAS(".caller", FRAMES) }, { "<stack trace~>{.caller}" }, true },
+	    "{ip}({arguments})", "{ip} ({parent_ip})" }, true },
 	{ "ftrace", "user_stack", { HAS(".caller", FRAMES) }, { "<user stack trace>{.caller}", "=>{.caller}" }, true },
+	{ "ftrace", "kernel_stack", { HAS(".caller", FRAMES) }, { "<stack trace~>{.caller}", "=>{.caller}" }, true },
 	{ "ftrace", "timerlat", { HAS("seqnum", UNSIGNED), HAS("context", SYMBOLIC), HAS("timer_latency", UNSIGNED) },
 	  { "#{seqnum}~context~{context} timer_latency~{timer_latency} ns",
 	    "seq:{seqnum}~context:{context}~timer_latency:{timer_latency}" }, true },
@@ -92,7 +92,7 @@ const struct td_known_event td_known_events[] = {
 	{ "sched", "sched_process_free", { TASK }, { TASK_PATTERN, OLD_TASK } },
 	{ "sched", "sched_process_fork",
 	  { HAS("parent_comm", COMM), HAS("parent_pid", SIGNED), HAS("child_comm", COMM), HAS("child_pid", SIGNED) },
-	  { "comm={parent_comm} pid={parent_pid} child_comm={child_comm} child_pid={child_pid}",
+	  { "comm={parent_comm} pid={parent_pid} child_comm={child_comm} child_pid={child_pid}*",
 	    "parent {parent_comm}:{parent_pid}~child {child_comm}:{child_pid}" } },
 	{ "sched", "sched_process_exec", { HAS("filename", TEXT), HAS("pid", SIGNED), HAS("old_pid", SIGNED) },
 	  { "filename={filename} pid={pid} old_pid={old_pid}" } },
@@ -163,7 +163,7 @@ const struct td_known_event td_known_events[] = {
 	{ "osnoise", "softirq_noise", { NOISE, HAS("vector", SIGNED) }, { "{}:{vector}" NOISE_PATTERN } },
 	{ "osnoise", "thread_noise", { HAS("comm", COMM), NOISE, HAS("pid", SIGNED) }, { "{comm}:{pid}" NOISE_PATTERN } },
 	{ "osnoise", "sample_threshold", { NOISE, HAS("interference", UNSIGNED) },
-	  { "start {start} duration {duration} ns interference {interference}" } },
+	  { "start {start} duration {duration} ns interference?s! {interference}" } },
 
 	{ "ftrace", "print", MESSAGE("buf") },
 	{ "ftrace", "bprint", MESSAGE("message") },

@@ -5,7 +5,7 @@
 
 enum {
 	TD_KNOWN_FIELDS = 8,
-	TD_KNOWN_PATTERNS = 6,
+	TD_KNOWN_PATTERNS = 7,
 };
 
 struct td_known_field {

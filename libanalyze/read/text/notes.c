@@ -51,7 +51,7 @@ static struct td_error *read_latency_header(struct td_text_trace *text, struct t
 			TD_TRY(keep(text, tracer, &worst->tracer));
 		return keep(text, rest, &header->release);
 	}
-	if (td_chars_take(&line, "# latency: ") && td_chars_take_decimal(&line, &us) &&
+	if (take_after(&line, "# latency: ") && td_chars_take_decimal(&line, &us) &&
 	    us < TD_TIME_LIMIT / TD_NS_PER_US && take_after(&line, "CPU#") &&
 	    td_chars_take_index(&line, TD_MAX_CPUS, &worst->cpu))
 		worst->dur = (int64_t)us * TD_NS_PER_US;
@@ -98,6 +98,8 @@ struct td_error *td_text_accept_header(struct td_text_trace *text, const struct 
 		return NULL;
 	next.worst.ts = head->is_relative ? 0 : head->ts;
 	info->cpu_count = td_max(info->cpu_count, next.worst.cpu + 1);
+	struct td_text_thread *thread;
+	TD_TRY(td_text_note_thread(text, next.worst.pid, td_chars_of(next.worst.comm), 0, &thread));
 	return td_vec_push(&info->worst_latencies, next.worst);
 }
 

@@ -19,7 +19,7 @@ bool td_state_read(struct td_chars letters, int64_t *state)
 {
 	static const char by_bit[] = "SDTtXZPI", by_old_bit[] = "SDTtXZxW";
 	bool is_preempted = td_chars_take_last(&letters, "+");
-	if (td_chars_are(letters, "R")) {
+	if (td_chars_are(letters, "R") || td_chars_start(letters, "R|")) {
 		*state = is_preempted ? PREEMPTED : 0;
 		return true;
 	}

@@ -7,10 +7,10 @@ enum {
 	DEEPEST = 16,
 };
 
-/* "> ", from a reply */
+/* "> " from a reply, and the "|" with which some authors mark what they paste */
 static bool take_quote(struct td_chars *rest, struct td_text_line *line __attribute__((unused)))
 {
-	return td_chars_take(rest, "> ") || td_chars_take(rest, ">");
+	return td_chars_take(rest, "> ") || td_chars_take(rest, ">") || td_chars_take(rest, "|");
 }
 
 /* "123:" from grep -n, and "   123\t" from cat -n */
