@@ -73,7 +73,7 @@ def test_markers_under_any_label(load, label):
 
 @pytest.mark.parametrize("name, says, function, expected", [
     ("graph-latency-old", "", "mill_flush", [7, 21, 9]),
-    ("graph-no-time", "it has no times", "mill_open", [1.5, 8.25, 2]),
+    ("graph-no-time", "text has no times", "mill_open", [1.5, 8.25, 2]),
     ("graph-no-duration", "", "mill_open", [20, 50]),
 ])
 def test_graphs_with_other_columns(load, name, says, function, expected):
@@ -87,7 +87,7 @@ def test_a_graph_of_one_cpu_needs_no_column_for_it(load):
 
 def test_times_that_are_made_up_give_no_waits(load):
     comments = re.sub(rb".*?\d: (sched.*)", rb" 1)               |  /* \1 */", case("fields-option"))
-    database = load(comments + case("graph-no-time").partition(b"#\n")[2], says="it has no times")
+    database = load(comments + case("graph-no-time").partition(b"#\n")[2], says="text has no times")
     assert value(database, "SELECT count(*) FROM events") == 24
     assert query(database, "SELECT * FROM sched_wait") == []
 

@@ -26,7 +26,7 @@ LACKS = {
     "*.printk-msg-only": (3, "options/printk-msg-only"),
     "blk.report": (3, "leaves out the blk tracer's fields"),
     "*.funcgraph-cpu": (3, "lacks the column of CPUs"),
-    "graph graph.funcgraph-[pt]* graph.latency-format graph-timed.funcgraph-abstime": (0, "it has no times"),
+    "graph graph.funcgraph-[pt]* graph.latency-format graph-timed.funcgraph-abstime": (0, "text has no times"),
 }
 
 

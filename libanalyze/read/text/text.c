@@ -65,6 +65,8 @@ static struct td_error *describe_buffers(struct td_text_trace *text)
 		untold[cpu] = (struct td_cpu_counts){ TD_UNKNOWN, TD_UNKNOWN };
 	td_vec_each(buffer, &info->buffers)
 		buffer->cpus = untold;
+	if (!info->buffers.at[0].is_empty && text->clocks[0] == TD_TEXT_NO_TIME)
+		info->buffers.at[0].clock = "made-up";
 	return NULL;
 }
 
@@ -90,13 +92,6 @@ static void apply_header(struct td_text_trace *text)
 static void warn_of_what_it_lacks(struct td_text_trace *text)
 {
 	const struct td_observer *observer = text->trace->options.observer;
-	struct td_buffer_info *top = &text->trace->info.buffers.at[0];
-	if (!top->is_empty && text->clocks[0] == TD_TEXT_NO_TIME) {
-		top->clock = "made-up";
-		td_warn(observer,
-			"it has no times, so they are made up and only the calls' durations are real; "
-			"options/funcgraph-abstime adds them");
-	}
 	if (text->lacks_cpus)
 		td_warn(observer, "it names no CPUs, so all is put on CPU 0 and only the calls are analysed; "
 				  "options/funcgraph-cpu adds them");
