@@ -85,7 +85,8 @@ def test_a_cancelled_timer_has_its_due_time(tmp_path, clock, ahead, has_symbols)
     story.woken(400, 1)
     story.switch(420, 0, 7)
     story.add(430, 0, "hrtimer_cancel", hrtimer=1)
-    assert story.rows("SELECT ts, due_ts, slack, fired_ts, run_ts FROM td_timer_sleep")[1] == (300, 900, 50, None, 420)
+    assert story.rows("SELECT due_ts, slack, fired_ts, run_ts, quality FROM td_timer_sleep") == [
+        (200, 0, 205, 220, "exact"), (900, 50, None, 420, "exact" if clock == "mono" else "inferred")]
 
 
 def test_a_timerfd_counts_from_when_the_thread_waits_for_it(story):

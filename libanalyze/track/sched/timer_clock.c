@@ -10,7 +10,7 @@ enum {
 /* Real time is decades from the time since boot, and no sleep is that long. */
 static const int64_t longest_sleep = TD_NS_PER_SECOND * 86400 * 365;
 
-static bool is_timer_clock(const char *clock)
+bool td_is_timer_clock(const char *clock)
 {
 	return clock && (!strcmp(clock, "mono") || !strcmp(clock, "boot") || !strcmp(clock, "tai"));
 }
@@ -27,7 +27,8 @@ int64_t td_timer_clocks_read(struct td_timer_clocks *clocks, const struct td_buf
 	if (buffer->ticks || now == TD_UNKNOWN)
 		return TD_UNKNOWN;
 	int64_t offset = td_time_sub(ts, now);
-	if (is_timer_clock(buffer->clock) && (uint64_t)offset - (uint64_t)buffer->ts_offset <= SAME_CLOCK_NS)
+	if (td_is_timer_clock(buffer->clock) &&
+	    (uint64_t)offset - (uint64_t)buffer->ts_offset <= SAME_CLOCK_NS)
 		offset = buffer->ts_offset;
 	unsigned known = 0;
 	while (known < clocks->count && distance(clocks->offsets[known], offset) > TD_NS_PER_SECOND)

@@ -14,6 +14,8 @@ struct td_timer_clocks {
 	unsigned count;
 };
 
+/** Whether the trace's clock is one that timers count on too. */
+bool td_is_timer_clock(const char *clock);
 /** Take the kernel's reading @now, which an event at @ts shows. Gives its clock's offset, or TD_UNKNOWN. */
 int64_t td_timer_clocks_read(struct td_timer_clocks *clocks, const struct td_buffer_info *buffer, int64_t now,
 			     int64_t ts);

@@ -33,13 +33,15 @@ static struct td_error *write_row(struct td_tracker *tracker, const struct td_th
 	unsigned buffer = td_switch_buffer(tracker);
 	bool cut =
 		td_lost_anywhere(tracker, buffer, timer->ts, next_ts == TD_UNKNOWN ? sleep->run_ts : next_ts);
+	enum td_quality doubt = timer->is_due_borrowed || !timer->address ? TD_INFERRED : TD_EXACT;
 	return td_sink_append(((struct timer_sleeps *)tracker)->sink,
 			      TD_ROW(td_integer(thread->utid), td_integer(timer->ts), td_integer(sleep->id),
 				     td_integer_if_known(timer->due_ts), td_integer_if_known(timer->slack),
 				     td_integer_if_known(sleep->fired_ts), td_integer_if_known(sleep->run_ts),
 				     td_integer_if_known(next_ts), td_integer(sleep->wait.id != TD_UNKNOWN),
 				     td_integer_if_known(sleep->cpu), td_integer_if_known(sleep->priority),
-				     td_quality_value(cut ? TD_CUT : sleep->quality), td_integer(buffer)));
+				     td_quality_value(cut ? TD_CUT : td_max(doubt, sleep->quality)),
+				     td_integer(buffer)));
 }
 
 struct td_error *td_timer_sleep_begin(struct td_tracker *sleeps, const struct td_visit *visit,
@@ -75,6 +77,7 @@ bool td_timer_sleep_fire(struct td_tracker *sleeps, struct td_thread *thread,
 	sleep->fired_ts = ts;
 	if (timer->due_ts != TD_UNKNOWN)
 		sleep->timer.due_ts = timer->due_ts;
+	sleep->timer.is_due_borrowed &= timer->due_ts == TD_UNKNOWN;
 	return true;
 }
 
@@ -82,7 +85,7 @@ void td_timer_sleep_go_on(struct td_tracker *sleeps, struct td_thread *thread, u
 			  unsigned cpu, int64_t priority)
 {
 	struct sleep *sleep = td_thread_slot(sleeps, thread);
-	if (!sleep->id || sleep->timer.address != address || sleep->left_cpu)
+	if (!address || sleep->timer.address != address || sleep->left_cpu)
 		return;
 	sleep->run_ts = ts;
 	sleep->cpu = cpu;
@@ -92,6 +95,10 @@ void td_timer_sleep_go_on(struct td_tracker *sleeps, struct td_thread *thread, u
 static bool ends_sleep(const struct sleep *sleep, const struct td_absence *absence)
 {
 	if (sleep->run_ts != TD_UNKNOWN)
+		return false;
+	// With no address, the handler goes unseen. It has most likely run if the thread leaves only after
+	// that time.
+	if (!sleep->timer.address && absence->left_ts > sleep->timer.due_ts)
 		return false;
 	// A thread can be preempted on its way to sleep, and then the timer may fire meanwhile.
 	return absence->state.letter != 'R' || sleep->fired_ts != TD_UNKNOWN;

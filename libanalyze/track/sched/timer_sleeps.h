@@ -7,10 +7,12 @@ extern const struct td_tracker_class td_timer_sleep_tracker;
 
 /** A timer that a thread set. */
 struct td_sleep_timer {
-	uint64_t address;
+	uint64_t address; // 0 if a text hides it
 	int64_t ts; // when the sleep began
 	int64_t due; // on the timer's own clock
 	int64_t due_ts, slack; // or TD_UNKNOWN
+	bool is_due_borrowed; // due_ts rests on the reading of another timer, on a clock that is not the
+			      // trace's
 };
 
 /** @thread is going to sleep on @timer. @visit is the event that shows it. */

@@ -110,8 +110,9 @@ static struct td_error *note_starter(struct wake_timers *timers, const struct td
 		armed->starter_pid = 0;
 	if (!begins_sleep(timers, visit->thread, armed))
 		return NULL;
-	timer->due_ts = td_timer_clocks_place(&timers->clocks, &tracker->info->buffers.at[record->buffer],
-					      timer->due, record->ts);
+	const struct td_buffer_info *buffer = &tracker->info->buffers.at[record->buffer];
+	timer->due_ts = td_timer_clocks_place(&timers->clocks, buffer, timer->due, record->ts);
+	timer->is_due_borrowed = !td_is_timer_clock(buffer->clock);
 	return td_timer_sleep_begin(timers->timelines->timer_sleeps, visit, visit->thread, timer);
 }
 
