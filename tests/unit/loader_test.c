@@ -287,6 +287,27 @@ static void check_tree_across(uint64_t offset)
 	unlink(path);
 }
 
+Test(loader, busy_groups_are_spliced_among_the_sorted_rows)
+{
+	static const unsigned page_sizes[] = { 512, 8192 };
+	for (size_t round = 0; round < td_countof(page_sizes); round++) {
+		struct twins twins;
+		start(&twins, round, page_sizes[round]);
+		struct twin_table names = fixed_table(&twins, "thread_name");
+		for (int64_t row = 0; row < 150000; row++) {
+			// A few threads are very busy, and more than have room are a little so.
+			uint64_t draw = next_random(&twins.seed);
+			int64_t utid = (int64_t)((draw >> 8) % (draw % 3 ? 7 : 3000)) * 5;
+			utid = row > 20000 && draw % 16 ? row / 220 * 3 : utid;
+			int64_t ts = draw % 1009 ? 2 * row : 2 * (row - 5000) + 1;
+			size_t size = draw % 4001 ? draw % 30 : 3000;
+			append(&names,
+			       TD_ROW(td_integer(utid), td_integer(ts), td_sized_text(filler(), size)));
+		}
+		finish_and_compare(&twins, "DELETE FROM thread_name WHERE ts % 3");
+	}
+}
+
 Test(loader, trees_step_over_the_lock_byte_page_and_pass_4_gib)
 {
 	check_tree_across(UINT64_C(1) << 30);

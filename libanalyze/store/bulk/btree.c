@@ -196,6 +196,32 @@ static struct td_error *close_chain(struct td_chain *leaves, struct td_spool *le
 	return td_spool_add(left_over, NULL, 0, cell + start, length);
 }
 
+static struct td_error *take_pages(struct td_chain *leaves, struct td_chain *later)
+{
+	for (;;) {
+		uint32_t page;
+		struct td_row divider;
+		TD_TRY(td_spool_next(&later->finished, &page, sizeof(page), &divider.bytes, &divider.size));
+		if (!divider.bytes)
+			return NULL;
+		TD_TRY(td_spool_add(&leaves->finished, &page, sizeof(page), divider.bytes, divider.size));
+	}
+}
+
+struct td_error *td_chain_splice(struct td_chain *leaves, struct td_chain *later, struct td_spool *left_over)
+{
+	if (!td_spool_is_empty(&later->finished))
+		TD_TRY(close_chain(leaves, left_over) ?: take_pages(leaves, later));
+	for (unsigned i = 0; i < later->cell_count; i++) {
+		size_t size = (i + 1 < later->cell_count ? later->starts[i + 1] : later->cell_bytes) -
+			      later->starts[i];
+		uint8_t *cell;
+		TD_TRY(add_cell(leaves, size, &cell));
+		memcpy(cell, later->cells + later->starts[i], size);
+	}
+	return NULL;
+}
+
 static struct td_error *adopt(struct td_chain *parents, struct td_chain *children)
 {
 	for (;;) {

@@ -35,6 +35,11 @@ static inline uint8_t *td_chain_space(const struct td_chain *leaves)
 }
 /** Whether @row needs overflow pages. Only a tree's last chain may hold such rows. */
 bool td_chain_overflows(const struct td_chain *leaves, struct td_row row);
+/**
+ * Move the rows of @later, which has some, to the end of @leaves. A row that would be left alone on a page
+ * goes to @left_over.
+ */
+struct td_error *td_chain_splice(struct td_chain *leaves, struct td_chain *later, struct td_spool *left_over);
 
 /**
  * Join @count chains, each of whose rows sort before the next one's, and give the root page. The last must

@@ -1,11 +1,10 @@
 #include "store/bulk/table.h"
 
 #include "base/workers.h"
-#include "store/bulk/sorter.h"
+#include "store/bulk/groups.h"
 #include "store/bulk/window.h"
 
 enum {
-	SORT_MEMORY = 4 << 20,
 	WINDOW_ROWS = 1 << 17, // an interval that outlasts this many later ones becomes a stray
 	MAX_LANES = 32,
 	MAX_LANE_NAME = 23,
@@ -28,7 +27,7 @@ struct td_bulk_table {
 	struct td_buf encoded;
 	TD_VEC(struct lane *) lanes;
 	struct lane *recent;
-	struct td_sorter *sorter;
+	struct td_row_groups *groups;
 	int64_t row_count;
 	size_t held; // rows in all windows
 	struct td_spool strays;
@@ -57,8 +56,9 @@ struct td_error *td_bulk_table_new(struct td_pager *pager, struct td_scratch *sc
 	if (!shape.key_count || shape.text_first)
 		return NULL;
 	TD_TRY(add_lane(*table, &(struct td_value){ TD_TEXT, .text = "" }));
-	return shape.arrival == TD_ARRIVE_ANYHOW ? td_sorter_new(scratch, SORT_MEMORY, &(*table)->sorter)
-						 : NULL;
+	return shape.arrival == TD_ARRIVE_ANYHOW
+		       ? td_row_groups_new(&(*table)->recent->leaves, &(*table)->strays, &(*table)->groups)
+		       : NULL;
 }
 
 void td_bulk_table_free(struct td_bulk_table *table)
@@ -71,7 +71,7 @@ void td_bulk_table_free(struct td_bulk_table *table)
 		free(*lane);
 	}
 	td_vec_free(&table->lanes);
-	td_sorter_free(table->sorter);
+	td_row_groups_free(table->groups);
 	td_spool_free(&table->strays);
 	td_buf_free(&table->encoded);
 	free(table);
@@ -151,8 +151,8 @@ struct td_error *td_bulk_table_add(struct td_bulk_table *table, const struct td_
 				   const struct td_key *key, struct td_row row)
 {
 	table->row_count++;
-	if (table->sorter)
-		return td_sorter_add(table->sorter, key, row);
+	if (table->groups)
+		return td_row_groups_add(table->groups, key, row);
 	if (table->shape.text_first) {
 		if (!table->recent || !has_name(table->recent, lane))
 			TD_TRY(switch_lane(table, lane));
@@ -186,9 +186,11 @@ static int compare_lanes(const void *a, const void *b)
 
 struct td_error *td_bulk_table_finish(struct td_bulk_table *table, uint32_t *root)
 {
-	if (table->sorter)
-		TD_TRY(td_sorter_drain(table->sorter, place, table->recent));
-	td_sorter_free(td_take(table->sorter));
+	if (table->groups) {
+		TD_TRY(td_row_groups_drain(table->groups));
+		table->recent->has_rows = table->recent->leaves.cell_count;
+	}
+	td_row_groups_free(td_take(table->groups));
 	td_vec_sort(&table->lanes, compare_lanes);
 	struct td_chain *chains[MAX_LANES];
 	size_t count = 0;
