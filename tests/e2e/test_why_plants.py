@@ -13,6 +13,7 @@ from support.tracedat import Trace
 
 A, B, C = Actor(11, "alpha"), Actor(12, "beta"), Actor(13, "gamma")
 URGENT, MIDDLE, HUMBLE = Actor(21, "mixer", 10), Actor(22, "encoder", 40), Actor(23, "logger", 120)
+TIMERS = ["sched_cfs_period_timer", "sched_rt_period_timer", "tick_sched_timer"]
 
 
 def explain(stage, folder, actor, *more, at=None):
@@ -371,3 +372,53 @@ def test_timerlats_late_timer_shows_however_it_is_asked_for(tmp_path):
         ("timer", "timerlat/0"): 900, ("timer_late", "beta"): 500, ("thread", "beta"): 300}
     done = run("tdreport", stage.write(tmp_path), "--budget", "timerlat max<600ns", status=4)
     assert "500 ns: timer late, under beta (12)" in done.stdout
+
+
+def timer_stage(*running):
+    stage = Stage(*running)
+    stage.trace.kallsyms = "".join(f"{0xffffffff81000000 + 0x100 * index:x} t {name}\n"
+                                   for index, name in enumerate(TIMERS + ["_etext"]))
+    return stage
+
+
+def set_kernel_timer(stage, at, cpu, name, due):
+    stage.event(at, cpu, "hrtimer_start", "irq", hrtimer=1000 + TIMERS.index(name), expires=START + due,
+                softexpires=START + due)
+
+
+def fire_kernel_timer(stage, at, cpu, name, period=100 * MS):
+    timer = 1000 + TIMERS.index(name)
+    stage.event(at, cpu, "hrtimer_expire_entry", "irq", hrtimer=timer, now=START + at,
+                function=0xffffffff81000000 + 0x100 * TIMERS.index(name))
+    stage.event(at + US, cpu, "hrtimer_expire_exit", "irq", hrtimer=timer)
+    set_kernel_timer(stage, at + 2 * US, cpu, name, at + period)
+
+
+@pytest.mark.parametrize("thread, timer, limit", [
+    (A, "sched_cfs_period_timer", "cfs_quota"), (URGENT, "sched_rt_period_timer", "rt_limit")])
+@pytest.mark.parametrize("due, throttled", [(60 * MS, True), (12 * MS, False)], ids=["on-time", "stalled-too"])
+def test_a_wakeup_onto_an_idle_cpu_is_throttled_only_by_a_timer_that_is_on_time(tmp_path, thread, timer, limit, due,
+                                                                                throttled):
+    stage = timer_stage(thread, B)
+    stage.switch(1 * MS, 0, "S", IDLE)
+    set_kernel_timer(stage, 2 * MS, 1, timer, due)
+    stage.wake(10 * MS, 1, thread, target=0)
+    fire_kernel_timer(stage, 60 * MS, 1, timer)
+    stage.switch(60 * MS + 50 * US, 0, "R", thread)
+    delay = explain(stage, tmp_path, thread, "--waits")
+    first = delay["parts"][0]
+    assert (delay["reason"], first["name"], first["dur"]) == (
+        ("throttled", limit, 50 * MS) if throttled else ("unknown", None, 50 * MS + 50 * US))
+
+
+@pytest.mark.parametrize("waiter, holder, reason", [
+    (A, B, "throttled"), (A, URGENT, "cpu"), (Actor(11, "alpha", 139), B, "cpu")], ids=["equal", "real-time", "nice"])
+def test_a_period_timer_explains_only_a_wait_that_is_unfair(tmp_path, waiter, holder, reason):
+    stage = timer_stage(waiter, C)
+    stage.switch(1 * MS, 0, "R", holder)
+    for tick in range(4, 80, 4):
+        fire_kernel_timer(stage, tick * MS, 0, "tick_sched_timer", 4 * MS)
+    fire_kernel_timer(stage, 80 * MS, 1, "sched_cfs_period_timer")
+    stage.switch(82 * MS, 0, "R", waiter)
+    delay = explain(stage, tmp_path, waiter)
+    assert (delay["reason"], delay["culprit_pid"]) == (reason, holder.pid if reason == "cpu" else None)

@@ -16,7 +16,8 @@ enum {
 struct td_error *td_slept_in_fault(struct td_history *history, struct td_sleep *sleep, struct td_claim *claim)
 {
 	const struct td_state *state = &sleep->state;
-	if (!td_is_d_state(state) && state->kernel_stack_id == TD_UNKNOWN)
+	bool may_be_userfault = sleep->utid == sleep->delayed && history->tables[TD_EVENT_PAGE_FAULT];
+	if (!td_is_d_state(state) && state->kernel_stack_id == TD_UNKNOWN && !may_be_userfault)
 		return NULL;
 	enum td_lock_sign lock;
 	TD_TRY(td_sleep_lock_sign(history, sleep, &lock));
@@ -29,6 +30,19 @@ struct td_error *td_slept_in_fault(struct td_history *history, struct td_sleep *
 	if (sleep->stack || sleep->call.ts != TD_UNKNOWN)
 		return NULL;
 
+	struct td_clue fault;
+	TD_TRY(td_history_clue(history,
+			       td_clues_of_thread(TD_EVENT_PAGE_FAULT, sleep->utid, sleep->run_ts, state->ts),
+			       &fault));
+	// Only a fault that userfaultfd hands to another thread sleeps interruptibly.
+	if (!td_is_d_state(state)) {
+		if (fault.ts != TD_UNKNOWN && sleep->outside_calls && state->name[0] == 'S' &&
+		    td_time_sub(state->ts, fault.ts) <= FAULT_TO_SLEEP)
+			*claim = td_claim_of(state->ts, state->end, NULL,
+					     "a sleep outside any system call, right after a fault");
+		return NULL;
+	}
+
 	// A fault that a program's thread ends waited for that thread's lock, and one that times out was
 	// paused.
 	struct td_who waker;
@@ -37,10 +51,6 @@ struct td_error *td_slept_in_fault(struct td_history *history, struct td_sleep *
 	if ((sleep->waker != TD_UNKNOWN && !td_is_kernel_thread(waker.comm)) || td_sleep_timed_out(sleep))
 		return NULL;
 	TD_TRY(td_slept_for_disk(history, sleep, &disk));
-	struct td_clue fault;
-	TD_TRY(td_history_clue(history,
-			       td_clues_of_thread(TD_EVENT_PAGE_FAULT, sleep->utid, sleep->run_ts, state->ts),
-			       &fault));
 	if (fault.ts != TD_UNKNOWN && sleep->outside_calls)
 		*claim = td_claim_of(state->ts, state->end, NULL, NULL);
 	else if (sleep->outside_calls && (disk.end > disk.ts || td_is_storage_interrupt(sleep->handler.name)))

@@ -7,8 +7,6 @@ static const int64_t PROMPT = 10000000;
 /* Fair scheduling lets no thread of the same weight run for longer while another waits. */
 static const int64_t FAIR_TURN = 24000000;
 
-static const int64_t LONGEST_PERIOD = TD_NS_PER_SECOND;
-
 enum {
 	NEIGHBOURS = 8, // waits on either side that may repeat a pattern
 	MOST_STEPS_BACK = 256,
@@ -146,32 +144,6 @@ static bool follows_closely(const struct td_wait_inquiry *inquiry, const struct 
 	       count * (double)lag * 4 <= (double)td_time_sub(wait->end, wait->queued) && count <= NEIGHBOURS;
 }
 
-/*
- * A timer that unthrottles anyone sets itself again. And one that is about as late as the thread was held up
- * by the same stall.
- */
-static struct td_error *timer_is_in_order(const struct td_wait_inquiry *inquiry,
-					  const struct td_refill *refill, bool *in_order)
-{
-	struct td_history *history = inquiry->history;
-	int64_t length = td_time_sub(refill->ts, inquiry->wait->queued);
-	struct td_clue_search starts = { TD_EVENT_TIMER_START, td_time_sub(refill->ts, LONGEST_PERIOD),
-					 refill->ts,	       TD_UNKNOWN,
-					 TD_UNKNOWN,	       refill->timer };
-	struct td_clue before, after, fired;
-	TD_TRY(td_history_clue(history, starts, &before));
-	starts.from = refill->ts;
-	starts.to = td_time_add(inquiry->wait->end, PROMPT);
-	TD_TRY(td_history_clue(history, starts, &after));
-	TD_TRY(td_history_clue(history,
-			       td_clues_on_cpu(TD_EVENT_TIMER_EXPIRE, refill->cpu, refill->ts, refill->ts),
-			       &fired));
-	bool stalled =
-		before.second != TD_UNKNOWN && td_time_sub(fired.second, before.second) > length / 10 * 7;
-	*in_order = !history->tables[TD_EVENT_TIMER_START] || (after.ts != TD_UNKNOWN && !stalled);
-	return NULL;
-}
-
 /* Whether at least three of the thread's long waits nearby end at multiples of one period. */
 static struct td_error *ends_are_periodic(const struct td_wait_inquiry *inquiry, bool *periodic)
 {
@@ -234,7 +206,7 @@ struct td_error *td_judge_quota(const struct td_wait_inquiry *inquiry, struct td
 		TD_TRY(any_pattern_repeats(inquiry, refill, &repeats));
 	bool in_order = false;
 	if (!idle.chosen && !repeats && close && td_time_sub(refill->ts, start) >= TD_SHORTEST_GUESS)
-		TD_TRY(timer_is_in_order(inquiry, refill, &in_order));
+		TD_TRY(td_timer_is_in_order(inquiry, refill, &in_order));
 	if (idle.chosen || repeats)
 		td_claim_limit(claim, start, refill->ts, "cfs_quota", NULL);
 	else if (close && (unfair || idle.first) && in_order)

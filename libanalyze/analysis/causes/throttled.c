@@ -44,12 +44,28 @@ static struct td_error *find_ousted(const struct td_wait_inquiry *inquiry, const
 				       td_clues_on_cpu(TD_EVENT_SWITCH, first->cpu, slice->end, slice->end),
 				       &left));
 		if (slice->end <= first->slice.ts && td_is_realtime(left.second) && left.second > 0) {
-			if (!slice->end_state || slice->end_state[0] == 'R')
+			if (slice->end_state ? slice->end_state[0] == 'R'
+					     : slice->utid == inquiry->wait->utid)
 				*ousted = *slice;
 			break;
 		}
 		at = slice->ts;
 	}
+	return NULL;
+}
+
+/* The limit may have been reached just as the last real-time thread went to sleep, so that none was ousted.
+ */
+static struct td_error *guess_from_period(const struct td_wait_inquiry *inquiry, int64_t from,
+					  const struct td_refill *period, struct td_claim *claim)
+{
+	int64_t length = td_time_sub(period->ts, from);
+	bool in_order = false;
+	if (length >= TD_SHORTEST_GUESS && td_time_sub(inquiry->wait->end, period->ts) <= length / 10)
+		TD_TRY(td_timer_is_in_order(inquiry, period, &in_order));
+	if (in_order)
+		td_claim_limit(claim, from, period->ts, "rt_limit",
+			       "the thread being passed over until the real-time period's timer fired");
 	return NULL;
 }
 
@@ -65,12 +81,13 @@ static struct td_error *judge_realtime(const struct td_wait_inquiry *inquiry, st
 	struct td_slice ousted;
 	TD_TRY(find_ousted(inquiry, misrule.first, &ousted));
 	misrule.chosen |= ousted.utid != TD_UNKNOWN;
-	if (!misrule.chosen)
-		return NULL;
+
 	int64_t from = misrule.first->slice.ts, to = misrule.last->slice.end;
 	int64_t lost = ousted.utid == TD_UNKNOWN ? from : ousted.end;
 	const struct td_refill *period =
 		td_last_refill(inquiry, "sched_rt_period_timer", TD_UNKNOWN, from, to);
+	if (!misrule.chosen)
+		return period ? guess_from_period(inquiry, from, period, claim) : NULL;
 	const struct td_refill *server =
 		misrule.first->is_idle ? NULL
 				       : td_last_refill(inquiry, "dl_task_timer", misrule.first->cpu,

@@ -2,6 +2,10 @@
 
 #include "model/route.h"
 
+static const int64_t LONGEST_PERIOD = TD_NS_PER_SECOND;
+/* A timer is set again once its handler returns, which may be this long after the thread ran. */
+static const int64_t RESTART = 10000000;
+
 /* A thread's priority at the end of a wait may be one that it has just inherited. */
 static struct td_error *find_priority(struct td_wait_inquiry *inquiry)
 {
@@ -57,7 +61,8 @@ static struct td_error *read_turns(struct td_wait_inquiry *inquiry)
 			if (slice->priority == TD_UNKNOWN || slice->priority == TD_DEFAULT_PRIORITY)
 				TD_TRY(td_history_who(inquiry->history, slice->utid, slice->ts, &who));
 			struct td_turn turn = { *slice, leg->cpu, who.is_idle,
-						slice->ts >= from && !leg->guessed };
+						slice->ts >= from && slice->ts > inquiry->history->first_ts &&
+							!leg->guessed };
 			if (!who.is_idle && priorities_matter &&
 			    td_time_sub(slice->end, slice->ts) >= TD_SHORTEST_GUESS)
 				TD_TRY(take_better_priority(inquiry->history, leg->cpu, &turn.slice));
@@ -123,4 +128,26 @@ struct td_error *td_inquiry_read(struct td_wait_inquiry *inquiry)
 {
 	TD_TRY(find_priority(inquiry));
 	return read_turns(inquiry);
+}
+
+struct td_error *td_timer_is_in_order(const struct td_wait_inquiry *inquiry, const struct td_refill *refill,
+				      bool *in_order)
+{
+	struct td_history *history = inquiry->history;
+	int64_t length = td_time_sub(refill->ts, inquiry->wait->queued);
+	struct td_clue_search starts = { TD_EVENT_TIMER_START, td_time_sub(refill->ts, LONGEST_PERIOD),
+					 refill->ts,	       TD_UNKNOWN,
+					 TD_UNKNOWN,	       refill->timer };
+	struct td_clue before, after, fired;
+	TD_TRY(td_history_clue(history, starts, &before));
+	starts.from = refill->ts;
+	starts.to = td_time_add(inquiry->wait->end, RESTART);
+	TD_TRY(td_history_clue(history, starts, &after));
+	TD_TRY(td_history_clue(history,
+			       td_clues_on_cpu(TD_EVENT_TIMER_EXPIRE, refill->cpu, refill->ts, refill->ts),
+			       &fired));
+	bool stalled =
+		before.second != TD_UNKNOWN && td_time_sub(fired.second, before.second) > length / 10 * 7;
+	*in_order = !history->tables[TD_EVENT_TIMER_START] || (after.ts != TD_UNKNOWN && !stalled);
+	return NULL;
 }

@@ -47,3 +47,9 @@ void td_claim_limit(struct td_claim *claim, int64_t ts, int64_t end, const char 
 		    const char *inferred_from);
 /** Claim the time of @misrule, if it is beyond doubt though no timer explains it. */
 void td_guess_limit(struct td_claim *claim, const struct td_misrule *misrule, const char *name);
+/**
+ * Whether @refill can be what ended the wait. A timer that unthrottles anyone sets itself again. One that is
+ * about as late as the thread was held up by the same stall.
+ */
+struct td_error *td_timer_is_in_order(const struct td_wait_inquiry *inquiry, const struct td_refill *refill,
+				      bool *in_order);

@@ -46,7 +46,7 @@ struct td_error *td_ledger_link(struct td_ledger *ledger, const struct td_link *
  */
 struct td_error *td_ledger_charge(struct td_ledger *ledger, int64_t until, const struct td_part *like);
 /** Likewise, for a part that is complete but for its time. */
-struct td_error *td_ledger_post(struct td_ledger *ledger, int64_t until, const struct td_part *part);
+struct td_error *td_ledger_post(struct td_ledger *ledger, int64_t until, const struct td_part *like);
 /** Forget the parts, to charge them again. */
 void td_ledger_rewind(struct td_ledger *ledger);
 /** Put the parts in their final order, and give them their labels. */

@@ -91,14 +91,15 @@ static struct td_error *find_habit(struct td_history *history, struct td_holders
 	return NULL;
 }
 
-/* Periodic real-time threads preempt each other by design. */
+/* Periodic real-time threads preempt each other by design, and those of one priority take turns. */
 static enum td_severity severity_of_hog(const struct td_wait *wait, const struct td_hold *hold,
 					const struct td_who *hog, const struct habit *habit)
 {
 	bool periodic = habit->rests >= LEAST_RESTS;
 	if (periodic && habit->longest[LEAST_LIKE_RUNS - 1] >= hold->time / 2 && hold->time < LONGEST_ROUTINE)
 		return TD_SEVERITY_INFO;
-	bool grave = td_is_urgent(wait->priority, wait->comm) && hold->priority <= wait->priority;
+	bool grave = td_is_urgent(wait->priority, wait->comm) &&
+		     (hold->priority < wait->priority || hold->time >= LONGEST_ROUTINE);
 	return grave && !periodic && !td_is_kernel_thread(hog->comm) ? TD_SEVERITY_CRITICAL
 								     : TD_SEVERITY_WARNING;
 }

@@ -8,6 +8,8 @@
 /* Each sleep takes an explanation, so the longest come first, and this much effort ends the search. */
 static const int64_t MOST_EFFORT = 600000;
 
+#define GRAVE_INVERSION (1 * TD_MILLISECONDS)
+
 struct inversion {
 	const struct td_own_sleep *sleep;
 	const struct td_part *culprit; // the one that took the most
@@ -79,14 +81,17 @@ static void put_evidence(struct td_buf *out, const struct td_history *history,
 
 static struct td_error *report(const struct td_finder_search *search,
 			       const struct td_explanation *explanation, const struct inversion *inversion,
-			       enum td_severity severity)
+			       bool sure)
 {
+	bool grave = sure && (search->history->ticks || inversion->time >= GRAVE_INVERSION);
+	enum td_severity severity = grave ? TD_SEVERITY_CRITICAL : TD_SEVERITY_WARNING;
 	const struct td_history *history = search->history;
 	const struct td_state *state = &inversion->sleep->state;
 	const struct td_part *culprit = inversion->culprit;
 	struct td_finding occurrence =
 		td_finding_of(&td_inversion_kind, severity, state->ts, inversion->time);
 	td_finding_place(&occurrence, explanation, culprit);
+	occurrence.doubtful = !sure;
 	occurrence.reason = culprit->reason;
 	occurrence.culprit_pid = culprit->pid;
 	occurrence.culprit_comm = culprit->name;
@@ -126,8 +131,7 @@ static struct td_error *judge(const struct td_finder_search *search, const struc
 	bool between = inversion.culprit->priority < inversion.culprit->waiter_priority;
 	if (inversion.time < length / 2 && !inversion.on_lock && (inversion.place || !between))
 		return NULL;
-	return report(search, explanation, &inversion,
-		      inversion.on_lock || between ? TD_SEVERITY_CRITICAL : TD_SEVERITY_WARNING);
+	return report(search, explanation, &inversion, inversion.on_lock || between);
 }
 
 static struct td_error *find_in_ledger(const struct td_finder_search *search, const struct td_ledger *ledger)

@@ -35,6 +35,7 @@ struct td_finding {
 	enum td_reason reason; // of that delay, where the finding tells it
 	int64_t culprit_pid;
 	const char *culprit_comm; // or NULL
+	bool doubtful; // the thread may only have waited for work
 	double harm; // what findings of one severity are ordered by
 };
 

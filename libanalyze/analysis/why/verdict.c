@@ -191,7 +191,7 @@ static void put_overrun(struct verdict *verdict)
 static void put_inversion(struct verdict *verdict, const struct td_finding *inversion)
 {
 	struct td_buf *out = &verdict->text;
-	bool sure = inversion->severity == TD_SEVERITY_CRITICAL;
+	bool sure = !inversion->doubtful;
 	td_buf_puts(out, sure ? " " : " Unless it waited for work, ");
 	if (reaches(verdict, inversion->dur, WORTH_A_WORD))
 		td_buf_printf(out, "%s is a priority inversion.", sure ? "This" : "this");
