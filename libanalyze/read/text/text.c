@@ -203,6 +203,10 @@ struct td_error *td_text_trace_open(struct td_trace *trace, int fd)
 		trace->info.source_format = text->is_report ? "trace-cmd report"
 					    : text->is_perf ? "perf script"
 							    : "ftrace text";
+	if (text->is_perf)
+		trace->info.recorder = "perf";
+	if (text->machines.chosen_host && text->machines.chosen_host->size)
+		trace->info.host = text->machines.chosen_host->text;
 	apply_header(text);
 	TD_TRY(td_text_tell_doubts(text));
 	warn_of_what_it_lacks(text);
