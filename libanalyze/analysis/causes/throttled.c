@@ -44,8 +44,9 @@ static struct td_error *find_ousted(const struct td_wait_inquiry *inquiry, const
 				       td_clues_on_cpu(TD_EVENT_SWITCH, first->cpu, slice->end, slice->end),
 				       &left));
 		if (slice->end <= first->slice.ts && td_is_realtime(left.second) && left.second > 0) {
-			if (slice->end_state ? slice->end_state[0] == 'R'
-					     : slice->utid == inquiry->wait->utid)
+			struct td_state after;
+			TD_TRY(td_history_state(inquiry->history, slice->utid, slice->end, &after));
+			if (after.activity == TD_RUNNABLE)
 				*ousted = *slice;
 			break;
 		}
