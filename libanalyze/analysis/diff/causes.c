@@ -1,6 +1,7 @@
 /* Why a latency grew: its delays are explained in both traces, and the causes' times are compared. */
 #include "analysis/delay/explanation.h"
 #include "analysis/diff/parts.h"
+#include "model/rows.h"
 
 enum {
 	MOST_ROWS = 10,
@@ -145,6 +146,8 @@ static struct td_error *read_run(void *context, enum td_run run)
 	TD_TRY(td_history_open(profile->db, &history));
 	if (!history->has_slices)
 		return NULL;
+	td_scoped(reading) struct td_reading lock = { 0 };
+	TD_TRY(td_model_hold(history->model, &lock));
 	inquiries->history = history;
 	td_vec_each(inquiry, inquiries) {
 		inquiries->kind = inquiry->row->latency;
