@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shutil
 from collections import Counter, defaultdict
 
 import pytest
@@ -309,6 +310,12 @@ def test_functions_by_caller(imported):
     rows = run_json("tdlat", database, "function", "--by", "caller", "--name", busiest)
     assert {row["caller"]: row["count"] for row in rows} == {
         caller: count for (caller, name), count in calls.items() if name == busiest}
+
+
+def test_a_call_of_unknown_length_is_cut_and_not_open(tmp_path):
+    trace = shutil.copy(ROOT / "tests/data/text/graph-no-duration.txt", tmp_path)
+    [row] = run_json("tdlat", trace, "function", "--name", "mill_hash")
+    assert (row["count"], row["cut"], row["open"]) == (0, 2, 0)
 
 
 def test_markers_by_caller(tmp_path):

@@ -67,6 +67,11 @@ static struct td_error *take_span(struct td_table_scan *scan, const struct td_va
 	struct td_sample sample;
 	td_read_sample(feed, values, &sample);
 	scan->is_done = sample.ts > feed->scope->to;
+	// In a graph that was printed without durations, a leaf has ended, but nothing tells when.
+	if (spans->kind == TD_SPAN_FUNCTION && sample.dur == TD_UNKNOWN && sample.quality == TD_INFERRED) {
+		sample.dur = 0;
+		sample.quality = TD_CUT;
+	}
 	if (feed->query->callers)
 		TD_TRY(find_caller(spans, values, &sample));
 	if (is_last_call(spans, &sample, values[TD_SAMPLE_NAME]))
