@@ -103,6 +103,8 @@ def test_a_click_tells_who_woke_the_thread_and_the_arrow_keys_go_on(browser, sho
     facts = page.facts()
     assert (facts["pid"], facts["ts"], facts["wait_ts"], facts["waker"]) == (
         str(pid), seconds(ts + dur), seconds(ts), waker)
+    [arrow_start] = page.colors([page.point(f"cpu:{cpu}", ts, below=10)])  # the waker ran on the same CPU
+    assert max(arrow_start) < 60
     browser.press("ArrowRight")
     assert page.facts()["ts"] == seconds(
         value(database, "SELECT min(ts) FROM sched_slice WHERE cpu = ? AND ts > ?", cpu, ts + dur))

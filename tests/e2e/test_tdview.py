@@ -11,7 +11,7 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 
 from support.reports import Script
-from support.tools import ROOT, query, recording, run, value
+from support.tools import ROOT, query, recording, run, run_json, value
 from support.viewer import Server
 
 OPEN = 8
@@ -173,6 +173,10 @@ def test_a_database_of_the_first_release_is_shown_and_left_as_it_was(tmp_path):
         assert "app-pie (176)" in [item[3] for item in found]
         assert items(server, "kind:sleep", about["first"], 10**7, 1000)[1]
         server.ask("findings")
+        for table in ("events", "td_field_name", "td_cpu_idle"):
+            sql = f"SELECT count(*) AS n FROM {table}"
+            assert server.ask("sql", sql=sql)["rows"] == [[run_json("tdsql", path, sql)[0]["n"]]]
+        assert "only reads" in server.try_to_ask("sql", sql="DELETE FROM td_field_name").text
     assert hashlib.sha256(path.read_bytes()).digest() == before and os.listdir(tmp_path) == [path.name]
 
 

@@ -4,7 +4,7 @@ import { blank, find } from "../dom.js";
 import { on, state } from "../state.js";
 import { color } from "../theme.js";
 import { machines } from "../trace.js";
-import { failure } from "./data.js";
+import { FINE, failure } from "./data.js";
 import { canvas, fixedHeight, visibleRows, width } from "./layout.js";
 import { paintMarks } from "./marks.js";
 import { showNames } from "./names.js";
@@ -25,6 +25,8 @@ function status(rows) {
 		gaps.length && "Events were lost where the timeline is hatched in red.",
 		otherClocks.length &&
 			`Not drawn, since on another clock: ${otherClocks.map((name) => name || "the top buffer").join(", ")}.`,
+		rows.some(({ track }) => track.data && track.data.sampled && track.data.pass === FINE) &&
+			"Tracks with ≈ show a sample of their briefest rows; zoom in to see all.",
 		!has.includes("cpu") && "Without sched_switch, the trace does not tell who ran.",
 	].filter(Boolean).join(" ");
 }
