@@ -114,7 +114,7 @@ void td_maps_set_times(td_mappings *maps, td_images *images)
 	}
 }
 
-void td_mapping_row(int64_t tgid, const struct td_mapping *mapping, struct td_value row[TD_MAPPING_COLUMNS])
+void td_mapping_cells(int64_t tgid, const struct td_mapping *mapping, struct td_value row[TD_MAPPING_COLUMNS])
 {
 	row[0] = td_integer(tgid);
 	row[1] = td_integer_if_known(mapping->start_ts);

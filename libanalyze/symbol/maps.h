@@ -45,4 +45,5 @@ enum {
 };
 
 /** The cells of a row of the mapping table. */
-void td_mapping_row(int64_t tgid, const struct td_mapping *mapping, struct td_value row[TD_MAPPING_COLUMNS]);
+void td_mapping_cells(int64_t tgid, const struct td_mapping *mapping,
+		      struct td_value row[TD_MAPPING_COLUMNS]);

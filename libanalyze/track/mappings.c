@@ -110,10 +110,10 @@ static struct td_error *write_logged(struct mappings *mappings, struct td_sink *
 		if (!path)
 			return td_error_nomem();
 		struct td_value row[TD_MAPPING_COLUMNS];
-		td_mapping_row(map->tgid,
-			       &(struct td_mapping){ map->start, map->end, (int64_t)map->file_offset,
-						     map->start_ts, map->end_ts, path->text },
-			       row);
+		td_mapping_cells(map->tgid,
+				 &(struct td_mapping){ map->start, map->end, (int64_t)map->file_offset,
+						       map->start_ts, map->end_ts, path->text },
+				 row);
 		TD_TRY(td_sink_append(sink, row, td_countof(row)));
 		if (map->build_id)
 			TD_TRY(td_sink_append(
@@ -132,7 +132,7 @@ static struct td_error *finish(struct td_tracker *tracker)
 		td_maps_set_times(&process->maps, &process->images);
 		td_vec_each(mapping, &process->maps) {
 			struct td_value row[TD_MAPPING_COLUMNS];
-			td_mapping_row(process->tgid, mapping, row);
+			td_mapping_cells(process->tgid, mapping, row);
 			TD_TRY(td_sink_append(sink, row, td_countof(row)));
 		}
 	}

@@ -2,7 +2,7 @@
 #include "track/symbols.h"
 
 #include "base/text.h"
-#include "symbol/kernel_files.h"
+#include "symbol/kernel/kernel_files.h"
 
 static const struct td_anomaly hidden_addresses = {
 	"kallsyms_hidden",

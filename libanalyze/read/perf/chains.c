@@ -1,7 +1,7 @@
 /* A sample's stacks: from its call chain, a later record, the CPU's last branches, or a copy of its memory.
  */
 #include "read/perf/perf.h"
-#include "symbol/unwind.h"
+#include "symbol/elf/unwind.h"
 
 enum side {
 	KERNEL,

@@ -1,7 +1,7 @@
 /* What a file has in sections after its data, and a pipe in records before it. */
 #include "read/dat/dat.h"
 #include "read/perf/perf.h"
-#include "symbol/build_id.h"
+#include "symbol/elf/build_id.h"
 
 static const struct td_anomaly unknown_feature = {
 	"perf_unknown_features",

@@ -1,8 +1,8 @@
 /* perf.data as a format: the header of a file or of a pipe. */
 #include "read/perf/perf.h"
 #include "read/formats.h"
-#include "symbol/build_id.h"
-#include "symbol/unwind.h"
+#include "symbol/elf/build_id.h"
+#include "symbol/elf/unwind.h"
 
 #include <sys/stat.h>
 

@@ -2,7 +2,7 @@
 #include "base/times.h"
 #include "format/limits.h"
 #include "read/perf/perf.h"
-#include "symbol/build_id.h"
+#include "symbol/elf/build_id.h"
 
 static const struct td_anomaly unknown_record = {
 	"perf_unknown_records",

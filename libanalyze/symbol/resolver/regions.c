@@ -1,0 +1,133 @@
+/* The files behind a process's mappings. Each is opened once, however many processes map it. */
+#include "symbol/elf/mapped_file.h"
+#include "symbol/resolver/state.h"
+
+#include <sys/utsname.h>
+
+enum {
+	FILES_TO_NAME = 8, // a recording of a whole machine has hundreds
+};
+
+struct file {
+	struct td_object object; // closed if it cannot be used
+	bool warned;
+};
+
+static struct td_error *refuse(struct td_symbols *symbols, struct file *file, const char *path,
+			       struct td_error *error)
+{
+	bool is_named = !file->warned && ++symbols->refused_files <= FILES_TO_NAME;
+	if (!file->warned && symbols->refused_files == FILES_TO_NAME + 1)
+		td_warn(symbols->observer, "more files cannot be used, and their functions are unknown too");
+	file->warned = true;
+	return td_warn_of_file(is_named ? symbols->observer : NULL, error, path,
+			       symbols->options.sysroot ? "its functions are unknown"
+							: "its functions are unknown (see --sysroot)");
+}
+
+static bool is_from_elsewhere(const struct td_symbols *symbols)
+{
+	struct utsname here;
+	return symbols->machine.host && !uname(&here) && strcmp(here.nodename, symbols->machine.host) != 0;
+}
+
+/** A time by which the file of @mapping had been written. Maps that a user saved may be newer than the trace.
+ */
+static int64_t mapped_by(const struct td_symbols *symbols, const struct td_mapped_process *process,
+			 const struct td_mapping *mapping)
+{
+	if (process->replaced)
+		return process->saved_at;
+	bool is_recorded = symbols->machine.is_perf || mapping->file_offset == TD_UNKNOWN;
+	return is_recorded && symbols->machine.recorded_at != TD_UNKNOWN
+		       ? symbols->machine.recorded_at
+		       : td_modified_at(sqlite3_db_filename(symbols->model->sqlite, "main"));
+}
+
+static struct td_error *get_file(struct td_symbols *symbols, const struct td_mapped_process *process,
+				 const struct td_mapping *mapping, struct file **file)
+{
+	td_scoped(buf) struct td_buf identity = { 0 }, local = { 0 };
+	td_buf_printf(&identity, "%s %s", mapping->build_id ?: "", mapping->path);
+	const struct td_string *key =
+		identity.failed ? NULL : td_strings_add(&symbols->paths, identity.data, identity.size);
+	if (!key)
+		return td_error_nomem();
+	*file = td_map_get(&symbols->files, key->id);
+	if (*file)
+		return NULL;
+	*file = td_arena_alloc(&symbols->arena, sizeof(**file));
+	if (!*file)
+		return td_error_nomem();
+	TD_TRY(td_map_put(&symbols->files, key->id, *file));
+	const struct td_wanted_file wanted = { mapping->path, mapping->build_id,
+					       symbols->machine.architecture,
+					       mapped_by(symbols, process, mapping),
+					       !is_from_elsewhere(symbols) };
+	struct td_error *error =
+		td_mapped_file_open(&symbols->search, &wanted, &local, &(*file)->object.file);
+	if (!error)
+		return NULL;
+	td_object_close(&(*file)->object);
+	return refuse(symbols, *file, td_buf_text(&local), error);
+}
+
+/** Some of the addresses that the process's stacks return to, from the time of @mapping. */
+static struct td_error *read_returns(struct td_symbols *symbols, struct td_mapped_process *process,
+				     const struct td_mapping *mapping)
+{
+	td_scoped(vec) td_address_list rows = { 0 };
+	TD_TRY(td_symbols_read(symbols, td_model_returns, process->tgid, mapping->start_ts,
+			       mapping->end_ts == TD_UNKNOWN ? INT64_MAX : mapping->end_ts, &rows));
+	td_vec_each(row, &rows)
+		TD_TRY(td_vec_push(&process->returns, (uint64_t)row->addr));
+	process->returns_read = true;
+	return NULL;
+}
+
+/** Another build of a library often has the same pages, with its functions elsewhere in them. */
+static void warn_if_from_another_host(struct td_symbols *symbols, const char *path)
+{
+	if (symbols->warned_of_host || symbols->options.sysroot || !is_from_elsewhere(symbols))
+		return;
+	symbols->warned_of_host = true;
+	td_warn(symbols->observer,
+		"the trace is from %s, but names are read from this machine's files, such as %s; they are wrong if "
+		"those are other builds (see --sysroot)",
+		symbols->machine.host, path);
+}
+
+struct td_error *td_symbols_place(struct td_symbols *symbols, struct td_mapped_process *process,
+				  const struct td_mapping *mapping)
+{
+	struct td_region *region = &process->regions[mapping - process->maps.at];
+	if (region->placed || !td_mapping_has_file(mapping->path, mapping->build_id))
+		return NULL;
+	struct file *file = NULL;
+	TD_TRY(get_file(symbols, process, mapping, &file));
+	bool is_logged = td_process_is_logged(symbols, process);
+	if (file && file->object.file.elf && !is_logged && !process->returns_read)
+		TD_TRY(read_returns(symbols, process, mapping));
+	region->placed = true;
+	if (!file || !file->object.file.elf)
+		return NULL;
+	const struct td_elf *elf = &file->object.file;
+	struct td_error *error = is_logged ? td_placement_of_code(elf, mapping, &region->bias)
+					   : td_placement_bias(elf, &process->maps, mapping, &region->bias)
+						     ?: td_placement_check_calls(elf, region->bias, &process->returns);
+	if (error)
+		return refuse(symbols, file, elf->path, error);
+	region->object = &file->object;
+	// Maps that the user saved may be from anywhere.
+	if (is_logged ? !mapping->build_id : mapping->file_offset == TD_UNKNOWN)
+		warn_if_from_another_host(symbols, mapping->path);
+	return NULL;
+}
+
+void td_symbols_free_files(struct td_symbols *symbols)
+{
+	td_map_each(slot, &symbols->files)
+		td_object_close(&((struct file *)slot->value)->object);
+	td_map_free(&symbols->files);
+	td_strings_free(&symbols->paths);
+}
