@@ -88,7 +88,7 @@ def test_the_command_of_each_table_gives_its_rows(imported, name, selection):
             assert shown == sum(row["dur"] or 0 for row in given)
             continue
         for row in table["rows"]:
-            common = row.keys() & given[0].keys()
+            common = row.keys() & given[0].keys() - ({"fields"} if tool == "tdshow" else set())
             assert len(common) >= 2
             assert any(all(row[key] == other[key] for key in common) for other in given), table["command"]
             compared += 1

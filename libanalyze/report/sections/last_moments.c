@@ -1,6 +1,7 @@
 /* What each CPU was doing when the trace ended, which is what a flight recorder is stopped for. */
 #include "model/last_events.h"
 #include "model/scheduling.h"
+#include "print/fields_text.h"
 #include "report/timeline.h"
 
 #include <inttypes.h>
@@ -8,76 +9,61 @@
 enum {
 	EVENTS_PER_CPU = 10,
 	MOST_EVENTS = 600, // of all CPUs together
+	FIELDS_LENGTH = 200,
 	TIMELINE_DIVISOR = 50,
 	LONGEST_TIMELINE = 50000000,
 	CPUS_IN_SUMMARY = 4,
 };
-
-/** One CPU's events in one buffer. */
-struct stream {
-	struct td_cpu_row row; // its times are within the window
-	const struct td_buffer_row *buffer;
-	td_last_events events;
-	struct td_buf sql;
-};
-
-typedef TD_VEC(struct stream) stream_list;
-
-static void td_drop_streams(stream_list *streams)
-{
-	td_vec_each(stream, streams) {
-		td_vec_free(&stream->events);
-		td_buf_free(&stream->sql);
-	}
-	td_vec_free(streams);
-}
 
 static int64_t window_end(const struct td_reporter *reporter)
 {
 	return td_min(reporter->scope.to, reporter->db->last_ts);
 }
 
-static struct td_error *read_streams(struct td_reporter *reporter, stream_list *streams, size_t *events)
+static struct td_error *list_streams(struct td_reporter *reporter, td_stream_ends *streams)
 {
 	const struct td_scope *scope = &reporter->scope;
 	struct td_model *model = reporter->history->model;
 	td_vec_each(row, &model->cpus) {
-		struct stream stream = { *row, td_model_buffer(model, row->buffer_id) };
+		struct td_stream_end stream = { *row };
 		stream.row.first_ts = td_max(row->first_ts, scope->from);
 		stream.row.last_ts = td_min(row->last_ts, window_end(reporter));
-		if (row->events > 0 && stream.buffer && td_ranges_hold(&scope->cpus, row->cpu) &&
+		if (row->events > 0 && td_model_buffer(model, row->buffer_id) &&
+		    td_ranges_hold(&scope->cpus, row->cpu) &&
 		    (scope->buffer_id == TD_UNKNOWN || scope->buffer_id == row->buffer_id))
 			TD_TRY(td_vec_push(streams, stream));
-	}
-	int64_t wanted = td_max(td_min(MOST_EVENTS / td_max(streams->count, 1), EVENTS_PER_CPU), 1);
-	td_vec_each(stream, streams) {
-		TD_TRY(td_model_last_events(model, &stream->row, wanted, &stream->events, &stream->sql));
-		*events += stream->events.count;
 	}
 	return NULL;
 }
 
-static const char *buffer_name(const struct stream *stream)
+static const struct td_buffer_row *buffer_of(const struct td_reporter *reporter,
+					     const struct td_stream_end *stream)
 {
-	return stream->buffer->name ?: "";
+	return td_model_buffer(reporter->history->model, stream->row.buffer_id);
 }
 
-static bool is_named(const struct td_last_event *event, const char *name)
+static const char *buffer_name(const struct td_reporter *reporter, const struct td_stream_end *stream)
 {
-	return event->name && strcmp(event->name, name) == 0;
+	return buffer_of(reporter, stream)->name ?: "";
+}
+
+static bool is_named(const struct td_stored_event *event, const char *name)
+{
+	return strcmp(event->type->kernel.name, name) == 0;
 }
 
 /** A stack belongs to the event before it. */
-static struct td_last_event last_event(const td_last_events *events)
+static struct td_stored_event last_event(const struct td_stream_end *stream)
 {
-	size_t at = events->count - 1;
-	while (at && (is_named(&events->at[at], "kernel_stack") || is_named(&events->at[at], "user_stack")))
-		at--;
-	return events->at[at];
+	const struct td_stored_event *event = &stream->events.at[stream->events.count - 1];
+	while (event > stream->events.at &&
+	       (is_named(event, "kernel_stack") || is_named(event, "user_stack")))
+		event--;
+	return *event;
 }
 
 /** Put in @last who has the CPU after it: a sched_switch is recorded by the thread that leaves. */
-static struct td_error *find_running(struct td_reporter *reporter, int64_t cpu, struct td_last_event *last)
+static struct td_error *find_running(struct td_reporter *reporter, int64_t cpu, struct td_stored_event *last)
 {
 	if (!is_named(last, "sched_switch"))
 		return NULL;
@@ -91,7 +77,7 @@ static struct td_error *find_running(struct td_reporter *reporter, int64_t cpu, 
 	return NULL;
 }
 
-static struct td_error *add_overview(struct td_reporter *reporter, const stream_list *streams)
+static struct td_error *add_overview(struct td_reporter *reporter, const td_stream_ends *streams)
 {
 	static const struct td_column columns[] = {
 		{ "cpu" },
@@ -102,21 +88,22 @@ static struct td_error *add_overview(struct td_reporter *reporter, const stream_
 		{ "silent_for", TD_COLUMN_DURATION },
 		{ "buffer" },
 	};
-	size_t count = td_countof(columns) - !*buffer_name(&streams->at[streams->count - 1]);
+	size_t count = td_countof(columns) - !*buffer_name(reporter, &streams->at[streams->count - 1]);
 	td_scoped(table) struct td_table *table = NULL;
 	TD_TRY(td_table_new(columns, count, reporter->db->ticks, &table));
 	td_vec_each(stream, streams) {
 		if (!stream->events.count)
 			continue;
-		struct td_last_event last = last_event(&stream->events);
+		struct td_stored_event last = last_event(stream);
 		TD_TRY(find_running(reporter, stream->row.cpu, &last));
-		int64_t end = td_min(stream->buffer->last_ts, window_end(reporter));
-		const struct td_value row[] = {
-			td_integer(stream->row.cpu), td_integer_if_known(last.pid),
-			td_text(last.comm),	     td_text(last.name),
-			td_integer(last.ts),	     td_integer(td_time_sub(end, last.ts)),
-			td_text(buffer_name(stream))
-		};
+		int64_t end = td_min(buffer_of(reporter, stream)->last_ts, window_end(reporter));
+		const struct td_value row[] = { td_integer(stream->row.cpu),
+						td_integer_if_known(last.pid),
+						td_text(last.comm),
+						td_text(last.type->kernel.name),
+						td_integer(last.ts),
+						td_integer(td_time_sub(end, last.ts)),
+						td_text(buffer_name(reporter, stream)) };
 		TD_TRY(td_table_add_row(table, row, count));
 	}
 	if (streams->count > CPUS_IN_SUMMARY)
@@ -134,7 +121,7 @@ static struct td_error *add_overview(struct td_reporter *reporter, const stream_
 	return NULL;
 }
 
-static struct td_error *add_events(struct td_reporter *reporter, const struct stream *stream)
+static struct td_error *add_events(struct td_reporter *reporter, const struct td_stream_end *stream)
 {
 	static const struct td_column columns[] = {
 		{ "ts", TD_COLUMN_TIME }, { "pid" }, { "comm" }, { "name" }, { "fields" }
@@ -142,19 +129,34 @@ static struct td_error *add_events(struct td_reporter *reporter, const struct st
 	struct td_document *document = reporter->document;
 	td_scoped(table) struct td_table *table = NULL;
 	TD_TRY(td_table_new(columns, td_countof(columns), reporter->db->ticks, &table));
-	td_vec_each(event, &stream->events)
+	td_vec_each(event, &stream->events) {
+		td_scoped(buf) struct td_buf fields = { 0 };
+		td_put_fields(&fields, event);
+		size_t size = td_min(fields.size, FIELDS_LENGTH);
+		while (size && (td_buf_text(&fields)[size] & 0xc0) == 0x80) // not within a character
+			size--;
 		TD_TRY(td_table_add_row(table, TD_ROW(td_integer(event->ts), td_integer_if_known(event->pid),
-						      td_text(event->comm), td_text(event->name),
-						      td_text(event->fields))));
+						      td_text(event->comm), td_text(event->type->kernel.name),
+						      td_sized_text(td_buf_text(&fields), size))));
+	}
+	bool ticks = buffer_of(reporter, stream)->ticks;
+	struct td_short_text from = td_time_text(stream->events.at[0].ts, ticks);
+	struct td_short_text to = td_time_text(stream->events.at[stream->events.count - 1].ts, ticks);
+	const struct td_selection these = { from.text, to.text,
+					    .cpus = td_document_string(document, "%" PRId64, stream->row.cpu),
+					    .buffer = reporter->history->model->buffers.count == 1 ? NULL
+						      : stream->row.buffer_id ? buffer_name(reporter, stream)
+									      : "top" };
 	const char *key = td_document_string(document, "buffer%" PRId64 "_cpu%" PRId64, stream->row.buffer_id,
 					     stream->row.cpu);
-	const char *title =
-		td_document_string(document, "The last events of CPU %" PRId64 "%s%s", stream->row.cpu,
-				   *buffer_name(stream) ? " in " : "", buffer_name(stream));
-	td_document_add(document, (struct td_block){ TD_BLOCK_TABLE, key, title, .table = td_take(table),
-						     .command = td_report_sql_command(
-							     reporter, td_buf_text(&stream->sql)),
-						     .collapsed = true });
+	const char *title = td_document_string(document, "The last events of CPU %" PRId64 "%s%s",
+					       stream->row.cpu, *buffer_name(reporter, stream) ? " in " : "",
+					       buffer_name(reporter, stream));
+	td_document_add(document,
+			(struct td_block){ TD_BLOCK_TABLE, key, title, .table = td_take(table),
+					   .command = td_report_command(document, "tdshow",
+									reporter->db->name, NULL, &these),
+					   .collapsed = true });
 	return NULL;
 }
 
@@ -187,9 +189,14 @@ struct td_error *td_report_last_moments(struct td_reporter *reporter)
 		td_report_lack(reporter, "events", "-e sched -e irq");
 		return NULL;
 	}
-	td_scoped(streams) stream_list streams = { 0 };
-	size_t events = 0;
-	TD_TRY(read_streams(reporter, &streams, &events));
+	td_scoped(stored_types) struct td_stored_types types = { 0 };
+	td_scoped(stream_ends) td_stream_ends streams = { 0 };
+	td_scoped(arena) struct td_arena values = { 0 };
+	TD_TRY(td_stored_types_read(reporter->db, &types) ?: list_streams(reporter, &streams));
+	size_t wanted = td_max(td_min(MOST_EVENTS / td_max(streams.count, 1), EVENTS_PER_CPU), 1), events = 0;
+	TD_TRY(td_read_last_events(&types, &streams, wanted, &values));
+	td_vec_each(stream, &streams)
+		events += stream->events.count;
 	if (!events) {
 		td_report_say(reporter, "No event of a known CPU is selected.");
 		return NULL;
