@@ -1,5 +1,7 @@
 #include "symbol/hex.h"
 
+#include <td/symbol.h>
+
 #include <errno.h>
 #include <string.h>
 
@@ -37,4 +39,11 @@ bool td_hex_parse(const char *text, uint64_t *value)
 	}
 	text += *text == 'h' || *text == 'H' ? 1 : strspn(text, "uUlL");
 	return !text[strspn(text, " \t\r\n\"']>):,;")];
+}
+
+struct td_error *td_address_parse(const char *text, uint64_t *addr)
+{
+	if (!td_hex_parse(text, addr))
+		return td_error_new(TD_E_INVALID, "\"%s\" is not a hex number of up to 64 bits", text);
+	return NULL;
 }

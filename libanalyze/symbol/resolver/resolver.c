@@ -1,5 +1,4 @@
 /* A resolver's life and its options. */
-#include "symbol/hex.h"
 #include "symbol/resolver/state.h"
 
 #include <sys/stat.h>
@@ -152,11 +151,4 @@ struct td_error *td_resolver_set_option(struct td_resolver *resolver, const char
 			"no symbol option \"%s\"; there are sysroot, debug-dir, maps, kallsyms, vmlinux, kaslr and debuginfod",
 			name);
 	return td_resolver_configure(resolver, &options);
-}
-
-struct td_error *td_address_parse(const char *text, uint64_t *addr)
-{
-	if (!td_hex_parse(text, addr))
-		return td_error_new(TD_E_INVALID, "\"%s\" is not a hex number of up to 64 bits", text);
-	return NULL;
 }
