@@ -8,6 +8,7 @@ struct td_facts {
 	int64_t lost, gaps, uncounted_gaps; // lost is TD_UNKNOWN if there are gaps, and none has a count
 	const char *kernel, *architecture, *host, *clock, *format, *damage;
 	bool filtered; // only some threads were traced
+	bool only_tasks; // and nothing of the others is seen, not even idle
 	bool several_clocks;
 };
 

@@ -13,4 +13,5 @@ SELECT
   (SELECT value FROM meta WHERE key = 'source_format') AS format,
   (SELECT value FROM meta WHERE key = 'damage') AS damage,
   (SELECT value FROM meta WHERE key = 'sched_filtered') AS filtered,
+  (SELECT value = 'tasks' FROM meta WHERE key = 'scope') AS only_tasks,
   (SELECT count(DISTINCT clock_id) > 1 FROM buffer) AS several_clocks

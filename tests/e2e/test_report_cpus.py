@@ -111,3 +111,9 @@ def test_the_manual_lists_each_section(machine, imported):
         whole = report(trace, "--plot", "sched_switch.next_prio", "--budget", "wakeup max<1h", status=None)
         seen.update(key for key, member in whole.items() if isinstance(member, dict))
     assert seen <= listed
+
+
+def test_some_tasks_are_not_taken_for_the_machine(tmp_path):
+    run("tdimport", ROOT / "samples/perf/perf-task-switches.data", "-o", tmp_path / "t.db")
+    cpus = report(tmp_path / "t.db")["cpus"]
+    assert cpus["by_thread"]["rows"] and "by_cpu" not in cpus and "%" not in "".join(cpus["text"])

@@ -1,4 +1,5 @@
 /* How busy each CPU was over time, and which threads used them. */
+#include "model/facts.h"
 #include "report/heat_map.h"
 
 #include <inttypes.h>
@@ -166,6 +167,13 @@ struct td_error *td_report_cpus(struct td_reporter *reporter)
 	if (!known) {
 		td_report_say(reporter, "The trace does not tell what ran here.");
 		return NULL;
+	}
+	struct td_facts facts;
+	TD_TRY(td_model_facts(reporter->history->model, &facts));
+	if (facts.only_tasks) {
+		td_report_say(reporter,
+			      "Only some tasks were recorded, so how busy the CPUs were is not known.");
+		return add_thread_table(reporter, &use);
 	}
 	add_sentence(reporter, &use);
 	TD_TRY(add_chart(reporter, &use));
