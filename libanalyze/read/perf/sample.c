@@ -37,10 +37,9 @@ static inline unsigned words(uint64_t bits)
 	return count;
 }
 
-static inline struct fields fields_of(const struct td_perf *perf, const struct td_perf_record *record)
+static inline struct fields fields_of(const struct td_perf_record *record, bool big_endian)
 {
-	return (struct fields){ record->data + TD_PERF_HEADER_SIZE, record->data + record->size,
-				perf->big_endian };
+	return (struct fields){ record->data + TD_PERF_HEADER_SIZE, record->data + record->size, big_endian };
 }
 
 /** Events agree on where the id is. @word counts from the record's start, or from its end if negative. */
@@ -141,25 +140,11 @@ static void read_rest(struct fields *fields, struct td_perf_sample *sample)
 	sample->data_source = word_if(fields, has & PERF_SAMPLE_DATA_SRC);
 }
 
-bool td_perf_read_sample(const struct td_perf *perf, const struct td_perf_record *record,
-			 struct td_perf_sample *sample)
+__attribute__((always_inline)) static inline bool
+read_fields(const struct td_perf_record *record, uint64_t has, bool big_endian, struct td_perf_sample *sample)
 {
-	const uint64_t before_id = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
 	const uint64_t after_raw = ~(uint64_t)(2 * PERF_SAMPLE_RAW - 1) & ~(uint64_t)PERF_SAMPLE_IDENTIFIER;
-	if (td_unlikely(!perf->events.count))
-		return false;
-	uint64_t has = perf->events.at[0]->sample_type;
-	const struct td_perf_id *id = NULL;
-	if (has & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) {
-		id = find_id(perf, record,
-			     1 + (has & PERF_SAMPLE_IDENTIFIER ? 0 : (int)words(has & before_id)));
-		if (td_unlikely(!id && perf->events.count > 1 && perf->ids.count))
-			return false;
-	}
-	start_sample(perf, id, sample);
-	has = sample->event->sample_type;
-
-	struct fields fields = fields_of(perf, record);
+	struct fields fields = fields_of(record, big_endian);
 	const struct td_bytes none = { 0 };
 	word_if(&fields, has & PERF_SAMPLE_IDENTIFIER);
 	sample->ip = word_if(&fields, has & PERF_SAMPLE_IP);
@@ -167,7 +152,7 @@ bool td_perf_read_sample(const struct td_perf *perf, const struct td_perf_record
 	sample->addr = word_if(&fields, has & PERF_SAMPLE_ADDR);
 	read_cpu(&fields, has, sample);
 	sample->period = has & PERF_SAMPLE_PERIOD ? number(&fields, 8) : sample->event->period;
-	sample->counts = sample->branches = sample->registers = sample->stack = none;
+	sample->counts.size = sample->branches.size = sample->registers.size = sample->stack.size = 0;
 	if (td_unlikely(has & PERF_SAMPLE_READ)) {
 		struct fields moved = fields; // keeps the other in registers, here and below
 		sample->counts = read_counts(&moved, sample->event->read_format);
@@ -183,6 +168,30 @@ bool td_perf_read_sample(const struct td_perf *perf, const struct td_perf_record
 	return !fields.overran;
 }
 
+bool td_perf_read_sample(const struct td_perf *perf, const struct td_perf_record *record,
+			 struct td_perf_sample *sample)
+{
+	const uint64_t before_id = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+	if (td_unlikely(!perf->events.count))
+		return false;
+	uint64_t has = perf->events.at[0]->sample_type;
+	const struct td_perf_id *id = NULL;
+	if (has & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) {
+		id = find_id(perf, record,
+			     1 + (has & PERF_SAMPLE_IDENTIFIER ? 0 : (int)words(has & before_id)));
+		if (td_unlikely(!id && perf->events.count > 1 && perf->ids.count))
+			return false;
+	}
+	start_sample(perf, id, sample);
+	has = sample->event->sample_type;
+
+	// Most recordings have this layout, for which the compiler drops every test.
+	const uint64_t usual = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			       PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW;
+	return has == usual && !perf->big_endian ? read_fields(record, usual, false, sample)
+						 : read_fields(record, has, perf->big_endian, sample);
+}
+
 bool td_perf_read_sample_id(const struct td_perf *perf, const struct td_perf_record *record,
 			    struct td_perf_sample *sample, struct td_bytes *body)
 {
@@ -190,7 +199,7 @@ bool td_perf_read_sample_id(const struct td_perf *perf, const struct td_perf_rec
 	const uint64_t all =
 		PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | after_id | PERF_SAMPLE_IDENTIFIER;
 	*sample = (struct td_perf_sample){ .ts = TD_UNKNOWN, .cpu = TD_UNKNOWN, .tgid = -1, .pid = -1 };
-	struct fields fields = fields_of(perf, record);
+	struct fields fields = fields_of(record, perf->big_endian);
 	*body = (struct td_bytes){ fields.at, fields.end - fields.at };
 	if (!perf->events.count || !perf->events.at[0]->has_sample_ids)
 		return true;

@@ -156,17 +156,16 @@ static bool is_copy(struct stream *stream, const struct td_perf_sample *sample)
 	return false;
 }
 
-/** Make the stream's record from @run's. Its type is NULL if that has nothing more to give. */
-static inline struct td_error *give(struct stream *stream, struct open_run *run, bool is_again,
-				    struct td_record *record)
+/** Make the stream's record from @run's. It stays as it is, and so does *@gave, if that has no more to give.
+ */
+static inline struct td_error *give(struct stream *stream, struct open_run *run, bool is_again, bool *gave)
 {
+	struct td_record *record = &stream->base.record;
 	struct td_perf *perf = stream->perf;
 	struct td_perf_sample *sample = &run->sample;
 	const struct td_perf_event *event = sample->event;
 	bool is_switch = run->record.type != PERF_RECORD_SAMPLE;
 	bool is_tracepoint = !is_switch && td_perf_is_tracepoint(event);
-	record->type = NULL;
-	record->chain = NULL;
 	if (td_unlikely(sample->counts.size) && event->read_format & PERF_FORMAT_ID &&
 	    !(is_tracepoint && !is_again)) {
 		TD_TRY(next_member(stream, run, &event));
@@ -176,7 +175,9 @@ static inline struct td_error *give(struct stream *stream, struct open_run *run,
 	} else if (is_again || (is_tracepoint && td_unlikely(event->has_twin) && is_copy(stream, sample))) {
 		return NULL;
 	}
+	*gave = true;
 	record->ts = run->ts;
+	record->chain = NULL;
 	record->type = is_switch ? perf->switch_type : event->type;
 	if (td_likely(is_tracepoint)) {
 		record->data = sample->raw.data;
@@ -199,28 +200,27 @@ static inline struct td_error *give(struct stream *stream, struct open_run *run,
 static struct td_error *next(struct td_stream *base)
 {
 	struct stream *stream = (struct stream *)base;
-	struct td_record record = base->record; // gaps start at the one before
-	for (record.type = NULL; !record.type;) {
+	base->position++;
+	for (bool gave = false; !gave;) {
 		if (td_likely(stream->gave_earliest)) {
 			struct open_run *run = stream->open.at[0];
 			if (td_unlikely(run->sample.counts.size))
-				TD_TRY(give(stream, run, true, &record));
-			if (record.type)
+				TD_TRY(give(stream, run, true, &gave));
+			if (gave)
 				break;
 			run->order += run->record.size;
 			settle(stream, seek(stream->perf, run, run->record.data + run->record.size));
 		}
 		stream->gave_earliest = false;
 		TD_TRY(catch_up(stream));
-		if (!stream->open.count)
+		if (!stream->open.count) {
+			base->record.type = NULL;
 			break;
-		struct open_run *run = stream->open.at[0];
+		}
 		stream->gave_earliest = true;
-		base->rank = run->order;
-		TD_TRY(give(stream, run, false, &record));
+		base->rank = stream->open.at[0]->order;
+		TD_TRY(give(stream, stream->open.at[0], false, &gave));
 	}
-	base->record = record;
-	base->position++;
 	return NULL;
 }
 
