@@ -82,7 +82,9 @@ struct td_error *td_value_names_new(const struct td_event_type *type, struct td_
 {
 	const struct td_wording_part *wording;
 	struct td_value_names *made = td_arena_alloc(arena, sizeof(*made));
-	TD_TRY(made ? td_wording_parse(type, abi, arena, &wording) : td_error_nomem());
+	if (!made)
+		return td_error_nomem();
+	TD_TRY(td_wording_parse(type, abi, arena, &wording));
 	*names = td_value_names_find(wording, abi, td_type_field(type, field), made) ? made : NULL;
 	return NULL;
 }

@@ -9,7 +9,8 @@
  * takes 3.
  */
 enum {
-	STEPS_TO_COPY_A_ROW = 24,
+	STEPS_TO_COPY_A_ROW = 9,
+	COPY_CACHE_KB = 32 << 10,
 	STEPS_TO_GIVE_A_ROW = 16,
 };
 
@@ -61,6 +62,26 @@ static bool reads_only_names(const struct td_events_plan *plan)
 	return !(plan->columns & ~(1U << TD_EVENTS_NAME));
 }
 
+/* The column that an index would serve best: TD_EVENTS_TS if there is none. */
+static enum td_events_column searched_column(const struct td_events_plan *plan)
+{
+	static const enum td_events_column best_first[] = { TD_EVENTS_EID, TD_EVENTS_UTID,
+							    TD_EVENTS_PID, TD_EVENTS_COMM,
+							    TD_EVENTS_CPU, TD_EVENTS_BUFFER_ID };
+	for (size_t best = 0; best < td_countof(best_first); best++)
+		for (size_t i = 0; i < plan->term_count; i++)
+			if (plan->terms[i].column == best_first[best] &&
+			    strcmp(plan->terms[i].comparison, "=") == 0)
+				return best_first[best];
+	return TD_EVENTS_TS;
+}
+
+/* A copy has only the columns that its plan reads, in the order of the one that it searches by. */
+static unsigned copy_number(const struct td_events_plan *plan)
+{
+	return plan->columns * TD_EVENTS_COLUMNS + searched_column(plan);
+}
+
 /* @table is NULL for the copy. */
 static void append_column(struct td_buf *sql, const struct td_scanned_table *table,
 			  enum td_events_column column)
@@ -83,9 +104,10 @@ static struct td_error *prepare(const struct td_event_tables *tables, const stru
 			append_column(&columns, table, i);
 	}
 	for (size_t i = 0; i < plan->term_count; i++) {
-		td_buf_puts(&where, " AND ");
+		bool is_list = strcmp(plan->terms[i].comparison, "IN") == 0;
+		td_buf_puts(&where, is_list ? " AND 1 << (" : " AND ");
 		append_column(&where, table, plan->terms[i].column);
-		td_buf_printf(&where, " %s ?%zu", plan->terms[i].comparison, i + 1);
+		td_buf_printf(&where, " %s ?%zu", is_list ? "& 63) &" : plan->terms[i].comparison, i + 1);
 	}
 	TD_TRY(td_buf_check(&columns) ?: td_buf_check(&where));
 	sqlite3 *sqlite = table ? tables->model->sqlite : tables->copy;
@@ -94,72 +116,65 @@ static struct td_error *prepare(const struct td_event_tables *tables, const stru
 		return td_sql_prepare(sqlite, stmt,
 				      "SELECT ifnull(?%d, (SELECT count(*) FROM main.\"%w\")), 0 WHERE 1%s",
 				      (int)plan->term_count + 1, table->table_name, td_buf_text(&where));
-	return td_sql_prepare(sqlite, stmt, "SELECT ts, eid%s FROM main.\"%w\" WHERE 1%s ORDER BY %s",
-			      td_buf_text(&columns), table ? table->table_name : "copy", td_buf_text(&where),
-			      table && plan->order == TD_EVENTS_BY_NAME ? "ts, eid" : orders[plan->order]);
+	if (!table)
+		return td_sql_prepare(sqlite, stmt, "SELECT ts, eid%s FROM copy_%u WHERE 1%s ORDER BY %s",
+				      td_buf_text(&columns), copy_number(plan), td_buf_text(&where),
+				      orders[plan->order]);
+	return td_sql_prepare(
+		sqlite, stmt, "SELECT ts, eid%s FROM main.\"%w\" WHERE 1%s ORDER BY %s",
+		td_buf_text(&columns), table->table_name, td_buf_text(&where),
+		orders[plan->order == TD_EVENTS_BACKWARD ? TD_EVENTS_BACKWARD : TD_EVENTS_FORWARD]);
 }
 
-static struct td_error *copy_rows(struct td_event_tables *tables)
+static struct td_error *copy_rows(struct td_event_tables *tables, const struct td_events_plan *plan)
 {
-	TD_TRY(td_sql_exec(tables->copy,
-			   "PRAGMA journal_mode = OFF; BEGIN; CREATE TABLE copy (ts INTEGER, eid INTEGER,"
-			   " buffer_id INTEGER, common_cpu INTEGER, common_pid INTEGER, common_comm TEXT,"
-			   " common_utid INTEGER, name)"));
+	TD_TRY(td_sql_exec(
+		tables->copy,
+		"CREATE TABLE copy_%u (ts INTEGER, eid INTEGER, buffer_id INTEGER, common_cpu INTEGER,"
+		" common_pid INTEGER, common_comm TEXT, common_utid INTEGER, name,"
+		" PRIMARY KEY (%s, ts, eid)) WITHOUT ROWID",
+		copy_number(plan), column_names[searched_column(plan)]));
 	td_scoped(stmt) sqlite3_stmt *insert = NULL;
-	TD_TRY(td_sql_prepare(tables->copy, &insert, "INSERT INTO copy VALUES (?, ?, ?, ?, ?, ?, ?, ?)"));
-	struct td_error *error = NULL;
+	// A row whose key is NULL equals nothing, and is left out.
+	struct td_error *error = td_sql_prepare(
+		tables->copy, &insert, "INSERT OR IGNORE INTO copy_%u VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		copy_number(plan));
 	for (size_t i = 0; i < tables->all.count && !error; i++) {
 		td_scoped(stmt) sqlite3_stmt *rows = NULL;
-		error = prepare(tables, &(struct td_events_plan){ (1U << TD_EVENTS_COLUMNS) - 1 },
-				&tables->all.at[i], &rows);
+		error = prepare(tables, &(struct td_events_plan){ plan->columns }, &tables->all.at[i], &rows);
 		while (!error && td_sql_next(rows, &error)) {
-			struct td_value values[TD_EVENTS_COLUMNS];
 			for (int column = 0; column < TD_EVENTS_COLUMNS; column++)
-				values[column] = td_sql_value(rows, column);
-			error = td_sql_run(insert, values, TD_EVENTS_COLUMNS);
+				if (column <= TD_EVENTS_EID || plan->columns >> column & 1)
+					sqlite3_bind_value(insert, column + 1,
+							   sqlite3_column_value(rows, column));
+			td_sql_next(insert, &error);
+			sqlite3_reset(insert);
 		}
 	}
 	return error;
 }
 
-static struct td_error *index_copy(struct td_event_tables *tables, enum td_events_column column)
+static struct td_error *provide_copy(struct td_event_tables *tables, const struct td_events_plan *plan)
 {
 	if (!tables->copy) {
 		// The empty name gives a file that only this connection can reach.
-		struct td_error *error =
-			sqlite3_open_v2("", &tables->copy, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)
-				? td_error_sqlite(tables->copy)
-				: copy_rows(tables);
-		if (error) {
-			td_event_tables_drop_copy(tables);
-			return td_error_wrap(error, "cannot index the events in a temporary file");
-		}
+		if (sqlite3_open_v2("", &tables->copy, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
+			return td_error_sqlite(tables->copy);
+		TD_TRY(td_sql_exec(tables->copy, "PRAGMA journal_mode = OFF; PRAGMA cache_size = -%d; BEGIN",
+				   COPY_CACHE_KB));
 	}
-	return td_sql_exec(tables->copy, "CREATE INDEX IF NOT EXISTS by_%s ON copy (%s, ts)",
-			   column_names[column], column_names[column]);
-}
-
-/* The column that an index would serve best: TD_EVENTS_TS if there is none. */
-static enum td_events_column searched_column(const struct td_events_plan *plan)
-{
-	static const enum td_events_column best_first[] = { TD_EVENTS_EID, TD_EVENTS_UTID,
-							    TD_EVENTS_PID, TD_EVENTS_COMM,
-							    TD_EVENTS_CPU, TD_EVENTS_BUFFER_ID };
-	for (size_t best = 0; best < td_countof(best_first); best++)
-		for (size_t i = 0; i < plan->term_count; i++)
-			if (plan->terms[i].column == best_first[best] &&
-			    strcmp(plan->terms[i].comparison, "=") == 0)
-				return best_first[best];
-	return TD_EVENTS_TS;
+	int64_t exists;
+	TD_TRY(td_sql_integer(tables->copy, &exists, "SELECT 1 FROM sqlite_master WHERE name = 'copy_%u'",
+			      copy_number(plan)));
+	return exists == 1 ? NULL : copy_rows(tables, plan);
 }
 
 static bool has_another_name(const struct td_event_scan *scan, const struct td_scanned_table *table)
 {
 	for (size_t i = 0; i < scan->plan.term_count; i++)
 		if (scan->plan.terms[i].column == TD_EVENTS_NAME &&
-		    strcmp(scan->plan.terms[i].comparison, "=") == 0 &&
-		    sqlite3_value_type(scan->values[i]) == SQLITE_TEXT &&
-		    strcmp((const char *)sqlite3_value_text(scan->values[i]) ?: "", table->name) != 0)
+		    strcmp(scan->plan.terms[i].comparison, "=") == 0 && scan->values[i].type == TD_TEXT &&
+		    strcmp(scan->values[i].text, table->name) != 0)
 			return true;
 	return false;
 }
@@ -182,14 +197,15 @@ static struct td_error *add_source(struct td_event_scan *scan, size_t index)
 	if (table && has_another_name(scan, table))
 		return NULL;
 	sqlite3_stmt **stmt = &scan->statements.at[index];
-	if (!*stmt && !table)
-		TD_TRY(index_copy(scan->tables, searched_column(&scan->plan)));
+	struct td_error *error = *stmt || table ? NULL : provide_copy(scan->tables, &scan->plan);
+	if (error) {
+		td_event_tables_drop_copy(scan->tables); // for it is not whole
+		return td_error_wrap(error, "cannot index the events in a temporary file");
+	}
 	if (!*stmt)
 		TD_TRY(prepare(scan->tables, &scan->plan, table, stmt));
 	TD_TRY(td_vec_push(&scan->running, *stmt));
-	for (size_t i = 0; i < scan->plan.term_count; i++)
-		if (sqlite3_bind_value(*stmt, (int)i + 1, scan->values[i]))
-			return td_error_nomem();
+	TD_TRY(td_sql_bind(*stmt, scan->values, scan->plan.term_count));
 	if (table && reads_only_names(&scan->plan)) {
 		int last = (int)scan->plan.term_count + 1;
 		if (is_as_imported(scan->tables->model->sqlite))
@@ -220,14 +236,18 @@ static struct td_error *settle(struct td_event_scan *scan)
 	return NULL;
 }
 
-struct td_error *td_event_scan_start(struct td_event_scan *scan, sqlite3_value **values)
+struct td_error *td_event_scan_start(struct td_event_scan *scan, const struct td_value *values)
 {
 	const struct td_event_tables *tables = scan->tables;
 	td_event_scan_stop(scan, false);
 	TD_TRY(td_vec_extend(&scan->statements, tables->all.count + 1));
-	for (size_t i = 0; i < scan->plan.term_count; i++)
-		if (!(scan->values[i] = sqlite3_value_dup(values[i])))
+	for (size_t i = 0; i < scan->plan.term_count; i++) {
+		struct td_value *value = &scan->values[i];
+		*value = values[i];
+		if ((value->type == TD_TEXT || value->type == TD_BLOB) &&
+		    !(value->text = td_arena_copy(&scan->texts, value->size ? value->text : "", value->size)))
 			return td_error_nomem();
+	}
 	scan->merge.backward = scan->plan.order == TD_EVENTS_BACKWARD;
 	scan->next_table = 0;
 	if (searched_column(&scan->plan) && tables->wasted_steps / STEPS_TO_COPY_A_ROW > tables->rows) {
@@ -242,7 +262,15 @@ struct td_error *td_event_scan_start(struct td_event_scan *scan, sqlite3_value *
 
 struct td_error *td_event_scan_next(struct td_event_scan *scan)
 {
-	return td_event_merge_advance(&scan->merge) ?: settle(scan);
+	if (scan->plan.order != TD_EVENTS_BY_NAME)
+		return td_event_merge_advance(&scan->merge) ?: settle(scan);
+	struct td_error *error = NULL;
+	if (scan->row && td_sql_next(scan->row, &error)) {
+		scan->rows_given++;
+		return NULL;
+	}
+	scan->merge.heap.count = 0;
+	return error ?: settle(scan);
 }
 
 void td_event_scan_stop(struct td_event_scan *scan, bool for_good)
@@ -254,8 +282,7 @@ void td_event_scan_stop(struct td_event_scan *scan, bool for_good)
 	}
 	if (searched_column(&scan->plan))
 		scan->tables->wasted_steps += td_max(steps - scan->rows_given * STEPS_TO_GIVE_A_ROW, 0);
-	for (size_t i = 0; i < scan->plan.term_count; i++)
-		sqlite3_value_free(td_take(scan->values[i]));
+	td_arena_free(&scan->texts);
 	scan->running.count = scan->merge.heap.count = 0;
 	scan->rows_given = scan->left = 0;
 	scan->at_end = true;

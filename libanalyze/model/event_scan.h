@@ -30,7 +30,10 @@ enum {
 	TD_MAX_EVENTS_TERMS = 12,
 };
 
-/** A condition on a column: its comparison, such as ">=" or "GLOB", with a value that comes later. */
+/**
+ * A condition on a column: its comparison, such as ">=" or "GLOB", with a value that comes later.
+ * "IN" takes an integer with bit (n & 63) set for each n of the list, and so lets some other rows through.
+ */
 struct td_events_term {
 	enum td_events_column column;
 	const char *comparison;
@@ -54,7 +57,7 @@ struct td_event_tables {
 	TD_VEC(struct td_scanned_table) all; // by name
 	int64_t rows;
 	int64_t wasted_steps; // in searches by a column that the tables have no index for
-	sqlite3 *copy; // of all rows, in a temporary file that gets such indexes; or NULL
+	sqlite3 *copy; // a temporary file with the rows in the order of such columns; or NULL
 };
 
 /** Whether the connection's main database has the view, as the import made it. */
@@ -74,7 +77,8 @@ struct td_event_scan {
 	const struct td_scanned_table *table; // that the row is of; NULL in the copy
 	int64_t left; // where only names are read: the further rows of this table
 
-	sqlite3_value *values[TD_MAX_EVENTS_TERMS];
+	struct td_value values[TD_MAX_EVENTS_TERMS];
+	struct td_arena texts; // of the values
 	size_t next_table;
 	struct td_event_merge merge;
 	TD_VEC(sqlite3_stmt *) statements; // by table, and last the copy's; each is prepared at first use
@@ -83,7 +87,7 @@ struct td_event_scan {
 };
 
 /** Go to the first row that meets the plan's terms with these @values. */
-struct td_error *td_event_scan_start(struct td_event_scan *scan, sqlite3_value **values);
+struct td_error *td_event_scan_start(struct td_event_scan *scan, const struct td_value *values);
 struct td_error *td_event_scan_next(struct td_event_scan *scan);
 /** Let go of the rows. With @for_good, let go of the copy too. */
 void td_event_scan_stop(struct td_event_scan *scan, bool for_good);

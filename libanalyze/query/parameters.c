@@ -26,11 +26,11 @@ static bool next_header(const char **rest, const char *key, struct td_buf *value
 	}
 }
 
-static bool has_rows(struct td_db *db, const char *table, int size)
+static bool has_rows(struct td_db *db, const char *table)
 {
 	td_scoped(buf) struct td_buf sql = { 0 };
 	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	td_sql_append(&sql, "SELECT 1 FROM %.*s", size, table);
+	td_sql_append(&sql, "SELECT 1 FROM \"%w\"", table);
 	td_scoped(error) struct td_error *error =
 		td_buf_check(&sql) ?: td_query_prepare(db, sql.data, &rows, NULL);
 	return !error && td_sql_next(rows, &error);
@@ -42,10 +42,8 @@ static struct td_error *check_any_event(struct td_db *db, const char *events)
 	td_scoped(buf) struct td_buf names = { 0 };
 	for (const char *at = events; *at; at += strspn(at, " ")) {
 		const char *end = strchrnul(at, ' '), *colon = memchr(at, ':', end - at);
-		if (!colon && (!names.size || has_rows(db, at, (int)(end - at))))
-			return NULL; // an ordinary comment, or a table that will do in place of the events
 		if (!colon)
-			break;
+			return NULL; // an ordinary comment
 		size_t start = names.size + (names.size ? strlen(" or ") : 0);
 		td_buf_printf(&names, "%s%.*s", names.size ? " or " : "", (int)(end - colon - 1), colon + 1);
 		TD_TRY(td_buf_check(&names));
@@ -67,12 +65,30 @@ static struct td_error *check_any_event(struct td_db *db, const char *events)
 			    db->name, td_buf_text(&names), (int)strcspn(events, " "), events);
 }
 
+/* A table after the events settles it: perf's switch records give slices, and one thread's switches give
+ * none. */
+static struct td_error *check_line(struct td_db *db, char *line)
+{
+	char *table = strrchr(line, ' ');
+	if (!table || !table[1] || strchr(table, ':') || !memchr(line, ':', strcspn(line, " ")))
+		return check_any_event(db, line);
+	*table++ = '\0';
+	if (has_rows(db, table))
+		return NULL;
+	TD_TRY(check_any_event(db, line));
+	if (!td_has_table(db->sqlite, NULL, table))
+		return NULL; // the word was a comment's
+	return td_error_new(TD_E_NOT_FOUND,
+			    "%s: this query needs the table %s, for which the trace's events gave no rows",
+			    db->name, table);
+}
+
 struct td_error *td_check_needs(struct td_db *db, const char *sql)
 {
-	td_scoped(buf) struct td_buf events = { 0 };
-	while (next_header(&sql, "needs:", &events))
-		TD_TRY(check_any_event(db, events.data));
-	return td_buf_check(&events);
+	td_scoped(buf) struct td_buf line = { 0 };
+	while (next_header(&sql, "needs:", &line))
+		TD_TRY(check_line(db, line.data));
+	return td_buf_check(&line);
 }
 
 static bool has_parameter(const char *sql, const char *name)

@@ -2,7 +2,7 @@
  * The values of a statement's parameters, and the comments that may open it:
  *
  *	-- needs: sched:sched_waking sched:sched_wakeup      one of these events; the line may be repeated
- *	-- needs: power:cpu_frequency td_cpu_frequency       the event, or else rows in that table
+ *	-- needs: power:cpu_frequency td_cpu_frequency       rows in that table, which such events give
  *	-- rows: span WHERE kind = 'irq'                     :buffer_id is the buffer with most of these
  *	-- limit: 20                                         the default of :limit
  */

@@ -13,10 +13,19 @@ static const struct {
 	unsigned char code;
 	const char *text;
 } comparisons[] = {
-	{ SQLITE_INDEX_CONSTRAINT_EQ, "=" },	  { SQLITE_INDEX_CONSTRAINT_GT, ">" },
-	{ SQLITE_INDEX_CONSTRAINT_GE, ">=" },	  { SQLITE_INDEX_CONSTRAINT_LT, "<" },
-	{ SQLITE_INDEX_CONSTRAINT_LE, "<=" },	  { SQLITE_INDEX_CONSTRAINT_NE, "!=" },
-	{ SQLITE_INDEX_CONSTRAINT_GLOB, "GLOB" }, { SQLITE_INDEX_CONSTRAINT_LIKE, "LIKE" },
+	{ SQLITE_INDEX_CONSTRAINT_EQ, "=" },
+	{ SQLITE_INDEX_CONSTRAINT_GT, ">" },
+	{ SQLITE_INDEX_CONSTRAINT_GE, ">=" },
+	{ SQLITE_INDEX_CONSTRAINT_LT, "<" },
+	{ SQLITE_INDEX_CONSTRAINT_LE, "<=" },
+	{ SQLITE_INDEX_CONSTRAINT_NE, "!=" },
+	{ SQLITE_INDEX_CONSTRAINT_GLOB, "GLOB" },
+	{ SQLITE_INDEX_CONSTRAINT_LIKE, "LIKE" },
+	{ 0, "IN" },
+};
+
+enum {
+	IN_LIST = td_countof(comparisons) - 1,
 };
 
 /* A correlated subquery opens a cursor for each row, so scans and their statements outlive cursors. */
@@ -88,18 +97,29 @@ static int load(struct table *table)
 	return td_sql_status(&table->base.zErrMsg, error);
 }
 
-/* SQLite would start a search for each value of an IN list, and each would read every table. */
-static bool is_list_without_index(sqlite3_index_info *info, int term)
-{
-	int column = info->aConstraint[term].iColumn;
-	if (column == TD_EVENTS_TS || column == TD_EVENTS_NAME)
-		return false;
+/*
+ * SQLite starts a search for each value of an IN list, and each would read every table. From 3.38 on, it
+ * tells which terms are such lists, and can hand one over whole.
+ */
 #if SQLITE_VERSION_NUMBER >= 3038000
-	return sqlite3_libversion_number() >= 3038000 && sqlite3_vtab_in(info, term, -1);
-#else
-	return false;
-#endif
+static bool is_list(sqlite3_index_info *info, int term, bool take_whole)
+{
+	return sqlite3_libversion_number() >= 3038000 && sqlite3_vtab_in(info, term, take_whole);
 }
+
+static uint64_t bits_of_list(sqlite3_value *list)
+{
+	uint64_t bits = 0;
+	sqlite3_value *item;
+	int status = sqlite3_vtab_in_first(list, &item);
+	for (; status == SQLITE_OK; status = sqlite3_vtab_in_next(list, &item))
+		bits |= UINT64_C(1) << (sqlite3_value_int64(item) & 63);
+	return status == SQLITE_DONE ? bits : UINT64_MAX;
+}
+#else
+#define is_list(info, term, take_whole) false
+#define bits_of_list(list) UINT64_MAX
+#endif
 
 static enum td_events_order choose_order(sqlite3_index_info *info)
 {
@@ -140,9 +160,14 @@ static int plan(sqlite3_vtab *base, sqlite3_index_info *info)
 		while (how < td_countof(comparisons) && comparisons[how].code != term->op)
 			how++;
 		if (!term->usable || term->iColumn < 0 || how == td_countof(comparisons) ||
-		    sqlite3_stricmp(sqlite3_vtab_collation(info, i), "BINARY") != 0 ||
-		    is_list_without_index(info, i))
+		    sqlite3_stricmp(sqlite3_vtab_collation(info, i), "BINARY") != 0)
 			continue;
+		if (term->iColumn != TD_EVENTS_TS && term->iColumn != TD_EVENTS_NAME &&
+		    is_list(info, i, term->iColumn != TD_EVENTS_COMM)) {
+			if (term->iColumn == TD_EVENTS_COMM)
+				continue;
+			how = IN_LIST;
+		}
 		sprintf(strchr(text, '\0'), "%c%c", '0' + term->iColumn, (char)('0' + how));
 		info->aConstraintUsage[i].argvIndex = ++used;
 		rows *= share_read(&table->tables, term->iColumn, comparisons[how].text);
@@ -208,15 +233,33 @@ static struct kept_scan *take_scan(struct table *table, int number, const char *
 	return table->scans = kept;
 }
 
-static int start(sqlite3_vtab_cursor *base, int number, const char *text, int count, sqlite3_value **values)
+static struct td_value value_of(const struct td_events_term *term, sqlite3_value *argument)
 {
-	(void)count;
+	if (term->comparison == comparisons[IN_LIST].text)
+		return td_integer((int64_t)bits_of_list(argument));
+	int type = sqlite3_value_type(argument);
+	if (type == SQLITE_INTEGER || type == SQLITE_FLOAT)
+		return type == SQLITE_FLOAT ? td_real(sqlite3_value_double(argument))
+					    : td_integer(sqlite3_value_int64(argument));
+	const void *bytes = type == SQLITE_TEXT ? sqlite3_value_text(argument) : sqlite3_value_blob(argument);
+	size_t size = bytes ? sqlite3_value_bytes(argument) : 0;
+	return type == SQLITE_NULL   ? td_null()
+	       : type == SQLITE_TEXT ? td_sized_text(bytes, size)
+				     : td_blob(bytes, size);
+}
+
+static int start(sqlite3_vtab_cursor *base, int number, const char *text, int count,
+		 sqlite3_value **arguments)
+{
 	struct cursor *cursor = (struct cursor *)base;
 	release_scan(cursor);
 	cursor->kept = take_scan((struct table *)base->pVtab, number, text);
 	if (!cursor->kept)
 		return SQLITE_NOMEM;
 	cursor->kept->in_use = true;
+	struct td_value values[TD_MAX_EVENTS_TERMS];
+	for (int i = 0; i < count; i++)
+		values[i] = value_of(&cursor->kept->scan.plan.terms[i], arguments[i]);
 	return load((struct table *)base->pVtab)
 		       ?: td_sql_status(&base->pVtab->zErrMsg,
 					td_event_scan_start(&cursor->kept->scan, values));

@@ -88,7 +88,7 @@ class Connection(sqlite3.Connection):
 
 
 def _open(path: Path, writable: bool) -> Connection:
-    connection = sqlite3.connect(f"{path.as_uri()}?mode={'rw' if writable else 'ro'}", uri=True, factory=Connection)
+    connection = Connection(f"{path.as_uri()}?mode={'rw' if writable else 'ro'}", uri=True)
     try:
         connection.execute("PRAGMA trusted_schema = OFF")  # anyone may have made the file
         connection.execute("PRAGMA schema_version").fetchall()

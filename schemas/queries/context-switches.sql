@@ -1,5 +1,5 @@
 -- How often each thread gave up its CPU, and how often it was preempted
--- needs: sched:sched_switch
+-- needs: sched:sched_switch sched_slice
 -- rows: sched_slice
 -- Counts the ends of slices, so not a CPU's first switch. cut is the slices that a gap overlaps.
 SELECT pid, comm,

@@ -1,5 +1,5 @@
 -- How busy each CPU was
--- needs: sched:sched_switch
+-- needs: sched:sched_switch sched_slice
 -- rows: sched_slice
 -- unknown_dur is the time around gaps, and that of a CPU with no events; busy_percent leaves it out.
 -- Before its first switch, a CPU belongs to the thread that leaves then, unless switches are missing.

@@ -1,5 +1,5 @@
 -- Each thread's run time at each frequency
--- needs: sched:sched_switch
+-- needs: sched:sched_switch sched_slice
 -- needs: power:cpu_frequency td_cpu_frequency
 -- rows: sched_slice
 -- percent is of the thread's run time. The row with no khz is the time for which the trace does not tell it.

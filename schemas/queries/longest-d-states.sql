@@ -1,5 +1,5 @@
 -- The 20 longest uninterruptible sleeps (state D)
--- needs: sched:sched_switch
+-- needs: sched:sched_switch sched_slice
 -- rows: thread_state
 -- limit: 20
 -- A sleep that has not ended counts up to the end of the trace. Those that a gap overlaps are left out.

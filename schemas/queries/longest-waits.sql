@@ -1,5 +1,5 @@
 -- The 20 longest waits for a CPU
--- needs: sched:sched_switch
+-- needs: sched:sched_switch sched_slice
 -- rows: sched_wait
 -- limit: 20
 -- A wait that has not ended counts up to the end of the trace. Those that a gap overlaps are left out.

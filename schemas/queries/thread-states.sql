@@ -1,5 +1,5 @@
 -- Each thread's time running, waiting for a CPU, and asleep
--- needs: sched:sched_switch
+-- needs: sched:sched_switch sched_slice
 -- needs: sched:sched_waking sched:sched_wakeup
 -- rows: thread_state
 -- blocked_dur is uninterruptible sleep (D). unknown_dur is the states that a gap overlaps.

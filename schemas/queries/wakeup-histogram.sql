@@ -1,5 +1,5 @@
 -- A histogram of the time from wakeup to running
--- needs: sched:sched_switch
+-- needs: sched:sched_switch sched_slice
 -- needs: sched:sched_waking sched:sched_wakeup
 -- rows: sched_wait
 -- Waits that a gap overlaps, or that have not ended, are left out.

@@ -1,5 +1,5 @@
 -- Which threads and interrupts wake each thread
--- needs: sched:sched_switch
+-- needs: sched:sched_switch sched_slice
 -- needs: sched:sched_waking sched:sched_wakeup
 -- rows: sched_wait
 -- A wakeup from an interrupt has no waker: the thread that was interrupted had no part in it.

@@ -45,6 +45,10 @@ def compare_queries(database, report):
         show(f"`{' '.join([name, 'DB', *options])}`", measure(name, database, *options), report)
     for label, sql in QUESTIONS.items():
         show(label, measure("tdsql", database, sql), report)
+    if has_rows(database, "SELECT 1 FROM event_type WHERE table_name = 'kfree'"):
+        leaks = ["--pair", "kmalloc:ptr", "kfree:ptr", "--open", "--by", "call_site", "--sum", "bytes_alloc"]
+        show("`tdlat DB --pair kmalloc:ptr kfree:ptr --open ...`", measure("tdlat", database, *leaks), report)
+    show("`tddiff DB DB`", measure("tddiff", database, database), report)
 
 
 def compare_profiles(trace, folder, runs):

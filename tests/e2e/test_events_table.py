@@ -26,6 +26,8 @@ def rows(database, *statements):
     "SELECT eid FROM events WHERE name IN ('sched_switch', 'sched_waking', 7) AND cpu != 1 ORDER BY ts, eid",
     "SELECT eid FROM events WHERE pid IN (0, 15) OR comm LIKE 'TRACE%' OR ts < 9.6e9 ORDER BY eid",
     "SELECT count(*), total(cpu) FROM events WHERE pid = '0' AND ts > 0.5 AND ts < 'text' AND utid NOT NULL",
+    "SELECT total(pid), count(*) FROM events WHERE pid IN (64, 15.0, '127', NULL) AND comm IN ('trace-cmd', '<idle>')",
+    "SELECT eid FROM events WHERE utid IN (SELECT utid FROM thread WHERE comm GLOB 'k*') ORDER BY ts, eid",
     "SELECT count(*) FROM events WHERE pid = NULL OR ts > NULL",
     f"SELECT w.ts, count(*), total(pid) FROM {WINDOW} JOIN events e ON e.ts BETWEEN w.ts AND w.ts + w.dur GROUP BY 1",
     "SELECT t.utid, count(e.ts), max(e.name) FROM thread t LEFT JOIN events e USING (utid) GROUP BY 1",

@@ -194,6 +194,19 @@ def test_each_says_which_events_it_lacks(tmp_path):
     assert statuses[0] == 2
 
 
+@pytest.mark.parametrize("name", ["sched-mix.dat", "lost.dat"])
+def test_the_threads_time_adds_up_to_the_cpus(imported, name):
+    by_thread, by_cpu = rows(imported(name), "cpu-by-thread"), rows(imported(name), "cpu-load")
+    assert sum(row[2] or 0 for row in by_thread) == sum(row[1] for row in by_cpu)
+
+
+def test_scheduling_counts_wherever_it_came_from(tmp_path):
+    switches, task = (shutil.copy(ROOT / "samples/perf" / f"perf-{name}.data", tmp_path)
+                      for name in ("switches", "task"))
+    assert rows(switches, "context-switches")
+    assert "needs the table sched_slice" in run("tdsql", task, "@cpu-load", status=1).stderr
+
+
 def test_each_is_listed_and_documented():
     assert sorted(row["name"] for row in run_json("tdsql", "--list")) == NAMES
     assert sorted(set(re.findall(r"`@([\w-]+)`", (ROOT / "docs/cookbook.md").read_text()))) == NAMES

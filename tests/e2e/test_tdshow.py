@@ -219,6 +219,16 @@ def test_around_limit_and_tail_count_events_that_share_a_time(tmp_path):
     assert numbers("--tail", 513) == list(range(687, 1200))
 
 
+def test_hundreds_of_kinds_keep_their_order(tmp_path):
+    trace = Trace()
+    kinds = [trace.define("test", f"kind{number}", ["int n"]) for number in range(300)]
+    for number in range(1500):
+        trace.add(number // 700, 0, kinds[number * 7 % 300], n=number)
+    path = trace.write(tmp_path / "t.dat")
+    assert [row["fields"]["n"] for row in run_json("tdshow", path)] == list(range(1500))
+    assert [row["fields"]["n"] for row in run_json("tdshow", path, "--tail", 900)] == list(range(600, 1500))
+
+
 def test_gaps_stand_where_trace_cmd_has_them(imported):
     def gaps(text):
         return re.findall(r"^(CPU:\d+) \[(?:\d+ )?EVENTS DROPPED\].*\n.*?\] +([\d.]+):", text, re.M)
