@@ -117,6 +117,16 @@ def test_a_cpu_that_was_merely_quiet_is_none(load, counts, kernel_counts):
     assert query(load(staggered([MS, 8000 * MS], counts, kernel_counts)), "SELECT * FROM lost") == []
 
 
+@pytest.mark.parametrize("target, losses", [(1, [(1, 8000 * MS)]), (0, [])])
+def test_wakeups_onto_a_silent_cpu_show_that_it_lacks_its_start(tmp_path, target, losses):
+    story = Story(tmp_path)
+    for ts in range(MS, 9000 * MS, 10 * MS):
+        story.wake(ts, 0, 7, "sched_wakeup", target_cpu=target)
+    for index in range(100):
+        story.switch(8000 * MS + index * MS, 1, 0 if index % 2 else 8)
+    assert story.rows("SELECT cpu, end_ts FROM lost") == losses
+
+
 def test_gpuvis_staggered_trace_has_no_invented_frames(imported):
     database = imported("gpuvis-amdgpu-staggered.dat.zst")
     assert query(database, "SELECT cpu FROM lost ORDER BY 1") == [(1,), (2,), (3,)]

@@ -1,8 +1,9 @@
 /*
  * A CPU's stream can lack its start with no mark on a page and no overrun counted, as in a snapshot, or when
  * an earlier reader took the first events. Such a CPU begins late, and so does one that was merely quiet.
- * A late start therefore counts as a loss only if the CPU is never again nearly as quiet, and its number of
- * events confirms it: the kernel counted more, or the stream fills a buffer as another CPU's does.
+ * A late start therefore counts as a loss only if the CPU is never again nearly as quiet, and something
+ * confirms it: the kernel counted more events, the stream fills a buffer as another CPU's does, or threads
+ * were queued on the CPU while it was silent.
  */
 #include "base/times.h"
 #include "read/dat/dat.h"
@@ -10,13 +11,15 @@
 enum {
 	FEWEST_EVENTS = 64, // a shorter stream says nothing of how quiet its CPU can be
 	FEWEST_PAGES = 8, // of a full ring buffer
+	FEWEST_WAKEUPS = 8,
+	LONGEST_IDLE_WAKE_NS = 20000000, // no CPU stays silent this long with a thread queued on it
 };
 
 struct cpu_survey {
 	struct td_dat_extent *extent;
 	int64_t first_ts;
 	int64_t events, pages; // 0 unless it was read to its end
-	bool was_read;
+	bool was_read, has_switches;
 };
 
 typedef TD_VEC(struct cpu_survey) cpu_surveys;
@@ -38,6 +41,7 @@ static struct td_error *measure(struct td_dat *dat, struct cpu_survey *cpu, int6
 	for (int64_t ts = cpu->first_ts; stream->record.type; events++) {
 		if (stream->gap_count || td_time_sub(stream->record.ts, ts) >= quiet)
 			return NULL;
+		cpu->has_switches = cpu->has_switches || !strcmp(stream->record.type->name, "sched_switch");
 		ts = stream->record.ts;
 		position = stream->position;
 		TD_TRY(td_stream_next(stream));
@@ -67,6 +71,23 @@ static struct td_error *fills_buffer(struct td_dat *dat, cpu_surveys *cpus, cons
 	return NULL;
 }
 
+/* Count the threads that @other's events woke onto @late long before its first event. */
+static struct td_error *count_wakeups(struct td_dat *dat, const struct cpu_survey *other,
+				      const struct cpu_survey *late, int64_t *wakeups)
+{
+	td_scoped(stream) struct td_stream *stream = NULL;
+	TD_TRY(open_stream(dat, other->extent, &stream));
+	for (const struct td_record *record = &stream->record;
+	     record->type && *wakeups < FEWEST_WAKEUPS &&
+	     td_time_sub(late->first_ts, record->ts) > LONGEST_IDLE_WAKE_NS;) {
+		if (!strncmp(record->type->name, "sched_wak", strlen("sched_wak")))
+			*wakeups += td_field_number(td_type_field(record->type, "target_cpu"), record, -1) ==
+				    late->extent->cpu;
+		TD_TRY(td_stream_next(stream));
+	}
+	return NULL;
+}
+
 static struct td_error *judge(struct td_dat *dat, cpu_surveys *cpus, const struct cpu_survey *cpu,
 			      int64_t earliest)
 {
@@ -79,11 +100,17 @@ static struct td_error *judge(struct td_dat *dat, cpu_surveys *cpus, const struc
 	int64_t counted =
 		cpu->extent->cpu < buffer->cpus.count ? buffer->cpus.at[cpu->extent->cpu].events : TD_UNKNOWN;
 	// A smaller count is that of another buffer, such as the one that took a snapshot's place.
-	if (counted >= late.events)
+	if (counted >= late.events) {
 		cpu->extent->lacks_start = counted - late.events > late.events / 16;
-	else if (late.pages >= FEWEST_PAGES)
-		TD_TRY(fills_buffer(dat, cpus, &late, silence, &cpu->extent->lacks_start));
-	return NULL;
+		return NULL;
+	}
+	int64_t wakeups = 0;
+	for (size_t i = 0; late.has_switches && i < cpus->count; i++)
+		TD_TRY(count_wakeups(dat, &cpus->at[i], &late, &wakeups));
+	cpu->extent->lacks_start = wakeups >= FEWEST_WAKEUPS;
+	if (cpu->extent->lacks_start || late.pages < FEWEST_PAGES)
+		return NULL;
+	return fills_buffer(dat, cpus, &late, silence, &cpu->extent->lacks_start);
 }
 
 /* The extents from @first on that share its buffer. Gives how many they are in *@count. */
