@@ -50,7 +50,8 @@ static void note_missing_switch(struct td_scheduling *self, unsigned number, str
 	const struct td_sched_cpu *cpu = td_cpu_slot(&self->base, number);
 	int64_t now = self->base.tracking->now;
 	const struct td_task_log *tasks = self->base.info->tasks;
-	if (tasks && (cpu->switch_ts == TD_UNKNOWN || now > tasks->last_ts[number]))
+	if ((td_is_by_perf(self->base.info) && cpu->switch_ts == TD_UNKNOWN) ||
+	    (tasks && now > tasks->last_ts[number]))
 		return; // perf turns the CPUs on and off one after another
 	if (self->scope == TD_SCOPE_MACHINE &&
 	    !td_lost_on_cpu(&self->base, all->buffer, number, cpu->switch_ts, now))

@@ -9,7 +9,7 @@ static const struct td_anomaly missing_switch = {
 
 struct td_error *td_pid_filter_start(struct td_pid_filter *filter, struct td_tracker *tracker)
 {
-	const char *recorder = tracker->info->tasks ? "perf" : "trace-cmd";
+	const char *recorder = td_is_by_perf(tracker->info) ? "perf" : "trace-cmd";
 	*filter = (struct td_pid_filter){
 		.stats = tracker->options->stats,
 		.recorder_name = td_tracker_text(

@@ -30,6 +30,12 @@ enum td_sight {
 	TD_SIGHT_GLIMPSES,
 };
 
+/** Whether perf made the recording, be it perf.data or the text of perf script. */
+static inline bool td_is_by_perf(const struct td_trace_info *info)
+{
+	return info->tasks || (info->recorder && !strcmp(info->recorder, "perf"));
+}
+
 struct td_error *td_pid_filter_start(struct td_pid_filter *filter, struct td_tracker *tracker);
 /** A switch of @thread turns out to be missing at @ts, and no loss explains it. */
 void td_pid_filter_note_hole(struct td_pid_filter *filter, const struct td_thread *thread,
