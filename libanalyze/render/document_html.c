@@ -50,7 +50,7 @@ static bool holds_numbers(const struct td_table *table, size_t column)
 }
 
 static void put_cell(struct td_buf *out, const struct td_table *table, size_t column, struct td_value value,
-		     const char *link)
+		     bool among_numbers, const char *link)
 {
 	enum td_column_kind kind = td_table_column(table, column)->kind;
 	td_scoped(buf) struct td_buf shown = { 0 };
@@ -60,8 +60,7 @@ static void put_cell(struct td_buf *out, const struct td_table *table, size_t co
 		td_cell_for_programs(out, value, kind);
 		td_buf_puts(out, "\">");
 	} else if (value.type == TD_NULL) {
-		td_buf_puts(out, holds_numbers(table, column) ? "<td class=\"null number\">"
-							      : "<td class=\"null\">");
+		td_buf_puts(out, among_numbers ? "<td class=\"null number\">" : "<td class=\"null\">");
 	} else {
 		td_buf_puts(out, shown.size > LONG_TEXT ? "<td class=\"long\">" : "<td>");
 	}
@@ -81,12 +80,17 @@ static void put_grid(struct td_buf *out, const struct td_block *block)
 	int target = block->link_column ? td_table_find_column(table, block->link_column) : -1;
 	int label = block->link_label ? td_table_find_column(table, block->link_label) : target;
 	int hidden = label == target ? -1 : target;
+	td_scoped(free) bool *numbers = calloc(columns + 1, sizeof(*numbers));
+	if (!numbers) {
+		out->failed = true;
+		return;
+	}
+	for (int i = 0; i < columns; i++)
+		numbers[i] = holds_numbers(table, i);
 	td_buf_puts(out, "<div class=\"scroll\"><table><thead><tr>");
 	for (int i = 0; i < columns; i++)
 		if (i != hidden)
-			put_between(out,
-				    holds_numbers(table, i) ? "<th class=\"number\"><button>"
-							    : "<th><button>",
+			put_between(out, numbers[i] ? "<th class=\"number\"><button>" : "<th><button>",
 				    td_table_column(table, i)->name, "</button></th>");
 	td_buf_puts(out, "</tr></thead><tbody>\n");
 	for (size_t row = 0; row < td_table_row_count(table); row++) {
@@ -95,7 +99,7 @@ static void put_grid(struct td_buf *out, const struct td_block *block)
 		const char *link = target >= 0 && cells[target].type == TD_TEXT ? cells[target].text : NULL;
 		for (int i = 0; i < columns; i++)
 			if (i != hidden)
-				put_cell(out, table, i, cells[i], i == label ? link : NULL);
+				put_cell(out, table, i, cells[i], numbers[i], i == label ? link : NULL);
 		td_buf_puts(out, "</tr>\n");
 	}
 	td_buf_puts(out, "</tbody></table></div>\n");
