@@ -422,3 +422,22 @@ def test_a_period_timer_explains_only_a_wait_that_is_unfair(tmp_path, waiter, ho
     stage.switch(82 * MS, 0, "R", waiter)
     delay = explain(stage, tmp_path, waiter)
     assert (delay["reason"], delay["culprit_pid"]) == (reason, holder.pid if reason == "cpu" else None)
+
+
+@pytest.mark.parametrize("other, sectors, culprit", [
+    (Actor(41, "jbd2/sda1-8"), 8, None), (Actor(42, "kworker/0:1H"), 2048, None), (B, 2048, "beta"),
+    (Actor(43, "kworker/u8:2"), 2048, "kworker/u8:2")], ids=["journal", "dispatcher", "program", "writeback"])
+def test_whose_requests_are_to_blame(tmp_path, other, sectors, culprit):
+    stage = Stage(A, other)
+    stage.trace.define("block", "block_rq_issue", ["u32 dev", "u64 sector", "unsigned int nr_sector", "u32 bytes"])
+    for each in range(1, 4):
+        stage.event(each * US, 1, "block_rq_issue", dev=8, sector=4096 * each, nr_sector=sectors, bytes=512 * sectors)
+    stage.event(10 * US, 0, "block_rq_issue", dev=8, sector=1, nr_sector=8, bytes=4096)
+    stage.switch(20 * US, 0, "D", IDLE)
+    for each in range(1, 4):
+        stage.event(each * MS, 1, "block_rq_complete", "irq", dev=8, sector=4096 * each, nr_sector=sectors)
+    stage.event(4 * MS, 0, "block_rq_complete", "irq", dev=8, sector=1, nr_sector=8)
+    stage.wake(4 * MS + US, 0, A, "irq")
+    stage.switch(4 * MS + 2 * US, 0, "R", A)
+    delay = explain(stage, tmp_path, A)
+    assert (delay["reason"], delay["culprit_comm"], delay["quality"]) == ("io", culprit, "exact")

@@ -80,6 +80,12 @@ static struct td_error *add_request(struct td_history *history, const struct td_
 {
 	struct share share = { .cost = REQUEST_COST + (double)td_max(request->value, 0) };
 	TD_TRY(find_owner(history, request, queue, &share.utid));
+	struct td_who owner;
+	TD_TRY(td_history_who(history, share.utid, request->ts, &owner));
+	// A journal's or a worker's small requests are most likely made for the waiting thread itself.
+	if (td_is_kernel_thread(owner.comm) &&
+	    (request->value < REQUEST_COST || !td_name_is_among(owner.comm, "kworker/* kswapd*")))
+		return NULL;
 	if (share.utid != TD_UNKNOWN)
 		return td_vec_push(&queue->shares, share);
 	queue->unowned += share.cost;

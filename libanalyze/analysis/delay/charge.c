@@ -19,7 +19,10 @@ struct td_error *td_charge_delay(struct td_history *history, const struct td_del
 		explanation->priority = ledger->sleeps.at[ledger->sleeps.count - 1].priority;
 	TD_TRY(td_charge_host(ledger));
 	TD_TRY(td_ledger_close(ledger));
-	return td_explanation_conclude(explanation);
+	TD_TRY(td_explanation_conclude(explanation));
+	if (ledger->guessed_route && explanation->reason == TD_REASON_CPU)
+		explanation->inferred_from = "the CPU that the thread was first queued on";
+	return NULL;
 }
 
 struct td_error *td_explain_parts(struct td_history *history, const struct td_delay *delay,

@@ -48,7 +48,8 @@ static void judge(const struct td_explanation *explanation, struct td_finding *o
 	bool may_be_meant = own_doing || reason == TD_REASON_PEER || occurrence->kind == &td_stop_kind;
 	if (reason == TD_REASON_UNKNOWN || td_is_kernel_thread(explanation->comm))
 		occurrence->severity = is_long ? TD_SEVERITY_WARNING : TD_SEVERITY_INFO;
-	else if ((is_long && !may_be_meant) || (urgent && reason == TD_REASON_THROTTLED))
+	else if ((is_long && !may_be_meant) ||
+		 (urgent && reason == TD_REASON_THROTTLED && !explanation->inferred_from))
 		occurrence->severity = TD_SEVERITY_CRITICAL;
 	occurrence->harm *= (urgent ? 2 : 1) * (own_doing ? 0.25 : 1);
 }
@@ -154,6 +155,7 @@ static struct td_error *find_in_sleeps(const struct td_finder_search *search)
 		any_urgent |= td_is_urgent(wait->priority, wait->comm);
 	query.realtime = true;
 	query.at_least = LONG_FOR_REALTIME;
+	query.effort /= 2;
 	if (any_urgent || search->history->tables[TD_EVENT_PAGE_FAULT] || search->history->reclaims.count)
 		TD_TRY(td_delays_worst(search->history, &query, &delays));
 	return examine_all(search, &delays, "Sleeps", unranked);
@@ -176,7 +178,7 @@ static struct td_error *find_throttling(const struct td_finder_search *search)
 			TD_TRY(td_vec_push(&waits, *wait));
 	td_vec_sort(&waits, longest_first);
 	td_scoped(vec) td_delays delays = { 0 };
-	int64_t limit = td_history_effort(search->history) + MOST_EFFORT;
+	int64_t limit = td_history_effort(search->history) + MOST_EFFORT / 2;
 	td_vec_each(wait, &waits) {
 		if (td_history_effort(search->history) > limit)
 			return examine_all(search, &delays, "Throttled waits",

@@ -81,7 +81,10 @@ static struct td_error *end_storm(const struct td_finder_search *search, struct 
 	if (!storm.calls)
 		return NULL;
 	int64_t length = td_max(td_time_sub(storm.end, storm.ts), 1);
-	enum td_severity severity = storm.time >= length / 2 ? TD_SEVERITY_CRITICAL : TD_SEVERITY_WARNING;
+	// Within a single window, one stalled call can make up that half.
+	enum td_severity severity = storm.time >= length / 2 && length >= 2 * STORM_WINDOW
+					    ? TD_SEVERITY_CRITICAL
+					    : TD_SEVERITY_WARNING;
 	struct td_finding *finding, occurrence = td_finding_of(&td_storm_kind, severity, storm.ts, length);
 	occurrence.cpu = source->handler.cpu;
 	TD_TRY(td_findings_count(search->findings, &occurrence, source->handler.name, &finding));

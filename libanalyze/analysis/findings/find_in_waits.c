@@ -5,6 +5,8 @@
 
 /* A few tenths of a second of work, after which the shorter waits are left. */
 static const int64_t MOST_STEPS = 20000000;
+/* Only the longest waits are read in full, to see whether they were throttled. */
+static const int64_t THROTTLING_EFFORT = 100000;
 /* A hog's other runs are sought this far on either side. */
 static const int64_t HABIT_REACH = 2 * TD_NS_PER_SECOND;
 /* Even a routine hold is too long from here on. */
@@ -12,7 +14,6 @@ static const int64_t LONGEST_ROUTINE = 100 * TD_MILLISECONDS;
 
 enum {
 
-	ROW_STEPS = 10, // what a row from the database costs
 	LEAST_RESTS = 4, // of a periodic thread
 	LEAST_LIKE_RUNS = 3, // that make a long run routine
 };
@@ -144,17 +145,8 @@ static struct td_error *report_idle(const struct td_finder_search *search, const
 	return tell_wait(search, wait, finding, &words);
 }
 
-static struct td_error *is_throttled(struct td_history *history, struct td_holders *machine,
-				     const struct td_wait *wait, struct td_claim *claim)
-{
-	int64_t effort = td_history_effort(history);
-	TD_TRY(td_was_throttled(history, wait, claim));
-	machine->steps += ROW_STEPS * (td_history_effort(history) - effort);
-	return NULL;
-}
-
 static struct td_error *examine(const struct td_finder_search *search, struct td_holders *machine,
-				const struct td_wait *wait)
+				const struct td_wait *wait, int64_t effort_limit)
 {
 	// Most waits are cleared by looking at every CPU, before their route is read.
 	struct td_hold hog = { 0 }, idle = { 0 };
@@ -174,8 +166,9 @@ static struct td_error *examine(const struct td_finder_search *search, struct td
 	}
 	// A throttled thread could not have run anywhere.
 	struct td_claim throttled = { 0 };
-	if (hog.time >= TD_SHORTEST_HOG || idle.time >= TD_SHORTEST_IDLE_WAIT)
-		TD_TRY(is_throttled(search->history, machine, wait, &throttled));
+	if ((hog.time >= TD_SHORTEST_HOG || idle.time >= TD_SHORTEST_IDLE_WAIT) &&
+	    td_history_effort(search->history) < effort_limit)
+		TD_TRY(td_was_throttled(search->history, wait, &throttled));
 	if (td_time_sub(throttled.end, throttled.ts) > td_time_sub(wait->end, wait->ts) / 2)
 		return NULL;
 	if (hog.time >= TD_SHORTEST_HOG)
@@ -213,13 +206,14 @@ static struct td_error *find_in_waits(const struct td_finder_search *search)
 	td_scoped(holders) struct td_holders machine = { 0 };
 	TD_TRY(td_holders_read(search->history, from, to, &machine));
 	machine.steps = 0;
+	int64_t effort_limit = td_history_effort(search->history) + THROTTLING_EFFORT;
 	td_vec_each(wait, &waits) {
 		if (machine.steps > MOST_STEPS)
 			return td_findings_note(
 				search->findings,
 				"Waits of %s or less were not all searched for hogs and idle CPUs; select a thread or a window to search them.",
 				td_dur_of(search->history, td_time_sub(wait->end, wait->queued)));
-		TD_TRY(examine(search, &machine, wait));
+		TD_TRY(examine(search, &machine, wait, effort_limit));
 	}
 	return NULL;
 }

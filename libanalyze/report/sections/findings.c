@@ -68,7 +68,12 @@ struct td_error *td_report_findings(struct td_reporter *reporter)
 	TD_TRY(td_findings_of_history(reporter->history, &reporter->scope, findings));
 	TD_TRY(td_incidents_choose(reporter->history, &reporter->scope, findings, reporter->options.incidents,
 				   &findings->incidents));
-	const char *command = td_report_command(document, "tdwhy", reporter->db->name, "--findings",
+	struct td_history *host = reporter->history->host;
+	const char *arguments =
+		host ? td_document_string(document, "%s --findings",
+					  td_report_command(document, "--host", host->db->name, NULL, NULL))
+		     : "--findings";
+	const char *command = td_report_command(document, "tdwhy", reporter->db->name, arguments,
 						&reporter->options.selection);
 
 	td_document_section(document, "findings", "Findings");

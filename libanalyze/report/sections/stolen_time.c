@@ -2,8 +2,6 @@
 #include "model/host.h"
 #include "report/report.h"
 
-struct td_error *td_report_steal(struct td_reporter *reporter);
-
 struct td_error *td_report_steal(struct td_reporter *reporter)
 {
 	static const struct td_column columns[] = {
