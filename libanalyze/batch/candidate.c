@@ -1,6 +1,7 @@
 #include "batch/candidate.h"
 
 #include "counter/parse/parse.h"
+#include "export/formats.h"
 #include "read/formats.h"
 #include "read/input.h"
 #include "read/unpack.h"
@@ -20,7 +21,7 @@ static bool matches_any(const char *name, const char *const *globs)
 
 static bool is_named_like_trace(const char *name)
 {
-	static const char *const globs[] = { "*.dat", "*.dat.*", "*.data", "*.data.*", "*.pftrace", NULL };
+	static const char *const globs[] = { "*.dat", "*.dat.*", "*.data", "*.data.*", NULL };
 	return matches_any(name, globs);
 }
 
@@ -70,6 +71,8 @@ static enum td_file_class judge_content(int fd)
 	size_t size = head ? td_input_head(fd, head, TD_HEAD_SIZE) : 0;
 	if (!size)
 		return TD_CANDIDATE_DOUBTFUL;
+	if (td_is_perfetto_export(head, size))
+		return TD_CANDIDATE_OTHER;
 	if (size == TD_HEAD_SIZE && td_is_packed(fd) &&
 	    !is_text(head, size)) // an archive may go on with a trace
 		return TD_CANDIDATE_DOUBTFUL;

@@ -2,6 +2,7 @@
 #include "base/decode.h"
 #include "counter/bundle/programs.h"
 #include "counter/destination.h"
+#include "model/model.h"
 #include "record/recording.h"
 
 enum {
@@ -31,14 +32,13 @@ static struct td_error *open_destination(const struct td_record_options *options
 	if (options->output)
 		return td_destination_create(destination, options->output, input, options->force);
 	TD_TRY(td_destination_extend(destination, options->into));
-	td_scoped(buf) struct td_buf clock = { 0 };
-	TD_TRY(td_sql_text(destination->db->sqlite, &clock,
-			   "SELECT clock FROM buffer WHERE clock != 'mono'"));
-	if (clock.size)
+	td_scoped(model) struct td_model *model = NULL;
+	TD_TRY(td_error_wrap(td_model_open(destination->db->sqlite, &model), "%s", options->into));
+	if (model->main->clock && strcmp(model->main->clock, "mono") != 0)
 		td_warn(&options->observer,
 			"%s: its clock is %s, so the counters' times will not line up with its "
 			"events; record the trace with -C mono",
-			options->into, clock.data);
+			options->into, model->main->clock);
 	return NULL;
 }
 

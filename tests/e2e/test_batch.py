@@ -371,6 +371,8 @@ def test_a_budget_passes_over_nothing_that_may_be_a_trace(small, tmp_path, name,
 def test_a_budget_passes_over_what_surely_is_no_trace(small):
     folder, out = small
     run("tdimport", folder / "0.dat")
+    run("tdexport", folder / "0.dat", "-o", folder / "0.pftrace")
+    run("tdreport", folder / "0.dat", "--format", "html", "-o", folder / "0.dat.html")
     shutil.copy(shutil.which("true"), folder / "workload")
     shutil.copy(recording("perf-stat-plain.csv"), folder)
     for name, text in (("README", "Last night\n"), (".gitkeep", ""), ("0.dat.sha256", "00 0.dat\n"),
@@ -378,7 +380,7 @@ def test_a_budget_passes_over_what_surely_is_no_trace(small):
         (folder / name).write_text(text)
     for _ in range(2):
         said = run("tdbatch", folder, "-o", out, "-b", "wakeup max<1ms")
-        assert said.stdout.startswith("3 traces: 3 ok;") and "7 other files" in said.stdout and not said.stderr
+        assert said.stdout.startswith("3 traces: 3 ok;") and "9 other files" in said.stdout and not said.stderr
     (folder / "3.dat").symlink_to("moved")
     assert "3.dat: failed" in run("tdbatch", folder, "-o", out, "-b", "wakeup max<1ms", status=5).stderr
 

@@ -145,3 +145,10 @@ def test_the_last_print_stands_and_says_so(tmp_path):
 def test_colours_are_dropped(tmp_path, name):
     coloured = re.sub(r"[a-z]+", "\033[01;31m\033[K\\g<0>\033[m\033[K", (DATA / name).read_text())
     assert parsed(tmp_path, coloured) == case(tmp_path, name)
+
+
+def test_a_report_stays_short_however_many_runs_were_appended(tmp_path):
+    database, _ = import_text(tmp_path, "# started on Monday\n7,,cycles,10,100.00,,\n" * 1000)
+    report = run("tdreport", database, "--format", "text").stdout
+    assert report.count(" cycles ") == 200 and report.count("by perf stat") == 20
+    assert "first 200 of 1,000 rows" in report and "other 980 sources" in report

@@ -5,6 +5,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+enum {
+	MOST_NAMED_SOURCES = 20,
+};
+
 void td_sheet_free(struct td_sheet *sheet)
 {
 	td_vec_each(row, &sheet->rows)
@@ -135,22 +139,30 @@ static bool has_source(const struct td_series_set *set, int64_t source_id)
 	return at < set->all.count && set->all.at[at].source_id == source_id;
 }
 
+/* Of many sources only the first are named, but each different note is given. */
 static struct td_error *note_sources(const struct td_series_set *set, struct td_table *table)
 {
 	bool several = td_table_find_column(table, "source") >= 0 && set->sources.count > 1;
+	td_scoped(strings) struct td_strings given = { 0 };
+	size_t count = 0;
 	td_vec_each(source, &set->sources) {
 		const struct td_counter_source *facts = &source->facts;
 		if (!has_source(set, source->id))
 			continue;
-		if (several)
+		if (several && ++count <= MOST_NAMED_SOURCES)
 			TD_TRY(td_table_add_note(table, "Source %" PRId64 " is %s, by %s%s%s.%s%s",
 						 source->id, facts->name ?: "", facts->tool ?: "",
 						 facts->bundle ? " as " : "", facts->bundle ?: "",
 						 facts->note ? " " : "", facts->note ?: ""));
-		else if (facts->note)
+		else if (facts->note && !td_strings_find(&given, facts->note, strlen(facts->note)))
 			TD_TRY(td_table_add_note(table, "%s", facts->note));
+		if (facts->note && !td_strings_add(&given, facts->note, strlen(facts->note)))
+			return td_error_nomem();
 	}
-	return NULL;
+	if (count <= MOST_NAMED_SOURCES)
+		return NULL;
+	return td_table_add_note(table, "The table td_source describes the other %zu sources.",
+				 count - MOST_NAMED_SOURCES);
 }
 
 struct td_error *td_series_add_notes(const struct td_series_set *set, struct td_table *table)
