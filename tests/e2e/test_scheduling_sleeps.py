@@ -12,6 +12,7 @@ FUNCTIONS = {name: 0xffffffff81000000 + 0x100 * number for number, name in enume
 EVENTS = {
     "timer/hrtimer_init": ["void * hrtimer"],
     "timer/hrtimer_start": ["void * hrtimer", "void * function", "s64 expires", "s64 softexpires"],
+    "timer/hrtimer_start_expired": ["void * hrtimer"],
     "timer/hrtimer_cancel": ["void * hrtimer"],
     "timer/hrtimer_expire_entry": ["void * hrtimer", "s64 now"],
     "timer/hrtimer_expire_exit": ["void * hrtimer"],
@@ -71,6 +72,15 @@ def test_a_timer_that_fires_before_the_switch_out_is_a_cycle_too(story):
     story.cycle(400, 500)
     assert story.rows(SLEEPS) == [(100, 200, 205, 220, 300, 1), (300, 290, 305, 308, 400, 0),
                                   (400, 500, 505, 520, None, 1)]
+
+
+def test_a_timer_that_is_due_already_and_never_queued_ends_its_sleep(story):
+    story.arm(300, 200)
+    story.add(305, 0, "hrtimer_start_expired", hrtimer=1)
+    story.switch(400, 0, 0)
+    story.woken(900, 1)
+    story.switch(910, 0, 7)
+    assert story.rows(SLEEPS) == [(300, 200, 305, 305, None, 0)]
 
 
 @pytest.mark.parametrize("clock, ahead, has_symbols", [("mono", 0, True), ("local", 10**12, True), ("mono", 0, False)])

@@ -160,6 +160,18 @@ static struct td_error *on_dequeue(struct td_tracker *tracker, const struct td_v
 	return NULL;
 }
 
+/* The newest kernels do not queue a timer that is due already, and the thread goes on at once. */
+static struct td_error *on_already_due(struct td_tracker *tracker, const struct td_visit *visit)
+{
+	struct wake_timers *timers = timers_of(tracker);
+	const struct armed_timer *armed =
+		td_map_get(&timers->armed, (uint64_t)td_visit_number(visit, HRTIMER, 0));
+	if (armed && armed->timer.address)
+		td_timer_sleep_fire(timers->timelines->timer_sleeps, visit->thread, &armed->timer,
+				    visit->event->record.ts);
+	return on_dequeue(tracker, visit);
+}
+
 /* No event says that a deadline thread is runnable again in its next period. Its timer's handler does it. */
 static void end_yield(struct wake_timers *timers, const struct td_record *record, struct td_thread *thread,
 		      int64_t due_ts)
@@ -290,6 +302,7 @@ static const struct td_subscription subscriptions[] = {
 	TD_TIMED("timer", "hrtimer_setup", on_init, 0, "hrtimer"),
 	TD_TIMED("timer", "hrtimer_start", on_start, 0, "hrtimer", "softexpires|expires", "expires",
 		 "function"),
+	TD_TIMED("timer", "hrtimer_start_expired", on_already_due, 0, "hrtimer"),
 	TD_TIMED("timer", "hrtimer_cancel", on_dequeue, 0, "hrtimer"),
 	TD_TIMED("timer", "hrtimer_expire_entry", on_expire_entry, 0, "hrtimer", "now"),
 	TD_TIMED("timer", "hrtimer_expire_exit", on_expire_exit, 0, "hrtimer"),
