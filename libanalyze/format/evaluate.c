@@ -279,6 +279,7 @@ bool td_expression_number(const struct td_expression *expression, struct td_eval
 		*number = converted(bytes.size, 4, false);
 		return true;
 	default:
+		evaluation->met_variable |= expression->kind == TD_EXPRESSION_VARIABLE;
 		return false;
 	}
 }

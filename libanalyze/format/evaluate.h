@@ -26,6 +26,7 @@ struct td_evaluation {
 	size_t given_count;
 	const struct td_kernel_memory *memory; // or NULL
 	bool found_name; // becomes true once text has come from a table or a literal
+	bool met_variable; // becomes true once a value was unknown for want of a kernel variable
 };
 
 bool td_expression_number(const struct td_expression *expression, struct td_evaluation *evaluation,

@@ -45,8 +45,10 @@ static void *keep(struct parser *parser, const void *bytes, size_t size)
 
 static node make(struct parser *parser, struct td_expression made)
 {
-	for (size_t i = 0; i < td_countof(made.operands) && made.operands[i]; i++)
+	for (size_t i = 0; i < td_countof(made.operands) && made.operands[i]; i++) {
 		made.depth = td_max(made.depth, made.operands[i]->depth + 1);
+		made.descendants += made.operands[i]->descendants + 1;
+	}
 	return parser->failed || made.depth > MAX_DEPTH ? fail(parser)
 							: keep(parser, &made, sizeof(made)) ?: &unknown;
 }

@@ -44,7 +44,7 @@ struct td_value_name {
 
 struct td_expression {
 	enum td_expression_kind kind;
-	unsigned depth;
+	unsigned depth, descendants;
 	const struct td_expression *operands[3]; // NULL where it has fewer
 	struct td_c_integer number;
 	const char *text; // a string, a variable's name or an operator

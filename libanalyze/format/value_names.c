@@ -4,6 +4,10 @@
 #include "base/scope.h"
 #include "format/pointed.h"
 
+enum {
+	MOST_WORK_FOR_A_ROW = 1024, // nodes visited, so that listing a table costs in proportion to its text
+};
+
 /* How an expression uses the fields. */
 struct uses {
 	bool field, others;
@@ -151,7 +155,8 @@ static bool find_field_value(struct listing *listing, const struct td_expression
 {
 	const struct td_field *field = listing->names->field;
 	unsigned unused = 64 - 8 * field->value_size;
-	for (unsigned shift = 0; shift < 64 - unused; shift++) {
+	for (unsigned shift = 0;
+	     shift < 64 - unused && (shift + 1) * selector->descendants < MOST_WORK_FOR_A_ROW; shift++) {
 		uint64_t high = row->value << shift << unused;
 		listing->given->value =
 			field->is_signed ? (int64_t)high >> unused : (int64_t)(high >> unused);

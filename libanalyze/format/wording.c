@@ -84,8 +84,13 @@ static bool put_pointer(const struct td_wording_part *part, const struct td_conv
 		       td_put_pointed(out, part->letters, how->width ?: !part->width, bytes,
 				      evaluation->abi.big_endian);
 	struct td_c_integer addr;
-	if (!td_expression_number(part->value, evaluation, &addr))
-		return false;
+	evaluation->met_variable = false;
+	if (!td_expression_number(part->value, evaluation, &addr)) {
+		// arm64 computes page= from variables of its own. The rest of such an event is still worth
+		// its words.
+		td_buf_putc(out, '?');
+		return evaluation->met_variable;
+	}
 	addr.bits &= UINT64_MAX >> (64 - 8 * evaluation->abi.long_size);
 	const struct td_kernel_memory *memory = evaluation->memory;
 	char kind = *part->letters;

@@ -114,11 +114,7 @@ struct storing {
 static struct td_error *store_name(void *context, int64_t value, const char *name, bool is_flag)
 {
 	const struct storing *storing = context;
-	const struct td_field_namer *namer = storing->column->namer;
 	td_scoped(buf) struct td_buf text = { 0 };
-	if (namer->context_count > 1 && !td_put_value_name(namer, value, &text))
-		return NULL;
-	td_buf_truncate(&text, 0);
 	td_text_store(&text, name, strlen(name));
 	TD_TRY(td_buf_check(&text));
 	return td_sql_run(storing->insert,
@@ -139,7 +135,7 @@ static struct td_error *store_all(sqlite3 *sqlite)
 		td_vec_each(column, &type->columns) {
 			const struct td_field_namer *namer;
 			TD_TRY(td_field_namer_find(&types, type, column, &namer));
-			if (namer && namer->context_count)
+			if (namer && namer->context_count == 1) // or else a value may have several names
 				TD_TRY(td_value_names_each(&namer->names, namer->contexts[0], store_name,
 							   &(struct storing){ insert, type, column }));
 		}

@@ -72,8 +72,8 @@ struct td_error *td_shown_traces_open(struct td_db *const *dbs, size_t count,
 	}
 	TD_TRY(td_stored_types_select_among(*dbs, types.at, count, options->events));
 	if (options->involving)
-		for (size_t i = 0; i < count; i++)
-			TD_TRY(td_select_involving(types.at[i], options->involving));
+		td_vec_each(trace, &traces->all)
+			TD_TRY(td_select_involving(&trace->types, options->involving));
 	return options->filters ? td_event_filter_new(types.at, count, options->filters, &traces->filter)
 				: NULL;
 }

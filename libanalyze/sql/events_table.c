@@ -187,9 +187,12 @@ static int plan(sqlite3_vtab *base, sqlite3_index_info *info)
 
 static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **cursor)
 {
-	*cursor = calloc(1, sizeof(struct cursor));
-	((struct table *)base)->cursors += *cursor != NULL;
-	return *cursor ? SQLITE_OK : SQLITE_NOMEM;
+	struct cursor *made = calloc(1, sizeof(*made));
+	if (!made)
+		return SQLITE_NOMEM;
+	((struct table *)base)->cursors++;
+	*cursor = &made->base;
+	return SQLITE_OK;
 }
 
 static void release_scan(struct cursor *cursor)

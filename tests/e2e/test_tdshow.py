@@ -136,6 +136,7 @@ def test_a_format_that_fails_on_one_value_prints_the_others(tmp_path):
     ("[%-4d|%04x|%#o|%*.2s]", 'REC->wide, 255, 8, 4, "a" "bc"', "[7   |00ff|010|  ab]"),
     ("%s", '__print_flags(REC->wide | 64, "+", {3, "LOW"}, {1, "ONE"}, {(1UL << 2), "FOUR"}, {})', "LOW+FOUR+0x40"),
     ("%s", '__print_symbolic(REC->small, {UNSAID, "A"}, {-2, "B"}, {-1, ((void *)0)})', "B"),
+    ("page=%p n=%u", "(struct page *)(4096 - (memstart_addr >> 12)) + REC->wide, REC->wide", "page=? n=7"),
     ("%pM %pI4 %pI6c", "REC->raw, REC->raw + 4, REC->raw", "02:00:00:50:0a:00 10.0.0.1 200:50:a00:1::"),
     ("%pISpc %3phC %pUl", "REC->raw, REC->raw, REC->raw", "10.0.0.1:80 02:00:00 50000002-000a-0100-0000-000000000000"),
 ])

@@ -146,7 +146,7 @@ struct td_error *session_run_file(struct session *session, const char *path)
 	struct td_error *error = read_script(file, is_stdin ? "standard input" : path, &script);
 	if (!is_stdin)
 		fclose(file);
-	if (!error) {
+	if (!error && script) {
 		if (!strchr(script, '\n')) // SQL's comments do not end at a lone CR
 			for (char *at = script; (at = strchr(at, '\r'));)
 				*at = '\n';
