@@ -107,6 +107,8 @@ void td_db_close(struct td_db *db)
 {
 	if (!db)
 		return;
+	for (size_t i = 0; db->close_model && i < td_countof(db->spare_models); i++)
+		db->close_model(db->spare_models[i]);
 	sqlite3_close_v2(db->sqlite);
 	td_partial_free(db->private_file);
 	td_arena_free(&db->arena);

@@ -22,6 +22,8 @@ struct td_db {
 	const struct td_latency_kind
 		*kinds; // the built-in kinds of latency and the user's; NULL if none was defined
 	struct td_partial *private_file; // if the connection is to a file that goes when it is closed
+	struct td_model *spare_models[2]; // see model/loan.h
+	void (*close_model)(struct td_model *model);
 };
 
 TD_DEFINE_DROP(db, struct td_db, td_db_close)

@@ -1,6 +1,7 @@
 #include "model/samples/feed.h"
 
 #include "base/times.h"
+#include "model/loan.h"
 
 struct thread {
 	int64_t pid, tgid, end_ts;
@@ -71,7 +72,7 @@ static void td_drop_feed(struct td_feed *feed)
 	td_map_free(&feed->threads);
 	td_map_free(&feed->ends);
 	td_arena_free(&feed->arena);
-	td_model_close(feed->model);
+	td_model_give_back(feed->db, feed->model);
 }
 
 struct td_error *td_samples_visit(struct td_db *db, const struct td_latency_query *query,
@@ -93,7 +94,7 @@ struct td_error *td_samples_visit(struct td_db *db, const struct td_latency_quer
 			   scope->cpus.count || scope->comm || query->name || query->priorities ||
 			   query->only_open,
 	};
-	TD_TRY(td_model_open(db->sqlite, &feed.model));
+	TD_TRY(td_model_borrow(db, &feed.model));
 	TD_TRY(load_threads(&feed));
 	TD_TRY(load_ends(&feed));
 	return query->kind->read(&feed);

@@ -1,20 +1,32 @@
 #include "model/samples/recorded.h"
 
+#include "model/loan.h"
+#include "model/rows.h"
+
+struct match {
+	bool found;
+};
+
+TD_SHAPE(match_shape, struct match, TD_MEMBER(found));
+
+/* SQLite prepares a statement again for each value of a pattern that is a bare parameter. */
 struct td_error *td_recorded_any(struct td_db *db, const char *globs, bool derived, bool *found)
 {
+	struct match match = { false };
+	td_scoped(loan) struct td_loan loan = { db };
 	*found = false;
-	for (const char *at = globs; *at && !*found; at += strspn(at, " ")) {
-		int length = (int)strcspn(at, " ");
-		int64_t count;
-		TD_TRY(td_sql_integer(
-			db->sqlite, &count,
-			"SELECT count(*) FROM (SELECT system, name FROM event_type WHERE count UNION ALL "
-			"SELECT system, name FROM td_unused_type WHERE skipped AND %d) "
-			"WHERE name GLOB '%.*q' OR system || ':' || name GLOB '%.*q'",
-			derived, length, at, length, at));
-		*found = count > 0;
+	TD_TRY(td_model_borrow(db, &loan.model));
+	for (const char *at = globs; *at && !match.found; at += strspn(at, " ")) {
+		size_t length = strcspn(at, " ");
+		TD_TRY(td_model_first(
+			loan.model, &match_shape, &match,
+			"SELECT 1 AS found FROM (SELECT system, name FROM event_type WHERE count UNION ALL "
+			"SELECT system, name FROM td_unused_type WHERE skipped AND ?2) "
+			"WHERE name GLOB ?1 || '' OR system || ':' || name GLOB ?1 || ''",
+			TD_ROW(td_sized_text(at, length), td_integer(derived))));
 		at += length;
 	}
+	*found = match.found;
 	return NULL;
 }
 
