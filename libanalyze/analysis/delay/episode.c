@@ -93,6 +93,9 @@ static struct td_error *find_rest(struct td_history *history, int64_t utid, int6
 {
 	for (int step = 0; step < MOST_STATES && ts >= history->first_ts; step++) {
 		TD_TRY(td_history_state(history, utid, ts, state));
+		if (forward)
+			state->ts = td_max(state->ts,
+					   ts); // no row tells when the time after a thread's end began
 		if (state->activity != TD_RUNNING && state->activity != TD_RUNNABLE && !td_is_d_state(state))
 			return NULL;
 		if (state->open || state->end <= ts)
@@ -100,6 +103,27 @@ static struct td_error *find_rest(struct td_history *history, int64_t utid, int6
 		ts = forward ? state->end : state->ts - 1;
 	}
 	*state = (struct td_state){ .activity = TD_UNSEEN, .cut = true };
+	return NULL;
+}
+
+/* A thread's exit takes CPU time too, so its last cycle ends with the run that has done a usual
+ * cycle's work. */
+static struct td_error *end_last_cycle(struct td_history *history, int64_t utid,
+				       const struct td_state *earlier, const struct td_state *before,
+				       int64_t *end)
+{
+	td_scoped(vec) td_states states = { 0 };
+	TD_TRY(td_history_states(history, utid, earlier->end, *end, &states));
+	int64_t usual = 0, last = 0;
+	td_vec_each(state, &states) {
+		if (state->activity != TD_RUNNING)
+			continue;
+		*(state->ts < before->ts ? &usual : &last) += td_time_sub(state->end, state->ts);
+		if (last && last >= usual) {
+			*end = state->end;
+			break;
+		}
+	}
 	return NULL;
 }
 
@@ -114,6 +138,15 @@ static struct td_error *try_cycle(struct td_history *history, struct td_delay *d
 	if (after.activity != TD_ASLEEP) {
 		TD_TRY(find_rest(history, delay->utid, td_time_sub(before.ts, 1), false, &earlier));
 		if (earlier.activity != TD_ASLEEP)
+			return NULL;
+		int64_t end = td_delay_end(delay), usual = td_time_sub(before.ts, earlier.end);
+		if (delay->kind == TD_DELAY_WAIT)
+			TD_TRY(end_last_cycle(history, delay->utid, &earlier, &before, &after.ts));
+		else
+			after.ts = end;
+		// A last cycle that is far longer than the one before may hold some of the exit after all.
+		bool too_long = td_time_sub(td_time_sub(after.ts, before.end), usual) > usual / 5 * 2;
+		if (after.ts < end || (too_long && delay->kind == TD_DELAY_WAIT))
 			return NULL;
 	}
 	struct td_wait wait;
