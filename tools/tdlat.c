@@ -1,6 +1,7 @@
 /* tdlat: latency statistics for each thread, CPU or name. */
 #include "cli/definitions.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <td/latency.h>
 #include <td/units.h>
@@ -103,8 +104,12 @@ static int64_t duration_of(const char *option, const char *text, int64_t least)
 {
 	int64_t ns = 0;
 	struct td_error *error = text ? td_duration_parse(text, &ns) : NULL;
-	if (error)
-		cli_usage_error("--%s: %s", option, td_error_message(error));
+	if (error) {
+		struct td_error *named =
+			td_error_new(TD_E_INVALID, "--%s: %s", option, td_error_message(error));
+		td_error_free(error);
+		exit(cli_finish(named, NULL));
+	}
 	if (text && ns < least)
 		cli_usage_error("--%s must be longer than 0", option);
 	return ns;

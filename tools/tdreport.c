@@ -16,10 +16,10 @@ static const struct cli_tool tool = {
 	.description =
 		"Prints a one-screen summary, or with budgets, their verdicts. The whole report goes to a file: .html (which needs no network), "
 		".md, .json or .txt.\n\n"
-		"A budget is a kind of latency as in tdlat, any of comm=, pid=, cpu=, name=, buffer=, from= and to=, "
-		"and limits on max, min, mean, total, count or a percentile. The exit status is 4 if one is "
-		"exceeded, and otherwise 5 if one cannot be judged: nothing matches, or lost events could hide "
-		"a breach.",
+		"A budget is a kind of latency as in tdlat, any of comm=, pid=, cpu=, name=, priority=, buffer=, from= and "
+		"to=, and upper or lower limits on max, min, mean, total, count or a percentile. The exit status is 4 if "
+		"one is exceeded. Otherwise it is 5 if one cannot be judged, because nothing matches or because lost "
+		"events could hide a breach.",
 	.examples = "# What happened?\n"
 		    "tdreport trace.dat\n"
 		    "# One file for a bug report\n"

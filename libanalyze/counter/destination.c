@@ -23,7 +23,7 @@ static struct td_error *open_output(const struct td_destination *destination, st
 	TD_TRY(destination->input ? td_inputs_add(&inputs, destination->input) : NULL);
 	const struct td_target target = { destination->path, &td_database_output, &inputs,
 					  destination->force };
-	return td_output_open(&target, TD_ASKED_FOR, output);
+	return td_output_open(&target, TD_KEEP_EARLIER, output);
 }
 
 /* The file is only tried, so that a recording which is killed leaves nothing. */

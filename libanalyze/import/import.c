@@ -192,7 +192,7 @@ static struct td_error *import(struct session *session, const char *path,
 			"%s", target.path);
 	td_scoped(output) struct td_output *output = NULL;
 	TD_TRY(list_inputs(path, options, &inputs));
-	TD_TRY(td_output_open(&target, session->implicit ? TD_IMPLICIT : TD_ASKED_FOR, &output));
+	TD_TRY(td_output_open(&target, TD_KEEP_EARLIER, &output));
 	return fill(session, td_output_partial_path(output), target.path) ?: td_output_commit(output);
 }
 

@@ -23,7 +23,7 @@ static struct td_error *copy_to(struct td_db *db, struct td_token head, const ch
 	td_scoped(inputs) struct td_inputs inputs = { 0 };
 	TD_TRY(td_db_add_to_inputs(db, &inputs) ?: add_attached(db->sqlite, &inputs));
 	td_scoped(output) struct td_output *output = NULL;
-	TD_TRY(td_output_open(&(struct td_target){ path.data, &td_database_output, &inputs }, TD_ASKED_FOR,
+	TD_TRY(td_output_open(&(struct td_target){ path.data, &td_database_output, &inputs }, TD_KEEP_EARLIER,
 			      &output));
 	const char *partial = td_output_partial_path(output);
 	TD_TRY(td_sql_exec(db->sqlite, "%.*s '%s%q'", (int)head.size, head.text, *partial == '/' ? "" : "./",

@@ -92,8 +92,8 @@ static struct td_error *move_sidecars(struct td_output *output, const char *from
 static bool is_expendable(const struct td_output *output)
 {
 	struct td_lineage old = td_lineage_of(output->old_path, &output->inputs);
-	bool superseded = old.of_input && (output->manner == TD_ASKED_FOR || old.implicit);
-	return old.sealed && (old.source_remains || superseded);
+	bool is_stale_cache = old.implicit && old.of_input;
+	return old.sealed && (old.source_remains || is_stale_cache);
 }
 
 static struct td_error *vacate_old_path(struct td_output *output)

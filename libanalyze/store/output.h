@@ -6,8 +6,7 @@
 struct td_output;
 
 enum td_output_manner {
-	TD_ASKED_FOR,
-	TD_IMPLICIT, // nobody named this file, so the last copy of an earlier recording is kept too
+	TD_KEEP_EARLIER,
 	TD_REGENERATED, // it takes the place of an earlier one, which is kept only if someone wrote to it
 };
 

@@ -1,9 +1,13 @@
 import fcntl
 import os
+import signal
 
 import pytest
 
 from support.tools import recording, run
+
+# A shell starts a background job with SIGINT ignored, and the tools would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

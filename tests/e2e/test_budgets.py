@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 
 from support.reports import MS, RUNNABLE, START, Script, report
-from support.tools import ROOT, recording, run, run_json
+from support.tools import ROOT, query, recording, run, run_json
 
 MET, USAGE, EXCEEDED, UNKNOWN = 0, 2, 4, 5
 THREADS = {10: ("audio", 19), 11: ("audio two", 19), 20: ("hog", 0)}
@@ -246,6 +246,14 @@ def test_recordings(imported):
     judge(imported("lost.dat"), "wakeup max<100s", status=UNKNOWN)
     judge(imported("timerlat.dat"), "timerlat name=thread max<=3874150ns", status=MET)
     judge(imported("timerlat.dat"), "timerlat name=thread max<3874150ns", status=EXCEEDED)
+
+
+def test_timerlats_interrupt_samples_do_not_dilute_the_threads(imported):
+    trace = imported("timerlat.dat")
+    ranked = [latency for latency, in query(trace, "SELECT timer_latency FROM timerlat WHERE context = 1 ORDER BY 1")]
+    median = ranked[(len(ranked) - 1) // 2]
+    judge(trace, f"timerlat p50<={median}ns", status=MET)
+    judge(trace, f"timerlat p50<{median}ns", status=EXCEEDED)
 
 
 def test_a_breach_names_its_incident_and_a_command_that_explains_it(imported):

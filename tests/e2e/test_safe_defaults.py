@@ -136,6 +136,13 @@ def test_a_database_that_was_asked_for_outlasts_queries_of_new_recordings():
     assert sorted(os.listdir()) == ["a.dat", "a.db", "a.db.old", "a.db.old.1"]
 
 
+def test_the_only_database_of_an_overwritten_recording_outlasts_later_imports():
+    for number in range(1, 5):
+        Path("a.dat").write_text(markers(number))
+        run("tdimport", "a.dat")
+    assert [count(name) for name in ("a.db.old.1", "a.db.old.2", "a.db.old", "a.db")] == [1, 2, 3, 4]
+
+
 def test_a_users_tables_outlast_any_number_of_imports():
     for note in 1, 2:
         run("tdimport", "a.dat")

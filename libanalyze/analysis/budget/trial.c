@@ -33,6 +33,13 @@ static bool is_too_long(const struct td_budget *budget, int64_t dur)
 	return !budget->is_lower && budget->statistic != TD_STATISTIC_COUNT && td_breaks_limit(budget, dur);
 }
 
+/* Other measurements would dilute a figure, but any of them can break a maximum. */
+static const char *name_to_judge(const struct td_budget *budget)
+{
+	bool is_maximum = strcmp(budget->statistic_name, "max") == 0 && !budget->is_lower;
+	return budget->name || is_maximum ? budget->name : budget->kind->main_name;
+}
+
 static struct td_error *weigh_cut(struct td_trial *trial, const struct td_sample *sample)
 {
 	if (sample->ts >= trial->complete_from) {
@@ -202,7 +209,7 @@ static struct td_error *hear_samples(struct td_trial *trial)
 {
 	const struct td_budget *budget = trial->budget;
 	td_scoped(vec) td_ranges priorities = { 0 };
-	struct td_latency_query query = { budget->kind, &trial->scope, budget->name,
+	struct td_latency_query query = { budget->kind, &trial->scope, name_to_judge(budget),
 					  .unwanted = TD_BY_STACK };
 	if (budget->priorities) {
 		TD_TRY(td_priorities_parse(budget->priorities, budget->kind, &priorities));

@@ -46,7 +46,7 @@ static const struct td_latency_kind own_kinds[] = {
 	{ "timerlat", "Timer latency that the timerlat tracer measured", td_feed_timerlat,
 	  TD_KIND_MEASURED | TD_KIND_OF_THREAD, TD_PLAIN_KEYS, TD_BY_CPU | TD_BY_NAME,
 	  .needs = { "timerlat" }, .record = "-p timerlat -e osnoise", .section = "tracers",
-	  .noun = "timerlat sample" },
+	  .noun = "timerlat sample", .main_name = "thread" },
 	{ "osnoise", "Noise that the osnoise tracer measured", td_feed_osnoise, TD_KIND_MEASURED,
 	  TD_PLAIN_KEYS, TD_BY_CPU, .needs = { "sample_threshold osnoise" },
 	  .record = "-p osnoise -e osnoise", .section = "tracers", .noun = "noise sample" },

@@ -62,6 +62,8 @@ struct td_latency_kind {
 	const char *section, *noun; // the report's section for it, or NULL; and one sample, in a sentence
 	const char *start, *end, *sql; // a pair's two sides, "event:field,field[condition]"; or a query
 	const char *definition; // of a defined kind, as --define takes it
+	const char
+		*main_name; // if its names are different measurements: the one that a budget's figure is of
 };
 
 /** Only a pairing of two events gives samples that are not matched. */
