@@ -150,5 +150,5 @@ def test_colours_are_dropped(tmp_path, name):
 def test_a_report_stays_short_however_many_runs_were_appended(tmp_path):
     database, _ = import_text(tmp_path, "# started on Monday\n7,,cycles,10,100.00,,\n" * 1000)
     report = run("tdreport", database, "--format", "text").stdout
-    assert report.count(" cycles ") == 200 and report.count("by perf stat") == 20
+    assert report.count(" cycles ") == 200 and " ".join(report.split()).count("by perf stat") == 20
     assert "first 200 of 1,000 rows" in report and "other 980 sources" in report
