@@ -4,6 +4,7 @@
 #include "base/ranges.h"
 #include "format/limits.h"
 
+#include <assert.h>
 #include <strings.h>
 
 enum {
@@ -19,15 +20,14 @@ struct lscpu {
 	int64_t sockets, threads_per_core; // of a summary
 };
 
-static struct td_error *place_of(struct lscpu *lscpu, int64_t cpu, struct td_place **place)
+static struct td_error *add_cpu(struct lscpu *lscpu, int64_t cpu)
 {
 	if (cpu >= TD_MAX_CPUS)
 		return td_error_new(TD_E_LIMIT, "there may be up to %d CPUs", TD_MAX_CPUS);
 	while (lscpu->places.count <= (size_t)cpu)
 		TD_TRY(td_vec_push(&lscpu->places,
 				   (struct td_place){ TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN }));
-	*place = &lscpu->places.at[cpu];
-	(*place)->cpu = cpu;
+	lscpu->places.at[cpu].cpu = cpu;
 	return NULL;
 }
 
@@ -89,8 +89,8 @@ static struct td_error *read_table_line(struct lscpu *lscpu, char *line)
 	}
 	if (values[CPU_COLUMN] == TD_UNKNOWN)
 		return NULL;
-	struct td_place *place;
-	TD_TRY(place_of(lscpu, values[CPU_COLUMN], &place));
+	TD_TRY(add_cpu(lscpu, values[CPU_COLUMN]));
+	struct td_place *place = &lscpu->places.at[values[CPU_COLUMN]];
 	*place = (struct td_place){ place->cpu, values[TD_NODE], values[TD_SOCKET], values[TD_CORE] };
 	return NULL;
 }
@@ -109,8 +109,9 @@ static struct td_error *read_summary_line(struct lscpu *lscpu, const char *label
 	TD_TRY(td_ranges_parse(value, "CPUs", &cpus));
 	td_vec_each(range, &cpus) {
 		for (int64_t cpu = range->first; cpu <= range->last; cpu++) {
-			struct td_place *place;
-			TD_TRY(place_of(lscpu, cpu, &place));
+			TD_TRY(add_cpu(lscpu, cpu));
+			assert(lscpu->places.at);
+			struct td_place *place = &lscpu->places.at[cpu];
 			if (place->node != TD_UNKNOWN)
 				return td_error_new(TD_E_CORRUPT, "CPU %lld is listed twice", (long long)cpu);
 			place->node = strtol(number, NULL, 10);

@@ -133,7 +133,7 @@ const char *td_report_count(struct td_document *document, int64_t count, const c
 const char *td_report_spark(double percent)
 {
 	static const char *const levels[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
-	const double highest = td_countof(levels) - 1;
+	const size_t highest = td_countof(levels) - 1;
 	return isnan(percent) ? "·" : levels[lround(fmax(fmin(percent, 100), 0) / 100 * highest)];
 }
 

@@ -2,6 +2,7 @@
 
 #include "store/header.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/uio.h>
@@ -114,7 +115,10 @@ struct td_error *td_target_write_with(const struct td_target *target, td_target_
 		return fill_and_close(fopen(target->path, "ae"), target->path, fill, context);
 	td_scoped(partial) struct td_partial *partial = NULL;
 	td_scoped(free) char *path = td_target_real_path(target);
-	TD_TRY(path ? td_target_begin(target, true, &partial) : td_error_nomem());
+	if (!path)
+		return td_error_nomem();
+	TD_TRY(td_target_begin(target, true, &partial));
+	assert(partial);
 	TD_TRY(fill_and_close(fdopen(fcntl(partial->fd, F_DUPFD_CLOEXEC, 0), "w"), target->path, fill,
 			      context));
 	if (fsync(partial->fd))

@@ -34,9 +34,9 @@ typedef struct td_error *td_target_filler(void *context, FILE *file);
 /** Write it with @fill. If that fails, the old file stays. A device or a pipe is written to as it is. */
 struct td_error *td_target_write_with(const struct td_target *target, td_target_filler *fill, void *context);
 struct td_error *td_target_write(const struct td_target *target, const void *bytes, size_t size);
-/** The same for a function of the public API: @options, which may be NULL, add to the target. With no @text,
- * it only checks. */
-struct td_error *td_target_save(const struct td_target *target, const struct td_output_options *options,
+/** The same for a function of the public API: the @given options, which may be NULL, add to the target. With
+ * no @text, it only checks. */
+struct td_error *td_target_save(const struct td_target *target, const struct td_output_options *given,
 				const struct td_buf *text);
 
 /* The steps of those, for a file that is written in other ways. */
