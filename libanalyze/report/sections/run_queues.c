@@ -121,6 +121,10 @@ struct td_error *td_report_run_queues(struct td_reporter *reporter)
 		td_document_text(document, "They cannot be shown: %s.", td_error_message(error));
 		return NULL;
 	}
+	if (!reporter->history->has_wakeups)
+		td_document_text(document,
+				 "The trace has no wakeups, so a woken thread counts only once it runs. "
+				 "Record sched_waking to see the whole queue.");
 	double full = deepest_column(&residency);
 	TD_TRY(td_heat_map_of_series(
 		reporter, &residency, full, "Runnable threads over time",
