@@ -64,9 +64,3 @@ struct td_error *td_model_read_states(struct td_model *model, int64_t utid, int6
 {
 	return td_reading_start(reading, model, &state_shape, states_sql, PARAMETERS(utid));
 }
-
-struct td_error *td_model_read_waits(struct td_model *model, int64_t utid, int64_t from, int64_t to,
-				     struct td_reading *reading)
-{
-	return td_reading_start(reading, model, &wait_shape, waits_sql, PARAMETERS(utid));
-}

@@ -45,5 +45,3 @@ struct td_error *td_model_read_slices(struct td_model *model, int64_t cpu, int64
 				      struct td_reading *reading);
 struct td_error *td_model_read_states(struct td_model *model, int64_t utid, int64_t from, int64_t to,
 				      struct td_reading *reading);
-struct td_error *td_model_read_waits(struct td_model *model, int64_t utid, int64_t from, int64_t to,
-				     struct td_reading *reading);

@@ -54,16 +54,6 @@ static struct td_error *read_facts(struct td_db *db)
 	return td_derivation_read(db->sqlite, &db->derivation);
 }
 
-struct td_error *td_db_connect_again(const struct td_db *db, sqlite3 **sqlite)
-{
-	TD_TRY(td_connect_untrusted(sqlite3_db_filename(db->sqlite, "main"), false, sqlite));
-	int replaced = 1;
-	sqlite3_file_control(db->sqlite, "main", SQLITE_FCNTL_HAS_MOVED, &replaced);
-	if (replaced || !sqlite3_get_autocommit(db->sqlite))
-		return td_error_new(TD_E_IO, "%s: another connection would see other rows", db->name);
-	return td_sql_exec(*sqlite, "PRAGMA cache_size = 16"); // pages
-}
-
 /* A trigger that came with the file could do anything to it. One that this connection makes is the user's. */
 static struct td_error *disarm_triggers(struct td_db *db)
 {

@@ -35,9 +35,6 @@ struct td_error *td_db_open_file(const char *path, const char *name, const struc
 /** Add the database and the trace that it was made from. */
 struct td_error *td_db_add_to_inputs(const struct td_db *db, struct td_inputs *inputs);
 
-/** A read-only connection for another thread to scan with. Close it even after an error. */
-struct td_error *td_db_connect_again(const struct td_db *db, sqlite3 **sqlite);
-
 /** Append the table of the kernel's event @name or "system:name"; nothing if the database has none. */
 struct td_error *td_db_event_table(struct td_db *db, const char *name, struct td_buf *table);
 /** How many such events the file had, even where a selection left them out. */

@@ -15,7 +15,6 @@ struct td_output {
 	const char *path, *old_path; // with a link resolved
 	struct td_partial *partial;
 	enum td_output_manner manner;
-	bool unsynced;
 };
 
 static bool is_our_database(const char *path)
@@ -62,11 +61,6 @@ struct td_error *td_output_open(const struct td_target *target, enum td_output_m
 const char *td_output_partial_path(const struct td_output *output)
 {
 	return output->partial->path;
-}
-
-void td_output_forgo_sync(struct td_output *output)
-{
-	output->unsynced = true;
 }
 
 /* Give @from's sidecars to @to, or remove them if @to is NULL. SQLite would apply them to any file there. */
@@ -128,7 +122,7 @@ static struct td_error *keep_old(struct td_output *output)
 
 struct td_error *td_output_commit(struct td_output *output)
 {
-	if (!output->unsynced && fsync(output->partial->fd))
+	if (fsync(output->partial->fd))
 		return td_error_errno("%s: cannot write", output->target.path);
 	// The lock orders imports to one name. Where the file system has none, each rename is still atomic.
 	td_scoped(fd) int folder = open(output->partial->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -137,7 +131,7 @@ struct td_error *td_output_commit(struct td_output *output)
 	TD_TRY(check_targets(output) ?: td_target_grant(&output->target, output->partial));
 	TD_TRY(is_worth_keeping(output) ? keep_old(output) : move_sidecars(output, output->path, NULL));
 	TD_TRY(td_error_wrap(td_partial_rename(output->partial, output->path), "%s", output->target.path));
-	if (folder >= 0 && !output->unsynced)
+	if (folder >= 0)
 		fsync(folder);
 	return NULL;
 }

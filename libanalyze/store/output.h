@@ -15,8 +15,6 @@ struct td_error *td_output_open(const struct td_target *target, enum td_output_m
 				struct td_output **output);
 /** The file to write meanwhile. */
 const char *td_output_partial_path(const struct td_output *output);
-/** For a file that need not survive a power cut. */
-void td_output_forgo_sync(struct td_output *output);
 /**
  * With every connection to it closed: sync it and give it its name. An earlier database becomes NAME.old. One
  * that had that name becomes NAME.old.1, .2..., if it holds what no file could give again.
