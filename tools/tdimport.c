@@ -14,11 +14,12 @@ static const struct cli_tool tool = {
 	.summary = "Turn a kernel trace or a counter file into a SQLite database",
 	.usage = "[FILE] [-o DB] [OPTION]...\nCOUNTERS --into DB [--at T]",
 	.description =
-		"FILE is trace.dat unless named, and - is standard input. The database appears whole or not "
-		"at all, and an earlier one of its name becomes NAME.old.\n\n"
+		"FILE is a trace.dat, a perf.data or a text trace, and may be packed. The default is trace.dat, "
+		"and - is standard input. The database appears whole or not at all, and an earlier one of its "
+		"name becomes NAME.old.\n\n"
 		"--event and --filter choose which events get rows; threads, scheduling and spans are "
 		"still derived from all. --from, --to and --cpu limit those too.\n\n"
-		"A counter file is the output of perf stat, bpftool -j map dump or bpftrace -f json.",
+		"A counter file is the output of perf stat, simpleperf stat, bpftool -j map dump or bpftrace.",
 	.examples = "# trace.dat to trace.db\n"
 		    "tdimport\n"
 		    "# Only the scheduler's events of the last two seconds\n"
