@@ -192,10 +192,10 @@ def test_the_options_choose_the_first_view(browser, serve):
         start, end = page.view()
         assert (start + end) // 2 == 9_130_000_000 and end - start < 20_000_000
         assert page.tracks()[0] == "thread:128" and page.facts()["state"] == "S"
+        assert browser.each("#alert", "[e.hidden, e.textContent]") == [[True, ""]]
         server.stop()
         browser.press("w")
-        assert "tdview has stopped" in browser.wait_for("document.getElementById('alert').innerText")
-        assert browser.each("#alert", "e.hidden") == [False]
+        assert "tdview has stopped" in browser.wait_for("document.querySelector('#alert:not([hidden])')?.innerText")
 
 
 def test_rows_of_tdlat_and_of_sql_lead_to_the_timeline(browser, show):

@@ -7,6 +7,8 @@ import { aside, fill, find, make } from "./dom.js";
  */
 
 const MS_BETWEEN_CHECKS = 3000;
+const GONE = "tdview has stopped, so nothing more can be loaded. Start it again and open its new URL; " +
+	"the part of this one after # leads back to this view.";
 let pending = 0;
 
 /** Mark the page as busy until the function that this gives is called. */
@@ -24,8 +26,9 @@ export function beBusy() {
 /** @param {boolean} gone */
 function sayGone(gone) {
 	const alert = find("#alert", HTMLElement);
-	alert.textContent = "tdview has stopped, so nothing more can be loaded. Start it again and open its new URL; " +
-		"the part of this one after # leads back to this view.";
+	if (!gone && alert.textContent !== GONE)
+		return; // another alert is still true
+	alert.textContent = gone ? GONE : "";
 	alert.hidden = !gone;
 }
 
