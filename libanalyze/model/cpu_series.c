@@ -1,32 +1,23 @@
 #include "model/cpu_series.h"
 
 #include "base/embedded.h"
+#include "base/times.h"
 #include "store/derived.h"
 
-TD_SHAPE(level_shape, struct td_cpu_level, TD_MEMBER(cpu), TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(value),
-	 TD_MEMBER(quality));
-
-/* One CPU's rows do not overlap, so only the last that starts before the window can reach into it. */
-#define SERIES(table, column, what)                                                                            \
-	{                                                                                                      \
-		table, column, what, "SELECT cpu FROM " table " WHERE cpu >= ?1 ORDER BY cpu",                 \
-			"SELECT cpu, max(ts, ?2) AS ts, min(ts + dur, ?3) - max(ts, ?2) AS dur, " column       \
-			" AS value,"                                                                           \
-			" quality FROM " table                                                                 \
-			" s WHERE cpu = ?1 AND ts < ?3 AND (ts + dur > ?2 OR ts >= ?2) AND ts >="              \
-			" ifnull((SELECT max(ts) FROM " table                                                  \
-			" WHERE cpu = ?1 AND ts <= ?2), ?2) ORDER BY s.ts, id",                                \
-			"SELECT * FROM (SELECT cpu, ts, dur, " column " AS value, quality FROM " table         \
-			" WHERE cpu = ?1 AND ts <= ?2 ORDER BY ts DESC, id DESC LIMIT 1) WHERE ts + dur >= ?2" \
-	}
+#define LEVEL_SHAPE(name, column)                                                          \
+	TD_SHAPE(name, struct td_cpu_level, TD_MEMBER(cpu), TD_MEMBER(ts), TD_MEMBER(dur), \
+		 TD_MEMBER(quality), { column, offsetof(shaped, value), TD_MEMBER_INTEGER })
+LEVEL_SHAPE(idle_shape, "state");
+LEVEL_SHAPE(frequency_shape, "khz");
+LEVEL_SHAPE(queue_shape, "depth");
 
 static const struct {
-	const char *table, *column, *what;
-	const char *next_cpu, *window, *at;
+	struct td_intervals rows;
+	const char *column, *what;
 } all_series[TD_CPU_SERIES_COUNT] = {
-	[TD_CPU_IDLE] = SERIES("td_cpu_idle", "state", "idle states"),
-	[TD_CPU_FREQUENCY] = SERIES("td_cpu_frequency", "khz", "frequencies"),
-	[TD_RUNQUEUE] = SERIES("td_runqueue", "depth", "run queues"),
+	[TD_CPU_IDLE] = { { "td_cpu_idle", "cpu", &idle_shape }, "state", "idle states" },
+	[TD_CPU_FREQUENCY] = { { "td_cpu_frequency", "cpu", &frequency_shape }, "khz", "frequencies" },
+	[TD_RUNQUEUE] = { { "td_runqueue", "cpu", &queue_shape }, "depth", "run queues" },
 };
 
 /* The events that set a value, and the columns cpu and value from each. */
@@ -45,7 +36,7 @@ static const struct source {
 enum td_cpu_series td_cpu_series_named(const char *table)
 {
 	enum td_cpu_series series = 0;
-	while (series < TD_CPU_SERIES_COUNT && strcmp(all_series[series].table, table) != 0)
+	while (series < TD_CPU_SERIES_COUNT && strcmp(all_series[series].rows.table, table) != 0)
 		series++;
 	return series;
 }
@@ -66,7 +57,7 @@ static struct td_error *add_source(struct td_model *model, const struct source *
 
 static struct td_error *compute(struct td_model *model, enum td_cpu_series series)
 {
-	const char *table = all_series[series].table;
+	const char *table = all_series[series].rows.table;
 	td_scoped(buf) struct td_buf sql = { 0 };
 	td_sql_append(&sql,
 		      "INSERT INTO temp.%s WITH RECURSIVE change(cpu, value, ts, eid, buffer_id) AS"
@@ -95,7 +86,7 @@ static struct td_error *compute(struct td_model *model, enum td_cpu_series serie
 struct td_error *td_cpu_series_provide(struct td_model *model, enum td_cpu_series series)
 {
 	bool derived;
-	TD_TRY(td_is_derived(model->sqlite, all_series[series].table, &derived));
+	TD_TRY(td_is_derived(model->sqlite, all_series[series].rows.table, &derived));
 	if (derived)
 		return NULL;
 	// The import sees every event, but a selection leaves too few of them to compute from.
@@ -104,18 +95,22 @@ struct td_error *td_cpu_series_provide(struct td_model *model, enum td_cpu_serie
 			      "SELECT value IS NULL FROM meta WHERE key = 'selection'"));
 	if (series != TD_RUNQUEUE && is_whole == 1)
 		return compute(model, series);
-	return td_require_derived(model->sqlite, all_series[series].table, all_series[series].what);
+	return td_require_derived(model->sqlite, all_series[series].rows.table, all_series[series].what);
 }
 
 static struct td_error *visit_cpu(struct td_model *model, enum td_cpu_series series, int64_t cpu,
 				  int64_t from, int64_t to, td_cpu_level_visitor *visit, void *context)
 {
 	td_scoped(reading) struct td_reading reading = { 0 };
-	TD_TRY(td_reading_start(&reading, model, &level_shape, all_series[series].window,
-				TD_ROW(td_integer(cpu), td_integer(from), td_integer(to))));
+	TD_TRY(td_reading_seek(&reading, model, &all_series[series].rows,
+			       (struct td_scan_range){ td_integer(cpu), from, to, true }));
 	struct td_error *error = NULL;
-	for (struct td_cpu_level level; td_reading_next(&reading, &level, &error);)
+	for (struct td_cpu_level level; td_reading_next(&reading, &level, &error);) {
+		level.ts = td_max(level.ts, from);
+		level.end = td_min(level.end, to);
+		level.dur = td_time_sub(level.end, level.ts);
 		TD_TRY(visit(context, &level));
+	}
 	return error;
 }
 
@@ -125,12 +120,12 @@ struct td_error *td_cpu_series_each(struct td_model *model, enum td_cpu_series s
 	TD_TRY(td_cpu_series_provide(model, series));
 	if (cpu != TD_UNKNOWN)
 		return visit_cpu(model, series, cpu, from, to, visit, context);
-	for (struct td_cpu_level next = { .cpu = -1 }; next.cpu < INT64_MAX;) {
-		TD_TRY(td_model_first(model, &level_shape, &next, all_series[series].next_cpu,
-				      TD_ROW(td_integer(next.cpu + 1))));
-		if (next.cpu < 0)
+	for (cpu = -1; cpu < INT64_MAX;) {
+		TD_TRY(td_sql_integer(model->sqlite, &cpu, "SELECT cpu FROM %s WHERE cpu > %lld ORDER BY cpu",
+				      all_series[series].rows.table, cpu));
+		if (cpu < 0)
 			break;
-		TD_TRY(visit_cpu(model, series, next.cpu, from, to, visit, context));
+		TD_TRY(visit_cpu(model, series, cpu, from, to, visit, context));
 	}
 	return NULL;
 }
@@ -138,6 +133,12 @@ struct td_error *td_cpu_series_each(struct td_model *model, enum td_cpu_series s
 struct td_error *td_cpu_series_at(struct td_model *model, enum td_cpu_series series, int64_t cpu, int64_t ts,
 				  struct td_cpu_level *level)
 {
-	return td_model_first(model, &level_shape, level, all_series[series].at,
-			      TD_ROW(td_integer(cpu), td_integer(ts)));
+	td_row_clear(all_series[series].rows.shape, level);
+	td_scoped(reading) struct td_reading rows = { 0 };
+	struct td_error *error = td_reading_seek(
+		&rows, model, &all_series[series].rows,
+		(struct td_scan_range){ td_integer(cpu), td_time_sub(ts, 1), td_time_add(ts, 1), true });
+	for (struct td_cpu_level row; !error && td_reading_next(&rows, &row, &error);)
+		*level = row.end >= ts ? row : *level;
+	return error;
 }

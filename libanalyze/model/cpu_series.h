@@ -11,7 +11,7 @@ enum td_cpu_series {
 };
 
 struct td_cpu_level {
-	int64_t cpu, ts, dur;
+	int64_t ts, dur, end, cpu;
 	int64_t value; // the state, the kHz or the depth; TD_UNKNOWN where the trace does not tell
 	enum td_quality quality;
 };

@@ -118,6 +118,7 @@ struct td_error *td_history_open(struct td_db *db, struct td_history **history)
 		return td_error_nomem();
 	new->db = db;
 	TD_TRY(td_model_open(db->sqlite, &new->model));
+	new->model->observer = &db->observer;
 	struct td_error *error = td_sql_prepare(db->sqlite, &new->reader, "SELECT 1 FROM meta");
 	if (!error)
 		td_sql_next(new->reader, &error);

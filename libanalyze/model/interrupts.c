@@ -1,9 +1,15 @@
 #include "model/interrupts.h"
 
-#include "model/rows.h"
-
-TD_SHAPE(interrupt_shape, struct td_interrupt, TD_MEMBER(cpu), TD_MEMBER(ts), TD_MEMBER(end), TD_MEMBER(utid),
-	 TD_MEMBER(self_dur), TD_MEMBER(name));
+static struct td_error *visit_span(const struct td_span_row *span, enum td_span_kind kind,
+				   td_interrupt_visitor *visit, void *context)
+{
+	if (span->dur == TD_UNKNOWN || span->quality == TD_CUT)
+		return NULL;
+	return visit(context,
+		     &(struct td_interrupt){ span->cpu, span->ts, span->end, span->utid,
+					     span->self_dur == TD_UNKNOWN ? span->dur : span->self_dur, kind,
+					     span->name ?: td_span_kind_name(kind) });
+}
 
 /* Those that began before the window are a seek. The others may be millions, so they are not kept. */
 static struct td_error *visit_kind(struct td_history *history, enum td_span_kind kind, int64_t from,
@@ -12,25 +18,14 @@ static struct td_error *visit_kind(struct td_history *history, enum td_span_kind
 	td_scoped(vec) td_span_list early = { 0 };
 	TD_TRY(td_model_spans(history->model,
 			      &(struct td_span_search){ kind, from, from, TD_UNKNOWN, TD_UNKNOWN }, &early));
-	td_vec_each(span, &early) {
-		int64_t self_dur = span->self_dur == TD_UNKNOWN ? span->dur : span->self_dur;
-		if (span->dur != TD_UNKNOWN && span->quality != TD_CUT)
-			TD_TRY(visit(context, &(struct td_interrupt){
-						      span->cpu, span->ts, span->end, span->utid, self_dur,
-						      kind, span->name ?: td_span_kind_name(kind) }));
-	}
-	const char *sql;
-	TD_TRY(td_history_sql(
-		history, &sql,
-		"SELECT cpu, ts, ts + dur AS \"end\", utid, coalesce(name, kind) AS name, "
-		"coalesce(self_dur, dur) AS self_dur FROM span WHERE kind = ?1 AND ts BETWEEN ?2 AND ?3 "
-		"AND ts + dur > ?2 AND quality != 'cut' AND @clock ORDER BY ts"));
+	td_vec_each(span, &early)
+		TD_TRY(visit_span(span, kind, visit, context));
 	td_scoped(reading) struct td_reading rows = { 0 };
-	TD_TRY(td_reading_start(&rows, history->model, &interrupt_shape, sql,
-				TD_ROW(td_span_kinds[kind].name, td_integer(from), td_integer(to))));
+	TD_TRY(td_model_read_spans(history->model, kind, from, td_time_add(to, 1), &rows));
 	struct td_error *error = NULL;
-	for (struct td_interrupt interrupt = { .kind = kind }; td_reading_next(&rows, &interrupt, &error);)
-		TD_TRY(visit(context, &interrupt));
+	for (struct td_span_row span; td_reading_next(&rows, &span, &error);)
+		if (span.end > from && td_history_shares_clock(history, span.buffer_id))
+			TD_TRY(visit_span(&span, kind, visit, context));
 	return error;
 }
 

@@ -9,7 +9,9 @@ struct td_error *td_model_borrow(struct td_db *db, struct td_model **model)
 	for (size_t i = 0; i < td_countof(db->spare_models); i++)
 		if ((*model = td_take(db->spare_models[i])))
 			return NULL;
-	return td_model_open(db->sqlite, model);
+	TD_TRY(td_model_open(db->sqlite, model));
+	(*model)->observer = &db->observer;
+	return NULL;
 }
 
 /* A model is not kept if it has grown large, or if the caller may change the rows that it has read. */

@@ -31,6 +31,7 @@ struct td_gap_row {
 
 struct td_model {
 	sqlite3 *sqlite;
+	const struct td_observer *observer; // optional: it may cancel a long reading
 	TD_VEC(struct td_buffer_row) buffers; // by id
 	TD_VEC(struct td_cpu_row) cpus; // by buffer, then CPU
 	TD_VEC(struct td_gap_row) gaps; // by start

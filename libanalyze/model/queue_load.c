@@ -1,37 +1,36 @@
 #include "model/queue_load.h"
 
-#include "model/rows.h"
+#include "model/cpu_series.h"
 
 /* A CPU that is idle for less than this could not have taken over a thread to any gain. */
 static const int64_t SHORTEST_IDLE = 200000;
 
-struct stretch {
-	int64_t ts, dur, depth;
+struct steps {
+	int64_t from, width;
+	struct td_queue_load *loads;
 };
 
-TD_SHAPE(stretch_shape, struct stretch, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(depth));
+static struct td_error *add_level(void *context, const struct td_cpu_level *level)
+{
+	const struct steps *steps = context;
+	int64_t depth = level->value;
+	if (level->quality == TD_CUT || (depth < 2 && (depth != 0 || level->dur < SHORTEST_IDLE)))
+		return NULL;
+	for (int64_t at = level->ts, time; at < level->end; at += time) {
+		struct td_queue_load *load = &steps->loads[(at - steps->from) / steps->width];
+		time = td_min(level->end - at, steps->width - (at - steps->from) % steps->width);
+		*(depth ? &load->crowded : &load->idle) += time;
+		int64_t waiting;
+		if (depth && !__builtin_mul_overflow(time, depth - 1, &waiting))
+			load->waiting = td_time_add(load->waiting, waiting);
+	}
+	return NULL;
+}
 
 struct td_error *td_history_queue_loads(struct td_history *history, int64_t cpu, int64_t from, int64_t width,
 					struct td_queue_load *loads, size_t count)
 {
-	int64_t to = td_time_add(from, width * (int64_t)count);
-	td_scoped(reading) struct td_reading rows = { 0 };
-	TD_TRY(td_reading_start(
-		&rows, history->model, &stretch_shape,
-		"SELECT ts, dur, depth FROM td_runqueue WHERE cpu = ?1 AND ts < ?3 AND ts >= coalesce((SELECT ts FROM "
-		"td_runqueue WHERE cpu = ?1 AND ts <= ?2 ORDER BY ts DESC), ?2) AND "
-		"(depth > 1 OR depth = 0 AND dur >= ?4) AND quality != 'cut'",
-		TD_ROW(td_integer(cpu), td_integer(from), td_integer(to), td_integer(SHORTEST_IDLE))));
-	struct td_error *error = NULL;
-	for (struct stretch row; td_reading_next(&rows, &row, &error);) {
-		int64_t end = td_min(td_time_add(row.ts, row.dur), to);
-		for (int64_t at = td_max(row.ts, from), time; at < end; at += time) {
-			struct td_queue_load *load = &loads[(at - from) / width];
-			time = td_min(end - at, width - (at - from) % width);
-			*(row.depth ? &load->crowded : &load->idle) += time;
-			if (row.depth && row.depth < INT64_MAX / time)
-				load->waiting = td_time_add(load->waiting, time * (row.depth - 1));
-		}
-	}
-	return error;
+	return td_cpu_series_each(history->model, TD_RUNQUEUE, cpu, from,
+				  td_time_add(from, width * (int64_t)count), add_level,
+				  &(struct steps){ from, width, loads });
 }

@@ -1,5 +1,7 @@
 #include "model/rows.h"
 
+#include "base/times.h"
+
 #include <math.h>
 
 struct td_statement {
@@ -7,7 +9,8 @@ struct td_statement {
 		*next; // with the same hash: another text or shape, or a copy for a nested reading
 	const struct td_shape *shape;
 	const struct td_member *members;
-	sqlite3_stmt *stmt;
+	sqlite3_stmt *stmt; // or else it has a scan, whose columns are in the order of the members
+	struct td_table_scan scan;
 	bool in_use;
 	int columns[]; // of each member; -1 if it has none
 };
@@ -32,8 +35,10 @@ static struct td_error *match_columns(struct td_statement *statement, size_t mem
 
 static void free_statement(struct td_statement *statement)
 {
-	if (statement)
-		sqlite3_finalize(statement->stmt);
+	if (!statement)
+		return;
+	sqlite3_finalize(statement->stmt);
+	td_table_scan_free(&statement->scan);
 	free(statement);
 }
 
@@ -45,7 +50,7 @@ static struct td_error *find_statement(struct td_model *model, const struct td_s
 	uint64_t hash = td_hash_bytes(sql, strlen(sql));
 	struct td_statement *first = td_map_get(&model->statements, hash);
 	for (*found = first; *found; *found = (*found)->next)
-		if (!(*found)->in_use && (*found)->shape == shape &&
+		if (!(*found)->in_use && (*found)->shape == shape && (*found)->stmt &&
 		    strcmp(sqlite3_sql((*found)->stmt), sql) == 0)
 			return NULL;
 	const struct td_member *members = shape->members();
@@ -59,6 +64,33 @@ static struct td_error *find_statement(struct td_model *model, const struct td_s
 	TD_TRY(td_sql_prepare(model->sqlite, &made->stmt, "%s", sql));
 	TD_TRY(match_columns(made, count));
 	TD_TRY(td_map_put(&model->statements, hash, made));
+	*found = td_take(made);
+	return NULL;
+}
+
+/* The start of every shape of intervals. */
+struct interval {
+	int64_t ts, dur, end;
+};
+
+static struct td_error *find_scan(struct td_model *model, const struct td_intervals *intervals,
+				  struct td_statement **found)
+{
+	struct td_statement *first = td_map_get(&model->statements, (uintptr_t)intervals);
+	for (*found = first; *found; *found = (*found)->next)
+		if (!(*found)->in_use && !(*found)->stmt)
+			return NULL;
+	td_scoped(statement) struct td_statement *made = malloc(sizeof(*made));
+	if (!made)
+		return td_error_nomem();
+	*made = (struct td_statement){ first, intervals->shape, intervals->shape->members(),
+				       .scan = { model->sqlite, NULL, intervals->table, intervals->owner,
+						 true } };
+	for (size_t i = 0; made->members[i].name; i++)
+		made->scan.columns[i] = made->members[i].offset == offsetof(struct interval, end)
+						? NULL
+						: made->members[i].name;
+	TD_TRY(td_map_put(&model->statements, (uintptr_t)intervals, made));
 	*found = td_take(made);
 	return NULL;
 }
@@ -86,11 +118,25 @@ struct td_error *td_reading_start(struct td_reading *reading, struct td_model *m
 	return td_sql_bind(statement->stmt, values, count);
 }
 
+struct td_error *td_reading_seek(struct td_reading *reading, struct td_model *model,
+				 const struct td_intervals *intervals, struct td_scan_range range)
+{
+	td_reading_end(reading);
+	struct td_statement *statement;
+	TD_TRY(find_scan(model, intervals, &statement));
+	*reading = (struct td_reading){ model, statement, .from = range.from };
+	statement->in_use = true;
+	statement->scan.observer = model->observer;
+	model->searches++;
+	return td_table_scan_start(&statement->scan, &range);
+}
+
 void td_reading_end(struct td_reading *reading)
 {
 	if (!reading->statement)
 		return;
 	sqlite3_reset(reading->statement->stmt);
+	td_table_scan_end(&reading->statement->scan);
 	reading->statement->in_use = false;
 	reading->statement = NULL;
 }
@@ -129,12 +175,52 @@ static bool set_member(struct td_model *model, const struct td_member *member, s
 	}
 }
 
-bool td_reading_next(struct td_reading *reading, void *row, struct td_error **error)
+/* Keeping a text costs as much as all of a row's numbers, so the texts wait until the row is wanted. */
+static bool take_interval(struct td_reading *reading, void *row, struct td_error **error)
 {
 	const struct td_statement *statement = reading->statement;
+	const struct td_value *value = statement->scan.values;
+	for (const struct td_member *member = statement->members; member->name; member++, value++) {
+		void *at = (char *)row + member->offset;
+		if (member->type == TD_MEMBER_INTEGER)
+			*(int64_t *)at = value->type == TD_INTEGER ? value->integer : TD_UNKNOWN;
+		else if (member->type == TD_MEMBER_QUALITY)
+			*(enum td_quality *)at =
+				value->type == TD_TEXT && value->size ? td_quality_of(value->text) : TD_EXACT;
+	}
+	struct interval times;
+	memcpy(&times, row, sizeof(times));
+	times.end = times.dur == TD_UNKNOWN ? td_max(times.ts, reading->model->main->last_ts)
+					    : td_time_add(times.ts, times.dur);
+	memcpy(row, &times, sizeof(times));
+	if ((times.ts < reading->from && times.end <= reading->from) ||
+	    (reading->wants && !reading->wants(reading->context, row)))
+		return false;
+	value = statement->scan.values;
+	for (const struct td_member *member = statement->members; member->name; member++, value++) {
+		if (member->type != TD_MEMBER_TEXT)
+			continue;
+		const struct td_string *text =
+			value->type == TD_TEXT
+				? td_strings_add(&reading->model->texts, value->text, value->size)
+				: NULL;
+		if (value->type == TD_TEXT && !text)
+			*error = *error ?: td_error_nomem();
+		*(const char **)((char *)row + member->offset) = text ? text->text : NULL;
+	}
+	reading->model->rows_read++;
+	return true;
+}
+
+bool td_reading_next(struct td_reading *reading, void *row, struct td_error **error)
+{
+	struct td_statement *statement = reading->statement;
 	if (!statement)
 		return false;
-	if (!td_sql_next(statement->stmt, error)) {
+	while (!statement->stmt && td_table_scan_next(&statement->scan, error))
+		if (take_interval(reading, row, error))
+			return !*error;
+	if (!statement->stmt || !td_sql_next(statement->stmt, error)) {
 		td_reading_end(reading);
 		return false;
 	}
@@ -167,6 +253,12 @@ struct td_error *td_model_hold(struct td_model *model, struct td_reading *readin
 	return error;
 }
 
+void td_row_clear(const struct td_shape *shape, void *row)
+{
+	for (const struct td_member *member = shape->members(); member->name; member++)
+		set_member(NULL, member, NULL, row);
+}
+
 struct td_error *td_model_first(struct td_model *model, const struct td_shape *shape, void *row,
 				const char *sql, const struct td_value *values, size_t count)
 {
@@ -174,23 +266,20 @@ struct td_error *td_model_first(struct td_model *model, const struct td_shape *s
 	td_scoped(reading) struct td_reading reading = { 0 };
 	struct td_error *error = td_reading_start(&reading, model, shape, sql, values, count);
 	if (error || !td_reading_next(&reading, row, &error))
-		for (const struct td_member *member = shape->members(); member->name; member++)
-			set_member(model, member, NULL, row);
+		td_row_clear(shape, row);
 	return error;
 }
 
-struct td_error *td_model_append(struct td_model *model, const struct td_shape *shape, void *items,
-				 size_t *used, size_t *capacity, const char *sql,
-				 const struct td_value *values, size_t count)
+struct td_error *td_reading_append(struct td_reading *reading, void *items, size_t *used, size_t *capacity)
 {
-	td_scoped(reading) struct td_reading reading = { 0 };
-	TD_TRY(td_reading_start(&reading, model, shape, sql, values, count));
-	for (struct td_error *error = NULL;; ++*used) {
+	for (struct td_error *error = NULL; reading->statement; ++*used) {
+		size_t size = reading->statement->shape->size;
 		if (*used == *capacity)
-			TD_TRY(td_vec_grow(items, capacity, *used + 1, shape->size));
-		char *row = *(char **)items + *used * shape->size;
-		memset(row, 0, shape->size);
-		if (!td_reading_next(&reading, row, &error))
+			TD_TRY(td_vec_grow(items, capacity, *used + 1, size));
+		char *row = *(char **)items + *used * size;
+		memset(row, 0, size);
+		if (!td_reading_next(reading, row, &error))
 			return error;
 	}
+	return NULL;
 }

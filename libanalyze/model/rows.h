@@ -12,6 +12,7 @@
 #pragma once
 
 #include "model/model.h"
+#include "store/table_scan.h"
 
 enum td_member_type {
 	TD_MEMBER_INTEGER,
@@ -56,12 +57,34 @@ struct td_shape {
 struct td_reading {
 	struct td_model *model;
 	struct td_statement *statement;
+	/**
+	 * Optional, and set once a reading of intervals has started: rows that it refuses are passed over. It
+	 * sees a row before its texts are read.
+	 */
+	bool (*wants)(const void *context, const void *row);
+	const void *context;
+	int64_t from; // of the range of intervals
+};
+
+/**
+ * A table whose key is an owner, ts and id, and which has dur. The shape's members are its columns, except
+ * for end: that is ts + dur, or the main buffer's end if dur is not known. The shape starts with ts, dur and
+ * end.
+ */
+struct td_intervals {
+	const char *table;
+	const char *owner; // a column; NULL if the key starts with ts
+	const struct td_shape *shape;
 };
 
 /** Start @sql, after ending what @reading had. The text of @values must last while it runs. */
 struct td_error *td_reading_start(struct td_reading *reading, struct td_model *model,
 				  const struct td_shape *shape, const char *sql,
 				  const struct td_value *values, size_t count);
+/** Likewise for a @range of @intervals, which must be static. Of the rows that it reaches back to, only those
+ * that end after its start are read. */
+struct td_error *td_reading_seek(struct td_reading *reading, struct td_model *model,
+				 const struct td_intervals *intervals, struct td_scan_range range);
 /** Whether there was another @row. A failure ends the rows, and sets *@error. */
 bool td_reading_next(struct td_reading *reading, void *row, struct td_error **error);
 void td_reading_end(struct td_reading *reading);
@@ -73,15 +96,20 @@ void td_reading_end(struct td_reading *reading);
  */
 struct td_error *td_model_hold(struct td_model *model, struct td_reading *reading);
 
+/** Make all the members of @row read as NULL. */
+void td_row_clear(const struct td_shape *shape, void *row);
 /** Read the first @row. If there is none, all its members read as NULL. */
 struct td_error *td_model_first(struct td_model *model, const struct td_shape *shape, void *row,
 				const char *sql, const struct td_value *values, size_t count);
 
 /** Append every row to @vec, a TD_VEC of the shape's struct. */
-#define td_model_all(model, shape, vec, ...) \
-	td_model_append(model, shape, &(vec)->at, &(vec)->count, &(vec)->capacity, __VA_ARGS__)
-struct td_error *td_model_append(struct td_model *model, const struct td_shape *shape, void *items,
-				 size_t *used, size_t *capacity, const char *sql,
-				 const struct td_value *values, size_t count);
+#define td_model_all(model, shape, vec, ...)                                                              \
+	({                                                                                                \
+		td_scoped(reading) struct td_reading all_rows = { 0 };                                    \
+		td_reading_start(&all_rows, model, shape, __VA_ARGS__) ?: td_reading_all(&all_rows, vec); \
+	})
+/** Likewise for the rows that are left. */
+#define td_reading_all(reading, vec) td_reading_append(reading, &(vec)->at, &(vec)->count, &(vec)->capacity)
+struct td_error *td_reading_append(struct td_reading *reading, void *items, size_t *used, size_t *capacity);
 
 void td_model_forget_statements(struct td_model *model);

@@ -8,13 +8,13 @@
 #include "model/rows.h"
 
 struct td_slice_row {
-	int64_t cpu, ts, dur, end, utid, priority;
+	int64_t ts, dur, end, cpu, utid, priority;
 	const char *end_state;
 	enum td_quality quality;
 };
 
 struct td_state_row {
-	int64_t utid, ts, dur, end, cpu, waker_utid, kernel_stack_id, user_stack_id;
+	int64_t ts, dur, end, utid, cpu, waker_utid, kernel_stack_id, user_stack_id;
 	const char *state, *blocked_function;
 	enum td_quality quality;
 };
@@ -28,20 +28,19 @@ struct td_wait_row {
 
 typedef TD_VEC(struct td_slice_row) td_slice_list;
 typedef TD_VEC(struct td_state_row) td_state_list;
-typedef TD_VEC(struct td_wait_row) td_wait_list;
 
 struct td_error *td_model_slices(struct td_model *model, int64_t cpu, int64_t from, int64_t to,
 				 td_slice_list *slices);
 struct td_error *td_model_states(struct td_model *model, int64_t utid, int64_t from, int64_t to,
 				 td_state_list *states);
-/** The waits that start in the window: those of @utid, or of any thread for TD_UNKNOWN. */
-struct td_error *td_model_waits(struct td_model *model, int64_t utid, int64_t from, int64_t to,
-				td_wait_list *waits);
 /** The thread's wait that starts at @ts. Its utid is TD_UNKNOWN if there is none. */
 struct td_error *td_model_wait(struct td_model *model, int64_t utid, int64_t ts, struct td_wait_row *wait);
 
 /** The same rows one at a time, through td_reading_next(), for a window that may hold millions. */
 struct td_error *td_model_read_slices(struct td_model *model, int64_t cpu, int64_t from, int64_t to,
 				      struct td_reading *reading);
+/** The waits, of any thread, that start in the window. */
+struct td_error *td_model_read_waits(struct td_model *model, int64_t from, int64_t to,
+				     struct td_reading *reading);
 struct td_error *td_model_read_states(struct td_model *model, int64_t utid, int64_t from, int64_t to,
 				      struct td_reading *reading);

@@ -1,7 +1,6 @@
 #include "model/spans.h"
 
 #include "base/times.h"
-#include "model/rows.h"
 
 /* What is known of each kind's rows in td_long_span. */
 struct td_long_spans {
@@ -142,6 +141,14 @@ struct td_error *td_model_spans(struct td_model *model, const struct td_span_sea
 			spans->at[kept++] = spans->at[i];
 	spans->count = kept;
 	return NULL;
+}
+
+struct td_error *td_model_read_spans(struct td_model *model, enum td_span_kind kind, int64_t from, int64_t to,
+				     struct td_reading *reading)
+{
+	static const struct td_intervals spans = { "span", "kind", &span_shape };
+	return td_reading_seek(reading, model, &spans,
+			       (struct td_scan_range){ td_span_kinds[kind].name, from, to });
 }
 
 struct td_error *td_model_span_at(struct td_model *model, enum td_span_kind kind, int64_t owner, int64_t ts,

@@ -1,14 +1,15 @@
 /* The spans that overlap a window, found by seeking however long some of them are. */
 #pragma once
 
-#include "model/model.h"
+#include "model/rows.h"
 #include "model/span_kinds.h"
 
 struct td_span_row {
-	int64_t ts, id, dur, self_dur, utid, cpu, depth, value, buffer_id;
+	int64_t ts, dur;
 	// Without a dur: ts if the span is cut, since nothing is known of its end; else its thread's or the
 	// trace's.
 	int64_t end;
+	int64_t id, self_dur, utid, cpu, depth, value, buffer_id;
 	const char *name;
 	enum td_quality quality;
 };
@@ -28,6 +29,9 @@ struct td_span_search {
 /** Append the spans, by start and outer first. */
 struct td_error *td_model_spans(struct td_model *model, const struct td_span_search *search,
 				td_span_list *spans);
+/** The spans that start in the window, on any clock. One that has no dur ends with the trace. */
+struct td_error *td_model_read_spans(struct td_model *model, enum td_span_kind kind, int64_t from, int64_t to,
+				     struct td_reading *reading);
 /**
  * The innermost span that holds @ts, ends included: of the CPU @owner for a kind that is TD_OF_CPU, else of
  * the thread @owner. Its ts is TD_UNKNOWN if there is none.

@@ -1,21 +1,17 @@
 #include "model/suspects.h"
 
+#include "model/evidence.h"
 #include "model/scheduling.h"
 
-TD_SHAPE(suspect_shape, struct td_suspect, TD_MEMBER(utid), TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(cpu),
-	 TD_MEMBER(state));
-TD_SHAPE(wait_shape, struct td_wait_row, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(end), TD_MEMBER(utid),
-	 TD_MEMBER(pid), TD_MEMBER(cpu), TD_MEMBER(priority), TD_MEMBER(expiry_ts), TD_MEMBER(wakeup_ts),
-	 TD_MEMBER(waker_utid), TD_MEMBER(waker_cpu), TD_MEMBER(comm), TD_MEMBER(kind),
-	 TD_MEMBER(waker_context));
+struct brief_wait {
+	int64_t ts, dur, end, utid, priority;
+};
+
+TD_SHAPE(thread_shape, struct td_suspect, TD_MEMBER(utid));
+TD_SHAPE(brief_wait_shape, struct brief_wait, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(utid),
+	 TD_MEMBER(priority));
 TD_SHAPE(loss_shape, struct td_loss_summary, TD_MEMBER(kind), TD_MEMBER(cpus), TD_MEMBER(gaps),
 	 TD_MEMBER(counted), TD_MEMBER(events), TD_MEMBER(ts), TD_MEMBER(end));
-
-#define WAITS                                                                                               \
-	"SELECT ts, dur, coalesce(ts + dur, max(ts, ?1)) AS \"end\", utid, pid, cpu, priority, expiry_ts, " \
-	"wakeup_ts, waker_utid, waker_cpu, comm, kind, waker_context FROM sched_wait WHERE "
-#define NAMED_THREADS \
-	"SELECT DISTINCT utid FROM thread t LEFT JOIN thread_name n USING (utid) WHERE NOT is_idle"
 
 static const struct td_scope_columns thread_columns = { .pid = "pid", .comm = "coalesce(n.comm, t.comm)" };
 
@@ -32,117 +28,179 @@ struct td_error *td_history_threads(struct td_history *history, const struct td_
 				    int64_t to, td_utids *utids)
 {
 	td_scoped(buf) struct td_buf sql = { 0 };
-	td_buf_puts(&sql, NAMED_THREADS " AND coalesce(start_ts <= ?2, 1) AND coalesce(end_ts >= ?1, 1)");
+	td_buf_puts(
+		&sql,
+		"SELECT DISTINCT utid FROM thread t LEFT JOIN thread_name n USING (utid) WHERE NOT is_idle"
+		" AND coalesce(start_ts <= ?2, 1) AND coalesce(end_ts >= ?1, 1)");
 	TD_TRY(select_in(&sql, scope, &thread_columns, ""));
 	td_scoped(vec) td_suspects threads = { 0 };
-	TD_TRY(td_model_all(history->model, &suspect_shape, &threads, sql.data,
+	TD_TRY(td_model_all(history->model, &thread_shape, &threads, sql.data,
 			    TD_ROW(td_integer(from), td_integer(to))));
 	td_vec_each(thread, &threads)
 		TD_TRY(td_vec_push(utids, thread->utid));
 	return NULL;
 }
 
-/* SQLite drops rows far faster than it hands them over, so the scan restarts each time that the bar rises. */
+struct wait_search {
+	const struct td_scope *scope;
+	const int64_t *shortest;
+	bool realtime;
+	int64_t late;
+};
+
+static bool is_long_wait(const void *context, const void *row)
+{
+	const struct wait_search *search = context;
+	const struct td_wait_row *wait = row;
+	return (wait->dur >= *search->shortest || wait->dur == TD_UNKNOWN ||
+		(wait->expiry_ts != TD_UNKNOWN &&
+		 td_time_sub(wait->end, wait->expiry_ts) >= *search->shortest)) &&
+	       (!search->realtime || td_is_realtime(wait->priority));
+}
+
+static bool is_notable_wait(const void *context, const void *row)
+{
+	const struct wait_search *search = context;
+	const struct td_wait_row *wait = row;
+	bool is_late =
+		wait->expiry_ts != TD_UNKNOWN && td_time_sub(wait->ts, wait->expiry_ts) >= search->late;
+	return (wait->dur >= *search->shortest || wait->dur == TD_UNKNOWN ||
+		(td_is_realtime(wait->priority) && (wait->waker_utid != TD_UNKNOWN || is_late))) &&
+	       td_scope_overlaps(search->scope, wait->ts, wait->dur);
+}
+
+/* All of scheduling is from one buffer. */
+static bool selects_scheduling(const struct td_history *history, const struct td_scope *scope)
+{
+	return scope->buffer_id == TD_UNKNOWN || scope->buffer_id == history->buffer_id;
+}
+
+static struct td_error *visit_waits(struct td_history *history, const struct wait_search *search,
+				    typeof(is_long_wait) *wants, td_wait_visitor *visit, void *context)
+{
+	const struct td_scope *scope = search->scope;
+	td_scoped(reading) struct td_reading rows = { 0 };
+	if (selects_scheduling(history, scope))
+		TD_TRY(td_model_read_waits(history->model, INT64_MIN, INT64_MAX, &rows));
+	rows.wants = wants;
+	rows.context = search;
+	struct td_error *error = NULL;
+	for (struct td_wait_row row; td_reading_next(&rows, &row, &error);) {
+		struct td_wait wait = td_wait_of_row(&row);
+		if (!wait.cut && td_ranges_hold(&scope->pids, wait.pid) &&
+		    td_ranges_hold(&scope->cpus, wait.cpu) && td_scope_has_comm(scope, wait.comm))
+			TD_TRY(visit(context, &wait));
+	}
+	return error;
+}
+
 struct td_error *td_history_long_waits(struct td_history *history, const struct td_scope *scope,
 				       bool realtime, const int64_t *shortest, td_wait_visitor *visit,
 				       void *context)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_buf_puts(&sql, WAITS "ts >= ?3 AND (dur >= ?2 OR dur IS NULL OR "
-				"expiry_ts NOT NULL AND ts + dur - expiry_ts >= ?2) AND quality != 'cut'");
-	if (realtime)
-		td_sql_append(&sql, " AND priority < %d", TD_FIRST_NORMAL_PRIORITY);
-	TD_TRY(select_in(&sql, scope,
-			 &(struct td_scope_columns){ NULL, NULL, "pid", "comm", "cpu", "buffer_id" },
-			 " ORDER BY ts"));
-	td_scoped(reading) struct td_reading rows = { 0 };
-	struct td_wait_row row = { .ts = INT64_MIN };
-	struct td_error *error = NULL;
-	for (int64_t bound = TD_UNKNOWN;;) {
-		if (bound != *shortest) {
-			bound = *shortest;
-			TD_TRY(td_reading_start(
-				&rows, history->model, &wait_shape, sql.data,
-				TD_ROW(td_integer(history->last_ts), td_integer(bound), td_integer(row.ts))));
-		}
-		if (!td_reading_next(&rows, &row, &error))
-			return error;
-		struct td_wait wait = td_wait_of_row(&row);
-		TD_TRY(visit(context, &wait));
-	}
+	return visit_waits(history, &(struct wait_search){ scope, shortest, realtime }, is_long_wait, visit,
+			   context);
 }
 
 struct td_error *td_history_notable_waits(struct td_history *history, const struct td_scope *scope,
-					  int64_t shortest, int64_t late, td_waits *waits)
+					  int64_t shortest, int64_t late, td_wait_visitor *visit,
+					  void *context)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_sql_append(&sql,
-		      WAITS "(dur IS NULL OR dur >= ?2 OR priority < %d AND "
-			    "(waker_utid NOT NULL OR expiry_ts <= ts - ?3)) AND quality != 'cut'",
-		      TD_FIRST_NORMAL_PRIORITY);
-	TD_TRY(select_in(&sql, scope,
-			 &(struct td_scope_columns){ "ts", "dur", "pid", "comm", "cpu", "buffer_id" }, ""));
+	return visit_waits(history, &(struct wait_search){ scope, &shortest, .late = late }, is_notable_wait,
+			   visit, context);
+}
+
+struct state_search {
+	int64_t shortest, shortest_s;
+	bool runs; // or else sleeps
+	bool realtime;
+	struct td_map realtime_threads; // by utid
+};
+
+static void td_drop_state_search(struct state_search *search)
+{
+	td_map_free(&search->realtime_threads);
+}
+
+static struct td_error *find_realtime_threads(struct td_history *history, struct td_map *threads)
+{
+	static const struct td_intervals waits = { "sched_wait", NULL, &brief_wait_shape };
 	td_scoped(reading) struct td_reading rows = { 0 };
-	TD_TRY(td_reading_start(
-		&rows, history->model, &wait_shape, sql.data,
-		TD_ROW(td_integer(history->last_ts), td_integer(shortest), td_integer(late))));
+	TD_TRY(td_reading_seek(&rows, history->model, &waits,
+			       (struct td_scan_range){ .from = INT64_MIN, .to = INT64_MAX }));
 	struct td_error *error = NULL;
-	for (struct td_wait_row row = { 0 }; td_reading_next(&rows, &row, &error);)
-		TD_TRY(td_vec_push(waits, td_wait_of_row(&row)));
+	for (struct brief_wait wait; td_reading_next(&rows, &wait, &error);)
+		if (td_is_realtime(wait.priority))
+			TD_TRY(td_map_put(threads, wait.utid, history));
 	return error;
 }
 
-static struct td_error *select_threads(struct td_buf *sql, const struct td_scope *scope)
+static bool is_long_state(const void *context, const void *row)
 {
-	if (!scope->comm && !scope->pids.count)
-		return NULL;
-	td_buf_puts(sql, " AND utid IN (" NAMED_THREADS);
-	return select_in(sql, scope, &thread_columns, ")");
+	const struct td_state_row *state = row;
+	return (state->dur >= ((const struct state_search *)context)->shortest || state->dur == TD_UNKNOWN) &&
+	       state->quality != TD_CUT;
+}
+
+static bool is_sought(const struct state_search *search, const struct td_scope *scope,
+		      const struct td_state_row *row)
+{
+	if (!row->state || !*row->state)
+		return false;
+	if (search->runs)
+		return !strcmp(row->state, "Running") && row->dur != TD_UNKNOWN &&
+		       td_ranges_hold(&scope->cpus, row->cpu);
+	return *row->state == 'S' ? td_time_sub(row->end, row->ts) >= search->shortest_s
+				  : strchr("DTt", *row->state) != NULL;
+}
+
+static struct td_error *find_states(struct td_history *history, const struct td_scope *scope,
+				    const struct state_search *search, td_suspects *found)
+{
+	td_scoped(vec) td_utids threads = { 0 };
+	if (selects_scheduling(history, scope))
+		TD_TRY(td_history_threads(history, scope, INT64_MIN, INT64_MAX, &threads));
+	td_scoped(reading) struct td_reading rows = { 0 };
+	struct td_error *error = NULL;
+	td_vec_each(utid, &threads) {
+		if (search->realtime && !td_map_get(&search->realtime_threads, *utid))
+			continue;
+		TD_TRY(td_model_read_states(history->model, *utid, td_time_sub(scope->from, 1),
+					    td_time_add(scope->to, 1), &rows));
+		rows.wants = is_long_state;
+		rows.context = search;
+		for (struct td_state_row row; td_reading_next(&rows, &row, &error);)
+			if (is_sought(search, scope, &row) && td_scope_overlaps(scope, row.ts, row.dur))
+				TD_TRY(td_vec_push(found, (struct td_suspect){ *utid, row.ts,
+									       td_time_sub(row.end, row.ts),
+									       row.cpu, row.state }));
+		TD_TRY(error);
+	}
+	return NULL;
 }
 
 struct td_error *td_history_long_sleeps(struct td_history *history, const struct td_scope *scope,
 					bool realtime, int64_t shortest, int64_t shortest_s,
 					td_suspects *sleeps)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_buf_puts(&sql,
-		    "SELECT utid, ts, coalesce(dur, ?2 - ts) AS dur, cpu, state FROM thread_state s WHERE "
-		    "(s.dur >= ?1 OR s.dur IS NULL) AND (substr(state, 1, 1) IN ('D', 'T', 't') OR "
-		    "substr(state, 1, 1) = 'S' AND coalesce(s.dur, ?2 - ts) >= ?3) AND quality != 'cut'");
-	TD_TRY(select_threads(&sql, scope));
-	if (realtime)
-		td_sql_append(&sql, " AND utid IN (SELECT utid FROM sched_wait WHERE priority < %d)",
-			      TD_FIRST_NORMAL_PRIORITY);
-	TD_TRY(select_in(&sql, scope,
-			 &(struct td_scope_columns){ .ts = "ts", .dur = "s.dur", .buffer_id = "buffer_id" },
-			 ""));
-	return td_model_all(
-		history->model, &suspect_shape, sleeps, sql.data,
-		TD_ROW(td_integer(shortest), td_integer(history->last_ts), td_integer(shortest_s)));
+	td_scoped(state_search) struct state_search search = { shortest, shortest_s, .realtime = realtime };
+	TD_TRY(realtime ? find_realtime_threads(history, &search.realtime_threads) : NULL);
+	return find_states(history, scope, &search, sleeps);
 }
 
 struct td_error *td_history_long_runs(struct td_history *history, const struct td_scope *scope,
 				      int64_t shortest, td_suspects *runs)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_buf_puts(
-		&sql,
-		"SELECT utid, ts, dur, cpu, state FROM thread_state WHERE dur >= ?1 AND state = 'Running' AND quality != 'cut'");
-	TD_TRY(select_threads(&sql, scope));
-	TD_TRY(select_in(&sql, scope,
-			 &(struct td_scope_columns){
-				 .ts = "ts", .dur = "dur", .cpu = "cpu", .buffer_id = "buffer_id" },
-			 ""));
-	return td_model_all(history->model, &suspect_shape, runs, sql.data, TD_ROW(td_integer(shortest)));
+	return find_states(history, scope, &(struct state_search){ shortest, .runs = true }, runs);
 }
 
-struct notable_slice {
-	int64_t ts, end, utid, priority;
-	bool is_idle;
-};
-
-TD_SHAPE(slice_shape, struct notable_slice, TD_MEMBER(ts), TD_MEMBER(end), TD_MEMBER(utid),
-	 TD_MEMBER(priority), TD_MEMBER(is_idle));
+static bool is_notable_slice(const void *shortest, const void *row)
+{
+	const struct td_slice_row *slice = row;
+	return (td_is_realtime(slice->priority) || slice->dur >= *(const int64_t *)shortest ||
+		slice->dur == TD_UNKNOWN) &&
+	       slice->quality != TD_CUT;
+}
 
 /*
  * A thread may make itself real-time as it runs, so a long slice that was not cut short by another thread is
@@ -151,32 +209,24 @@ TD_SHAPE(slice_shape, struct notable_slice, TD_MEMBER(ts), TD_MEMBER(end), TD_ME
 struct td_error *td_history_notable_slices(struct td_history *history, int64_t cpu, int64_t from, int64_t to,
 					   int64_t idle, int64_t hog, td_slices *realtime, td_slices *idles)
 {
-	const char *priority = "priority", *sql;
-	if (history->tables[TD_EVENT_SWITCH])
-		TD_TRY(td_history_sql(
-			history, &priority,
-			"CASE WHEN priority < ?4 OR dur < ?6 THEN priority ELSE coalesce((SELECT prev_prio "
-			"FROM \"%w\" WHERE ts = s.ts + s.dur AND common_cpu = s.cpu), priority) END",
-			history->tables[TD_EVENT_SWITCH]));
-	TD_TRY(td_history_sql(
-		history, &sql,
-		"WITH idle AS (SELECT utid FROM thread WHERE is_idle) "
-		"SELECT ts, coalesce(ts + dur, ?7) AS \"end\", utid, %s AS priority, utid IN idle AS is_idle "
-		"FROM sched_slice s WHERE cpu = ?1 AND ts < ?3 AND ts >= coalesce("
-		"(SELECT ts FROM sched_slice WHERE cpu = ?1 AND ts <= ?2 ORDER BY ts DESC), ?2) AND "
-		"(s.priority < ?4 OR dur IS NULL OR dur >= ?5 AND (utid IN idle OR dur >= ?6 AND "
-		"end_state NOT IN ('R', 'R+'))) AND quality != 'cut' ORDER BY ts, id",
-		priority));
 	td_scoped(reading) struct td_reading rows = { 0 };
-	TD_TRY(td_reading_start(&rows, history->model, &slice_shape, sql,
-				TD_ROW(td_integer(cpu), td_integer(from), td_integer(to),
-				       td_integer(TD_FIRST_NORMAL_PRIORITY), td_integer(idle),
-				       td_integer(hog), td_integer(history->last_ts))));
+	TD_TRY(td_model_read_slices(history->model, cpu, from, to, &rows));
+	rows.wants = is_notable_slice;
+	rows.context = &idle;
 	struct td_error *error = NULL;
-	for (struct notable_slice row; td_reading_next(&rows, &row, &error);)
-		if (row.is_idle || td_is_realtime(row.priority))
-			TD_TRY(td_vec_push(row.is_idle ? idles : realtime,
-					   (struct td_slice){ row.ts, row.end, row.utid, row.priority }));
+	for (struct td_slice_row row; td_reading_next(&rows, &row, &error);) {
+		struct td_who who;
+		struct td_clue left = { .second = TD_UNKNOWN };
+		TD_TRY(td_history_who(history, row.utid, row.ts, &who));
+		if (!who.is_idle && !td_is_realtime(row.priority) && row.dur >= hog && row.end_state &&
+		    *row.end_state != 'R')
+			TD_TRY(td_history_clue(
+				history, td_clues_on_cpu(TD_EVENT_SWITCH, cpu, row.end, row.end), &left));
+		struct td_slice slice = { row.ts, row.end, row.utid,
+					  td_is_realtime(left.second) ? left.second : row.priority };
+		if (who.is_idle || td_is_realtime(slice.priority))
+			TD_TRY(td_vec_push(who.is_idle ? idles : realtime, slice));
+	}
 	return error;
 }
 

@@ -26,14 +26,16 @@ typedef struct td_error *td_wait_visitor(void *context, const struct td_wait *wa
 
 /**
  * Visit the waits of the selected threads and CPUs that last *@shortest, counted from when a timer was due,
- * or that never ended. The visitor may raise *@shortest, and may see a wait again when it has.
+ * or that never ended. The visitor may raise *@shortest.
  */
 struct td_error *td_history_long_waits(struct td_history *history, const struct td_scope *scope,
 				       bool realtime, const int64_t *shortest, td_wait_visitor *visit,
 				       void *context);
-/** Append the waits that last @shortest, and the real-time ones that a thread, or a timer @late, began. */
+/** Visit the selected waits that last @shortest, and the real-time ones that a thread, or a timer @late,
+ * began. */
 struct td_error *td_history_notable_waits(struct td_history *history, const struct td_scope *scope,
-					  int64_t shortest, int64_t late, td_waits *waits);
+					  int64_t shortest, int64_t late, td_wait_visitor *visit,
+					  void *context);
 /** Append the selected threads' sleeps and stops that last @shortest (in state S, @shortest_s), or that the
  * trace's end cut short. */
 struct td_error *td_history_long_sleeps(struct td_history *history, const struct td_scope *scope,

@@ -1,31 +1,40 @@
 #include "store/table_scan.h"
 
+#include "base/times.h"
 #include "store/bulk/tree_walk.h"
 
 enum {
 	MOST_STORED_COLUMNS = 64,
 };
 
-static struct td_error *scan_by_statement(struct td_table_scan *scan)
+struct td_scan_means {
+	sqlite3_stmt *lock; // while it has a row, nobody changes the file
+	sqlite3_stmt *rows; // for when the pages cannot be walked
+	bool walks; // this time
+	bool is_examined, is_walkable;
+	unsigned version; // of the file, when it was examined
+	int slots[MOST_STORED_COLUMNS];
+	struct td_tree_walk walk;
+};
+
+static struct td_error *prepare_rows(struct td_table_scan *scan)
 {
 	td_scoped(buf) struct td_buf sql = { 0 };
 	for (size_t i = 0; i < TD_MOST_SCANNED_COLUMNS; i++)
 		td_sql_append(&sql, scan->columns[i] ? "%st.\"%w\"" : "%sNULL", i ? ", " : "",
 			      scan->columns[i]);
-	td_sql_append(&sql, " FROM \"%w\" AS t NOT INDEXED", scan->table);
-	if (scan->key)
-		td_sql_append(&sql, " WHERE t.\"%w\" = %Q", scan->key_column, scan->key);
-	TD_TRY(td_buf_check(&sql));
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(scan->db->sqlite, &rows, "SELECT %s", sql.data));
-	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error)) {
-		struct td_value values[TD_MOST_SCANNED_COLUMNS];
-		for (int i = 0; i < TD_MOST_SCANNED_COLUMNS; i++)
-			values[i] = scan->columns[i] ? td_sql_value(rows, i) : td_null();
-		TD_TRY(scan->take(scan, values));
-	}
-	return error;
+	td_sql_append(&sql, " FROM \"%w\" AS t%s WHERE ?4 NOT NULL", scan->table,
+		      scan->is_timed ? "" : " NOT INDEXED");
+	if (scan->owner)
+		td_sql_append(&sql, " AND t.\"%w\" = ?1", scan->owner);
+	if (scan->is_timed && scan->owner)
+		td_sql_append(&sql,
+			      " AND ts >= ifnull((SELECT ts FROM \"%w\" WHERE ?4 AND \"%w\" = ?1 AND ts <= ?2"
+			      " ORDER BY ts DESC), ?2)",
+			      scan->table, scan->owner);
+	if (scan->is_timed)
+		td_sql_append(&sql, "%s AND ts < ?3 ORDER BY ts, id", scan->owner ? "" : " AND ts >= ?2");
+	return td_buf_check(&sql) ?: td_sql_prepare(scan->sqlite, &scan->means->rows, "SELECT %s", sql.data);
 }
 
 /* Which value each stored column gives. The walk has no columns unless the table is as the import makes them.
@@ -39,19 +48,22 @@ static struct td_error *find_slots(const struct td_table_scan *scan, struct td_t
 	td_scoped(stmt) sqlite3_stmt *rows = NULL;
 	// Of a table without rowids, this gives the columns in the order in which they are stored.
 	TD_TRY(td_sql_prepare(
-		scan->db->sqlite, &rows,
+		scan->sqlite, &rows,
 		"SELECT name, NOT desc AND coll = 'BINARY' FROM pragma_index_xinfo(%Q, 'main')"
 		" WHERE NOT EXISTS (SELECT 1 FROM sqlite_temp_master WHERE name = %Q COLLATE NOCASE)"
 		" ORDER BY seqno",
 		scan->table, scan->table));
+	const char *const key[] = { scan->owner, scan->is_timed ? "ts" : NULL, NULL };
+	const char *const *next_of_key = scan->owner ? key : key + 1;
 	size_t missing = 0, needed = 0;
 	for (size_t slot = 0; slot < TD_MOST_SCANNED_COLUMNS; slot++)
 		missing += scan->columns[slot] != NULL;
 	struct td_error *error = NULL;
-	for (size_t at = 0; missing && at < MOST_STORED_COLUMNS && td_sql_next(rows, &error); at++) {
+	for (size_t at = 0;
+	     (missing || *next_of_key) && at < MOST_STORED_COLUMNS && td_sql_next(rows, &error); at++) {
 		const char *name = td_sql_column_text(rows, NAME);
 		if (!sqlite3_column_int(rows, IS_PLAIN) ||
-		    (!at && scan->key && strcmp(name, scan->key_column) != 0))
+		    (*next_of_key && strcmp(name, *next_of_key++) != 0))
 			return NULL;
 		slots[at] = -1;
 		for (int slot = 0; slot < TD_MOST_SCANNED_COLUMNS; slot++)
@@ -60,44 +72,92 @@ static struct td_error *find_slots(const struct td_table_scan *scan, struct td_t
 		missing -= slots[at] >= 0;
 		needed = at + 1;
 	}
-	walk->column_count = missing ? 0 : needed;
+	walk->column_count = missing || *next_of_key ? 0 : needed;
 	return error;
 }
 
-static struct td_error *take_row(void *context, const struct td_value *values, bool *is_done)
+static struct td_error *examine(struct td_table_scan *scan)
 {
-	struct td_table_scan *scan = context;
-	struct td_error *error = scan->take(scan, values);
-	*is_done = scan->is_done;
-	return error;
-}
-
-struct td_error *td_table_scan_run(struct td_table_scan *scan)
-{
-	sqlite3 *sqlite = scan->db->sqlite;
-	// While this statement has a row, the connection holds its lock, and nobody changes the file.
-	td_scoped(stmt) sqlite3_stmt *root = NULL;
-	TD_TRY(td_sql_prepare(sqlite, &root,
+	struct td_scan_means *means = scan->means;
+	unsigned version = 0;
+	sqlite3_file_control(scan->sqlite, "main", SQLITE_FCNTL_DATA_VERSION, &version);
+	if (means->is_examined && version == means->version)
+		return NULL;
+	struct td_tree_walk *walk = &means->walk;
+	td_tree_walk_free(walk);
+	walk->slots = means->slots;
+	walk->values = scan->values;
+	sqlite3_file_control(scan->sqlite, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&walk->file);
+	TD_TRY(td_sql_integer(scan->sqlite, &walk->root,
 			      "SELECT rootpage FROM main.sqlite_master WHERE type = 'table' AND name = %Q",
 			      scan->table));
-	struct td_error *error = NULL;
-	if (!td_sql_next(root, &error) ||
-	    !sqlite3_get_autocommit(sqlite)) // its own changes may not be written yet
-		return error ?: scan_by_statement(scan);
+	TD_TRY(find_slots(scan, walk, means->slots));
+	means->is_walkable = walk->root > 0 && walk->column_count && td_tree_walk_open(walk);
+	means->is_examined = true;
+	means->version = version;
+	return NULL;
+}
 
-	int slots[MOST_STORED_COLUMNS];
-	struct td_value values[TD_MOST_SCANNED_COLUMNS] = { 0 };
-	struct td_tree_walk walk = { .root = sqlite3_column_int64(root, 0),
-				     .key = scan->key,
-				     .slots = slots,
-				     .values = values,
-				     .take = take_row,
-				     .context = scan,
-				     .observer = &scan->db->observer };
-	TD_TRY(find_slots(scan, &walk, slots));
-	sqlite3_file_control(sqlite, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&walk.file);
-	bool is_walked = false;
-	if (walk.column_count && walk.file && walk.file->pMethods)
-		TD_TRY(td_tree_walk(&walk, &is_walked));
-	return is_walked ? NULL : scan_by_statement(scan);
+static struct td_tree_key key_at(const struct td_table_scan *scan, struct td_value owner, int64_t ts)
+{
+	struct td_tree_key key = { { owner }, scan->owner != NULL };
+	if (scan->is_timed)
+		key.at[key.count++] = td_integer(ts);
+	return key;
+}
+
+struct td_error *td_table_scan_start(struct td_table_scan *scan, const struct td_scan_range *range)
+{
+	if (!scan->means && !(scan->means = calloc(1, sizeof(*scan->means))))
+		return td_error_nomem();
+	struct td_scan_means *means = scan->means;
+	td_table_scan_end(scan);
+	if (!means->lock)
+		TD_TRY(td_sql_prepare(scan->sqlite, &means->lock, "SELECT 1 FROM main.sqlite_master"));
+	struct td_error *error = NULL;
+	td_sql_next(means->lock, &error);
+	TD_TRY(error ?: examine(scan));
+	// The connection's own changes may not be written yet.
+	means->walks = means->is_walkable && sqlite3_get_autocommit(scan->sqlite);
+	if (!means->walks) {
+		TD_TRY(means->rows ? NULL : prepare_rows(scan));
+		return td_sql_bind(means->rows,
+				   TD_ROW(range->owner, td_integer(range->from), td_integer(range->to),
+					  td_integer(range->reaches_back)));
+	}
+	means->walk.observer = scan->observer;
+	struct td_tree_key first = key_at(scan, range->owner, range->from),
+			   last = key_at(scan, range->owner, td_time_sub(range->to, 1));
+	if (range->reaches_back && first.count == 2)
+		TD_TRY(td_tree_walk_floor(&means->walk, &first));
+	return td_tree_walk_seek(&means->walk, &first, &last);
+}
+
+bool td_table_scan_next(struct td_table_scan *scan, struct td_error **error)
+{
+	if (td_likely(scan->means->walks))
+		return td_tree_walk_next(&scan->means->walk, error);
+	if (!td_sql_next(scan->means->rows, error))
+		return false;
+	for (int i = 0; i < TD_MOST_SCANNED_COLUMNS; i++)
+		scan->values[i] = td_sql_value(scan->means->rows, i);
+	return true;
+}
+
+void td_table_scan_end(struct td_table_scan *scan)
+{
+	if (!scan->means)
+		return;
+	sqlite3_reset(scan->means->lock);
+	sqlite3_reset(scan->means->rows);
+}
+
+void td_table_scan_free(struct td_table_scan *scan)
+{
+	if (!scan->means)
+		return;
+	sqlite3_finalize(scan->means->lock);
+	sqlite3_finalize(scan->means->rows);
+	td_tree_walk_free(&scan->means->walk);
+	free(td_take(scan->means));
 }

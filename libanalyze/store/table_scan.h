@@ -1,24 +1,39 @@
 /*
- * Reading some columns of every row of a table, in key order. Where the file allows, the rows are taken from
- * its pages directly, which is several times quicker than a statement.
+ * Reading some columns of a table's rows, in key order. Where the file allows, the rows are taken from its
+ * pages directly, which is several times quicker than a statement.
  */
 #pragma once
 
-#include "store/db.h"
+#include "store/sql.h"
 
 enum {
 	TD_MOST_SCANNED_COLUMNS = 16,
 };
 
+/** Set the first members, and zero the rest. It can be started any number of times, and must not be moved. */
 struct td_table_scan {
-	struct td_db *db;
+	sqlite3 *sqlite;
+	const struct td_observer *observer; // may cancel; or NULL
 	const char *table;
-	const char *key_column, *key; // if not NULL: only rows with this text in the first column of the key
+	const char *owner; // the first column of the key, if the rows of one value of it are wanted
+	bool is_timed; // the key goes on with ts and id
 	const char *columns[TD_MOST_SCANNED_COLUMNS]; // each at most once; where NULL, the value is NULL
-	/** @values are in the order of columns, and last for this call. It may run SQL that only reads. */
-	struct td_error *(*take)(struct td_table_scan *scan, const struct td_value *values);
-	void *context;
-	bool is_done; // take may set it once the rows that follow in key order are of no use
+
+	struct td_value values[TD_MOST_SCANNED_COLUMNS]; // of the current row, in the order of columns
+	struct td_scan_means *means;
 };
 
-struct td_error *td_table_scan_run(struct td_table_scan *scan);
+/** Which rows to read. The times count only if the scan is timed. */
+struct td_scan_range {
+	struct td_value owner; // an integer or a text, which must last while the scan runs
+	int64_t from, to; // a row's ts is at least @from, and less than @to
+	bool reaches_back; // start with the owner's last rows whose ts is at most @from
+};
+
+/** The connection holds its lock until td_table_scan_end(), and may run only SQL that reads. */
+struct td_error *td_table_scan_start(struct td_table_scan *scan, const struct td_scan_range *range);
+/** Whether there was another row. A failure ends the rows, and sets *@error. */
+bool td_table_scan_next(struct td_table_scan *scan, struct td_error **error);
+void td_table_scan_end(struct td_table_scan *scan);
+void td_table_scan_free(struct td_table_scan *scan);
+#define td_drop_table_scan td_table_scan_free

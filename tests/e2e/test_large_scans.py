@@ -46,6 +46,25 @@ def test_every_row_is_counted_once(imported, tmp_path, change):
     assert sorted(figures) == query(database, FIGURES) and len(figures) > 5
 
 
+@pytest.mark.parametrize("change", [
+    "",
+    "PRAGMA page_size = 512; VACUUM",
+    "PRAGMA page_size = 65536; VACUUM",
+    "ALTER TABLE thread_state RENAME TO old; CREATE TABLE thread_state AS SELECT * FROM old ORDER BY id DESC",
+])
+@pytest.mark.parametrize("selection", [[], ["--from", "+300ms", "--to", "+700ms"]])
+def test_a_seek_in_the_pages_finds_the_rows_that_sqlite_finds(imported, tmp_path, change, selection):
+    """In WAL mode, every row comes from a statement."""
+    def report_after(sql):
+        database = shutil.copy(imported("sched-mix.dat"), tmp_path)
+        with closing(sqlite3.connect(database)) as connection:
+            connection.executescript(sql)
+        return run("tdreport", database, "--format", "json", *selection).stdout
+
+    by_pages = report_after(change)
+    assert by_pages == report_after("PRAGMA journal_mode = WAL") and '"parts"' in by_pages
+
+
 def test_rows_that_are_only_in_the_log_count(imported, tmp_path):
     database = shutil.copy(imported("inversion.dat"), tmp_path)
     with closing(sqlite3.connect(database)) as connection:

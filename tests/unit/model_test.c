@@ -95,9 +95,11 @@ Test(model, slices_and_states_in_a_window_are_those_that_a_scan_finds)
 Test(model, a_thread_has_the_name_that_its_wait_recorded)
 {
 	open_sample("samples/traces/pidreuse.dat");
-	td_scoped(vec) td_wait_list waits = { 0 };
+	td_scoped(vec) TD_VEC(struct td_wait_row) waits = { 0 };
+	td_scoped(reading) struct td_reading rows = { 0 };
 	td_scoped(vec) td_name_list names = { 0 };
-	assert_ok(td_model_waits(model, TD_UNKNOWN, db->first_ts, db->last_ts, &waits));
+	assert_ok(td_model_read_waits(model, db->first_ts, db->last_ts, &rows)
+			  ?: td_reading_all(&rows, &waits));
 	assert_ok(td_model_names(model, &names));
 	cr_assert_gt(waits.count, 100);
 	td_vec_each(wait, &waits) {

@@ -13,7 +13,6 @@ static const int64_t HABIT_REACH = 2 * TD_NS_PER_SECOND;
 static const int64_t LONGEST_ROUTINE = 100 * TD_MILLISECONDS;
 
 enum {
-
 	LEAST_RESTS = 4, // of a periodic thread
 	LEAST_LIKE_RUNS = 3, // that make a long run routine
 };
@@ -185,19 +184,20 @@ static bool is_long(const struct td_wait *wait)
 
 static int longest_first(const void *left, const void *right)
 {
-	const struct td_wait *a = left, *b = right;
+	const struct td_wait *a = *(const struct td_wait *const *)left,
+			     *b = *(const struct td_wait *const *)right;
 	return td_compare(td_time_sub(b->end, b->queued), td_time_sub(a->end, a->queued)) ?: td_compare(a->ts, b->ts) ?: td_compare(a->utid, b->utid);
 }
 
 static struct td_error *find_in_waits(const struct td_finder_search *search)
 {
-	td_scoped(vec) td_waits waits = { 0 };
+	td_scoped(vec) TD_VEC(const struct td_wait *) waits = { 0 };
 	int64_t from = INT64_MAX, to = INT64_MIN;
 	td_vec_each(wait, search->waits) {
 		if (is_long(wait)) {
 			from = td_min(from, wait->ts);
 			to = td_max(to, wait->end);
-			TD_TRY(td_vec_push(&waits, *wait));
+			TD_TRY(td_vec_push(&waits, wait));
 		}
 	}
 	if (!waits.count)
@@ -207,7 +207,8 @@ static struct td_error *find_in_waits(const struct td_finder_search *search)
 	TD_TRY(td_holders_read(search->history, from, to, &machine));
 	machine.steps = 0;
 	int64_t effort_limit = td_history_effort(search->history) + THROTTLING_EFFORT;
-	td_vec_each(wait, &waits) {
+	td_vec_each(each, &waits) {
+		const struct td_wait *wait = *each;
 		if (machine.steps > MOST_STEPS)
 			return td_findings_note(
 				search->findings,

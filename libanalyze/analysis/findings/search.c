@@ -1,8 +1,8 @@
 #include "analysis/findings/search.h"
 
 #include "analysis/findings/finders.h"
+#include "analysis/findings/notable_waits.h"
 #include "model/host.h"
-#include "model/suspects.h"
 
 /* docs/findings.md lists them in this order. */
 const struct td_finding_kind *const td_finding_kinds[] = {
@@ -56,8 +56,7 @@ struct td_error *td_findings_of_history(struct td_history *history, const struct
 					struct td_findings *findings)
 {
 	td_scoped(vec) td_waits waits = { 0 };
-	TD_TRY(td_history_notable_waits(history, scope, history->ticks ? INT64_MAX : TD_SHORTEST_IDLE_WAIT,
-					TD_LATE_TIMER, &waits));
+	TD_TRY(td_notable_waits_read(history, scope, findings, &waits));
 	const struct td_finder_search search = { history, scope, findings, &waits };
 	TD_TRY(note_blind_spots(&search));
 	TD_TRY(run_finders(&search));

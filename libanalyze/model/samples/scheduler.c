@@ -27,7 +27,7 @@ static void start_at(struct td_sample *sample, int64_t ts)
 	sample->ts = ts;
 }
 
-static struct td_error *take_wait(struct td_table_scan *scan, const struct td_value *values)
+static struct td_error *take_wait(struct td_sample_scan *scan, const struct td_value *values)
 {
 	struct td_feed *feed = scan->context;
 	struct td_sample sample;
@@ -43,12 +43,12 @@ static struct td_error *take_wait(struct td_table_scan *scan, const struct td_va
 	return td_feed_named(feed, &sample, values[TD_SAMPLE_NAME], TD_UNKNOWN);
 }
 
-static struct td_error *take_wakeup(struct td_table_scan *scan, const struct td_value *values)
+static struct td_error *take_wakeup(struct td_sample_scan *scan, const struct td_value *values)
 {
 	return td_value_is(values[TD_SAMPLE_NAME], "preempt") ? NULL : take_wait(scan, values);
 }
 
-static struct td_error *take_preemption(struct td_table_scan *scan, const struct td_value *values)
+static struct td_error *take_preemption(struct td_sample_scan *scan, const struct td_value *values)
 {
 	return td_value_is(values[TD_SAMPLE_NAME], "preempt") ? take_wait(scan, values) : NULL;
 }
@@ -58,10 +58,10 @@ static struct td_error *scan_waits(struct td_feed *feed, typeof(take_wait) *take
 	static const char *const start_events[] = {
 		[TD_START_WAKING] = "waking_ts", [TD_START_WAKEUP] = "wakeup_ts"
 	};
-	struct td_table_scan scan = { .table = "sched_wait",
-				      .columns = { WAIT_COLUMNS, [START_EVENT] =
-									 start_events[feed->query->start] },
-				      .take = take };
+	struct td_sample_scan scan = { .table = "sched_wait",
+				       .columns = { WAIT_COLUMNS, [START_EVENT] =
+									  start_events[feed->query->start] },
+				       .take = take };
 	return td_feed_scan(feed, &scan);
 }
 
@@ -80,7 +80,7 @@ struct td_error *td_feed_preemptions(struct td_feed *feed)
 	return scan_waits(feed, take_preemption);
 }
 
-static struct td_error *take_timer_wait(struct td_table_scan *scan, const struct td_value *values)
+static struct td_error *take_timer_wait(struct td_sample_scan *scan, const struct td_value *values)
 {
 	if (values[START_EVENT].type != TD_INTEGER)
 		return NULL;
@@ -91,7 +91,7 @@ static struct td_error *take_timer_wait(struct td_table_scan *scan, const struct
 }
 
 /* Some timers come due with no wait to show for it: the thread had not left its CPU yet, or was frozen. */
-static struct td_error *take_timer_sleep(struct td_table_scan *scan, const struct td_value *values)
+static struct td_error *take_timer_sleep(struct td_sample_scan *scan, const struct td_value *values)
 {
 	struct td_sample sample;
 	td_read_sample(scan->context, values, &sample);
@@ -105,11 +105,11 @@ static struct td_error *take_timer_sleep(struct td_table_scan *scan, const struc
 
 struct td_error *td_feed_timer_wakeups(struct td_feed *feed)
 {
-	struct td_table_scan waits = { .table = "sched_wait",
-				       .columns = { WAIT_COLUMNS, [START_EVENT] = "expiry_ts" },
-				       .take = take_timer_wait };
+	struct td_sample_scan waits = { .table = "sched_wait",
+					.columns = { WAIT_COLUMNS, [START_EVENT] = "expiry_ts" },
+					.take = take_timer_wait };
 	TD_TRY(td_feed_scan(feed, &waits));
-	struct td_table_scan sleeps = {
+	struct td_sample_scan sleeps = {
 		.table = "td_timer_sleep",
 		.columns = { "due_ts", NULL, "utid", "cpu", "priority", "buffer_id", NULL,
 			     "quality", [RUN_TS] = "run_ts", [FIRED_TS] = "fired_ts", [WAITED] = "waited" },
@@ -129,12 +129,12 @@ static struct td_error *take_state(struct td_feed *feed, const struct td_value *
 	return td_feed_named(feed, &sample, values[TD_SAMPLE_NAME], TD_UNKNOWN);
 }
 
-static struct td_error *take_sleep(struct td_table_scan *scan, const struct td_value *values)
+static struct td_error *take_sleep(struct td_sample_scan *scan, const struct td_value *values)
 {
 	return td_value_is(values[STATE], "S") ? take_state(scan->context, values) : NULL;
 }
 
-static struct td_error *take_block(struct td_table_scan *scan, const struct td_value *values)
+static struct td_error *take_block(struct td_sample_scan *scan, const struct td_value *values)
 {
 	return td_value_is(values[STATE], "D") ? take_state(scan->context, values) : NULL;
 }
@@ -142,7 +142,7 @@ static struct td_error *take_block(struct td_table_scan *scan, const struct td_v
 static struct td_error *scan_states(struct td_feed *feed, typeof(take_sleep) *take)
 {
 	bool wants_stacks = !(feed->query->unwanted & TD_BY_STACK);
-	struct td_table_scan scan = {
+	struct td_sample_scan scan = {
 		.table = "thread_state",
 		.columns = { TD_DERIVED_COLUMNS, [TD_SAMPLE_NAME] = "blocked_function", [STATE] = "state",
 			     [KERNEL_STACK] = wants_stacks ? "kernel_stack_id" : NULL,
@@ -163,7 +163,7 @@ struct td_error *td_feed_blocks(struct td_feed *feed)
 }
 
 /* Its CPU is in the thread's state of the same time. */
-static struct td_error *take_stop(struct td_table_scan *scan, const struct td_value *values)
+static struct td_error *take_stop(struct td_sample_scan *scan, const struct td_value *values)
 {
 	struct td_feed *feed = scan->context;
 	struct td_sample sample;
@@ -176,16 +176,16 @@ static struct td_error *take_stop(struct td_table_scan *scan, const struct td_va
 
 struct td_error *td_feed_stops(struct td_feed *feed)
 {
-	struct td_table_scan scan = { .table = "td_stop",
-				      .columns = { TD_DERIVED_COLUMNS, [TD_SAMPLE_NAME] = "reason" },
-				      .take = take_stop };
+	struct td_sample_scan scan = { .table = "td_stop",
+				       .columns = { TD_DERIVED_COLUMNS, [TD_SAMPLE_NAME] = "reason" },
+				       .take = take_stop };
 	scan.columns[TD_SAMPLE_CPU] = NULL;
 	bool found; // the kind's advice tells of a database that lacks it
 	TD_TRY(td_model_has_table(feed->model, scan.table, &found));
 	return found ? td_feed_scan(feed, &scan) : NULL;
 }
 
-static struct td_error *take_slice(struct td_table_scan *scan, const struct td_value *values)
+static struct td_error *take_slice(struct td_sample_scan *scan, const struct td_value *values)
 {
 	struct td_feed *feed = scan->context;
 	struct td_sample sample;
@@ -197,7 +197,7 @@ static struct td_error *take_slice(struct td_table_scan *scan, const struct td_v
 
 struct td_error *td_feed_slices(struct td_feed *feed)
 {
-	struct td_table_scan scan = {
+	struct td_sample_scan scan = {
 		.table = "sched_slice",
 		.columns = { TD_DERIVED_COLUMNS, [TD_SAMPLE_PRIORITY] = "priority",
 			     [TD_SAMPLE_NAME] = "end_state" },

@@ -60,7 +60,7 @@ static bool is_last_call(const struct spans *spans, const struct td_sample *samp
 	       sample->quality != TD_CUT && td_feed_thread_end(spans->feed, sample->utid) != TD_UNKNOWN;
 }
 
-static struct td_error *take_span(struct td_table_scan *scan, const struct td_value *values)
+static struct td_error *take_span(struct td_sample_scan *scan, const struct td_value *values)
 {
 	struct spans *spans = scan->context;
 	struct td_feed *feed = spans->feed;
@@ -86,10 +86,9 @@ struct td_error *td_feed_spans(struct td_feed *feed)
 {
 	const struct td_latency_query *query = feed->query;
 	td_scoped(spans_being_read) struct spans spans = { feed, td_span_kind_named(query->kind->name) };
-	struct td_table_scan scan = {
+	struct td_sample_scan scan = {
 		.table = "span",
-		.key_column = "kind",
-		.key = query->kind->name,
+		.kind = query->kind->name,
 		.columns = { TD_DERIVED_COLUMNS, [TD_SAMPLE_NAME] = "name",
 			     [SELF_DUR] = query->self ? "self_dur" : NULL,
 			     [DEPTH] = query->callers ? "depth" : NULL },

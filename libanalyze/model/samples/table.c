@@ -1,6 +1,6 @@
 #include "model/samples/table.h"
 
-struct td_error *td_feed_scan(struct td_feed *feed, struct td_table_scan *scan)
+struct td_error *td_feed_scan(struct td_feed *feed, struct td_sample_scan *scan)
 {
 	const struct td_latency_query *query = feed->query;
 	if (query->unwanted & TD_BY_CPU && !feed->scope->cpus.count)
@@ -9,9 +9,14 @@ struct td_error *td_feed_scan(struct td_feed *feed, struct td_table_scan *scan)
 		scan->columns[TD_SAMPLE_PRIORITY] = NULL;
 	if (feed->only_buffer_id != TD_UNKNOWN)
 		scan->columns[TD_SAMPLE_BUFFER] = NULL;
-	scan->db = feed->db;
 	scan->context = scan->context ?: feed;
-	return td_table_scan_run(scan);
+	td_scoped(table_scan) struct td_table_scan rows = { feed->db->sqlite, &feed->db->observer,
+							    scan->table, scan->kind ? "kind" : NULL };
+	memcpy(rows.columns, scan->columns, sizeof(rows.columns));
+	struct td_error *error = td_table_scan_start(&rows, &(struct td_scan_range){ td_text(scan->kind) });
+	while (!error && !scan->is_done && td_table_scan_next(&rows, &error))
+		error = scan->take(scan, rows.values);
+	return error;
 }
 
 struct td_error *td_feed_named(struct td_feed *feed, struct td_sample *sample, struct td_value name,

@@ -22,9 +22,20 @@ enum td_sample_column {
 	[TD_SAMPLE_TS] = "ts", [TD_SAMPLE_DUR] = "dur", [TD_SAMPLE_UTID] = "utid", [TD_SAMPLE_CPU] = "cpu", \
 	[TD_SAMPLE_BUFFER] = "buffer_id", [TD_SAMPLE_QUALITY] = "quality"
 
+/** A pass over a table, or over its rows of one kind. */
+struct td_sample_scan {
+	const char *table;
+	const char *kind; // if not NULL, the value of the first column of the key, which has this name
+	const char *columns[TD_MOST_SCANNED_COLUMNS];
+	/** @values are in the order of columns, and last for this call. It may run SQL that only reads. */
+	struct td_error *(*take)(struct td_sample_scan *scan, const struct td_value *values);
+	void *context;
+	bool is_done; // take may set it once the rows that follow in key order are of no use
+};
+
 /** Leave out the columns that the query does not want, and run @scan. Its context is @feed unless it has one.
  */
-struct td_error *td_feed_scan(struct td_feed *feed, struct td_table_scan *scan);
+struct td_error *td_feed_scan(struct td_feed *feed, struct td_sample_scan *scan);
 
 static inline int64_t td_known_integer(struct td_value value)
 {

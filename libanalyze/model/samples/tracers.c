@@ -17,7 +17,7 @@ struct measuring {
 	int64_t buffer_id;
 };
 
-static struct td_error *take_event(struct td_table_scan *scan, const struct td_value *values)
+static struct td_error *take_event(struct td_sample_scan *scan, const struct td_value *values)
 {
 	static const char *const contexts[] = { "irq", "thread", "user" };
 	const struct measuring *measuring = scan->context;
@@ -48,7 +48,7 @@ static struct td_error *read_events(struct td_feed *feed, const struct measureme
 		return NULL;
 	struct measuring measuring = { feed, measurement };
 	TD_TRY(td_feed_pick_buffer(feed, table.data, TD_UNKNOWN, &measuring.buffer_id));
-	struct td_table_scan scan = {
+	struct td_sample_scan scan = {
 		.table = table.data,
 		.columns = { [TD_SAMPLE_TS] = "ts",
 			     [TD_SAMPLE_DUR] = measurement->dur_column,

@@ -21,18 +21,13 @@ enum {
 	PAGE_NUMBER = 4, // bytes
 
 	FIRST_WITH_BYTES = 12, // of the serial types
-	MOST_DEPTH = 20, // as in SQLite
 	SLACK = 32, // zeros after a page or a row, so that a number can be read before its end is checked
 	PAGES_BETWEEN_CHECKS = 256,
 };
 
-struct walker {
-	const struct td_tree_walk *walk;
-	size_t page_size, key_size;
-	int64_t page_count, pages_read;
-	uint8_t *pages; // one for each depth, and one for overflow
-	struct td_buf spilled; // a row that its page does not hold whole
-	bool is_done;
+struct td_tree_page {
+	int64_t number; // 0 if it holds none
+	uint8_t bytes[];
 };
 
 struct record {
@@ -40,10 +35,14 @@ struct record {
 	size_t size;
 };
 
-static void td_drop_walker(struct walker *walker)
+void td_tree_walk_free(struct td_tree_walk *walk)
 {
-	free(walker->pages);
-	td_buf_free(&walker->spilled);
+	for (struct td_tree_level *level = walk->levels; level < walk->levels + TD_MOST_TREE_DEPTH; level++)
+		for (size_t i = 0; i <= TD_KEPT_PAGES; i++)
+			free(level->kept[i]);
+	free(walk->overflow);
+	td_buf_free(&walk->spilled);
+	*walk = (struct td_tree_walk){ 0 };
 }
 
 static struct td_error *malformed(void)
@@ -92,82 +91,73 @@ static inline void decode(uint64_t type, const uint8_t *at, size_t size, struct 
 	*value = (struct td_value){ types[type], .integer = size ? number : type == 9 };
 }
 
-/* No page belongs to a tree twice. So a walk that reads more pages than there are has met a circle. */
-static struct td_error *read_page(struct walker *walker, int64_t number, size_t place, uint8_t **page)
+/* No page belongs to a tree twice. So a walk that reads far more pages than there are has met a circle. */
+static struct td_error *read_page(struct td_tree_walk *walk, int64_t number, struct td_tree_page **page)
 {
-	*page = walker->pages + place * (walker->page_size + SLACK);
-	if (number < 2 || number > walker->page_count || walker->pages_read++ > 2 * walker->page_count)
+	if (number < 2 || number > walk->page_count || walk->pages_read++ > 8 * walk->page_count)
 		return malformed();
-	if (walker->pages_read % PAGES_BETWEEN_CHECKS == 0)
-		TD_TRY(td_progress(walker->walk->observer, 0, 0));
-	sqlite3_file *file = walker->walk->file;
-	if (file->pMethods->xRead(file, *page, (int)walker->page_size,
-				  (number - 1) * (int64_t)walker->page_size))
-		return td_error_new(TD_E_SQL, "disk I/O error");
-	return NULL;
+	if (walk->pages_read % PAGES_BETWEEN_CHECKS == 0)
+		TD_TRY(td_progress(walk->observer, 0, 0));
+	if (*page && (*page)->number == number)
+		return NULL;
+	if (!*page && !(*page = malloc(sizeof(**page) + walk->page_size + SLACK)))
+		return td_error_nomem();
+	memset((*page)->bytes + walk->page_size, 0, SLACK);
+	bool failed = walk->file->pMethods->xRead(walk->file, (*page)->bytes, (int)walk->page_size,
+						  (number - 1) * (int64_t)walk->page_size);
+	(*page)->number = failed ? 0 : number;
+	return failed ? td_error_new(TD_E_SQL, "disk I/O error") : NULL;
 }
 
-static struct td_error *gather_overflow(struct walker *walker, const uint8_t *at, size_t room,
+static struct td_error *gather_overflow(struct td_tree_walk *walk, const uint8_t *at, size_t room,
 					struct record *record)
 {
-	size_t each = walker->page_size - PAGE_NUMBER;
-	size_t least = (walker->page_size - 12) * 32 / 255 - 23,
-	       most = (walker->page_size - 12) * 64 / 255 - 23;
+	size_t each = walk->page_size - PAGE_NUMBER, least = (walk->page_size - 12) * 32 / 255 - 23;
 	size_t local = least + (record->size - least) % each;
-	local = local <= most ? local : least;
+	local = local <= walk->most_local ? local : least;
 	if (local + PAGE_NUMBER > room || record->size > INT32_MAX)
 		return malformed();
-	struct td_buf *whole = &walker->spilled;
+	struct td_buf *whole = &walk->spilled;
 	td_buf_truncate(whole, 0);
 	td_buf_add(whole, at, local);
 	for (int64_t next = td_get32(at + local); !whole->failed && whole->size < record->size;) {
-		uint8_t *page;
-		TD_TRY(read_page(walker, next, MOST_DEPTH, &page));
-		td_buf_add(whole, page + PAGE_NUMBER, td_min(each, record->size - whole->size));
-		next = td_get32(page);
+		TD_TRY(read_page(walk, next, &walk->overflow));
+		td_buf_add(whole, walk->overflow->bytes + PAGE_NUMBER,
+			   td_min(each, record->size - whole->size));
+		next = td_get32(walk->overflow->bytes);
 	}
 	td_buf_add(whole, (char[SLACK]){ 0 }, SLACK);
 	record->bytes = (const uint8_t *)whole->data;
 	return td_buf_check(whole);
 }
 
-/* @at is where a cell's size is, within @page. */
-static inline struct td_error *find_record(struct walker *walker, const uint8_t *page, const uint8_t *at,
-					   struct record *record)
+/* An interior page's cells are rows too, each after the number of the page that holds the rows before it. */
+static inline struct td_error *find_record(struct td_tree_walk *walk, const struct td_tree_level *level,
+					   size_t cell, struct record *record)
 {
+	size_t offset = get16(level->pointers + 2 * cell) + (level->is_leaf ? 0 : PAGE_NUMBER);
+	if (td_unlikely(offset >= walk->page_size))
+		return malformed();
+	const uint8_t *at = level->page + offset;
 	record->size = read_varint(&at);
 	record->bytes = at;
-	size_t offset = at - page;
-	if (td_unlikely(offset > walker->page_size))
+	offset = at - level->page;
+	if (td_unlikely(offset > walk->page_size))
 		return malformed();
-	if (td_unlikely(record->size > (walker->page_size - 12) * 64 / 255 - 23))
-		return gather_overflow(walker, at, walker->page_size - offset, record);
-	return record->size <= walker->page_size - offset ? NULL : malformed();
+	if (td_unlikely(record->size > walk->most_local))
+		return gather_overflow(walk, at, walk->page_size - offset, record);
+	return record->size <= walk->page_size - offset ? NULL : malformed();
 }
 
-/* As strcmp() of the row's first column and the key; SQLite sorts numbers before text, and blobs after. */
-static inline int key_order(const struct walker *walker, struct record record)
+static inline struct td_error *decode_record(struct record record, const int *slots, size_t count,
+					     struct td_value *values)
 {
-	if (!walker->walk->key)
-		return 0;
-	const uint8_t *at = record.bytes;
-	uint64_t header = read_varint(&at), type = read_varint(&at), size = size_of_type(type);
-	if (type < FIRST_WITH_BYTES || !(type & 1) || header > record.size || size > record.size - header)
-		return type < FIRST_WITH_BYTES ? -1 : 1;
-	return memcmp(record.bytes + header, walker->walk->key, td_min(size, walker->key_size))
-		       ?: td_compare(size, walker->key_size);
-}
-
-static inline struct td_error *take_record(struct walker *walker, struct record record)
-{
-	const struct td_tree_walk *walk = walker->walk;
 	const uint8_t *type_at = record.bytes;
 	uint64_t offset = read_varint(&type_at);
 	if (td_unlikely(offset > record.size))
 		return malformed();
 	const uint8_t *types_end = record.bytes + offset;
-	struct td_value *values = walk->values;
-	for (const int *slot = walk->slots, *end = slot + walk->column_count; slot < end; slot++) {
+	for (const int *slot = slots; slot < slots + count; slot++) {
 		// A column that was added to the table later is not in the row.
 		uint64_t type = td_likely(type_at < types_end) ? read_varint(&type_at) : 0;
 		uint64_t size = size_of_type(type);
@@ -177,76 +167,163 @@ static inline struct td_error *take_record(struct walker *walker, struct record 
 			decode(type, record.bytes + offset, size, &values[*slot]);
 		offset += size;
 	}
-	return walk->take(walk->context, walk->values, &walker->is_done);
-}
-
-static struct td_error *walk_page(struct walker *walker, int64_t number, size_t depth, bool all_match);
-
-/* An interior page's cells are rows too, and each comes after the rows of the page that it points to. */
-static struct td_error *walk_interior(struct walker *walker, const uint8_t *page, size_t count, size_t depth)
-{
-	int last_order = -1;
-	for (size_t i = 0; i < count && !walker->is_done; i++) {
-		size_t cell = get16(page + INTERIOR_HEADER + 2 * i);
-		if (cell > walker->page_size - PAGE_NUMBER)
-			return malformed();
-		struct record record;
-		TD_TRY(find_record(walker, page, page + cell + PAGE_NUMBER, &record));
-		int order = key_order(walker, record);
-		if (order >= 0)
-			TD_TRY(walk_page(walker, td_get32(page + cell), depth + 1, !order && !last_order));
-		walker->is_done |= order > 0;
-		if (!order && !walker->is_done) // the pages below may have used the room for a spilled row
-			TD_TRY(find_record(walker, page, page + cell + PAGE_NUMBER, &record)
-				       ?: take_record(walker, record));
-		last_order = order;
-	}
-	return walker->is_done ? NULL : walk_page(walker, td_get32(page + LEAF_HEADER), depth + 1, false);
-}
-
-/* With @all_match, the rows on both sides of the page have the key. */
-static struct td_error *walk_page(struct walker *walker, int64_t number, size_t depth, bool all_match)
-{
-	if (depth == MOST_DEPTH)
-		return malformed();
-	uint8_t *page;
-	TD_TRY(read_page(walker, number, depth, &page));
-	size_t count = get16(page + AT_CELL_COUNT);
-	if ((*page != INDEX_LEAF && *page != INDEX_INTERIOR) ||
-	    INTERIOR_HEADER + 2 * count > walker->page_size)
-		return malformed();
-	if (*page == INDEX_INTERIOR)
-		return walk_interior(walker, page, count, depth);
-	for (size_t i = 0; i < count && !walker->is_done; i++) {
-		size_t cell = get16(page + LEAF_HEADER + 2 * i);
-		if (td_unlikely(cell >= walker->page_size))
-			return malformed();
-		struct record record;
-		TD_TRY(find_record(walker, page, page + cell, &record));
-		if (all_match || !key_order(walker, record))
-			TD_TRY(take_record(walker, record));
-	}
 	return NULL;
 }
 
-struct td_error *td_tree_walk(const struct td_tree_walk *walk, bool *is_walked)
+/* SQLite sorts NULL first, and then numbers, texts and blobs. */
+static inline int value_order(struct td_value stored, struct td_value wanted)
 {
-	*is_walked = false;
+	if (stored.type == TD_REAL && wanted.type == TD_INTEGER)
+		return td_compare(stored.real, (double)wanted.integer);
+	if (stored.type != wanted.type)
+		return stored.type == TD_TEXT || stored.type == TD_BLOB ? 1 : -1;
+	if (stored.type == TD_INTEGER)
+		return td_compare(stored.integer, wanted.integer);
+	int order = memcmp(stored.text, wanted.text, td_min(stored.size, wanted.size));
+	return order ? td_compare(order, 0) : td_compare(stored.size, wanted.size);
+}
+
+/* As strcmp() of a cell's row and @key. The row's values for the key go to @stored. */
+static inline struct td_error *compare(struct td_tree_walk *walk, const struct td_tree_level *level,
+				       size_t cell, const struct td_tree_key *key, struct td_value stored[2],
+				       int *order)
+{
+	struct record record;
+	TD_TRY(find_record(walk, level, cell, &record));
+	TD_TRY(decode_record(record, (const int[]){ 0, 1 }, td_min(key->count, 2), stored));
+	*order = key->count > 0 ? value_order(stored[0], key->at[0]) : 0;
+	*order = key->count > 1 && !*order ? value_order(stored[1], key->at[1]) : *order;
+	return NULL;
+}
+
+/* Go a level down: to the root, or to the child before the next cell. Only a seek's pages are worth keeping.
+ */
+static struct td_error *step_down(struct td_tree_walk *walk, bool seeks)
+{
+	int64_t number = walk->root;
+	if (walk->depth) {
+		struct td_tree_level *parent = &walk->levels[walk->depth - 1];
+		size_t at = parent->next < parent->count ? get16(parent->pointers + 2 * parent->next)
+							 : LEAF_HEADER;
+		if (walk->depth == TD_MOST_TREE_DEPTH || at > walk->page_size - PAGE_NUMBER)
+			return malformed();
+		number = td_get32(parent->page + at);
+		parent->has_read_child = true;
+	}
+	struct td_tree_level *level = &walk->levels[walk->depth];
+	struct td_tree_page **page = &level->kept[(uint64_t)number % TD_KEPT_PAGES];
+	if (!seeks && !(*page && (*page)->number == number))
+		page = &level->kept[TD_KEPT_PAGES];
+	TD_TRY(read_page(walk, number, page));
+	level->page = (*page)->bytes;
+	level->is_leaf = *level->page == INDEX_LEAF;
+	level->pointers = level->page + (level->is_leaf ? LEAF_HEADER : INTERIOR_HEADER);
+	level->count = get16(level->page + AT_CELL_COUNT);
+	level->next = 0;
+	level->has_read_child = level->is_leaf;
+	if ((!level->is_leaf && *level->page != INDEX_INTERIOR) ||
+	    INTERIOR_HEADER + 2 * level->count > walk->page_size)
+		return malformed();
+	walk->depth++;
+	struct td_value stored[2];
+	int order = 1;
+	if (!seeks && level->count)
+		TD_TRY(compare(walk, level, level->count - 1, &walk->last, stored, &order));
+	level->is_within = order <= 0;
+	return NULL;
+}
+
+/* Go before the first row whose order against @key is @least. *@floor is for td_tree_walk_floor(). */
+static struct td_error *descend(struct td_tree_walk *walk, const struct td_tree_key *key, int least,
+				struct td_value *floor)
+{
+	walk->depth = 0;
+	walk->pages_read = 0;
+	for (struct td_tree_level *level = walk->levels;; level++) {
+		TD_TRY(step_down(walk, true));
+		for (size_t above = level->count; level->next < above;) {
+			size_t middle = (level->next + above) / 2;
+			struct td_value stored[2];
+			int order;
+			TD_TRY(compare(walk, level, middle, key, stored, &order));
+			if (order >= least) {
+				above = middle;
+				continue;
+			}
+			level->next = middle + 1;
+			if (floor && stored[1].type == TD_INTEGER && !value_order(stored[0], key->at[0]))
+				*floor = stored[1];
+		}
+		if (level->is_leaf)
+			return NULL;
+	}
+}
+
+struct td_error *td_tree_walk_seek(struct td_tree_walk *walk, const struct td_tree_key *first,
+				   const struct td_tree_key *last)
+{
+	walk->last = *last;
+	return descend(walk, first, 0, NULL);
+}
+
+struct td_error *td_tree_walk_floor(struct td_tree_walk *walk, struct td_tree_key *key)
+{
+	const struct td_tree_key given = *key;
+	return descend(walk, &given, 1, &key->at[1]);
+}
+
+/* The walk has no depth once it has ended. */
+static inline struct td_error *advance(struct td_tree_walk *walk)
+{
+	while (walk->depth) {
+		struct td_tree_level *level = &walk->levels[walk->depth - 1];
+		if (td_unlikely(!level->has_read_child)) {
+			TD_TRY(step_down(walk, false));
+			continue;
+		}
+		if (td_unlikely(level->next == level->count)) {
+			walk->depth--;
+			continue;
+		}
+		struct td_value stored[2];
+		int order = 0;
+		if (td_unlikely(!level->is_within))
+			TD_TRY(compare(walk, level, level->next, &walk->last, stored, &order));
+		if (td_unlikely(order > 0))
+			break;
+		struct record record;
+		TD_TRY(find_record(walk, level, level->next++, &record));
+		level->has_read_child = level->is_leaf;
+		return decode_record(record, walk->slots, walk->column_count, walk->values);
+	}
+	walk->depth = 0;
+	return NULL;
+}
+
+bool td_tree_walk_next(struct td_tree_walk *walk, struct td_error **error)
+{
+	struct td_error *failure = advance(walk);
+	if (td_likely(!failure))
+		return walk->depth;
+	*error = failure;
+	walk->depth = 0;
+	return false;
+}
+
+bool td_tree_walk_open(struct td_tree_walk *walk)
+{
 	uint8_t header[FILE_HEADER];
 	sqlite3_int64 file_size;
-	if (walk->file->pMethods->xRead(walk->file, header, sizeof(header), 0) ||
+	if (!walk->file || !walk->file->pMethods ||
+	    walk->file->pMethods->xRead(walk->file, header, sizeof(header), 0) ||
 	    walk->file->pMethods->xFileSize(walk->file, &file_size) ||
 	    header[AT_WRITE_VERSION] != WITH_JOURNAL || header[AT_RESERVED_BYTES] ||
 	    td_get32(header + AT_ENCODING) != UTF_8)
-		return NULL;
-	size_t page_size = get16(header + AT_PAGE_SIZE) == 1 ? 1 << 16 : get16(header + AT_PAGE_SIZE);
-	if (page_size < 512)
-		return NULL;
-	td_scoped(walker) struct walker walker = { walk, page_size, walk->key ? strlen(walk->key) : 0,
-						   file_size / (int64_t)page_size,
-						   .pages = calloc(MOST_DEPTH + 1, page_size + SLACK) };
-	if (!walker.pages)
-		return td_error_nomem();
-	*is_walked = true;
-	return walk_page(&walker, walk->root, 0, false);
+		return false;
+	walk->page_size = get16(header + AT_PAGE_SIZE) == 1 ? 1 << 16 : get16(header + AT_PAGE_SIZE);
+	if (walk->page_size < 512)
+		return false;
+	walk->most_local = (walk->page_size - 12) * 64 / 255 - 23;
+	walk->page_count = file_size / (int64_t)walk->page_size;
+	return true;
 }

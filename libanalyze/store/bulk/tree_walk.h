@@ -4,17 +4,48 @@
 
 #include "store/sql.h"
 
+enum {
+	TD_MOST_TREE_DEPTH = 20, // as in SQLite
+	TD_KEPT_PAGES = 127, // of each depth, for the next seeks
+};
+
+/** Values for the first columns of a table's key, each an integer or a text. With none, it equals any row. */
+struct td_tree_key {
+	struct td_value at[2];
+	size_t count;
+};
+
+/** Set the first members, and zero the rest. */
 struct td_tree_walk {
 	sqlite3_file *file; // of a connection that holds a lock on it
 	int64_t root;
-	const char *key; // if not NULL, only the rows whose first column is this text
 	size_t column_count; // of a row's first columns, those to decode
 	const int *slots; // for each of them, which of the values it sets; or -1
 	struct td_value *values;
-	struct td_error *(*take)(void *context, const struct td_value *values, bool *is_done);
-	void *context;
 	const struct td_observer *observer; // may cancel
+
+	size_t page_size, most_local;
+	int64_t page_count, pages_read;
+	struct td_tree_key last;
+	size_t depth; // how many levels are in use
+	struct td_tree_level {
+		const uint8_t *page, *pointers;
+		size_t count, next; // of its cells
+		bool is_leaf, is_within; // no row of it is past the last
+		bool has_read_child; // the one before the next cell
+		struct td_tree_page *kept[TD_KEPT_PAGES + 1];
+	} levels[TD_MOST_TREE_DEPTH];
+	struct td_tree_page *overflow;
+	struct td_buf spilled; // a row that its page does not hold whole
 };
 
-/** *@is_walked is false, and no row was taken, if the file alone does not tell the rows, as in WAL mode. */
-struct td_error *td_tree_walk(const struct td_tree_walk *walk, bool *is_walked);
+/** False if the file alone does not tell the rows, as in WAL mode. The file must not change after this. */
+bool td_tree_walk_open(struct td_tree_walk *walk);
+/** Go before the first row that is not below @first. The walk ends with the rows that equal @last. */
+struct td_error *td_tree_walk_seek(struct td_tree_walk *walk, const struct td_tree_key *first,
+				   const struct td_tree_key *last);
+/** Lower the second value of @key to that of the last row that has its first value and is not above it. */
+struct td_error *td_tree_walk_floor(struct td_tree_walk *walk, struct td_tree_key *key);
+/** Whether there was another row. Its values last until the next call. A failure sets *@error. */
+bool td_tree_walk_next(struct td_tree_walk *walk, struct td_error **error);
+void td_tree_walk_free(struct td_tree_walk *walk);
