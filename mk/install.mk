@@ -19,6 +19,9 @@ COMPLETIONS := $(TOOL_NAMES:%=$(BUILD)/completion/%)
 HEADERS := $(wildcard include/td/*.h)
 PYTHON_MODULE := $(wildcard python/tdtools/*.py python/tdtools/py.typed)
 MANUAL := $(wildcard docs/*.*)
+# The guide's trace is installed with the sample programs, so that it can be followed without the source tree.
+GUIDE_TRACE := samples/traces/inversion.dat
+SAMPLE_PROGRAMS := $(wildcard samples/*.c samples/*.py)
 
 $(BUILD)/man/%.1: $(BUILD)/bin/%
 	$(call say,MAN) $< --print-man >$@
@@ -56,6 +59,8 @@ install: all $(MAN_PAGES) $(COMPLETIONS)
 	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/bash-completion/completions' $(COMPLETIONS)
 	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/doc/tdtools' README.md CHANGELOG.md LICENSE
 	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/doc/tdtools/docs' $(MANUAL)
+	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/doc/tdtools/samples' $(SAMPLE_PROGRAMS)
+	install -D -m 644 -t '$(DESTDIR)$(DATADIR)/doc/tdtools/samples/traces' $(GUIDE_TRACE)
 	install -D -m 644 -t '$(DESTDIR)$(PYTHONDIR)/tdtools' $(PYTHON_MODULE)
 	echo '$(LIBDIR)' | install -m 644 /dev/stdin '$(DESTDIR)$(PYTHONDIR)/tdtools/library-folder'
 	$(REFRESH_LOADER)
