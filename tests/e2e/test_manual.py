@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support.tools import BUILD, ROOT
+from support.tools import BUILD, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -44,11 +44,28 @@ def test_examples_print_what_they_show(page, tmp_path):
         assert re.fullmatch(pattern(shown), tidied(done.stdout)), f"$ {command}\n{done.stdout}"
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    for page in PAGES:
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    for page in *PAGES, ROOT / "CHANGELOG.md":
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name} links to {name}"
+            assert not anchor or anchor in anchors(target), f"{page.name} links to {name}#{anchor}"
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+
+
+def test_commands_have_only_options_that_their_tool_takes():
+    helps = {tool.name: run(tool.name, "--help").stdout for tool in (BUILD / "bin").iterdir()}
+    commands = [(page.name, *command) for page in (*PAGES, ROOT / "CHANGELOG.md")
+                for command in re.findall(rf"(?:^|`)({'|'.join(helps)}) ([^`#\n]*)", page.read_text(), re.M)]
+    assert len(commands) > 50
+    assert [(page, tool, option) for page, tool, arguments in commands
+            for option in re.findall(r"(?<!\S)--?[a-zA-Z][a-z-]*", arguments)
+            if not re.search(rf" {option}[ ,\n]", helps[tool])] == []
 
 
 def test_the_general_recording_line_is_the_same_everywhere():
