@@ -69,6 +69,15 @@ struct td_map_slot *td_map_next(const struct td_map *map, const struct td_map_sl
 	return NULL;
 }
 
+#define SEED UINT64_C(0x9e3779b97f4a7c15)
+
+static uint64_t word_at(const uint8_t *at)
+{
+	uint64_t word;
+	memcpy(&word, at, sizeof(word));
+	return word;
+}
+
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
 	hash = (hash ^ word) * 0xff51afd7ed558ccdU;
@@ -78,12 +87,23 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 uint64_t td_hash_bytes(const void *bytes, size_t size)
 {
 	const uint8_t *at = bytes;
-	uint64_t hash = mix(0x9e3779b97f4a7c15U, size), word;
-	for (; size >= sizeof(word); at += sizeof(word), size -= sizeof(word)) {
-		memcpy(&word, at, sizeof(word));
-		hash = mix(hash, word);
-	}
+	uint64_t hash = mix(SEED, size), word;
+	for (; size >= sizeof(word); at += sizeof(word), size -= sizeof(word))
+		hash = mix(hash, word_at(at));
 	for (word = 0; size; size--)
 		word = word << 8 | at[size - 1];
 	return mix(hash, word);
+}
+
+void td_hash_blocks(const void *bytes, size_t size, uint64_t hashes[TD_HASHED_AT_ONCE])
+{
+	uint64_t a = mix(SEED, size), b = a, c = a, d = a;
+	for (const uint8_t *at = bytes, *end = at + size; at < end; at += sizeof(uint64_t)) {
+		a = mix(a, word_at(at));
+		b = mix(b, word_at(at + size));
+		c = mix(c, word_at(at + 2 * size));
+		d = mix(d, word_at(at + 3 * size));
+	}
+	memcpy(hashes, (uint64_t[]){ mix(a, 0), mix(b, 0), mix(c, 0), mix(d, 0) },
+	       TD_HASHED_AT_ONCE * sizeof(*hashes));
 }

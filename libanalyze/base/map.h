@@ -46,3 +46,10 @@ struct td_map_slot *td_map_next(const struct td_map *map, const struct td_map_sl
 
 /** A quick hash for tables; not a checksum. */
 uint64_t td_hash_bytes(const void *bytes, size_t size);
+
+enum {
+	TD_HASHED_AT_ONCE = 4,
+};
+
+/** The same for that many blocks in a row, in the time of one. @size, of each, is a multiple of 8. */
+void td_hash_blocks(const void *bytes, size_t size, uint64_t hashes[TD_HASHED_AT_ONCE]);

@@ -36,12 +36,18 @@ static inline bool td_catalog_describes(const struct td_catalog *catalog, uint16
 	return id < catalog->by_id.count && catalog->by_id.at[id] && catalog->by_id.at[id]->type.format;
 }
 
+/** NULL before td_catalog_get() has been asked for @id. */
+static inline const struct td_catalog_entry *td_catalog_parsed(const struct td_catalog *catalog, uint16_t id)
+{
+	const struct td_catalog_entry *entry = id < catalog->by_id.count ? catalog->by_id.at[id] : NULL;
+	return entry && entry->is_parsed ? entry : NULL;
+}
+
 /** An id without a format gets a type with a single field, "data". */
 static inline struct td_error *td_catalog_get(struct td_catalog *catalog, uint16_t id,
 					      const struct td_catalog_entry **entry)
 {
-	if (td_unlikely(id >= catalog->by_id.count || !catalog->by_id.at[id] ||
-			!catalog->by_id.at[id]->is_parsed))
+	if (td_unlikely(!td_catalog_parsed(catalog, id)))
 		TD_TRY(td_catalog_parse(catalog, id));
 	*entry = catalog->by_id.at[id];
 	return NULL;

@@ -83,6 +83,12 @@ static void classify_number(struct td_field *field, const struct td_event_type *
 		field->value_size = td_min(declared.size, field->size);
 		field->is_signed = declared.is_signed;
 	}
+	uint64_t end = (uint64_t)field->offset + field->size;
+	if (field->big_endian || field->value_size < field->size || end < 8 || end > UINT32_MAX)
+		return;
+	field->word.end = end;
+	field->word.shift = 64 - 8 * field->size;
+	field->word.mask = field->is_signed ? UINT64_MAX : UINT64_MAX >> field->word.shift;
 }
 
 void td_field_classify(struct td_field *field, const struct td_event_type *type, struct td_abi abi)

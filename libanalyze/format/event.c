@@ -1,13 +1,18 @@
 #include "format/event.h"
 
-#include "base/scope.h"
-
 const struct td_field *td_type_field(const struct td_event_type *type, const char *name)
 {
 	for (size_t i = 0; i < type->field_count; i++)
 		if (strcmp(type->fields[i].name, name) == 0)
 			return &type->fields[i];
 	return NULL;
+}
+
+int64_t td_field_any_number(const struct td_field *field, const struct td_record *record, int64_t otherwise)
+{
+	if (field->class != TD_CLASS_NUMBER || !td_field_has_number(field, record))
+		return otherwise;
+	return td_field_element(field, record->data + field->offset);
 }
 
 static struct td_bytes part_of(const struct td_record *record, uint64_t offset, uint64_t size)
@@ -36,7 +41,7 @@ static struct td_bytes follow_locator(const struct td_field *field, const struct
 	return width == 2 ? rest_of(record, offset) : part_of(record, offset, locator >> 16);
 }
 
-struct td_bytes td_field_bytes(const struct td_field *field, const struct td_record *record)
+struct td_bytes td_field_any_bytes(const struct td_field *field, const struct td_record *record)
 {
 	if (!field)
 		return (struct td_bytes){ 0 };
@@ -45,14 +50,6 @@ struct td_bytes td_field_bytes(const struct td_field *field, const struct td_rec
 	if (field->place == TD_PLACE_TAIL)
 		return rest_of(record, field->offset);
 	return follow_locator(field, record);
-}
-
-struct td_bytes td_field_string(const struct td_field *field, const struct td_record *record)
-{
-	struct td_bytes bytes = td_field_bytes(field, record);
-	if (bytes.data)
-		bytes.size = strnlen((const char *)bytes.data, bytes.size);
-	return bytes;
 }
 
 struct td_bytes td_field_stack(const struct td_field *field, const struct td_record *record)

@@ -1,6 +1,7 @@
 /* What an event's fields mean, and reading them from a record with every length checked. */
 #pragma once
 
+#include "base/scope.h"
 #include "base/value.h"
 
 #include <td/trace.h>
@@ -37,6 +38,12 @@ struct td_field {
 	bool is_signed;
 	bool big_endian;
 	bool is_optional; // a text's lines may lack it: then the byte before it is 0
+	// Most numbers are the top of 64 little-endian bits within the record. For the others, end is 0.
+	struct {
+		uint8_t shift;
+		uint32_t end;
+		uint64_t mask;
+	} word;
 };
 
 /** Lives as long as its trace, and does not change once a record points at it. */
@@ -123,13 +130,19 @@ static inline bool td_field_has_number(const struct td_field *field, const struc
 	       (!field->is_optional || record->data[field->offset - 1]);
 }
 
+/** What td_field_number() does for any field. */
+int64_t td_field_any_number(const struct td_field *field, const struct td_record *record, int64_t otherwise);
+
 /** A number field's value, or @otherwise if @field is NULL or no number, or the record lacks it. */
 static inline int64_t td_field_number(const struct td_field *field, const struct td_record *record,
 				      int64_t otherwise)
 {
-	if (!field || field->class != TD_CLASS_NUMBER || !td_field_has_number(field, record))
+	if (!field)
 		return otherwise;
-	return td_field_element(field, record->data + field->offset);
+	if (td_unlikely(field->word.end - 1 >= record->size))
+		return td_field_any_number(field, record, otherwise);
+	int64_t word = (int64_t)td_load(record->data + field->word.end - 8, 8, false);
+	return (int64_t)((uint64_t)(word >> field->word.shift) & field->word.mask);
 }
 
 struct td_bytes {
@@ -137,9 +150,26 @@ struct td_bytes {
 	size_t size;
 };
 
+/** What td_field_bytes() does for any field. */
+struct td_bytes td_field_any_bytes(const struct td_field *field, const struct td_record *record);
+
 /** All the bytes of any field, following a locator. */
-struct td_bytes td_field_bytes(const struct td_field *field, const struct td_record *record);
+static inline struct td_bytes td_field_bytes(const struct td_field *field, const struct td_record *record)
+{
+	if (td_likely(field && field->place == TD_PLACE_FIXED &&
+		      (uint64_t)field->offset + field->size <= record->size))
+		return (struct td_bytes){ record->data + field->offset, field->size };
+	return td_field_any_bytes(field, record);
+}
+
 /** A string's raw bytes, up to its NUL. */
-struct td_bytes td_field_string(const struct td_field *field, const struct td_record *record);
+static inline struct td_bytes td_field_string(const struct td_field *field, const struct td_record *record)
+{
+	struct td_bytes bytes = td_field_bytes(field, record);
+	if (bytes.data)
+		bytes.size = strnlen((const char *)bytes.data, bytes.size);
+	return bytes;
+}
+
 /** A stack's frames, of element_size bytes each, without padding. */
 struct td_bytes td_field_stack(const struct td_field *field, const struct td_record *record);

@@ -142,8 +142,7 @@ struct td_error *td_event_table_new(const struct td_event_type *type, const char
 	if (!made->row || !made->texts || sql.failed)
 		return td_error_nomem();
 	TD_TRY(td_error_wrap(td_loader_add_table(loader, name, sql.data, &made->sink), "event %s", name));
-	made->bulk = td_sink_bulk_table(made->sink);
-	return made->bulk ? td_quick_plan_new(made, &made->quick) : NULL;
+	return td_quick_plan_new(made, &made->quick);
 }
 
 void td_event_table_free(struct td_event_table *table)

@@ -1,7 +1,6 @@
 #include "import/event_table.h"
 
 #include "base/text.h"
-#include "store/bulk/table.h"
 
 #include <inttypes.h>
 
@@ -83,10 +82,8 @@ static struct td_value other_value(const struct td_event_column *column, const s
 						     : array_value(column, bytes, text);
 }
 
-static __attribute__((noinline)) struct td_error *append_any(struct td_event_table *table,
-							     const struct td_event *event,
-							     const struct td_trace *trace,
-							     struct td_stats *stats)
+static struct td_error *append_any(struct td_event_table *table, const struct td_event *event,
+				   const struct td_trace *trace, struct td_stats *stats)
 {
 	const struct td_record *record = &event->record;
 	const struct td_event_type *type = table->type;
@@ -118,9 +115,12 @@ static __attribute__((noinline)) struct td_error *append_any(struct td_event_tab
 struct td_error *td_event_table_append(struct td_event_table *table, const struct td_event *event,
 				       const struct td_trace *trace, struct td_stats *stats)
 {
-	struct td_row row = table->quick ? td_quick_row(table->quick, event, td_bulk_table_space(table->bulk))
-					 : (struct td_row){ 0 };
-	if (td_unlikely(!row.bytes))
-		return append_any(table, event, trace, stats);
-	return td_bulk_table_place(table->bulk, &(struct td_key){ { event->record.ts, event->eid } }, row);
+	for (; event; event = event->next_of_type) {
+		if (table->quick)
+			TD_TRY(td_quick_rows_append(table->quick, &event));
+		if (!event)
+			break;
+		TD_TRY(append_any(table, event, trace, stats));
+	}
+	return NULL;
 }

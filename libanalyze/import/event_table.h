@@ -30,7 +30,6 @@ struct td_event_table {
 	const struct td_event_type *type;
 	const char *name;
 	struct td_sink *sink;
-	struct td_bulk_table *bulk;
 	struct td_quick_plan *quick; // NULL if every row takes the general way
 	struct td_arena names;
 	TD_VEC(struct td_event_column) columns; // after the leading ones
@@ -45,6 +44,6 @@ void td_event_table_free(struct td_event_table *table);
 /** Append its rows of event_field. */
 struct td_error *td_event_table_describe(const struct td_event_table *table, struct td_loader *loader);
 
-/** TD_RECORD_PADDING bytes follow the record. */
+/** Append @event and those that its next_of_type leads to. TD_RECORD_PADDING bytes follow each record. */
 struct td_error *td_event_table_append(struct td_event_table *table, const struct td_event *event,
 				       const struct td_trace *trace, struct td_stats *stats);

@@ -14,6 +14,8 @@ struct td_type_tally {
 	struct td_event_table *table; // NULL until one is selected
 	int64_t kept, skipped;
 	bool wanted;
+	uint8_t stage; // that writes its rows
+	struct td_event *last; // its last selected event in the batch that is being read, or NULL
 };
 
 struct td_cpu_tally {

@@ -5,8 +5,8 @@
 #include "read/dat/ahead.h"
 
 enum {
-	BATCH_EVENTS = 1024, // with its records and rows, it fits a core's own cache
-	BATCH_BYTES = 64 * 1024,
+	BATCH_EVENTS = 4096, // it fits a core's own cache, and a stage pays only once for fetching its state
+	BATCH_BYTES = 256 * 1024,
 	SPARE_BATCHES = 4, // under way beside one for each thread, so that one slow turn holds nobody up
 	// With fewer threads, the merge does not hold the others up, and unpacks into a warmer cache.
 	FEWEST_TO_UNPACK_AHEAD = 4,
@@ -22,10 +22,12 @@ struct batch {
 	size_t count;
 	struct td_buf bytes; // of the records
 	struct share {
-		uint16_t events[BATCH_EVENTS];
-		struct td_event_table *tables[BATCH_EVENTS];
+		struct list {
+			struct td_event_table *table;
+			const struct td_event *first;
+		} lists[BATCH_EVENTS];
 		size_t count;
-	} shares[TD_EVENT_STAGES]; // the events that get a row, by the stage that writes it
+	} shares[TD_EVENT_STAGES]; // the events that get a row, by the stage that writes it and then by type
 	struct td_buf derived[TD_POSTED_TABLES];
 };
 
@@ -33,7 +35,6 @@ struct pipeline {
 	struct td_import_job *job;
 	unsigned batch_count;
 	int64_t loads[TD_EVENT_STAGES]; // the rows that each has been given
-	uint8_t stage_of[TD_TYPE_IDS];
 	struct batch *batches;
 	const struct td_record *pending; // read, but with no room in the last batch
 };
@@ -47,6 +48,29 @@ static uint8_t least_loaded(const struct pipeline *pipeline)
 	return (uint8_t)best;
 }
 
+static __attribute__((noinline)) struct td_error *start_list(struct pipeline *pipeline, struct batch *batch,
+							     struct td_type_tally *tally,
+							     const struct td_event *event)
+{
+	struct td_import_job *job = pipeline->job;
+	if (!tally->table) {
+		const char *name;
+		TD_TRY(td_table_names_get(&job->table_names, tally->type, &name));
+		TD_TRY(td_event_table_new(tally->type, name, job->loader, &tally->table));
+		tally->stage = least_loaded(pipeline);
+	}
+	struct share *share = &batch->shares[tally->stage];
+	share->lists[share->count++] = (struct list){ tally->table, event };
+	return NULL;
+}
+
+static void end_lists(struct td_import_job *job, const struct batch *batch)
+{
+	for (const struct share *share = batch->shares; share < batch->shares + TD_EVENT_STAGES; share++)
+		for (size_t i = 0; i < share->count; i++)
+			td_take(job->types[share->lists[i].table->type->id].last)->next_of_type = NULL;
+}
+
 static struct td_error *select_event(struct pipeline *pipeline, struct batch *batch, struct td_event *event)
 {
 	struct td_import_job *job = pipeline->job;
@@ -58,21 +82,17 @@ static struct td_error *select_event(struct pipeline *pipeline, struct batch *ba
 		job->highest_id = td_max(job->highest_id, type->id);
 	}
 	event->selected = tally->wanted && td_selector_keeps(&job->selector, &event->record);
-	if (!event->selected) {
+	if (td_unlikely(!event->selected)) {
 		tally->skipped++;
 		return NULL;
 	}
-	if (td_unlikely(!tally->kept++)) {
-		const char *name;
-		TD_TRY(td_table_names_get(&job->table_names, type, &name));
-		TD_TRY(td_event_table_new(type, name, job->loader, &tally->table));
-		pipeline->stage_of[type->id] = least_loaded(pipeline);
-	}
-	unsigned stage = pipeline->stage_of[type->id];
-	struct share *share = &batch->shares[stage];
-	share->events[share->count] = (uint16_t)(event - batch->events);
-	share->tables[share->count++] = tally->table;
-	pipeline->loads[stage]++;
+	if (td_likely(tally->last))
+		tally->last->next_of_type = event;
+	else
+		TD_TRY(start_list(pipeline, batch, tally, event));
+	tally->last = event;
+	tally->kept++;
+	pipeline->loads[tally->stage]++;
 	return NULL;
 }
 
@@ -96,36 +116,41 @@ static struct td_error *admit(struct pipeline *pipeline, struct batch *batch, st
 	return select_event(pipeline, batch, event);
 }
 
+static size_t size_of(const struct td_record *record)
+{
+	return record->type ? record->size : sizeof(struct td_gap);
+}
+
 static struct td_error *read_batch(struct pipeline *pipeline, struct batch *batch, bool *is_last)
 {
 	struct td_import_job *job = pipeline->job;
-	const struct td_record *record = td_take(pipeline->pending);
-	size_t used = 0, count = 0;
 	for (size_t stage = 0; stage < TD_EVENT_STAGES; stage++)
 		batch->shares[stage].count = 0;
-	for (; count < BATCH_EVENTS; count++, record = NULL) {
-		if (!record)
-			TD_TRY(td_trace_merge_next(job->trace, &record));
-		if (!record) {
-			*is_last = true;
+	const struct td_record *record = pipeline->pending;
+	if (!record)
+		TD_TRY(td_trace_merge_next(job->trace, &record));
+	size_t room = record ? td_max(size_of(record), (size_t)BATCH_BYTES) : 0;
+	if (!td_buf_reserve(&batch->bytes, room + TD_RECORD_PADDING))
+		return td_error_nomem();
+	uint8_t *copy = (uint8_t *)batch->bytes.data, *end = copy + room;
+	struct td_event *event = batch->events;
+	for (; record && event < batch->events + BATCH_EVENTS; event++) {
+		size_t size = size_of(record);
+		if (td_unlikely((ptrdiff_t)size > end - copy))
 			break;
-		}
-		size_t size = record->type ? record->size : sizeof(struct td_gap);
-		if (used && used + size > BATCH_BYTES) {
-			pipeline->pending = record;
-			break;
-		}
-		if (!used &&
-		    !td_buf_reserve(&batch->bytes, td_max(size, (size_t)BATCH_BYTES) + TD_RECORD_PADDING))
-			return td_error_nomem();
-		struct td_event *event = &batch->events[count];
-		*event = (struct td_event){ *record };
-		td_copy_short(batch->bytes.data + used, record->data, size);
-		event->record.data = (const uint8_t *)batch->bytes.data + used;
-		used += (size + 8) / 8 * 8; // keeps gaps aligned, and is never 0
+		td_copy_short(copy, record->data, size);
+		// Wide loads of what was just stored piecemeal would stall.
+		event->record =
+			(struct td_record){ record->ts,	 record->type, copy,	       record->size,
+					    record->pid, record->cpu,  record->buffer, record->chain };
+		copy += (size + 7) / 8 * 8; // keeps gaps aligned
 		TD_TRY(admit(pipeline, batch, event));
+		TD_TRY(td_trace_merge_next(job->trace, &record));
 	}
-	batch->count = count;
+	pipeline->pending = record;
+	*is_last = !record;
+	batch->count = event - batch->events;
+	end_lists(job, batch);
 	uint64_t done, total;
 	td_trace_merge_progress(job->trace, &done, &total);
 	return td_progress(&job->options->observer, done, total);
@@ -139,15 +164,10 @@ static struct td_error *track_batch(struct td_tracking *tracking, struct batch *
 	return NULL;
 }
 
-static struct td_error *write_share(struct td_import_job *job, const struct batch *batch,
-				    const struct share *share)
+static struct td_error *write_share(struct td_import_job *job, const struct share *share)
 {
-	// The job is read once: another core writes beside these members for every event.
-	const struct td_trace *trace = job->trace;
-	struct td_stats *stats = &job->stats;
-	for (size_t i = 0; i < share->count; i++)
-		TD_TRY(td_event_table_append(share->tables[i], &batch->events[share->events[i]], trace,
-					     stats));
+	for (const struct list *list = share->lists; list < share->lists + share->count; list++)
+		TD_TRY(td_event_table_append(list->table, list->first, job->trace, &job->stats));
 	return NULL;
 }
 
@@ -163,7 +183,7 @@ static struct td_error *run_stage(void *context, unsigned stage, uint64_t item, 
 	if (stage == TD_STAGE_TRACK)
 		return track_batch(job->tracking, batch);
 	if (stage >= TD_STAGE_EVENT_ROWS)
-		return write_share(job, batch, &batch->shares[stage - TD_STAGE_EVENT_ROWS]);
+		return write_share(job, &batch->shares[stage - TD_STAGE_EVENT_ROWS]);
 	enum td_posted_table table = stage - TD_STAGE_DERIVED_ROWS;
 	return td_tracking_write(job->tracking, table, &batch->derived[table]);
 }

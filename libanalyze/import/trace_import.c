@@ -98,6 +98,7 @@ static struct td_error *start_tracking(struct td_import_job *job)
 		.loader = job->loader,
 		.stats = &job->stats,
 		.observer = &options->observer,
+		.jobs = options->jobs,
 		.from = job->selector.from,
 		.to = job->selector.to,
 		.cpus = &job->selector.cpus,

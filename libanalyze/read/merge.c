@@ -29,7 +29,9 @@ static inline size_t index_of(struct entry entry)
 struct td_merge {
 	TD_VEC(struct td_stream *) streams;
 	TD_VEC(struct entry) heap; // the streams that have an event, the earliest first
-	bool top_was_given;
+	struct td_stream *given; // the first of those, if its event was the last to be given
+	int64_t second_ts; // of the earliest other stream; the first's entry may be stale until it is
+			   // overtaken
 	size_t gaps_from, gaps_to; // the streams that may have gaps to tell
 	unsigned gaps_told; // of the first of those
 	struct td_record gap;
@@ -54,7 +56,7 @@ static inline bool precedes(const void *context, const struct entry *a, const st
 }
 TD_DEFINE_HEAP(entries, struct entry, precedes)
 
-static struct td_error *start(struct td_trace *trace)
+static __attribute__((noinline)) struct td_error *start(struct td_trace *trace)
 {
 	td_scoped(merge) struct td_merge *merge = td_alloc_apart(sizeof(*merge));
 	if (!merge)
@@ -74,23 +76,19 @@ static struct td_error *start(struct td_trace *trace)
 	return NULL;
 }
 
-static inline struct td_error *advance_top(struct td_merge *merge)
+static inline void settle_top(struct td_merge *merge, const struct td_stream *stream)
 {
-	size_t index = index_of(merge->heap.at[0]);
-	struct td_stream *stream = merge->streams.at[index];
-	TD_TRY(td_stream_next(stream));
 	if (td_likely(stream->record.type))
 		entries_sift(NULL, merge->heap.at, merge->heap.count, 0, entry_of(stream));
 	else
 		entries_pop(NULL, merge->heap.at, &merge->heap.count);
 	if (td_unlikely(stream->gap_count)) {
-		merge->gaps_from = index;
-		merge->gaps_to = index + 1;
+		merge->gaps_from = stream->index;
+		merge->gaps_to = stream->index + 1;
 	}
-	return NULL;
 }
 
-static const struct td_record *next_gap(struct td_merge *merge)
+static __attribute__((noinline)) const struct td_record *next_gap(struct td_merge *merge)
 {
 	for (; merge->gaps_from < merge->gaps_to; merge->gaps_from++, merge->gaps_told = 0) {
 		const struct td_stream *stream = merge->streams.at[merge->gaps_from];
@@ -110,19 +108,31 @@ static const struct td_record *next_gap(struct td_merge *merge)
 	return NULL;
 }
 
+static __attribute__((noinline)) const struct td_record *choose(struct td_merge *merge)
+{
+	if (td_likely(merge->given))
+		settle_top(merge, td_take(merge->given));
+	const struct td_record *gap = td_unlikely(merge->gaps_from < merge->gaps_to) ? next_gap(merge) : NULL;
+	size_t count = merge->heap.count;
+	if (td_unlikely(gap || !count))
+		return gap;
+	const struct entry *heap = merge->heap.at;
+	merge->given = merge->streams.at[index_of(heap[0])];
+	merge->second_ts = count > 2 ? td_min(heap[1].ts, heap[2].ts) : count > 1 ? heap[1].ts : INT64_MAX;
+	return &merge->given->record;
+}
+
 struct td_error *td_trace_merge_next(struct td_trace *trace, const struct td_record **record)
 {
 	if (td_unlikely(!trace->merge))
 		return start(trace) ?: td_trace_merge_next(trace, record);
 	struct td_merge *merge = trace->merge;
-	if (td_likely(merge->top_was_given))
-		TD_TRY(advance_top(merge));
-	if (td_unlikely(merge->gaps_from < merge->gaps_to) && (*record = next_gap(merge))) {
-		merge->top_was_given = false;
-		return NULL;
-	}
-	merge->top_was_given = merge->heap.count > 0;
-	*record = merge->top_was_given ? &td_merge_stream(merge)->record : NULL;
+	struct td_stream *stream = merge->given;
+	if (td_likely(stream))
+		TD_TRY(td_stream_next(stream));
+	bool is_still_first =
+		stream && stream->record.ts < merge->second_ts && stream->record.type && !stream->gap_count;
+	*record = is_still_first ? &stream->record : choose(merge);
 	return NULL;
 }
 

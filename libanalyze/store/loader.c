@@ -49,7 +49,7 @@ static const struct habit {
 	{ "thread_name", TD_ARRIVE_ANYHOW, "SELECT count(*) FROM thread" },
 	{ "td_long_span", TD_ARRIVE_IN_ORDER, "SELECT count(*) FROM td_span_kind" },
 	{ "td_timer_sleep", TD_ARRIVE_ANYHOW, "SELECT count(*) FROM thread" },
-	{ "td_runqueue", TD_ARRIVE_IN_ORDER, "SELECT count(DISTINCT cpu) FROM cpu_stat" },
+	{ "td_runqueue", TD_ARRIVE_ANYHOW, "SELECT count(DISTINCT cpu) FROM cpu_stat" },
 	{ "td_cpu_idle", TD_ARRIVE_ANYHOW, "SELECT count(DISTINCT cpu) FROM cpu_stat" },
 	{ "td_cpu_frequency", TD_ARRIVE_ANYHOW, "SELECT count(DISTINCT cpu) FROM cpu_stat" },
 	{ "stack_frame", TD_ARRIVE_ANYHOW, "SELECT max(stack_id) FROM stack_frame" },
@@ -247,9 +247,9 @@ struct td_error *td_sink_append(struct td_sink *sink, const struct td_value *val
 	assert(count == sink->column_count);
 	if (td_likely(sink->bulk))
 		return td_bulk_table_append(sink->bulk, values, count);
-	sink->row_count++;
 	struct td_loader *loader = sink->loader;
 	pthread_mutex_lock(&loader->lock);
+	sink->row_count++;
 	if (!loader->failure)
 		loader->failure = insert(sink, values);
 	return unlock_with_failure(loader);
@@ -260,13 +260,18 @@ struct td_bulk_table *td_sink_bulk_table(struct td_sink *sink)
 	return sink->bulk;
 }
 
+size_t td_sink_column_count(const struct td_sink *sink)
+{
+	return sink->column_count;
+}
+
 static struct td_error *finish_trees(void *context)
 {
 	struct td_loader *loader = context;
 	for (size_t i; (i = loader->next_to_finish++) < loader->sinks.count;) {
 		struct td_sink *sink = loader->sinks.at[i];
-		sink->row_count = td_bulk_table_row_count(sink->bulk);
 		TD_TRY(td_bulk_table_finish(sink->bulk, &sink->root));
+		sink->row_count = td_bulk_table_row_count(sink->bulk);
 	}
 	return NULL;
 }

@@ -37,6 +37,7 @@ struct td_error *td_sink_append(struct td_sink *sink, const struct td_value *val
 
 /** For a caller that encodes rows itself (store/bulk/table.h); NULL with plain SQL. */
 struct td_bulk_table *td_sink_bulk_table(struct td_sink *sink);
+size_t td_sink_column_count(const struct td_sink *sink);
 
 /** End the appending. *@sqlite is the loader's connection to the whole database, for last changes. */
 struct td_error *td_loader_finish(struct td_loader *loader, sqlite3 **sqlite);

@@ -25,11 +25,22 @@ static void read_status(int fd, struct td_source *source)
 
 static struct td_error *hash_blocks(int fd, int64_t step, struct td_source *source)
 {
-	td_scoped(free) uint8_t *block = malloc(BLOCK_BYTES);
+	const int64_t several = (int64_t)TD_HASHED_AT_ONCE * BLOCK_BYTES;
+	td_scoped(free) uint8_t *block = malloc(several);
 	if (!block)
 		return td_error_nomem();
-	for (int64_t offset = 0; offset < source->size; offset += step) {
-		size_t got;
+	int64_t offset = 0;
+	size_t got;
+	for (; step == BLOCK_BYTES && offset + several <= source->size; offset += several) {
+		TD_TRY(td_read_at(fd, block, several, offset, &got));
+		if (got < (size_t)several)
+			break;
+		uint64_t hashes[TD_HASHED_AT_ONCE];
+		td_hash_blocks(block, BLOCK_BYTES, hashes);
+		for (size_t i = 0; i < TD_HASHED_AT_ONCE; i++)
+			source->hash = source->hash * 31 + hashes[i];
+	}
+	for (; offset < source->size; offset += step) {
 		TD_TRY(td_read_at(fd, block, BLOCK_BYTES, offset, &got));
 		source->hash = source->hash * 31 + td_hash_bytes(block, got);
 	}

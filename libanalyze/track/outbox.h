@@ -6,8 +6,10 @@
 
 #include "track/tracking.h"
 
+struct td_quick_sink;
+
 /** Append @count structs at @rows to @sink. It may read only them, and text that lasts. */
-typedef struct td_error *td_row_writer_fn(struct td_sink *sink, const void *rows, size_t count);
+typedef struct td_error *td_row_writer_fn(struct td_quick_sink *sink, const void *rows, size_t count);
 
 struct td_outbox {
 	struct td_sink *sink;

@@ -34,11 +34,11 @@ struct owner {
 	int32_t pid;
 	int64_t ts, eid;
 	uint32_t stack_ids[2]; // by side
-	uint64_t ip, parent_ip; // of a call that the function tracer saw
 };
 
 struct context {
 	struct owner event, call;
+	uint64_t ip, parent_ip; // of that call, which the function tracer saw
 };
 
 struct stack {
@@ -99,35 +99,43 @@ static struct td_error *close_contexts(struct stacks *stacks, struct context *co
 	return NULL;
 }
 
-static struct owner owner_for(const struct td_event *event)
+static inline struct owner owner_for(const struct td_event *event, bool is_switch)
 {
 	return (struct owner){ .open = true,
 			       .selected = event->selected,
+			       .is_switch = is_switch,
 			       .pid = event->record.pid,
 			       .ts = event->record.ts,
 			       .eid = event->eid };
 }
 
+static __attribute__((noinline)) struct td_error *
+replace_owner(struct stacks *stacks, struct context *context, const struct td_visit *visit)
+{
+	TD_TRY(close_contexts(stacks, context, 1));
+	context->event = owner_for(visit->event, visit->binding->tag == SWITCH);
+	return NULL;
+}
+
+/* This sees every event of the trace, and most traces have no stacks. */
 static struct td_error *on_event(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	struct stacks *stacks = (struct stacks *)tracker;
 	struct context *context = context_of(stacks, &visit->event->record);
-	TD_TRY(close_owner(stacks, &context->event));
-	if (td_unlikely(context->call.open))
-		TD_TRY(close_owner(stacks, &context->call));
-	context->event = owner_for(visit->event);
-	context->event.is_switch = visit->binding->tag == SWITCH;
+	if (context->event.stack_ids[KERNEL] || context->event.stack_ids[USER] || context->call.open)
+		return replace_owner(stacks, context, visit);
+	context->event = owner_for(visit->event, visit->binding->tag == SWITCH);
 	return NULL;
 }
 
 static struct td_error *on_call(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	struct stacks *stacks = (struct stacks *)tracker;
-	struct owner *call = &context_of(stacks, &visit->event->record)->call;
-	TD_TRY(close_owner(stacks, call));
-	*call = owner_for(visit->event);
-	call->ip = td_visit_number(visit, 0, 0);
-	call->parent_ip = td_visit_number(visit, 1, 0);
+	struct context *context = context_of(stacks, &visit->event->record);
+	TD_TRY(close_owner(stacks, &context->call));
+	context->call = owner_for(visit->event, false);
+	context->ip = td_visit_number(visit, 0, 0);
+	context->parent_ip = td_visit_number(visit, 1, 0);
 	return NULL;
 }
 
@@ -170,10 +178,10 @@ static bool awaits(const struct stacks *stacks, const struct owner *owner, const
 		td_time_sub(record->ts, owner->ts) <= LONGEST_WAIT);
 }
 
-static bool stack_shows_call(const struct stacks *stacks, const struct owner *call)
+static bool stack_shows_call(const struct stacks *stacks, const struct context *context)
 {
 	td_vec_each(frame, &stacks->frames)
-		if (*frame == call->parent_ip || *frame - call->ip < PROLOGUE)
+		if (*frame == context->parent_ip || *frame - context->ip < PROLOGUE)
 			return true;
 	return false;
 }
@@ -183,7 +191,7 @@ static struct owner *find_owner(const struct stacks *stacks, const struct td_rec
 	struct context *context = context_of(stacks, record);
 	bool event = awaits(stacks, &context->event, record, side);
 	if (side == KERNEL && awaits(stacks, &context->call, record, side) &&
-	    (!event || stack_shows_call(stacks, &context->call)))
+	    (!event || stack_shows_call(stacks, context)))
 		return &context->call;
 	return event ? &context->event : NULL;
 }

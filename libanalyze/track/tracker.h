@@ -29,6 +29,8 @@
 #include "model/quality.h"
 #include "track/outbox.h"
 
+#include <limits.h>
+
 /** Where a thread last left the CPU. Zeros are unknown. */
 struct td_switch_stack {
 	uint32_t kernel_stack_id, user_stack_id;
@@ -56,6 +58,7 @@ struct td_tracker {
 	size_t thread_offset;
 	char *cpu_slots;
 	size_t cpu_size;
+	bool has_gaps; // so far, in any buffer
 };
 
 enum {
@@ -181,11 +184,24 @@ unsigned td_switch_buffer(const struct td_tracker *tracker);
 /** Whether the times of two buffers compare. */
 bool td_same_clock(const struct td_tracker *tracker, unsigned buffer, unsigned other);
 
+#define TD_ANY_CPU UINT_MAX
+
+/** What td_lost_on_cpu() does once there are gaps. */
+bool td_overlaps_gap(const struct td_tracker *tracker, unsigned buffer, unsigned cpu, int64_t from,
+		     int64_t to);
+
 /** Whether @cpu's stream in @buffer lacks events between @from and @to. TD_UNKNOWN leaves an end open. */
-bool td_lost_on_cpu(const struct td_tracker *tracker, unsigned buffer, unsigned cpu, int64_t from,
-		    int64_t to);
-/** Likewise for any CPU's stream. */
-bool td_lost_anywhere(const struct td_tracker *tracker, unsigned buffer, int64_t from, int64_t to);
+static inline bool td_lost_on_cpu(const struct td_tracker *tracker, unsigned buffer, unsigned cpu,
+				  int64_t from, int64_t to)
+{
+	return td_unlikely(tracker->has_gaps) && td_overlaps_gap(tracker, buffer, cpu, from, to);
+}
+
+static inline bool td_lost_anywhere(const struct td_tracker *tracker, unsigned buffer, int64_t from,
+				    int64_t to)
+{
+	return td_lost_on_cpu(tracker, buffer, TD_ANY_CPU, from, to);
+}
 
 /** Whether an interval overlaps the import's window. @end is TD_UNKNOWN if it was not seen. */
 static inline bool td_keeps_time(const struct td_tracker *tracker, int64_t ts, int64_t end)

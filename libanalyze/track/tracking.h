@@ -12,6 +12,7 @@ struct td_tracking;
 struct td_event {
 	struct td_record record;
 	int64_t eid;
+	const struct td_event *next_of_type; // in its batch, among those that are selected
 	// Filled in by td_tracking_run():
 	const struct td_string *comm; // stored text, or NULL; lasts until td_tracking_free()
 	uint32_t utid;
@@ -34,6 +35,7 @@ struct td_tracking_options {
 	struct td_loader *loader;
 	struct td_stats *stats;
 	const struct td_observer *observer;
+	unsigned jobs; // threads that a tracker may use to finish
 	int64_t from, to; // keep only the derived rows that overlap this window...
 	const td_ranges *cpus; // ...and are on these CPUs; thread_state is kept for all, so that it tiles
 	const char *kallsyms, *vmlinux; // files that stand in for the trace's kernel symbols, or NULL

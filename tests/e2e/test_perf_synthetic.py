@@ -87,6 +87,22 @@ def test_records_in_any_order_come_out_by_time(tmp_path, count, compressed):
                                            " FROM td_sample") == [(count, count)]
 
 
+def test_long_runs_of_tracepoints_come_out_whole_and_by_time(tmp_path):
+    """Most are taken by a short cut, which must stop at a step back, another CPU, a new thread or other records."""
+    data, draw, expected = PerfData(cpus=3), random.Random(1), []
+    clock, ts, cpu, pid = data.counter("cpu-clock"), 10**6, 0, 7
+    for number in range(30000):
+        ts += draw.choice([0, 1, 50]) if draw.random() > 0.001 else -draw.randrange(30000)
+        cpu, pid = (cpu + (draw.random() < 0.001)) % 3, pid + (draw.random() < 0.01)
+        if draw.random() < 0.01:
+            data.sample(clock, ts, cpu, pid)
+        data.trace(ts, cpu, "sys_exit", common_pid=pid, id=1, ret=number)
+        expected.append((ts, number, cpu, pid))
+    path = imported(data, tmp_path)
+    assert query(path, "SELECT ts, ret, common_cpu, common_pid FROM sys_exit ORDER BY eid") == sorted(expected)
+    assert query(path, "SELECT pid, tgid FROM thread WHERE pid ORDER BY pid") == [(n, n) for n in range(7, pid + 1)]
+
+
 def test_a_sample_within_a_switch_moves_no_thread(tmp_path):
     data = PerfData()
     cycles = data.counter("cycles", kind=0)

@@ -23,6 +23,17 @@ Test(base, map_agrees_with_an_array)
 	}
 }
 
+Test(base, blocks_have_the_same_hashes_at_once_as_alone)
+{
+	uint64_t blocks[TD_HASHED_AT_ONCE][50], hashes[TD_HASHED_AT_ONCE], seed = 1;
+	for (size_t i = 0; i < TD_HASHED_AT_ONCE; i++)
+		for (size_t word = 0; word < td_countof(*blocks); word++)
+			blocks[i][word] = next_random(&seed);
+	td_hash_blocks(blocks, sizeof(*blocks), hashes);
+	for (size_t i = 0; i < TD_HASHED_AT_ONCE; i++)
+		cr_assert_eq(hashes[i], td_hash_bytes(blocks[i], sizeof(*blocks)));
+}
+
 Test(base, equal_strings_share_an_address)
 {
 	td_scoped(strings) struct td_strings strings = { 0 };

@@ -1,7 +1,6 @@
 /* The bulk writer against SQLite itself: the same rows go through both writers. */
 #include "base/file.h"
-#include "store/bulk/btree.h"
-#include "store/loader.h"
+#include "store/quick_sink.h"
 #include "support/check.h"
 
 #include <fcntl.h>
@@ -249,6 +248,57 @@ Test(loader, unordered_rows_are_sorted_on_disk)
 				      td_sized_text(filler(), 400)));
 	}
 	finish_and_compare(&twins, "");
+}
+
+/* The bulk writer gets the row through @quick. It starts with @lane or else the key, and has one text. */
+static void append_quickly(const struct twin_table *table, struct td_quick_sink *quick, const char *lane,
+			   struct td_key key, size_t key_parts, struct td_value text)
+{
+	struct td_value values[MOST_COLUMNS] = { td_text(lane) };
+	size_t text_column = lane ? 1 : 0;
+	for (size_t part = 0; part < key_parts; part++)
+		values[text_column++] = td_integer(key.part[part]);
+	struct td_row_writer row = td_quick_sink_start(quick, values[0]);
+	for (size_t i = 1; i < quick->column_count; i++) {
+		if (i >= text_column)
+			values[i] = i == text_column ? text : td_text("x");
+		if (i == text_column)
+			td_quick_sink_put_text(quick, &row, text);
+		else
+			td_row_put(&row, values[i]);
+	}
+	assert_ok(td_quick_sink_end(quick, row, key));
+	assert_ok(td_sink_append(table->sinks[1], values, quick->column_count));
+}
+
+Test(loader, a_quick_sink_gives_the_same_rows_for_every_kind_of_arrival)
+{
+	static const unsigned page_sizes[] = { 512, 8192 };
+	for (size_t round = 0; round < td_countof(page_sizes); round++) {
+		struct twins twins;
+		start(&twins, round, page_sizes[round]);
+		const struct twin_table tables[] = { add_table(&twins, "ordered", 4),
+						     fixed_table(&twins, "sched_wait"),
+						     fixed_table(&twins, "span"),
+						     fixed_table(&twins, "thread_state") };
+		struct td_quick_sink quick[td_countof(tables)];
+		for (size_t i = 0; i < td_countof(tables); i++)
+			td_quick_sink_init(&quick[i], tables[i].sinks[0]);
+		for (int64_t id = 0; id < 20000; id++) {
+			uint64_t draw = next_random(&twins.seed);
+			int64_t ts = draw % 97 ? id : id - 500,
+				utid = (int64_t)(draw >> 20) % (draw % 5 ? 7 : 900);
+			struct td_value text =
+				td_sized_text(filler(), (draw >> 8) % (draw % 101 ? 70 : 3000));
+			const struct td_key key = { { ts, id } };
+			append_quickly(&tables[0], &quick[0], NULL, key, 2, text);
+			append_quickly(&tables[1], &quick[1], NULL, key, 2, text);
+			append_quickly(&tables[2], &quick[2], draw % 11 ? "syscall" : "irq", key, 2, text);
+			append_quickly(&tables[3], &quick[3], NULL, (struct td_key){ { utid, ts, id } }, 3,
+				       text);
+		}
+		finish_and_compare(&twins, "");
+	}
 }
 
 /* A sparse file stands in for a large one: the tree begins a few pages before @offset. */

@@ -4,7 +4,7 @@
 #include "read/dat/dat.h"
 
 enum {
-	MOST_CHUNKS = 16, // of one stream; trace-cmd's have ten pages
+	MOST_CHUNKS = 32, // of one stream; trace-cmd's have ten pages
 	MEMORY = 16 << 20, // for all streams
 };
 

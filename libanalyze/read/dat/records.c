@@ -220,7 +220,18 @@ static __attribute__((noinline)) struct td_error *turn_page(struct dat_stream *s
 	return NULL;
 }
 
-static struct td_error *next_record(struct td_stream *stream)
+static inline void give(struct dat_stream *self, const struct td_catalog_entry *entry, struct td_bytes event)
+{
+	struct td_record *record = &self->stream.record;
+	record->type = &entry->type;
+	record->data = event.data;
+	record->size = event.size;
+	record->ts = (int64_t)(self->last_time = self->walk.time);
+	self->stream.position = self->page.position + (event.data - self->page.data);
+	record->pid = (int32_t)td_field_number(entry->pid, record, 0);
+}
+
+static __attribute__((noinline)) struct td_error *next_of_any_form(struct td_stream *stream)
 {
 	struct dat_stream *self = (struct dat_stream *)stream;
 	struct td_record *record = &stream->record;
@@ -235,17 +246,30 @@ static struct td_error *next_record(struct td_stream *stream)
 	}
 	const struct td_catalog_entry *entry;
 	TD_TRY(td_catalog_get(self->catalog, id, &entry));
-	record->type = &entry->type;
-	record->data = event.data;
-	record->size = event.size;
-	record->pid = td_field_number(entry->pid, record, 0);
-	self->last_time = self->walk.time;
-	record->ts = (int64_t)self->walk.time;
+	give(self, entry, event);
 	if (td_unlikely(self->converts_time))
 		record->ts =
 			td_clock_convert(&self->pages.dat->clock, record->cpu, self->clock_hz,
 					 self->is_tod ? td_clock_from_tod(self->walk.time) : self->walk.time);
-	stream->position = self->page.position + (event.data - self->page.data);
+	return NULL;
+}
+
+/* Nearly every entry is a short event of a type that has occurred, and needs none of those checks. */
+static struct td_error *next_record(struct td_stream *stream)
+{
+	struct dat_stream *self = (struct dat_stream *)stream;
+	const uint8_t *at = self->walk.at;
+	size_t left = self->walk.end - at;
+	if (td_unlikely(left < 8 || self->big_endian || self->converts_time))
+		return next_of_any_form(stream);
+	uint32_t header = td_load(at, 4, false), words = header & 31;
+	const struct td_catalog_entry *entry = td_catalog_parsed(self->catalog, td_load(at + 4, 2, false));
+	if (td_unlikely(words == TYPE_LONG || words >= TYPE_PADDING || 4 + 4 * words > left || !entry ||
+			!entry->type.format))
+		return next_of_any_form(stream);
+	self->walk.at += 4 + 4 * words;
+	self->walk.time += header >> 5;
+	give(self, entry, (struct td_bytes){ at + 4, 4 * (size_t)words });
 	return NULL;
 }
 

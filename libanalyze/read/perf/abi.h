@@ -55,3 +55,23 @@ enum {
 	TD_PERF_BRANCH_COUNTERS = 1 << 19,
 	TD_PERF_CONTEXT_DEFERRED = -640,
 };
+
+#define TD_PERF_USUAL_SAMPLE_TYPE                                                                         \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | \
+	 PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW)
+
+/** A sample of that type in this machine's byte order, as far as the common fields of its tracepoint. */
+struct __attribute__((packed, may_alias)) td_perf_usual_sample {
+	uint32_t type;
+	uint16_t misc, size;
+	uint64_t identifier, ip;
+	int32_t tgid, pid;
+	int64_t ts;
+	uint32_t cpu, reserved;
+	uint64_t period;
+	uint32_t raw_size;
+	uint8_t raw[TD_PERF_COMMON_PID];
+	int32_t common_pid;
+};
+
+#define TD_PERF_USUAL_RAW offsetof(struct td_perf_usual_sample, raw)

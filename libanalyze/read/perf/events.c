@@ -42,7 +42,12 @@ static struct td_error *add_id(struct td_perf *perf, struct td_perf_event *event
 	struct td_perf_id *id = td_arena_alloc(&perf->trace->arena, sizeof(*id));
 	if (!id)
 		return td_error_nomem();
-	*id = (struct td_perf_id){ event, TD_UNKNOWN };
+	const struct td_perf_event *first = perf->events.count ? perf->events.at[0] : event;
+	bool is_usual = td_perf_is_tracepoint(event) && !event->has_frequency &&
+			event->sample_type == TD_PERF_USUAL_SAMPLE_TYPE &&
+			first->sample_type & PERF_SAMPLE_IDENTIFIER &&
+			perf->big_endian == TD_HOST_IS_BIG_ENDIAN;
+	*id = (struct td_perf_id){ event, TD_UNKNOWN, is_usual ? event : NULL };
 	return td_map_put(&perf->ids, number, id);
 }
 

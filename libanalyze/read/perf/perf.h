@@ -47,6 +47,7 @@ struct td_perf_event {
 struct td_perf_id {
 	struct td_perf_event *event;
 	int64_t cpu; // or TD_UNKNOWN
+	const struct td_perf_event *usual; // the event again, if it is a tracepoint with usual samples
 };
 
 /** A whole record, with its header. */
@@ -158,8 +159,11 @@ static inline uint64_t td_perf_load(const struct td_perf *perf, const uint8_t *a
 /** The header at @at, unchecked. */
 static inline struct td_perf_record td_perf_record_at(const struct td_perf *perf, const uint8_t *at)
 {
-	return (struct td_perf_record){ td_perf_load(perf, at, 4), td_perf_load(perf, at + 4, 2),
-					td_perf_load(perf, at + 6, 2), at };
+	if (td_unlikely(perf->big_endian))
+		return (struct td_perf_record){ td_load(at, 4, true), td_load(at + 4, 2, true),
+						td_load(at + 6, 2, true), at };
+	return (struct td_perf_record){ td_load(at, 4, false), td_load(at + 4, 2, false),
+					td_load(at + 6, 2, false), at };
 }
 
 static inline bool td_perf_is_switch(uint32_t type)
@@ -172,6 +176,21 @@ static inline bool td_perf_is_tracepoint(const struct td_perf_event *event)
 {
 	return event->kind == PERF_TYPE_TRACEPOINT && event->sample_type & PERF_SAMPLE_RAW &&
 	       event->config <= UINT16_MAX;
+}
+
+/**
+ * The event of @sample, if the @room bytes there begin with a whole, usual one; otherwise NULL. Nearly all
+ * records of a large file are such, so both passes take them without td_perf_read_sample().
+ */
+static inline const struct td_perf_event *
+td_perf_usual_event(const struct td_perf *perf, const struct td_perf_usual_sample *sample, size_t room)
+{
+	if (room < sizeof(*sample) || sample->type != PERF_RECORD_SAMPLE || sample->size > room ||
+	    sample->raw_size < sizeof(*sample) - TD_PERF_USUAL_RAW ||
+	    (uint64_t)TD_PERF_USUAL_RAW + sample->raw_size > sample->size)
+		return NULL;
+	const struct td_perf_id *id = td_map_get(&perf->ids, sample->identifier);
+	return id ? id->usual : NULL;
 }
 
 /** What tracepoints call the task that perf saw as @pid; -1 if that is unknown. */
@@ -232,6 +251,9 @@ struct td_error *td_perf_scan(struct td_perf *perf, uint64_t start, uint64_t end
 struct td_error *td_perf_take_record(struct td_perf *perf, const struct td_perf_record *record,
 				     uint64_t offset);
 
+/** Take those of the records in @bytes that only make the last one's run longer. Gives their size. */
+size_t td_perf_take_usual_samples(struct td_perf *perf, struct td_bytes bytes, uint64_t offset);
+
 /* tool_records.c */
 struct td_error *td_perf_take_tool_record(struct td_perf *perf, const struct td_perf_record *record);
 
@@ -248,6 +270,10 @@ struct td_error *td_perf_count_cpus(struct td_perf *perf, uint64_t count);
 /** Add a record of the time perf->now to the runs of the CPU @number. */
 struct td_error *td_perf_add_to_run(struct td_perf *perf, size_t number, const struct td_perf_record *record,
 				    uint64_t offset, bool is_timed);
+/** How far from @offset on records of perf->last_cpu may start, to be added with td_perf_lengthen_run(). */
+size_t td_perf_room_in_run(const struct td_perf *perf, uint64_t offset);
+/** The last record's run goes on to @end in the file, and to the time perf->now. */
+void td_perf_lengthen_run(struct td_perf *perf, uint64_t end);
 /** A gap after what @cpu has so far; for TD_UNKNOWN, on every CPU at the time @ts. */
 struct td_error *td_perf_add_gap(struct td_perf *perf, int64_t cpu, int64_t ts, enum td_gap_kind kind,
 				 int64_t lost);

@@ -96,6 +96,34 @@ static struct td_error *take_sample(struct td_perf *perf, const struct td_perf_r
 	return NULL;
 }
 
+static inline bool is_noted(const struct td_perf *perf, const struct td_perf_usual_sample *sample)
+{
+	const struct td_perf_thread *thread = td_map_get(&perf->threads, sample->pid);
+	return thread && thread->tgid == sample->tgid && thread->global_pid == sample->common_pid;
+}
+
+size_t td_perf_take_usual_samples(struct td_perf *perf, struct td_bytes bytes, uint64_t offset)
+{
+	size_t taken = 0,
+	       room = perf->lacks_formats || !perf->has_cpu_numbers ? 0 : td_perf_room_in_run(perf, offset);
+	int64_t now = perf->now;
+	while (taken < room) {
+		const struct td_perf_usual_sample *sample = (const void *)(bytes.data + taken);
+		const struct td_perf_event *event = td_perf_usual_event(perf, sample, bytes.size - taken);
+		if (!event || !event->occurs || sample->cpu != perf->last_cpu || sample->ts < now ||
+		    sample->ts == TD_UNKNOWN || !is_noted(perf, sample))
+			break;
+		now = sample->ts;
+		taken += sample->size;
+	}
+	if (!taken)
+		return 0;
+	perf->now = now;
+	perf->order += taken;
+	td_perf_lengthen_run(perf, offset + taken);
+	return taken;
+}
+
 static struct td_error *read_mapping(struct td_perf *perf, struct td_cursor *body, struct td_perf_note *note)
 {
 	note->start = td_cursor_number(body, 8);

@@ -74,6 +74,24 @@ static bool can_grow(const struct td_perf *perf, size_t number, uint64_t offset,
 	return perf->last_cpu == (int64_t)number && offset - run->offset < RUN_SIZE;
 }
 
+size_t td_perf_room_in_run(const struct td_perf *perf, uint64_t offset)
+{
+	if (perf->last_cpu == TD_UNKNOWN || !can_grow(perf, perf->last_cpu, offset, true))
+		return 0;
+	const struct td_perf_cpu *cpu = &perf->cpus.at[perf->last_cpu];
+	const struct td_perf_run *run = &cpu->runs.at[cpu->runs.count - 1];
+	return run->kind == TD_RUN_IN_FILE ? RUN_SIZE - (offset - run->offset) : 0;
+}
+
+void td_perf_lengthen_run(struct td_perf *perf, uint64_t end)
+{
+	struct td_perf_cpu *cpu = &perf->cpus.at[perf->last_cpu];
+	struct td_perf_run *run = &cpu->runs.at[cpu->runs.count - 1];
+	cpu->last_ts = perf->now;
+	cpu->latest_ts = td_max(cpu->latest_ts, perf->now);
+	run->size = end - run->offset;
+}
+
 struct td_error *td_perf_add_to_run(struct td_perf *perf, size_t number, const struct td_perf_record *record,
 				    uint64_t offset, bool is_timed)
 {
@@ -81,14 +99,11 @@ struct td_error *td_perf_add_to_run(struct td_perf *perf, size_t number, const s
 	if (td_unlikely(!can_grow(perf, number, offset, is_timed)))
 		TD_TRY(start_run(perf, cpu, offset));
 	struct td_perf_run *run = &cpu->runs.at[cpu->runs.count - 1];
-	cpu->last_ts = perf->now;
-	cpu->latest_ts = td_max(cpu->latest_ts, perf->now);
 	perf->last_cpu = (int64_t)number;
-	if (td_likely(run->kind == TD_RUN_IN_FILE)) {
-		run->size = offset - run->offset + record->size;
+	td_perf_lengthen_run(perf,
+			     (run->kind == TD_RUN_IN_FILE ? offset : run->offset + run->size) + record->size);
+	if (run->kind == TD_RUN_IN_FILE)
 		return NULL;
-	}
-	run->size += record->size;
 	td_buf_add(&cpu->copied, record->data, record->size);
 	return td_buf_check(&cpu->copied);
 }

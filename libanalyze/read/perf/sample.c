@@ -1,7 +1,7 @@
 /* A sample has the fields that its event's sample_type asks for, in the order of perf_event_open(2). */
 #include "read/perf/perf.h"
 
-/** Reads past the end give zeros. This runs twice for each event, so it is not a td_cursor. */
+/** Reads past the end give zeros. This can run twice for each event, so it is not a td_cursor. */
 struct fields {
 	const uint8_t *at, *end;
 	bool big_endian, overran;
@@ -140,9 +140,10 @@ static void read_rest(struct fields *fields, struct td_perf_sample *sample)
 	sample->data_source = word_if(fields, has & PERF_SAMPLE_DATA_SRC);
 }
 
-__attribute__((always_inline)) static inline bool
-read_fields(const struct td_perf_record *record, uint64_t has, bool big_endian, struct td_perf_sample *sample)
+__attribute__((flatten)) static bool read_fields(const struct td_perf_record *record, bool big_endian,
+						 struct td_perf_sample *sample)
 {
+	const uint64_t has = sample->event->sample_type;
 	const uint64_t after_raw = ~(uint64_t)(2 * PERF_SAMPLE_RAW - 1) & ~(uint64_t)PERF_SAMPLE_IDENTIFIER;
 	struct fields fields = fields_of(record, big_endian);
 	const struct td_bytes none = { 0 };
@@ -153,18 +154,12 @@ read_fields(const struct td_perf_record *record, uint64_t has, bool big_endian, 
 	read_cpu(&fields, has, sample);
 	sample->period = has & PERF_SAMPLE_PERIOD ? number(&fields, 8) : sample->event->period;
 	sample->counts.size = sample->branches.size = sample->registers.size = sample->stack.size = 0;
-	if (td_unlikely(has & PERF_SAMPLE_READ)) {
-		struct fields moved = fields; // keeps the other in registers, here and below
-		sample->counts = read_counts(&moved, sample->event->read_format);
-		fields = moved;
-	}
+	if (has & PERF_SAMPLE_READ)
+		sample->counts = read_counts(&fields, sample->event->read_format);
 	sample->chain = has & PERF_SAMPLE_CALLCHAIN ? take(&fields, number(&fields, 8), 8) : none;
 	sample->raw = has & PERF_SAMPLE_RAW ? take(&fields, number(&fields, 4), 1) : none;
-	if (td_unlikely(has & after_raw)) {
-		struct fields moved = fields;
-		read_rest(&moved, sample);
-		return !moved.overran;
-	}
+	if (has & after_raw)
+		read_rest(&fields, sample);
 	return !fields.overran;
 }
 
@@ -183,13 +178,7 @@ bool td_perf_read_sample(const struct td_perf *perf, const struct td_perf_record
 			return false;
 	}
 	start_sample(perf, id, sample);
-	has = sample->event->sample_type;
-
-	// Most recordings have this layout, for which the compiler drops every test.
-	const uint64_t usual = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-			       PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW;
-	return has == usual && !perf->big_endian ? read_fields(record, usual, false, sample)
-						 : read_fields(record, has, perf->big_endian, sample);
+	return read_fields(record, perf->big_endian, sample);
 }
 
 bool td_perf_read_sample_id(const struct td_perf *perf, const struct td_perf_record *record,

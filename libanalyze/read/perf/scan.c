@@ -209,6 +209,11 @@ struct td_error *td_perf_scan(struct td_perf *perf, uint64_t start, uint64_t end
 			TD_TRY(take(&scan, &record, offset));
 		if (td_unlikely(record.type == TD_PERF_TRACING_DATA || record.type == TD_PERF_AUXTRACE))
 			TD_TRY(take_payload(&scan, &record));
+		else if (record.type == PERF_RECORD_SAMPLE)
+			scan.at += td_perf_take_usual_samples(
+				perf,
+				(struct td_bytes){ record.data + record.size, scan.window_end - scan.at },
+				scan.at);
 	}
 	*is_cut = scan.at < end || (scan.plain_size && !scan.stream_is_broken);
 	return NULL;

@@ -23,6 +23,7 @@ struct stream {
 	size_t next_run;
 	TD_VEC(struct open_run *) open; // a heap
 	bool gave_earliest;
+	int64_t sole_until; // before this time, that run has all of the CPU's records
 	uint8_t made[TD_PERF_MADE_SIZE];
 	struct td_map counts; // by id: what its counter last read
 	struct td_arena arena;
@@ -197,10 +198,17 @@ static inline struct td_error *give(struct stream *stream, struct open_run *run,
 	return NULL;
 }
 
-static struct td_error *next(struct td_stream *base)
+static int64_t sole_until(const struct stream *stream)
 {
-	struct stream *stream = (struct stream *)base;
-	base->position++;
+	if (stream->open.count > 1 || stream->open.at[0]->sample.counts.size)
+		return INT64_MIN;
+	return stream->next_run < stream->cpu->runs.count ? stream->cpu->runs.at[stream->next_run].ts
+							  : INT64_MAX;
+}
+
+static __attribute__((noinline)) struct td_error *next_of_any_kind(struct stream *stream)
+{
+	struct td_stream *base = &stream->base;
 	for (bool gave = false; !gave;) {
 		if (td_likely(stream->gave_earliest)) {
 			struct open_run *run = stream->open.at[0];
@@ -219,8 +227,31 @@ static struct td_error *next(struct td_stream *base)
 		}
 		stream->gave_earliest = true;
 		base->rank = stream->open.at[0]->order;
+		stream->sole_until = sole_until(stream);
 		TD_TRY(give(stream, stream->open.at[0], false, &gave));
 	}
+	return NULL;
+}
+
+static struct td_error *next(struct td_stream *base)
+{
+	struct stream *stream = (struct stream *)base;
+	base->position++;
+	if (td_unlikely(!stream->gave_earliest))
+		return next_of_any_kind(stream);
+	struct open_run *run = stream->open.at[0];
+	const uint8_t *at = run->record.data + run->record.size;
+	const struct td_perf_usual_sample *sample = (const void *)at;
+	const struct td_perf_event *event = td_perf_usual_event(stream->perf, sample, run->end - at);
+	if (td_unlikely(!event || event->has_twin || sample->ts >= stream->sole_until ||
+			sample->ts == TD_UNKNOWN))
+		return next_of_any_kind(stream);
+	base->rank = run->order += run->record.size;
+	run->ts = sample->ts;
+	run->record.data = at;
+	run->record.size = sample->size;
+	base->record = (struct td_record){ sample->ts,	     event->type,	 sample->raw,
+					   sample->raw_size, sample->common_pid, base->record.cpu };
 	return NULL;
 }
 

@@ -8,14 +8,15 @@ enum {
 	LEAF_HEADER = 8,
 	INTERIOR_HEADER = 12,
 	PAGE_NUMBER = 4, // bytes
-	CELL_POINTER = 2,
-	SMALLEST_CELL = 4, // SQLite counts a shorter cell as this long
 };
 
 static struct td_error *init_level(struct td_chain *chain, struct td_pager *pager, struct td_scratch *scratch,
 				   unsigned header_size)
 {
-	*chain = (struct td_chain){ .pager = pager, .header_size = header_size, .finished.scratch = scratch };
+	*chain = (struct td_chain){ .pager = pager,
+				    .header_size = header_size,
+				    .room = pager->page_size - header_size,
+				    .finished.scratch = scratch };
 	// Half a page of cell starts, a page of room, a page of cells, and a row that may not fit the page.
 	uint8_t *memory = calloc(1, pager->page_size / 2 + 2 * pager->page_size + TD_SHORT_ROW_SPACE);
 	if (!memory)
@@ -34,20 +35,6 @@ void td_chain_free(struct td_chain *chain)
 {
 	free(td_take(chain->starts));
 	td_spool_free(&chain->finished);
-}
-
-static inline bool has_room(const struct td_chain *chain, size_t cell_size)
-{
-	return chain->header_size + CELL_POINTER * (chain->cell_count + 1) + chain->cell_bytes + cell_size <=
-	       chain->pager->page_size;
-}
-
-static inline uint8_t *push_cell(struct td_chain *chain, size_t size)
-{
-	uint8_t *cell = chain->cells + chain->cell_bytes;
-	chain->starts[chain->cell_count++] = chain->cell_bytes;
-	chain->cell_bytes += size;
-	return cell;
 }
 
 /* Take the last cell off the page. Its bytes stay until another is added. */
@@ -70,7 +57,7 @@ static struct td_error *write_page(struct td_chain *chain, uint32_t number, uint
 		td_put32(page + LEAF_HEADER, right_child);
 	const uint16_t *starts = chain->starts;
 	for (size_t i = 0, count = chain->cell_count; i < count; i++)
-		td_put16(pointers + CELL_POINTER * i, cells_start + starts[i]);
+		td_put16(pointers + TD_CELL_POINTER * i, cells_start + starts[i]);
 	chain->cell_count = chain->cell_bytes = 0;
 	return td_pager_write(chain->pager, number, page);
 }
@@ -92,9 +79,9 @@ static struct td_error *turn_page(struct td_chain *chain)
 /* A cell is at most a quarter of a page, so a page that is full has several. */
 static struct td_error *add_cell(struct td_chain *chain, size_t size, uint8_t **cell)
 {
-	if (!has_room(chain, size))
+	if (!td_chain_has_room(chain, size))
 		TD_TRY(turn_page(chain));
-	*cell = push_cell(chain, size);
+	*cell = td_chain_push_cell(chain, size);
 	return NULL;
 }
 
@@ -151,7 +138,7 @@ static __attribute__((noinline)) struct td_error *append_any(struct td_chain *le
 	uint8_t length[TD_VARINT_MAX], *cell;
 	size_t length_size = td_varint_put(length, row.size);
 	size_t size = length_size + local + (first_overflow ? PAGE_NUMBER : 0);
-	size_t padding = size < SMALLEST_CELL ? SMALLEST_CELL - size : 0;
+	size_t padding = size < TD_SMALLEST_CELL ? TD_SMALLEST_CELL - size : 0;
 	TD_TRY(add_cell(leaves, size + padding, &cell));
 	memmove(cell + length_size, row.bytes, local);
 	memcpy(cell, length, length_size);
@@ -163,14 +150,12 @@ static __attribute__((noinline)) struct td_error *append_any(struct td_chain *le
 
 struct td_error *td_chain_append(struct td_chain *leaves, struct td_row row)
 {
-	const size_t local_on_any_page = 100; // and its length takes one byte
-	if (td_unlikely(row.size > local_on_any_page || row.size < SMALLEST_CELL ||
-			!has_room(leaves, 1 + row.size)))
+	uint8_t *space = td_chain_space(leaves);
+	if (td_unlikely(!td_chain_fits(leaves, row.size)))
 		return append_any(leaves, row);
-	uint8_t *cell = push_cell(leaves, 1 + row.size);
-	cell[0] = row.size;
-	if (row.bytes != cell + 1)
-		td_copy_short(cell + 1, row.bytes, row.size);
+	td_chain_keep(leaves, row.size);
+	if (row.bytes != space)
+		td_copy_short(space, row.bytes, row.size);
 	return NULL;
 }
 
@@ -232,8 +217,8 @@ static struct td_error *adopt(struct td_chain *parents, struct td_chain *childre
 		if (!divider.bytes)
 			return NULL;
 		size_t start, length = read_length(divider.bytes, &start);
-		size_t size = length < SMALLEST_CELL ? start + length
-						     : divider.size; // a tiny leaf cell loses its padding
+		size_t size = length < TD_SMALLEST_CELL ? start + length
+							: divider.size; // a tiny leaf cell loses its padding
 		uint8_t *cell;
 		TD_TRY(add_cell(parents, PAGE_NUMBER + size, &cell));
 		td_put32(cell, child);

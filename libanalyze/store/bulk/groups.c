@@ -1,6 +1,6 @@
 #include "store/bulk/groups.h"
 
-#include "base/map.h"
+#include "base/arena.h"
 #include "store/bulk/sorter.h"
 
 enum {
@@ -8,37 +8,34 @@ enum {
 	MOST_GROUPS = 512, // each holds a page
 	BUSY_ROWS = 200, // about a page of them, since a group leaves one page partly empty
 	TALLIES = 2048,
-	SHORT_ROW = 100, // fits any page
 };
 
 struct group {
-	struct td_chain leaves;
-	struct td_key first, last;
+	struct td_strand rows;
+	struct td_key first;
 };
 
 struct td_row_groups {
-	struct td_chain *leaves;
+	struct td_strand *rows;
 	struct td_spool *strays;
 	struct td_sorter *sorter;
+	struct td_arena arena; // keeps the groups on a few pages
 	struct td_map by_part;
 	TD_VEC(struct group *) all;
 	struct {
 		struct td_key last;
 		unsigned rows; // that came in order, with the same first key
 	} tallies[TALLIES];
-
-	// While draining:
-	size_t next;
-	struct td_key last;
+	size_t next; // to be drained
 };
 
-struct td_error *td_row_groups_new(struct td_chain *leaves, struct td_spool *strays,
+struct td_error *td_row_groups_new(struct td_strand *rows, struct td_spool *strays,
 				   struct td_row_groups **groups)
 {
 	*groups = calloc(1, sizeof(**groups));
 	if (!*groups)
 		return td_error_nomem();
-	(*groups)->leaves = leaves;
+	(*groups)->rows = rows;
 	(*groups)->strays = strays;
 	return td_sorter_new(strays->scratch, SORT_MEMORY, &(*groups)->sorter);
 }
@@ -47,10 +44,9 @@ void td_row_groups_free(struct td_row_groups *groups)
 {
 	if (!groups)
 		return;
-	td_vec_each(group, &groups->all) {
-		td_chain_free(&(*group)->leaves);
-		free(*group);
-	}
+	td_vec_each(group, &groups->all)
+		td_chain_free(&(*group)->rows.leaves);
+	td_arena_free(&groups->arena);
 	td_vec_free(&groups->all);
 	td_map_free(&groups->by_part);
 	td_sorter_free(groups->sorter);
@@ -66,35 +62,47 @@ static bool becomes_busy(struct td_row_groups *groups, const struct td_key *key)
 	return tally->rows > BUSY_ROWS && groups->all.count < MOST_GROUPS;
 }
 
-static struct td_error *start_group(struct td_row_groups *groups, const struct td_key *key, struct td_row row)
+static struct td_error *start_group(struct td_row_groups *groups, struct td_key first,
+				    struct td_strand **rows)
 {
-	TD_TRY(td_vec_reserve(&groups->all, groups->all.count + 1));
-	struct group *group = calloc(1, sizeof(*group));
-	if (!group)
-		return td_error_nomem();
-	groups->all.at[groups->all.count++] = group;
-	group->first = group->last = *key;
-	TD_TRY(td_chain_init(&group->leaves, groups->leaves->pager, groups->strays->scratch));
-	return td_chain_append(&group->leaves, row) ?: td_map_put(&groups->by_part, key->part[0], group);
+	struct group *group = td_arena_alloc(&groups->arena, sizeof(*group));
+	TD_TRY(group ? td_vec_push(&groups->all, group) : td_error_nomem());
+	group->first = first;
+	*rows = &group->rows;
+	TD_TRY(td_chain_init(&group->rows.leaves, groups->rows->leaves.pager, groups->strays->scratch));
+	return td_map_put(&groups->by_part, first.part[0], *rows);
+}
+
+struct td_error *td_row_groups_start(struct td_row_groups *groups, unsigned count, bool *started)
+{
+	*started = count <= MOST_GROUPS;
+	struct td_strand *rows;
+	for (unsigned part = 0; *started && part < count; part++)
+		TD_TRY(start_group(groups, (struct td_key){ { part, INT64_MIN, INT64_MIN } }, &rows));
+	return NULL;
 }
 
 static struct td_error *set_aside(struct td_row_groups *groups, struct td_row row)
 {
+	groups->rows->row_count++;
 	return td_spool_add(groups->strays, NULL, 0, row.bytes, row.size);
+}
+
+const struct td_map *td_row_groups_strands(const struct td_row_groups *groups)
+{
+	return &groups->by_part;
 }
 
 struct td_error *td_row_groups_add(struct td_row_groups *groups, const struct td_key *key, struct td_row row)
 {
 	// A splice could not take such a row off a page.
-	if (td_unlikely(row.size > SHORT_ROW && td_chain_overflows(groups->leaves, row)))
+	if (td_unlikely(row.size > TD_LOCAL_ON_ANY_PAGE && td_chain_overflows(&groups->rows->leaves, row)))
 		return set_aside(groups, row);
-	struct group *group = td_map_get(&groups->by_part, key->part[0]);
-	if (td_likely(group && td_key_before(&group->last, key))) {
-		group->last = *key;
-		return td_chain_append(&group->leaves, row);
-	}
+	struct td_strand *group = td_map_get(&groups->by_part, key->part[0]);
 	if (!group && becomes_busy(groups, key))
-		return start_group(groups, key, row);
+		TD_TRY(start_group(groups, *key, &group));
+	if (td_likely(group && td_strand_admits(group, *key)))
+		return td_strand_append(group, *key, row);
 	return td_sorter_add(groups->sorter, key, row);
 }
 
@@ -105,8 +113,11 @@ static struct td_error *splice_groups(struct td_row_groups *groups, const struct
 		struct group *group = groups->all.at[groups->next];
 		if (key && td_key_before(key, &group->first))
 			break;
-		TD_TRY(td_chain_splice(groups->leaves, &group->leaves, groups->strays));
-		groups->last = group->last;
+		if (!group->rows.row_count)
+			continue;
+		TD_TRY(td_chain_splice(&groups->rows->leaves, &group->rows.leaves, groups->strays));
+		groups->rows->last = group->rows.last;
+		groups->rows->row_count += group->rows.row_count;
 	}
 	return NULL;
 }
@@ -115,10 +126,8 @@ static struct td_error *place(void *context, const struct td_key *key, struct td
 {
 	struct td_row_groups *groups = context;
 	TD_TRY(splice_groups(groups, key));
-	if (groups->leaves->cell_count && !td_key_before(&groups->last, key))
-		return set_aside(groups, row);
-	groups->last = *key;
-	return td_chain_append(groups->leaves, row);
+	return td_strand_admits(groups->rows, *key) ? td_strand_append(groups->rows, *key, row)
+						    : set_aside(groups, row);
 }
 
 static int compare_groups(const void *left, const void *right)

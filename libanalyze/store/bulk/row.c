@@ -2,12 +2,6 @@
 
 static const uint8_t fixed_size[TD_SERIAL_BLOB] = { 0, 1, 2, 3, 4, 6, 8, 8 };
 
-const struct td_integer_form td_integer_forms[64] = {
-	[0] = { TD_SERIAL_ZERO },   [1] = { TD_SERIAL_ONE },	[2 ... 7] = { 1, 1, 56 },
-	[8 ... 15] = { 2, 2, 48 },  [16 ... 23] = { 3, 3, 40 }, [24 ... 31] = { 4, 4, 32 },
-	[32 ... 47] = { 5, 6, 16 }, [48 ... 63] = { 6, 8, 0 },
-};
-
 size_t td_varint_put(uint8_t *out, uint64_t value)
 {
 	// The nine-byte form starts at 2^56, far above any size that we write.
@@ -40,7 +34,7 @@ static uint64_t serial_type(const struct td_value *value)
 {
 	switch (value->type) {
 	case TD_INTEGER:
-		return td_integer_form(value->integer)->serial_type;
+		return td_integer_forms.serial_type[td_integer_form(value->integer)];
 	case TD_REAL:
 		return TD_SERIAL_REAL;
 	case TD_TEXT:
@@ -91,15 +85,9 @@ struct td_row td_row_encode(struct td_buf *space, const struct td_value *values,
 	uint8_t *start = (uint8_t *)space->data;
 	struct td_row_writer row = td_row_start(start, count);
 	for (const struct td_value *value = values; value < values + count; value++) {
-		if (td_likely(value->type == TD_INTEGER))
-			td_row_put_integer(&row, value->integer);
-		else if (value->type == TD_NULL)
-			td_row_put_null(&row);
-		else if (value->type != TD_REAL && value->size <= TD_SHORT_BYTES)
-			td_row_put_bytes(&row, value->type == TD_TEXT ? TD_SERIAL_TEXT : TD_SERIAL_BLOB,
-					 value->blob, value->size);
-		else
+		if (td_unlikely(!td_is_short_value(*value)))
 			return encode_any(space, values, count);
+		td_row_put(&row, *value);
 	}
 	return (struct td_row){ start, row.body - start };
 }

@@ -23,29 +23,49 @@ enum {
 	TD_SHORT_ROW_SPACE = (TD_SHORT_ROW_VALUES + 1) * (TD_SHORT_BYTES + 1),
 };
 
-/** How an integer is stored. */
-struct td_integer_form {
-	uint8_t serial_type, size;
-	uint8_t shift; // that brings its bytes to the top of 64 bits
-	uint8_t unused;
+/** How an integer is stored, by td_integer_form(). A table, since a column's sizes follow no pattern. */
+static const struct {
+	uint64_t lift[64]; // a factor that brings its bytes to the top of 64 bits
+	size_t size[64];
+	uint8_t serial_type[64];
+} td_integer_forms = {
+#define TD_BY_SIZE(zero, one, in1, in2, in3, in4, in6, in8)                                                 \
+	{                                                                                                   \
+		zero, one, [2 ... 7] = (in1), [8 ... 15] = (in2), [16 ... 23] = (in3), [24 ... 31] = (in4), \
+				  [32 ... 47] = (in6), [48 ... 63] = (in8)                                  \
+	}
+	TD_BY_SIZE(0, 0, 1ULL << 56, 1ULL << 48, 1ULL << 40, 1ULL << 32, 1ULL << 16, 1),
+	TD_BY_SIZE(0, 0, 1, 2, 3, 4, 6, 8),
+	TD_BY_SIZE(TD_SERIAL_ZERO, TD_SERIAL_ONE, 1, 2, 3, 4, 5, 6),
+#undef TD_BY_SIZE
 };
 
-/** By the highest bit of an integer's zigzag code; see td_integer_form(). */
-extern const struct td_integer_form td_integer_forms[64] __attribute__((visibility("hidden")));
-
-/* A table and not branches, since the sizes of a column's numbers follow no pattern. */
-static inline const struct td_integer_form *td_integer_form(int64_t integer)
+/** 0 for 0, 1 for 1, and otherwise the place of the lowest bit that can serve as the sign, but at least 2. */
+static inline size_t td_integer_form(int64_t integer)
 {
-	// 0 gives bit 0 and 1 gives bit 1; a negative number has at least bit 2.
-	uint64_t sign = integer >> 63, code = ((uint64_t)integer ^ sign) << 1 | (sign & 4) | 1;
-	return &td_integer_forms[63 ^ __builtin_clzll(code)];
+	uint64_t bits = integer, code = 2 * bits + 1;
+	if (!__builtin_constant_p(integer >= 0) || integer < 0)
+		code = (code ^ bits) | (bits & 4);
+	return 63 ^ (size_t)__builtin_clzll(code);
+}
+
+static inline bool td_is_short_value(struct td_value value)
+{
+	return value.type == TD_INTEGER || value.type == TD_NULL ||
+	       (value.type != TD_REAL && value.size <= TD_SHORT_BYTES);
+}
+
+/** What encoding @count short values may write to. */
+static inline size_t td_short_row_space(size_t count)
+{
+	return (count + 1) * (TD_SHORT_BYTES + 1);
 }
 
 struct td_row_writer {
 	uint8_t *type, *body;
 };
 
-/** @space has TD_SHORT_ROW_SPACE bytes. */
+/** @space has td_short_row_space(@count) bytes. */
 static inline struct td_row_writer td_row_start(uint8_t *space, size_t count)
 {
 	space[0] = 1 + count;
@@ -59,11 +79,11 @@ static inline void td_row_put_null(struct td_row_writer *row)
 
 static inline void td_row_put_integer(struct td_row_writer *row, int64_t integer)
 {
-	struct td_integer_form form = *td_integer_form(integer);
-	uint64_t bytes = htobe64((uint64_t)integer << form.shift);
-	*row->type++ = form.serial_type;
+	size_t form = td_integer_form(integer);
+	uint64_t bytes = htobe64((uint64_t)integer * td_integer_forms.lift[form]);
+	*row->type++ = td_integer_forms.serial_type[form];
 	memcpy(row->body, &bytes, sizeof(bytes));
-	row->body += form.size;
+	row->body += td_integer_forms.size[form];
 }
 
 /** @kind is TD_SERIAL_TEXT or TD_SERIAL_BLOB. */
@@ -73,4 +93,16 @@ static inline void td_row_put_bytes(struct td_row_writer *row, enum td_serial_ty
 	*row->type++ = kind + 2 * size;
 	td_copy_short(row->body, bytes, size);
 	row->body += size;
+}
+
+/** Any value that is short. */
+__attribute__((always_inline)) static inline void td_row_put(struct td_row_writer *row, struct td_value value)
+{
+	if (td_likely(value.type == TD_INTEGER))
+		td_row_put_integer(row, value.integer);
+	else if (value.type == TD_NULL)
+		td_row_put_null(row);
+	else
+		td_row_put_bytes(row, value.type == TD_TEXT ? TD_SERIAL_TEXT : TD_SERIAL_BLOB, value.blob,
+				 value.size);
 }

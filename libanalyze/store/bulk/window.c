@@ -27,7 +27,7 @@ static inline void drop_copy(struct td_window *window, const void *copy)
 	window->spare = block;
 }
 
-static bool start_block(struct td_window *window, size_t room)
+static __attribute__((noinline)) bool start_block(struct td_window *window, size_t room)
 {
 	size_t size = td_max(sizeof(*window->block) + room, (size_t)BLOCK_SIZE);
 	void *memory = window->spare;
@@ -42,17 +42,25 @@ static bool start_block(struct td_window *window, size_t room)
 	return true;
 }
 
-static const uint8_t *copy_row(struct td_window *window, struct td_row row)
+uint8_t *td_window_space(const struct td_window *window, size_t room)
+{
+	struct td_copy_block *block = window->block;
+	return block && block->used + sizeof(uint32_t) + room <= BLOCK_SIZE
+		       ? (uint8_t *)block + block->used + sizeof(uint32_t)
+		       : NULL;
+}
+
+static inline const uint8_t *copy_row(struct td_window *window, struct td_row row)
 {
 	uint32_t size = row.size;
-	if (td_unlikely(!window->block || window->block->used + sizeof(size) + size > BLOCK_SIZE) &&
-	    !start_block(window, sizeof(size) + size))
+	if (td_unlikely(!td_window_space(window, size)) && !start_block(window, sizeof(size) + size))
 		return NULL;
 	uint8_t *copy = (uint8_t *)window->block + window->block->used;
 	window->block->used += sizeof(size) + size;
 	window->block->users++;
 	memcpy(copy, &size, sizeof(size));
-	td_copy_short(copy + sizeof(size), row.bytes, size);
+	if (row.bytes != copy + sizeof(size))
+		td_copy_short(copy + sizeof(size), row.bytes, size);
 	return copy;
 }
 
@@ -61,7 +69,7 @@ static struct td_keyed *queued(const struct td_window *window, size_t index)
 	return &window->queue[(window->first + index) & (window->capacity - 1)];
 }
 
-static struct td_error *grow_queue(struct td_window *window)
+static __attribute__((noinline)) struct td_error *grow_queue(struct td_window *window)
 {
 	size_t capacity = window->capacity ? 2 * window->capacity : 64;
 	struct td_keyed *queue = reallocarray(window->queue, capacity, sizeof(*queue));
@@ -73,24 +81,30 @@ static struct td_error *grow_queue(struct td_window *window)
 	return NULL;
 }
 
-struct td_error *td_window_add(struct td_window *window, const struct td_key *key, struct td_row row)
+static __attribute__((noinline)) struct td_error *add_late(struct td_window *window, struct td_key key,
+							   struct td_row row)
 {
+	TD_TRY(td_vec_reserve(&window->newly_late, window->newly_late.count + 1));
+	const uint8_t *copy = copy_row(window, row);
+	return copy ? td_vec_push(&window->newly_late, (struct td_keyed){ key, .copy = copy })
+		    : td_error_nomem();
+}
+
+struct td_error *td_window_add(struct td_window *window, int64_t first, int64_t second, int64_t third,
+			       struct td_row row)
+{
+	const struct td_key key = { { first, second, third } };
 	size_t at = window->queued;
-	bool late = at >= MOST_STEPS_BACK && td_key_before(key, &queued(window, at - MOST_STEPS_BACK)->key);
-	if (late)
-		TD_TRY(td_vec_reserve(&window->newly_late, window->newly_late.count + 1));
-	else if (window->queued == window->capacity)
+	if (at >= MOST_STEPS_BACK && td_key_before(&key, &queued(window, at - MOST_STEPS_BACK)->key))
+		return add_late(window, (struct td_key){ { first, second, third } }, row);
+	if (td_unlikely(at == window->capacity))
 		TD_TRY(grow_queue(window));
-	struct td_keyed held = { *key, .copy = copy_row(window, row) };
-	if (!held.copy)
+	const uint8_t *copy = copy_row(window, row);
+	if (!copy)
 		return td_error_nomem();
-	if (late) {
-		window->newly_late.at[window->newly_late.count++] = held;
-		return NULL;
-	}
-	for (; at && td_key_before(key, &queued(window, at - 1)->key); at--)
+	for (; at && td_key_before(&key, &queued(window, at - 1)->key); at--)
 		*queued(window, at) = *queued(window, at - 1);
-	*queued(window, at) = held;
+	*queued(window, at) = (struct td_keyed){ { { first, second, third } }, .copy = copy };
 	window->queued++;
 	return NULL;
 }

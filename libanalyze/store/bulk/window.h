@@ -20,7 +20,10 @@ static inline size_t td_window_count(const struct td_window *window)
 	return window->queued + window->late.count + window->newly_late.count;
 }
 
-struct td_error *td_window_add(struct td_window *window, const struct td_key *key, struct td_row row);
+/** @room bytes from which td_window_add() need not copy the next row; NULL if it has not as many at hand. */
+uint8_t *td_window_space(const struct td_window *window, size_t room);
+struct td_error *td_window_add(struct td_window *window, int64_t first, int64_t second, int64_t third,
+			       struct td_row row);
 /** Give the earliest @count rows to @emit. Each call moves the late rows that stay, so take many. */
 struct td_error *td_window_release(struct td_window *window, size_t count, td_row_fn *emit, void *context);
 void td_window_free(struct td_window *window);

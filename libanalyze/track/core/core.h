@@ -29,7 +29,7 @@ struct td_running_tracker {
 struct td_tracking {
 	struct td_tracking_options options;
 	const struct td_trace_info *info;
-	TD_VEC(struct td_running_tracker) trackers;
+	TD_VEC(struct td_running_tracker) trackers, switch_watchers; // all, and those with switched()
 	struct td_plan **plans; // by type id, each made when the first such event comes
 	struct td_arena arena;
 	struct td_strings strings;

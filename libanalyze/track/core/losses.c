@@ -42,13 +42,11 @@ static bool overlap(const td_lost_times *times, int64_t from, int64_t to)
 	return times->count && td_lost_times_first(times, from, to) != TD_UNKNOWN;
 }
 
-bool td_lost_on_cpu(const struct td_tracker *tracker, unsigned buffer, unsigned cpu, int64_t from, int64_t to)
+bool td_overlaps_gap(const struct td_tracker *tracker, unsigned buffer, unsigned cpu, int64_t from,
+		     int64_t to)
 {
 	const struct td_losses *losses = &tracker->tracking->losses[buffer];
+	if (cpu == TD_ANY_CPU)
+		return overlap(&losses->anywhere, from, to);
 	return cpu < losses->by_cpu.count && overlap(&losses->by_cpu.at[cpu], from, to);
-}
-
-bool td_lost_anywhere(const struct td_tracker *tracker, unsigned buffer, int64_t from, int64_t to)
-{
-	return overlap(&tracker->tracking->losses[buffer].anywhere, from, to);
 }

@@ -1,5 +1,6 @@
 /* The dispatcher: gives each event its thread, and hands it to the trackers that subscribed to its type. */
 #include "base/workers.h"
+#include "store/quick_sink.h"
 #include "track/core/core.h"
 
 static size_t aligned(size_t size)
@@ -27,6 +28,8 @@ static struct td_error *add_tracker(struct td_tracking *tracking, const struct t
 	struct td_running_tracker running = { class, state };
 	if (class->find_current)
 		tracking->finder = running;
+	if (class->switched)
+		TD_TRY(td_vec_push(&tracking->switch_watchers, running));
 	return td_vec_push(&tracking->trackers, running);
 }
 
@@ -70,6 +73,7 @@ void td_tracking_free(struct td_tracking *tracking)
 		if (tracker->class->free)
 			tracker->class->free(tracker->state);
 	td_vec_free(&tracking->trackers);
+	td_vec_free(&tracking->switch_watchers);
 	for (size_t buffer = 0; tracking->losses && buffer < tracking->info->buffers.count; buffer++)
 		td_losses_free(&tracking->losses[buffer]);
 	for (size_t table = 0; table < TD_POSTED_TABLES; table++)
@@ -83,19 +87,22 @@ void td_tracking_free(struct td_tracking *tracking)
 	free(tracking);
 }
 
-static struct td_error *take_gap(struct td_tracking *tracking, const struct td_record *record)
+static __attribute__((noinline)) struct td_error *take_gap(struct td_tracking *tracking,
+							   const struct td_record *record)
 {
 	struct td_gap gap;
 	memcpy(&gap, record->data, sizeof(gap));
 	TD_TRY(td_losses_add(&tracking->losses[record->buffer], record->cpu, &gap));
 	tracking->threads.latest[record->cpu] = &tracking->threads.nobody;
+	td_vec_each(tracker, &tracking->trackers)
+		tracker->state->has_gaps = true;
 	TD_TRY_HOOK(tracking, gap, record, &gap);
 	return NULL;
 }
 
 /* The slow way, for an event that is not by the same thread as the one before it on its CPU. */
-static struct td_error *find_current(struct td_tracking *tracking, const struct td_record *record,
-				     struct td_life **life)
+static __attribute__((noinline)) struct td_error *
+find_current(struct td_tracking *tracking, const struct td_record *record, struct td_life **life)
 {
 	if (tracking->first_ts == TD_UNKNOWN)
 		tracking->first_ts = record->ts;
@@ -178,7 +185,9 @@ struct td_error *td_tracking_write(const struct td_tracking *tracking, enum td_p
 				   const struct td_buf *rows)
 {
 	const struct td_outbox *outbox = &tracking->outboxes[table];
-	return outbox->write(outbox->sink, rows->data, rows->size / outbox->row_size);
+	struct td_quick_sink sink;
+	td_quick_sink_init(&sink, outbox->sink);
+	return outbox->write(&sink, rows->data, rows->size / outbox->row_size);
 }
 
 struct td_error *td_tracking_finish(struct td_tracking *tracking)

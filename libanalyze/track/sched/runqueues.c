@@ -4,11 +4,21 @@
  */
 #include "track/sched/runqueues.h"
 
+#include "base/workers.h"
+#include "store/quick_sink.h"
 #include "track/core/core.h"
 #include "track/sched/steps.h"
 
 enum {
 	QUALITIES = TD_CUT + 1,
+	SHARES = 8, // of the CPUs, by their number modulo this; each is summed up by one thread
+};
+
+/** A thread counts in one CPU's queue from ts until end, which is TD_UNKNOWN for the end of the trace. */
+struct queued {
+	int64_t ts, end;
+	uint32_t cpu;
+	enum td_quality quality;
 };
 
 struct queue {
@@ -19,9 +29,17 @@ struct queue {
 
 struct runqueues {
 	struct td_tracker base;
-	struct td_steps *steps;
+	struct td_steps *steps[SHARES];
 	struct td_sink *sink;
-	// While the steps are summed up:
+	_Atomic unsigned next_share;
+};
+
+/* One share's steps as they are summed up. */
+struct sums {
+	const struct td_tracker *tracker;
+	struct td_quick_sink sink;
+	unsigned share, buffer;
+	int64_t last_ts; // of the trace
 	int64_t cpu, ts, depth, doubts[QUALITIES];
 	struct row {
 		int64_t id, ts, depth;
@@ -29,34 +47,35 @@ struct runqueues {
 	} row; // that is not written yet; its id is 0 before a CPU's first
 };
 
-static struct td_error *add_step(struct runqueues *self, const struct td_queued *stretch, int8_t change,
-				 uint8_t threads)
+static inline struct td_error *add_step(struct runqueues *self, const struct queued *stretch, int8_t change,
+					uint8_t threads)
 {
 	int64_t ts = change > 0 ? stretch->ts : stretch->end;
 	if (change < 0 && ts == TD_UNKNOWN)
 		return NULL;
-	return td_steps_add(self->steps, stretch->cpu,
+	return td_steps_add(self->steps[stretch->cpu % SHARES], stretch->cpu / SHARES,
 			    (struct td_step){ ts, change, threads, stretch->quality });
 }
 
-static struct td_error *add_doubt(struct runqueues *self, struct td_queued stretch)
+static struct td_error *add_doubt(struct runqueues *self, struct queued stretch)
 {
 	return add_step(self, &stretch, 1, 0) ?: add_step(self, &stretch, -1, 0);
 }
 
 struct td_error *td_runqueue_leave(struct td_tracker *runqueues, struct td_thread *thread)
 {
-	struct td_queued *held = td_thread_slot(runqueues, thread), last = *held;
-	*held = (struct td_queued){ 0 };
+	struct queued *held = td_thread_slot(runqueues, thread), last = *held;
+	*held = (struct queued){ 0 };
 	return last.ts == last.end ? NULL : add_step((struct runqueues *)runqueues, &last, -1, 1);
 }
 
 /* Running and waiting alternate without changing the depth, so the end of a thread's last stretch is held
  * back. */
-struct td_error *td_runqueue_add(struct td_tracker *runqueues, struct td_thread *thread,
-				 struct td_queued stretch)
+struct td_error *td_runqueue_add(struct td_tracker *runqueues, struct td_thread *thread, int64_t ts,
+				 int64_t end, uint32_t cpu, enum td_quality quality)
 {
-	struct td_queued *held = td_thread_slot(runqueues, thread);
+	const struct queued stretch = { ts, end, cpu, quality };
+	struct queued *held = td_thread_slot(runqueues, thread);
 	if (!thread->pid || stretch.end == stretch.ts ||
 	    (stretch.end != TD_UNKNOWN && stretch.end < stretch.ts))
 		return NULL;
@@ -66,7 +85,7 @@ struct td_error *td_runqueue_add(struct td_tracker *runqueues, struct td_thread 
 		return NULL;
 	}
 	TD_TRY(td_runqueue_leave(runqueues, thread));
-	*held = stretch;
+	*held = (struct queued){ ts, end, cpu, quality };
 	return add_step((struct runqueues *)runqueues, held, 1, 1);
 }
 
@@ -76,21 +95,25 @@ void td_runqueue_cover(struct td_tracker *runqueues, unsigned cpu, int64_t first
 	*(struct queue *)td_cpu_slot(runqueues, cpu) = (struct queue){ true, first_switch_ts, doubt };
 }
 
-static struct td_error *write_row(struct runqueues *self, int64_t end)
+static struct td_error *write_row(struct sums *self, int64_t end)
 {
 	const struct row *row = &self->row;
-	if (!row->id || !td_keeps(&self->base, self->cpu, row->ts, end))
+	if (!row->id || !td_keeps(self->tracker, self->cpu, row->ts, end))
 		return NULL;
-	return td_sink_append(self->sink, TD_ROW(td_integer(self->cpu), td_integer(row->ts),
-						 td_integer(row->id), td_duration_value(row->ts, end),
-						 td_integer(row->depth), td_quality_value(row->quality),
-						 td_integer(td_switch_buffer(&self->base))));
+	struct td_row_writer values = td_quick_sink_start(&self->sink, td_integer(self->cpu));
+	td_row_put_integer(&values, row->ts);
+	td_row_put_integer(&values, row->id);
+	td_row_put(&values, td_duration_value(row->ts, end));
+	td_row_put_integer(&values, row->depth);
+	td_row_put(&values, td_quality_value(row->quality));
+	td_row_put_integer(&values, self->buffer);
+	return td_quick_sink_end(&self->sink, values, (struct td_key){ { self->cpu, row->ts, row->id } });
 }
 
 /* The sums have held from self->ts until @ts. */
-static struct td_error *pass_time(struct runqueues *self, int64_t ts)
+static struct td_error *pass_time(struct sums *self, int64_t ts)
 {
-	ts = td_min(ts, td_last_ts(&self->base));
+	ts = td_min(ts, self->last_ts);
 	if (ts <= self->ts)
 		return NULL;
 	struct row row = { self->row.id + 1, self->ts, self->depth, TD_CUT };
@@ -104,7 +127,7 @@ static struct td_error *pass_time(struct runqueues *self, int64_t ts)
 	return NULL;
 }
 
-static struct td_error *end_cpu(struct runqueues *self)
+static struct td_error *end_cpu(struct sums *self)
 {
 	if (self->cpu == TD_UNKNOWN)
 		return NULL;
@@ -112,15 +135,16 @@ static struct td_error *end_cpu(struct runqueues *self)
 	return write_row(self, self->ts);
 }
 
-static struct td_error *take_step(void *context, unsigned cpu, const struct td_step *step)
+static struct td_error *take_step(void *context, unsigned place, const struct td_step *step)
 {
-	struct runqueues *self = context;
+	struct sums *self = context;
+	unsigned cpu = place * SHARES + self->share;
 	if (cpu != self->cpu) {
-		if (!((const struct queue *)td_cpu_slot(&self->base, cpu))->covered)
+		if (!((const struct queue *)td_cpu_slot(self->tracker, cpu))->covered)
 			return NULL;
 		TD_TRY(end_cpu(self));
 		self->cpu = cpu;
-		self->ts = td_first_ts(&self->base);
+		self->ts = td_first_ts(self->tracker);
 		self->depth = self->row.id = 0;
 		memset(self->doubts, 0, sizeof(self->doubts));
 	}
@@ -130,18 +154,31 @@ static struct td_error *take_step(void *context, unsigned cpu, const struct td_s
 	return NULL;
 }
 
+static struct td_error *sum_up(void *context)
+{
+	struct runqueues *self = context;
+	for (unsigned share; (share = self->next_share++) < SHARES;) {
+		struct sums sums = { &self->base, .share = share, .buffer = td_switch_buffer(&self->base),
+				     .last_ts = td_last_ts(&self->base), .cpu = TD_UNKNOWN };
+		td_quick_sink_init(&sums.sink, self->sink);
+		TD_TRY(td_steps_drain(self->steps[share], take_step, &sums) ?: end_cpu(&sums));
+		td_steps_free(td_take(self->steps[share]));
+	}
+	return NULL;
+}
+
 /* A lost wakeup could have been for any CPU, but only a CPU's own loss hides who came and went there. */
 static struct td_error *add_doubts(struct runqueues *self, unsigned cpu)
 {
 	const struct queue *queue = td_cpu_slot(&self->base, cpu);
 	const struct td_losses *losses = &self->base.tracking->losses[td_switch_buffer(&self->base)];
-	struct td_queued start = { td_first_ts(&self->base), queue->doubted_until, cpu, queue->doubt };
+	struct queued start = { td_first_ts(&self->base), queue->doubted_until, cpu, queue->doubt };
 	TD_TRY(add_doubt(self, start));
 	td_vec_each(lost, &losses->anywhere)
-		TD_TRY(add_doubt(self, (struct td_queued){ lost->start, lost->end, cpu, TD_INFERRED }));
+		TD_TRY(add_doubt(self, (struct queued){ lost->start, lost->end, cpu, TD_INFERRED }));
 	if (cpu < losses->by_cpu.count)
 		td_vec_each(lost, &losses->by_cpu.at[cpu])
-			TD_TRY(add_doubt(self, (struct td_queued){ lost->start, lost->end, cpu, TD_CUT }));
+			TD_TRY(add_doubt(self, (struct queued){ lost->start, lost->end, cpu, TD_CUT }));
 	return NULL;
 }
 
@@ -151,27 +188,28 @@ static struct td_error *finish(struct td_tracker *tracker)
 	for (unsigned cpu = 0; cpu < tracker->info->cpu_count; cpu++)
 		if (((const struct queue *)td_cpu_slot(tracker, cpu))->covered)
 			TD_TRY(add_doubts(self, cpu));
-	self->cpu = TD_UNKNOWN;
-	TD_TRY(td_steps_drain(self->steps, take_step, self));
-	td_steps_free(td_take(self->steps));
-	return end_cpu(self);
+	bool shared;
+	TD_TRY(td_quick_sink_share(self->sink, tracker->info->cpu_count, &shared));
+	return td_workers_run(shared ? td_min(tracker->options->jobs, (unsigned)SHARES) : 1, sum_up, self);
 }
 
 static struct td_error *start(struct td_tracker *tracker)
 {
 	struct runqueues *self = (struct runqueues *)tracker;
-	TD_TRY(td_steps_new(tracker->info->cpu_count, &self->steps));
+	for (unsigned share = 0; share < SHARES; share++)
+		TD_TRY(td_steps_new(tracker->info->cpu_count / SHARES + 1, &self->steps[share]));
 	return td_loader_sink(tracker->options->loader, "td_runqueue", &self->sink);
 }
 
 static void free_runqueues(struct td_tracker *tracker)
 {
-	td_steps_free(((struct runqueues *)tracker)->steps);
+	for (unsigned share = 0; share < SHARES; share++)
+		td_steps_free(((struct runqueues *)tracker)->steps[share]);
 }
 
 const struct td_tracker_class td_runqueue_tracker = {
 	.size = sizeof(struct runqueues),
-	.thread_size = sizeof(struct td_queued),
+	.thread_size = sizeof(struct queued),
 	.cpu_size = sizeof(struct queue),
 	.start = start,
 	.thread_end = td_runqueue_leave,

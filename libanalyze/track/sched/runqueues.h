@@ -5,16 +5,9 @@
 
 extern const struct td_tracker_class td_runqueue_tracker;
 
-/** A thread counts in one CPU's queue from ts until end, which is TD_UNKNOWN for the end of the trace. */
-struct td_queued {
-	int64_t ts, end;
-	uint32_t cpu;
-	enum td_quality quality;
-};
-
 /** Add a stretch of @thread. Those of one thread come in order; those of different ones need not. */
-struct td_error *td_runqueue_add(struct td_tracker *runqueues, struct td_thread *thread,
-				 struct td_queued stretch);
+struct td_error *td_runqueue_add(struct td_tracker *runqueues, struct td_thread *thread, int64_t ts,
+				 int64_t end, uint32_t cpu, enum td_quality quality);
 /** No stretch of @thread will follow on from its last. Saying so is optional, and saves sorting. */
 struct td_error *td_runqueue_leave(struct td_tracker *runqueues, struct td_thread *thread);
 /** @cpu is to have rows. Those before @first_switch_ts, or all for TD_UNKNOWN, are at least in @doubt. */

@@ -52,9 +52,8 @@ static struct td_error *switch_out(struct td_scheduling *self, const struct td_r
 	TD_TRY(td_cpus_reconcile(self, record->cpu, &prev->thread));
 	TD_TRY(td_name_seen(tracking, prev, side->comm));
 	if (td_unlikely(cpu->first_switch_ts == TD_UNKNOWN) && timeline->phase == TD_PHASE_UNKNOWN)
-		TD_TRY(td_runqueue_add(self->timelines.runqueues, &prev->thread,
-				       (struct td_queued){ td_first_ts(&self->base), record->ts, record->cpu,
-							   TD_INFERRED }));
+		TD_TRY(td_runqueue_add(self->timelines.runqueues, &prev->thread, td_first_ts(&self->base),
+				       record->ts, record->cpu, TD_INFERRED));
 	struct td_move move = { record->ts, record->cpu, .priority = side->priority, .state = state };
 	if (!prev->thread.pid && move.state.letter != 'R')
 		move.state = (struct td_task_state){ .letter = 'R' };
@@ -95,8 +94,11 @@ static struct td_error *switch_in(struct td_scheduling *self, const struct td_re
 	if (!side->pid)
 		cpu->idle_ts = record->ts;
 	TD_TRY(td_cpus_arrive(self, &next->thread, &move));
-	if (prev)
-		TD_TRY_HOOK(tracking, switched, &(struct td_switch){ record, &prev->thread, &next->thread });
+	if (!prev)
+		return NULL;
+	const struct td_switch change = { record, &prev->thread, &next->thread };
+	td_vec_each(watcher, &tracking->switch_watchers)
+		TD_TRY(watcher->class->switched(watcher->state, &change));
 	return NULL;
 }
 
@@ -169,9 +171,8 @@ static struct td_error *count_unswitched(struct td_scheduling *self, struct td_t
 	if (cpu->first_switch_ts != TD_UNKNOWN ||
 	    &self->base.tracking->threads.latest[number]->thread != thread)
 		return NULL;
-	return td_runqueue_add(
-		self->timelines.runqueues, thread,
-		(struct td_queued){ td_first_ts(&self->base), TD_UNKNOWN, number, TD_INFERRED });
+	return td_runqueue_add(self->timelines.runqueues, thread, td_first_ts(&self->base), TD_UNKNOWN,
+			       number, TD_INFERRED);
 }
 
 static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread *thread)

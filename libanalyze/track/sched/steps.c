@@ -5,7 +5,7 @@
 enum {
 	MOST_PLACES_BACK = 64,
 	SPOOLED_AT_ONCE = 256,
-	SORT_MEMORY = 2 << 20,
+	SORT_MEMORY = 512 << 10,
 };
 
 struct lane {
@@ -62,19 +62,27 @@ static struct td_error *spool_first(struct lane *lane, size_t count)
 	return NULL;
 }
 
+static __attribute__((noinline)) struct td_error *add_late(struct td_steps *steps, unsigned cpu,
+							   struct td_step step)
+{
+	return td_sorter_add(steps->late, &(struct td_key){ { cpu, step.ts } },
+			     (struct td_row){ (const uint8_t *)&step, sizeof(step) });
+}
+
 struct td_error *td_steps_add(struct td_steps *steps, unsigned cpu, struct td_step step)
 {
 	struct lane *lane = &steps->lanes[cpu];
+	TD_TRY(td_vec_reserve(&lane->recent, lane->recent.count + 1));
+	struct td_step *recent = lane->recent.at;
 	size_t at = lane->recent.count;
-	if (at >= MOST_PLACES_BACK && step.ts < lane->recent.at[at - MOST_PLACES_BACK].ts)
-		return td_sorter_add(steps->late, &(struct td_key){ { cpu, step.ts } },
-				     (struct td_row){ (const uint8_t *)&step, sizeof(step) });
-	TD_TRY(td_vec_push(&lane->recent, step));
-	for (; at && step.ts < lane->recent.at[at - 1].ts; at--)
-		lane->recent.at[at] = lane->recent.at[at - 1];
-	lane->recent.at[at] = step;
-	return lane->recent.count < SPOOLED_AT_ONCE + MOST_PLACES_BACK ? NULL
-								       : spool_first(lane, SPOOLED_AT_ONCE);
+	if (at && step.ts < recent[at - 1].ts && at >= MOST_PLACES_BACK &&
+	    step.ts < recent[at - MOST_PLACES_BACK].ts)
+		return add_late(steps, cpu, step);
+	for (; at && step.ts < recent[at - 1].ts; at--)
+		recent[at] = recent[at - 1];
+	recent[at] = (struct td_step){ step.ts, step.change, step.threads, step.quality };
+	return ++lane->recent.count < SPOOLED_AT_ONCE + MOST_PLACES_BACK ? NULL
+									 : spool_first(lane, SPOOLED_AT_ONCE);
 }
 
 /* Visit the spooled steps that come before @ts on @cpu. */

@@ -9,8 +9,8 @@
 /** A change in how many threads are queued or, with no threads, in how many reasons for doubt there are. */
 struct td_step {
 	int64_t ts;
-	int8_t change;
-	uint8_t threads, quality;
+	int32_t change;
+	uint16_t threads, quality;
 };
 
 struct td_steps;

@@ -15,17 +15,6 @@ struct stretch {
 	enum td_quality quality;
 };
 
-bool td_lost_between(const struct td_timelines *all, int64_t from, int64_t to)
-{
-	if (td_lost_anywhere(all->tracker, all->buffer, from, to))
-		return true;
-	for (size_t event = 0; event < TD_WAKE_EVENTS; event++)
-		if (all->wake_buffers[event] != all->buffer &&
-		    td_lost_anywhere(all->tracker, all->wake_buffers[event], from, to))
-			return true;
-	return false;
-}
-
 static struct stretch stretch_of(const struct td_timelines *all, int64_t ts, int64_t end, int64_t cpu,
 				 enum td_quality doubt)
 {
@@ -106,9 +95,8 @@ struct td_error *td_end_running(struct td_timelines *all, struct td_thread *thre
 	doubt = td_max(doubt, td_max(filter_doubt(all, thread, timeline->since), timeline->doubt));
 	struct stretch run = stretch_of(all, timeline->since, end, timeline->cpu, doubt);
 	bool is_sure = !doubt && !td_lost_on_cpu(all->tracker, all->buffer, timeline->cpu, run.ts, end);
-	TD_TRY(td_runqueue_add(
-		all->runqueues, thread,
-		(struct td_queued){ run.ts, end, timeline->cpu, is_sure ? TD_EXACT : TD_INFERRED }));
+	TD_TRY(td_runqueue_add(all->runqueues, thread, run.ts, end, timeline->cpu,
+			       is_sure ? TD_EXACT : TD_INFERRED));
 	return append_state(all, thread, &run, running, 0, &no_stack);
 }
 
@@ -122,9 +110,8 @@ static struct td_error *count_in_queue(struct td_timelines *all, struct td_threa
 	if (cpu == TD_UNKNOWN || (wait.quality == TD_CUT && wait.end == TD_UNKNOWN))
 		return NULL;
 	bool is_sure = wait.quality == TD_EXACT && cpu == wait.cpu;
-	return td_runqueue_add(all->runqueues, thread,
-			       (struct td_queued){ timeline->migrated_ts ?: wait.ts, wait.end, (uint32_t)cpu,
-						   is_sure ? TD_EXACT : TD_INFERRED });
+	return td_runqueue_add(all->runqueues, thread, timeline->migrated_ts ?: wait.ts, wait.end,
+			       (uint32_t)cpu, is_sure ? TD_EXACT : TD_INFERRED);
 }
 
 struct td_error *td_end_queueing(struct td_timelines *all, struct td_thread *thread, int64_t ts, int64_t end)

@@ -104,7 +104,16 @@ static inline bool td_is_preempted(const struct td_timeline *timeline)
 }
 
 /** Whether switches or wakeups may have been lost. */
-bool td_lost_between(const struct td_timelines *all, int64_t from, int64_t to);
+static inline bool td_lost_between(const struct td_timelines *all, int64_t from, int64_t to)
+{
+	if (td_likely(!all->tracker->has_gaps))
+		return false;
+	for (size_t event = 0; event < TD_WAKE_EVENTS; event++)
+		if (all->wake_buffers[event] != all->buffer &&
+		    td_lost_anywhere(all->tracker, all->wake_buffers[event], from, to))
+			return true;
+	return td_lost_anywhere(all->tracker, all->buffer, from, to);
+}
 
 /** @doubt is that of the end. */
 struct td_error *td_end_running(struct td_timelines *all, struct td_thread *thread, int64_t end,
