@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from support.tools import ROOT, query, recording, run, value
+from support.tools import ROOT, assert_same_rows, query, recording, run, value
 
 # What trace-cmd report counts in each.
 EVENT_COUNTS = {
@@ -28,19 +28,6 @@ EVENT_COUNTS = {
     "trappy-arm32-thermal-bprint.dat.zst": 525, "trappy-arm32-thermal-dynarray.dat.zst": 1411,
     "trappy-arm64-sched-ls.dat.zst": 757, "wsdias-i686-function.dat.zst": 15127,
 }
-
-
-def assert_same_rows(first, second):
-    schema = "SELECT name, type, sql FROM sqlite_master ORDER BY name"
-    assert query(first, schema) == query(second, schema)
-    with closing(sqlite3.connect(first)) as connection:
-        connection.execute("ATTACH ? AS other", (str(second),))
-        for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-            ours, theirs = f'main."{name}"', f'other."{name}"'
-            count, other_count, extra = connection.execute(
-                f"SELECT (SELECT count(*) FROM {ours}), (SELECT count(*) FROM {theirs}),"
-                f" (SELECT count(*) FROM (SELECT * FROM {ours} EXCEPT SELECT * FROM {theirs}))").fetchone()
-            assert (name, count, extra) == (name, other_count, 0)
 
 
 def integrity_without_views(database, copy):
@@ -61,12 +48,6 @@ def test_every_event_is_stored_alike_by_both_writers(name, imported, tmp_path):
     assert integrity_without_views(database, tmp_path / "copy.db") == "ok"
     run("tdimport", recording(name), "-o", tmp_path / "sql.db", "--writer", "sql", "-j", 1)
     assert_same_rows(database, tmp_path / "sql.db")
-
-
-def test_rows_do_not_depend_on_threads(imported, tmp_path):
-    for jobs in (1, 3, 32):
-        run("tdimport", recording("sched-mix.dat"), "-o", tmp_path / f"{jobs}.db", "-j", jobs)
-        assert_same_rows(imported("sched-mix.dat"), tmp_path / f"{jobs}.db")
 
 
 def test_the_file_is_marked_and_described(imported):

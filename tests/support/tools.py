@@ -55,6 +55,19 @@ def value(database, sql, *parameters):
     return only
 
 
+def assert_same_rows(first, second):
+    schema = "SELECT name, type, sql FROM sqlite_master ORDER BY name"
+    assert query(first, schema) == query(second, schema)
+    with closing(sqlite3.connect(first)) as connection:
+        connection.execute("ATTACH ? AS other", (str(second),))
+        for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            ours, theirs = f'main."{name}"', f'other."{name}"'
+            count, other_count, extra = connection.execute(
+                f"SELECT (SELECT count(*) FROM {ours}), (SELECT count(*) FROM {theirs}),"
+                f" (SELECT count(*) FROM (SELECT * FROM {ours} EXCEPT SELECT * FROM {theirs}))").fetchone()
+            assert (name, count, extra) == (name, other_count, 0)
+
+
 def fleet_rows(out):
     """Every table of the fleet.db in a batch's folder."""
     tables = query(out / "fleet.db", "SELECT name FROM sqlite_master WHERE type = 'table'")
