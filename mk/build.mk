@@ -28,7 +28,9 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 # Tools and examples get the public headers only.
 includes_for = -Iinclude $(if $(filter tools/% samples/%,$1),-Itools,-Ilibanalyze -Itests)
 TD_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DTD_VERSION='"$(VERSION)"' $(WARNINGS) \
-	$(MODULE_CFLAGS) -pthread -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections -fno-tree-slp-vectorize
+	$(MODULE_CFLAGS) -pthread -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections
+# A wide load of what was just stored piecemeal stalls, and the import passes small structs all the time.
+TD_CFLAGS += -fno-tree-slp-vectorize
 TD_LDFLAGS := -pthread -Wl,--as-needed -Wl,--gc-sections
 
 # V=1 shows the commands.
