@@ -92,6 +92,6 @@ struct td_error *td_stages_run(const struct td_stages *stages, unsigned threads)
 {
 	struct schedule schedule = { stages, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
 				     .end = stages->items };
-	return td_workers_run(td_min(threads, stages->first_overlaps ? stages->slots : stages->count), work,
-			      &schedule);
+	unsigned busy_at_most = stages->first_overlaps ? stages->slots : td_min(stages->slots, stages->count);
+	return td_workers_run(td_min(threads, busy_at_most), work, &schedule);
 }

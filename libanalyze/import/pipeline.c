@@ -8,6 +8,7 @@ enum {
 	BATCH_EVENTS = 4096, // it fits a core's own cache, and a stage pays only once for fetching its state
 	BATCH_BYTES = 256 * 1024,
 	SPARE_BATCHES = 4, // under way beside one for each thread, so that one slow turn holds nobody up
+	MOST_BATCHES = 10, // the largest stage is more than a tenth of the work, so more would only wait
 	// With fewer threads, the merge does not hold the others up, and unpacks into a warmer cache.
 	FEWEST_TO_UNPACK_AHEAD = 4,
 };
@@ -190,7 +191,7 @@ static struct td_error *run_stage(void *context, unsigned stage, uint64_t item, 
 
 struct td_error *td_import_events(struct td_import_job *job, unsigned jobs)
 {
-	unsigned batch_count = jobs > 1 ? td_min(jobs + SPARE_BATCHES, (unsigned)TD_MAX_SLOTS) : 1;
+	unsigned batch_count = jobs > 1 ? td_min(jobs + SPARE_BATCHES, (unsigned)MOST_BATCHES) : 1;
 	td_scoped(free) struct pipeline *pipeline = calloc(1, sizeof(*pipeline));
 	td_scoped(free) struct batch *batches = calloc(batch_count, sizeof(*batches));
 	if (!pipeline || !batches)

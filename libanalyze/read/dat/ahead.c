@@ -5,7 +5,7 @@
 
 enum {
 	MOST_CHUNKS = 32, // of one stream; trace-cmd's have ten pages
-	MEMORY = 16 << 20, // for all streams
+	MEMORY = 12 << 20, // for all streams
 };
 
 /* A ring of one stream's chunks. Those from taken up to filled are the merge's, and the others the

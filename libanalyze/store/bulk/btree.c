@@ -18,7 +18,7 @@ static struct td_error *init_level(struct td_chain *chain, struct td_pager *page
 				    .room = pager->page_size - header_size,
 				    .finished.scratch = scratch };
 	// Half a page of cell starts, a page of room, a page of cells, and a row that may not fit the page.
-	uint8_t *memory = calloc(1, pager->page_size / 2 + 2 * pager->page_size + TD_SHORT_ROW_SPACE);
+	uint8_t *memory = malloc(pager->page_size / 2 + 2 * pager->page_size + TD_SHORT_ROW_SPACE);
 	if (!memory)
 		return td_error_nomem();
 	chain->starts = (uint16_t *)memory;

@@ -5,7 +5,7 @@
 #include "store/bulk/window.h"
 
 enum {
-	WINDOW_ROWS = 1 << 17, // an interval that outlasts this many later ones becomes a stray
+	WINDOW_ROWS = 1 << 16, // an interval that outlasts this many later ones becomes a stray
 	MAX_LANES = 32,
 	MAX_LANE_NAME = 23,
 };
@@ -28,6 +28,7 @@ struct td_bulk_table {
 	struct td_row_groups *groups;
 	int64_t set_aside;
 	size_t held; // rows in all windows
+	struct td_copy_block *spare_blocks; // of those
 	struct td_spool strays;
 };
 
@@ -39,6 +40,7 @@ static struct td_error *add_lane(struct td_bulk_table *table, const struct td_va
 		return td_error_nomem();
 	table->recent = table->lanes.at[table->lanes.count++] = lane;
 	lane->table = table;
+	lane->window.spare = &table->spare_blocks;
 	lane->name_size = name->size;
 	memcpy(lane->name, name->text, name->size);
 	return td_chain_init(&lane->rows.leaves, table->pager, table->strays.scratch);
@@ -69,6 +71,7 @@ void td_bulk_table_free(struct td_bulk_table *table)
 		free(*lane);
 	}
 	td_vec_free(&table->lanes);
+	td_window_free_spare(&table->spare_blocks);
 	td_row_groups_free(table->groups);
 	td_spool_free(&table->strays);
 	td_buf_free(&table->encoded);

@@ -23,16 +23,16 @@ static inline void drop_copy(struct td_window *window, const void *copy)
 		free(block);
 		return;
 	}
-	block->next_spare = window->spare;
-	window->spare = block;
+	block->next_spare = *window->spare;
+	*window->spare = block;
 }
 
 static __attribute__((noinline)) bool start_block(struct td_window *window, size_t room)
 {
 	size_t size = td_max(sizeof(*window->block) + room, (size_t)BLOCK_SIZE);
-	void *memory = window->spare;
-	if (window->spare && size == BLOCK_SIZE)
-		window->spare = window->spare->next_spare;
+	void *memory = *window->spare;
+	if (*window->spare && size == BLOCK_SIZE)
+		*window->spare = (*window->spare)->next_spare;
 	else if (posix_memalign(&memory, BLOCK_SIZE, size))
 		return false;
 	if (window->block)
@@ -171,9 +171,13 @@ void td_window_free(struct td_window *window)
 	free_rows(window, &window->newly_late);
 	if (window->block)
 		drop_copy(window, td_take(window->block));
-	while (window->spare) {
-		struct td_copy_block *next = window->spare->next_spare;
-		free(window->spare);
-		window->spare = next;
+}
+
+void td_window_free_spare(struct td_copy_block **spare)
+{
+	while (*spare) {
+		struct td_copy_block *next = (*spare)->next_spare;
+		free(*spare);
+		*spare = next;
 	}
 }

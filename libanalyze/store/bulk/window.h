@@ -6,10 +6,10 @@
 
 #include "store/bulk/key_sort.h"
 
-/** All zeros is empty. */
+/** Empty when all but spare is zero. */
 struct td_window {
 	struct td_copy_block *block; // that takes the next row's copy: its size as a uint32_t, then its bytes
-	struct td_copy_block *spare;
+	struct td_copy_block **spare; // a list that windows can share
 	struct td_keyed *queue; // a sorted ring
 	size_t capacity, first, queued;
 	td_keyed_rows late, newly_late; // only the first are sorted
@@ -27,3 +27,5 @@ struct td_error *td_window_add(struct td_window *window, int64_t first, int64_t 
 /** Give the earliest @count rows to @emit. Each call moves the late rows that stay, so take many. */
 struct td_error *td_window_release(struct td_window *window, size_t count, td_row_fn *emit, void *context);
 void td_window_free(struct td_window *window);
+/** After the windows that share it. */
+void td_window_free_spare(struct td_copy_block **spare);
