@@ -68,7 +68,8 @@ def test_commands_have_only_options_that_their_tool_takes():
             if not re.search(rf" {option}[ ,\n]", helps[tool])] == []
 
 
-def test_the_general_recording_line_is_the_same_everywhere():
+def test_the_general_recording_line_is_the_same_everywhere(imported):
     lines = {line for page in PAGES
              for line in re.findall(r"trace-cmd record -C mono -e sched -e [^`\n]*", page.read_text())}
     assert len(lines) == 1
+    assert lines.pop() in run("tdwhy", imported("empty.dat"), status=1).stderr

@@ -99,7 +99,8 @@ static struct td_error *explain_absence(const struct question *question)
 		return td_error_new(
 			TD_E_NOT_FOUND,
 			"no scheduling events to explain a delay with; record them with "
-			"trace-cmd record -C mono -e sched -e task -e irq -e irq_vectors -e 'hrtimer_*'");
+			"trace-cmd record -C mono -e sched -e task -e irq -e irq_vectors -e 'hrtimer_*' "
+			"-e signal -e cgroup");
 	if (question->scope->buffer_id != TD_UNKNOWN && question->scope->buffer_id != history->buffer_id)
 		return td_error_new(TD_E_NOT_FOUND,
 				    "scheduling was taken from another buffer; leave --buffer out");
