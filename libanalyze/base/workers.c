@@ -2,16 +2,10 @@
 
 #include "base/scope.h"
 
-#include <pthread.h>
 #include <sched.h>
 
 enum {
-	MAX_HELPERS = 63,
-};
-
-struct job {
-	struct td_error *(*work)(void *context);
-	void *context;
+	MAX_WORKERS = 64,
 };
 
 unsigned td_core_count(void)
@@ -23,28 +17,43 @@ unsigned td_core_count(void)
 	return online > 0 ? online : 1;
 }
 
-static void *start(void *argument)
+static void *run(void *argument)
 {
-	const struct job *job = argument;
-	return job->work(job->context);
+	struct td_background *background = argument;
+	background->error = background->work(background->context);
+	return NULL;
+}
+
+void td_background_start(struct td_background *background, bool worthwhile,
+			 struct td_error *(*work)(void *context), void *context)
+{
+	*background = (struct td_background){ work, context };
+	background->running = worthwhile && pthread_create(&background->thread, NULL, run, background) == 0;
+	if (!background->running)
+		run(background);
+}
+
+struct td_error *td_background_finish(struct td_background *background)
+{
+	if (background->running)
+		pthread_join(background->thread, NULL);
+	background->running = false;
+	return td_take(background->error);
 }
 
 struct td_error *td_workers_run(unsigned count, struct td_error *(*work)(void *context), void *context)
 {
-	struct job job = { work, context };
-	pthread_t helpers[MAX_HELPERS];
+	struct td_background workers[MAX_WORKERS];
 	unsigned started = 0;
-	while (started + 1 < count && started < MAX_HELPERS &&
-	       pthread_create(&helpers[started], NULL, start, &job) == 0)
-		started++;
-	struct td_error *first = work(context);
+	// The last one, or the first that gets no thread, runs on the caller's.
+	do
+		td_background_start(&workers[started], started + 1 < td_min(count, (unsigned)MAX_WORKERS),
+				    work, context);
+	while (workers[started++].running);
+	struct td_error *first = NULL;
 	while (started) {
-		void *error = NULL;
-		pthread_join(helpers[--started], &error);
-		if (first)
-			td_error_free(error);
-		else
-			first = error;
+		td_scoped(error) struct td_error *error = td_background_finish(&workers[--started]);
+		first = first ?: td_take(error);
 	}
 	return first;
 }

@@ -75,20 +75,20 @@ static struct td_error *load_trace(const char *name, const struct td_import_requ
 		return td_error_new(TD_E_INVALID, "--at is for counter files; a trace has its own times");
 	if (input->damage && request->options->strict)
 		return td_error_new(TD_E_CORRUPT, "%s", input->damage);
-	struct td_source_task hashing;
-	td_source_task_start(input->source_fd, &hashing);
+	struct td_source_task identity;
+	td_source_task_start(input->source_fd, &identity);
 	td_scoped(loader) struct td_loader *loader = NULL;
 	sqlite3 *sqlite = NULL;
 	td_scoped(error) struct td_error *error = td_import_trace(request, &loader, &sqlite);
-	TD_TRY(td_source_task_finish(&hashing));
+	TD_TRY(td_background_finish(&identity.hashing));
 	TD_TRY(td_source_check_unchanged(input->source_fd,
-					 &hashing.source)); // which would explain any other error
+					 &identity.source)); // which would explain any other error
 	TD_TRY(td_take(error));
 	TD_TRY(td_schema_create_views(sqlite));
 	TD_TRY(td_field_names_store(sqlite));
 	if (request->options->topology)
 		TD_TRY(td_topology_load(request->options->topology, sqlite, false));
-	TD_TRY(td_source_record(sqlite, name, &hashing.source));
+	TD_TRY(td_source_record(sqlite, name, &identity.source));
 	TD_TRY(td_db_warn_of_gaps(sqlite, name, request->implicit ? NULL : told_of_gaps));
 	TD_TRY(td_loader_close(loader));
 	if (!request->options->verify)

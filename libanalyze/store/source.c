@@ -53,29 +53,17 @@ struct td_error *td_source_identify(int fd, struct td_source *source)
 	return hash_blocks(fd, BLOCK_BYTES, source);
 }
 
-static void *hash_whole(void *context)
+static struct td_error *hash_whole(void *context)
 {
 	struct td_source_task *task = context;
-	task->error = hash_blocks(task->fd, BLOCK_BYTES, &task->source);
-	return NULL;
+	return hash_blocks(task->fd, BLOCK_BYTES, &task->source);
 }
 
 void td_source_task_start(int fd, struct td_source_task *task)
 {
-	*task = (struct td_source_task){ .fd = fd };
+	task->fd = fd;
 	read_status(fd, &task->source);
-	task->running =
-		task->source.size > SMALL_BYTES && pthread_create(&task->thread, NULL, hash_whole, task) == 0;
-	if (!task->running)
-		hash_whole(task);
-}
-
-struct td_error *td_source_task_finish(struct td_source_task *task)
-{
-	if (task->running)
-		pthread_join(task->thread, NULL);
-	task->running = false;
-	return td_take(task->error);
+	td_background_start(&task->hashing, task->source.size > SMALL_BYTES, hash_whole, task);
 }
 
 struct td_error *td_source_check_unchanged(int fd, const struct td_source *source)

@@ -1,9 +1,8 @@
 /* Which file a database was made from, so that a tool given the file can trust the database beside it. */
 #pragma once
 
+#include "base/workers.h"
 #include "store/sql.h"
-
-#include <pthread.h>
 
 struct td_source {
 	int64_t size, mtime; // size is TD_UNKNOWN for a pipe
@@ -17,14 +16,10 @@ struct td_error *td_source_identify(int fd, struct td_source *source);
 struct td_source_task {
 	struct td_source source;
 	int fd;
-	pthread_t thread;
-	bool running;
-	struct td_error *error;
+	struct td_background hashing; // once it is finished, source is whole
 };
 
 void td_source_task_start(int fd, struct td_source_task *task);
-/** After this, @task->source is whole. */
-struct td_error *td_source_task_finish(struct td_source_task *task);
 
 /** Fail if the file's size or time is no longer @source's. */
 struct td_error *td_source_check_unchanged(int fd, const struct td_source *source);

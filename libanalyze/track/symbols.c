@@ -2,6 +2,7 @@
 #include "track/symbols.h"
 
 #include "base/text.h"
+#include "base/workers.h"
 #include "symbol/kernel/kernel_files.h"
 
 static const struct td_anomaly hidden_addresses = {
@@ -12,6 +13,7 @@ static const struct td_anomaly hidden_addresses = {
 struct symbols {
 	struct td_tracker base;
 	struct td_kernel kernel;
+	struct td_background writing; // which is much of a short trace's import
 };
 
 static struct td_error *load_files(struct symbols *symbols)
@@ -50,6 +52,16 @@ static struct td_error *append_half(struct td_sink *sink, const struct td_kallsy
 	return NULL;
 }
 
+static struct td_error *write_rows(void *context)
+{
+	const struct symbols *symbols = context;
+	struct td_sink *sink;
+	TD_TRY(td_loader_sink(symbols->base.options->loader, "kernel_symbol", &sink));
+	// In SQLite's order, where addresses with the top bit set are negative.
+	TD_TRY(append_half(sink, &symbols->kernel.names, true));
+	return append_half(sink, &symbols->kernel.names, false);
+}
+
 static struct td_error *start(struct td_tracker *tracker)
 {
 	struct symbols *symbols = (struct symbols *)tracker;
@@ -65,11 +77,14 @@ static struct td_error *start(struct td_tracker *tracker)
 		td_warn(options->observer,
 			"its kallsyms is all zeros (hidden by kptr_restrict), so the database has no kernel symbols; tdimport takes --kallsyms FILE or --vmlinux FILE");
 	}
-	struct td_sink *sink;
-	TD_TRY(td_loader_sink(options->loader, "kernel_symbol", &sink));
-	// In SQLite's order, where addresses with the top bit set are negative.
-	TD_TRY(append_half(sink, names, true));
-	return append_half(sink, names, false);
+	td_background_start(&symbols->writing, options->jobs > 1 && names->symbols.count, write_rows,
+			    symbols);
+	return NULL;
+}
+
+static struct td_error *finish(struct td_tracker *tracker)
+{
+	return td_background_finish(&((struct symbols *)tracker)->writing);
 }
 
 /** What lets a later --vmlinux or --kallsyms be checked and placed. */
@@ -88,12 +103,14 @@ static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 
 static void release(struct td_tracker *tracker)
 {
+	td_error_free(finish(tracker));
 	td_kernel_free(&((struct symbols *)tracker)->kernel);
 }
 
 const struct td_tracker_class td_symbol_tracker = {
 	.size = sizeof(struct symbols),
 	.start = start,
+	.finish = finish,
 	.amend = amend,
 	.free = release,
 };

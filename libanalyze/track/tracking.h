@@ -35,7 +35,7 @@ struct td_tracking_options {
 	struct td_loader *loader;
 	struct td_stats *stats;
 	const struct td_observer *observer;
-	unsigned jobs; // threads that a tracker may use to finish
+	unsigned jobs; // threads that a tracker may use to start and to finish
 	int64_t from, to; // keep only the derived rows that overlap this window...
 	const td_ranges *cpus; // ...and are on these CPUs; thread_state is kept for all, so that it tiles
 	const char *kallsyms, *vmlinux; // files that stand in for the trace's kernel symbols, or NULL
