@@ -68,6 +68,23 @@ class Script(Trace):
         return query(self.database(folder), f"SELECT {columns} FROM span ORDER BY ts, id")
 
 
+def test_each_program_has_the_names_of_its_own_word_size(tmp_path):
+    """The numbers are those of the kernel's syscall_64.tbl and syscall_32.tbl."""
+    wide, narrow, neither = [0, 0x7ffd92d67010, 0, 0, 0, 0], [0, 0, 0, 0, 0, 0xffd2c5e8], [2**32 - 1, 0, 0, 0, 0, 0]
+    calls = [
+        (7, 3, wide, 3, "close"), (8, 3, narrow, 3, "read"), (8, 4, neither, 4, "write"), (9, 4, neither, 4, "stat"),
+        (7, 3, narrow, 3, "close"),  # a 64-bit program may have small pointers too
+        (7, 59, wide, 11, "execve"), (7, 45, neither, 45, "brk"),
+        (8, 11, narrow, 59, "execve"), (8, 12, neither, 12, "brk"),
+        (9, 59, wide, 59, "execve"), (9, 45, narrow, 45, "brk"),  # as on arm64, the exit does not tell
+    ]
+    trace = Script(uname="Linux box 6.1.0 x86_64")
+    for n, (pid, number, arguments, returns_as, _) in enumerate(calls):
+        trace.at(100 * n + 10, "sys_enter", by=pid, id=number, args=arguments)
+        trace.at(100 * n + 20, "sys_exit", by=pid, id=returns_as)
+    assert trace.spans(tmp_path, "name, dur") == [(call[-1], 10) for call in calls]
+
+
 @pytest.mark.parametrize("machine, name", [("aarch64", "openat"), ("x86_64", "clone"), ("vax", "syscall_56")])
 def test_calls_are_named_for_the_traced_machine(tmp_path, machine, name):
     trace = Script(uname=f"Linux box 6.1.0 {machine}")
