@@ -209,39 +209,37 @@ static bool combine(const char *sign, struct td_c_integer *a, struct td_c_intege
 	return true;
 }
 
-/* Some formats add to a kernel variable, such as jiffies. As trace-cmd does, we put its address there. */
-static bool summand(const struct td_expression *expression, struct td_evaluation *evaluation,
-		    struct td_c_integer *number)
+/* A trace has no variable's value. But the linker's mark _stext stands for its own address. */
+static bool variable_number(const char *name, struct td_evaluation *evaluation, struct td_c_integer *number)
 {
-	const struct td_expression *bare = expression;
-	while (bare->kind == TD_EXPRESSION_CAST)
-		bare = bare->operands[0];
 	const struct td_kernel_memory *memory = evaluation->memory;
-	if (bare->kind != TD_EXPRESSION_VARIABLE || !islower((unsigned char)*bare->text) || !memory)
-		return td_expression_number(expression, evaluation, number);
 	uint64_t addr;
-	*number = converted(memory->address_of(memory->context, bare->text, &addr) ? addr : 0,
-			    evaluation->abi.long_size, false);
-	return true;
+	if (memory && !strcmp(name, "_stext") && memory->address_of(memory->context, name, &addr)) {
+		*number = converted(addr, evaluation->abi.long_size, false);
+		return true;
+	}
+	evaluation->met_variable |= !isupper((unsigned char)*name); // the others are enums
+	return false;
 }
 
 static bool binary_number(const struct td_expression *expression, struct td_evaluation *evaluation,
 			  struct td_c_integer *number)
 {
 	const char *sign = expression->text;
-	typeof(summand) *operand = *sign == '+' || *sign == '-' ? summand : td_expression_number;
-	if (!operand(expression->operands[0], evaluation, number))
+	if (!td_expression_number(expression->operands[0], evaluation, number))
 		return false;
 	if (*sign == '?')
-		return number->bits || operand(expression->operands[1], evaluation, number);
+		return number->bits || td_expression_number(expression->operands[1], evaluation, number);
 	if (sign[0] == sign[1] && strchr("&|", *sign)) {
 		bool is_settled = (number->bits != 0) == (*sign == '|');
-		bool is_known = is_settled || operand(expression->operands[1], evaluation, number);
+		bool is_known =
+			is_settled || td_expression_number(expression->operands[1], evaluation, number);
 		*number = truth(number->bits);
 		return is_known;
 	}
 	struct td_c_integer right;
-	return operand(expression->operands[1], evaluation, &right) && combine(sign, number, right);
+	return td_expression_number(expression->operands[1], evaluation, &right) &&
+	       combine(sign, number, right);
 }
 
 bool td_expression_number(const struct td_expression *expression, struct td_evaluation *evaluation,
@@ -278,8 +276,9 @@ bool td_expression_number(const struct td_expression *expression, struct td_eval
 			return false;
 		*number = converted(bytes.size, 4, false);
 		return true;
+	case TD_EXPRESSION_VARIABLE:
+		return variable_number(expression->text, evaluation, number);
 	default:
-		evaluation->met_variable |= expression->kind == TD_EXPRESSION_VARIABLE;
 		return false;
 	}
 }

@@ -75,6 +75,14 @@ struct td_error *td_wording_parse(const struct td_event_type *type, struct td_ab
 	return NULL;
 }
 
+/* A value may need a variable of the kernel's, such as jiffies. The rest of the event is still worth its
+ * words. */
+static bool put_unknown(const struct td_evaluation *evaluation, struct td_buf *out)
+{
+	td_buf_putc(out, '?');
+	return evaluation->met_variable;
+}
+
 static bool put_pointer(const struct td_wording_part *part, const struct td_conversion *how,
 			struct td_evaluation *evaluation, struct td_buf *out)
 {
@@ -84,13 +92,8 @@ static bool put_pointer(const struct td_wording_part *part, const struct td_conv
 		       td_put_pointed(out, part->letters, how->width ?: !part->width, bytes,
 				      evaluation->abi.big_endian);
 	struct td_c_integer addr;
-	evaluation->met_variable = false;
-	if (!td_expression_number(part->value, evaluation, &addr)) {
-		// arm64 computes page= from variables of its own. The rest of such an event is still worth
-		// its words.
-		td_buf_putc(out, '?');
-		return evaluation->met_variable;
-	}
+	if (!td_expression_number(part->value, evaluation, &addr))
+		return put_unknown(evaluation, out);
 	addr.bits &= UINT64_MAX >> (64 - 8 * evaluation->abi.long_size);
 	const struct td_kernel_memory *memory = evaluation->memory;
 	char kind = *part->letters;
@@ -108,8 +111,10 @@ static bool put_number(struct td_conversion how, const struct td_expression *val
 		       struct td_evaluation *evaluation, struct td_buf *out)
 {
 	struct td_c_integer number;
-	if (!strchr("cdiuoxX", how.letter) || !td_expression_number(value, evaluation, &number))
+	if (!strchr("cdiuoxX", how.letter))
 		return false;
+	if (!td_expression_number(value, evaluation, &number))
+		return put_unknown(evaluation, out);
 	how.alternate &= number.bits != 0; // as in trace-cmd's text, where the kernel has 0x0
 	if (how.letter != 'c')
 		td_conversion_put_integer(&how, number.bits, out);
@@ -131,6 +136,7 @@ static bool put_conversion(const struct td_wording_part *part, struct td_evaluat
 	if (part->precision)
 		td_conversion_set_precision(&how, (int32_t)precision.bits);
 	size_t start = out->size;
+	evaluation->met_variable = false;
 	if (how.letter == 'p')
 		return put_pointer(part, &how, evaluation, out);
 	if (!(how.letter == 's' ? td_expression_text(part->value, evaluation, out)

@@ -38,7 +38,10 @@ def test_events_are_those_of_trace_cmd(imported, name):
         line.group("pid", "cpu", "ts", "name") for line in theirs] != []
     for our, their in zip(ours, theirs):
         if "[FAILED TO PARSE]" not in their["text"] and our["name"] not in MISPRINTED_BY_TRACE_CMD:
-            assert our["text"].split("\\x0a")[0] == their["text"], our["name"]
+            # For the value of vmemmap_base or jiffies, trace-cmd takes the variable's address.
+            unknown = re.findall(r"\b(page|age)=\?", our["text"])
+            expected = re.sub(rf"\b({'|'.join(unknown)})=\S+", r"\1=?", their["text"]) if unknown else their["text"]
+            assert our["text"].split("\\x0a")[0] == expected, our["name"]
 
 
 @pytest.mark.parametrize("name, kernel_text", [("all-events.dat", "all-events.kernel.txt.gz"),
@@ -105,6 +108,15 @@ def test_a_bad_format_harms_only_its_own_events(tmp_path, print_format):
     assert (first, last) == ("is -1", "is 1") and bad.startswith("n=0 bytes=")
 
 
+def test_an_offset_from_the_start_of_the_kernel_names_its_function(tmp_path):
+    trace = Trace()
+    trace.kallsyms = "ffffffff81000000 T _stext\nffffffff81000100 T first\nffffffff81000200 T _etext\n"
+    trace.define("preemptirq", "irq_disable", ["s32 caller_offs"],
+                 '"caller=%pS", (void *)((unsigned long)(_stext) + REC->caller_offs)')
+    trace.add(1, 0, "irq_disable", caller_offs=0x110)
+    assert texts(trace.write(tmp_path / "t.dat")) == ["caller=first+0x10"]
+
+
 def test_no_value_stands_under_the_wrong_name(tmp_path):
     trace = Trace()
     trace.define("test", "letter", ["int a", "int b"], '"a=%c\\tb=%d", REC->a, REC->b')
@@ -137,6 +149,8 @@ def test_a_format_that_fails_on_one_value_prints_the_others(tmp_path):
     ("%s", '__print_flags(REC->wide | 64, "+", {3, "LOW"}, {1, "ONE"}, {(1UL << 2), "FOUR"}, {})', "LOW+FOUR+0x40"),
     ("%s", '__print_symbolic(REC->small, {UNSAID, "A"}, {-2, "B"}, {-1, ((void *)0)})', "B"),
     ("page=%p n=%u", "(struct page *)(4096 - (memstart_addr >> 12)) + REC->wide, REC->wide", "page=? n=7"),
+    ("page=%p", "((struct page *)vmemmap_base) + (REC->wide)", "page=?"),
+    ("age=%lu n=%u", "(jiffies - REC->wide) / 250, REC->wide", "age=? n=7"),
     ("%pM %pI4 %pI6c", "REC->raw, REC->raw + 4, REC->raw", "02:00:00:50:0a:00 10.0.0.1 200:50:a00:1::"),
     ("%pISpc %3phC %pUl", "REC->raw, REC->raw, REC->raw", "10.0.0.1:80 02:00:00 50000002-000a-0100-0000-000000000000"),
 ])
