@@ -123,6 +123,21 @@ def test_states_of_every_generation(load, comm, printed, state):
     assert value(database, "SELECT end_state FROM sched_slice JOIN thread USING (utid) WHERE pid = 10") == state
 
 
+def test_hexadecimal_with_no_prefix_and_no_letter_is_not_decimal(load):
+    """The lines are in the kernel's own formats."""
+    database = load(lines("regmap_reg_write: 1-001a reg=10 val=80", "regmap_bulk_read: 1-001a reg=24 val=01 02",
+                          "i2c_read: i2c-1 #1 a=050 f=0201 l=16", "set_migration_pte: addr=7000, pte=1025 order=10"))
+    assert query(database, "SELECT w.reg, w.val, r.reg FROM regmap_reg_write w, regmap_bulk_read r") == [
+        (0x10, 0x80, 0x24)]
+    assert query(database, "SELECT a, f, l FROM i2c_read") == [(0x50, 0x201, 16)]
+    assert query(database, 'SELECT addr, pte, "order" FROM set_migration_pte') == [(0x7000, 0x1025, 10)]
+
+
+def test_the_search_for_a_first_event_gives_up_after_millions_of_lines(load):
+    load("# tracer: nop\n" + "\n" * 8_000_000 + lines("e: n=1"))
+    load("# tracer: nop\n" + "\n" * 9_000_000 + lines("e: n=1"), status=1, says="no line of an event")
+
+
 def test_other_events_are_split_and_typed_by_all_their_lines(load):
     database = load(lines(
         'e: (probe+0x0) n=-1 big=0xffffffffffffffff mixed=1 path="a b=c" wait=5 [ns] text=own',

@@ -6,6 +6,7 @@
 
 enum {
 	PROGRESS_LINES = 1 << 16,
+	LINE_COST = 32, // in bytes of the preamble, so that short lines reach its limit as soon as long ones
 };
 
 struct scan {
@@ -187,7 +188,8 @@ struct td_error *td_text_scan(struct td_text_trace *text, int fd)
 	if (!scan)
 		return td_error_nomem();
 	scan->text = scan->event.text = text;
-	while (text->machines.all.count || reader.offset <= TD_MAX_TEXT_PREAMBLE) {
+	while (text->machines.all.count ||
+	       td_max(reader.offset, reader.number * LINE_COST) <= TD_MAX_TEXT_PREAMBLE) {
 		struct td_text_line line;
 		TD_TRY(td_line_reader_next(&reader, &line));
 		if (!line.whole.at)
