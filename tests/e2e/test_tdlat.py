@@ -345,6 +345,13 @@ def test_the_report_does_not_lay_a_threads_birth_to_its_later_name(imported):
         database, "SELECT priority, max(dur) FROM sched_wait WHERE comm = 'inv-high' AND kind = 'wakeup'")
 
 
+def test_a_budget_counts_halts_only_if_it_names_them(imported):
+    database = imported("kvm.dat")
+    exits = dict(query(database, "SELECT name = 'hlt', sum(dur) FROM span WHERE kind = 'vmexit' GROUP BY 1"))
+    rows = report(database, "--budget=vmexit total<1ns", "--budget=vmexit name=hlt total<1ns", status=4)
+    assert [row["value"] for row in rows["budgets"]["rows"]] == [exits[0], exits[1]]
+
+
 def test_the_report_tells_halts_from_costly_exits(imported):
     database = imported("kvm.dat")
     guests = report(database)["guests"]

@@ -75,6 +75,9 @@ static struct td_error *weigh_sample(void *context, const struct td_sample *samp
 {
 	struct hearing *hearing = context;
 	struct td_trial *trial = hearing->trial;
+	const struct td_latency_kind *kind = trial->budget->kind;
+	if (!trial->budget->name && kind->is_rest && kind->is_rest(sample->name))
+		return NULL;
 	const struct td_buffer_row *buffer = td_model_buffer(hearing->model, sample->buffer_id);
 	if (hearing->needs_time && buffer && buffer->ticks) {
 		hearing->in_ticks = true;

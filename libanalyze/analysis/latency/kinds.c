@@ -56,11 +56,12 @@ static const struct td_latency_kind own_kinds[] = {
 static const struct {
 	unsigned more_keys, default_keys;
 	bool is_new;
+	bool (*is_rest)(const char *name);
 } span_details[TD_SPAN_KIND_COUNT] = {
 	[TD_SPAN_SYSCALL] = { .default_keys = TD_BY_PID },
 	[TD_SPAN_FUNCTION] = { .more_keys = TD_BY_CALLER },
 	[TD_SPAN_MARKER] = { .more_keys = TD_BY_CALLER },
-	[TD_SPAN_VMEXIT] = { .is_new = true },
+	[TD_SPAN_VMEXIT] = { .is_new = true, .is_rest = td_vmexit_is_halt },
 	[TD_SPAN_HWLAT] = { .default_keys = TD_BY_CPU, .is_new = true },
 };
 
@@ -82,6 +83,7 @@ static struct td_latency_kind kind_of_span(enum td_span_kind kind)
 		.needs = { span->needs[0], span->needs[1] },
 		.record = span->record,
 		.is_new = span_details[kind].is_new,
+		.is_rest = span_details[kind].is_rest,
 		.section = span->section ?: "other",
 		.noun = span->noun,
 	};

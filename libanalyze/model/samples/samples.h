@@ -62,6 +62,7 @@ struct td_latency_kind {
 	const char *section, *noun; // the report's section for it, or NULL; and one sample, in a sentence
 	const char *start, *end, *sql; // a pair's two sides, "event:field,field[condition]"; or a query
 	const char *definition; // of a defined kind, as --define takes it
+	bool (*is_rest)(const char *name); // optional: whether a sample of this name is idleness, and no cost
 	const char
 		*main_name; // if its names are different measurements: the one that a budget's figure is of
 };
