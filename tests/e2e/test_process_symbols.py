@@ -351,12 +351,13 @@ def test_a_child_has_its_parents_maps_until_its_exec(process, tmp_path, sign, fi
     assert list(row.values()) == list(cases.values())
 
 
-@pytest.mark.parametrize("host, warnings", [(os.uname().nodename, 0), ("another-host", 1)])
-def test_this_machines_files_are_doubted_for_a_trace_from_another(process, tmp_path, host, warnings):
+@pytest.mark.parametrize("host, options, is_named", [
+    (os.uname().nodename, [], True), ("another-host", [], False), ("another-host", ["--sysroot", "/"], True)])
+def test_this_machines_files_name_nothing_in_a_trace_from_another(process, tmp_path, host, options, is_named):
     words = [hex(process.address(process.program, "main")), hex(process.address(process.library, "hidden"))]
-    rows, told = ask(trace_of(process, tmp_path, host), "--pid", 7, *words)
-    assert [row["function"] for row in rows] == ["main", "hidden"]
-    assert len(told) == warnings and all("--sysroot" in line for line in told)
+    rows, told = ask(trace_of(process, tmp_path, host), "--pid", 7, *options, *words)
+    assert [row["function"] for row in rows] == (["main", "hidden"] if is_named else ["", ""])
+    assert len(told) == (0 if is_named else 2) and all(host in line and "--sysroot" in line for line in told)
 
 
 @pytest.mark.parametrize("keeps_time", [False, True])

@@ -179,8 +179,9 @@ static bool in_code_page(const struct td_elf *file, uint64_t addr)
 }
 
 struct td_error *td_placement_check_calls(const struct td_elf *file, uint64_t bias,
-					  const td_addresses *returns)
+					  const td_addresses *returns, bool *is_confirmed)
 {
+	*is_confirmed = false;
 	uint16_t machine = file->header.e_machine;
 	if (machine != EM_X86_64 && machine != EM_386 && machine != EM_AARCH64)
 		return NULL;
@@ -198,6 +199,7 @@ struct td_error *td_placement_check_calls(const struct td_elf *file, uint64_t bi
 		else if (addr % FUNCTION_ALIGNMENT)
 			others++;
 	}
+	*is_confirmed = calls >= RETURNS_TO_JUDGE && !others;
 	if (others >= RETURNS_TO_JUDGE && others > calls)
 		return td_error_new(
 			TD_E_INVALID,

@@ -15,6 +15,7 @@ struct td_error *td_placement_bias(const struct td_elf *file, const td_mappings 
 struct td_error *td_placement_of_code(const struct td_elf *file, const struct td_mapping *mapping,
 				      uint64_t *bias);
 
-/** An error if the process's return addresses do not follow calls in @file, as after a rebuild. */
+/** An error if the process's return addresses do not follow calls in @file, as after a rebuild.
+ * *@is_confirmed is whether several do, and none fails to. */
 struct td_error *td_placement_check_calls(const struct td_elf *file, uint64_t bias,
-					  const td_addresses *returns);
+					  const td_addresses *returns, bool *is_confirmed);

@@ -85,18 +85,6 @@ static struct td_error *read_returns(struct td_symbols *symbols, struct td_mappe
 	return NULL;
 }
 
-/** Another build of a library often has the same pages, with its functions elsewhere in them. */
-static void warn_if_from_another_host(struct td_symbols *symbols, const char *path)
-{
-	if (symbols->warned_of_host || symbols->options.sysroot || !is_from_elsewhere(symbols))
-		return;
-	symbols->warned_of_host = true;
-	td_warn(symbols->observer,
-		"the trace is from %s, but names are read from this machine's files, such as %s; they are wrong if "
-		"those are other builds (see --sysroot)",
-		symbols->machine.host, path);
-}
-
 struct td_error *td_symbols_place(struct td_symbols *symbols, struct td_mapped_process *process,
 				  const struct td_mapping *mapping)
 {
@@ -112,15 +100,22 @@ struct td_error *td_symbols_place(struct td_symbols *symbols, struct td_mapped_p
 	if (!file || !file->object.file.elf)
 		return NULL;
 	const struct td_elf *elf = &file->object.file;
+	// Another build often has the same pages, with its functions elsewhere in them. Maps that the user
+	// saved may be from anywhere.
+	bool is_doubted = (is_logged ? !mapping->build_id : mapping->file_offset == TD_UNKNOWN) &&
+			  !symbols->options.sysroot && is_from_elsewhere(symbols);
+	bool is_confirmed = false;
 	struct td_error *error = is_logged ? td_placement_of_code(elf, mapping, &region->bias)
 					   : td_placement_bias(elf, &process->maps, mapping, &region->bias)
-						     ?: td_placement_check_calls(elf, region->bias, &process->returns);
+						     ?: td_placement_check_calls(elf, region->bias, &process->returns, &is_confirmed);
+	if (!error && is_doubted && !is_confirmed)
+		error = td_error_new(
+			TD_E_INVALID,
+			"the trace is from %s, and nothing shows that this machine has the same build",
+			symbols->machine.host);
 	if (error)
 		return refuse(symbols, file, elf->path, error);
 	region->object = &file->object;
-	// Maps that the user saved may be from anywhere.
-	if (is_logged ? !mapping->build_id : mapping->file_offset == TD_UNKNOWN)
-		warn_if_from_another_host(symbols, mapping->path);
 	return NULL;
 }
 

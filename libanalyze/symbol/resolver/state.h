@@ -43,7 +43,7 @@ struct td_symbols {
 	struct td_kernel kernel;
 	struct td_map chunks; // the functions of kernel_symbol, as far as they were read
 	struct td_map kernel_locations, unknown_locations; // by address
-	bool warned_of_kernel, warned_of_maps, warned_of_host;
+	bool warned_of_kernel, warned_of_maps;
 	unsigned refused_files;
 
 	bool processes_read, lifetimes_read;
