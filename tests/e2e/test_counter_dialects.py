@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.counters import import_text, parsed, refusal, samples
+from support.counters import import_text, parsed, refusal
 from support.tools import query, run, run_json
 
 DATA = Path(__file__).parent.parent / "data" / "counters"
@@ -74,10 +74,21 @@ def test_simpleperf_by_thread_and_cpu(tmp_path, text, labels):
         ("cpu-cycles", 1500, labels, 1500000000)]
 
 
-def test_simpleperf_says_that_it_did_not_scale(tmp_path):
-    database, _ = import_text(tmp_path, "Performance counter statistics:\n\n 1,500  cpu-cycles  # 1 GHz  (60%)\n")
-    assert samples(database)[0].value == 1500
-    assert "does not scale" in query(database, "SELECT note FROM td_source")[0][0]
+@pytest.mark.parametrize("table, expected", [
+    ("1,500  cpu-cycles  # 1 GHz  (60%)", [(2500, 1500, 60)]),
+    ("3  1,500  cpu-cycles  # 1 GHz  (60%)", [(1500, 1500, None)]),  # on the other CPUs for the rest
+    ("1,500  cpu-cycles  # 1 GHz  (25%)\n2.000000(ms)  task-clock  # 1 cpus used  (50%)",
+     [(3000, 1500, 50), (2, 2, None)]),
+    ("""8,000,000  cpu-cycles  # 2.000000 GHz
+        4,000,000  instructions  # 2.000000 cycles per instruction
+        5,000  branch-misses  # 1.000 M/sec
+        10.000000(ms)  task-clock  # 0.5 cpus used
+        20  page-faults  # 2.000 K/sec""",
+     [(20_000_000, 8_000_000, 40), (10_000_000, 4_000_000, 40), (10_000, 5000, 50), (10, 10, None), (20, 20, None)]),
+])
+def test_simpleperfs_multiplexed_counts_are_scaled(tmp_path, table, expected):
+    database, _ = import_text(tmp_path, f"Performance counter statistics:\n\n{table}\n")
+    assert query(database, "SELECT value, raw, percent_running FROM metric_sample") == expected
 
 
 def test_bpftrace_time_series(tmp_path):

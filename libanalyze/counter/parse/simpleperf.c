@@ -6,6 +6,7 @@
 #include "counter/parse/perf.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #define HEADING "Performance counter statistics"
 #define FOOTER "Total test time"
@@ -14,8 +15,16 @@ enum {
 	MAX_WORDS = 32,
 };
 
+/* What a line tells of the time that its counter ran. Each is 0 if it does not tell. */
+struct running {
+	double percent, ns;
+	bool is_clock;
+	bool is_ratio; // to another count, which ran when it did
+};
+
 struct parser {
 	struct td_perf_runs runs;
+	TD_VEC(struct running) table; // one for each of the last samples
 	bool in_table, csv;
 	bool titled, by_cpu; // what the line of titles says, which --csv lacks
 };
@@ -70,12 +79,69 @@ static bool read_place(const struct parser *parser, const struct words *words, s
 	return true;
 }
 
-/* Unlike perf, simpleperf does not scale a count up. Older releases give the share of time that it ran. */
-static bool ran_in_part(const char *line)
+/* After the event, older releases print the share of time that it ran, and newer ones only count / runtime.
+ */
+static struct running read_running(const char *rest, struct td_value count, bool is_clock)
 {
-	const char *bracket = strrchr(line, '(');
-	return bracket && td_after(bracket + 1 + td_digit_count(bracket + 1), "%)") &&
-	       !td_after(bracket, "(100%");
+	static const struct {
+		const char *name;
+		double per_ns;
+	} units[] = { { "GHz", 1 }, { "G/sec", 1 }, { "M/sec", 1e-3 }, { "K/sec", 1e-6 }, { "/sec", 1e-9 } };
+	struct running running = { .ns = is_clock ? td_number_real(count) * 1e6 : 0, .is_clock = is_clock };
+	const char *bracket = strrchr(rest, '(');
+	if (bracket && td_after(bracket + 1 + td_digit_count(bracket + 1), "%)"))
+		running.percent = fmax((double)strtoul(bracket + 1, NULL, 10), 0.25); // it is rounded
+	rest += strspn(rest, " \t,#");
+	size_t length = strspn(rest, "0123456789.");
+	struct td_value rate;
+	if (is_clock || td_number_read(rest, length, TD_MARK_IS_DECIMAL, &rate) != TD_NUMBER)
+		return running;
+	const char *unit = rest + length + strspn(rest + length, " ,");
+	running.is_ratio = *unit == '%' || td_after(unit, "cycles per");
+	for (size_t i = 0; i < td_countof(units); i++)
+		if (td_after(unit, units[i].name) && td_number_real(rate) >= 0.1)
+			running.ns = td_number_real(count) / (td_number_real(rate) * units[i].per_ns);
+	return running;
+}
+
+/*
+ * A clock is never multiplexed, so the share is measured against that of the same thread and CPU. With no
+ * clock, a percentage on one CPU may only mean that the threads ran on others too.
+ */
+static double share_of(const struct running *running, const struct running *clock, bool by_cpu)
+{
+	if (running->percent)
+		return clock && clock->percent ? running->percent / clock->percent
+		       : by_cpu		       ? 1
+					       : running->percent / 100;
+	return clock && clock->ns && running->ns ? running->ns / clock->ns : 1;
+}
+
+/* Unlike perf, simpleperf prints a multiplexed count as it was counted. */
+static struct td_error *scale_table(struct parser *parser)
+{
+	struct td_counts *counts = parser->runs.counts;
+	size_t count = parser->table.count, first = counts->samples.count - count;
+	parser->table.count = 0;
+	td_scoped(map) struct td_map clocks = { 0 }, latest = { 0 }; // by labels
+	for (size_t i = 0; i < count; i++)
+		if (parser->table.at[i].is_clock)
+			TD_TRY(td_map_put(&clocks, (uintptr_t)counts->samples.at[first + i].labels,
+					  &parser->table.at[i]));
+	for (size_t i = 0; i < count; i++) {
+		struct td_metric_sample *sample = &counts->samples.at[first + i];
+		struct running *running = &parser->table.at[i];
+		if (running->is_ratio && !running->percent)
+			running = td_map_get(&latest, (uintptr_t)sample->labels) ?: running;
+		TD_TRY(td_map_put(&latest, (uintptr_t)sample->labels, running));
+		double share = share_of(running, td_map_get(&clocks, (uintptr_t)sample->labels),
+					strstr(sample->labels, "\"cpu\":"));
+		if (running->is_clock || share > 0.995)
+			continue;
+		sample->percent_running = td_real(round(share * 1e4) / 100);
+		sample->value = td_number_of(round(td_number_real(sample->raw) / share));
+	}
+	return NULL;
 }
 
 static struct td_error *take_count(struct parser *parser, const struct td_line_walk *line)
@@ -104,11 +170,8 @@ static struct td_error *take_count(struct parser *parser, const struct td_line_w
 	TD_TRY(td_perf_read_value(&count, words.at[at], length,
 				  count.unit ? TD_MARK_IS_DECIMAL : TD_MARK_GROUPS));
 	TD_TRY(td_perf_add(&parser->runs, &count));
-	struct td_counts *counts = parser->runs.counts;
-	if (ran_in_part(text))
-		counts->sources.at[counts->sources.count - 1].note =
-			"Some counters ran for only a part of the time, and simpleperf does not scale them up.";
-	return NULL;
+	const char *rest = text + (count.event - copy) + strlen(count.event);
+	return td_vec_push(&parser->table, read_running(rest, count.value, count.unit));
 }
 
 static struct td_error *take_line(struct parser *parser, const struct td_line_walk *line)
@@ -122,6 +185,7 @@ static struct td_error *take_line(struct parser *parser, const struct td_line_wa
 			elapsed = TD_UNKNOWN;
 	}
 	if (heading || footer) {
+		TD_TRY(scale_table(parser));
 		td_perf_end_run(&parser->runs, elapsed);
 		parser->in_table = heading;
 		parser->csv = heading && heading[strlen(HEADING)] == ',';
@@ -146,7 +210,8 @@ static struct td_error *parse(const struct td_counter_file *file, const char *te
 		td_warn(file->observer, "no line tells the total test time, so the file may be cut short");
 	if (!error && !counts->samples.count)
 		error = td_error_new(TD_E_UNSUPPORTED, "this output of simpleperf has no counts");
-	error = error ?: td_perf_finish(&parser.runs);
+	error = error ?: scale_table(&parser) ?: td_perf_finish(&parser.runs);
+	td_vec_free(&parser.table);
 	td_perf_runs_free(&parser.runs);
 	return error;
 }
