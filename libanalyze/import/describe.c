@@ -235,6 +235,7 @@ static struct td_error *write_facts(struct describer *describer)
 		{ "selection", stored(describer, job->selector.words.data) },
 		{ "selection_cpus", stored(describer, job->options->cpus) },
 		{ "clock_hz", stored(describer, job->options->clock_hz) },
+		{ "machine", stored(describer, job->options->machine) },
 	};
 	for (size_t i = 0; i < td_countof(facts); i++)
 		TD_TRY(td_sink_append(describer->sink, TD_ROW(td_text(facts[i].key), facts[i].value)));

@@ -55,7 +55,9 @@ static bool may_replace_neighbour(const struct opening *opening)
 /* Which rows were changed cannot be told, so none of ours is believed. */
 static struct td_error *derive_again(struct opening *opening, struct td_db *neighbour, struct td_db **db)
 {
-	td_scoped(buf) struct td_buf clock_hz = { 0 };
+	td_scoped(buf) struct td_buf clock_hz = { 0 }, machine = { 0 };
+	TD_TRY(td_sql_text(neighbour->sqlite, &machine, "SELECT value FROM meta WHERE key = 'machine'"));
+	opening->importing.machine = machine.size ? machine.data : NULL;
 	TD_TRY(td_sql_text(neighbour->sqlite, &clock_hz, "SELECT value FROM meta WHERE key = 'clock_hz'"));
 	opening->importing.clock_hz = clock_hz.size ? clock_hz.data : NULL;
 	td_scoped(db) struct td_db *fresh = NULL;
@@ -63,10 +65,13 @@ static struct td_error *derive_again(struct opening *opening, struct td_db *neig
 	TD_TRY(td_error_wrap(td_carry_additions(neighbour, fresh), "%s", opening->beside));
 	TD_TRY(td_db_open_file(fresh->path, opening->trace, opening->options, db));
 	(*db)->private_file = td_take(fresh->private_file);
+	const char *why = neighbour->derivation != TD_DERIVATION
+				  ? "is from another release, and holds more than its trace"
+			  : td_header_of(neighbour->sqlite).intact ? "was not unwound with this --sysroot"
+								   : "was written to after its import";
 	td_warn(&opening->options->observer,
-		"%s was written to after its import, so %s was read again, and joined with what was added; "
-		"name the database to use it as it is",
-		opening->beside, opening->trace);
+		"%s %s, so %s was read again, and joined with what was added; name the database to use it as it is",
+		opening->beside, why, opening->trace);
 	return NULL;
 }
 

@@ -300,7 +300,8 @@ def test_an_earlier_releases_database_keeps_its_additions_in_the_answers(release
     change("stacks.db", "CREATE TABLE td_mine AS SELECT 1; CREATE TABLE td_topology AS SELECT 'mine' AS cpu")
     before = Path("stacks.db").read_bytes()
     assert derivation("stacks.dat") >= 2 and count("stacks.dat", "td_mine") == 1
-    assert "'td_topology' is left out" in run("tdlat", "stacks.dat").stderr
+    told = run("tdlat", "stacks.dat").stderr
+    assert "'td_topology' is left out" in told and "is from another release" in told and "written to" not in told
     assert "page-faults" in run("tdstat", "show", "stacks.dat", "--raw").stdout
     run("tdreport", "stacks.db")
     assert Path("stacks.db").read_bytes() == before

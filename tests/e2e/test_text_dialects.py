@@ -256,6 +256,13 @@ def test_the_user_picks_one_of_two_machines(load, text, choices):
         assert column(load(text, "--machine", machine), WAKEUPS) == wakeups
 
 
+def test_a_text_that_is_read_again_is_read_for_the_same_machine(load):
+    database = load(case("host-guest"), "--machine", "guest-alpha")
+    run("tdsql", database, "--write", "CREATE TABLE mine (x)")
+    done = run("tdsql", database.with_suffix(".txt"), WAKEUPS, "--format", "csv")
+    assert done.stdout.splitlines()[1:] == ["30", "140"] and "was written to" in done.stderr
+
+
 def test_a_later_trace_of_one_machine_follows_a_gap(load):
     database = load(case("fields-option") + case("blocked-reason"), says="lost an unknown number")
     assert query(database, "SELECT cpu, start_ts, end_ts FROM lost") == [(1, 20_103_330_000, 310_000_000_000)]
