@@ -411,6 +411,19 @@ def test_a_wakeup_onto_an_idle_cpu_is_throttled_only_by_a_timer_that_is_on_time(
         ("throttled", limit, 50 * MS) if throttled else ("unknown", None, 50 * MS + 50 * US))
 
 
+@pytest.mark.parametrize("ticks", [True, False])
+def test_a_late_period_timer_on_a_cpu_that_took_no_ticks_is_no_sign_of_throttling(tmp_path, ticks):
+    stage = timer_stage(URGENT, B)
+    stage.switch(1 * MS, 0, "S", A)
+    set_kernel_timer(stage, 2 * MS, 0, "sched_rt_period_timer", 1002 * MS)
+    stage.wake(960 * MS, 1, URGENT, target=0)
+    for tick in range(964, 1000, 4) if ticks else ():
+        fire_kernel_timer(stage, tick * MS, 0, "tick_sched_timer", 4 * MS)
+    fire_kernel_timer(stage, 1030 * MS, 0, "sched_rt_period_timer")
+    stage.switch(1030 * MS + 50 * US, 0, "R", URGENT)
+    assert (explain(stage, tmp_path, URGENT, "--waits")["reason"] == "throttled") == ticks
+
+
 @pytest.mark.parametrize("waiter, holder, reason", [
     (A, B, "throttled"), (A, URGENT, "cpu"), (Actor(11, "alpha", 139), B, "cpu")], ids=["equal", "real-time", "nice"])
 def test_a_period_timer_explains_only_a_wait_that_is_unfair(tmp_path, waiter, holder, reason):

@@ -135,7 +135,7 @@ struct td_error *td_timer_is_in_order(const struct td_wait_inquiry *inquiry, con
 {
 	struct td_history *history = inquiry->history;
 	int64_t length = td_time_sub(refill->ts, inquiry->wait->queued);
-	struct td_clue_search starts = { TD_EVENT_TIMER_START, td_time_sub(refill->ts, LONGEST_PERIOD),
+	struct td_clue_search starts = { TD_EVENT_TIMER_START, td_time_sub(inquiry->wait->queued, LONGEST_PERIOD),
 					 refill->ts,	       TD_UNKNOWN,
 					 TD_UNKNOWN,	       refill->timer };
 	struct td_clue before, after, fired;
@@ -146,8 +146,14 @@ struct td_error *td_timer_is_in_order(const struct td_wait_inquiry *inquiry, con
 	TD_TRY(td_history_clue(history,
 			       td_clues_on_cpu(TD_EVENT_TIMER_EXPIRE, refill->cpu, refill->ts, refill->ts),
 			       &fired));
-	bool stalled =
-		before.second != TD_UNKNOWN && td_time_sub(fired.second, before.second) > length / 10 * 7;
+	int64_t late = before.second == TD_UNKNOWN ? 0 : td_time_sub(fired.second, before.second);
+	struct td_clue tick;
+	TD_TRY(td_history_clue(history,
+			       td_clues_on_cpu(TD_EVENT_TIMER_EXPIRE, refill->cpu,
+					       td_time_add(inquiry->wait->queued, length / 4),
+					       td_time_sub(refill->ts, length / 4)),
+			       &tick));
+	bool stalled = late > (tick.ts == TD_UNKNOWN ? length / 10 : length / 10 * 7);
 	*in_order = !history->tables[TD_EVENT_TIMER_START] || (after.ts != TD_UNKNOWN && !stalled);
 	return NULL;
 }
