@@ -68,9 +68,11 @@ static struct td_error *find_statement(struct td_model *model, const struct td_s
 	return NULL;
 }
 
-/* The start of every shape of intervals. */
-struct interval {
-	int64_t ts, dur, end;
+/* The first members of every struct of intervals. */
+enum {
+	TS,
+	DUR,
+	END,
 };
 
 static struct td_error *find_scan(struct td_model *model, const struct td_intervals *intervals,
@@ -84,10 +86,9 @@ static struct td_error *find_scan(struct td_model *model, const struct td_interv
 	if (!made)
 		return td_error_nomem();
 	*made = (struct td_statement){ first, intervals->shape, intervals->shape->members(),
-				       .scan = { model->sqlite, NULL, intervals->table, intervals->owner,
-						 true } };
+				       .scan = { model->sqlite, NULL, intervals->table, intervals->owner, true, .early = intervals->early } };
 	for (size_t i = 0; made->members[i].name; i++)
-		made->scan.columns[i] = made->members[i].offset == offsetof(struct interval, end)
+		made->scan.columns[i] = made->members[i].offset == END * sizeof(int64_t)
 						? NULL
 						: made->members[i].name;
 	TD_TRY(td_map_put(&model->statements, (uintptr_t)intervals, made));
@@ -175,41 +176,57 @@ static bool set_member(struct td_model *model, const struct td_member *member, s
 	}
 }
 
-/* Keeping a text costs as much as all of a row's numbers, so the texts wait until the row is wanted. */
-static bool take_interval(struct td_reading *reading, void *row, struct td_error **error)
+static inline void set_end(const struct td_model *model, void *row)
+{
+	int64_t *times = row;
+	times[END] = times[DUR] == TD_UNKNOWN ? td_max(times[TS], model->main->last_ts) : td_time_add(times[TS], times[DUR]);
+}
+
+static inline bool is_wanted(const struct td_reading *reading, void *row)
 {
 	const struct td_statement *statement = reading->statement;
-	const struct td_value *value = statement->scan.values;
-	for (const struct td_member *member = statement->members; member->name; member++, value++) {
+	for (size_t i = 0; i < statement->scan.early; i++) {
+		const struct td_value *value = &statement->scan.values[i];
+		*(int64_t *)((char *)row + statement->members[i].offset) = value->type == TD_INTEGER ? value->integer : TD_UNKNOWN;
+	}
+	set_end(reading->model, row);
+	return reading->wants(reading->context, row);
+}
+
+static struct td_error *set_interval(const struct td_reading *reading, void *row)
+{
+	const struct td_value *value = reading->statement->scan.values;
+	for (const struct td_member *member = reading->statement->members; member->name; member++, value++) {
 		void *at = (char *)row + member->offset;
-		if (member->type == TD_MEMBER_INTEGER)
+		if (member->type == TD_MEMBER_INTEGER) {
 			*(int64_t *)at = value->type == TD_INTEGER ? value->integer : TD_UNKNOWN;
-		else if (member->type == TD_MEMBER_QUALITY)
-			*(enum td_quality *)at =
-				value->type == TD_TEXT && value->size ? td_quality_of(value->text) : TD_EXACT;
+		} else if (member->type == TD_MEMBER_QUALITY) {
+			*(enum td_quality *)at = value->type == TD_TEXT && value->size ? td_quality_of(value->text) : TD_EXACT;
+		} else if (value->type != TD_TEXT) {
+			*(const char **)at = NULL;
+		} else {
+			const struct td_string *text = td_strings_add(&reading->model->texts, value->text, value->size);
+			if (!text)
+				return td_error_nomem();
+			*(const char **)at = text->text;
+		}
 	}
-	struct interval times;
-	memcpy(&times, row, sizeof(times));
-	times.end = times.dur == TD_UNKNOWN ? td_max(times.ts, reading->model->main->last_ts)
-					    : td_time_add(times.ts, times.dur);
-	memcpy(row, &times, sizeof(times));
-	if ((times.ts < reading->from && times.end <= reading->from) ||
-	    (reading->wants && !reading->wants(reading->context, row)))
-		return false;
-	value = statement->scan.values;
-	for (const struct td_member *member = statement->members; member->name; member++, value++) {
-		if (member->type != TD_MEMBER_TEXT)
+	set_end(reading->model, row);
+	return NULL;
+}
+
+static bool next_interval(struct td_reading *reading, void *row, struct td_error **error)
+{
+	struct td_table_scan *scan = &reading->statement->scan;
+	const int64_t *times = row;
+	while (reading->wants ? td_table_scan_glance(scan, error) : td_table_scan_next(scan, error)) {
+		if (reading->wants && !is_wanted(reading, row))
 			continue;
-		const struct td_string *text =
-			value->type == TD_TEXT
-				? td_strings_add(&reading->model->texts, value->text, value->size)
-				: NULL;
-		if (value->type == TD_TEXT && !text)
-			*error = *error ?: td_error_nomem();
-		*(const char **)((char *)row + member->offset) = text ? text->text : NULL;
+		*error = (reading->wants ? td_table_scan_complete(scan) : NULL) ?: set_interval(reading, row);
+		if (*error || times[TS] >= reading->from || times[END] > reading->from)
+			return !*error;
 	}
-	reading->model->rows_read++;
-	return true;
+	return false;
 }
 
 bool td_reading_next(struct td_reading *reading, void *row, struct td_error **error)
@@ -217,15 +234,12 @@ bool td_reading_next(struct td_reading *reading, void *row, struct td_error **er
 	struct td_statement *statement = reading->statement;
 	if (!statement)
 		return false;
-	while (!statement->stmt && td_table_scan_next(&statement->scan, error))
-		if (take_interval(reading, row, error))
-			return !*error;
-	if (!statement->stmt || !td_sql_next(statement->stmt, error)) {
+	if (!(statement->stmt ? td_sql_next(statement->stmt, error) : next_interval(reading, row, error))) {
 		td_reading_end(reading);
 		return false;
 	}
 	reading->model->rows_read++;
-	for (size_t i = 0; statement->members[i].name; i++) {
+	for (size_t i = 0; statement->stmt && statement->members[i].name; i++) {
 		int column = statement->columns[i];
 		sqlite3_value *cell = column < 0 ? NULL : sqlite3_column_value(statement->stmt, column);
 		if (cell && sqlite3_value_type(cell) == SQLITE_NULL)

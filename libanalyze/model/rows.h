@@ -59,7 +59,7 @@ struct td_reading {
 	struct td_statement *statement;
 	/**
 	 * Optional, and set once a reading of intervals has started: rows that it refuses are passed over. It
-	 * sees a row before its texts are read.
+	 * sees only a row's early members.
 	 */
 	bool (*wants)(const void *context, const void *row);
 	const void *context;
@@ -68,13 +68,15 @@ struct td_reading {
 
 /**
  * A table whose key is an owner, ts and id, and which has dur. The shape's members are its columns, except
- * for end: that is ts + dur, or the main buffer's end if dur is not known. The shape starts with ts, dur and
+ * for end: that is ts + dur, or the main buffer's end if dur is not known. The struct starts with ts, dur and
  * end.
  */
 struct td_intervals {
 	const char *table;
 	const char *owner; // a column; NULL if the key starts with ts
 	const struct td_shape *shape;
+	size_t early; // how many of its members a reading's wants() sees. They are integers, and include ts
+		      // and dur
 };
 
 /** Start @sql, after ending what @reading had. The text of @values must last while it runs. */

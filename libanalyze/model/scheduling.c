@@ -2,19 +2,19 @@
 
 #include "base/times.h"
 
-TD_SHAPE(slice_shape, struct td_slice_row, TD_MEMBER(cpu), TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(end),
-	 TD_MEMBER(utid), TD_MEMBER(priority), TD_MEMBER(end_state), TD_MEMBER(quality));
-TD_SHAPE(state_shape, struct td_state_row, TD_MEMBER(utid), TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(end),
+TD_SHAPE(slice_shape, struct td_slice_row, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(priority), TD_MEMBER(cpu),
+	 TD_MEMBER(utid), TD_MEMBER(end_state), TD_MEMBER(quality));
+TD_SHAPE(state_shape, struct td_state_row, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(utid),
 	 TD_MEMBER(cpu), TD_MEMBER(waker_utid), TD_MEMBER(kernel_stack_id), TD_MEMBER(user_stack_id),
 	 TD_MEMBER(state), TD_MEMBER(blocked_function), TD_MEMBER(quality));
-TD_SHAPE(wait_shape, struct td_wait_row, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(end), TD_MEMBER(utid),
-	 TD_MEMBER(pid), TD_MEMBER(cpu), TD_MEMBER(priority), TD_MEMBER(expiry_ts), TD_MEMBER(waking_ts),
-	 TD_MEMBER(wakeup_ts), TD_MEMBER(waker_utid), TD_MEMBER(waker_cpu), TD_MEMBER(comm), TD_MEMBER(kind),
+TD_SHAPE(wait_shape, struct td_wait_row, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(utid), TD_MEMBER(priority), TD_MEMBER(expiry_ts),
+	 TD_MEMBER(waker_utid), TD_MEMBER(end), TD_MEMBER(pid), TD_MEMBER(cpu), TD_MEMBER(waking_ts),
+	 TD_MEMBER(wakeup_ts), TD_MEMBER(waker_cpu), TD_MEMBER(comm), TD_MEMBER(kind),
 	 TD_MEMBER(waker_context), TD_MEMBER(quality));
 
-static const struct td_intervals all_slices = { "sched_slice", "cpu", &slice_shape },
-				 all_states = { "thread_state", "utid", &state_shape },
-				 all_waits = { "sched_wait", NULL, &wait_shape };
+static const struct td_intervals all_slices = { "sched_slice", "cpu", &slice_shape, .early = 3 };
+static const struct td_intervals all_states = { "thread_state", "utid", &state_shape, .early = 2 };
+static const struct td_intervals all_waits = { "sched_wait", NULL, &wait_shape, .early = 6 };
 
 /* One owner's rows do not overlap, so only the last that starts before the window can reach into it. */
 struct td_error *td_model_read_slices(struct td_model *model, int64_t cpu, int64_t from, int64_t to,

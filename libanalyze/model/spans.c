@@ -154,6 +154,12 @@ struct td_error *td_model_read_spans(struct td_model *model, enum td_span_kind k
 struct td_error *td_model_span_at(struct td_model *model, enum td_span_kind kind, int64_t owner, int64_t ts,
 				  struct td_span_row *span)
 {
+	return td_model_long_span_at(model, kind, owner, ts, 0, span);
+}
+
+struct td_error *td_model_long_span_at(struct td_model *model, enum td_span_kind kind, int64_t owner,
+				       int64_t ts, int64_t at_least, struct td_span_row *span)
+{
 	*span = (struct td_span_row){ .ts = TD_UNKNOWN, .end = TD_UNKNOWN, .dur = TD_UNKNOWN };
 	if (owner == TD_UNKNOWN)
 		return NULL;
@@ -164,6 +170,7 @@ struct td_error *td_model_span_at(struct td_model *model, enum td_span_kind kind
 		.to = td_time_add(ts, 1),
 		.utid = of_cpu ? TD_UNKNOWN : owner,
 		.cpu = of_cpu ? owner : TD_UNKNOWN,
+		.at_least = at_least,
 	};
 	td_scoped(vec) td_span_list spans = { 0 };
 	TD_TRY(td_model_spans(model, &search, &spans));

@@ -38,6 +38,9 @@ struct td_error *td_model_read_spans(struct td_model *model, enum td_span_kind k
  */
 struct td_error *td_model_span_at(struct td_model *model, enum td_span_kind kind, int64_t owner, int64_t ts,
 				  struct td_span_row *span);
+/** Likewise, among those that last @at_least, which is quicker. */
+struct td_error *td_model_long_span_at(struct td_model *model, enum td_span_kind kind, int64_t owner,
+				       int64_t ts, int64_t at_least, struct td_span_row *span);
 
 /** A row of td_span_kind. The count is 0 for a kind that the trace lacks. */
 struct td_span_summary {

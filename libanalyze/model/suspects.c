@@ -3,13 +3,7 @@
 #include "model/evidence.h"
 #include "model/scheduling.h"
 
-struct brief_wait {
-	int64_t ts, dur, end, utid, priority;
-};
-
 TD_SHAPE(thread_shape, struct td_suspect, TD_MEMBER(utid));
-TD_SHAPE(brief_wait_shape, struct brief_wait, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(utid),
-	 TD_MEMBER(priority));
 TD_SHAPE(loss_shape, struct td_loss_summary, TD_MEMBER(kind), TD_MEMBER(cpus), TD_MEMBER(gaps),
 	 TD_MEMBER(counted), TD_MEMBER(events), TD_MEMBER(ts), TD_MEMBER(end));
 
@@ -122,30 +116,34 @@ static void td_drop_state_search(struct state_search *search)
 	td_map_free(&search->realtime_threads);
 }
 
+static bool is_of_new_realtime_thread(const void *threads, const void *row)
+{
+	const struct td_wait_row *wait = row;
+	return td_is_realtime(wait->priority) && !td_map_get(threads, wait->utid);
+}
+
 static struct td_error *find_realtime_threads(struct td_history *history, struct td_map *threads)
 {
-	static const struct td_intervals waits = { "sched_wait", NULL, &brief_wait_shape };
 	td_scoped(reading) struct td_reading rows = { 0 };
-	TD_TRY(td_reading_seek(&rows, history->model, &waits,
-			       (struct td_scan_range){ .from = INT64_MIN, .to = INT64_MAX }));
+	TD_TRY(td_model_read_waits(history->model, INT64_MIN, INT64_MAX, &rows));
+	rows.wants = is_of_new_realtime_thread;
+	rows.context = threads;
 	struct td_error *error = NULL;
-	for (struct brief_wait wait; td_reading_next(&rows, &wait, &error);)
-		if (td_is_realtime(wait.priority))
-			TD_TRY(td_map_put(threads, wait.utid, history));
+	for (struct td_wait_row wait; td_reading_next(&rows, &wait, &error);)
+		TD_TRY(td_map_put(threads, wait.utid, history));
 	return error;
 }
 
 static bool is_long_state(const void *context, const void *row)
 {
 	const struct td_state_row *state = row;
-	return (state->dur >= ((const struct state_search *)context)->shortest || state->dur == TD_UNKNOWN) &&
-	       state->quality != TD_CUT;
+	return state->dur >= ((const struct state_search *)context)->shortest || state->dur == TD_UNKNOWN;
 }
 
 static bool is_sought(const struct state_search *search, const struct td_scope *scope,
 		      const struct td_state_row *row)
 {
-	if (!row->state || !*row->state)
+	if (!row->state || !*row->state || row->quality == TD_CUT)
 		return false;
 	if (search->runs)
 		return !strcmp(row->state, "Running") && row->dur != TD_UNKNOWN &&
@@ -197,9 +195,7 @@ struct td_error *td_history_long_runs(struct td_history *history, const struct t
 static bool is_notable_slice(const void *shortest, const void *row)
 {
 	const struct td_slice_row *slice = row;
-	return (td_is_realtime(slice->priority) || slice->dur >= *(const int64_t *)shortest ||
-		slice->dur == TD_UNKNOWN) &&
-	       slice->quality != TD_CUT;
+	return td_is_realtime(slice->priority) || slice->dur >= *(const int64_t *)shortest || slice->dur == TD_UNKNOWN;
 }
 
 /*
@@ -215,6 +211,8 @@ struct td_error *td_history_notable_slices(struct td_history *history, int64_t c
 	rows.context = &idle;
 	struct td_error *error = NULL;
 	for (struct td_slice_row row; td_reading_next(&rows, &row, &error);) {
+		if (row.quality == TD_CUT)
+			continue;
 		struct td_who who;
 		struct td_clue left = { .second = TD_UNKNOWN };
 		TD_TRY(td_history_who(history, row.utid, row.ts, &who));

@@ -7,13 +7,19 @@ enum {
 	MOST_STORED_COLUMNS = 64,
 };
 
+/* Which value each of the first stored columns gives. */
+struct slots {
+	int at[MOST_STORED_COLUMNS];
+	size_t count;
+};
+
 struct td_scan_means {
 	sqlite3_stmt *lock; // while it has a row, nobody changes the file
 	sqlite3_stmt *rows; // for when the pages cannot be walked
 	bool walks; // this time
 	bool is_examined, is_walkable;
 	unsigned version; // of the file, when it was examined
-	int slots[MOST_STORED_COLUMNS];
+	struct slots all, early;
 	struct td_tree_walk walk;
 };
 
@@ -37,9 +43,8 @@ static struct td_error *prepare_rows(struct td_table_scan *scan)
 	return td_buf_check(&sql) ?: td_sql_prepare(scan->sqlite, &scan->means->rows, "SELECT %s", sql.data);
 }
 
-/* Which value each stored column gives. The walk has no columns unless the table is as the import makes them.
- */
-static struct td_error *find_slots(const struct td_table_scan *scan, struct td_tree_walk *walk, int *slots)
+/* There are none unless the table is as the import makes them. */
+static struct td_error *find_slots(const struct td_table_scan *scan, struct slots *all, struct slots *early)
 {
 	enum {
 		NAME,
@@ -55,7 +60,7 @@ static struct td_error *find_slots(const struct td_table_scan *scan, struct td_t
 		scan->table, scan->table));
 	const char *const key[] = { scan->owner, scan->is_timed ? "ts" : NULL, NULL };
 	const char *const *next_of_key = scan->owner ? key : key + 1;
-	size_t missing = 0, needed = 0;
+	size_t missing = 0, needed = all->count = early->count = 0;
 	for (size_t slot = 0; slot < TD_MOST_SCANNED_COLUMNS; slot++)
 		missing += scan->columns[slot] != NULL;
 	struct td_error *error = NULL;
@@ -65,14 +70,17 @@ static struct td_error *find_slots(const struct td_table_scan *scan, struct td_t
 		if (!sqlite3_column_int(rows, IS_PLAIN) ||
 		    (*next_of_key && strcmp(name, *next_of_key++) != 0))
 			return NULL;
+		int *slots = all->at;
 		slots[at] = -1;
 		for (int slot = 0; slot < TD_MOST_SCANNED_COLUMNS; slot++)
 			if (scan->columns[slot] && !strcmp(scan->columns[slot], name))
 				slots[at] = slot;
 		missing -= slots[at] >= 0;
 		needed = at + 1;
+		early->at[at] = slots[at] < (int)scan->early ? slots[at] : -1;
+		early->count = early->at[at] < 0 ? early->count : needed;
 	}
-	walk->column_count = missing || *next_of_key ? 0 : needed;
+	all->count = missing || *next_of_key ? 0 : needed;
 	return error;
 }
 
@@ -85,14 +93,12 @@ static struct td_error *examine(struct td_table_scan *scan)
 		return NULL;
 	struct td_tree_walk *walk = &means->walk;
 	td_tree_walk_free(walk);
-	walk->slots = means->slots;
-	walk->values = scan->values;
 	sqlite3_file_control(scan->sqlite, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&walk->file);
 	TD_TRY(td_sql_integer(scan->sqlite, &walk->root,
 			      "SELECT rootpage FROM main.sqlite_master WHERE type = 'table' AND name = %Q",
 			      scan->table));
-	TD_TRY(find_slots(scan, walk, means->slots));
-	means->is_walkable = walk->root > 0 && walk->column_count && td_tree_walk_open(walk);
+	TD_TRY(find_slots(scan, &means->all, &means->early));
+	means->is_walkable = walk->root > 0 && means->all.count && td_tree_walk_open(walk);
 	means->is_examined = true;
 	means->version = version;
 	return NULL;
@@ -133,15 +139,34 @@ struct td_error *td_table_scan_start(struct td_table_scan *scan, const struct td
 	return td_tree_walk_seek(&means->walk, &first, &last);
 }
 
-bool td_table_scan_next(struct td_table_scan *scan, struct td_error **error)
+static inline bool read_row(struct td_table_scan *scan, const struct slots *slots, struct td_error **error)
 {
+	struct td_tree_walk *walk = &scan->means->walk;
 	if (td_likely(scan->means->walks))
-		return td_tree_walk_next(&scan->means->walk, error);
+		return td_tree_walk_next(walk, error) &&
+		       !(*error = td_tree_walk_decode(walk, slots->at, slots->count, scan->values));
 	if (!td_sql_next(scan->means->rows, error))
 		return false;
 	for (int i = 0; i < TD_MOST_SCANNED_COLUMNS; i++)
 		scan->values[i] = td_sql_value(scan->means->rows, i);
 	return true;
+}
+
+bool td_table_scan_next(struct td_table_scan *scan, struct td_error **error)
+{
+	return read_row(scan, &scan->means->all, error);
+}
+
+bool td_table_scan_glance(struct td_table_scan *scan, struct td_error **error)
+{
+	return read_row(scan, &scan->means->early, error);
+}
+
+struct td_error *td_table_scan_complete(struct td_table_scan *scan)
+{
+	const struct td_scan_means *means = scan->means;
+	return means->walks ? td_tree_walk_decode(&means->walk, means->all.at, means->all.count, scan->values)
+			    : NULL;
 }
 
 void td_table_scan_end(struct td_table_scan *scan)

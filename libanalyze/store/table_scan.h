@@ -18,6 +18,7 @@ struct td_table_scan {
 	const char *owner; // the first column of the key, if the rows of one value of it are wanted
 	bool is_timed; // the key goes on with ts and id
 	const char *columns[TD_MOST_SCANNED_COLUMNS]; // each at most once; where NULL, the value is NULL
+	size_t early; // how many of those td_table_scan_glance() reads
 
 	struct td_value values[TD_MOST_SCANNED_COLUMNS]; // of the current row, in the order of columns
 	struct td_scan_means *means;
@@ -34,6 +35,10 @@ struct td_scan_range {
 struct td_error *td_table_scan_start(struct td_table_scan *scan, const struct td_scan_range *range);
 /** Whether there was another row. A failure ends the rows, and sets *@error. */
 bool td_table_scan_next(struct td_table_scan *scan, struct td_error **error);
+/** Likewise, but only the early values are sure to be read, which is quicker. */
+bool td_table_scan_glance(struct td_table_scan *scan, struct td_error **error);
+/** Read the other values of that row. */
+struct td_error *td_table_scan_complete(struct td_table_scan *scan);
 void td_table_scan_end(struct td_table_scan *scan);
 void td_table_scan_free(struct td_table_scan *scan);
 #define td_drop_table_scan td_table_scan_free

@@ -14,6 +14,7 @@ from support.stage import IDLE, TIMER, Stage
 from support.tools import BUILD, ROOT, query, recording, run, run_json, value
 from support.tracedat import Trace
 
+NOTHING_TO_SHOW = ["There is no whole delay to explain.", "There is no wakeup to measure."]
 SECTIONS = ["findings", "recording", "cpus", "latency", "incidents", "interrupts", "syscalls", "io",
             "functions", "stacks", "last_moments"]
 SAMPLES = sorted(path.name for path in (ROOT / "samples/traces").glob("*.dat"))
@@ -44,7 +45,8 @@ def test_every_recording_gets_each_section_or_the_way_to_record_it(imported, tmp
     for key in SECTIONS[2:]:
         section = whole[key]
         has_rows = any(table["rows"] for table in tables_in(section))
-        assert has_rows or section.get("commands", [""])[0].startswith("trace-cmd record ") or section["text"]
+        says_why = any(text in NOTHING_TO_SHOW for text in section.get("text", []))
+        assert has_rows or section.get("commands", [""])[0].startswith("trace-cmd record ") or says_why, key
 
 
 def test_a_trace_with_no_events_tells_what_to_record(tmp_path):

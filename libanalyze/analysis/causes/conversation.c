@@ -1,5 +1,7 @@
 #include "analysis/causes/conversation.h"
 
+#include "model/scheduling.h"
+
 enum {
 	NEIGHBOURS = 8, // sleeps on either side that show a thread's habit
 	MOST_SLEEPS = 256, // of a thread, that are searched for a wakeup
@@ -10,12 +12,18 @@ static struct td_error *find_wake(struct td_history *history, int64_t waker, int
 				  int64_t to, int64_t *ts)
 {
 	*ts = INT64_MAX;
-	for (size_t steps = 0; steps < (size_t)3 * MOST_SLEEPS && from <= to; steps++) {
+	td_scoped(reading) struct td_reading rows = { 0 };
+	TD_TRY(td_model_read_states(history->model, utid, from, td_time_add(to, 1), &rows));
+	struct td_error *error = NULL;
+	bool may_sleep = true;
+	struct td_state_row row;
+	for (size_t steps = 0; steps <= (size_t)3 * MOST_SLEEPS && td_reading_next(&rows, &row, &error); steps++) {
+		bool may_be_woken = may_sleep && row.ts > from && (row.waker_utid == waker || row.waker_utid == TD_UNKNOWN);
+		may_sleep = !row.state || row.state[0] != 'R';
+		if (!may_be_woken)
+			continue;
 		struct td_state state;
-		TD_TRY(td_history_state(history, utid, from, &state));
-		if (state.end <= from || state.end > to || state.open)
-			break;
-		from = state.end;
+		TD_TRY(td_history_state(history, utid, row.ts - 1, &state));
 		struct td_sleep sleep = { .waker = state.waker };
 		if (state.activity == TD_ASLEEP && state.waker == TD_UNKNOWN)
 			TD_TRY(td_sleep_read(history, utid, &state, &sleep));
@@ -25,7 +33,7 @@ static struct td_error *find_wake(struct td_history *history, int64_t waker, int
 			break;
 		}
 	}
-	return NULL;
+	return error;
 }
 
 static struct td_error *find_first_wake(struct td_history *history, struct td_map *known,

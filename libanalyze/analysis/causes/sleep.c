@@ -6,6 +6,7 @@
 enum {
 	NET_RX_VECTOR = 3,
 	MOST_RELAYS = 4, // soft interrupts that raise each other, as from a veth through a bridge
+	MOST_STATES_BACK = 32,
 	MOST_PREEMPTIONS = 64, // that are looked past for the start of a run
 };
 
@@ -104,6 +105,24 @@ static struct td_error *find_run(struct td_history *history, struct td_sleep *sl
 	return NULL;
 }
 
+/* A search reads every thread's calls, so the sleeps of one that seldom runs are passed over. */
+static struct td_error *find_last_call(struct td_history *history, int64_t utid, int64_t from, int64_t to,
+				       struct td_clue *entry)
+{
+	*entry = (struct td_clue){ TD_UNKNOWN };
+	for (int step = 0; to > from && entry->ts == TD_UNKNOWN; step++) {
+		struct td_state state = { TD_UNSEEN, from };
+		if (step < MOST_STATES_BACK)
+			TD_TRY(td_history_state(history, utid, to - 1, &state));
+		int64_t start = state.ts < to && state.activity != TD_UNSEEN ? td_max(state.ts, from) : from;
+		if (state.cut || (state.activity != TD_ASLEEP && state.activity != TD_RUNNABLE))
+			TD_TRY(td_history_clue(
+				history, td_clues_of_thread(TD_EVENT_SYS_ENTER, utid, start, to), entry));
+		to = start;
+	}
+	return NULL;
+}
+
 /* Only a thread that was seen to leave a call, or to be created, is known to be outside one. */
 static struct td_error *check_outside(struct td_history *history, struct td_sleep *sleep)
 {
@@ -116,8 +135,7 @@ static struct td_error *check_outside(struct td_history *history, struct td_slee
 		return NULL;
 	struct td_clue entry;
 	struct td_span_row last;
-	TD_TRY(td_history_clue(
-		history, td_clues_of_thread(TD_EVENT_SYS_ENTER, sleep->utid, from, sleep->state.ts), &entry));
+	TD_TRY(find_last_call(history, sleep->utid, from, sleep->state.ts, &entry));
 	if (entry.ts == TD_UNKNOWN)
 		return NULL;
 	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, sleep->utid, entry.ts, &last));
@@ -133,7 +151,10 @@ struct td_error *td_sleep_look(struct td_history *history, struct td_sleep *slee
 	sleep->looked = true;
 	const struct td_state *state = &sleep->state;
 	TD_TRY(find_run(history, sleep));
-	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, sleep->utid, state->ts, &sleep->call));
+	bool is_whole = state->activity == TD_ASLEEP && state->name && !state->cut && !state->inferred &&
+			!state->open;
+	TD_TRY(td_model_long_span_at(history->model, TD_SPAN_SYSCALL, sleep->utid, state->ts,
+				     is_whole ? td_time_sub(state->end, state->ts) : 0, &sleep->call));
 	TD_TRY(td_model_span_at(history->model, TD_SPAN_LOCK, sleep->utid, state->ts, &sleep->lock));
 	TD_TRY(check_outside(history, sleep));
 	if (state->kernel_stack_id == TD_UNKNOWN || !history->db->resolver)

@@ -108,8 +108,9 @@ bool td_may_be_throttled(const struct td_history *history, const td_refills *ref
 			 const struct td_wait *wait)
 {
 	const struct td_wait_inquiry inquiry = { .refills = refills };
+	const char *timers = wait->priority >= TD_FIRST_NORMAL_PRIORITY ? TD_QUOTA_TIMERS : "sched_*";
 	if (wait->open || !history->names_timers ||
-	    td_last_refill(&inquiry, "sched_*", TD_UNKNOWN, wait->queued, wait->end))
+	    td_last_refill(&inquiry, timers, TD_UNKNOWN, wait->queued, wait->end))
 		return true;
 	return td_is_realtime(wait->priority) && td_last_refill(&inquiry, "dl_task_timer", TD_UNKNOWN,
 								td_time_sub(wait->ts, RT_PERIOD), wait->end);

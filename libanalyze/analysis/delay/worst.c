@@ -34,6 +34,11 @@ static struct td_error *rank_sleep(struct td_ranking *ranking, struct td_stalls 
 				   const struct td_suspect *suspect)
 {
 	struct td_history *history = ranking->history;
+	struct td_who sleeper;
+	TD_TRY(td_history_who(history, suspect->utid, suspect->ts, &sleeper));
+	if (stalls->rule != TD_STALL_ALL && suspect->state[0] == 'S' &&
+	    td_sleep_is_idle(suspect->state, sleeper.comm))
+		return NULL;
 	struct td_wait wait;
 	TD_TRY(td_history_wait(history, suspect->utid, td_time_add(suspect->ts, suspect->dur), &wait));
 	bool interruptible = suspect->state[0] == 'S';

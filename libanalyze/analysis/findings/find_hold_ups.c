@@ -144,10 +144,14 @@ static struct td_error *examine_all(const struct td_finder_search *search, td_de
 static struct td_error *find_in_sleeps(const struct td_finder_search *search)
 {
 	int64_t unranked = 0;
-	struct td_delay_query query = {
-		search->scope,	 MOST_DELAYS + 1,	.rule = TD_STALL_REPLIES, .sleeps_only = true,
-		.widened = true, .effort = MOST_EFFORT, .unranked = &unranked,	  .at_least = LONG_HOLD_UP
-	};
+	struct td_delay_query query = { search->scope,
+					MOST_DELAYS + 1,
+					.rule = TD_STALL_REPLIES,
+					.sleeps_only = true,
+					.widened = true,
+					.effort = td_finder_effort(search, MOST_EFFORT),
+					.unranked = &unranked,
+					.at_least = LONG_HOLD_UP };
 	td_scoped(vec) td_delays delays = { 0 };
 	TD_TRY(td_delays_worst(search->history, &query, &delays));
 	bool any_urgent = false;
@@ -178,7 +182,7 @@ static struct td_error *find_throttling(const struct td_finder_search *search)
 			TD_TRY(td_vec_push(&waits, *wait));
 	td_vec_sort(&waits, longest_first);
 	td_scoped(vec) td_delays delays = { 0 };
-	int64_t limit = td_history_effort(search->history) + MOST_EFFORT / 2;
+	int64_t limit = td_history_effort(search->history) + td_finder_effort(search, MOST_EFFORT / 2);
 	td_vec_each(wait, &waits) {
 		if (td_history_effort(search->history) > limit)
 			return examine_all(search, &delays, "Throttled waits",

@@ -147,7 +147,7 @@ static struct td_error *report_idle(const struct td_finder_search *search, const
 static struct td_error *examine(const struct td_finder_search *search, struct td_holders *machine,
 				const struct td_wait *wait, int64_t effort_limit)
 {
-	// Most waits are cleared by looking at every CPU, before their route is read.
+	// Many waits are cleared by looking at every CPU, before their route is read.
 	struct td_hold hog = { 0 }, idle = { 0 };
 	td_holders_find(machine, &(struct td_leg){ TD_UNKNOWN, wait->queued, wait->end, false }, &hog, &idle);
 	bool idles = idle.time >= TD_SHORTEST_IDLE_WAIT;
@@ -197,19 +197,22 @@ static struct td_error *find_in_waits(const struct td_finder_search *search)
 		if (is_long(wait)) {
 			from = td_min(from, wait->ts);
 			to = td_max(to, wait->end);
-			TD_TRY(td_vec_push(&waits, wait));
 		}
 	}
-	if (!waits.count)
+	if (from > to)
 		return NULL;
-	td_vec_sort(&waits, longest_first);
 	td_scoped(holders) struct td_holders machine = { 0 };
 	TD_TRY(td_holders_read(search->history, from, to, &machine));
+	td_vec_each(wait, search->waits)
+		if (is_long(wait) && td_holders_may_find(&machine, wait->queued, wait->end))
+			TD_TRY(td_vec_push(&waits, wait));
+	td_vec_sort(&waits, longest_first);
 	machine.steps = 0;
+	int64_t most_steps = td_finder_effort(search, MOST_STEPS);
 	int64_t effort_limit = td_history_effort(search->history) + THROTTLING_EFFORT;
 	td_vec_each(each, &waits) {
 		const struct td_wait *wait = *each;
-		if (machine.steps > MOST_STEPS)
+		if (machine.steps > most_steps)
 			return td_findings_note(
 				search->findings,
 				"Waits of %s or less were not all searched for hogs and idle CPUs; select a thread or a window to search them.",

@@ -186,7 +186,7 @@ static struct td_error *search_inversions(const struct td_finder_search *search)
 			TD_TRY(suspect_sleep(history, wait, &suspects));
 	td_vec_sort(&suspects, td_longest_delay_first);
 	td_scoped(stalls) struct td_stalls stalls = { history, TD_STALL_STARVED };
-	int64_t limit = td_stalls_effort(&stalls) + MOST_EFFORT;
+	int64_t limit = td_stalls_effort(&stalls) + td_finder_effort(search, MOST_EFFORT);
 	td_vec_each(delay, &suspects) {
 		if (td_stalls_effort(&stalls) > limit)
 			return td_findings_note(

@@ -23,6 +23,9 @@ struct td_finder_search {
 	const struct td_ledger *ledger; // of the delay, in a search of one
 };
 
+/** The effort that a search may take: @least, and more on a large trace, where it has more to get through. */
+int64_t td_finder_effort(const struct td_finder_search *search, int64_t least);
+
 typedef struct td_error *td_finder(const struct td_finder_search *search);
 
 /** A kind of finding. It is defined in its finder's file, and listed in search.c. */

@@ -4,7 +4,16 @@
 
 enum {
 	MOST_OF_A_KIND = 5,
+	EVENTS_FOR_EFFORT = 2000000, // the least effort is given again for so many
 };
+
+int64_t td_finder_effort(const struct td_finder_search *search, int64_t least)
+{
+	double events = 0;
+	td_vec_each(cpu, &search->history->model->cpus)
+		events += (double)td_max(cpu->events, 0);
+	return (int64_t)((double)least * td_min(1 + events / EVENTS_FOR_EFFORT, 1e6));
+}
 
 const char *td_finding_kind_name(const struct td_finding_kind *kind)
 {

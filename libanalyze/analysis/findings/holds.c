@@ -110,11 +110,14 @@ struct td_error *td_holders_read(struct td_history *history, int64_t from, int64
 	td_scoped(vec) td_interrupts whole = machine->interrupts;
 	machine->interrupts = (td_interrupts){ 0 };
 	TD_TRY(td_interrupts_cut(&whole, &machine->interrupts));
-	td_vec_each(cpu, &machine->cpus)
-		td_vec_each(slice, &cpu->realtime)
-			TD_TRY(td_vec_push(&cpu->net_times,
-					   net_time(machine, &(struct td_stretch){ cpu->cpu, slice->utid,
-										   slice->ts, slice->end })));
+	td_vec_each(cpu, &machine->cpus) {
+		int64_t total = 0;
+		TD_TRY(td_vec_push(&cpu->net_times, total));
+		td_vec_each(slice, &cpu->realtime) {
+			total = td_time_add(total, net_time(machine, &(struct td_stretch){ cpu->cpu, slice->utid, slice->ts, slice->end }));
+			TD_TRY(td_vec_push(&cpu->net_times, total));
+		}
+	}
 	return NULL;
 }
 
@@ -131,7 +134,7 @@ static void find_hog(struct td_holders *machine, const struct td_cpu_slices *cpu
 		if (!hold->time)
 			*hold = (struct td_hold){ cpu->cpu, held.holder, slice->priority, held.from, 0 };
 		bool whole = held.from == slice->ts && held.to == slice->end;
-		hold->time += whole ? cpu->net_times.at[i] : net_time(machine, &held);
+		hold->time += whole ? td_time_sub(cpu->net_times.at[i + 1], cpu->net_times.at[i]) : net_time(machine, &held);
 		if (hold->time > most->time)
 			*most = *hold;
 	}
@@ -151,6 +154,22 @@ static void find_idle(const struct td_cpu_slices *cpu, const struct td_leg *leg,
 		if (time > most->time)
 			*most = (struct td_hold){ .cpu = cpu->cpu, .ts = idle.from, .time = time };
 	}
+}
+
+bool td_holders_may_find(const struct td_holders *machine, int64_t from, int64_t to)
+{
+	td_vec_each(cpu, &machine->cpus) {
+		size_t first = td_vec_bisect(slice, &cpu->idle, slice->end < td_time_add(from, TD_SHORTEST_IDLE_WAIT));
+		if (first < cpu->idle.count && td_time_sub(to, cpu->idle.at[first].ts) >= TD_SHORTEST_IDLE_WAIT)
+			return true;
+		if (td_time_sub(to, from) < TD_SHORTEST_HOG)
+			continue;
+		first = td_vec_bisect(slice, &cpu->realtime, slice->end <= from);
+		size_t after = td_vec_bisect(slice, &cpu->realtime, slice->ts < to);
+		if (td_time_sub(cpu->net_times.at[after], cpu->net_times.at[first]) >= TD_SHORTEST_HOG)
+			return true;
+	}
+	return false;
 }
 
 void td_holders_find(struct td_holders *machine, const struct td_leg *leg, struct td_hold *hog,

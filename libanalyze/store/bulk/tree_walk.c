@@ -30,11 +30,6 @@ struct td_tree_page {
 	uint8_t bytes[];
 };
 
-struct record {
-	const uint8_t *bytes;
-	size_t size;
-};
-
 void td_tree_walk_free(struct td_tree_walk *walk)
 {
 	for (struct td_tree_level *level = walk->levels; level < walk->levels + TD_MOST_TREE_DEPTH; level++)
@@ -110,7 +105,7 @@ static struct td_error *read_page(struct td_tree_walk *walk, int64_t number, str
 }
 
 static struct td_error *gather_overflow(struct td_tree_walk *walk, const uint8_t *at, size_t room,
-					struct record *record)
+					struct td_tree_record *record)
 {
 	size_t each = walk->page_size - PAGE_NUMBER, least = (walk->page_size - 12) * 32 / 255 - 23;
 	size_t local = least + (record->size - least) % each;
@@ -133,7 +128,7 @@ static struct td_error *gather_overflow(struct td_tree_walk *walk, const uint8_t
 
 /* An interior page's cells are rows too, each after the number of the page that holds the rows before it. */
 static inline struct td_error *find_record(struct td_tree_walk *walk, const struct td_tree_level *level,
-					   size_t cell, struct record *record)
+					   size_t cell, struct td_tree_record *record)
 {
 	size_t offset = get16(level->pointers + 2 * cell) + (level->is_leaf ? 0 : PAGE_NUMBER);
 	if (td_unlikely(offset >= walk->page_size))
@@ -149,8 +144,8 @@ static inline struct td_error *find_record(struct td_tree_walk *walk, const stru
 	return record->size <= walk->page_size - offset ? NULL : malformed();
 }
 
-static inline struct td_error *decode_record(struct record record, const int *slots, size_t count,
-					     struct td_value *values)
+__attribute__((always_inline)) static inline struct td_error *
+decode_record(struct td_tree_record record, const int *slots, size_t count, struct td_value *values)
 {
 	const uint8_t *type_at = record.bytes;
 	uint64_t offset = read_varint(&type_at);
@@ -188,7 +183,7 @@ static inline struct td_error *compare(struct td_tree_walk *walk, const struct t
 				       size_t cell, const struct td_tree_key *key, struct td_value stored[2],
 				       int *order)
 {
-	struct record record;
+	struct td_tree_record record;
 	TD_TRY(find_record(walk, level, cell, &record));
 	TD_TRY(decode_record(record, (const int[]){ 0, 1 }, td_min(key->count, 2), stored));
 	*order = key->count > 0 ? value_order(stored[0], key->at[0]) : 0;
@@ -291,10 +286,8 @@ static inline struct td_error *advance(struct td_tree_walk *walk)
 			TD_TRY(compare(walk, level, level->next, &walk->last, stored, &order));
 		if (td_unlikely(order > 0))
 			break;
-		struct record record;
-		TD_TRY(find_record(walk, level, level->next++, &record));
 		level->has_read_child = level->is_leaf;
-		return decode_record(record, walk->slots, walk->column_count, walk->values);
+		return find_record(walk, level, level->next++, &walk->record);
 	}
 	walk->depth = 0;
 	return NULL;
@@ -308,6 +301,12 @@ bool td_tree_walk_next(struct td_tree_walk *walk, struct td_error **error)
 	*error = failure;
 	walk->depth = 0;
 	return false;
+}
+
+struct td_error *td_tree_walk_decode(const struct td_tree_walk *walk, const int *slots, size_t count,
+				     struct td_value *values)
+{
+	return decode_record(walk->record, slots, count, values);
 }
 
 bool td_tree_walk_open(struct td_tree_walk *walk)

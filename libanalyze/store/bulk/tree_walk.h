@@ -19,11 +19,12 @@ struct td_tree_key {
 struct td_tree_walk {
 	sqlite3_file *file; // of a connection that holds a lock on it
 	int64_t root;
-	size_t column_count; // of a row's first columns, those to decode
-	const int *slots; // for each of them, which of the values it sets; or -1
-	struct td_value *values;
 	const struct td_observer *observer; // may cancel
 
+	struct td_tree_record {
+		const uint8_t *bytes;
+		size_t size;
+	} record; // the current row
 	size_t page_size, most_local;
 	int64_t page_count, pages_read;
 	struct td_tree_key last;
@@ -46,6 +47,12 @@ struct td_error *td_tree_walk_seek(struct td_tree_walk *walk, const struct td_tr
 				   const struct td_tree_key *last);
 /** Lower the second value of @key to that of the last row that has its first value and is not above it. */
 struct td_error *td_tree_walk_floor(struct td_tree_walk *walk, struct td_tree_key *key);
-/** Whether there was another row. Its values last until the next call. A failure sets *@error. */
+/** Whether there was another row. A failure sets *@error. */
 bool td_tree_walk_next(struct td_tree_walk *walk, struct td_error **error);
+/**
+ * Decode the row's first @count columns. Each has a slot: the one of @values that it sets, or -1. They last
+ * until the walk moves.
+ */
+struct td_error *td_tree_walk_decode(const struct td_tree_walk *walk, const int *slots, size_t count,
+				     struct td_value *values);
 void td_tree_walk_free(struct td_tree_walk *walk);
