@@ -1,10 +1,11 @@
 import fcntl
 import os
 import signal
+import subprocess
 
 import pytest
 
-from support.tools import recording, run
+from support.tools import ROOT, recording, run
 
 # A shell starts a background job with SIGINT ignored, and the tools would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -26,3 +27,16 @@ def imported(tmp_path_factory):
         return path
 
     return database
+
+
+@pytest.fixture(scope="session")
+def interrupting(tmp_path_factory):
+    """Gives the environment of a tool that is interrupted without a race.
+
+    STOP_AT_WRITE and HANG_AT_WRITE take a part of a file's path, and TERMINATE_AFTER_CPU_NS less than a second.
+    """
+    library = tmp_path_factory.mktemp("interrupt") / "interrupt.so"
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, ROOT / "tests/programs/interrupt.c",
+                    "-lrt"], check=True)
+    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return lambda **settings: {**os.environ, "LD_PRELOAD": library, "ASAN_OPTIONS": sanitizer, **settings}

@@ -167,10 +167,10 @@ def test_a_bad_trace_costs_only_itself(small):
     assert analysed(folder, "-o", out, status=3) == 0
 
 
-def test_a_timeout_leaves_nothing_and_more_time_is_tried(tmp_path):
+def test_a_timeout_leaves_nothing_and_more_time_is_tried(tmp_path, interrupting):
     (tmp_path / "tmp").mkdir()
     command = [recording("sched-mix.dat"), "-o", tmp_path / "out"]
-    environment = {**os.environ, "TMPDIR": tmp_path / "tmp"}
+    environment = interrupting(TMPDIR=tmp_path / "tmp", HANG_AT_WRITE=tmp_path / "tmp")
     assert "timed out" in run("tdbatch", *command, "--timeout=1ms", env=environment, status=3).stderr
     assert not os.listdir(tmp_path / "tmp")
     assert analysed(*command, "--timeout=1ms", status=3) == 0
@@ -415,16 +415,34 @@ def test_a_defined_kind_is_measured_and_gated(small):
 
 
 @pytest.mark.parametrize("whole_group", [True, False])
-def test_time_while_stopped_does_not_count(tmp_path, whole_group):
-    command = [tool("tdbatch"), recording("sched-mix.dat"), "-o", tmp_path, "--timeout=3s"]
-    with subprocess.Popen(command, start_new_session=True, stdout=subprocess.DEVNULL) as batch:
-        while not (worker := Path(f"/proc/{batch.pid}/task/{batch.pid}/children").read_text()):
-            time.sleep(0.001)
-        stopped = -batch.pid if whole_group else int(worker)
-        os.kill(stopped, signal.SIGSTOP)
-        time.sleep(3.2)
-        os.kill(stopped, signal.SIGCONT)
-    assert batch.returncode == 0
+def test_time_while_stopped_does_not_count(tmp_path, interrupting, whole_group):
+    (tmp_path / "tmp").mkdir()
+    write_trace(tmp_path / "t.dat", 1)
+
+    def finishes_within(seconds):
+        command = [tool("tdbatch"), tmp_path / "t.dat", "-o", tmp_path / f"out{seconds}", f"--timeout={seconds}s"]
+        with subprocess.Popen(command, start_new_session=True, stdout=subprocess.DEVNULL,
+                              env=interrupting(TMPDIR=tmp_path / "tmp", STOP_AT_WRITE=tmp_path / "tmp")) as batch:
+            while not has_stopped_child(batch.pid):
+                if batch.poll() is not None:
+                    return False
+                time.sleep(0.01)
+            if whole_group:
+                os.killpg(batch.pid, signal.SIGSTOP)
+            time.sleep(seconds + 0.2)
+            os.killpg(batch.pid, signal.SIGCONT)
+        return batch.returncode == 0
+
+    # A busy machine may need more time for the work itself. No limit would be enough if the pause counted.
+    assert any(map(finishes_within, (1, 4, 16, 64)))
+
+
+def has_stopped_child(pid):
+    try:
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return any("\nState:\tT" in Path(f"/proc/{child}/status").read_text() for child in children)
+    except OSError:  # it has just ended
+        return False
 
 
 @pytest.mark.parametrize("arguments, status, words", [

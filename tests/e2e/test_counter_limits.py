@@ -5,7 +5,6 @@ import os
 import resource
 import signal
 import subprocess
-import time
 
 import pytest
 
@@ -61,15 +60,12 @@ def test_yaml_past_a_limit(tmp_path, text, cause):
 @pytest.mark.parametrize("line", [
     b"%d.000000000,1,,cycles,1,100.00,,\n", b"%d.000000000   1   cycles\n", b"@m[%d]: 1\n",
     b'{"interval": %d.0, "counter-value": "1", "event": "cycles"}\n', b'{"type": "map", "data": {"@m": %d}}\n'])
-def test_an_interrupt_ends_the_parser(tmp_path, line):
+def test_an_interrupt_ends_the_parser(tmp_path, interrupting, line):
     (tmp_path / "counts").write_bytes(b"".join(line % i for i in range(1, 1_000_000)))
-    with subprocess.Popen([tool("tdimport"), tmp_path / "counts"], stderr=subprocess.PIPE) as process:
-        while cpu_seconds(process.pid) < 0.3:
-            time.sleep(0.01)
-        process.send_signal(signal.SIGTERM)
-        before = cpu_seconds(process.pid)
+    with subprocess.Popen([tool("tdimport"), tmp_path / "counts"], stderr=subprocess.PIPE,
+                          env=interrupting(TERMINATE_AFTER_CPU_NS="200000000")) as process:
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-        assert cpu_seconds(process.pid) - before < 1
+        assert cpu_seconds(process.pid) < 1.5
     assert process.returncode == -signal.SIGTERM and os.listdir(tmp_path) == ["counts"]
 
 

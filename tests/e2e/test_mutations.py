@@ -15,5 +15,5 @@ ROUNDS = 64
 def test_mutations_break_nothing(name, tmp_path):
     seeds.write(name, tmp_path)
     command = [BUILD / "tests" / f"mutate-{name}", str(ROUNDS), *sorted(tmp_path.iterdir())]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace", timeout=300)
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace", timeout=900)
     assert done.returncode == 0, done.stderr

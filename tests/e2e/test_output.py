@@ -35,21 +35,14 @@ def assert_untouched():
     assert sorted(os.listdir()) == ["trace.dat", "trace.db"] and events("trace.db") == OLD_EVENTS
 
 
-def start_import(*options):
-    """Returns once it has begun to write."""
-    process = subprocess.Popen([tool("tdimport"), "--quiet", *options], stderr=subprocess.PIPE, text=True)
-    while process.poll() is None and not any(".partial" in name and os.path.lexists(name) for name in os.listdir()):
-        time.sleep(0.001)
-    return process
-
-
-def paused_import():
-    """An import that is stopped with its output half written."""
-    process = start_import("--writer", "sql", "-j", "1")
-    while os.path.getsize(".trace.db.partial0") == 0 and not os.path.exists(f"/proc/{process.pid}/fd/6"):
-        time.sleep(0.001)
-    process.send_signal(signal.SIGSTOP)
-    return process
+@pytest.fixture
+def paused_import(folder, interrupting):
+    """An import that is stopped as it begins to write."""
+    with subprocess.Popen([tool("tdimport"), "--quiet", "--writer", "sql", "-j", "1"], stderr=subprocess.PIPE,
+                          text=True, env=interrupting(STOP_AT_WRITE=str(folder))) as process:
+        assert os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED).si_code == os.CLD_STOPPED
+        yield process
+        process.kill()
 
 
 def test_the_earlier_database_is_kept(folder):
@@ -125,8 +118,8 @@ def test_a_read_only_folder(folder, tmp_path_factory):
     assert_untouched()
 
 
-def test_ctrl_c(folder):
-    process = paused_import()
+def test_ctrl_c(paused_import):
+    process = paused_import
     process.send_signal(signal.SIGINT)
     process.send_signal(signal.SIGCONT)
     process.communicate()
@@ -148,16 +141,16 @@ def test_kills_at_random_moments(folder):
     assert not [name for name in os.listdir() if "partial" in name]
 
 
-def test_two_imports_to_one_name(folder):
-    first = paused_import()
+def test_two_imports_to_one_name(paused_import):
+    first = paused_import
     run("tdimport", recording("inversion.dat"), "-o", "trace.db")
     first.send_signal(signal.SIGCONT)
     first.communicate()
     assert (first.returncode, events("trace.db"), events("trace.db.old")) == (0, NEW_EVENTS, 2647)
 
 
-def test_the_input_changing_underfoot(folder):
-    process = paused_import()
+def test_the_input_changing_underfoot(paused_import):
+    process = paused_import
     os.truncate("trace.dat", 950_000)
     process.send_signal(signal.SIGCONT)
     assert "changed while it was being read" in process.communicate()[1] and process.returncode == 1

@@ -8,6 +8,7 @@ import signal
 import struct
 import subprocess
 import termios
+import time
 
 import pytest
 
@@ -38,6 +39,9 @@ class Terminal:
             assert select.select([self.fd], [], [], 60)[0], f"no {words!r} in {self.unread!r}"
             self.unread += os.read(self.fd, 65536)
         before, _, self.unread = self.unread.partition(words.encode())
+        # libedit prints its prompt before it takes single keys, and the terminal would edit what came between.
+        while words.endswith("> ") and termios.tcgetattr(self.fd)[3] & termios.ICANON and self.process.poll() is None:
+            time.sleep(0.001)
         return before.decode()
 
     def enter(self, keys):

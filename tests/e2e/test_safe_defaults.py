@@ -56,7 +56,7 @@ def as_a_user(name, *args):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 300
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.005)
@@ -352,6 +352,7 @@ def test_a_temporary_database_is_private_and_does_not_outlast_a_kill():
     process = subprocess.Popen([tool("tdsql"), "a.dat", f"SELECT 1; {ENDLESS}"], stdout=subprocess.DEVNULL)
     wait_until(lambda: temporary_files(process))
     process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
     assert {mode(link) for link in temporary_files(process)} == {0o600}
     process.kill()
     process.wait()

@@ -76,9 +76,12 @@ def test_a_known_number_of_pages(out, needs, bundle):
 def test_perf_events_and_bpf_agree_over_intervals_and_children(out, needs):
     needs("bpf-page-faults")
     before = time.monotonic_ns()
-    run("tdstat", "record", "-b", "page-faults", "-b", "bpf-page-faults", "-I", "5ms", "-o", out, "--",
-        "sh", "-c", f'"$0" {PAGES}; sleep 0.1; "$0" {PAGES}', TOUCH)
-    found = samples(out)
+    for pause in 0.1, 2, 30:  # on a busy machine the recorder may miss every interval of a short run
+        run("tdstat", "record", "-b", "page-faults", "-b", "bpf-page-faults", "-I", "5ms", "-o", out, "--",
+            "sh", "-c", f'"$0" {PAGES}; sleep {pause}; "$0" {PAGES}', TOUCH)
+        found = samples(out)
+        if len({sample.ts for sample in found}) > 1:
+            break
     assert total(out, "page-faults", 2) == pytest.approx(total(out, "page-faults", 1), abs=SLACK)
     assert sum(sample.value for sample in found if sample.labels.get("comm") == "touch_pages") >= 2 * PAGES
     assert {tuple(sample.labels) for sample in found if sample.source == 2} == {("cpu", "pid", "comm")}

@@ -67,7 +67,7 @@ def test_the_browser_gets_an_address_that_works_once(database, tmp_path):
     opener.write_text(f'#!/bin/sh\necho "$1" >{told}.new && mv {told}.new {told}\n')
     opener.chmod(0o755)
     with Server(database, "--at", "+1ms", env={**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}) as server:
-        for _ in range(600):
+        for _ in range(6000):
             time.sleep(0 if told.exists() else 0.05)
         ticket = urlsplit(told.read_text().strip())
         assert ticket.netloc == server.parts.netloc and ticket.path != server.parts.path

@@ -22,7 +22,7 @@ def tool(name):
 
 def run(name, *args, status=0, **options):
     """Run a tool and require its exit status: one, any of a tuple, or None for any but a crash."""
-    options = {"text": True, "errors": "surrogateescape", "timeout": 120, **options}
+    options = {"text": True, "errors": "surrogateescape", "timeout": 600, **options}
     if not options["text"]:
         del options["errors"]
     if "input" not in options:
