@@ -12,6 +12,7 @@ from contextlib import closing
 import pytest
 
 from support.tools import ROOT, assert_same_rows, query, recording, run, value
+from support.tracedat import Trace
 
 # What trace-cmd report counts in each.
 EVENT_COUNTS = {
@@ -147,12 +148,17 @@ def test_a_time_range_is_a_seek(imported):
         assert plan[0][3].startswith("SEARCH"), plan
 
 
-def test_every_fixed_table_is_reserved_or_prefixed(imported):
-    reserved = re.search(r"reserved\[\] = \{(.*?)\}", (ROOT / "libanalyze/store/schema.c").read_text(), re.S)[1]
-    fixed = query(imported("stacks.dat"),
-                  "SELECT name FROM sqlite_master WHERE name NOT GLOB 'td_*' AND name NOT GLOB 'sqlite_*'"
-                  " EXCEPT SELECT table_name FROM event_type")
-    assert len(fixed) > 20 and [name for (name,) in fixed if f'"{name}"' not in reserved] == []
+def test_no_event_takes_the_name_of_a_fixed_table(imported, tmp_path):
+    fixed = [name for name, in query(imported("stacks.dat"), "SELECT name FROM sqlite_master WHERE type != 'index'"
+                                                             " EXCEPT SELECT table_name FROM event_type")]
+    trace = Trace()
+    for ts, name in enumerate(fixed, 1):
+        trace.add(ts, 0, trace.define("demo", name, ["int n"]), n=ts)
+    run("tdimport", trace.write(tmp_path / "t.dat"))
+    tables = dict(query(tmp_path / "t.db", "SELECT name, table_name FROM event_type"))
+    assert len(tables) == len(fixed) > 20 and set(tables.values()).isdisjoint(fixed)
+    for n, name in enumerate(fixed, 1):
+        assert value(tmp_path / "t.db", f'SELECT n FROM "{tables[name]}"') == n
 
 
 def test_the_schema_reference_is_current():

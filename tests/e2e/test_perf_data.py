@@ -73,7 +73,9 @@ def test_tracepoints_print_as_perf_prints_them(database, name):
 @pytest.mark.parametrize("name", ["cpu", "pipe"])
 def test_stacks_and_their_files_are_perf_scripts(database, name):
     stacks = stacks_of(database(name))
-    for event, sample in zip(events_of(database(name)), samples(name)):
+    events, expected = events_of(database(name)), samples(name)
+    assert len(events) == len(expected) > 0
+    for event, sample in zip(events, expected):
         assert stacks[event[-1]] == [(frame.addr, None if frame.object.startswith(("[kernel", "[unknown"))
                                       or frame.addr >> 63 else frame.object) for frame in sample.frames]
 

@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import sqlite3
-from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -186,12 +185,12 @@ def test_an_event_in_two_buffers_counts_once(tmp_path):
 def test_each_says_which_events_it_lacks(tmp_path):
     tracedat.Trace().write(tmp_path / "empty.dat")
     run("tdimport", tmp_path / "empty.dat")
-    statuses = Counter()
     for name in NAMES:
-        done = run("tdsql", tmp_path / "empty.db", f"@{name}", status=(0, 1))
-        statuses[done.returncode] += 1
-        assert re.search(r"trace-cmd record -e \w+:\w+", done.stderr) or "(no rows)" in done.stdout
-    assert statuses[0] == 2
+        if name in ("event-counts", "gaps"):  # these need none
+            assert run_json("tdsql", tmp_path / "empty.db", f"@{name}") == []
+        else:
+            message = run("tdsql", tmp_path / "empty.db", f"@{name}", status=1).stderr
+            assert re.search(r"needs \w+.* events, .* trace-cmd record -e \w+:\w+", message)
 
 
 @pytest.mark.parametrize("name", ["sched-mix.dat", "lost.dat"])

@@ -77,7 +77,9 @@ def test_each_layout_gives_the_tables_of_the_trace_dat_or_says_what_it_lacks(fol
 
 
 def test_the_wakeup_tracer_gives_its_wait_in_each_layout(folder):
-    for path in folder.glob("wakeup*.txt"):
+    paths = list(folder.glob("wakeup*.txt"))
+    assert len(paths) > 1
+    for path in paths:
         [(comm, dur)] = query(load(path)[0], "SELECT comm, dur FROM sched_wait")
         # Its two events are 2,253 us apart, and its header says 2,411 us.
         assert comm == "ktimers/1" and 2_252_000 <= dur <= 2_411_000
