@@ -19,7 +19,7 @@ static bool histogram, list;
 
 static struct cli_tool tool = {
 	.name = "tdlat",
-	.summary = "Latency statistics per pid, comm, CPU or name",
+	.summary = "Measure the latencies in a trace, by thread, CPU or name",
 	.usage = "TRACE [KIND] [OPTION]...\n"
 		 "TRACE --pair START END [OPTION]...\n"
 		 "--list",
@@ -48,7 +48,7 @@ static struct cli_tool tool = {
 			{ "sort", 's', "COLUMN", "Order the groups by this column (default: max)",
 			  .text = &options.sort },
 			{ "limit", 'n', "N", "Show only the first N groups", .number = &limit },
-			{ "worst", 'w', "N", "List the N longest single occurrences", .number = &worst },
+			{ "worst", 'w', "N", "List the N longest samples", .number = &worst },
 			{ "hist", 0, NULL, "Draw a histogram; with --by, one for each group",
 			  .flag = &histogram },
 			{ "bucket", 0, "D", "Draw a histogram whose buckets are D wide, such as 50us",
@@ -158,9 +158,8 @@ static void complete_options(const struct cli_arguments *arguments)
 {
 	histogram |= bucket != NULL;
 	if (worst && (histogram || by.count || options.sort || every || deadline || options.sum))
-		cli_usage_error(
-			"--worst lists single occurrences, so it cannot go with --hist, --by, --sort, "
-			"--every, --deadline or --sum");
+		cli_usage_error("--worst lists single samples, so it cannot go with --hist, --by, --sort, "
+				"--every, --deadline or --sum");
 	if (histogram && (deadline || options.sum))
 		cli_usage_error("a histogram has no column for --deadline or --sum");
 	options.over = duration_of("over", over, 0);

@@ -245,7 +245,7 @@ def test_every_kind_says_how_to_record_what_is_missing(imported):
     ("--pair sys_enter sys_exit --by count", 2, "write start.count"),
     ("--pair sched_waking sched_switch --sum comm", 2, "not a number"),
     ("--self", 2, "only spans"),
-    ("--worst 3 --hist", 2, "single occurrences"),
+    ("--worst 3 --hist", 2, "single samples"),
     ("--pair sys_enter", 2, "two events"),
     ("--pair sys_enter:id sys_exit:id,ret", 2, "same number of fields"),
     ("--pair sys_enter:nr sys_exit:id", 1, "args_0"),

@@ -157,6 +157,7 @@ void cli_print_man(const struct cli_option *options)
 			print_roff(*line.text == '#' && line.text != cli_tool->examples ? ".sp\n" : "",
 				   line.text, line.length, "\n");
 	puts(".fi");
+	puts(".SH \"SEE ALSO\"\nThe manual starts at share/doc/tdtools/README.md under the prefix of the installation.");
 }
 
 void cli_print_completion(const struct cli_option *options)
