@@ -36,7 +36,7 @@ static struct td_error *convert(UConverter *converter, const char *bytes, size_t
 {
 	UErrorCode status = U_ZERO_ERROR;
 	td_scoped(converter) UConverter *utf8 = ucnv_open("UTF-8", &status);
-	size_t room = 2 * size + 16;
+	size_t room = size + size / 2 + 16;
 	if (!td_buf_reserve(text, room))
 		return td_error_nomem();
 	char *out = text->data + text->size;
@@ -68,13 +68,10 @@ struct td_error *td_decode(const void *bytes, size_t size, struct td_buf *text)
 	if (size)
 		TD_TRY(open_converter(bytes, size, &converter));
 	size_t from = text->size;
-	if (!td_buf_reserve(text, size))
-		return td_error_nomem();
-	if (!converter)
+	if (converter)
+		TD_TRY(convert(converter, bytes, size, true, text));
+	else if (td_buf_reserve(text, size))
 		td_buf_add(text, bytes, size);
-	for (size_t at = 0; converter && at < size; at += BLOCK_SIZE)
-		TD_TRY(convert(converter, (const char *)bytes + at, td_min(size - at, BLOCK_SIZE),
-			       size - at <= BLOCK_SIZE, text));
 	TD_TRY(td_buf_check(text));
 	drop_marks(text, from);
 	return NULL;

@@ -5,6 +5,7 @@
 #include "base/times.h"
 #include "batch/folder.h"
 #include "import/import.h"
+#include "model/facts.h"
 #include "report/report.h"
 #include "store/derived.h"
 #include "store/header.h"
@@ -25,7 +26,7 @@ struct analysis {
 	bool kept_db;
 	struct td_scope scope;
 	struct td_verdicts *verdicts;
-	struct td_trace_facts facts;
+	struct td_meta facts;
 	struct td_buf rows, warnings;
 	unsigned warning_count;
 };
@@ -110,8 +111,15 @@ static struct td_value unless_ticks(const struct analysis *analysis, int64_t tim
 static struct td_error *add_trace(struct analysis *analysis)
 {
 	const struct td_db *db = analysis->db;
-	const struct td_trace_facts *facts = &analysis->facts;
-	TD_TRY(td_model_trace_facts(analysis->model, &analysis->facts));
+	const struct td_meta *facts = &analysis->facts;
+	TD_TRY(td_model_meta(analysis->model, &analysis->facts));
+	int64_t gaps = 0, lost = TD_UNKNOWN;
+	td_vec_each(gap, &analysis->model->gaps) {
+		bool by_kernel = td_text_compare(gap->kind, "damaged") != 0;
+		gaps += by_kernel;
+		if (by_kernel && gap->count != TD_UNKNOWN)
+			lost = td_time_add(td_max(lost, 0), gap->count);
+	}
 	int64_t duration = db->first_ts == TD_UNKNOWN ? TD_UNKNOWN : td_time_sub(db->last_ts, db->first_ts);
 	struct td_product_name report = td_product_name(analysis->task->file, TD_PRODUCT_REPORT);
 	struct td_product_name database = td_product_name(analysis->task->file, TD_PRODUCT_DATABASE);
@@ -119,7 +127,7 @@ static struct td_error *add_trace(struct analysis *analysis)
 		    TD_ROW(td_text(facts->host), td_text(facts->kernel), td_text(facts->architecture),
 			   td_integer_if_known(facts->cpus), td_text(db->ticks ? "ticks" : "ns"),
 			   unless_ticks(analysis, duration), td_integer_if_known(facts->events),
-			   td_integer_if_known(facts->lost), td_integer(facts->gaps),
+			   td_integer_if_known(gaps ? lost : 0), td_integer(gaps),
 			   td_text(analysis->batch->settings.no_reports ? NULL : report.text),
 			   td_text(analysis->kept_db ? database.text : NULL)));
 	return NULL;

@@ -1,6 +1,6 @@
 /* index.html, from fleet.db alone. Each table has a limit, so the page does not grow with the fleet. */
 #include "batch/folder.h"
-#include "model/fleet.h"
+#include "model/named_sql.h"
 #include "report/report.h"
 
 #include <stdarg.h>
@@ -36,13 +36,12 @@ struct index_table {
 /* The query @name of schemas/fleet/index.sql, filled in. It lasts as long as the document. */
 static const char *query(struct index *index, const char *name, ...)
 {
-	td_scoped(buf) struct td_buf format = { 0 }, sql = { 0 };
-	td_fleet_query(name, &format);
+	td_scoped(buf) struct td_buf sql = { 0 };
 	va_list args;
 	va_start(args, name);
-	td_sql_vappend(&sql, td_buf_text(&format), args);
+	td_named_vsql(&sql, "schemas/fleet/index.sql", name, args);
 	va_end(args);
-	index->reporter.document->failed |= format.failed || sql.failed;
+	index->reporter.document->failed |= sql.failed;
 	return td_document_string(index->reporter.document, "%s", td_buf_text(&sql));
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/workers.h"
 #include "import/verify.h"
+#include "model/amend.h"
 #include "model/field_names.h"
 #include "read/topology.h"
 #include "store/db.h"
@@ -100,8 +101,8 @@ static struct td_error *mark_implicit(const char *path)
 {
 	td_scoped(sqlite) sqlite3 *sqlite = NULL;
 	TD_TRY(td_sql_open(path, SQLITE_OPEN_READWRITE, "unix-none", &sqlite));
-	return td_sql_exec(sqlite, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-				   "INSERT INTO meta VALUES ('implicit', 1)");
+	TD_TRY(td_sql_exec(sqlite, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF"));
+	return td_meta_set(sqlite, "implicit", td_integer(1));
 }
 
 /* Such a database cannot be made again from the trace alone. */

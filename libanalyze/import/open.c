@@ -1,6 +1,7 @@
 /* td_db_open(): a database as it is, or a trace through the database beside it. */
-#include "import/additions.h"
 #include "import/import.h"
+#include "model/additions.h"
+#include "model/facts.h"
 #include "read/topology.h"
 #include "sql/functions.h"
 #include "store/derived.h"
@@ -56,9 +57,9 @@ static bool may_replace_neighbour(const struct opening *opening)
 static struct td_error *derive_again(struct opening *opening, struct td_db *neighbour, struct td_db **db)
 {
 	td_scoped(buf) struct td_buf clock_hz = { 0 }, machine = { 0 };
-	TD_TRY(td_sql_text(neighbour->sqlite, &machine, "SELECT value FROM meta WHERE key = 'machine'"));
+	TD_TRY(td_meta_text(neighbour->sqlite, "machine", &machine));
 	opening->importing.machine = machine.size ? machine.data : NULL;
-	TD_TRY(td_sql_text(neighbour->sqlite, &clock_hz, "SELECT value FROM meta WHERE key = 'clock_hz'"));
+	TD_TRY(td_meta_text(neighbour->sqlite, "clock_hz", &clock_hz));
 	opening->importing.clock_hz = clock_hz.size ? clock_hz.data : NULL;
 	td_scoped(db) struct td_db *fresh = NULL;
 	TD_TRY(td_import_temporary(opening->trace, &opening->importing, true, &fresh));
@@ -79,12 +80,9 @@ static struct td_error *derive_again(struct opening *opening, struct td_db *neig
 static bool was_unwound_otherwise(const struct td_db *db, const char *sysroot)
 {
 	td_scoped(free) char *real = sysroot ? realpath(sysroot, NULL) : NULL;
-	int64_t differs = 0;
-	if (real)
-		td_error_free(td_sql_integer(db->sqlite, &differs,
-					     "SELECT value != %Q FROM meta WHERE key = 'unwind_sysroot'",
-					     real));
-	return differs == 1;
+	td_scoped(buf) struct td_buf used = { 0 };
+	td_error_free(real ? td_meta_text(db->sqlite, "unwind_sysroot", &used) : NULL);
+	return real && used.size && strcmp(used.data, real) != 0;
 }
 
 /* *@db stays NULL if the database beside the trace is another's, or cannot be written. */

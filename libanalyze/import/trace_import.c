@@ -3,6 +3,7 @@
 #include "base/workers.h"
 #include "import/import.h"
 #include "import/job.h"
+#include "model/amend.h"
 #include "store/db.h"
 
 #include <errno.h>
@@ -118,7 +119,7 @@ static struct td_error *record_damage(sqlite3 *sqlite, const char *of_packing, c
 	if (of_trace)
 		td_text_store(&damage, of_trace, strlen(of_trace));
 	TD_TRY(td_buf_check(&damage));
-	return td_sql_exec(sqlite, "INSERT INTO meta VALUES ('damage', %Q)", damage.data);
+	return td_meta_set(sqlite, "damage", td_text(damage.data));
 }
 
 static void warn_of_unknown_ids(const struct td_import_job *job)

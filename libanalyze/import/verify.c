@@ -1,6 +1,7 @@
 #include "import/verify.h"
 
 #include "format/tep.h"
+#include "model/facts.h"
 #include "store/db.h"
 #include "store/source.h"
 
@@ -118,13 +119,13 @@ static struct td_error *find_whole_import(int source_fd, const char *database,
 					  struct td_import_summary *summary)
 {
 	td_scoped(db) struct td_db *db = NULL;
-	int64_t changes;
-	TD_TRY(td_db_open_file(database, database, NULL, &db));
-	TD_TRY(td_sql_integer(db->sqlite, &changes,
-			      "SELECT count(value) FROM meta WHERE key IN ('selection', 'clock_hz')"));
-	if (changes || db->partial)
+	td_scoped(model) struct td_model *model = NULL;
+	struct td_meta meta;
+	TD_TRY(td_db_open_file(database, database, NULL, &db) ?: td_model_open(db->sqlite, &model));
+	TD_TRY(td_model_meta(model, &meta));
+	if (meta.selection || meta.clock_hz || db->partial)
 		return NULL;
-	TD_TRY(td_sql_integer(db->sqlite, &summary->events, "SELECT coalesce(sum(events), 0) FROM cpu_stat"));
+	summary->events = td_model_events_read(model);
 	return td_source_is(db->sqlite, source_fd, &summary->reused);
 }
 

@@ -2,6 +2,8 @@
 #include "import/verify_fields.h"
 
 #include "base/text.h"
+#include "model/addresses.h"
+#include "render/cell.h"
 
 /* A cell, and the bytes that it should stand for. */
 struct cell {
@@ -14,7 +16,6 @@ struct cell {
 };
 
 struct td_verified_encoding {
-	const char *name;
 	enum td_value_type type;
 	bool (*agrees)(const struct cell *cell);
 };
@@ -128,11 +129,11 @@ static bool stack_agrees(const struct cell *cell)
 	if (room && size && tep_read_number_field(size, cell->record->data, &stated) == 0)
 		room = td_min(room, stated);
 
-	sqlite3_stmt *frames = cell->table->frames;
-	td_scoped(error) struct td_error *error = td_sql_bind(frames, &cell->value, 1);
-	for (; td_sql_next(frames, &error); depth++)
-		if (depth == room ||
-		    (uint64_t)sqlite3_column_int64(frames, 0) != number_at(cell, depth * width, width))
+	td_scoped(vec) td_address_list frames = { 0 };
+	td_scoped(error) struct td_error *error =
+		td_model_frames(cell->table->model, cell->value.integer, &frames);
+	for (; depth < frames.count; depth++)
+		if (depth == room || (uint64_t)frames.at[depth].addr != number_at(cell, depth * width, width))
 			return false;
 	while (depth < room && !number_at(cell, depth * width, width))
 		depth++;
@@ -141,11 +142,13 @@ static bool stack_agrees(const struct cell *cell)
 }
 
 static const struct td_verified_encoding encodings[] = {
-	{ "int", TD_INTEGER, number_agrees },  { "uint", TD_INTEGER, number_agrees },
-	{ "string", TD_TEXT, string_agrees },  { "bytes", TD_BLOB, bytes_agree },
-	{ "array", TD_TEXT, array_agrees },    { "cpumask", TD_TEXT, cpumask_agrees },
-	{ "stack", TD_INTEGER, stack_agrees },
+	[TD_STORED_INT] = { TD_INTEGER, number_agrees },  [TD_STORED_UINT] = { TD_INTEGER, number_agrees },
+	[TD_STORED_STRING] = { TD_TEXT, string_agrees },  [TD_STORED_BYTES] = { TD_BLOB, bytes_agree },
+	[TD_STORED_ARRAY] = { TD_TEXT, array_agrees },	  [TD_STORED_CPUMASK] = { TD_TEXT, cpumask_agrees },
+	[TD_STORED_STACK] = { TD_INTEGER, stack_agrees },
 };
+
+static const char *const leading_fields[] = { "common_pid", "common_flags", "common_preempt_count" };
 
 static void narrow(struct cell *cell, size_t offset, size_t size)
 {
@@ -187,21 +190,23 @@ static bool cell_agrees(struct cell *cell)
 	return cell->value.type == encoding->type && encoding->agrees(cell);
 }
 
-struct td_error *td_verified_table_compare(struct td_verified_table *table, const struct tep_record *record,
-					   struct td_verify_tally *tally)
+struct td_error *td_verified_table_compare(struct td_verified_table *table,
+					   const struct td_stored_event *event,
+					   const struct tep_record *record, struct td_verify_tally *tally)
 {
+	const int64_t leading[] = { event->pid, event->flags, event->preempt_count };
 	td_vec_each(column, &table->columns) {
-		if (!column->field) {
-			tally->unknown_fields++;
-			continue;
-		}
-		struct cell cell = { table, column, record, td_sql_value(table->row, column->index) };
-		if (!cell_agrees(&cell))
+		struct cell cell = { table, column, record,
+				     column->index < 0 ? td_integer(leading[~column->index])
+						       : event->values[column->index] };
+		if (column->field && !cell_agrees(&cell)) {
+			td_scoped(buf) struct td_buf text = { 0 };
+			td_cell_for_programs(&text, cell.value, TD_COLUMN_PLAIN);
 			return td_error_new(TD_E_CORRUPT,
 					    "%s is '%.80s', which is not what libtracecmd reads",
-					    sqlite3_column_name(table->row, column->index),
-					    td_sql_column_text(table->row, column->index));
-		tally->fields++;
+					    column->name, td_buf_text(&text));
+		}
+		++*(column->field ? &tally->fields : &tally->unknown_fields);
 	}
 	return NULL;
 }
@@ -221,42 +226,27 @@ static const struct tep_format_field *field_at(const struct tep_event *event, in
 	return field;
 }
 
-static struct td_error *add_column(struct td_verified_table *table, const char *name, const char *encoding,
-				   struct td_verified_column column)
-{
-	int count = sqlite3_column_count(table->row);
-	while (column.index < count && strcmp(sqlite3_column_name(table->row, column.index), name) != 0)
-		column.index++;
-	for (size_t i = 0; i < td_countof(encodings); i++)
-		if (strcmp(encodings[i].name, encoding) == 0)
-			column.encoding = &encodings[i];
-	if (column.index == count || !column.encoding)
-		return td_error_new(TD_E_CORRUPT, "event_field is wrong about the column %s", name);
-	return td_vec_push(&table->columns, column);
-}
-
-static struct td_error *add_own_columns(struct td_verified_table *table, sqlite3 *sqlite, int id)
+static struct td_error *add_own_columns(struct td_verified_table *table)
 {
 	static const struct tep_format_field whole_record = { 0 };
-	td_scoped(stmt) sqlite3_stmt *rows = NULL;
-	TD_TRY(td_sql_prepare(sqlite, &rows,
-			      "SELECT column_name, encoding, field_index, element,"
-			      " count(element) OVER (PARTITION BY field_index), format IS NULL"
-			      " FROM event_field JOIN event_type ON id = type_id"
-			      " WHERE id = %d AND field_index NOT NULL",
-			      id));
-	struct td_error *error = NULL;
-	while (!error && td_sql_next(rows, &error)) {
-		bool is_undescribed = !table->event && sqlite3_column_int(rows, 5);
-		struct td_verified_column column = {
-			.field = is_undescribed ? &whole_record
-						: field_at(table->event, sqlite3_column_int(rows, 2)),
-			.element = sqlite3_column_int(rows, 3),
-			.elements = sqlite3_column_int(rows, 4),
-		};
-		error = add_column(table, td_sql_column_text(rows, 0), td_sql_column_text(rows, 1), column);
+	const struct td_stored_type *type = table->type;
+	bool is_undescribed = !table->event && !type->kernel.format;
+	td_vec_each(stored, &type->columns) {
+		if (stored->field_index == TD_UNKNOWN)
+			continue;
+		if (stored->encoding >= td_countof(encodings))
+			return td_error_new(TD_E_CORRUPT, "event_field is wrong about the column %s",
+					    stored->column_name);
+		struct td_verified_column column = { stored->column_name, stored - type->columns.at,
+						     is_undescribed
+							     ? &whole_record
+							     : field_at(table->event, stored->field_index),
+						     &encodings[stored->encoding], stored->element };
+		for (size_t i = 0; stored->is_element && i < type->columns.count; i++)
+			column.elements += type->columns.at[i].field_index == stored->field_index;
+		TD_TRY(td_vec_push(&table->columns, column));
 	}
-	return error;
+	return NULL;
 }
 
 static bool has_column(const struct td_verified_table *table, const struct tep_format_field *field)
@@ -267,28 +257,28 @@ static bool has_column(const struct td_verified_table *table, const struct tep_f
 	return false;
 }
 
-struct td_error *td_verified_table_open(struct td_verified_table *table, sqlite3 *sqlite, int id)
+struct td_error *td_verified_table_open(struct td_verified_table *table)
 {
-	TD_TRY(td_sql_prepare(sqlite, &table->row, "SELECT * FROM \"%w\" WHERE ts = ? AND eid = ?",
-			      table->name));
-	TD_TRY(td_sql_prepare(sqlite, &table->frames,
-			      "SELECT addr FROM stack_frame WHERE stack_id = ? ORDER BY depth"));
 	// The file has no format for the blk tracer's records, and each reader makes up its own.
 	bool is_made_up = table->event && !strcmp(table->event->system, "ftrace") &&
 			  !strcmp(table->event->name, "blktrace");
 	if (!is_made_up)
-		TD_TRY(add_own_columns(table, sqlite, id));
-	// Every field must have a column. Those that event_field leaves out lead each table, by their own
-	// names.
+		TD_TRY(add_own_columns(table));
+	// Every field must have a column. Those that event_field leaves out lead each table.
 	const struct tep_format_field *field;
 	for (int i = 0; (field = field_at(table->event, i)); i++) {
 		if (is_made_up && i >= table->event->format.nr_common)
 			break;
 		if (has_column(table, field) || strcmp(field->name, "common_type") == 0)
 			continue;
-		if (i >= table->event->format.nr_common)
+		size_t at = 0;
+		while (at < td_countof(leading_fields) && strcmp(leading_fields[at], field->name) != 0)
+			at++;
+		if (i >= table->event->format.nr_common || at == td_countof(leading_fields))
 			return td_error_new(TD_E_CORRUPT, "the field %s has no column", field->name);
-		TD_TRY(add_column(table, field->name, "int", (struct td_verified_column){ .field = field }));
+		TD_TRY(td_vec_push(&table->columns,
+				   (struct td_verified_column){ field->name, ~(int)at, field,
+								&encodings[TD_STORED_INT] }));
 	}
 	return NULL;
 }

@@ -2,14 +2,15 @@
  * Merge libtracecmd's streams as the import merges ours, which gives each record its (ts, eid), and look up
  * that row. This runs in a process of its own, whose end releases everything.
  */
+#include "base/text.h"
 #include "import/verify_fields.h"
+#include "model/facts.h"
 
 #include <inttypes.h>
 #include <trace-cmd/trace-cmd.h>
 
 enum {
-	COLUMN_BUFFER = 2,
-	COLUMN_CPU = 4,
+	OPTION_TIME_SHIFT = 12,
 };
 
 struct stream {
@@ -19,59 +20,53 @@ struct stream {
 };
 
 struct comparison {
-	sqlite3 *sqlite;
+	struct td_stored_types types;
+	struct td_meta meta;
+	struct td_arena arena; // of the row that is being compared
 	struct tep_handle *tep;
 	struct td_verify_tally *tally;
-	int64_t has_selection;
 	TD_VEC(struct stream) streams;
-	TD_VEC(struct td_verified_table) tables; // by type id; without a name if there is none
+	TD_VEC(struct td_verified_table) tables; // by type id; without a type if there is none
 };
 
 /* Where libtracecmd is known to be wrong, a difference would say nothing. */
-static struct td_error *check_it_can_serve(sqlite3 *sqlite)
+static struct td_error *check_it_can_serve(struct td_model *model, const struct td_meta *meta)
 {
-	static const struct {
-		const char *condition, *reason;
+	bool is_guest, has_instances = false;
+	TD_TRY(td_model_has_option(model, OPTION_TIME_SHIFT, &is_guest));
+	td_vec_each(cpu, &model->cpus)
+		has_instances |= cpu->buffer_id && cpu->events > 0;
+	const struct {
+		bool applies;
+		const char *reason;
 	} cases[] = {
-		{ "SELECT value IS NULL FROM meta WHERE key = 'long_size'", // only text does not tell it
-		  "libtracecmd cannot read this file: it reads only the binary events of trace.dat files" },
-		{ "SELECT value != '' FROM meta WHERE key = 'damage'",
-		  "libtracecmd cannot read a damaged file: it crashes, or drops events without a word" },
-		{ "SELECT value NOT NULL FROM meta WHERE key = 'clock_hz'",
-		  "libtracecmd cannot convert times as --clock-hz does" },
-		{ "SELECT 1 FROM td_option, cpu_stat WHERE id = 12 AND buffer_id AND events",
-		  "libtracecmd does not apply a guest's time shift to instances" },
+		{ meta->long_size == TD_UNKNOWN, // only text does not tell it
+		  "cannot read this file: it reads only the binary events of trace.dat files" },
+		{ meta->damage, "cannot read a damaged file: it crashes, or drops events without a word" },
+		{ meta->clock_hz, "cannot convert times as --clock-hz does" },
+		{ is_guest && has_instances, "does not apply a guest's time shift to instances" },
 	};
-	for (size_t i = 0; i < td_countof(cases); i++) {
-		int64_t applies;
-		TD_TRY(td_sql_integer(sqlite, &applies, "%s", cases[i].condition));
-		if (applies == 1)
-			return td_error_new(TD_E_UNSUPPORTED, "%s", cases[i].reason);
-	}
+	for (size_t i = 0; i < td_countof(cases); i++)
+		if (cases[i].applies)
+			return td_error_new(TD_E_UNSUPPORTED, "libtracecmd %s", cases[i].reason);
 	return NULL;
-}
-
-static struct td_error *cannot_open(sqlite3 *sqlite)
-{
-	int64_t is_zlib;
-	TD_TRY(td_sql_integer(sqlite, &is_zlib, "SELECT value = 'zlib' FROM meta WHERE key = 'compression'"));
-	return td_error_new(TD_E_UNSUPPORTED, "libtracecmd cannot read this file%s",
-			    is_zlib == 1 ? "; it may have been built without zlib" : "");
 }
 
 static struct td_error *add_buffer(struct comparison *comparison, struct tracecmd_input *input,
 				   const char *name)
 {
 	if (!input)
-		return cannot_open(comparison->sqlite);
-	int64_t buffer;
-	TD_TRY(td_sql_integer(comparison->sqlite, &buffer, "SELECT buffer_id FROM buffer WHERE name = %Q",
-			      name));
+		return td_error_new(TD_E_UNSUPPORTED, "libtracecmd cannot read this file%s",
+				    td_text_compare(comparison->meta.compression, "zlib")
+					    ? ""
+					    : "; it may have been built without zlib");
+	int64_t buffer = TD_UNKNOWN;
+	td_vec_each(each, &comparison->types.model->buffers)
+		if (buffer == TD_UNKNOWN && !td_text_compare(each->name, name))
+			buffer = each->buffer_id;
 	if (buffer == TD_UNKNOWN)
 		return td_error_new(TD_E_CORRUPT, "the buffer \"%s\" is missing", name);
-	int64_t cpus;
-	TD_TRY(td_sql_integer(comparison->sqlite, &cpus, "SELECT value FROM meta WHERE key = 'cpus'"));
-	for (int cpu = 0; cpu < td_max(cpus, tep_get_cpus(comparison->tep)); cpu++) {
+	for (int cpu = 0; cpu < td_max(comparison->meta.cpus, tep_get_cpus(comparison->tep)); cpu++) {
 		struct stream stream = { input, buffer, cpu, tracecmd_read_data(input, cpu) };
 		if (stream.record)
 			TD_TRY(td_vec_push(&comparison->streams, stream));
@@ -91,30 +86,17 @@ static struct td_error *open_streams(struct comparison *comparison, int fd)
 	return NULL;
 }
 
-static struct td_error *open_table(struct comparison *comparison, sqlite3_stmt *type)
+static struct td_error *open_table(struct comparison *comparison, struct td_stored_type *type)
 {
-	uint16_t id = sqlite3_column_int(type, 0);
+	uint16_t id = type->kernel.id;
 	TD_TRY(td_vec_extend(&comparison->tables, id + 1));
 	struct td_verified_table *table = &comparison->tables.at[id];
-	table->name = strdup(td_sql_column_text(type, 1));
-	table->tep = comparison->tep;
-	table->event = tep_find_event(comparison->tep, id);
-	if (!table->name)
-		return td_error_nomem();
-	if (table->event && strcmp(table->event->name, td_sql_column_text(type, 2)) != 0)
+	*table = (struct td_verified_table){ comparison->types.model, type, comparison->tep,
+					     tep_find_event(comparison->tep, id) };
+	if (table->event && strcmp(table->event->name, type->kernel.name) != 0)
 		return td_error_new(TD_E_CORRUPT, "libtracecmd calls event %d %s, not %s", id,
-				    table->event->name, td_sql_column_text(type, 2));
-	return td_error_wrap(td_verified_table_open(table, comparison->sqlite, id), "table %s", table->name);
-}
-
-static struct td_error *open_tables(struct comparison *comparison)
-{
-	td_scoped(stmt) sqlite3_stmt *types = NULL;
-	TD_TRY(td_sql_prepare(comparison->sqlite, &types, "SELECT id, table_name, name FROM event_type"));
-	struct td_error *error = NULL;
-	while (!error && td_sql_next(types, &error))
-		error = open_table(comparison, types);
-	return error;
+				    table->event->name, type->kernel.name);
+	return td_error_wrap(td_verified_table_open(table), "table %s", type->table);
 }
 
 static bool precedes(const struct stream *a, const struct stream *b)
@@ -135,56 +117,53 @@ static struct stream *earliest(const struct comparison *comparison)
 
 static struct td_error *compare_gap(const struct comparison *comparison, const struct stream *stream)
 {
-	int64_t found;
-	TD_TRY(td_sql_integer(comparison->sqlite, &found,
-			      "SELECT count(*) FROM lost WHERE buffer_id = %d AND cpu = %d AND end_ts = %lld",
-			      stream->buffer, stream->cpu, (int64_t)stream->record->ts));
-	return found ? NULL : td_error_new(TD_E_CORRUPT, "the events lost before it have no row in lost");
+	td_vec_each(gap, &comparison->types.model->gaps)
+		if (gap->buffer_id == stream->buffer && gap->cpu == stream->cpu &&
+		    gap->end == (int64_t)stream->record->ts)
+			return NULL;
+	return td_error_new(TD_E_CORRUPT, "the events lost before it have no row in lost");
 }
 
 static struct td_error *compare_record(struct comparison *comparison, const struct stream *stream,
 				       int64_t eid)
 {
 	struct tep_record *record = stream->record;
-	if (record->missed_events && !comparison->has_selection)
+	if (record->missed_events && !comparison->meta.selection)
 		TD_TRY(compare_gap(comparison, stream));
 	size_t id = tep_read_number(comparison->tep, record->data, 2);
 	struct td_verified_table *table = id < comparison->tables.count ? &comparison->tables.at[id] : NULL;
-	struct td_error *error = NULL;
-	if (table && table->name)
-		TD_TRY(td_sql_bind(table->row, TD_ROW(td_integer(record->ts), td_integer(eid))));
-	if (!table || !table->name || !td_sql_next(table->row, &error))
-		return error
-			       ?: comparison->has_selection ? NULL
-							    : td_error_new(TD_E_CORRUPT, "it has no row");
-
+	struct td_stored_event event = { 0 };
+	td_arena_free(&comparison->arena);
+	if (table && table->type)
+		TD_TRY(td_stored_event_of(table->model->sqlite, table->type, record->ts, eid,
+					  &comparison->arena, &event));
+	if (!event.type)
+		return comparison->meta.selection ? NULL : td_error_new(TD_E_CORRUPT, "it has no row");
 	table->matched++;
 	comparison->tally->rows++;
-	if (td_sql_column_integer(table->row, COLUMN_BUFFER) != stream->buffer ||
-	    td_sql_column_integer(table->row, COLUMN_CPU) != stream->cpu)
-		return td_error_new(TD_E_CORRUPT, "its row in %s has another CPU or buffer", table->name);
-	return td_error_wrap(td_verified_table_compare(table, record, comparison->tally), "table %s",
-			     table->name);
+	if (event.buffer_id != stream->buffer || event.lacks_cpu || event.cpu != stream->cpu)
+		return td_error_new(TD_E_CORRUPT, "its row in %s has another CPU or buffer",
+				    table->type->table);
+	return td_error_wrap(td_verified_table_compare(table, &event, record, comparison->tally), "table %s",
+			     table->type->table);
 }
 
 static struct td_error *compare_counts(const struct comparison *comparison)
 {
-	int64_t count, records = comparison->tally->records;
-	TD_TRY(td_sql_integer(comparison->sqlite, &count, "SELECT coalesce(sum(events), 0) FROM cpu_stat"));
+	int64_t count = td_model_events_read(comparison->types.model), records = comparison->tally->records;
 	if (count != records)
 		return td_error_new(TD_E_CORRUPT,
 				    "cpu_stat counts %" PRId64 " events, and libtracecmd %" PRId64, count,
 				    records);
 	td_vec_each(table, &comparison->tables) {
-		if (!table->name)
+		if (!table->type)
 			continue;
-		TD_TRY(td_sql_integer(comparison->sqlite, &count, "SELECT count(*) FROM \"%w\"",
-				      table->name));
+		TD_TRY(td_stored_event_count(table->model->sqlite, table->type, &count));
 		if (count != table->matched)
 			return td_error_new(TD_E_CORRUPT,
 					    "table %s has %" PRId64
 					    " rows, of which libtracecmd reads %" PRId64,
-					    table->name, count, table->matched);
+					    table->type->table, count, table->matched);
 	}
 	return NULL;
 }
@@ -192,12 +171,15 @@ static struct td_error *compare_counts(const struct comparison *comparison)
 struct td_error *td_verify_records(int fd, const char *database, struct td_verify_tally *tally)
 {
 	struct comparison comparison = { .tally = tally };
-	TD_TRY(td_sql_open(database, SQLITE_OPEN_READONLY, NULL, &comparison.sqlite));
-	TD_TRY(td_sql_exec(comparison.sqlite, "PRAGMA trusted_schema = OFF; BEGIN"));
-	TD_TRY(check_it_can_serve(comparison.sqlite));
-	TD_TRY(td_sql_integer(comparison.sqlite, &comparison.has_selection,
-			      "SELECT count(value) FROM meta WHERE key = 'selection'"));
-	TD_TRY(open_streams(&comparison, fd) ?: open_tables(&comparison));
+	sqlite3 *sqlite = NULL;
+	TD_TRY(td_sql_open(database, SQLITE_OPEN_READONLY, NULL, &sqlite));
+	TD_TRY(td_sql_exec(sqlite, "PRAGMA trusted_schema = OFF; BEGIN"));
+	TD_TRY(td_stored_types_open(sqlite, &comparison.types));
+	TD_TRY(td_model_meta(comparison.types.model, &comparison.meta));
+	TD_TRY(check_it_can_serve(comparison.types.model, &comparison.meta));
+	TD_TRY(open_streams(&comparison, fd));
+	td_vec_each(type, &comparison.types.all)
+		TD_TRY(open_table(&comparison, type));
 	for (struct stream *stream; (stream = earliest(&comparison));) {
 		int64_t eid = ++tally->records;
 		struct td_error *error = compare_record(&comparison, stream, eid);

@@ -74,53 +74,41 @@ struct td_error *td_model_frames(struct td_model *model, int64_t stack_id, td_ad
 			    TD_ROW(td_integer(stack_id)));
 }
 
-struct td_error *td_model_event_table(struct td_model *model, const char *system, const char *name,
-				      struct td_buf *table)
-{
-	return td_sql_text(model->sqlite, table,
-			   "SELECT table_name FROM event_type WHERE system = %Q AND name = %Q", system, name);
-}
-
-/** Start @sql with a table called "recorded" that has these @columns of an event, and may be empty. */
-static struct td_error *with_event(struct td_model *model, const char *system, const char *name,
-				   const char *columns, struct td_buf *sql)
+/** Put a table called "recorded" before *@sql, which has this @column of an event, and may be empty. */
+static struct td_error *with_event(struct td_model *model, const char *event, const char *column,
+				   const char **sql)
 {
 	td_scoped(buf) struct td_buf table = { 0 };
-	TD_TRY(td_model_event_table(model, system, name, &table));
-	td_sql_append(sql, "WITH recorded(ts, common_pid, common_utid, %s) AS (", columns);
-	if (table.size)
-		td_sql_append(sql, "SELECT ts, common_pid, common_utid, %s FROM \"%w\") ", columns,
-			      table.data);
-	else
-		td_buf_puts(sql, "SELECT 0, 0, 0, 0 WHERE 0) ");
+	TD_TRY(td_sql_text(model->sqlite, &table,
+			   "SELECT table_name FROM event_type WHERE system || ':' || name = %Q", event));
+	const char *rows = !table.size ? "0, 0, 0, 0 WHERE 0"
+				       : td_model_sql(model, "ts, common_pid, common_utid, %s FROM \"%w\"",
+						      column, table.data);
+	*sql = td_model_sql(model, "WITH recorded(ts, common_pid, common_utid, %s) AS (SELECT %s) %s", column,
+			    rows, *sql);
 	return NULL;
 }
 
 struct td_error *td_model_returns(struct td_model *model, int64_t tgid, int64_t from, int64_t to,
 				  td_address_list *returns)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	TD_TRY(with_event(model, "ftrace", "user_stack", "stack_id", &sql));
-	td_buf_puts(
-		&sql,
+	const char *sql =
 		"SELECT DISTINCT addr FROM stack_frame WHERE depth > 0 AND stack_id IN"
 		" (SELECT stack_id FROM recorded WHERE ts BETWEEN ?2 AND ?3"
-		" AND (common_pid = ?1 OR common_utid IN (SELECT utid FROM thread WHERE tgid = ?1)) LIMIT ?4)");
-	return td_buf_check(&sql)
-		       ?: td_model_all(model, &address_shape, returns, sql.data,
-				       TD_ROW(td_integer(tgid), td_integer(from), td_integer(to),
-					      td_integer(STACKS_FOR_RETURNS)));
+		" AND (common_pid = ?1 OR common_utid IN (SELECT utid FROM thread WHERE tgid = ?1)) LIMIT ?4)";
+	TD_TRY(with_event(model, "ftrace:user_stack", "stack_id", &sql));
+	return td_model_all(
+		model, &address_shape, returns, sql,
+		TD_ROW(td_integer(tgid), td_integer(from), td_integer(to), td_integer(STACKS_FOR_RETURNS)));
 }
 
 struct td_error *td_model_user_stack_ids(struct td_model *model, td_address_list *ids)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	TD_TRY(with_event(model, "ftrace", "user_stack", "stack_id", &sql));
-	td_buf_puts(
-		&sql,
+	const char *sql =
 		"SELECT user_stack_id AS addr FROM event_stack UNION SELECT user_stack_id FROM thread_state"
-		" UNION SELECT stack_id FROM recorded");
-	return td_buf_check(&sql) ?: td_model_all(model, &address_shape, ids, sql.data, TD_NO_PARAMETERS);
+		" UNION SELECT stack_id FROM recorded";
+	TD_TRY(with_event(model, "ftrace:user_stack", "stack_id", &sql));
+	return td_model_all(model, &address_shape, ids, sql, TD_NO_PARAMETERS);
 }
 
 struct td_error *td_model_mappings(struct td_model *model, td_mapping_list *mappings)
@@ -140,31 +128,25 @@ struct td_error *td_model_mappings(struct td_model *model, td_mapping_list *mapp
 
 struct td_error *td_model_images(struct td_model *model, int64_t pid, td_image_list *images)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	TD_TRY(with_event(model, "sched", "sched_process_exec", "filename", &sql));
-	td_buf_puts(
-		&sql,
+	const char *sql =
 		"SELECT ts, filename AS name, 0 AS new_process FROM recorded WHERE common_pid = ?1 UNION ALL"
 		" SELECT coalesce(start_ts, lag(end_ts) OVER (ORDER BY utid)),"
 		" CASE WHEN utid NOT IN (SELECT common_utid FROM recorded WHERE common_pid = ?1) THEN comm END,"
-		" 1 FROM thread WHERE pid = ?1");
-	return td_buf_check(&sql)
-		       ?: td_model_all(model, &image_shape, images, sql.data, TD_ROW(td_integer(pid)));
+		" 1 FROM thread WHERE pid = ?1";
+	TD_TRY(with_event(model, "sched:sched_process_exec", "filename", &sql));
+	return td_model_all(model, &image_shape, images, sql, TD_ROW(td_integer(pid)));
 }
 
 struct td_error *td_model_lifetimes(struct td_model *model, td_lifetime_list *lifetimes)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	TD_TRY(with_event(model, "sched", "sched_process_exec", "filename", &sql));
-	td_buf_puts(
-		&sql,
+	const char *sql =
 		"SELECT utid, parent_utid, pid, coalesce(tgid, pid) AS tgid, exec_ts,"
 		" coalesce(start_ts, lag(end_ts) OVER (PARTITION BY pid ORDER BY utid)) AS start_ts FROM thread"
 		" LEFT JOIN (SELECT utid, min(ts) AS exec_ts FROM (SELECT common_utid AS utid, ts FROM recorded"
 		"  UNION ALL SELECT utid, ts FROM thread_name JOIN thread USING (utid) WHERE ts > start_ts"
-		"  AND (NOT EXISTS (SELECT * FROM recorded) OR EXISTS (SELECT * FROM lost) OR " FACT(
-			"selection") " != ''))"
-				     " GROUP BY utid) USING (utid) ORDER BY utid");
-	return td_buf_check(&sql)
-		       ?: td_model_all(model, &lifetime_shape, lifetimes, sql.data, TD_NO_PARAMETERS);
+		"  AND (NOT EXISTS (SELECT * FROM recorded) OR EXISTS (SELECT * FROM lost) OR"
+		" EXISTS (SELECT * FROM meta WHERE key = 'selection' AND value != '')))"
+		" GROUP BY utid) USING (utid) ORDER BY utid";
+	TD_TRY(with_event(model, "sched:sched_process_exec", "filename", &sql));
+	return td_model_all(model, &lifetime_shape, lifetimes, sql, TD_NO_PARAMETERS);
 }

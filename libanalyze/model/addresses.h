@@ -77,7 +77,3 @@ typedef TD_VEC(struct td_lifetime_row) td_lifetime_list;
 
 /** Append every thread, by utid. */
 struct td_error *td_model_lifetimes(struct td_model *model, td_lifetime_list *lifetimes);
-
-/** Append the name of the table of a kernel's event; nothing if there is none. */
-struct td_error *td_model_event_table(struct td_model *model, const char *system, const char *name,
-				      struct td_buf *table);

@@ -1,5 +1,7 @@
 #include "model/counters.h"
 
+#include "model/probe.h"
+
 #define LABEL(name) "json_extract(labels, '$." name "')"
 
 static const char *text_at(sqlite3_stmt *row, int column)
@@ -96,8 +98,5 @@ struct td_error *td_counters_visit(struct td_db *db, const struct td_scope *scop
 
 struct td_error *td_counters_exist(struct td_db *db, bool *exist)
 {
-	int64_t any;
-	TD_TRY(td_sql_integer(db->sqlite, &any, "SELECT 1 FROM metric_sample"));
-	*exist = any != TD_UNKNOWN;
-	return NULL;
+	return td_sql_holds(db->sqlite, exist, "SELECT 1 FROM metric_sample");
 }

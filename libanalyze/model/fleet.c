@@ -84,27 +84,3 @@ void td_fleet_close(struct td_fleet *fleet)
 	sqlite3_finalize(fleet->insert_skipped);
 	sqlite3_close(fleet->sqlite);
 }
-
-void td_fleet_query(const char *name, struct td_buf *format)
-{
-	char heading[64];
-	snprintf(heading, sizeof(heading), "\n-- %s:", name);
-	const char *at = strstr(td_embedded_text("schemas/fleet/index.sql"), heading);
-	for (at = at ? strchr(at + 1, '\n') + 1 : ""; *at && *at != ';'; at++)
-		if (*at != '\t')
-			td_buf_putc(format, *at == '\n' ? ' ' : *at);
-}
-
-TD_SHAPE(facts_shape, struct td_trace_facts, TD_MEMBER(host), TD_MEMBER(kernel), TD_MEMBER(architecture),
-	 TD_MEMBER(damage), TD_MEMBER(cpus), TD_MEMBER(events), TD_MEMBER(lost), TD_MEMBER(gaps));
-
-#define META(key) "(SELECT value FROM meta WHERE key = '" key "') AS " key ", "
-
-struct td_error *td_model_trace_facts(struct td_model *model, struct td_trace_facts *facts)
-{
-	static const char sql[] = "SELECT " META("host") META("kernel") META("architecture") META(
-		"damage") META("cpus")
-		META("events") "CASE WHEN count(count) OR NOT count(*) THEN CAST(total(count) AS INTEGER) END AS lost, count(*) AS gaps"
-			       " FROM lost WHERE kind != 'damaged'";
-	return td_model_first(model, &facts_shape, facts, sql, TD_NO_PARAMETERS);
-}

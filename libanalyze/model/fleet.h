@@ -1,4 +1,4 @@
-/* The fleet.db of a batch (schemas/fleet/), and what it takes from each trace's database. */
+/* The fleet.db of a batch (schemas/fleet/). */
 #pragma once
 
 #include "model/model.h"
@@ -34,15 +34,3 @@ struct td_error *td_fleet_ignore_outliers(struct td_fleet *fleet, const char *ki
 struct td_error *td_fleet_finish(struct td_fleet *fleet);
 void td_fleet_close(struct td_fleet *fleet);
 #define td_drop_fleet td_fleet_close
-
-/** Append the query @name of schemas/fleet/index.sql, as one line. It is a format for td_sql_append(). */
-void td_fleet_query(const char *name, struct td_buf *format);
-
-/** What a trace tells of itself. */
-struct td_trace_facts {
-	const char *host, *kernel, *architecture, *damage;
-	int64_t cpus, events;
-	int64_t lost, gaps; // lost is TD_UNKNOWN if there are gaps and none has a count
-};
-
-struct td_error *td_model_trace_facts(struct td_model *model, struct td_trace_facts *facts);

@@ -1,5 +1,6 @@
 #include "model/host.h"
 
+#include "model/facts.h"
 #include "model/scheduling.h"
 #include "model/threads.h"
 
@@ -7,35 +8,22 @@ struct vcpu_row {
 	int64_t vcpu, pid;
 };
 
-struct ids {
-	const char *own, *peer;
-};
-
 TD_SHAPE(vcpu_shape, struct vcpu_row, TD_MEMBER(vcpu), TD_MEMBER(pid));
-TD_SHAPE(ids_shape, struct ids, TD_MEMBER(own), TD_MEMBER(peer));
-
-static struct td_error *read_ids(struct td_history *history, struct ids *ids)
-{
-	return td_model_first(history->model, &ids_shape, ids,
-			      "SELECT (SELECT value FROM meta WHERE key = 'trace_id') AS own, "
-			      "(SELECT value FROM meta WHERE key = 'peer_trace_id') AS peer",
-			      TD_NO_PARAMETERS);
-}
 
 struct td_error *td_history_names_host(struct td_history *history, bool *names)
 {
-	struct ids ids;
-	TD_TRY(read_ids(history, &ids));
-	*names = ids.peer;
+	struct td_meta meta;
+	TD_TRY(td_model_meta(history->model, &meta));
+	*names = meta.peer_trace_id;
 	return NULL;
 }
 
-static struct td_error *check_pair(struct td_history *guest, struct td_history *host, struct ids *ours)
+static struct td_error *check_pair(struct td_history *guest, struct td_history *host, struct td_meta *ours)
 {
-	struct ids theirs;
+	struct td_meta theirs;
 	const char *name = host->db->name;
-	TD_TRY(read_ids(guest, ours));
-	TD_TRY(read_ids(host, &theirs));
+	TD_TRY(td_model_meta(guest->model, ours));
+	TD_TRY(td_model_meta(host->model, &theirs));
 	for (struct td_history *const *each = (struct td_history *const[]){ guest, host, NULL }; *each;
 	     each++) {
 		bool derived;
@@ -46,22 +34,23 @@ static struct td_error *check_pair(struct td_history *guest, struct td_history *
 				"%s was imported by a release that did not read guests; import it again",
 				(*each)->db->name);
 	}
-	if (!ours->peer && theirs.peer && ours->own && strcmp(theirs.peer, ours->own) == 0)
+	if (!ours->peer_trace_id && theirs.peer_trace_id && ours->trace_id &&
+	    strcmp(theirs.peer_trace_id, ours->trace_id) == 0)
 		return td_error_new(TD_E_UNSUPPORTED,
 				    "this is the host, and %s is its guest; give them the other way round",
 				    name);
-	if (!ours->peer)
+	if (!ours->peer_trace_id)
 		return td_error_new(
 			TD_E_UNSUPPORTED,
 			"its clock was not synchronised with a host's, so its times do not compare with those "
 			"of %s; record both at once, with trace-cmd agent in the guest and trace-cmd record "
 			"-A GUEST on the host",
 			name);
-	if (!theirs.own || strcmp(ours->peer, theirs.own) != 0)
+	if (!theirs.trace_id || strcmp(ours->peer_trace_id, theirs.trace_id) != 0)
 		return td_error_new(
 			TD_E_UNSUPPORTED,
 			"%s is not its host: it was recorded with the host trace %s, and that file's id is %s",
-			name, ours->peer, theirs.own ?: "not recorded");
+			name, ours->peer_trace_id, theirs.trace_id ?: "not recorded");
 	if (guest->ticks != host->ticks || guest->last_ts < host->first_ts || guest->first_ts > host->last_ts)
 		return td_error_new(
 			TD_E_UNSUPPORTED,
@@ -109,9 +98,9 @@ struct td_error *td_history_add_host(struct td_history *guest, struct td_db *hos
 {
 	td_scoped(history) struct td_history *history = NULL;
 	TD_TRY(td_db_blame(host, td_history_open(host, &history)));
-	struct ids ids;
-	TD_TRY(check_pair(guest, history, &ids));
-	TD_TRY(find_threads(guest, history, ids.own));
+	struct td_meta meta;
+	TD_TRY(check_pair(guest, history, &meta));
+	TD_TRY(find_threads(guest, history, meta.trace_id));
 	guest->host = td_take(history);
 	return NULL;
 }

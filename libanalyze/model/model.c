@@ -1,4 +1,6 @@
 /* Opening a model: the buffers and their clocks, the CPUs, and what was lost. */
+#include "base/times.h"
+#include "model/probe.h"
 #include "model/rows.h"
 #include "store/derived.h"
 
@@ -100,16 +102,20 @@ bool td_model_has_gap(const struct td_model *model, int64_t cpu, int64_t from, i
 	return false;
 }
 
+int64_t td_model_events_read(const struct td_model *model)
+{
+	int64_t events = 0;
+	td_vec_each(cpu, &model->cpus)
+		events = td_time_add(events, td_max(cpu->events, 0));
+	return events;
+}
+
 struct td_error *td_model_has_table(struct td_model *model, const char *name, bool *found)
 {
 	TD_TRY(td_is_derived(model->sqlite, name, found));
-	if (!*found)
-		return NULL;
-	int64_t any;
-	TD_TRY(td_sql_integer(model->sqlite, &any,
-			      "SELECT 1 FROM sqlite_master WHERE name = %Q"
-			      " UNION ALL SELECT 1 FROM sqlite_temp_master WHERE name = %Q",
-			      name, name));
-	*found = any == 1;
-	return NULL;
+	return *found ? td_sql_holds(model->sqlite, found,
+				     "SELECT 1 FROM sqlite_master WHERE name = %Q"
+				     " UNION ALL SELECT 1 FROM sqlite_temp_master WHERE name = %Q",
+				     name, name)
+		      : NULL;
 }

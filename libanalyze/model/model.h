@@ -40,6 +40,7 @@ struct td_model {
 	int64_t rows_read, searches; // so far, for callers that bound their effort
 
 	struct td_strings texts;
+	bool out_of_memory; // see td_model_sql()
 	struct td_map statements; // see rows.c
 	struct td_long_spans *long_spans; // see spans.c
 };
@@ -55,5 +56,8 @@ const struct td_buffer_row *td_model_buffer(const struct td_model *model, int64_
 bool td_model_on_main_clock(const struct td_model *model, int64_t buffer_id);
 /** Whether the main buffer lacks events of @cpu (TD_UNKNOWN: of any CPU) between @from and @to. */
 bool td_model_has_gap(const struct td_model *model, int64_t cpu, int64_t from, int64_t to);
+/** How many events the file had, even where a selection left some out. */
+int64_t td_model_events_read(const struct td_model *model);
+
 /** Whether the database has this table or view of ours. One of an earlier release may not. */
 struct td_error *td_model_has_table(struct td_model *model, const char *name, bool *found);

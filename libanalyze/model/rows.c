@@ -1,6 +1,7 @@
 #include "model/rows.h"
 
 #include "base/times.h"
+#include "store/selection.h"
 
 #include <math.h>
 
@@ -106,11 +107,38 @@ void td_model_forget_statements(struct td_model *model)
 	td_map_free(&model->statements);
 }
 
+static const char *keep_sql(struct td_model *model, const struct td_buf *sql)
+{
+	const struct td_string *kept = td_strings_add(&model->texts, td_buf_text(sql), sql->size);
+	model->out_of_memory |= sql->failed || !kept;
+	return kept ? kept->text : "";
+}
+
+const char *td_model_sql(struct td_model *model, const char *format, ...)
+{
+	td_scoped(buf) struct td_buf sql = { 0 };
+	va_list args;
+	va_start(args, format);
+	td_sql_vappend(&sql, format, args);
+	va_end(args);
+	return keep_sql(model, &sql);
+}
+
+const char *td_model_within(struct td_model *model, const struct td_scope *scope,
+			    const struct td_scope_columns *columns)
+{
+	td_scoped(buf) struct td_buf sql = { 0 };
+	td_scope_where(scope, columns, &sql);
+	return keep_sql(model, &sql);
+}
+
 struct td_error *td_reading_start(struct td_reading *reading, struct td_model *model,
 				  const struct td_shape *shape, const char *sql,
 				  const struct td_value *values, size_t count)
 {
 	td_reading_end(reading);
+	if (model->out_of_memory)
+		return td_error_nomem();
 	struct td_statement *statement;
 	TD_TRY(find_statement(model, shape, sql, &statement));
 	*reading = (struct td_reading){ model, statement };

@@ -14,6 +14,9 @@
 #include "model/model.h"
 #include "store/table_scan.h"
 
+struct td_scope;
+struct td_scope_columns;
+
 enum td_member_type {
 	TD_MEMBER_INTEGER,
 	TD_MEMBER_REAL, // NULL is NAN
@@ -52,6 +55,13 @@ struct td_shape {
 
 /** The parameters of a statement that has none. */
 #define TD_NO_PARAMETERS NULL, 0
+
+/** SQL, as td_sql_append() formats it, that lasts as long as the model. A lack of memory fails its reading.
+ */
+const char *td_model_sql(struct td_model *model, const char *format, ...);
+/** The same for the conditions of td_scope_where(). */
+const char *td_model_within(struct td_model *model, const struct td_scope *scope,
+			    const struct td_scope_columns *columns);
 
 /** A statement in progress: td_scoped(reading) struct td_reading reading = { 0 }; */
 struct td_reading {

@@ -16,12 +16,11 @@ struct td_error *td_model_slowest_call(struct td_model *model, const char *funct
 		.cpu = "cpu",
 		.buffer_id = "buffer_id",
 	};
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_buf_puts(&sql,
-		    "SELECT ts, dur, depth, pid, cpu, buffer_id, name FROM span s JOIN thread USING (utid)"
-		    " WHERE kind = 'function' AND name GLOB ?1 AND dur NOTNULL AND quality != 'cut'");
-	td_scope_where(scope, &columns, &sql);
-	td_buf_puts(&sql, " ORDER BY dur DESC, ts LIMIT 1");
-	return td_buf_check(&sql)
-		       ?: td_model_first(model, &call_shape, call, sql.data, TD_ROW(td_text(function)));
+	const char *sql = td_model_sql(
+		model,
+		"SELECT ts, dur, depth, pid, cpu, buffer_id, name FROM span s JOIN thread USING (utid)"
+		" WHERE kind = 'function' AND name GLOB ?1 AND dur NOTNULL AND quality != 'cut'%s"
+		" ORDER BY dur DESC, ts LIMIT 1",
+		td_model_within(model, scope, &columns));
+	return td_model_first(model, &call_shape, call, sql, TD_ROW(td_text(function)));
 }

@@ -1,5 +1,7 @@
 #include "model/stacks.h"
 
+#include "model/probe.h"
+
 TD_SHAPE(supply_shape, struct td_stack_supply, TD_MEMBER(has_calls), TD_MEMBER(has_samples),
 	 TD_MEMBER(has_event_stacks), TD_MEMBER(has_switch_stacks));
 TD_SHAPE(call_shape, struct td_call_row, TD_MEMBER(utid), TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(self_dur),
@@ -19,17 +21,6 @@ static const struct td_scope_columns event_columns = { .ts = "e.ts",
 						       .cpu = "common_cpu",
 						       .buffer_id = "buffer_id" };
 
-/** Start @sql, which ends in a WHERE clause, within the scope. */
-static struct td_error *read_within(struct td_reading *reading, struct td_model *model,
-				    const struct td_shape *shape, struct td_buf *sql,
-				    const struct td_scope *scope, const struct td_scope_columns *columns,
-				    const char *order)
-{
-	td_scope_where(scope, columns, sql);
-	td_buf_puts(sql, order);
-	return td_buf_check(sql) ?: td_reading_start(reading, model, shape, sql->data, TD_NO_PARAMETERS);
-}
-
 struct td_error *td_model_stack_supply(struct td_model *model, struct td_stack_supply *supply)
 {
 	TD_TRY(td_model_first(
@@ -42,35 +33,33 @@ struct td_error *td_model_stack_supply(struct td_model *model, struct td_stack_s
 		TD_NO_PARAMETERS));
 	if (!supply->has_samples)
 		return NULL;
-	int64_t others;
-	TD_TRY(td_sql_integer(
-		model->sqlite, &others,
-		"SELECT (SELECT count(*) FROM event_stack) - count(coalesce(kernel_stack_id, user_stack_id))"
-		" FROM td_sample"));
-	supply->has_event_stacks = others > 0;
-	return NULL;
+	return td_sql_holds(
+		model->sqlite, &supply->has_event_stacks,
+		"SELECT (SELECT count(*) FROM event_stack) > count(coalesce(kernel_stack_id, user_stack_id))"
+		" FROM td_sample");
 }
 
 struct td_error *td_model_read_calls(struct td_reading *reading, struct td_model *model,
 				     const struct td_scope *scope)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_buf_puts(&sql,
-		    "SELECT utid, ts, dur, self_dur, name, depth, cpu, quality = 'cut' AS is_cut FROM span"
-		    " WHERE kind = 'function' AND utid NOTNULL");
-	return read_within(reading, model, &call_shape, &sql, scope,
-			   &(struct td_scope_columns){ .ts = "ts", .dur = "dur", .buffer_id = "buffer_id" },
-			   " ORDER BY ts, id");
+	static const struct td_scope_columns columns = { .ts = "ts", .dur = "dur", .buffer_id = "buffer_id" };
+	const char *sql = td_model_sql(
+		model,
+		"SELECT utid, ts, dur, self_dur, name, depth, cpu, quality = 'cut' AS is_cut FROM span"
+		" WHERE kind = 'function' AND utid NOTNULL%s ORDER BY ts, id",
+		td_model_within(model, scope, &columns));
+	return td_reading_start(reading, model, &call_shape, sql, TD_NO_PARAMETERS);
 }
 
 struct td_error *td_model_read_stacked_states(struct td_reading *reading, struct td_model *model,
 					      const struct td_scope *scope)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_buf_puts(&sql, "SELECT ts, user_stack_id, kernel_stack_id, utid, dur, state, cpu,"
-			  " quality = 'cut' AS is_cut FROM thread_state WHERE 1");
-	return read_within(reading, model, &stacked_shape, &sql, scope,
-			   &(struct td_scope_columns){ .buffer_id = "buffer_id" }, " ORDER BY utid, ts, id");
+	const char *sql = td_model_sql(
+		model,
+		"SELECT ts, user_stack_id, kernel_stack_id, utid, dur, state, cpu,"
+		" quality = 'cut' AS is_cut FROM thread_state WHERE 1%s ORDER BY utid, ts, id",
+		td_model_within(model, scope, &(struct td_scope_columns){ .buffer_id = "buffer_id" }));
+	return td_reading_start(reading, model, &stacked_shape, sql, TD_NO_PARAMETERS);
 }
 
 struct td_error *td_model_stacked_types(struct td_model *model, td_stacked_types *types)
@@ -87,21 +76,17 @@ struct td_error *td_model_read_stacked_events(struct td_reading *reading, struct
 					      const struct td_stacked_type *type,
 					      const struct td_scope *scope)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_buf_puts(
-		&sql,
-		"SELECT e.ts AS ts, s.user_stack_id AS user_stack_id, s.kernel_stack_id AS kernel_stack_id,"
-		" common_pid AS pid, common_comm AS comm");
-	if (type->is_sample && type->has_ip)
-		td_buf_puts(&sql, ", CASE WHEN NOT in_guest THEN ip END AS addr");
 	// CROSS JOIN fixes the order: the smaller table is scanned.
-	td_sql_append(&sql,
-		      type->is_sample ? " FROM \"%w\" e LEFT JOIN event_stack s"
-		      : type->is_rare ? " FROM \"%w\" e CROSS JOIN event_stack s"
-				      : " FROM event_stack s CROSS JOIN \"%w\" e",
-		      type->table_name);
-	td_buf_puts(&sql, " ON e.ts = s.ts AND e.eid = s.eid WHERE 1");
-	return read_within(reading, model, &stacked_shape, &sql, scope, &event_columns, "");
+	const char *join = type->is_sample ? "\"%w\" e LEFT JOIN event_stack s"
+			   : type->is_rare ? "\"%w\" e CROSS JOIN event_stack s"
+					   : "event_stack s CROSS JOIN \"%w\" e";
+	const char *sql = td_model_sql(
+		model,
+		"SELECT e.ts AS ts, s.user_stack_id AS user_stack_id, s.kernel_stack_id AS kernel_stack_id,"
+		" common_pid AS pid, common_comm AS comm%s FROM %s ON e.ts = s.ts AND e.eid = s.eid WHERE 1%s",
+		type->is_sample && type->has_ip ? ", CASE WHEN NOT in_guest THEN ip END AS addr" : "",
+		td_model_sql(model, join, type->table_name), td_model_within(model, scope, &event_columns));
+	return td_reading_start(reading, model, &stacked_shape, sql, TD_NO_PARAMETERS);
 }
 
 struct td_error *td_model_number_column(struct td_model *model, const char *table, const char *field,
@@ -124,11 +109,11 @@ struct td_error *td_model_number_column(struct td_model *model, const char *tabl
 struct td_error *td_model_read_addresses(struct td_reading *reading, struct td_model *model,
 					 const char *table, const char *column, const struct td_scope *scope)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_sql_append(&sql,
-		      "SELECT e.\"%w\" AS addr, common_pid AS pid, ts FROM \"%w\" e WHERE e.\"%w\" NOT NULL",
-		      column, table, column);
-	return read_within(reading, model, &stacked_shape, &sql, scope, &event_columns, "");
+	const char *sql = td_model_sql(
+		model,
+		"SELECT e.\"%w\" AS addr, common_pid AS pid, ts FROM \"%w\" e WHERE e.\"%w\" NOT NULL%s",
+		column, table, column, td_model_within(model, scope, &event_columns));
+	return td_reading_start(reading, model, &stacked_shape, sql, TD_NO_PARAMETERS);
 }
 
 struct td_error *td_model_read_thread_samples(struct td_reading *reading, struct td_model *model,

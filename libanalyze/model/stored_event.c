@@ -56,9 +56,10 @@ struct td_error *td_stored_event_read(sqlite3_stmt *row, struct td_stored_type *
 	return event->comm && event->values ? NULL : td_error_nomem();
 }
 
-static struct td_error *find_in(sqlite3 *sqlite, struct td_stored_type *type, int64_t ts, int64_t eid,
-				struct td_arena *arena, struct td_stored_event *event)
+struct td_error *td_stored_event_of(sqlite3 *sqlite, struct td_stored_type *type, int64_t ts, int64_t eid,
+				    struct td_arena *arena, struct td_stored_event *event)
 {
+	event->type = NULL;
 	if (!type->by_key) {
 		td_scoped(buf) struct td_buf select = { 0 };
 		td_stored_event_select(type, "1", &select);
@@ -81,7 +82,7 @@ struct td_error *td_stored_event_find(struct td_stored_types *types, int64_t ts,
 		TD_TRY(td_vec_push(recent, &types->all.at[recent->count]));
 	event->type = NULL;
 	for (size_t i = 0; i < recent->count; i++) {
-		TD_TRY(find_in(types->model->sqlite, recent->at[i], ts, eid, arena, event));
+		TD_TRY(td_stored_event_of(types->model->sqlite, recent->at[i], ts, eid, arena, event));
 		if (!event->type)
 			continue;
 		memmove(recent->at + 1, recent->at, i * sizeof(*recent->at));
@@ -95,4 +96,9 @@ struct td_value td_stored_event_field(const struct td_stored_event *event, const
 {
 	int column = td_stored_column_find(event->type, name);
 	return column < 0 ? td_null() : event->values[column];
+}
+
+struct td_error *td_stored_event_count(sqlite3 *sqlite, const struct td_stored_type *type, int64_t *count)
+{
+	return td_sql_integer(sqlite, count, "SELECT count(*) FROM main.\"%w\"", type->table);
 }

@@ -18,6 +18,10 @@ struct td_value td_stored_event_field(const struct td_stored_event *event, const
 struct td_error *td_stored_event_find(struct td_stored_types *types, int64_t ts, int64_t eid,
 				      struct td_arena *arena, struct td_stored_event *event);
 
+/** The same in the table of @type. */
+struct td_error *td_stored_event_of(sqlite3 *sqlite, struct td_stored_type *type, int64_t ts, int64_t eid,
+				    struct td_arena *arena, struct td_stored_event *event);
+struct td_error *td_stored_event_count(sqlite3 *sqlite, const struct td_stored_type *type, int64_t *count);
 /** Append "SELECT ts, eid, ..., @last FROM table" for the rows of @type. */
 void td_stored_event_select(const struct td_stored_type *type, const char *last, struct td_buf *sql);
 /** Read the current row of such a statement. What @event points at is put in @arena. */

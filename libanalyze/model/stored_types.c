@@ -3,29 +3,20 @@
 #include "base/text.h"
 #include "format/event_glob.h"
 #include "format/limits.h"
+#include "model/facts.h"
 #include "model/rows.h"
-
-struct machine_row {
-	bool is_narrow, big_endian;
-	int64_t cpus;
-};
 
 struct type_row {
 	int64_t id;
 	const char *system, *name, *table_name, *format;
 };
 
-struct column_row {
-	const char *name, *column_name, *declared_type, *encoding;
-	int64_t field_index, element;
-};
-
-TD_SHAPE(machine_shape, struct machine_row, TD_MEMBER(is_narrow), TD_MEMBER(big_endian), TD_MEMBER(cpus));
 TD_SHAPE(type_shape, struct type_row, TD_MEMBER(id), TD_MEMBER(system), TD_MEMBER(name),
 	 TD_MEMBER(table_name), TD_MEMBER(format));
 TD_SHAPE(unused_shape, struct td_unused_type, TD_MEMBER(system), TD_MEMBER(name));
-TD_SHAPE(column_shape, struct column_row, TD_MEMBER(name), TD_MEMBER(column_name), TD_MEMBER(declared_type),
-	 TD_MEMBER(encoding), TD_MEMBER(field_index), TD_MEMBER(element));
+TD_SHAPE(column_shape, struct td_stored_column, TD_MEMBER(name), TD_MEMBER(column_name),
+	 TD_MEMBER(declared_type), TD_MEMBER(encoding_name), TD_MEMBER(field_index), TD_MEMBER(element),
+	 TD_MEMBER(is_element));
 
 static enum td_stored_encoding encoding_named(const char *name)
 {
@@ -42,19 +33,15 @@ static enum td_stored_encoding encoding_named(const char *name)
 
 static struct td_error *read_columns(struct td_model *model, int64_t id, struct td_stored_type *type)
 {
-	td_scoped(vec) TD_VEC(struct column_row) rows = { 0 };
 	TD_TRY(td_model_all(
-		model, &column_shape, &rows,
-		"SELECT CASE WHEN element IS NULL THEN name ELSE column_name END AS name, column_name,"
-		" declared_type, encoding, field_index, ifnull(element, 0) AS element"
+		model, &column_shape, &type->columns,
+		"SELECT ifnull(CASE WHEN element IS NULL THEN name ELSE column_name END, '') AS name,"
+		" ifnull(column_name, '') AS column_name, ifnull(declared_type, '') AS declared_type,"
+		" encoding AS encoding_name, field_index, ifnull(element, 0) AS element, element NOTNULL AS is_element"
 		" FROM main.event_field WHERE type_id = ?1 ORDER BY position LIMIT ?2",
 		TD_ROW(td_integer(id), td_integer(sqlite3_limit(model->sqlite, SQLITE_LIMIT_COLUMN, -1)))));
-	td_vec_each(row, &rows)
-		TD_TRY(td_vec_push(&type->columns,
-				   (struct td_stored_column){ row->name ?: "", row->column_name ?: "",
-							      row->declared_type ?: "",
-							      encoding_named(row->encoding ?: ""),
-							      row->field_index, row->element }));
+	td_vec_each(column, &type->columns)
+		column->encoding = encoding_named(column->encoding_name ?: "");
 	return NULL;
 }
 
@@ -68,23 +55,13 @@ static struct td_error *read_format(struct td_stored_types *types, const char *s
 	return *format ? td_buf_check(&bytes) : td_error_nomem();
 }
 
-static struct td_error *read_machine(struct td_stored_types *types)
-{
-	struct machine_row machine;
-	TD_TRY(td_model_first(types->model, &machine_shape, &machine,
-			      "SELECT (SELECT value = 4 FROM main.meta WHERE key = 'long_size') AS is_narrow,"
-			      " (SELECT value = 'big' FROM main.meta WHERE key = 'byte_order') AS big_endian,"
-			      " (SELECT value FROM main.meta WHERE key = 'cpus') AS cpus",
-			      TD_NO_PARAMETERS));
-	types->abi = (struct td_abi){ machine.is_narrow ? 4 : 8, machine.big_endian };
-	types->cpus = td_min(td_max(machine.cpus, 1), TD_MAX_CPUS);
-	return NULL;
-}
-
 struct td_error *td_stored_types_open(sqlite3 *sqlite, struct td_stored_types *types)
 {
 	TD_TRY(td_model_open(sqlite, &types->model));
-	TD_TRY(read_machine(types));
+	struct td_meta meta;
+	TD_TRY(td_model_meta(types->model, &meta));
+	types->abi = (struct td_abi){ meta.long_size == 4 ? 4 : 8, !td_text_compare(meta.byte_order, "big") };
+	types->cpus = td_min(td_max(meta.cpus, 1), TD_MAX_CPUS);
 	td_scoped(vec) TD_VEC(struct type_row) rows = { 0 };
 	TD_TRY(td_model_all(types->model, &type_shape, &rows,
 			    "SELECT id, system, name, table_name, format FROM main.event_type LIMIT ?1",

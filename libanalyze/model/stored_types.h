@@ -21,6 +21,8 @@ struct td_stored_column {
 	const char *column_name, *declared_type;
 	enum td_stored_encoding encoding;
 	int64_t field_index, element; // element is 0 for a whole field
+	bool is_element;
+	const char *encoding_name;
 	const struct td_field_namer *namer; // see td_field_namer_find()
 	bool sought_namer;
 };

@@ -2,6 +2,7 @@
 
 #include "base/times.h"
 #include "model/cpu_series.h"
+#include "model/probe.h"
 
 TD_SHAPE(row_shape, struct td_timeline_row, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(value), TD_MEMBER(name),
 	 TD_MEMBER(quality), TD_MEMBER(utid), TD_MEMBER(cpu), TD_MEMBER(depth), TD_MEMBER(buffer_id),
@@ -40,11 +41,8 @@ struct td_error *td_model_has_stretches(struct td_model *model, enum td_stretch_
 	if (lacking && td_error_code(lacking) != TD_E_NOT_FOUND)
 		return td_take(lacking);
 	TD_TRY(td_model_has_table(model, stretch_tables[table].name, found));
-	int64_t any = 0;
-	if (*found)
-		TD_TRY(td_sql_integer(model->sqlite, &any, "SELECT 1 FROM %s", stretch_tables[table].name));
-	*found = any == 1;
-	return NULL;
+	return *found ? td_sql_holds(model->sqlite, found, "SELECT 1 FROM %s", stretch_tables[table].name)
+		      : NULL;
 }
 
 struct td_error *td_model_stretches_before(struct td_model *model, enum td_stretch_table table, int64_t owner,
@@ -63,20 +61,13 @@ struct td_error *td_model_spans_before(struct td_model *model, enum td_span_kind
 				TD_ROW(td_span_kinds[kind].name, td_integer(before)));
 }
 
-static struct td_error *spell_reader(struct td_model *model, struct td_event_reader *reader,
-				     const char *columns)
+static void spell_reader(struct td_model *model, struct td_event_reader *reader, const char *columns)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_sql_append(&sql,
-		      "SELECT ts, eid, buffer_id, common_cpu AS cpu, common_utid AS utid%s FROM \"%w\" e"
-		      " WHERE e.ts < ?1 ORDER BY e.ts DESC, e.eid DESC",
-		      columns, reader->table);
-	TD_TRY(td_buf_check(&sql));
-	const struct td_string *kept = td_strings_add(&model->texts, sql.data, sql.size);
-	if (!kept)
-		return td_error_nomem();
-	reader->sql = kept->text;
-	return NULL;
+	reader->sql = td_model_sql(
+		model,
+		"SELECT ts, eid, buffer_id, common_cpu AS cpu, common_utid AS utid%s FROM \"%w\" e"
+		" WHERE e.ts < ?1 ORDER BY e.ts DESC, e.eid DESC",
+		columns, reader->table);
 }
 
 #define SELECT_READER "SELECT name, count, table_name AS \"table\" FROM event_type WHERE count > 0"
@@ -86,7 +77,7 @@ struct td_error *td_model_event_readers(struct td_model *model, td_event_readers
 	TD_TRY(td_model_all(model, &reader_shape, readers, SELECT_READER " ORDER BY count DESC, id",
 			    TD_NO_PARAMETERS));
 	td_vec_each(reader, readers)
-		TD_TRY(spell_reader(model, reader, ""));
+		spell_reader(model, reader, "");
 	return NULL;
 }
 
@@ -119,7 +110,8 @@ struct td_error *td_model_field_reader(struct td_model *model, const char *event
 	TD_TRY(add_column(model, reader->table, field, true, &columns));
 	if (key)
 		TD_TRY(add_column(model, reader->table, key, false, &columns));
-	return spell_reader(model, reader, columns.data);
+	spell_reader(model, reader, columns.data);
+	return NULL;
 }
 
 struct td_error *td_model_events_before(struct td_model *model, const struct td_event_reader *reader,

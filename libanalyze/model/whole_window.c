@@ -1,5 +1,6 @@
 #include "model/whole_window.h"
 
+#include "model/probe.h"
 #include "model/threads.h"
 
 TD_SHAPE(span_shape, struct td_span_row, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(self_dur), TD_MEMBER(utid),
@@ -46,10 +47,7 @@ struct td_error *td_model_read_cut_states(struct td_model *model, int64_t from, 
 
 struct td_error *td_model_has_slices(struct td_model *model, bool *has)
 {
-	int64_t found;
-	TD_TRY(td_sql_integer(model->sqlite, &found, "SELECT 1 FROM sched_slice"));
-	*has = found == 1;
-	return NULL;
+	return td_sql_holds(model->sqlite, has, "SELECT 1 FROM sched_slice");
 }
 
 struct switch_row {
@@ -58,25 +56,11 @@ struct switch_row {
 
 TD_SHAPE(switch_shape, struct switch_row, TD_MEMBER(pid), TD_MEMBER(priority));
 
-/* A damaged or unusual trace may have the event without the fields. */
-static struct td_error *has_event(struct td_model *model, const char *name, const char *field, bool *has)
-{
-	int64_t found;
-	TD_TRY(td_sql_integer(model->sqlite, &found,
-			      "SELECT 1 FROM event_type JOIN event_field ON type_id = id"
-			      " WHERE table_name = %Q AND column_name = %Q",
-			      name, field));
-	*has = found == 1;
-	return NULL;
-}
-
 struct td_error *td_model_leaving(struct td_model *model, int64_t cpu, int64_t ts, struct td_leaving_row *row)
 {
 	*row = (struct td_leaving_row){ TD_UNKNOWN };
-	bool has_pids, has_priorities;
-	TD_TRY(has_event(model, "sched_switch", "prev_pid", &has_pids));
-	TD_TRY(has_event(model, "sched_switch", "prev_prio", &has_priorities));
-	if (!has_pids || !has_priorities)
+	if (!td_has_column(model->sqlite, "main", "sched_switch", "prev_pid") ||
+	    !td_has_column(model->sqlite, "main", "sched_switch", "prev_prio"))
 		return NULL;
 	struct switch_row event;
 	TD_TRY(td_model_first(model, &switch_shape, &event,
@@ -99,9 +83,7 @@ struct td_error *td_model_leaving(struct td_model *model, int64_t cpu, int64_t t
 
 struct td_error *td_model_idle_wakings(struct td_model *model, td_eid_list *events)
 {
-	bool has_wakings;
-	TD_TRY(has_event(model, "sched_waking", "pid", &has_wakings));
-	if (!has_wakings)
+	if (!td_has_column(model->sqlite, "main", "sched_waking", "pid"))
 		return NULL;
 	return td_model_all(
 		model, &eid_shape, events,

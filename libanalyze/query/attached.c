@@ -1,6 +1,6 @@
 #include "query/attached.h"
 
-#include "query/inventory.h"
+#include "model/any_trace.h"
 #include "query/tokens.h"
 
 #define SYMBOL_FUNCTIONS \
@@ -11,27 +11,6 @@ struct uses {
 	char function[16]; // one that answers for the first trace; or empty
 	bool reads_first, reads_attached, reads_temp;
 };
-
-static struct td_error *find_attached(sqlite3 *sqlite, bool *any, bool *machines_differ)
-{
-	td_scoped(stmt) sqlite3_stmt *schemas = NULL;
-	TD_TRY(td_sql_prepare(sqlite, &schemas, "SELECT name FROM pragma_database_list WHERE seq > 1"));
-	struct td_error *error = NULL;
-	while (td_sql_next(schemas, &error)) {
-		const char *schema = td_sql_column_text(schemas, 0);
-		if (!td_has_table(sqlite, schema, "meta") || !td_has_table(sqlite, "main", "meta"))
-			continue;
-		int64_t differs;
-		TD_TRY(td_sql_integer(
-			sqlite, &differs,
-			"SELECT (SELECT value FROM main.meta WHERE key = 'architecture') IS NOT "
-			"(SELECT value FROM \"%w\".meta WHERE key = 'architecture')",
-			schema));
-		*any = true;
-		*machines_differ |= differs == 1;
-	}
-	return error;
-}
 
 /* @sql follows a function's name. */
 static bool has_one_argument(const char *sql)
@@ -82,8 +61,8 @@ static int observe(void *context, int action, const char *table, const char *nam
 struct td_error *td_check_attached(struct td_db *db, const char *sql)
 {
 	struct uses uses = { 0 };
-	bool any = false;
-	TD_TRY(find_attached(db->sqlite, &any, &uses.machines_differ));
+	bool any;
+	TD_TRY(td_attached_traces(db->sqlite, &any, &uses.machines_differ));
 	if (!any)
 		return NULL;
 	uses.asks_machine = !names_machine(sql);

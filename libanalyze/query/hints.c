@@ -1,5 +1,6 @@
 #include "query/hints.h"
 
+#include "model/any_trace.h"
 #include "query/inventory.h"
 #include "query/tokens.h"
 
@@ -63,8 +64,7 @@ static void name_tables_with_column(struct mistake *mistake, const char *column)
 	size_t count = 0;
 	td_vec_each(relation, &mistake->inventory.relations) {
 		if (strcmp(relation->schema, "main") != 0 ||
-		    sqlite3_table_column_metadata(mistake->db->sqlite, "main", relation->name, column, NULL,
-						  NULL, NULL, NULL, NULL))
+		    !td_has_column(mistake->db->sqlite, "main", relation->name, column))
 			continue;
 		if (count++ == MOST_TABLES_NAMED) {
 			td_buf_puts(&mistake->hint, " and others");
@@ -115,19 +115,24 @@ static struct td_error *missing_column(struct mistake *mistake)
 	return NULL;
 }
 
-static struct td_error *explain_absent_event(struct td_db *db, const char *schema, const char *name,
-					     struct td_buf *hint)
+static struct td_error *explain_event(sqlite3 *sqlite, const char *schema, const char *name,
+				      struct td_buf *hint)
 {
-	if (!td_has_table(db->sqlite, schema, "td_unused_type"))
-		return NULL;
-	return td_sql_text(
-		db->sqlite, hint,
-		"SELECT CASE WHEN skipped > 0 THEN 'the import''s selection left out every ' || name"
-		" || ' event; import the trace again without it'"
-		" ELSE 'the trace has no ' || name || ' events: they were not recorded, or none occurred;"
-		" record with: trace-cmd record -e ' || system || ':' || name END"
-		" FROM \"%w\".td_unused_type WHERE name = %Q COLLATE NOCASE ORDER BY skipped DESC, id",
-		schema, name);
+	td_scoped(buf) struct td_buf table = { 0 }, event = { 0 };
+	bool was_left_out;
+	TD_TRY(td_renamed_event_table(sqlite, schema, name, &table));
+	TD_TRY(td_absent_event(sqlite, schema, name, &event, &was_left_out));
+	if (table.size)
+		td_buf_printf(hint, "these events are in the table %s", table.data);
+	else if (event.size)
+		td_buf_printf(
+			hint,
+			was_left_out
+				? "the import's selection left out every %s event; import the trace again without it"
+				: "the trace has no %s events: they were not recorded, or none occurred; "
+				  "record with: trace-cmd record -e %s",
+			event.data + event.size - strlen(name), event.data);
+	return NULL;
 }
 
 static struct td_error *missing_table(struct mistake *mistake)
@@ -145,15 +150,9 @@ static struct td_error *missing_table(struct mistake *mistake)
 			      schema);
 		return NULL;
 	}
-	bool is_trace = td_has_table(sqlite, schema, "event_type");
+	bool is_trace = td_is_trace(sqlite, schema);
 	if (is_trace)
-		TD_TRY(td_sql_text(
-			sqlite, &mistake->hint,
-			"SELECT 'these events are in the table ' || table_name FROM \"%w\".event_type"
-			" WHERE name = %Q AND table_name != name",
-			schema, name));
-	if (!mistake->hint.size)
-		TD_TRY(explain_absent_event(mistake->db, schema, name, &mistake->hint));
+		TD_TRY(explain_event(sqlite, schema, name, &mistake->hint));
 	td_vec_each(relation, &mistake->inventory.relations)
 		if (sqlite3_stricmp(relation->schema, schema) == 0)
 			TD_TRY(td_vec_push(&mistake->inventory.names, relation->name));

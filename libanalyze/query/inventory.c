@@ -6,12 +6,6 @@
 
 #include <td/query.h>
 
-bool td_has_table(sqlite3 *sqlite, const char *schema, const char *name)
-{
-	return sqlite3_table_column_metadata(sqlite, schema, name, NULL, NULL, NULL, NULL, NULL, NULL) ==
-	       SQLITE_OK;
-}
-
 static const char *keep(struct td_inventory *inventory, sqlite3_stmt *rows, int column)
 {
 	const char *text = td_sql_column_text(rows, column);

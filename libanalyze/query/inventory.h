@@ -25,6 +25,3 @@ struct td_error *td_inventory_add_columns(sqlite3 *sqlite, struct td_inventory *
 struct td_error *td_inventory_add_functions(sqlite3 *sqlite, struct td_inventory *inventory);
 void td_inventory_free(struct td_inventory *inventory);
 #define td_drop_inventory td_inventory_free
-
-/** False for a view. */
-bool td_has_table(sqlite3 *sqlite, const char *schema, const char *name);

@@ -1,6 +1,6 @@
 #include "query/kinds.h"
 
-#include "query/inventory.h"
+#include "model/any_trace.h"
 #include "query/tokens.h"
 
 #include <ctype.h>
@@ -137,20 +137,13 @@ static enum td_column_kind kind_in_statement(sqlite3_stmt *stmt, struct td_token
 /* An event's field has the kernel's name, which says nothing of its unit. */
 static struct td_error *kind_of_field(sqlite3_stmt *stmt, int column, enum td_column_kind *kind)
 {
-	sqlite3 *sqlite = sqlite3_db_handle(stmt);
-	const char *schema = sqlite3_column_database_name(stmt, column);
-	const char *name = sqlite3_column_origin_name(stmt, column);
-	if (!td_has_table(sqlite, schema, "event_field"))
-		return NULL;
-	int64_t is_pointer;
-	TD_TRY(td_sql_integer(
-		sqlite, &is_pointer,
-		"SELECT ifnull(instr(declared_type, '*') > 0, 0) FROM \"%w\".event_field"
-		" JOIN \"%w\".event_type ON id = type_id WHERE table_name = %Q AND column_name = %Q",
-		schema, schema, sqlite3_column_table_name(stmt, column), name));
-	if (is_pointer == 1)
+	bool is_field, is_pointer;
+	TD_TRY(td_column_as_field(sqlite3_db_handle(stmt), sqlite3_column_database_name(stmt, column),
+				  sqlite3_column_table_name(stmt, column),
+				  sqlite3_column_origin_name(stmt, column), &is_field, &is_pointer));
+	if (is_pointer)
 		*kind = TD_COLUMN_ADDRESS;
-	else if (is_pointer == 0 && (is_time(*kind) || *kind == TD_COLUMN_PERCENT))
+	else if (is_field && (is_time(*kind) || *kind == TD_COLUMN_PERCENT))
 		*kind = TD_COLUMN_PLAIN;
 	return NULL;
 }
@@ -171,24 +164,4 @@ struct td_error *td_result_column_kind(sqlite3_stmt *stmt, int column, enum td_c
 	else if (!origin && passes_column_on(name, name + strlen(name), &inner))
 		*kind = kind_in_statement(stmt, inner, LONGEST_ALIAS_CHAIN);
 	return NULL;
-}
-
-struct td_error *td_has_one_time_unit(struct td_db *db, bool *one)
-{
-	td_scoped(stmt) sqlite3_stmt *schemas = NULL;
-	TD_TRY(td_sql_prepare(db->sqlite, &schemas, "PRAGMA database_list"));
-	struct td_error *error = NULL;
-	*one = true;
-	while (*one && td_sql_next(schemas, &error)) {
-		const char *schema = td_sql_column_text(schemas, 1);
-		int64_t others = 0;
-		if (td_has_table(db->sqlite, schema, "cpu_stat"))
-			TD_TRY(td_sql_integer(
-				db->sqlite, &others,
-				"SELECT count(*) FROM \"%w\".buffer JOIN \"%w\".cpu_stat USING (buffer_id)"
-				" WHERE events > 0 AND (ts_unit = 'ticks') != %d",
-				schema, schema, db->ticks));
-		*one = !others;
-	}
-	return error;
 }

@@ -10,5 +10,3 @@
 enum td_column_kind td_column_kind_by_name(struct td_token name);
 /** From the table's column that it shows, or else from its name and its expression. In doubt, plain. */
 struct td_error *td_result_column_kind(sqlite3_stmt *stmt, int column, enum td_column_kind *kind);
-/** Whether all buffers of all attached traces count time in one unit. */
-struct td_error *td_has_one_time_unit(struct td_db *db, bool *one);

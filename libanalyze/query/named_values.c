@@ -1,6 +1,6 @@
 #include "query/named_values.h"
 
-#include "query/inventory.h"
+#include "model/probe.h"
 #include "query/plan.h"
 
 static struct td_error *add_column(sqlite3_stmt *stmt, int position, struct td_named_values *named)
@@ -9,8 +9,7 @@ static struct td_error *add_column(sqlite3_stmt *stmt, int position, struct td_n
 	const char *table = sqlite3_column_table_name(stmt, position);
 	// Only an event's table has this column, which saves reading the formats for any other.
 	if (!table || strcmp(sqlite3_column_database_name(stmt, position), "main") != 0 ||
-	    sqlite3_table_column_metadata(sqlite, "main", table, "common_preempt_count", NULL, NULL, NULL,
-					  NULL, NULL) ||
+	    !td_has_column(sqlite, "main", table, "common_preempt_count") ||
 	    !td_has_table(sqlite, "main", "event_field"))
 		return NULL;
 	if (!named->types.model)

@@ -1,6 +1,7 @@
 #include "query/parameters.h"
 
-#include "query/inventory.h"
+#include "model/any_trace.h"
+#include "model/facts.h"
 #include "query/prepare.h"
 #include "query/tokens.h"
 #include "store/selection.h"
@@ -47,15 +48,12 @@ static struct td_error *check_any_event(struct td_db *db, const char *events)
 		size_t start = names.size + (names.size ? strlen(" or ") : 0);
 		td_buf_printf(&names, "%s%.*s", names.size ? " or " : "", (int)(end - colon - 1), colon + 1);
 		TD_TRY(td_buf_check(&names));
-		if (!td_has_table(db->sqlite, "main", "event_type"))
+		if (!td_is_trace(db->sqlite, "main"))
 			return td_error_new(TD_E_NOT_FOUND,
 					    "%s: this query needs a trace, not a batch of them", db->name);
-		int64_t found;
-		TD_TRY(td_sql_integer(db->sqlite, &found,
-				      "SELECT 1 FROM event_type WHERE name GLOB %Q UNION ALL"
-				      " SELECT 1 FROM td_unused_type WHERE name GLOB %Q AND skipped > 0",
-				      names.data + start, names.data + start));
-		if (found == 1)
+		bool had;
+		TD_TRY(td_had_event(db->sqlite, names.data + start, &had));
+		if (had)
 			return NULL;
 		at = end;
 	}
@@ -123,67 +121,43 @@ struct td_error *td_check_parameters(const char *sql, const struct td_query_opti
 }
 
 /* An event that two instances recorded must count once. */
-static struct td_error *choose_buffer(struct td_db *db, const char *rows, int64_t *buffer_id)
+static struct td_error *choose_buffer(struct td_db *db, const char *rows, struct td_buffer_choice *choice)
 {
-	int64_t buffers, chosen = *buffer_id;
-	TD_TRY(td_sql_integer(db->sqlite, &buffers, "SELECT count(*) FROM buffer"));
-	if (buffers < 2)
-		return NULL;
-	td_scoped(stmt) sqlite3_stmt *counts = NULL;
-	TD_TRY(td_sql_prepare(
-		db->sqlite, &counts,
-		"SELECT buffer_id, coalesce(nullif(name, ''), 'top') FROM buffer JOIN"
-		" (SELECT buffer_id, count(*) AS n FROM %s\nGROUP BY buffer_id) USING (buffer_id)"
-		" ORDER BY n DESC, buffer_id",
-		rows));
-	td_scoped(buf) struct td_buf names = { 0 };
-	struct td_error *error = NULL;
-	size_t count = 0;
-	bool has_chosen = false;
-	for (; td_sql_next(counts, &error); count++) {
-		if (*buffer_id == TD_UNKNOWN)
-			*buffer_id = sqlite3_column_int64(counts, 0);
-		has_chosen |= sqlite3_column_int64(counts, 0) == chosen;
-		td_buf_printf(&names, "%s%s", count ? ", " : "", td_sql_column_text(counts, 1));
-	}
-	if (!error && chosen != TD_UNKNOWN && count && !has_chosen)
+	bool was_given = choice->id != TD_UNKNOWN;
+	struct td_error *error = td_choose_buffer(db->sqlite, rows, choice);
+	td_scoped(buf) struct td_buf names = choice->names;
+	if (!error && names.size && !choice->has_chosen)
 		return td_error_new(TD_E_NOT_FOUND,
 				    "%s: that buffer has none of this query's rows; try --buffer with: %s",
-				    db->name, td_buf_text(&names));
-	if (chosen == TD_UNKNOWN && count > 1)
+				    db->name, names.data);
+	if (!was_given && choice->has_several)
 		td_warn(&db->observer,
 			"%s: several buffers have these events (%s); this shows the first, "
 			"and --buffer picks another",
-			db->name, td_buf_text(&names));
+			db->name, names.data);
 	return error;
 }
 
 static struct td_error *warn_of_filters(struct td_db *db)
 {
-	td_scoped(buf) struct td_buf selection = { 0 };
-	int64_t filtered;
-	TD_TRY(td_sql_text(db->sqlite, &selection, "SELECT value FROM meta WHERE key = 'selection'"));
-	TD_TRY(td_sql_integer(db->sqlite, &filtered, "SELECT value FROM meta WHERE key = 'sched_filtered'"));
-	if (selection.size)
+	td_scoped(buf) struct td_buf filtered = { 0 };
+	TD_TRY(td_meta_text(db->sqlite, "sched_filtered", &filtered));
+	if (db->selection)
 		td_warn(&db->observer, "%s was imported with %s, so this query may miss events", db->name,
-			selection.data);
-	if (filtered == 1)
+			db->selection);
+	if (*td_buf_text(&filtered) == '1')
 		td_warn(&db->observer,
 			"%s was recorded with a filter: figures hold only for the threads that it followed",
 			db->name);
 	return NULL;
 }
 
-static struct td_error *clip_to_buffer(struct td_db *db, struct td_scope *scope)
+static struct td_error *clip_to_buffer(struct td_db *db, const struct td_buffer_choice *buffer,
+				       struct td_scope *scope)
 {
-	static const char extent[] = "SELECT %s FROM cpu_stat WHERE buffer_id = %lld";
-	int64_t first, last;
-	TD_TRY(td_sql_integer(db->sqlite, &first, extent, "min(first_ts)", scope->buffer_id));
-	TD_TRY(td_sql_integer(db->sqlite, &last, extent, "max(last_ts)", scope->buffer_id));
-	if (first == TD_UNKNOWN)
+	if (buffer->first_ts == TD_UNKNOWN)
 		return NULL;
-	first = td_max(first, db->first_ts);
-	last = td_min(last, db->last_ts);
+	int64_t first = td_max(buffer->first_ts, db->first_ts), last = td_min(buffer->last_ts, db->last_ts);
 	scope->from = td_max(scope->from, first);
 	scope->to = td_min(scope->to, last);
 	if (scope->from <= scope->to)
@@ -203,14 +177,11 @@ static struct td_error *resolve_scope(struct td_db *db, const char *sql, const s
 	scope->from = td_max(scope->from, db->first_ts);
 	scope->to = td_min(scope->to, db->last_ts);
 	td_scoped(buf) struct td_buf rows = { 0 };
-	if (next_header(&sql, "rows:", &rows)) {
-		TD_TRY(choose_buffer(db, rows.data, &scope->buffer_id));
-		TD_TRY(warn_of_filters(db));
-	}
-	if (scope->buffer_id == TD_UNKNOWN)
-		TD_TRY(td_sql_integer(db->sqlite, &scope->buffer_id,
-				      "SELECT min(buffer_id) FROM cpu_stat WHERE events"));
-	return rows.size ? clip_to_buffer(db, scope) : NULL;
+	bool has_rows_line = next_header(&sql, "rows:", &rows);
+	struct td_buffer_choice buffer = { scope->buffer_id };
+	TD_TRY(choose_buffer(db, has_rows_line ? rows.data : NULL, &buffer));
+	scope->buffer_id = buffer.id;
+	return has_rows_line ? warn_of_filters(db) ?: clip_to_buffer(db, &buffer, scope) : NULL;
 }
 
 static const char *given_value(const struct td_query_options *options, const char *name)

@@ -1,6 +1,6 @@
 #include "query/plan.h"
 
-#include "query/inventory.h"
+#include "model/probe.h"
 #include "query/tokens.h"
 
 enum {
@@ -117,8 +117,7 @@ static const char *compared_column(struct plan *plan, const char *table, const c
 		const char *column = keep_name(plan, *recent);
 		if ((td_token_is(next, "=") || td_token_is(recent[is_qualified ? 3 : 1], "=")) &&
 		    !td_token_is(next, ".") && (!is_qualified || td_token_is(recent[2], alias)) &&
-		    !sqlite3_table_column_metadata(plan->sqlite, NULL, table, column, NULL, NULL, NULL, NULL,
-						   NULL))
+		    td_has_column(plan->sqlite, NULL, table, column))
 			return column;
 		if (!more)
 			return "COLUMN";

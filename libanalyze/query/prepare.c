@@ -1,9 +1,9 @@
 #include "query/prepare.h"
 
 #include "base/embedded.h"
+#include "model/any_trace.h"
 #include "model/cpu_series.h"
 #include "model/field_names.h"
-#include "query/inventory.h"
 #include "query/tokens.h"
 #include "sql/functions.h"
 #include "store/derived.h"
@@ -39,7 +39,7 @@ static bool is_in_schema(const char *table)
 
 static struct td_error *provide(sqlite3 *sqlite, const char *table)
 {
-	if (!td_has_table(sqlite, "main", "event_type") || !is_in_schema(table))
+	if (!td_is_trace(sqlite, "main") || !is_in_schema(table))
 		return NULL;
 	if (sqlite3_stricmp(table, "td_field_name") == 0)
 		return td_field_names_provide(sqlite);

@@ -1,6 +1,7 @@
 /* Running statements one after another, and printing their rows. */
 #include "base/table.h"
 #include "base/vec.h"
+#include "model/any_trace.h"
 #include "query/attached.h"
 #include "query/hints.h"
 #include "query/kinds.h"
@@ -33,7 +34,7 @@ static struct td_error *start_printer(struct run *run, sqlite3_stmt *stmt, struc
 {
 	bool with_units = is_for_people(run) && !run->options.plain_numbers;
 	if (with_units)
-		TD_TRY(td_has_one_time_unit(run->db, &with_units));
+		TD_TRY(td_has_one_time_unit(run->db->sqlite, run->db->ticks, &with_units));
 	td_scoped(vec) TD_VEC(struct td_column) columns = { 0 };
 	for (int i = 0; i < sqlite3_column_count(stmt); i++) {
 		struct td_column column = { sqlite3_column_name(stmt, i) ?: "" };

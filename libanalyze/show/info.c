@@ -2,7 +2,7 @@
 #include "analysis/latency/latency.h"
 #include "analysis/stacks/folded.h"
 #include "base/times.h"
-#include "model/trace_facts.h"
+#include "model/facts.h"
 #include "render/cell.h"
 
 #include <td/show.h>

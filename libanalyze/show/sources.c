@@ -1,6 +1,6 @@
 #include "show/sources.h"
 
-#include "model/trace_facts.h"
+#include "model/facts.h"
 #include "show/event_filter.h"
 
 enum {
@@ -19,8 +19,8 @@ static struct td_error *check_clocks(const struct td_shown_trace *first, const s
 		return td_error_new(TD_E_INVALID,
 				    "%s and %s cannot be merged: the clock of only one counts nanoseconds",
 				    first->db->name, other->db->name);
-	struct td_trace_identity a, b;
-	TD_TRY(td_model_identity(first->types.model, &a) ?: td_model_identity(other->types.model, &b));
+	struct td_meta a, b;
+	TD_TRY(td_model_meta(first->types.model, &a) ?: td_model_meta(other->types.model, &b));
 	if (is_same(a.trace_id, b.peer_trace_id) || is_same(a.peer_trace_id, b.trace_id) ||
 	    is_same(a.peer_trace_id, b.peer_trace_id))
 		return NULL;

@@ -1,5 +1,7 @@
 #include "sql/intersection.h"
 
+#include "model/any_trace.h"
+
 #include <inttypes.h>
 
 static const uint32_t no_such_partition = UINT32_MAX;
@@ -46,11 +48,7 @@ static struct td_error *check_clock(struct td_intersection *join, const struct t
 	int64_t buffer_id = td_sql_column_integer(set->rows, set->buffer_id), clock_id;
 	if (buffer_id == TD_UNKNOWN || (join->last.seen && buffer_id == join->last.buffer_id))
 		return NULL;
-	sqlite3 *sqlite = sqlite3_db_handle(set->rows);
-	if (sqlite3_table_column_metadata(sqlite, "main", "buffer", "clock_id", NULL, NULL, NULL, NULL, NULL))
-		return NULL;
-	TD_TRY(td_sql_integer(sqlite, &clock_id, "SELECT clock_id FROM main.buffer WHERE buffer_id = %lld",
-			      buffer_id));
+	TD_TRY(td_clock_of_buffer(sqlite3_db_handle(set->rows), buffer_id, &clock_id));
 	if (join->last.seen && clock_id != join->last.clock_id)
 		return td_error_new(TD_E_INVALID,
 				    "buffers %" PRId64 " and %" PRId64
@@ -131,18 +129,11 @@ static struct td_error *load(struct td_intersection *join)
 /* The first held row of the current partition that ends at or after @ts, or that starts after it. */
 static size_t bisect(const struct td_intersection *join, int64_t ts, bool starts_after)
 {
-	size_t low = 0, high = join->intervals.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct td_interval *row = &join->intervals.at[middle];
-		bool too_early = starts_after ? row->ts <= ts : row->end < ts;
-		if (row->partition == join->current.partition ? too_early
-							      : row->partition < join->current.partition)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	uint32_t partition = join->current.partition;
+	return td_vec_bisect(row, &join->intervals,
+			     row->partition != partition ? row->partition < partition
+			     : starts_after		 ? row->ts <= ts
+							 : row->end < ts);
 }
 
 static bool holds(const struct td_interval *interval, int64_t ts)

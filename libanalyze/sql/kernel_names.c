@@ -1,5 +1,6 @@
 /* syscall_name(nr[, machine]), errno_name(n): numbers whose names depend on the traced machine. */
 #include "format/syscall_name.h"
+#include "model/facts.h"
 #include "sql/functions.h"
 
 #include <errno.h>
@@ -30,13 +31,12 @@ struct machine {
 
 static struct td_error *read_meta(sqlite3 *sqlite, struct machine *machine)
 {
-	static const char fact[] = "SELECT value FROM main.meta WHERE key = %Q";
 	td_scoped(buf) struct td_buf name = { 0 };
 	td_scoped(buf) struct td_buf programs = { 0 };
 	td_scoped(buf) struct td_buf byte_order = { 0 };
-	TD_TRY(td_sql_text(sqlite, &name, fact, "architecture"));
-	TD_TRY(td_sql_text(sqlite, &programs, fact, "syscall_architecture"));
-	TD_TRY(td_sql_text(sqlite, &byte_order, fact, "byte_order"));
+	TD_TRY(td_meta_text(sqlite, "architecture", &name));
+	TD_TRY(td_meta_text(sqlite, "syscall_architecture", &programs));
+	TD_TRY(td_meta_text(sqlite, "byte_order", &byte_order));
 	snprintf(machine->name, sizeof(machine->name), "%s", td_buf_text(&name));
 	snprintf(machine->syscalls_of, sizeof(machine->syscalls_of), "%s",
 		 td_buf_text(programs.size ? &programs : &name));

@@ -46,20 +46,6 @@ static struct td_error *take_position(struct sample *sample, const struct method
 	return NULL;
 }
 
-/* Where @value is or belongs among the first @count, which are sorted. */
-static size_t place_of(const double *values, size_t count, double value)
-{
-	size_t low = 0;
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-		if (values[middle] < value)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
-}
-
 static struct td_error *take_value(struct sample *sample, sqlite3_value *given)
 {
 	int type = sqlite3_value_type(given);
@@ -69,13 +55,12 @@ static struct td_error *take_value(struct sample *sample, sqlite3_value *given)
 	if (!is_number(type) || !isfinite(value))
 		return td_error_new(TD_E_INVALID, "'%.40s' is not a finite number",
 				    sqlite3_value_text(given));
-	size_t before = sample->values.count;
+	size_t place = sample->values.count, before = place;
+	if (sample->sorted) // a window asks for its result after every row
+		place = td_vec_bisect(other, &sample->values, *other < value);
 	TD_TRY(td_vec_push(&sample->values, value));
-	if (sample->sorted) { // a window asks for its result after every row
-		double *at = sample->values.at + place_of(sample->values.at, before, value);
-		memmove(at + 1, at, (sample->values.at + before - at) * sizeof(*at));
-		*at = value;
-	}
+	memmove(sample->values.at + place + 1, sample->values.at + place, (before - place) * sizeof(double));
+	sample->values.at[place] = value;
 	return NULL;
 }
 
@@ -118,7 +103,7 @@ static void remove_row(sqlite3_context *context, int count, sqlite3_value **argu
 	if (!sample || sqlite3_value_type(arguments[0]) == SQLITE_NULL)
 		return;
 	size_t left = --sample->values.count;
-	size_t place = place_of(sample->values.at, left, sqlite3_value_double(arguments[0]));
+	size_t place = td_vec_bisect(other, &sample->values, *other < sqlite3_value_double(arguments[0]));
 	memmove(sample->values.at + place, sample->values.at + place + 1, (left - place) * sizeof(double));
 }
 

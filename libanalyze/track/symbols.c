@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/workers.h"
+#include "model/amend.h"
 #include "symbol/kernel/kernel_files.h"
 
 static const struct td_anomaly hidden_addresses = {
@@ -93,12 +94,11 @@ static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 	if (!tracker->info->tasks)
 		return NULL;
 	const struct td_kernel_identity *kernel = &tracker->info->tasks->kernel;
-	TD_TRY(td_sql_exec(sqlite, "INSERT INTO meta VALUES ('kernel_build_id', %Q)", kernel->build_id));
+	TD_TRY(td_meta_set(sqlite, "kernel_build_id", td_text(kernel->build_id)));
 	if (!kernel->anchor || !td_text_is_plain(kernel->anchor, strlen(kernel->anchor)))
 		return NULL;
-	return td_sql_exec(sqlite,
-			   "INSERT INTO meta VALUES ('kernel_anchor', %Q), ('kernel_anchor_addr', %lld)",
-			   kernel->anchor, (int64_t)kernel->anchor_addr);
+	TD_TRY(td_meta_set(sqlite, "kernel_anchor", td_text(kernel->anchor)));
+	return td_meta_set(sqlite, "kernel_anchor_addr", td_integer((int64_t)kernel->anchor_addr));
 }
 
 static void release(struct td_tracker *tracker)

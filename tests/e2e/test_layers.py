@@ -67,3 +67,21 @@ def test_no_type_name_has_two_meanings():
         for tag in re.findall(r"\b(?:struct|enum|union) (td_\w+) \{", text):
             homes[tag].append(name)
     assert {tag: names for tag, names in homes.items() if len(names) > 1} == {}
+
+
+def literals(text):
+    """The strings of a C file, with those that stand side by side joined."""
+    string = r'"(?:[^"\\\n]|\\.)*"'
+    tokens = re.findall(rf"//.*|/\*[\s\S]*?\*/|'(?:[^'\\]|\\.)+'|((?:{string}\s*)+)", text)
+    return ["".join(part[1:-1] for part in re.findall(string, run)) for run in tokens if run]
+
+
+def test_only_the_model_and_the_store_below_it_spell_sql_about_our_tables():
+    declared = "".join(path.read_text() for path in (ROOT / "schemas").rglob("*.sql"))
+    tables = "|".join(re.findall(r"CREATE (?:TABLE|VIEW) (\w+)", declared) + ["event_text"])
+    sql = rf"\b(?:FROM|JOIN|INTO|UPDATE) (?:\S+\.)?(?:{tables})\b"
+    found = {(name, text) for name in SOURCES for text in literals(SOURCES[name]) if re.search(sql, text)}
+    assert len({name for name, _ in found if name.startswith("model/")}) > 20
+    advice = ("is in the table thread: JOIN", "buckets() takes")  # for people, and never run
+    assert [(name, text) for name, text in sorted(found)
+            if not name.startswith(("model/", "store/")) and not any(words in text for words in advice)] == []

@@ -1,5 +1,6 @@
 /* How busy each CPU was over time, and which threads used them. */
 #include "model/facts.h"
+#include "model/named_sql.h"
 #include "report/heat_map.h"
 
 #include <inttypes.h>
@@ -42,29 +43,21 @@ static void put_sparkline(const struct td_cpu_use *use, const struct td_cpu_load
 		td_buf_puts(line, td_report_spark(busy_percent(use, cpu, first, step)));
 }
 
-/** SQL that gives @columns, where "time" is each slice's part of the window. */
-static const char *command_for(struct td_reporter *reporter, const struct td_cpu_use *use,
-			       const char *columns, const char *rest)
+static const char *command_for(struct td_reporter *reporter, const struct td_cpu_use *use, const char *query)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_sql_append(
-		&sql,
-		"SELECT %s FROM (SELECT cpu, utid, min(coalesce(ts + dur, %lld), %lld) - max(ts, %lld) AS time"
-		" FROM sched_slice WHERE quality <> 'cut'",
-		columns, use->columns.to, use->columns.to, use->columns.from);
+	td_scoped(buf) struct td_buf where = { 0 }, openings = { 0 }, slices = { 0 }, sql = { 0 };
 	td_scope_where(&reporter->scope, &(struct td_scope_columns){ .cpu = "cpu", .buffer_id = "buffer_id" },
-		       &sql);
-	const char *separator = " UNION ALL /* before each first switch */ VALUES ";
-	td_vec_each(each, &use->cpus) {
-		const struct td_cpu_load *cpu = *each;
-		if (!cpu->opening_time)
-			continue;
-		td_sql_append(&sql, "%s(%lld, %lld, %lld)", separator, cpu->number, cpu->opening_utid,
-			      cpu->opening_time);
-		separator = ", ";
-	}
-	td_buf_printf(&sql, ") JOIN thread USING (utid) WHERE time >= 0%s", rest);
-	reporter->document->failed |= sql.failed;
+		       &where);
+	td_vec_each(cpu, &use->cpus)
+		if ((*cpu)->opening_time)
+			td_sql_append(&openings, "%s(%lld, %lld, %lld)",
+				      openings.size ? ", "
+						    : " UNION ALL /* before each first switch */ VALUES ",
+				      (*cpu)->number, (*cpu)->opening_utid, (*cpu)->opening_time);
+	td_named_sql(&slices, TD_REPORT_SQL, "slices", use->columns.to, use->columns.to, use->columns.from,
+		     where.data, openings.data);
+	td_named_sql(&sql, TD_REPORT_SQL, query, slices.data);
+	reporter->document->failed |= where.failed || openings.failed || slices.failed || sql.failed;
 	return td_report_sql_command(reporter, td_buf_text(&sql));
 }
 
@@ -90,10 +83,7 @@ static struct td_error *add_cpu_table(struct td_reporter *reporter, const struct
 	TD_TRY(td_table_add_note(
 		table, "Busy is the share of the known time in which a thread other than idle had the "
 		       "CPU. Interrupts count with the thread that they interrupted."));
-	const char *command = command_for(
-		reporter, use,
-		"cpu, 100.0 * sum(time * NOT is_idle) / sum(time) AS busy, sum(time) AS known, sum(NOT is_idle) AS slices",
-		" GROUP BY cpu");
+	const char *command = command_for(reporter, use, "use by cpu");
 	td_document_add(
 		reporter->document,
 		(struct td_block){ TD_BLOCK_TABLE, .key = "by_cpu", .title = "By CPU",
@@ -123,8 +113,7 @@ static struct td_error *add_thread_table(struct td_reporter *reporter, const str
 						      td_integer(thread->time), td_real(share),
 						      td_integer(thread->slices))));
 	}
-	const char *command = command_for(reporter, use, "pid, comm, sum(time) AS total, count(*) AS slices",
-					  " AND NOT is_idle GROUP BY utid ORDER BY total DESC, utid");
+	const char *command = command_for(reporter, use, "use by thread");
 	td_document_add(reporter->document,
 			(struct td_block){ TD_BLOCK_TABLE, .key = "by_thread", .title = "The busiest threads",
 					   .table = td_take(table), .command = command });

@@ -1,6 +1,7 @@
 /* What was recorded, and what was lost. */
 #include "base/embedded.h"
 #include "model/facts.h"
+#include "model/named_sql.h"
 #include "report/report.h"
 #include "store/derived.h"
 
@@ -71,10 +72,12 @@ static struct td_error *add_facts(struct td_reporter *reporter, const struct td_
 					      td_integer_if_known(facts->cpus), td_text(facts->kernel),
 					      td_text(facts->architecture), td_text(facts->host),
 					      td_text(facts->clock), td_text(facts->format))));
-	td_document_add(reporter->document, (struct td_block){ TD_BLOCK_FACTS, .table = td_take(table),
-							       .command = td_report_sql_command(
-								       reporter, "SELECT * FROM meta") });
-	return NULL;
+	td_scoped(buf) struct td_buf sql = { 0 };
+	td_named_sql(&sql, TD_REPORT_SQL, "facts");
+	const char *command = td_report_sql_command(reporter, td_buf_text(&sql));
+	td_document_add(reporter->document,
+			(struct td_block){ TD_BLOCK_FACTS, .table = td_take(table), .command = command });
+	return td_buf_check(&sql);
 }
 
 static void add_caveats(struct td_reporter *reporter, const struct td_facts *facts)

@@ -1,4 +1,5 @@
 /* How many threads wanted each CPU over time, and each node where the topology is known. */
+#include "model/named_sql.h"
 #include "model/topology.h"
 #include "report/heat_map.h"
 
@@ -61,16 +62,12 @@ static struct td_error *add_table(struct td_reporter *reporter, const char *unit
 	return NULL;
 }
 
-static const char *command_for(struct td_reporter *reporter, const char *unit, const char *join)
+static const char *command_for(struct td_reporter *reporter, const char *query)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_sql_append(
-		&sql,
-		"SELECT %s, max(depth) AS max_depth FROM td_runqueue%s WHERE quality <> 'cut' AND dur > 0"
-		" AND ts < %lld AND ts + dur > %lld",
-		unit, join, reporter->to, reporter->from);
-	td_scope_where(&reporter->scope, &(struct td_scope_columns){ .cpu = "cpu" }, &sql);
-	td_buf_puts(&sql, " GROUP BY 1");
+	td_scoped(buf) struct td_buf where = { 0 }, sql = { 0 };
+	td_scope_where(&reporter->scope, &(struct td_scope_columns){ .cpu = "cpu" }, &where);
+	td_named_sql(&sql, TD_REPORT_SQL, query, reporter->to, reporter->from, where.data);
+	reporter->document->failed |= where.failed || sql.failed;
 	return td_report_sql_command(reporter, td_buf_text(&sql));
 }
 
@@ -91,8 +88,7 @@ static struct td_error *add_nodes(struct td_reporter *reporter, const struct td_
 	}
 	if (!nodes.count)
 		return NULL;
-	return add_table(reporter, "node", &nodes,
-			 command_for(reporter, "node", " JOIN td_topology USING (cpu)"));
+	return add_table(reporter, "node", &nodes, command_for(reporter, "queues by node"));
 }
 
 static double deepest_column(const struct td_residency *residency)
@@ -137,5 +133,5 @@ struct td_error *td_report_run_queues(struct td_reporter *reporter)
 		add_cpu(&cpus.at[cpus.count - 1], cpu);
 	}
 	return add_nodes(reporter, &residency)
-		       ?: add_table(reporter, "cpu", &cpus, command_for(reporter, "cpu", ""));
+		       ?: add_table(reporter, "cpu", &cpus, command_for(reporter, "queues by cpu"));
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "model/amend.h"
 #include "track/tracker.h"
 
 struct td_life;
@@ -21,14 +22,6 @@ struct td_name {
 	struct td_guessed_rows rows;
 };
 
-struct td_name_correction {
-	uint32_t utid;
-	struct td_guessed_rows rows;
-	const struct td_string *comm; // or NULL
-};
-
-typedef TD_VEC(struct td_name_correction) td_name_corrections;
-
 /** Name a new thread after the saved command line @saved, which may be NULL. */
 struct td_error *td_name_guess(struct td_tracking *tracking, struct td_life *life, const char *saved);
 /** Whether @comm is the name that @life has. */
@@ -39,7 +32,6 @@ struct td_error *td_name_seen(struct td_tracking *tracking, struct td_life *life
 struct td_error *td_name_withdraw_guess(struct td_tracking *tracking, struct td_life *life);
 /** Append the thread_name row of the name that @life has now. */
 struct td_error *td_name_flush(struct td_tracking *tracking, const struct td_life *life);
-struct td_error *td_names_amend(td_name_corrections *corrections, struct sqlite3 *sqlite);
 
 /** @event was given the guessed @name. */
 static inline void td_name_note_use(struct td_name *name, const struct td_event *event)

@@ -1,4 +1,5 @@
 /* Fills td_sample, and from the call chains that came with perf's records, stack_frame and event_stack. */
+#include "model/amend.h"
 #include "symbol/frames.h"
 #include "track/perf/perf.h"
 #include "track/symbols.h"
@@ -141,8 +142,7 @@ static bool accept_sample(struct td_tracker *tracker, const struct td_event_type
 static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 {
 	const char *sysroot = tracker->info->tasks ? tracker->info->tasks->unwind_sysroot : NULL;
-	return sysroot ? td_sql_exec(sqlite, "INSERT INTO meta VALUES ('unwind_sysroot', %Q)", sysroot)
-		       : NULL;
+	return sysroot ? td_meta_set(sqlite, "unwind_sysroot", td_text(sysroot)) : NULL;
 }
 
 static void release(struct td_tracker *tracker)

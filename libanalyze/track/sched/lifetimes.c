@@ -1,5 +1,5 @@
 /* Births, renames, execs and exits, and the process that each thread belongs to. */
-#include "store/sql.h"
+#include "model/amend.h"
 #include "track/core/core.h"
 #include "track/sched/scheduling.h"
 
@@ -209,14 +209,10 @@ static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread 
 static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 {
 	struct lifetimes *lifetimes = lifetimes_of(tracker);
-	if (!lifetimes->group_tgids.count)
-		return NULL;
-	td_scoped(stmt) sqlite3_stmt *update = NULL;
-	TD_TRY(td_sql_prepare(sqlite, &update, "UPDATE thread SET tgid = ? WHERE utid = ?"));
 	td_vec_each(orphan, &lifetimes->orphans) {
 		const int32_t *tgid = td_map_get(&lifetimes->group_tgids, orphan->group_utid);
 		if (tgid)
-			TD_TRY(td_sql_run(update, TD_ROW(td_integer(*tgid), td_integer(orphan->utid))));
+			TD_TRY(td_amend_tgid(sqlite, orphan->utid, *tgid));
 	}
 	return NULL;
 }

@@ -1,6 +1,6 @@
 #include "track/sched/pid_filter.h"
 
-#include "store/sql.h"
+#include "model/amend.h"
 
 static const struct td_anomaly missing_switch = {
 	"missing_switch",
@@ -52,14 +52,10 @@ void td_pid_filter_note_end(struct td_pid_filter *filter, const struct td_thread
 
 struct td_error *td_pid_filter_amend(const struct td_pid_filter *filter, struct sqlite3 *sqlite)
 {
-	static const char *const tables[] = { "sched_slice", "thread_state", "sched_wait" };
 	TD_TRY(td_buf_check(&filter->unfollowed));
-	for (size_t i = 0; filter->unfollowed.size && i < td_countof(tables); i++)
-		TD_TRY(td_sql_exec(
-			sqlite,
-			"UPDATE %s SET quality = 'inferred' WHERE ts <= %lld AND quality = 'exact' AND utid IN (%s)",
-			tables[i], filter->first_hole_ts, filter->unfollowed.data));
-	return NULL;
+	return filter->unfollowed.size
+		       ? td_amend_quality(sqlite, filter->unfollowed.data, filter->first_hole_ts)
+		       : NULL;
 }
 
 void td_pid_filter_free(struct td_pid_filter *filter)

@@ -2,7 +2,7 @@
 #include "track/sched/scheduling.h"
 
 #include "base/times.h"
-#include "store/sql.h"
+#include "model/amend.h"
 #include "track/core/core.h"
 #include "track/sched/cpus.h"
 #include "track/sched/rows.h"
@@ -247,12 +247,10 @@ static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 		return NULL;
 	TD_TRY(td_pid_filter_amend(&all->filter, sqlite));
 	const char *start_event = all->has_wakes[TD_SCHED_WAKEUP] ? "sched_wakeup" : all->other_wake_event;
-	return td_sql_exec(
-		sqlite,
-		"INSERT OR REPLACE INTO meta VALUES ('sched_buffer_id', %u), ('sched_wait_start', %Q), "
-		"('sched_filtered', %d)",
-		all->buffer, all->has_wakes[TD_SCHED_WAKING] ? "sched_waking" : start_event,
-		is_filtered(self));
+	TD_TRY(td_meta_set(sqlite, "sched_buffer_id", td_integer(all->buffer)));
+	TD_TRY(td_meta_set(sqlite, "sched_wait_start",
+			   td_text(all->has_wakes[TD_SCHED_WAKING] ? "sched_waking" : start_event)));
+	return td_meta_set(sqlite, "sched_filtered", td_integer(is_filtered(self)));
 }
 
 static void free_scheduling(struct td_tracker *tracker)

@@ -1,6 +1,6 @@
 #include "track/sched/timer_sleeps.h"
 
-#include "store/sql.h"
+#include "model/amend.h"
 
 struct wait_key {
 	int64_t ts, id;
@@ -134,11 +134,8 @@ static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread 
 
 static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 {
-	td_scoped(stmt) sqlite3_stmt *update = NULL;
-	TD_TRY(td_sql_prepare(sqlite, &update,
-			      "UPDATE sched_wait SET expiry_ts = NULL WHERE ts = ? AND id = ?"));
 	td_vec_each(wait, &((struct timer_sleeps *)tracker)->overtaken)
-		TD_TRY(td_sql_run(update, TD_ROW(td_integer(wait->ts), td_integer(wait->id))));
+		TD_TRY(td_amend_expiry(sqlite, wait->ts, wait->id));
 	return NULL;
 }
 

@@ -2,7 +2,7 @@
  * Hard interrupts have several families of events, and a recording often has only one. The longest irq span
  * is then not the longest interrupt, so meta's irq_unrecorded says which events are missing.
  */
-#include "store/sql.h"
+#include "model/amend.h"
 #include "track/span/open.h"
 
 #include <fnmatch.h>
@@ -70,9 +70,7 @@ static const char *missing_events(const struct coverage *self)
 
 static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 {
-	return td_sql_exec(
-		sqlite, "INSERT INTO meta SELECT 'irq_unrecorded', %Q FROM td_span_kind WHERE kind = 'irq'",
-		missing_events((struct coverage *)tracker));
+	return td_note_unrecorded_irqs(sqlite, missing_events((struct coverage *)tracker));
 }
 
 static struct td_error *start(struct td_tracker *tracker)

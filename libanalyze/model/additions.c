@@ -1,4 +1,4 @@
-#include "import/additions.h"
+#include "model/additions.h"
 
 #include "store/derived.h"
 #include "store/schema.h"
