@@ -60,6 +60,15 @@ char *td_arena_printf(struct td_arena *arena, const char *format, ...)
 	return copy;
 }
 
+void *td_arena_item(struct td_arena *arena, struct td_map *map, uint64_t key, size_t size)
+{
+	void *item = td_map_get(map, key);
+	if (item || !(item = td_arena_alloc(arena, size)))
+		return item;
+	td_scoped(error) struct td_error *error = td_map_put(map, key, item);
+	return error ? NULL : item;
+}
+
 void td_arena_free(struct td_arena *arena)
 {
 	while (arena->blocks) {

@@ -17,6 +17,9 @@ char *td_arena_printf(struct td_arena *arena, const char *format, ...) TD_PRINTF
 void td_arena_free(struct td_arena *arena);
 #define td_drop_arena td_arena_free
 
+/** The value of @key in @map, where a new one is @size zeroed bytes of @arena. */
+void *td_arena_item(struct td_arena *arena, struct td_map *map, uint64_t key, size_t size);
+
 /** Within one set, equal bytes have one address. */
 struct td_string {
 	uint32_t id; // 0, 1, 2... in order of first sight

@@ -21,6 +21,15 @@ struct td_error *td_error_wrap(struct td_error *error, const char *format, ...) 
 			return try_error;            \
 	} while (0)
 
+/** Gives @pointer, just allocated. If it is NULL, the calling function returns td_error_nomem(). */
+#define TD_NEED(pointer)                         \
+	({                                       \
+		__auto_type needed = (pointer);  \
+		if (!needed)                     \
+			return td_error_nomem(); \
+		needed;                          \
+	})
+
 void td_warn(const struct td_observer *observer, const char *format, ...) TD_PRINTF(2, 3);
 /** Report progress. Returns TD_E_CANCELLED if the observer wants the work stopped. */
 struct td_error *td_progress(const struct td_observer *observer, uint64_t done, uint64_t total);

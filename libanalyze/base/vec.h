@@ -57,6 +57,15 @@
 	})
 // NOLINTEND(bugprone-macro-parentheses)
 
+/** Define @name for td_vec_sort(). The expression after @type orders the items at the pointers a and b. */
+#define TD_DEFINE_ORDER(name, type, ...)                     \
+	static int name(const void *left, const void *right) \
+	{                                                    \
+		const typeof(type) *a = left, *b = right;    \
+		return __VA_ARGS__;                          \
+	}                                                    \
+	_Static_assert(1, "for the semicolon")
+
 #define td_vec_sort(vec, compare) \
 	((vec)->count ? qsort((vec)->at, (vec)->count, sizeof(*(vec)->at), compare) : (void)0)
 
