@@ -5,24 +5,13 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <unicode/utf8.h>
 
 size_t td_utf8_length(const void *bytes, size_t size)
 {
-	const uint8_t *at = bytes;
-	if (at[0] < 0x80)
-		return 1;
-	size_t length = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
-	if (at[0] < 0xc2 || at[0] > 0xf4 || length > size)
-		return 0;
-	uint32_t code = at[0] & (0x7f >> length);
-	for (size_t i = 1; i < length; i++) {
-		if ((at[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (at[i] & 0x3f);
-	}
-	static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
-	bool surrogate = code >= 0xd800 && code <= 0xdfff;
-	return code >= smallest[length] && code <= 0x10ffff && !surrogate ? length : 0;
+	int32_t length = 0, most = (int32_t)td_min(size, U8_MAX_LENGTH), code;
+	U8_NEXT((const uint8_t *)bytes, length, most, code);
+	return code < 0 ? 0 : length;
 }
 
 /* How many bytes from the start are stored as they are. */

@@ -79,19 +79,6 @@ static struct td_error *add_track(struct td_slice_writer *writer, const struct t
 	return td_perfetto_add_track(writer->perfetto, track, uuid);
 }
 
-static struct td_error *find_owner(struct td_slice_writer *writer, const struct td_perfetto_slice *slice,
-				   struct owner **owner)
-{
-	bool of_thread = is_threads(writer, slice);
-	struct td_map *owners = of_thread ? &writer->of_thread : &writer->of_cpu;
-	uint64_t key = of_thread ? slice->utid : slice->cpu;
-	*owner = td_map_get(owners, key);
-	if (*owner)
-		return NULL;
-	*owner = td_arena_alloc(&writer->arena, sizeof(**owner));
-	return *owner ? td_map_put(owners, key, *owner) : td_error_nomem();
-}
-
 static struct td_error *take_spare_lane(struct td_slice_writer *writer, struct owner *owner,
 					const struct td_perfetto_slice *slice, uint64_t *track)
 {
@@ -123,8 +110,10 @@ static bool fits(const struct td_slice_writer *writer, struct lane *lane,
 static struct td_error *take_lane(struct td_slice_writer *writer, const struct td_perfetto_slice *slice,
 				  uint64_t *track)
 {
-	struct owner *owner;
-	TD_TRY(find_owner(writer, slice, &owner));
+	bool of_thread = is_threads(writer, slice);
+	struct owner *owner =
+		TD_NEED(td_arena_item(&writer->arena, of_thread ? &writer->of_thread : &writer->of_cpu,
+				      of_thread ? slice->utid : slice->cpu, sizeof(*owner)));
 	size_t at = 0;
 	while (at < owner->lanes.count && !fits(writer, &owner->lanes.at[at], slice))
 		at++;

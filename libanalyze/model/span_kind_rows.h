@@ -7,17 +7,15 @@ TD_SPAN_KIND(SYSCALL, td_syscall_tracker, "syscall", "system call", "Time in sys
 	     .record = "-e raw_syscalls -e sched_switch", .section = "syscalls")
 // These three are in the order in which they can interrupt each other.
 TD_SPAN_KIND(SOFTIRQ, td_interrupt_tracker, "softirq", "soft interrupt", "Time in soft interrupts", TD_OF_CPU,
-	     .is_interrupt = true, .needs = { "softirq_entry softirq_noise", "softirq_exit softirq_noise" },
-	     .record = "-e irq", .section = "interrupts")
+	     .needs = { "softirq_entry softirq_noise", "softirq_exit softirq_noise" }, .record = "-e irq",
+	     .section = "interrupts")
 // With -i, since no machine has all of these events.
 TD_SPAN_KIND(IRQ, td_interrupt_tracker, "irq", "hard interrupt", "Time in hard interrupt handlers", TD_OF_CPU,
-	     .is_interrupt = true,
 	     .needs = { "irq_handler_entry irq_vectors:*_entry ipi_entry timer_interrupt_entry irq_noise",
 			"irq_handler_exit irq_vectors:*_exit ipi_exit timer_interrupt_exit irq_noise" },
 	     .record = "-e irq -e irq_vectors -e ipi -i", .section = "interrupts")
 TD_SPAN_KIND(NMI, td_interrupt_tracker, "nmi", "non-maskable interrupt", "Time in non-maskable interrupts",
-	     TD_OF_CPU, .is_interrupt = true, .needs = { "nmi_handler nmi_noise" }, .record = "-e nmi",
-	     .section = "interrupts")
+	     TD_OF_CPU, .needs = { "nmi_handler nmi_noise" }, .record = "-e nmi", .section = "interrupts")
 TD_SPAN_KIND(FUNCTION, td_function_tracker, "function", "kernel function", "Time in kernel functions",
 	     TD_OF_THREAD, .needs = { "funcgraph_exit" },
 	     .record = "-p function_graph -g FUNCTION -e sched_switch", .section = "functions")

@@ -23,7 +23,6 @@ struct td_span_class {
 	const char *noun; // one of them, in a sentence
 	const char *summary; // what their durations measure
 	enum td_span_owner owner;
-	bool is_interrupt; // it takes the CPU from whatever ran
 	const char *needs[2]; // each is a list of event globs, of which a trace must have one
 	const char *record; // the options of trace-cmd record that give those events
 	const char *section; // the key of the report's section that shows them; NULL for "other"

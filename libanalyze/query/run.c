@@ -12,6 +12,7 @@
 #include "query/time_hints.h"
 #include "query/tokens.h"
 #include "query/vacuum_into.h"
+#include "render/printer.h"
 
 struct run {
 	struct td_db *db;
@@ -23,16 +24,9 @@ struct run {
 	bool in_own_transaction;
 };
 
-TD_DEFINE_DROP(printer, struct td_printer, td_printer_free)
-
-static bool is_for_people(const struct run *run)
-{
-	return run->print.format == TD_FORMAT_TABLE || run->print.format == TD_FORMAT_MARKDOWN;
-}
-
 static struct td_error *start_printer(struct run *run, sqlite3_stmt *stmt, struct td_printer **printer)
 {
-	bool with_units = is_for_people(run) && !run->options.plain_numbers;
+	bool with_units = td_is_for_people(&run->print) && !run->options.plain_numbers;
 	if (with_units)
 		TD_TRY(td_has_one_time_unit(run->db->sqlite, run->db->ticks, &with_units));
 	td_scoped(vec) TD_VEC(struct td_column) columns = { 0 };
@@ -42,7 +36,7 @@ static struct td_error *start_printer(struct run *run, sqlite3_stmt *stmt, struc
 			TD_TRY(td_result_column_kind(stmt, i, &column.kind));
 		TD_TRY(td_vec_push(&columns, column));
 	}
-	if (run->printed && is_for_people(run))
+	if (run->printed && td_is_for_people(&run->print))
 		fputc('\n', run->out);
 	run->printed = true;
 	return td_printer_new(columns.at, columns.count, &run->print, run->out, printer);
@@ -63,7 +57,7 @@ static struct td_error *print_rows(struct run *run, sqlite3_stmt *stmt)
 	TD_TRY(start_printer(run, stmt, &printer));
 	TD_TRY(td_vec_extend(&values, count));
 	td_scoped(named_values) struct td_named_values named = { 0 };
-	if (is_for_people(run) && !run->options.plain_numbers)
+	if (td_is_for_people(&run->print) && !run->options.plain_numbers)
 		TD_TRY(td_named_values_find(stmt, &named));
 	for (; has_row; has_row = td_sql_next(stmt, &error)) {
 		for (int i = 0; i < count; i++)

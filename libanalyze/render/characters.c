@@ -1,5 +1,6 @@
 #include "render/characters.h"
 
+#include "base/scope.h"
 #include "base/text.h"
 
 #include <locale.h>
@@ -8,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unicode/utf8.h>
 #include <wchar.h>
 
 static locale_t neutral_locale;
@@ -29,13 +31,10 @@ static locale_t use_neutral_locale(void)
 
 struct td_character td_character_at(const char *text, size_t size)
 {
-	size_t length = td_utf8_length(text, size);
-	if (length < 2)
-		return (struct td_character){ length ? (uint8_t)*text : TD_NOT_A_CHARACTER, text, 1 };
-	uint32_t code = (uint8_t)text[0] & (0x7f >> length);
-	for (size_t i = 1; i < length; i++)
-		code = code << 6 | (text[i] & 0x3f);
-	return (struct td_character){ code, text, length };
+	int32_t length = 0, most = (int32_t)td_min(size, U8_MAX_LENGTH), code;
+	U8_NEXT(text, length, most, code);
+	return code < 0 ? (struct td_character){ TD_NOT_A_CHARACTER, text, 1 }
+			: (struct td_character){ code, text, length };
 }
 
 static size_t character_width(uint32_t code)

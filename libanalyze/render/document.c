@@ -2,6 +2,7 @@
 
 #include "render/cell.h"
 #include "render/document_formats.h"
+#include "render/printer.h"
 
 #include <td/units.h>
 
@@ -66,19 +67,6 @@ void td_document_free(struct td_document *document)
 	td_arena_free(&document->arena);
 }
 
-static struct td_error *print_rows(const struct td_table *table, size_t limit,
-				   const struct td_print_options *options, FILE *out)
-{
-	struct td_printer *printer = NULL;
-	struct td_error *error = td_printer_new(td_table_column(table, 0), td_table_column_count(table),
-						options, out, &printer);
-	for (size_t i = 0; !error && i < td_min(limit, td_table_row_count(table)); i++)
-		error = td_printer_row(printer, td_table_row(table, i));
-	error = error ?: td_printer_finish(printer);
-	td_printer_free(printer);
-	return error;
-}
-
 struct td_error *td_document_put_rows(const struct td_table *table, size_t limit, enum td_format format,
 				      bool color, struct td_buf *out)
 {
@@ -89,7 +77,12 @@ struct td_error *td_document_put_rows(const struct td_table *table, size_t limit
 		return td_error_nomem();
 	struct td_print_options options = TD_OPTIONS(td_print_options, .format = format, .color = color,
 						     .ticks = td_table_in_ticks(table));
-	TD_TRY(print_rows(table, limit, &options, memory));
+	td_scoped(printer) struct td_printer *printer = NULL;
+	TD_TRY(td_printer_new(td_table_column(table, 0), td_table_column_count(table), &options, memory,
+			      &printer));
+	for (size_t i = 0; i < td_min(limit, td_table_row_count(table)); i++)
+		TD_TRY(td_printer_row(printer, td_table_row(table, i)));
+	TD_TRY(td_printer_finish(printer));
 	td_buf_add(out, text, size);
 	return NULL;
 }

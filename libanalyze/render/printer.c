@@ -1,4 +1,5 @@
 /* Streaming rows in the five shared formats. */
+#include "render/printer.h"
 #include "base/arena.h"
 #include "base/value.h"
 #include "render/cell.h"
@@ -18,8 +19,6 @@ struct td_printer {
 	uint64_t rows;
 };
 
-TD_DEFINE_DROP(printer, struct td_printer, td_printer_free)
-
 struct td_error *td_format_parse(const char *name, enum td_format *format)
 {
 	static const char *const names[] = {
@@ -34,11 +33,6 @@ struct td_error *td_format_parse(const char *name, enum td_format *format)
 	}
 	return td_error_new(TD_E_INVALID, "'%s' is not a format: use table, csv, tsv, json or markdown",
 			    name);
-}
-
-static bool is_for_people(const struct td_printer *printer)
-{
-	return printer->options.format == TD_FORMAT_TABLE || printer->options.format == TD_FORMAT_MARKDOWN;
 }
 
 static struct td_error *write_pending(struct td_printer *printer)
@@ -117,7 +111,7 @@ static struct td_error *add_column(struct td_printer *printer, struct td_column 
 
 static struct td_error *hold_header(struct td_printer *printer)
 {
-	if (is_for_people(printer)) {
+	if (td_is_for_people(&printer->options)) {
 		printer->grid =
 			(struct td_grid){ printer->columns.at, printer->columns.count, &printer->options };
 		return td_grid_start(&printer->grid);
@@ -150,7 +144,7 @@ struct td_error *td_printer_new(const struct td_column *columns, size_t count,
 
 struct td_error *td_printer_row(struct td_printer *printer, const struct td_value *values)
 {
-	if (is_for_people(printer)) {
+	if (td_is_for_people(&printer->options)) {
 		TD_TRY(td_grid_add_row(&printer->grid, values));
 		if (td_grid_is_full(&printer->grid))
 			td_grid_flush(&printer->grid, &printer->pending);
@@ -166,7 +160,7 @@ struct td_error *td_printer_row(struct td_printer *printer, const struct td_valu
 
 struct td_error *td_printer_finish(struct td_printer *printer)
 {
-	if (is_for_people(printer))
+	if (td_is_for_people(&printer->options))
 		td_grid_flush(&printer->grid, &printer->pending);
 	if (printer->options.format == TD_FORMAT_TABLE && !printer->rows)
 		td_buf_puts(&printer->pending, "(no rows)\n");
@@ -190,7 +184,7 @@ void td_printer_free(struct td_printer *printer)
 /* A title or a note, in the formats that have a place for it. */
 static void put_caption(struct td_printer *printer, const char *before, const char *text, const char *after)
 {
-	if (!text || !is_for_people(printer))
+	if (!text || !td_is_for_people(&printer->options))
 		return;
 	bool markdown = printer->options.format == TD_FORMAT_MARKDOWN;
 	td_buf_puts(&printer->pending, before);

@@ -25,8 +25,8 @@ struct thread {
 };
 
 struct cpu {
-	int64_t pid; // TD_UNKNOWN before its first event
-	const char *comm;
+	int64_t pid;
+	const char *comm; // NULL before its first event, and after a gap
 	uint64_t undecided; // 1 + the number of an entry's line that may yet become a leaf; or 0
 };
 
@@ -123,17 +123,6 @@ static const char *keep(struct td_calls *calls, const char *text)
 {
 	const struct td_string *kept = td_strings_add(&calls->names, text, strlen(text));
 	return kept ? kept->text : NULL;
-}
-
-/* The map's value for @key, which is made as a copy of @fresh the first time. NULL when out of memory. */
-static void *find_state(struct td_calls *calls, struct td_map *map, uint64_t key, const void *fresh,
-			size_t size)
-{
-	void *state = td_map_get(map, key);
-	if (state || !(state = td_arena_alloc(&calls->names.arena, size)))
-		return state;
-	td_scoped(error) struct td_error *error = td_map_put(map, key, memcpy(state, fresh, size));
-	return error ? NULL : state;
 }
 
 static int64_t number_of(const struct td_stored_event *event, const char *field, int64_t otherwise)
@@ -257,19 +246,20 @@ struct td_error *td_calls_event(struct td_calls *calls, const struct td_stored_e
 {
 	// Each CPU has an idle thread of its own, and each buffer a tracer of its own.
 	uint64_t buffer = (uint64_t)event->buffer_id << 40, idle = (uint64_t)1 << 32 | (uint32_t)event->cpu;
-	struct cpu *cpu = find_state(calls, &calls->cpus, buffer | (uint32_t)event->cpu,
-				     &(struct cpu){ TD_UNKNOWN }, sizeof(*cpu));
-	struct thread *thread = find_state(calls, &calls->threads, buffer | ((uint32_t)event->pid ?: idle),
-					   &(struct thread){ 0 }, sizeof(*thread));
+	struct td_arena *arena = &calls->names.arena;
+	struct cpu *cpu =
+		TD_NEED(td_arena_item(arena, &calls->cpus, buffer | (uint32_t)event->cpu, sizeof(*cpu)));
+	struct thread *thread = TD_NEED(td_arena_item(
+		arena, &calls->threads, buffer | ((uint32_t)event->pid ?: idle), sizeof(*thread)));
 	struct td_call_line line = {
 		.ts = event->ts, .cpu = event->cpu, .pid = event->pid, .dur = TD_UNKNOWN, .value = TD_UNKNOWN
 	};
 	line.comm = keep(calls, !event->pid ? "<idle>" : *event->comm ? event->comm : "<...>");
-	if (!cpu || !thread || !line.comm)
+	if (!line.comm)
 		return td_error_nomem();
 	uint64_t undecided = cpu->undecided;
 	decide(calls, cpu);
-	if (cpu->pid != event->pid && cpu->pid != TD_UNKNOWN) {
+	if (cpu->pid != event->pid && cpu->comm) {
 		const struct td_scope *scope = &calls->trace->scope;
 		if (scope->pids.count || scope->comm) // others may have run in between
 			cpu->comm = NULL;
@@ -300,7 +290,7 @@ struct td_error *td_calls_gap(struct td_calls *calls, const struct td_stored_gap
 	struct cpu *cpu = td_map_get(&calls->cpus, (uint64_t)gap->buffer_id << 40 | (uint32_t)gap->cpu);
 	if (cpu) {
 		decide(calls, cpu);
-		cpu->pid = TD_UNKNOWN;
+		cpu->comm = NULL;
 	}
 	const struct td_call_line line = {
 		.ts = gap->ts, .cpu = gap->cpu, TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN

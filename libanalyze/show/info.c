@@ -4,6 +4,7 @@
 #include "base/times.h"
 #include "model/facts.h"
 #include "render/cell.h"
+#include "render/printer.h"
 
 #include <td/show.h>
 
@@ -15,15 +16,10 @@ struct info {
 	struct td_table *table; // for people, of the current section; for programs, of all
 };
 
-static bool is_for_people(const struct info *info)
-{
-	return info->print.format == TD_FORMAT_TABLE || info->print.format == TD_FORMAT_MARKDOWN;
-}
-
 static struct td_error *add_fact(struct info *info, const char *name, struct td_value value,
 				 const char *detail)
 {
-	if (is_for_people(info))
+	if (td_is_for_people(&info->print))
 		return td_table_add_row(info->table, TD_ROW(td_text(name), value, td_text(detail)));
 	return td_table_add_row(info->table, TD_ROW(td_text(info->section), td_text(name), value,
 						    td_text(*detail ? detail : NULL)));
@@ -46,7 +42,8 @@ static struct td_error *add_time(struct info *info, const char *name, int64_t ti
 	td_scoped(buf) struct td_buf text = { 0 };
 	td_cell_for_people(&text, td_integer(time), kind, info->db->ticks);
 	TD_TRY(td_buf_check(&text));
-	return add_fact(info, name, is_for_people(info) ? td_text(text.data) : td_integer(time), detail);
+	return add_fact(info, name, td_is_for_people(&info->print) ? td_text(text.data) : td_integer(time),
+			detail);
 }
 
 static struct td_error *add_trace(struct info *info)
@@ -170,7 +167,7 @@ struct td_error *td_show_info(struct td_db *db, const struct td_print_options *p
 	TD_TRY(td_table_new(columns, td_countof(columns), db->ticks, &all));
 	info.table = all;
 	for (size_t i = 0; i < td_countof(sections); i++)
-		TD_TRY(is_for_people(&info) ? print_section(&info, &sections[i], out)
-					    : fill_section(&info, &sections[i]));
-	return is_for_people(&info) ? NULL : td_table_print(all, &info.print, out);
+		TD_TRY(td_is_for_people(&info.print) ? print_section(&info, &sections[i], out)
+						     : fill_section(&info, &sections[i]));
+	return td_is_for_people(&info.print) ? NULL : td_table_print(all, &info.print, out);
 }

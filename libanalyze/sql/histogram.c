@@ -68,19 +68,12 @@ static struct td_error *take_value(struct histogram *histogram, sqlite3_value *g
 				    sqlite3_value_text(given));
 	int64_t index = index_of(type == SQLITE_INTEGER ? sqlite3_value_int64(given) : (int64_t)floor(real),
 				 histogram->width);
-	struct bucket *bucket = td_map_get(&histogram->buckets, index);
-	if (!bucket) {
-		if (histogram->buckets.count == MOST_BUCKETS)
-			return td_error_new(TD_E_LIMIT, "more than %d buckets: make them wider",
-					    MOST_BUCKETS);
-		bucket = td_arena_alloc(&histogram->arena, sizeof(*bucket));
-		if (!bucket)
-			return td_error_nomem();
-		bucket->index = index;
-		TD_TRY(td_map_put(&histogram->buckets, index, bucket));
-	}
-	bucket->count++;
-	return NULL;
+	struct bucket *bucket =
+		TD_NEED(td_arena_item(&histogram->arena, &histogram->buckets, index, sizeof(*bucket)));
+	*bucket = (struct bucket){ index, bucket->count + 1 };
+	return histogram->buckets.count > MOST_BUCKETS
+		       ? td_error_new(TD_E_LIMIT, "more than %d buckets: make them wider", MOST_BUCKETS)
+		       : NULL;
 }
 
 static void add_row(sqlite3_context *context, int count, sqlite3_value **arguments)

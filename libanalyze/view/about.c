@@ -18,37 +18,26 @@ static struct td_error *put_cpus(struct td_buf *out, const struct td_model *mode
 		if (td_model_on_main_clock(model, cpu->buffer_id))
 			TD_TRY(td_vec_push(&cpus, *cpu));
 	td_vec_sort(&cpus, compare_cpus);
-	td_buf_puts(out, ",\"cpus\":[");
+	td_view_json(out, "'cpus':[");
 	td_vec_each(cpu, &cpus)
-		if (cpu == cpus.at || cpu[-1].cpu != cpu->cpu) {
-			td_view_next(out);
-			td_view_put_integer(out, cpu->cpu);
-		}
-	td_buf_putc(out, ']');
+		if (cpu == cpus.at || cpu[-1].cpu != cpu->cpu)
+			td_view_json(out, "%jd", cpu->cpu);
+	td_view_json(out, "]");
 	return NULL;
 }
 
 static void put_gaps(struct td_buf *out, const struct td_model *model)
 {
-	td_buf_puts(out, ",\"gaps\":[");
-	td_vec_each(gap, &model->gaps) {
-		if (!td_model_on_main_clock(model, gap->buffer_id))
-			continue;
-		td_view_next(out);
-		td_buf_printf(out, "{\"cpu\":%lld,\"ts\":%lld,\"end\":%lld,\"count\":", (long long)gap->cpu,
-			      (long long)gap->ts, (long long)gap->end);
-		td_view_put_integer(out, gap->count);
-		td_view_key(out, "kind");
-		td_view_put_text(out, gap->kind);
-		td_buf_putc(out, '}');
-	}
-	td_buf_puts(out, "],\"otherClocks\":[");
+	td_view_json(out, "'gaps':[");
+	td_vec_each(gap, &model->gaps)
+		if (td_model_on_main_clock(model, gap->buffer_id))
+			td_view_json(out, "{'cpu':%jd,'ts':%jd,'end':%jd,'count':%jd,'kind':%s}", gap->cpu,
+				     gap->ts, gap->end, gap->count, gap->kind);
+	td_view_json(out, "],'otherClocks':[");
 	td_vec_each(buffer, &model->buffers)
-		if (buffer->first_ts != TD_UNKNOWN && !td_model_on_main_clock(model, buffer->buffer_id)) {
-			td_view_next(out);
-			td_view_put_text(out, buffer->name);
-		}
-	td_buf_putc(out, ']');
+		if (buffer->first_ts != TD_UNKNOWN && !td_model_on_main_clock(model, buffer->buffer_id))
+			td_view_json(out, "%s", buffer->name);
+	td_view_json(out, "]");
 }
 
 static struct td_error *put_tables(struct td_buf *out, struct td_model *model)
@@ -58,28 +47,22 @@ static struct td_error *put_tables(struct td_buf *out, struct td_model *model)
 		[TD_STRETCH_IDLE] = "idle",	     [TD_STRETCH_FREQUENCY] = "frequency",
 		[TD_STRETCH_RUN_QUEUE] = "runqueue",
 	};
-	td_buf_puts(out, ",\"has\":[");
+	td_view_json(out, "'has':[");
 	for (size_t table = 0; table < td_countof(names); table++) {
 		bool found;
 		TD_TRY(td_model_has_stretches(model, table, &found));
-		if (found) {
-			td_view_next(out);
-			td_view_put_text(out, names[table]);
-		}
+		if (found)
+			td_view_json(out, "%s", names[table]);
 	}
-	td_buf_puts(out, "],\"spanKinds\":[");
+	td_view_json(out, "],'spanKinds':[");
 	for (enum td_span_kind kind = 0; kind < TD_SPAN_KIND_COUNT; kind++) {
 		static const char *const owners[] = {
 			[TD_OF_THREAD] = "thread", [TD_OF_CPU] = "cpu", [TD_OF_DEVICE] = "device"
 		};
 		struct td_span_summary summary;
 		TD_TRY(td_model_span_summary(model, kind, &summary));
-		td_view_next(out);
-		td_buf_printf(out, "{\"name\":\"%s\",\"owner\":\"%s\",\"count\":%lld,\"noun\":",
-			      td_span_kind_name(kind), owners[td_span_kinds[kind].owner],
-			      (long long)summary.count);
-		td_view_put_text(out, td_span_kinds[kind].noun);
-		td_buf_putc(out, '}');
+		td_view_json(out, "{'name':%s,'owner':%s,'count':%jd,'noun':%s}", td_span_kind_name(kind),
+			     owners[td_span_kinds[kind].owner], summary.count, td_span_kinds[kind].noun);
 	}
 	td_buf_putc(out, ']');
 	return NULL;
@@ -87,19 +70,13 @@ static struct td_error *put_tables(struct td_buf *out, struct td_model *model)
 
 static struct td_error *put_latency_kinds(struct td_buf *out, struct td_db *db)
 {
-	td_buf_puts(out, ",\"latencyKinds\":[");
+	td_view_json(out, "'latencyKinds':[");
 	for (const struct td_latency_kind *kind = td_latency_kinds_of(db); kind->name; kind++) {
 		td_scoped(buf) struct td_buf lacks = { 0 };
 		TD_TRY(td_latency_kind_advice(db, kind, &lacks));
-		if (lacks.size)
-			continue;
-		td_view_next(out);
-		td_buf_printf(out, "{\"defined\":%s", kind->definition ? "true" : "false");
-		td_view_key(out, "name");
-		td_view_put_text(out, kind->name);
-		td_view_key(out, "summary");
-		td_view_put_text(out, kind->summary);
-		td_buf_putc(out, '}');
+		if (!lacks.size)
+			td_view_json(out, "{'defined':%d,'name':%s,'summary':%s}", kind->definition != NULL,
+				     kind->name, kind->summary);
 	}
 	td_buf_putc(out, ']');
 	return NULL;
@@ -117,19 +94,16 @@ struct td_error *td_view_about(const struct td_view_call *call)
 		}
 	if (first_ts > last_ts)
 		first_ts = call->db->first_ts, last_ts = call->db->last_ts;
-	td_buf_printf(out,
-		      "{\"first\":%lld,\"last\":%lld,\"ticks\":%s,\"hasHost\":%s,\"partial\":%s,\"name\":",
-		      (long long)first_ts, (long long)last_ts, model->main->ticks ? "true" : "false",
-		      call->host ? "true" : "false", call->db->partial ? "true" : "false");
-	td_view_put_text(out, call->db->name);
-	td_buf_printf(out, ",\"outdated\":%s", call->db->derivation < TD_DERIVATION ? "true" : "false");
+	td_view_json(out,
+		     "{'first':%jd,'last':%jd,'ticks':%d,'hasHost':%d,'partial':%d,'name':%s,'outdated':%d",
+		     first_ts, last_ts, model->main->ticks, call->host != NULL, call->db->partial,
+		     call->db->name, call->db->derivation < TD_DERIVATION);
 	int64_t events = 0;
 	const td_event_readers *readers;
 	TD_TRY(td_view_event_readers(call->session, &readers));
 	td_vec_each(reader, readers)
 		events = td_time_add(events, reader->count);
-	td_view_key(out, "events");
-	td_view_put_integer(out, events);
+	td_view_json(out, "'events':%jd", events);
 	TD_TRY(put_cpus(out, model));
 	put_gaps(out, model);
 	TD_TRY(put_tables(out, model));
@@ -180,21 +154,10 @@ struct td_error *td_view_threads(const struct td_view_call *call)
 			TD_TRY(add_run_times(model, cpu->cpu, times.count, &times));
 	struct td_buf *out = call->out;
 	td_buf_putc(out, '[');
-	td_vec_each(thread, &threads) {
-		int64_t numbers[] = {
-			thread->utid,	 thread->pid,
-			thread->tgid,	 thread->start_ts,
-			thread->is_idle, (uint64_t)thread->utid < times.count ? times.at[thread->utid] : 0
-		};
-		td_view_next(out);
-		td_buf_putc(out, '[');
-		td_view_put_text(out, thread->comm ?: "<...>");
-		for (size_t i = 0; i < td_countof(numbers); i++) {
-			td_buf_putc(out, ',');
-			td_view_put_integer(out, numbers[i]);
-		}
-		td_buf_putc(out, ']');
-	}
+	td_vec_each(thread, &threads)
+		td_view_json(out, "[%s,%jd,%jd,%jd,%jd,%jd,%jd]", thread->comm ?: "<...>", thread->utid,
+			     thread->pid, thread->tgid, thread->start_ts, (int64_t)thread->is_idle,
+			     (uint64_t)thread->utid < times.count ? times.at[thread->utid] : 0);
 	td_buf_putc(out, ']');
 	return NULL;
 }
@@ -204,14 +167,8 @@ struct td_error *td_view_fields(const struct td_view_call *call)
 	td_scoped(vec) td_field_list fields = { 0 };
 	TD_TRY(td_model_numeric_fields(call->model, &fields));
 	td_buf_putc(call->out, '[');
-	td_vec_each(field, &fields) {
-		td_view_next(call->out);
-		td_buf_putc(call->out, '[');
-		td_view_put_text(call->out, field->event);
-		td_view_next(call->out);
-		td_view_put_text(call->out, field->field);
-		td_buf_putc(call->out, ']');
-	}
+	td_vec_each(field, &fields)
+		td_view_json(call->out, "[%s,%s]", field->event, field->field);
 	td_buf_putc(call->out, ']');
 	return NULL;
 }

@@ -28,43 +28,14 @@ struct td_error *td_view_integer(const struct td_view_call *call, const char *na
 	return td_error_wrap(td_view_parse_integer(td_view_text(call, name) ?: "", integer), "%s", name);
 }
 
-void td_view_put_text(struct td_buf *out, const char *text)
-{
-	if (text)
-		td_escape_json(out, text, strlen(text));
-	else
-		td_buf_puts(out, "null");
-}
-
-void td_view_put_integer(struct td_buf *out, int64_t integer)
-{
-	if (integer == TD_UNKNOWN)
-		td_buf_puts(out, "null");
-	else
-		td_cell_for_programs(out, td_integer(integer), TD_COLUMN_PLAIN);
-}
-
 void td_view_put_real(struct td_buf *out, double real)
 {
 	if (!isfinite(real))
 		td_buf_puts(out, "null");
 	else if (fabs(real) < 0x1p53 && real == (double)(int64_t)real)
-		td_view_put_integer(out, (int64_t)real);
+		td_cell_for_programs(out, td_integer((int64_t)real), TD_COLUMN_PLAIN);
 	else
 		td_cell_for_programs(out, td_real(real), TD_COLUMN_PLAIN);
-}
-
-void td_view_next(struct td_buf *out)
-{
-	if (out->size && !strchr("[{", out->data[out->size - 1]))
-		td_buf_putc(out, ',');
-}
-
-void td_view_key(struct td_buf *out, const char *key)
-{
-	td_view_next(out);
-	td_view_put_text(out, key);
-	td_buf_putc(out, ':');
 }
 
 static void put_value(struct td_buf *out, struct td_value value, enum td_column_kind kind)
@@ -81,17 +52,43 @@ static void put_value(struct td_buf *out, struct td_value value, enum td_column_
 		td_buf_puts(out, "null");
 }
 
+static void separate(struct td_buf *out)
+{
+	if (out->size && !strchr("[{:", out->data[out->size - 1]))
+		td_buf_putc(out, ',');
+}
+
+void td_view_json(struct td_buf *out, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	if (!strchr("]}", *format))
+		separate(out);
+	for (const char *at = format; *at; at++) {
+		if (*at != '%') {
+			td_buf_putc(out, *at == '\'' ? '"' : *at);
+		} else if (*++at == 'd') {
+			td_buf_puts(out, va_arg(args, int) ? "true" : "false");
+		} else if (*at == 's') {
+			put_value(out, td_text(va_arg(args, const char *)), TD_COLUMN_PLAIN);
+		} else {
+			put_value(out, td_integer_if_known(va_arg(args, intmax_t)), TD_COLUMN_PLAIN);
+			at++;
+		}
+	}
+	va_end(args);
+}
+
 static void put_rows(struct td_buf *out, const struct td_table *table, bool for_people)
 {
 	td_scoped(buf) struct td_buf cell = { 0 };
 	td_buf_putc(out, '[');
 	for (size_t row = 0; row < td_table_row_count(table); row++) {
-		td_view_next(out);
-		td_buf_putc(out, '[');
+		td_view_json(out, "[");
 		for (size_t column = 0; column < td_table_column_count(table); column++) {
 			struct td_value value = td_table_row(table, row)[column];
 			enum td_column_kind kind = td_table_column(table, column)->kind;
-			td_view_next(out);
+			separate(out);
 			if (!for_people) {
 				put_value(out, value, kind);
 				continue;
@@ -108,19 +105,15 @@ static void put_rows(struct td_buf *out, const struct td_table *table, bool for_
 
 void td_view_put_table(struct td_buf *out, const struct td_table *table)
 {
-	td_buf_puts(out, "{\"columns\":[");
-	for (size_t column = 0; column < td_table_column_count(table); column++) {
-		td_view_next(out);
-		td_view_put_text(out, td_table_column(table, column)->name);
-	}
-	td_buf_puts(out, "],\"rows\":");
+	td_view_json(out, "{'columns':[");
+	for (size_t column = 0; column < td_table_column_count(table); column++)
+		td_view_json(out, "%s", td_table_column(table, column)->name);
+	td_view_json(out, "],'rows':");
 	put_rows(out, table, false);
-	td_view_key(out, "cells");
+	td_view_json(out, "'cells':");
 	put_rows(out, table, true);
-	td_buf_puts(out, ",\"notes\":[");
-	for (size_t note = 0; td_table_note(table, note); note++) {
-		td_view_next(out);
-		td_view_put_text(out, td_table_note(table, note));
-	}
-	td_buf_puts(out, "]}");
+	td_view_json(out, "'notes':[");
+	for (size_t note = 0; td_table_note(table, note); note++)
+		td_view_json(out, "%s", td_table_note(table, note));
+	td_view_json(out, "]}");
 }

@@ -19,14 +19,13 @@ struct td_error *td_view_integer(const struct td_view_call *call, const char *na
 /** The same for any text. */
 struct td_error *td_view_parse_integer(const char *text, int64_t *integer);
 
-/** A JSON value; NULL, TD_UNKNOWN and NAN are null. */
-void td_view_put_text(struct td_buf *out, const char *text);
-void td_view_put_integer(struct td_buf *out, int64_t integer);
+/**
+ * Append JSON, after a comma where one is due. In @format ' stands for ", %s is a string, %jd an int64_t and
+ * %d a bool. NULL and TD_UNKNOWN are null.
+ */
+void td_view_json(struct td_buf *out, const char *format, ...) TD_PRINTF(2, 3);
+/** NAN is null. */
 void td_view_put_real(struct td_buf *out, double real);
-/** Put a comma, unless an array or object has only just begun. */
-void td_view_next(struct td_buf *out);
-/** Begin a member of the open object. */
-void td_view_key(struct td_buf *out, const char *key);
 /** An object with the table's columns, its rows as values and as text for people, and its notes. */
 void td_view_put_table(struct td_buf *out, const struct td_table *table);
 

@@ -79,12 +79,8 @@ static struct td_error *read_thread(struct td_model *model, int64_t utid, int64_
 struct td_error *td_view_thread(struct td_view_session *session, int64_t utid, int64_t ts,
 				const struct td_view_thread **thread)
 {
-	struct td_view_thread *known = td_map_get(&session->threads, utid);
-	if (!known) {
-		if (!(known = td_arena_alloc(&session->arena, sizeof(*known))))
-			return td_error_nomem();
-		TD_TRY(td_map_put(&session->threads, utid, known));
-	}
+	struct td_view_thread *known =
+		TD_NEED(td_arena_item(&session->arena, &session->threads, utid, sizeof(*known)));
 	*thread = known;
 	const struct td_thread_row *row = &known->row;
 	if (known->label && ts >= row->named_from &&

@@ -9,23 +9,14 @@ enum {
 
 static void put_parts(struct td_buf *out, const struct td_explanation *explanation)
 {
-	td_buf_puts(out, ",\"parts\":[");
+	td_view_json(out, "'parts':[");
 	td_vec_each(part, &explanation->parts) {
-		td_view_next(out);
-		td_buf_printf(out, "{\"dur\":%lld,\"cause\":", (long long)part->dur);
-		td_view_put_text(out, td_cause_name(part->cause));
-		td_view_key(out, "label");
-		td_view_put_text(out, part->label);
-		td_view_key(out, "utid");
-		td_view_put_integer(out, part->utid == TD_UNKNOWN ? part->by : part->utid);
-		td_buf_printf(out, ",\"onHost\":%s", part->on_host ? "true" : "false");
-		td_view_key(out, "cpu");
-		td_view_put_integer(out, part->cpu);
-		td_buf_puts(out, ",\"via\":["); // the farthest waker first
-		for (const struct td_link *link = part->via; link; link = link->woke) {
-			td_view_next(out);
-			td_view_put_integer(out, link->utid);
-		}
+		td_view_json(out, "{'dur':%jd,'cause':%s,'label':%s,'utid':%jd,'onHost':%d,'cpu':%jd,'via':[",
+			     part->dur, td_cause_name(part->cause), part->label,
+			     part->utid == TD_UNKNOWN ? part->by : part->utid, part->on_host, part->cpu);
+		for (const struct td_link *link = part->via; link;
+		     link = link->woke) // the farthest waker first
+			td_view_json(out, "%jd", link->utid);
 		td_buf_puts(out, "]}");
 	}
 	td_buf_putc(out, ']');
@@ -36,15 +27,11 @@ static void put_segments(struct td_buf *out, const struct td_explanation *explan
 {
 	int64_t least =
 		explanation->segments.count > MOST_SEGMENTS ? explanation->delay.dur / MOST_SEGMENTS : 0;
-	td_buf_puts(out, ",\"segments\":[");
-	td_vec_each(segment, &explanation->segments) {
-		if (segment->dur < least)
-			continue;
-		td_view_next(out);
-		td_buf_printf(out, "[%lld,%lld,%zu]",
-			      (long long)td_time_sub(segment->ts, explanation->delay.ts),
-			      (long long)segment->dur, segment->part);
-	}
+	td_view_json(out, "'segments':[");
+	td_vec_each(segment, &explanation->segments)
+		if (segment->dur >= least)
+			td_view_json(out, "[%jd,%jd,%jd]", td_time_sub(segment->ts, explanation->delay.ts),
+				     segment->dur, (int64_t)segment->part);
 	td_buf_putc(out, ']');
 }
 
@@ -69,9 +56,7 @@ struct td_error *td_view_why(const struct td_view_call *call)
 	if (!why->explanations.count)
 		return td_error_new(TD_E_NOT_FOUND, "there is no delay to explain there");
 	const struct td_explanation *explanation = why->explanations.at;
-	td_buf_puts(call->out, "{\"utid\":");
-	td_view_put_integer(call->out, explanation->delay.utid);
-	td_view_key(call->out, "table");
+	td_view_json(call->out, "{'utid':%jd,'table':", explanation->delay.utid);
 	TD_TRY(put_answer(call->out, why));
 	put_parts(call->out, explanation);
 	put_segments(call->out, explanation);

@@ -112,8 +112,7 @@ struct td_error *td_view_strip_put(const struct td_view_strip *strip, struct td_
 	td_vec_each(item, &strip->items) {
 		int64_t label;
 		TD_TRY(find_label(labels, item->label, &label));
-		td_view_next(out);
-		td_buf_putc(out, '[');
+		td_view_json(out, "[");
 		td_view_put_real(out, (double)td_time_sub(item->ts, strip->window->from));
 		put_number(out, (double)td_time_sub(item->end, item->ts));
 		put_number(out, (double)item->lane);

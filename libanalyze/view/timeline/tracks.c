@@ -79,20 +79,16 @@ static struct td_error *fill(struct td_view_sheet *sheet, struct td_view_track *
 static struct td_error *put_sheet(const struct td_view_sheet *sheet, struct td_buf *out)
 {
 	td_scoped(labels) struct td_view_labels labels = { 0 };
-	td_buf_puts(out, "{\"tracks\":[");
+	td_view_json(out, "{'tracks':[");
 	td_vec_each(track, &sheet->tracks) {
-		td_view_next(out);
-		td_buf_printf(out, "{\"sampled\":%s,\"error\":", track->strip.sampled ? "true" : "false");
-		td_view_put_text(out, track->error ? td_error_message(track->error) : NULL);
-		td_view_key(out, "items");
+		td_view_json(out, "{'sampled':%d,'error':%s,'items':", track->strip.sampled,
+			     track->error ? td_error_message(track->error) : NULL);
 		TD_TRY(td_view_strip_put(&track->strip, &labels, out));
 		td_buf_putc(out, '}');
 	}
-	td_buf_puts(out, "],\"labels\":[\"\"");
-	td_vec_each(label, &labels.all) {
-		td_view_next(out);
-		td_view_put_text(out, *label);
-	}
+	td_view_json(out, "],'labels':[''");
+	td_vec_each(label, &labels.all)
+		td_view_json(out, "%s", *label);
 	td_buf_puts(out, "]}");
 	return NULL;
 }

@@ -1,0 +1,13 @@
+/* What the library's own users of a td_printer share. */
+#pragma once
+
+#include "base/scope.h"
+
+#include <td/table.h>
+
+TD_DEFINE_DROP(printer, struct td_printer, td_printer_free)
+
+static inline bool td_is_for_people(const struct td_print_options *print)
+{
+	return print->format == TD_FORMAT_TABLE || print->format == TD_FORMAT_MARKDOWN;
+}
