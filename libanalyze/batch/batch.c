@@ -68,9 +68,7 @@ static struct td_error *keep_files(struct td_batch *batch, struct td_rows rows)
 		if (!path || *path != '/')
 			return td_error_new(TD_E_CORRUPT, "%s: its list is damaged; run the batch again",
 					    batch->name);
-		path = td_arena_copy(&batch->arena, path, strlen(path));
-		if (!path)
-			return td_error_nomem();
+		path = TD_NEED(td_arena_copy(&batch->arena, path, strlen(path)));
 		TD_TRY(td_vec_push(&batch->files,
 				   (struct td_batch_file){ path, td_row_integer(&row, 1) == 1 }));
 	}

@@ -75,10 +75,8 @@ struct td_error *td_folder_locate(struct td_batch *batch)
 	td_scoped(free) char *current = !real && *batch->name != '/' ? getcwd(NULL, 0) : strdup("");
 	if (!current)
 		return td_error_errno("%s", batch->name);
-	batch->folder =
-		td_arena_printf(&batch->arena, "%s%s%s", current, *current ? "/" : "", real ?: batch->name);
-	if (!batch->folder)
-		return td_error_nomem();
+	batch->folder = TD_NEED(
+		td_arena_printf(&batch->arena, "%s%s%s", current, *current ? "/" : "", real ?: batch->name));
 	if (strlen(batch->folder) > PATH_MAX - ROOM_FOR_NAMES)
 		return td_error_new(TD_E_LIMIT, "%s: the path is too long; name another folder with -o",
 				    batch->name);
@@ -113,9 +111,7 @@ struct td_error *td_folder_claim(const struct td_batch *batch)
 
 struct td_error *td_folder_prepare(const char *path)
 {
-	td_scoped(free) char *copy = strdup(path);
-	if (!copy)
-		return td_error_nomem();
+	td_scoped(free) char *copy = TD_NEED(strdup(path));
 	const char *folder = dirname(copy);
 	if (mkdir(folder, 0777) == 0 || errno == EEXIST)
 		return NULL;

@@ -221,9 +221,7 @@ struct td_error *td_batch_run(struct td_batch *batch, unsigned shard, unsigned s
 {
 	if (shard >= shards)
 		return td_error_new(TD_E_INVALID, "there is no shard %u among %u", shard, shards);
-	td_scoped(run) struct run *run = calloc(1, sizeof(*run));
-	if (!run)
-		return td_error_nomem();
+	td_scoped(run) struct run *run = TD_NEED(calloc(1, sizeof(*run)));
 	run->batch = batch;
 	TD_TRY(shards == 1 ? td_batch_check_outputs(batch) : NULL);
 	TD_TRY(find_work(run, shard, shards));

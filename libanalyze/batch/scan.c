@@ -32,9 +32,7 @@ static struct td_error *see(struct scanner *scanner, const char *real, const cha
 	*kept = NULL;
 	if (td_strings_find(&scanner->seen, real, strlen(real)))
 		return NULL;
-	const struct td_string *added = td_strings_add(&scanner->seen, real, strlen(real));
-	if (!added)
-		return td_error_nomem();
+	const struct td_string *added = TD_NEED(td_strings_add(&scanner->seen, real, strlen(real)));
 	*kept = added->text;
 	return NULL;
 }
@@ -107,9 +105,7 @@ static struct td_error *read_folder(struct scanner *scanner, const char *folder)
 /* A file keeps its own name, even if it is a link, but is known by its real folder. */
 static struct td_error *add_named(struct scanner *scanner, const char *given)
 {
-	td_scoped(free) char *copy = strdup(given);
-	if (!copy)
-		return td_error_nomem();
+	td_scoped(free) char *copy = TD_NEED(strdup(given));
 	const char *slash = strrchr(given, '/'), *name = slash ? slash + 1 : given;
 	td_scoped(free) char *folder = *name ? realpath(dirname(copy), NULL) : NULL;
 	if (!folder) {
@@ -146,10 +142,7 @@ static struct td_error *add_listed(struct scanner *scanner, const char *list)
 	return NULL;
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(((const struct td_batch_file *)a)->path, ((const struct td_batch_file *)b)->path);
-}
+TD_DEFINE_ORDER(compare_paths, struct td_batch_file, strcmp(a->path, b->path));
 
 static void sort_and_unite(struct td_batch *batch)
 {

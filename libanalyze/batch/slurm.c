@@ -219,9 +219,7 @@ struct td_error *td_batch_submit(struct td_batch *batch, const struct td_slurm_o
 	if (!options.program)
 		return td_error_new(TD_E_INVALID, "Slurm's jobs need the path of tdbatch");
 	TD_TRY(check_arguments(options.arguments) ?: td_batch_check_outputs(batch));
-	struct td_submission *submission = td_arena_alloc(&batch->arena, sizeof(*submission));
-	if (!submission)
-		return td_error_nomem();
+	struct td_submission *submission = TD_NEED(td_arena_alloc(&batch->arena, sizeof(*submission)));
 	batch->submission = submission;
 	submission->fleet = td_stamp_take(td_folder_path(batch, TD_BATCH_FLEET).text);
 	int64_t to_do = 0;

@@ -18,26 +18,20 @@ void td_counts_free(struct td_counts *counts)
 struct td_error *td_position_of(struct td_strings *strings, struct td_map *positions, const void *key,
 				size_t size, size_t *position)
 {
-	const struct td_string *kept = td_strings_add(strings, key, size);
-	if (!kept)
-		return td_error_nomem();
+	const struct td_string *kept = TD_NEED(td_strings_add(strings, key, size));
 	size_t *known = td_map_get(positions, kept->id);
 	if (known) {
 		*position = *known;
 		return NULL;
 	}
-	known = td_arena_alloc(&strings->arena, sizeof(*known));
-	if (!known)
-		return td_error_nomem();
+	known = TD_NEED(td_arena_alloc(&strings->arena, sizeof(*known)));
 	*known = *position;
 	return td_map_put(positions, kept->id, known);
 }
 
 static struct td_error *intern(struct td_counts *counts, const char *text, const char **kept)
 {
-	const struct td_string *string = td_strings_add(&counts->strings, text, strlen(text));
-	if (!string)
-		return td_error_nomem();
+	const struct td_string *string = TD_NEED(td_strings_add(&counts->strings, text, strlen(text)));
 	*kept = string->text;
 	return NULL;
 }
@@ -94,9 +88,7 @@ struct td_metric_sample td_metric_sample_of(size_t source, struct td_value value
 struct td_error *td_counts_add(struct td_counts *counts, struct td_metric metric, const json_t *labels,
 			       struct td_metric_sample sample)
 {
-	td_scoped(free) char *text = json_dumps(labels, 0);
-	if (!text)
-		return td_error_nomem();
+	td_scoped(free) char *text = TD_NEED(json_dumps(labels, 0));
 	counts->label_bytes += strlen(text) + strlen(metric.name);
 	if (counts->max_samples && counts->samples.count >= counts->max_samples)
 		return td_error_new(TD_E_LIMIT,

@@ -127,10 +127,7 @@ static void add_real(struct td_buf *line, double real)
 		td_put_real(line, real);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
+TD_DEFINE_ORDER(compare_names, const char *, strcmp(*a, *b));
 
 static struct td_error *add_labels(struct td_buf *line, json_t *labels)
 {

@@ -228,8 +228,6 @@ struct td_error *td_write_kernelshark(const struct td_export_job *job)
 	TD_TRY(choose_view(job, &types, &view));
 	TD_TRY(list_cpus(job, types.model, cpus));
 	json_auto_t *session = make_session(&view, make_stream(&view, file, cpus));
-	td_scoped(free) char *text = json_dumps(session, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-	if (!text)
-		return td_error_nomem();
+	td_scoped(free) char *text = TD_NEED(json_dumps(session, JSON_INDENT(2) | JSON_ENSURE_ASCII));
 	return td_stream_write(job->out, text, strlen(text)) ?: td_stream_write(job->out, "\n", 1);
 }

@@ -38,9 +38,7 @@ static int compare_points(const void *first, const void *second)
 
 static struct td_error *describe_point(struct point *point, bool several_sources)
 {
-	point->labels = td_series_labels(point->series);
-	if (!point->labels)
-		return td_error_nomem();
+	point->labels = TD_NEED(td_series_labels(point->series));
 	if (several_sources)
 		TD_TRY(td_label_add_integer(point->labels, "source", point->series->source_id));
 	if (!td_series_is(point->series, "histogram"))

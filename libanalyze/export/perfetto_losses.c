@@ -4,11 +4,7 @@
 #include "model/gaps.h"
 #include "model/whole_window.h"
 
-static int compare_starts(const void *first, const void *second)
-{
-	const struct td_stored_gap *a = first, *b = second;
-	return td_compare(a->start_ts, b->start_ts);
-}
+TD_DEFINE_ORDER(compare_starts, struct td_stored_gap, td_compare(a->start_ts, b->start_ts));
 
 static struct td_error *write_gaps(struct td_perfetto *perfetto)
 {

@@ -179,11 +179,7 @@ static struct td_error *write_wakeups(struct td_perfetto *perfetto)
 	return error;
 }
 
-static int compare_gaps(const void *first, const void *second)
-{
-	const struct td_gap_row *a = first, *b = second;
-	return td_compare(a->cpu, b->cpu) ?: td_compare(a->ts, b->ts);
-}
+TD_DEFINE_ORDER(compare_gaps, struct td_gap_row, td_compare(a->cpu, b->cpu) ?: td_compare(a->ts, b->ts));
 
 struct td_error *td_perfetto_scheduling(struct td_perfetto *perfetto)
 {

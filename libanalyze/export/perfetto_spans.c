@@ -69,11 +69,7 @@ static struct td_error *keep_interval(void *samples, const struct td_sample *sam
 	return td_sample_is_interval(sample) ? td_samples_add(samples, sample) : NULL;
 }
 
-static int compare_starts(const void *first, const void *second)
-{
-	const struct td_sample *a = first, *b = second;
-	return td_compare(a->ts, b->ts) ?: td_compare(b->dur, a->dur);
-}
+TD_DEFINE_ORDER(compare_starts, struct td_sample, td_compare(a->ts, b->ts) ?: td_compare(b->dur, a->dur));
 
 static struct td_error *write_defined_kind(struct td_perfetto *perfetto, const struct td_latency_kind *kind)
 {

@@ -1,11 +1,6 @@
 #include "model/amend.h"
 
-static int by_first_ts(const void *a, const void *b)
-{
-	const struct td_name_correction *left = a;
-	const struct td_name_correction *right = b;
-	return td_compare(left->first_ts, right->first_ts);
-}
+TD_DEFINE_ORDER(by_first_ts, struct td_name_correction, td_compare(a->first_ts, b->first_ts));
 
 static struct td_error *store_corrections(const td_name_corrections *corrections, sqlite3 *sqlite)
 {

@@ -51,10 +51,8 @@ static struct td_error *insert_sources(const struct td_counter_rows *rows, sqlit
 
 static struct td_error *insert_rows(const struct td_counter_rows *rows, sqlite3 *sqlite)
 {
-	td_scoped(free) int64_t *metric_ids = calloc(rows->metric_count + 1, sizeof(*metric_ids));
-	td_scoped(free) int64_t *source_ids = calloc(rows->source_count + 1, sizeof(*source_ids));
-	if (!metric_ids || !source_ids)
-		return td_error_nomem();
+	td_scoped(free) int64_t *metric_ids = TD_NEED(calloc(rows->metric_count + 1, sizeof(*metric_ids)));
+	td_scoped(free) int64_t *source_ids = TD_NEED(calloc(rows->source_count + 1, sizeof(*source_ids)));
 	TD_TRY(insert_metrics(rows, sqlite, metric_ids));
 	TD_TRY(insert_sources(rows, sqlite, source_ids));
 	td_scoped(stmt) sqlite3_stmt *insert = NULL;

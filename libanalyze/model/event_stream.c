@@ -46,9 +46,7 @@ struct td_error *td_event_stream_open(struct td_db *db, struct td_stored_types *
 	static const struct td_scope_columns columns = {
 		.pid = "common_pid", .comm = "common_comm", .cpu = "common_cpu", .buffer_id = "buffer_id"
 	};
-	td_scoped(event_stream) struct td_event_stream *made = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(event_stream) struct td_event_stream *made = TD_NEED(calloc(1, sizeof(*made)));
 	made->merge = (struct td_event_merge){ .backward = backward, .can_resume = true };
 	td_scoped(buf) struct td_buf part = { 0 };
 	td_scope_where(scope, &columns, &part);

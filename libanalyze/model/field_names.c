@@ -61,10 +61,8 @@ struct td_error *td_field_namer_find(struct td_stored_types *types, struct td_st
 	bool has_names = td_value_names_find(type->wording, types->abi, field, &found.names);
 	if (has_names || found.address_letters) {
 		size_t room = found.names.other_count ? MOST_CONTEXTS : 1;
-		struct td_field_namer *made =
-			td_arena_alloc(&types->arena, sizeof(*made) + room * sizeof(*made->contexts));
-		if (!made)
-			return td_error_nomem();
+		struct td_field_namer *made = TD_NEED(
+			td_arena_alloc(&types->arena, sizeof(*made) + room * sizeof(*made->contexts)));
 		*made = found;
 		if (found.names.other_count)
 			TD_TRY(read_contexts(types->model->sqlite, type, made));

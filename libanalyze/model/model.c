@@ -53,9 +53,7 @@ static struct td_error *choose_main_buffer(struct td_model *model)
 
 struct td_error *td_model_open(sqlite3 *sqlite, struct td_model **model)
 {
-	td_scoped(model) struct td_model *made = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(model) struct td_model *made = TD_NEED(calloc(1, sizeof(*made)));
 	made->sqlite = sqlite;
 	TD_TRY(read_recording(made));
 	TD_TRY(choose_main_buffer(made));

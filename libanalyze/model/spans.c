@@ -109,11 +109,7 @@ static struct td_error *add_spans(struct td_model *model, const struct td_span_s
 				   td_integer(bound), search->among));
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-	const struct td_span_row *a = left, *b = right;
-	return td_compare(a->ts, b->ts) ?: td_compare(a->id, b->id);
-}
+TD_DEFINE_ORDER(compare_starts, struct td_span_row, td_compare(a->ts, b->ts) ?: td_compare(a->id, b->id));
 
 struct td_error *td_model_spans(struct td_model *model, const struct td_span_search *search,
 				td_span_list *spans)

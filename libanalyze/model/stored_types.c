@@ -120,9 +120,7 @@ struct td_error *td_stored_types_select_among(struct td_db *db, struct td_stored
 		td_vec_each(type, &types[i]->all)
 			type->selected = !lists;
 	for (; lists && *lists; lists++) {
-		td_scoped(free) char *list = strdup(*lists);
-		if (!list)
-			return td_error_nomem();
+		td_scoped(free) char *list = TD_NEED(strdup(*lists));
 		for (char *rest = list, *glob; (glob = strsep(&rest, ","));)
 			TD_TRY(select_matches(db, types, count, glob));
 	}

@@ -24,9 +24,7 @@ struct td_event_printer {
 struct td_error *td_event_printer_new(struct td_resolver *resolver, struct td_stored_types *types,
 				      struct td_event_style style, struct td_event_printer **printer)
 {
-	*printer = malloc(sizeof(**printer));
-	if (!*printer)
-		return td_error_nomem();
+	*printer = TD_NEED(malloc(sizeof(**printer)));
 	**printer = (struct td_event_printer){ types, style, { types->model, resolver } };
 	return NULL;
 }

@@ -53,9 +53,7 @@ struct td_error *td_query_tables(struct td_db *db, const char *glob, struct td_t
 	TD_TRY(td_inventory_read(db->sqlite, &inventory));
 	TD_TRY(td_table_new(columns, td_countof(columns), false, &made));
 	td_vec_each(relation, &inventory.relations) {
-		const char *name = full_name(&inventory, relation);
-		if (!name)
-			return td_error_nomem();
+		const char *name = TD_NEED(full_name(&inventory, relation));
 		if (glob && sqlite3_strglob(glob, name))
 			continue;
 		int64_t rows = TD_UNKNOWN; // counting a view runs it, which can take any time

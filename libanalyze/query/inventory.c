@@ -97,10 +97,7 @@ static struct td_error *add_likely_columns(sqlite3 *sqlite, struct td_inventory 
 	return NULL;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
+TD_DEFINE_ORDER(compare_names, const char *, strcmp(*a, *b));
 
 struct td_error *td_query_complete(struct td_db *db, const char *sql, const char *prefix,
 				   struct td_table **table)

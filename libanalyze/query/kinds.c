@@ -1,7 +1,6 @@
 #include "query/kinds.h"
 
 #include "model/any_trace.h"
-#include "query/tokens.h"
 
 #include <ctype.h>
 

@@ -58,10 +58,8 @@ static struct td_error *add_value(const struct reader *reader, json_t *key, cons
 static struct td_error *read_entries(const struct reader *reader, size_t *entries)
 {
 	const struct bpf_map *map = reader->hook->map;
-	td_scoped(free) uint8_t *key = calloc(1, bpf_map__key_size(map));
-	td_scoped(free) uint8_t *values = calloc(reader->value_count, reader->stride);
-	if (!key || !values)
-		return td_error_nomem();
+	td_scoped(free) uint8_t *key = TD_NEED(calloc(1, bpf_map__key_size(map)));
+	td_scoped(free) uint8_t *values = TD_NEED(calloc(reader->value_count, reader->stride));
 	// When a program deletes the entry that the walk is at, the walk starts again.
 	td_scoped(strings) struct td_strings seen = { 0 };
 	*entries = 0;

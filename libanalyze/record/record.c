@@ -49,9 +49,7 @@ static struct td_error *bundle_events(const struct td_bundles *bundles, const ch
 	*bundle = (struct td_bundle){ .types = TD_BUNDLE_THREAD | TD_BUNDLE_SYSTEM };
 	while (events[bundle->event_count])
 		bundle->event_count++;
-	bundle->events = td_arena_alloc(arena, bundle->event_count * sizeof(*bundle->events));
-	if (!bundle->events)
-		return td_error_nomem();
+	bundle->events = TD_NEED(td_arena_alloc(arena, bundle->event_count * sizeof(*bundle->events)));
 	for (size_t i = 0; events[i]; i++) {
 		TD_TRY(td_bundles_event(bundles, NULL, events[i], arena, &bundle->events[i]));
 		for (size_t earlier = 0; earlier < i; earlier++)

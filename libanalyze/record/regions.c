@@ -40,9 +40,7 @@ TD_DEFINE_DROP(regions, struct td_regions, td_regions_close)
 static struct td_error *allocate_tallies(struct td_regions *regions, struct td_tally **tallies)
 {
 	size_t size = (regions->counters.all.count + 1) * sizeof(**tallies);
-	*tallies = td_arena_alloc(&regions->arena, size);
-	if (!*tallies)
-		return td_error_nomem();
+	*tallies = TD_NEED(td_arena_alloc(&regions->arena, size));
 	explicit_bzero(*tallies, size);
 	return NULL;
 }
@@ -54,9 +52,7 @@ struct td_error *td_regions_open(const struct td_bundles *bundles, const char *n
 	TD_TRY(td_bundles_find(bundles, name, &bundle));
 	if (!(bundle->types & TD_BUNDLE_NODE))
 		return td_error_new(TD_E_INVALID, "the bundle %s does not have the type node", name);
-	td_scoped(regions) struct td_regions *made = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(regions) struct td_regions *made = TD_NEED(calloc(1, sizeof(*made)));
 	TD_TRY(td_watch_thread(&made->watch, gettid()));
 	TD_TRY(td_counters_open(&made->counters, bundle, &made->watch, observer));
 	TD_TRY(allocate_tallies(made, &made->at_exit));

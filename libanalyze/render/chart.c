@@ -28,9 +28,7 @@ static const char *const color_names[TD_COLOR_COUNT] = { "blue",   "orange", "gr
 
 struct td_error *td_chart_new(enum td_chart_kind kind, bool ticks, struct td_chart **chart)
 {
-	*chart = malloc(sizeof(**chart));
-	if (!*chart)
-		return td_error_nomem();
+	*chart = TD_NEED(malloc(sizeof(**chart)));
 	**chart = (struct td_chart){ .kind = kind, .ticks = ticks };
 	return NULL;
 }

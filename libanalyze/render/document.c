@@ -72,9 +72,7 @@ struct td_error *td_document_put_rows(const struct td_table *table, size_t limit
 {
 	td_scoped(free) char *text = NULL;
 	size_t size = 0;
-	td_scoped(file) FILE *memory = open_memstream(&text, &size);
-	if (!memory)
-		return td_error_nomem();
+	td_scoped(file) FILE *memory = TD_NEED(open_memstream(&text, &size));
 	struct td_print_options options = TD_OPTIONS(td_print_options, .format = format, .color = color,
 						     .ticks = td_table_in_ticks(table));
 	td_scoped(printer) struct td_printer *printer = NULL;

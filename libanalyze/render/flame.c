@@ -105,11 +105,8 @@ static int compare_by_weight(const void *left, const void *right)
 	return td_compare(b->weight, a->weight) ?: td_compare(a->depth, b->depth) ?: td_compare(a->start, b->start);
 }
 
-static int compare_by_place(const void *left, const void *right)
-{
-	const struct frame *a = left, *b = right;
-	return td_compare(a->start, b->start) ?: td_compare(a->depth, b->depth);
-}
+TD_DEFINE_ORDER(compare_by_place, struct frame,
+		td_compare(a->start, b->start) ?: td_compare(a->depth, b->depth));
 
 static int compare_names(const struct frame *a, const struct frame *b)
 {

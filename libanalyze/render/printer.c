@@ -126,9 +126,7 @@ struct td_error *td_printer_new(const struct td_column *columns, size_t count,
 				const struct td_print_options *options, FILE *out,
 				struct td_printer **printer)
 {
-	td_scoped(printer) struct td_printer *made = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(printer) struct td_printer *made = TD_NEED(calloc(1, sizeof(*made)));
 	TD_TRY(td_options_copy(&made->options, sizeof(made->options), options));
 	if ((unsigned)made->options.format > TD_FORMAT_MARKDOWN)
 		return td_error_new(TD_E_INVALID, "there is no format %d", made->options.format);

@@ -62,9 +62,7 @@ bool td_is_call_return(const struct td_stored_type *type)
 struct td_error *td_calls_new(struct td_shown_trace *trace, const struct td_print_options *print, FILE *out,
 			      struct td_calls **calls)
 {
-	*calls = malloc(sizeof(**calls));
-	if (!*calls)
-		return td_error_nomem();
+	*calls = TD_NEED(malloc(sizeof(**calls)));
 	**calls = (struct td_calls){ trace,
 				     { out, *print, trace->db->ticks },
 				     { trace->types.model, trace->db->resolver } };
@@ -254,9 +252,7 @@ struct td_error *td_calls_event(struct td_calls *calls, const struct td_stored_e
 	struct td_call_line line = {
 		.ts = event->ts, .cpu = event->cpu, .pid = event->pid, .dur = TD_UNKNOWN, .value = TD_UNKNOWN
 	};
-	line.comm = keep(calls, !event->pid ? "<idle>" : *event->comm ? event->comm : "<...>");
-	if (!line.comm)
-		return td_error_nomem();
+	line.comm = TD_NEED(keep(calls, !event->pid ? "<idle>" : *event->comm ? event->comm : "<...>"));
 	uint64_t undecided = cpu->undecided;
 	decide(calls, cpu);
 	if (cpu->pid != event->pid && cpu->comm) {
@@ -276,8 +272,7 @@ struct td_error *td_calls_event(struct td_calls *calls, const struct td_stored_e
 	td_put_kernel_address(&calls->kernel, number_of(event, "func", 0), false, name);
 	TD_TRY(td_take(calls->kernel.error) ?: td_buf_check(name));
 	line.depth = number_of(event, "depth", thread->depth - !enters);
-	if (!(line.name = keep(calls, name->data)))
-		return td_error_nomem();
+	line.name = TD_NEED(keep(calls, name->data));
 	TD_TRY(enters ? enter(calls, event, line, thread, cpu)
 		      : leave(calls, event, line, thread, undecided));
 	return flush(calls, MOST_WAITING_LINES);

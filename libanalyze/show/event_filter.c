@@ -40,9 +40,7 @@ static struct td_error *add_type(struct td_event_filter *filter, const struct td
 {
 	static const char *const common[] = { "common_pid", "common_flags", "common_preempt_count" };
 	size_t count = COMMON_COUNT + type->columns.count;
-	struct td_field *fields = td_arena_alloc(&filter->arena, count * sizeof(*fields));
-	if (!fields)
-		return td_error_nomem();
+	struct td_field *fields = TD_NEED(td_arena_alloc(&filter->arena, count * sizeof(*fields)));
 	for (size_t i = 0; i < count; i++)
 		fields[i] = i < COMMON_COUNT ? (struct td_field){ common[i], "int", .class = TD_CLASS_NUMBER,
 								  .is_signed = true }
@@ -185,8 +183,7 @@ struct td_error *td_select_involving(struct td_stored_types *types, const char *
 				       &condition);
 		}
 		TD_TRY(td_buf_check(&condition) ?: td_buf_check(&name));
-		if (!(type->condition = td_arena_copy(&types->arena, condition.data, condition.size)))
-			return td_error_nomem();
+		type->condition = TD_NEED(td_arena_copy(&types->arena, condition.data, condition.size));
 	}
 	return NULL;
 }

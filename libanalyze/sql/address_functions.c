@@ -256,9 +256,7 @@ static struct td_error *add_function(sqlite3 *sqlite, struct shared *shared, con
 struct td_error *td_sql_register_addresses(sqlite3 *sqlite, const struct td_observer *observer,
 					   struct td_resolver **resolver)
 {
-	td_scoped(shared) struct shared *shared = calloc(1, sizeof(*shared));
-	if (!shared)
-		return td_error_nomem();
+	td_scoped(shared) struct shared *shared = TD_NEED(calloc(1, sizeof(*shared)));
 	shared->users = 1;
 	TD_TRY(td_resolver_new(sqlite, observer, &shared->resolver));
 	for (size_t i = 0; i < td_countof(functions); i++)

@@ -146,9 +146,7 @@ struct td_error *td_sql_register_events(sqlite3 *sqlite, const struct td_observe
 	static const sqlite3_module keeper = { .xConnect = connect_keeper,
 					       .xBestIndex = refuse_query,
 					       .xDisconnect = disconnect_keeper };
-	struct formats *formats = malloc(sizeof(*formats));
-	if (!formats)
-		return td_error_nomem();
+	struct formats *formats = TD_NEED(malloc(sizeof(*formats)));
 	*formats = (struct formats){ resolver, observer ? *observer : (struct td_observer){ 0 } };
 	const int flags = SQLITE_UTF8 | SQLITE_INNOCUOUS;
 	if (sqlite3_create_module_v2(sqlite, "td_statement_keeper", &keeper, formats, free) ||

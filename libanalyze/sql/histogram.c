@@ -90,10 +90,7 @@ static void add_row(sqlite3_context *context, int count, sqlite3_value **argumen
 		td_sql_fail(context, td_error_wrap(error, "histogram()"));
 }
 
-static int compare_buckets(const void *a, const void *b)
-{
-	return td_compare(((const struct bucket *)a)->index, ((const struct bucket *)b)->index);
-}
+TD_DEFINE_ORDER(compare_buckets, struct bucket, td_compare(a->index, b->index));
 
 static void put_bucket(struct td_buf *json, struct bucket bucket, int64_t width)
 {

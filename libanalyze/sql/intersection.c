@@ -76,16 +76,12 @@ static struct td_error *hold_row(struct td_intersection *join)
 	struct td_interval interval;
 	TD_TRY(read_interval(join, &join->held, &interval));
 	int count = sqlite3_column_count(join->held.rows);
-	struct td_value *values = td_arena_alloc(&join->values, count * sizeof(*values));
-	if (!values)
-		return td_error_nomem();
+	struct td_value *values = TD_NEED(td_arena_alloc(&join->values, count * sizeof(*values)));
 	for (int i = 0; i < count; i++) {
 		values[i] = td_sql_value(join->held.rows, i);
 		if (values[i].type != TD_TEXT && values[i].type != TD_BLOB)
 			continue;
-		values[i].text = td_arena_copy(&join->values, values[i].blob, values[i].size);
-		if (!values[i].text)
-			return td_error_nomem();
+		values[i].text = TD_NEED(td_arena_copy(&join->values, values[i].blob, values[i].size));
 	}
 	interval.values = values;
 	return td_vec_push(&join->intervals, interval);

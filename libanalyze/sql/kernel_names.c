@@ -127,9 +127,7 @@ static void errno_name(sqlite3_context *context, int count, sqlite3_value **argu
 static struct td_error *add(sqlite3 *sqlite, const char *name, int count,
 			    void (*call)(sqlite3_context *, int, sqlite3_value **))
 {
-	struct machine *machine = calloc(1, sizeof(*machine));
-	if (!machine)
-		return td_error_nomem();
+	struct machine *machine = TD_NEED(calloc(1, sizeof(*machine)));
 	int status =
 		sqlite3_create_function_v2(sqlite, name, count, TD_SQL_PURE, machine, call, NULL, NULL, free);
 	return status ? td_error_sqlite(sqlite) : NULL;

@@ -79,10 +79,7 @@ static void add_row(sqlite3_context *context, int count, sqlite3_value **argumen
 		td_sql_fail(context, td_error_wrap(error, "%s()", method->name));
 }
 
-static int compare_values(const void *a, const void *b)
-{
-	return td_compare(*(const double *)a, *(const double *)b);
-}
+TD_DEFINE_ORDER(compare_values, double, td_compare(*a, *b));
 
 /* NULL if there are no values. */
 static struct sample *sorted_sample(sqlite3_context *context)

@@ -60,10 +60,8 @@ static const char *take_last_word(struct td_arena *arena, const char *text, cons
 static struct td_error *read_argument(struct table *table, int set, const char *text)
 {
 	const char *end = text + strlen(text);
-	const char *column = take_last_word(&table->text, text, &end);
-	const char *keyword = take_last_word(&table->text, text, &end);
-	if (!column || !keyword)
-		return td_error_nomem();
+	const char *column = TD_NEED(take_last_word(&table->text, text, &end));
+	const char *keyword = TD_NEED(take_last_word(&table->text, text, &end));
 	bool partitioned = strcasecmp(keyword, "PARTITIONED") == 0;
 	table->partition[set] = partitioned ? column : NULL;
 	table->from[set] =

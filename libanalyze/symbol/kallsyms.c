@@ -66,11 +66,8 @@ static bool names_an_address(const struct td_ksym *symbol)
 }
 
 /** By address, then in the order of the text. */
-static int compare_symbols(const void *left, const void *right)
-{
-	const struct td_ksym *a = left, *b = right;
-	return a->addr != b->addr ? td_compare(a->addr, b->addr) : td_compare(a->name, b->name);
-}
+TD_DEFINE_ORDER(compare_symbols, struct td_ksym,
+		td_compare(a->addr, b->addr) ?: td_compare(a->name, b->name));
 
 /** The kernel proper comes first and in order, so only the modules after it are sorted, and merged in. */
 static struct td_error *sort_symbols(struct td_kallsyms *table)
@@ -82,9 +79,7 @@ static struct td_error *sort_symbols(struct td_kallsyms *table)
 	if (head >= count)
 		return NULL;
 	size_t rest = count - head;
-	td_scoped(free) struct td_ksym *tail = malloc(rest * sizeof(*tail));
-	if (!tail)
-		return td_error_nomem();
+	td_scoped(free) struct td_ksym *tail = TD_NEED(malloc(rest * sizeof(*tail)));
 	memcpy(tail, symbols + head, rest * sizeof(*tail));
 	qsort(tail, rest, sizeof(*tail), compare_symbols);
 	while (rest) {

@@ -48,9 +48,7 @@ struct td_error *td_maps_parse(const char *text, size_t size, struct td_arena *a
 		size_t length = strlen(mapping.path);
 		while (strchr(BLANKS, mapping.path[length - 1]))
 			length--;
-		mapping.path = td_arena_copy(arena, mapping.path, length);
-		if (!mapping.path)
-			return td_error_nomem();
+		mapping.path = TD_NEED(td_arena_copy(arena, mapping.path, length));
 		TD_TRY(td_vec_push(maps, mapping));
 	}
 	return NULL;
@@ -73,11 +71,8 @@ struct td_error *td_maps_read(const char *option, struct td_arena *arena, int32_
 	return NULL;
 }
 
-static int compare_images(const void *left, const void *right)
-{
-	const struct td_image *a = left, *b = right;
-	return a->ts != b->ts ? td_compare(a->ts, b->ts) : td_compare(b->new_process, a->new_process);
-}
+TD_DEFINE_ORDER(compare_images, struct td_image,
+		td_compare(a->ts, b->ts) ?: td_compare(b->new_process, a->new_process));
 
 static bool is_mapped(const td_mappings *maps, const struct td_image *image)
 {

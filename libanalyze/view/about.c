@@ -6,10 +6,7 @@
 #include "store/derived.h"
 #include "view/call.h"
 
-static int compare_cpus(const void *left, const void *right)
-{
-	return td_compare(((const struct td_cpu_row *)left)->cpu, ((const struct td_cpu_row *)right)->cpu);
-}
+TD_DEFINE_ORDER(compare_cpus, struct td_cpu_row, td_compare(a->cpu, b->cpu));
 
 static struct td_error *put_cpus(struct td_buf *out, const struct td_model *model)
 {

@@ -33,9 +33,7 @@ struct td_error *td_view_events(const struct td_view_call *call)
 		.selection = { .pids = td_view_text(call, "pid"), .cpus = td_view_text(call, "cpu") });
 	td_scoped(free) char *text = NULL;
 	size_t size = 0;
-	FILE *out = open_memstream(&text, &size);
-	if (!out)
-		return td_error_nomem();
+	FILE *out = TD_NEED(open_memstream(&text, &size));
 	struct td_error *error = td_show_events(call->db, &options,
 						&TD_OPTIONS(td_print_options, .format = TD_FORMAT_JSON), out);
 	if (fclose(out) && !error)

@@ -32,9 +32,7 @@ TD_DEFINE_DROP(session, struct td_view_session, td_view_session_close)
 struct td_error *td_view_session_open(struct td_db *db, struct td_error *(*configure)(struct td_db *db),
 				      struct td_view_session **session)
 {
-	td_scoped(session) struct td_view_session *made = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(session) struct td_view_session *made = TD_NEED(calloc(1, sizeof(*made)));
 	pthread_mutex_init(&made->lock, NULL);
 	struct td_observer observer = { .progress = may_go_on, .context = made };
 	TD_TRY(td_db_open_file(db->path, db->name, &TD_OPTIONS(td_open_options, .observer = observer),

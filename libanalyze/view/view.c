@@ -64,9 +64,7 @@ struct td_error *td_view_open(struct td_db *db, const struct td_view_options *op
 				    empty->name);
 	if (ours.host)
 		TD_TRY(check_host(db, ours.host));
-	td_scoped(view) struct td_view *made = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(view) struct td_view *made = TD_NEED(calloc(1, sizeof(*made)));
 	for (size_t desk = 0; desk < DESKS; desk++) {
 		TD_TRY(td_view_session_open(db, ours.configure, &made->sessions[VIEWED][desk]));
 		if (ours.host)

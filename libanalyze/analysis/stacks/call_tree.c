@@ -17,16 +17,12 @@ static struct td_error *enter(struct td_call_tree *tree, struct td_call **call, 
 	}
 	TD_TRY(td_buf_check(&tree->scratch));
 	const struct td_string *frames =
-		td_strings_add(&tree->frames, tree->scratch.data, tree->scratch.size);
-	if (!frames)
-		return td_error_nomem();
+		TD_NEED(td_strings_add(&tree->frames, tree->scratch.data, tree->scratch.size));
 
 	uint64_t key = (uint64_t)(*call ? (*call)->id : 0) << 32 | frames->id;
 	struct td_call *callee = td_map_get(&tree->calls, key);
 	if (!callee) {
-		callee = td_arena_alloc(&tree->arena, sizeof(*callee));
-		if (!callee)
-			return td_error_nomem();
+		callee = TD_NEED(td_arena_alloc(&tree->arena, sizeof(*callee)));
 		*callee = (struct td_call){ *call, frames, tree->calls.count + 1 };
 		TD_TRY(td_map_put(&tree->calls, key, callee));
 	}
@@ -59,10 +55,7 @@ static const char *stack_text(const struct td_call *innermost, struct td_arena *
 	return text;
 }
 
-static int compare_folded(const void *a, const void *b)
-{
-	return strcmp(((const struct folded *)a)->stack, ((const struct folded *)b)->stack);
-}
+TD_DEFINE_ORDER(compare_folded, struct folded, strcmp(a->stack, b->stack));
 
 struct td_error *td_call_tree_fold(const struct td_call_tree *tree, struct td_table *table)
 {

@@ -56,9 +56,7 @@ static struct td_error *fold_functions(struct td_stack_folder *folder)
 static struct td_error *fold_type(struct td_stack_folder *folder, const struct td_stacked_type *type,
 				  bool is_named)
 {
-	const char *label = td_arena_printf(&folder->tree.arena, "[%s]", type->name);
-	if (!label)
-		return td_error_nomem();
+	const char *label = TD_NEED(td_arena_printf(&folder->tree.arena, "[%s]", type->name));
 	td_scoped(reading) struct td_reading reading = { 0 };
 	struct td_error *error = td_model_read_stacked_events(&reading, folder->model, type, folder->scope);
 	for (struct td_stacked_row row; !error && td_reading_next(&reading, &row, &error);) {

@@ -19,9 +19,7 @@ struct td_error *td_running_code(struct td_db *db, struct td_model *model, int64
 				db->resolver, &(struct td_address){ row.addr, row.pid, row.ts }, &location));
 		// The resolver keeps one copy of each name.
 		const char *identity[] = { location->symbol ?: location->function, location->object };
-		const struct td_string *key = td_strings_add(&keys, identity, sizeof(identity));
-		if (!key)
-			return td_error_nomem();
+		const struct td_string *key = TD_NEED(td_strings_add(&keys, identity, sizeof(identity)));
 		if (key->id >= counts.count)
 			TD_TRY(td_vec_push(&counts, 0));
 		code->samples++;

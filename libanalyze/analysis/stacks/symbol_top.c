@@ -71,9 +71,7 @@ static struct td_error *count_location(struct ranking *ranking, const struct td_
 {
 	int64_t *count = td_map_get(&ranking->by_location, (uintptr_t)location);
 	if (!count) {
-		count = td_arena_alloc(&ranking->arena, sizeof(*count));
-		if (!count)
-			return td_error_nomem();
+		count = TD_NEED(td_arena_alloc(&ranking->arena, sizeof(*count)));
 		TD_TRY(td_map_put(&ranking->by_location, (uintptr_t)location, count));
 	}
 	++*count;
@@ -92,9 +90,7 @@ static struct td_error *locate(struct td_resolver *resolver, const struct td_add
 	*location = td_map_get(&ranking->objects, (uintptr_t)path);
 	if (*location)
 		return NULL;
-	struct td_location *object = td_arena_alloc(&ranking->arena, sizeof(*object));
-	if (!object)
-		return td_error_nomem();
+	struct td_location *object = TD_NEED(td_arena_alloc(&ranking->arena, sizeof(*object)));
 	object->object = path;
 	*location = object;
 	return td_map_put(&ranking->objects, (uintptr_t)path, object);
@@ -180,11 +176,7 @@ static int compare_keys(const void *left, const void *right)
 	return order ?: td_compare(a->line, b->line) ?: td_compare(a->addr, b->addr);
 }
 
-static int compare_counts(const void *left, const void *right)
-{
-	const struct tally *a = left, *b = right;
-	return td_compare(b->count, a->count) ?: compare_keys(a, b);
-}
+TD_DEFINE_ORDER(compare_counts, struct tally, td_compare(b->count, a->count) ?: compare_keys(a, b));
 
 static struct td_error *rank(struct ranking *ranking)
 {

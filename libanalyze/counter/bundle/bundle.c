@@ -62,10 +62,8 @@ struct td_error *td_bundles_event(const struct td_bundles *bundles, const char *
 	}
 	if (!source_exists)
 		return td_error_new(TD_E_CORRUPT, "there is no source '%s'; tdstat list shows them", source);
-	const char **spellings = td_arena_alloc(arena, 2 * sizeof(*spellings));
-	const char *name = formula_name(arena, spelling);
-	if (!spellings || !name)
-		return td_error_nomem();
+	const char **spellings = TD_NEED(td_arena_alloc(arena, 2 * sizeof(*spellings)));
+	const char *name = TD_NEED(formula_name(arena, spelling));
 	spellings[0] = spelling;
 	*event = known ? *known
 		       : (struct td_counter_event){ .spellings = spellings,

@@ -1,5 +1,4 @@
 /* The YAML in which sources and bundles are defined. */
-#include "base/buf.h"
 #include "counter/bundle/bundle.h"
 #include "counter/bundle/formula.h"
 

@@ -39,9 +39,7 @@ static struct td_error *load_user_folder(struct td_bundles *bundles)
 
 struct td_error *td_bundles_load(const char *const *files, struct td_bundles **bundles)
 {
-	td_scoped(bundles) struct td_bundles *made = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(bundles) struct td_bundles *made = TD_NEED(calloc(1, sizeof(*made)));
 	for (const struct td_embedded *file = td_embedded_files; file->path; file++)
 		if (fnmatch("schemas/bundles/*.yaml", file->path, 0) == 0)
 			TD_TRY(td_bundles_parse(made, file->path, file->text, file->size));

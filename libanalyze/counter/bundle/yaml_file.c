@@ -208,9 +208,7 @@ struct td_error *td_yaml_texts(struct td_yaml *yaml, yaml_node_t *node, const ch
 	size_t count = td_yaml_list_size(node);
 	if (!count)
 		return NULL;
-	const char **list = td_arena_alloc(yaml->arena, (count + 1) * sizeof(*list));
-	if (!list)
-		return td_error_nomem();
+	const char **list = TD_NEED(td_arena_alloc(yaml->arena, (count + 1) * sizeof(*list)));
 	for (size_t i = 0; i < count; i++)
 		TD_TRY(td_yaml_text(yaml, td_yaml_item(yaml, node, i), &list[i]));
 	*texts = list;

@@ -179,9 +179,7 @@ static struct td_error *parse(const struct td_counter_file *file, const char *te
 {
 	// A dump of one map does not name it, so the file does.
 	const char *base = basename(file->name);
-	td_scoped(free) char *stem = strndup(base, strcspn(base, "."));
-	if (!stem)
-		return td_error_nomem();
+	td_scoped(free) char *stem = TD_NEED(strndup(base, strcspn(base, ".")));
 	struct td_metric metric = { *stem && strcmp(stem, "-") != 0 ? stem : "map", "gauge" };
 	struct parser parser = { file, { counts, metric, td_metric_sample_of(0, td_null()), "field" } };
 	TD_TRY(td_counts_add_source(counts, "bpftool", file->name));

@@ -183,9 +183,7 @@ static struct td_error *label_place(json_t *labels, const struct td_perf_count *
 		return count->cpus ? td_label_add(labels, "cpus", count->cpus) : NULL;
 	}
 	const char *dash = strrchr(count->place, '-');
-	td_scoped(free) char *comm = strndup(count->place, dash - count->place);
-	if (!comm)
-		return td_error_nomem();
+	td_scoped(free) char *comm = TD_NEED(strndup(count->place, dash - count->place));
 	TD_TRY(td_label_add(labels, kind, comm));
 	TD_TRY(td_label_add(labels, "pid", dash + 1));
 	return count->cpu ? td_label_add(labels, "cpu", count->cpu) : NULL;
@@ -200,9 +198,7 @@ static struct td_error *label_repeat(struct td_perf_runs *runs, json_t *labels,
 		      count->cgroup ?: "");
 	TD_TRY(td_buf_check(&series));
 	struct td_strings *strings = &runs->counts->strings;
-	const struct td_string *key = td_strings_add(strings, series.data, series.size);
-	if (!key)
-		return td_error_nomem();
+	const struct td_string *key = TD_NEED(td_strings_add(strings, series.data, series.size));
 	int64_t *seen = td_map_get(&runs->repeats, key->id);
 	if (seen && *seen >= MAX_REPEATS)
 		return td_error_new(TD_E_LIMIT,
@@ -211,9 +207,7 @@ static struct td_error *label_repeat(struct td_perf_runs *runs, json_t *labels,
 				    count->event, td_count_text(MAX_REPEATS).text);
 	if (seen)
 		return td_label_add_integer(labels, "repeat", ++*seen);
-	seen = td_arena_alloc(&strings->arena, sizeof(*seen));
-	if (!seen)
-		return td_error_nomem();
+	seen = TD_NEED(td_arena_alloc(&strings->arena, sizeof(*seen)));
 	*seen = 1;
 	return td_map_put(&runs->repeats, key->id, seen);
 }

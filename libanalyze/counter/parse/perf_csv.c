@@ -150,9 +150,7 @@ static bool recognise(const char *text)
 static struct td_error *parse(const struct td_counter_file *file, const char *text, struct td_counts *counts)
 {
 	td_scoped(perf_runs) struct td_perf_runs runs = { file, counts, .may_cut_percentages = true };
-	td_scoped(free) char *head = strndup(text, TD_COUNTER_HEAD_BYTES);
-	if (!head)
-		return td_error_nomem();
+	td_scoped(free) char *head = TD_NEED(strndup(text, TD_COUNTER_HEAD_BYTES));
 	struct parser parser = { .fields.separator = ",", .old = has_sure_sign(head) };
 	// One line in today's form rules out the old, and gives the separator for the lines before it.
 	struct parser scout = { 0 };

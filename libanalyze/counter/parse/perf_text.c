@@ -283,9 +283,7 @@ static bool recognise(const char *text)
 static struct td_error *parse_lines(struct parser *parser, const char *text)
 {
 	bool timed = false;
-	td_scoped(free) char *head = strndup(text, TD_COUNTER_HEAD_BYTES);
-	if (!head)
-		return td_error_nomem();
+	td_scoped(free) char *head = TD_NEED(strndup(text, TD_COUNTER_HEAD_BYTES));
 	parser->in_table = !strstr(text, HEADING) && has_padded_count(head, &timed) && !timed;
 	for (struct td_line_walk line = { text }; td_line_walk_next(&line);) {
 		TD_TRY(td_counter_progress(parser->runs.file, text, line.next));

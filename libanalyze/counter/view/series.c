@@ -82,9 +82,8 @@ static struct td_error *keep_texts(struct td_series_set *set, const char **texts
 	for (; *texts; texts++) {
 		if (!**texts)
 			continue;
-		const struct td_string *kept = td_strings_add(&set->strings, **texts, strlen(**texts));
-		if (!kept)
-			return td_error_nomem();
+		const struct td_string *kept =
+			TD_NEED(td_strings_add(&set->strings, **texts, strlen(**texts)));
 		**texts = kept->text;
 	}
 	return NULL;

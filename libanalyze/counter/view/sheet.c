@@ -27,9 +27,7 @@ struct td_error *td_sheet_add(struct td_sheet *sheet, const struct td_series *se
 	for (struct td_value *cell = copy; cell < copy + sheet->column_count; cell++) {
 		if (cell->type != TD_TEXT && cell->type != TD_BLOB)
 			continue;
-		cell->text = td_arena_copy(&sheet->arena, cell->size ? cell->text : "", cell->size);
-		if (!cell->text)
-			return td_error_nomem();
+		cell->text = TD_NEED(td_arena_copy(&sheet->arena, cell->size ? cell->text : "", cell->size));
 	}
 	TD_TRY(td_vec_push(&sheet->rows, (struct td_sheet_row){ series, labels, copy }));
 	json_incref(labels);
@@ -99,9 +97,8 @@ static struct td_value label_cell(const json_t *labels, const char *name)
 static struct td_error *add_row(const struct td_sheet *sheet, const struct layout *layout,
 				const struct td_sheet_row *row, struct td_table *table)
 {
-	td_scoped(free) struct td_value *cells = calloc(td_table_column_count(table), sizeof(*cells));
-	if (!cells)
-		return td_error_nomem();
+	td_scoped(free) struct td_value *cells =
+		TD_NEED(calloc(td_table_column_count(table), sizeof(*cells)));
 	struct td_value *cell = cells;
 	if (layout->source)
 		*cell++ = td_integer(row->series->source_id);

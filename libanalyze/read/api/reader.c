@@ -19,9 +19,7 @@ static struct td_error *open_trace(const char *path, const struct td_trace_optio
 	TD_TRY(td_trace_open_fd(input.fd, &reading, &opened));
 	if (input.damage)
 		TD_TRY(td_damage_note(&opened->damage, "%s", input.damage));
-	opened->reader = calloc(1, sizeof(*opened->reader));
-	if (!opened->reader)
-		return td_error_nomem();
+	opened->reader = TD_NEED(calloc(1, sizeof(*opened->reader)));
 	opened->free_reader = td_reader_free;
 	opened->reader->input = input;
 	input = (struct td_input){ 0 };
@@ -104,9 +102,7 @@ struct td_error *td_trace_next(struct td_trace *trace, const struct td_record **
 
 struct td_error *td_record_copy(const struct td_record *record, struct td_record **copy)
 {
-	struct td_held_record *held = malloc(sizeof(*held) + record->size);
-	if (!held)
-		return td_error_nomem();
+	struct td_held_record *held = TD_NEED(malloc(sizeof(*held) + record->size));
 	*held = *td_held(record);
 	held->bytes = (struct td_buf){ 0 };
 	held->record.data = record->size ? memcpy(held + 1, record->data, record->size) : NULL;

@@ -8,11 +8,8 @@ enum {
 	DEEPEST_SCOPE = 256,
 };
 
-static int compare_ranges(const void *left, const void *right)
-{
-	const struct td_die_range *a = left, *b = right;
-	return a->start != b->start ? td_compare(a->start, b->start) : td_compare(b->die.addr, a->die.addr);
-}
+TD_DEFINE_ORDER(compare_ranges, struct td_die_range,
+		td_compare(a->start, b->start) ?: td_compare(b->die.addr, a->die.addr));
 
 /** File the addresses of @source under @die. */
 static struct td_error *add_ranges(td_die_ranges *ranges, Dwarf_Die *source, const Dwarf_Die *die)
@@ -88,9 +85,7 @@ static struct td_error *find_function(struct td_dwarf *debug, Dwarf_Die *unit, u
 {
 	td_die_ranges *ranges = td_map_get(&debug->functions, (uintptr_t)unit->addr);
 	if (!ranges) {
-		td_scoped(free) td_die_ranges *fresh = calloc(1, sizeof(*fresh));
-		if (!fresh)
-			return td_error_nomem();
+		td_scoped(free) td_die_ranges *fresh = TD_NEED(calloc(1, sizeof(*fresh)));
 		TD_TRY(td_map_put(&debug->functions, (uintptr_t)unit->addr, fresh));
 		ranges = td_take(fresh);
 		Dwarf_Die split = { 0 }; // in a .dwo file

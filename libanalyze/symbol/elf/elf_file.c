@@ -61,9 +61,7 @@ struct td_error *td_elf_open(const char *path, struct td_elf *file)
 {
 	td_scoped(fd) int fd = -1;
 	TD_TRY(open_regular_file(path, &fd));
-	file->path = strdup(path);
-	if (!file->path)
-		return td_error_nomem();
+	file->path = TD_NEED(strdup(path));
 	elf_version(EV_CURRENT);
 	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header))

@@ -91,9 +91,8 @@ static struct td_error *keep_text(struct td_object *object, const char *raw, con
 	td_scoped(buf) struct td_buf stored = { 0 };
 	td_text_store(&stored, raw, strlen(raw));
 	TD_TRY(td_buf_check(&stored));
-	const struct td_string *string = td_strings_add(&object->text, td_buf_text(&stored), stored.size);
-	if (!string)
-		return td_error_nomem();
+	const struct td_string *string =
+		TD_NEED(td_strings_add(&object->text, td_buf_text(&stored), stored.size));
 	*kept = string->text;
 	return NULL;
 }
@@ -139,9 +138,7 @@ static struct td_error *find_symbol(struct td_object *object, uint64_t elf_addr,
 static struct td_error *add_frame(struct td_object *object, const struct td_source_frame *frame,
 				  const char *function, const struct td_caller **callers)
 {
-	struct td_caller *caller = td_arena_alloc(&object->text.arena, sizeof(*caller));
-	if (!caller)
-		return td_error_nomem();
+	struct td_caller *caller = TD_NEED(td_arena_alloc(&object->text.arena, sizeof(*caller)));
 	*caller = (struct td_caller){ .function = function, .line = frame->line, .next = *callers };
 	*callers = caller;
 	if (!function && frame->function)

@@ -115,15 +115,11 @@ static struct td_error *give_up(struct td_unwinder *unwinder, struct file *file,
 static struct td_error *get_file(struct td_unwinder *unwinder, const struct td_code *code, struct file **file)
 {
 	const char *identity[] = { code->path, code->build_id };
-	const struct td_string *key = td_strings_add(&unwinder->keys, identity, sizeof(identity));
-	if (!key)
-		return td_error_nomem();
+	const struct td_string *key = TD_NEED(td_strings_add(&unwinder->keys, identity, sizeof(identity)));
 	*file = td_map_get(&unwinder->files, key->id);
 	if (*file)
 		return NULL;
-	*file = td_arena_alloc(&unwinder->keys.arena, sizeof(**file));
-	if (!*file)
-		return td_error_nomem();
+	*file = TD_NEED(td_arena_alloc(&unwinder->keys.arena, sizeof(**file)));
 	TD_TRY(td_map_put(&unwinder->files, key->id, *file));
 	td_scoped(buf) struct td_buf stored = { 0 }, local = { 0 };
 	td_text_store(&stored, code->path, strlen(code->path));

@@ -14,10 +14,7 @@ static uint64_t name_hash(const struct td_ksym *symbol)
 	return td_hash_bytes(symbol->name, strlen(symbol->name));
 }
 
-static int compare_shifts(const void *left, const void *right)
-{
-	return td_compare(*(const uint64_t *)left, *(const uint64_t *)right);
-}
+TD_DEFINE_ORDER(compare_shifts, uint64_t, td_compare(*a, *b));
 
 struct td_error *td_kaslr_from_symbols(const struct td_kallsyms *running, const struct td_kallsyms *linked,
 				       uint64_t *shift)

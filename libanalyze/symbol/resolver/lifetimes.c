@@ -29,9 +29,7 @@ static struct td_error *read_lifetimes(struct td_symbols *symbols)
 	td_scoped(map) struct td_map by_utid = { 0 };
 	td_map_free(&symbols->lifetimes);
 	td_vec_each(row, &rows) {
-		struct lifetime *lifetime = td_arena_alloc(&symbols->arena, sizeof(*lifetime));
-		if (!lifetime)
-			return td_error_nomem();
+		struct lifetime *lifetime = TD_NEED(td_arena_alloc(&symbols->arena, sizeof(*lifetime)));
 		*lifetime = (struct lifetime){
 			.start_ts = row->start_ts,
 			.exec_ts = row->exec_ts == TD_UNKNOWN ? INT64_MAX : row->exec_ts,

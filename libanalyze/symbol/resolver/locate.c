@@ -5,9 +5,7 @@
 static struct td_error *remember(struct td_symbols *symbols, struct td_map *known,
 				 const struct td_location *fresh, const struct td_location **location)
 {
-	struct td_location *kept = td_arena_alloc(&symbols->arena, sizeof(*kept));
-	if (!kept)
-		return td_error_nomem();
+	struct td_location *kept = TD_NEED(td_arena_alloc(&symbols->arena, sizeof(*kept)));
 	*kept = *fresh;
 	*location = kept;
 	return td_map_put(known, fresh->addr, kept);
@@ -22,9 +20,7 @@ static struct td_error *recall(struct td_symbols *symbols, int64_t tgid, struct 
 				       &frames));
 	td_vec_each(frame, &frames) {
 		if (location->has_elf_addr) { // the frame before was of a caller
-			struct td_caller *caller = td_arena_alloc(&symbols->arena, sizeof(*caller));
-			if (!caller)
-				return td_error_nomem();
+			struct td_caller *caller = TD_NEED(td_arena_alloc(&symbols->arena, sizeof(*caller)));
 			*caller = (struct td_caller){ location->function, location->file, location->line,
 						      location->inlined_by };
 			location->inlined_by = caller;

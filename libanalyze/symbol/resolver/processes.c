@@ -8,9 +8,7 @@ static struct td_error *get_process(struct td_symbols *symbols, int64_t tgid,
 	*process = td_map_get(&symbols->processes, tgid);
 	if (*process)
 		return NULL;
-	*process = td_arena_alloc(&symbols->arena, sizeof(**process));
-	if (!*process)
-		return td_error_nomem();
+	*process = TD_NEED(td_arena_alloc(&symbols->arena, sizeof(**process)));
 	(*process)->tgid = tgid;
 	return td_map_put(&symbols->processes, tgid, *process);
 }
@@ -57,24 +55,16 @@ static struct td_error *replace_maps(struct td_symbols *symbols, const char *opt
 	return NULL;
 }
 
-static int compare_mappings(const void *left, const void *right)
-{
-	const struct td_mapping *a = left, *b = right;
-	return td_compare(a->start, b->start) ?: td_compare(a->start_ts, b->start_ts);
-}
+TD_DEFINE_ORDER(compare_mappings, struct td_mapping,
+		td_compare(a->start, b->start) ?: td_compare(a->start_ts, b->start_ts));
 
-static int compare_times(const void *left, const void *right)
-{
-	return td_compare(*(const int64_t *)left, *(const int64_t *)right);
-}
+TD_DEFINE_ORDER(compare_times, int64_t, td_compare(*a, *b));
 
 static struct td_error *index_process(struct td_symbols *symbols, struct td_mapped_process *process)
 {
 	td_vec_sort(&process->maps, compare_mappings);
-	process->regions =
-		td_arena_alloc(&symbols->arena, (process->maps.count + 1) * sizeof(*process->regions));
-	if (!process->regions)
-		return td_error_nomem();
+	process->regions = TD_NEED(
+		td_arena_alloc(&symbols->arena, (process->maps.count + 1) * sizeof(*process->regions)));
 	uint64_t reach = 0;
 	for (size_t i = 0; i < process->maps.count; i++)
 		process->regions[i].reach = reach = td_max(reach, process->maps.at[i].end);

@@ -99,9 +99,7 @@ static struct td_error *check_folder(const char *path)
 struct td_error *td_resolver_configure(struct td_resolver *resolver, const struct td_symbol_options *options)
 {
 	td_scoped(symbols) struct td_symbols *symbols =
-		new_symbols(resolver->symbols->model->sqlite, &resolver->observer);
-	if (!symbols)
-		return td_error_nomem();
+		TD_NEED(new_symbols(resolver->symbols->model->sqlite, &resolver->observer));
 	TD_TRY(keep_options(symbols, options));
 	if (symbols->options.sysroot)
 		TD_TRY(check_folder(symbols->options.sysroot));

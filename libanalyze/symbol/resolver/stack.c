@@ -114,9 +114,7 @@ static struct td_error *build_stack(struct td_resolver *resolver, const struct s
 	if (!frames.count)
 		return NULL;
 	const struct td_location **locations =
-		td_arena_alloc(&symbols->arena, frames.count * sizeof(*locations));
-	if (!locations)
-		return td_error_nomem();
+		TD_NEED(td_arena_alloc(&symbols->arena, frames.count * sizeof(*locations)));
 	for (size_t i = 0; i < frames.count; i++) {
 		address.addr = frames.at[i];
 		TD_TRY(locate_frame(resolver, address, i ? locations[i - 1] : NULL, &locations[i]));
@@ -149,15 +147,11 @@ struct td_error *td_resolver_stack(struct td_resolver *resolver, int64_t stack_i
 	key.stack_id = stack_id;
 	key.process = process;
 	key.period = period_of(process, ts);
-	const struct td_string *known = td_strings_add(&symbols->stack_keys, &key, sizeof(key));
-	if (!known)
-		return td_error_nomem();
+	const struct td_string *known = TD_NEED(td_strings_add(&symbols->stack_keys, &key, sizeof(key)));
 	*stack = td_map_get(&symbols->stacks, known->id);
 	if (*stack)
 		return NULL;
-	struct td_stack *fresh = td_arena_alloc(&symbols->arena, sizeof(*fresh));
-	if (!fresh)
-		return td_error_nomem();
+	struct td_stack *fresh = TD_NEED(td_arena_alloc(&symbols->arena, sizeof(*fresh)));
 	TD_TRY(build_stack(resolver, &key, (struct td_address){ .pid = pid, .ts = ts }, fresh));
 	*stack = fresh;
 	return td_map_put(&symbols->stacks, known->id, fresh);

@@ -191,9 +191,7 @@ static void skip(void *context, int64_t ts)
 /* EVENT.FIELD, or EVENT.FIELD:KEY to tell the points apart by another field. */
 struct td_error *td_view_fill_field(struct td_view_sheet *sheet, struct td_view_track *track)
 {
-	td_scoped(free) char *event = strdup(track->argument);
-	if (!event)
-		return td_error_nomem();
+	td_scoped(free) char *event = TD_NEED(strdup(track->argument));
 	char *field = strchr(event, '.'), *key = field ? strchr(field, ':') : NULL;
 	if (!field)
 		return td_error_new(TD_E_NOT_FOUND, "name a field as EVENT.FIELD or EVENT.FIELD:KEY");

@@ -97,9 +97,7 @@ struct td_error *td_view_tracks(const struct td_view_call *call)
 {
 	td_scoped(sheet) struct td_view_sheet sheet = { call };
 	TD_TRY(read_window(call, &sheet.window));
-	td_scoped(free) char *names = strdup(td_view_text(call, "tracks") ?: "");
-	if (!names)
-		return td_error_nomem();
+	td_scoped(free) char *names = TD_NEED(strdup(td_view_text(call, "tracks") ?: ""));
 	for (char *rest, *name = strtok_r(names, ",", &rest); name; name = strtok_r(NULL, ",", &rest))
 		TD_TRY(add_track(&sheet, name));
 	td_scoped(reading) struct td_reading lock = { 0 };
