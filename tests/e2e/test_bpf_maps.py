@@ -57,6 +57,11 @@ def test_btf_names_the_labels_and_the_members(tmp_path):
         ("flows", 3, {**key, "field": "packets"}), ("flows", 1, {**key, "field": "flag"})]
 
 
+def test_entries_keep_their_keys_where_btf_describes_only_the_value(tmp_path):
+    dump = [{"key": [f"0x0{key}"], "value": ["0x05"], "formatted": {"value": 5}} for key in (1, 2)]
+    assert [sample[1:3] for sample in parsed(tmp_path, json.dumps(dump))] == [(5, {"key": "1"}), (5, {"key": "2"})]
+
+
 def flatten(kind, name, value, labels):
     if isinstance(value, list):
         for bucket in value:

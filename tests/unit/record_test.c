@@ -1,5 +1,6 @@
 /* What needs no hardware counters: encodings for a made-up sysfs, multiplexing, and the rules of regions. */
 #include "base/table.h"
+#include "record/btf_json.h"
 #include "record/counters.h"
 #include "record/groups.h"
 #include "record/meter.h"
@@ -231,4 +232,23 @@ Test(record, only_whole_calls_while_counting_are_counted)
 	td_regions_leave(regions, 0);
 	assert_fails(td_regions_table(regions, &table), TD_E_INVALID, "had not been entered");
 	td_regions_close(regions);
+}
+
+/* Without the struct's kind flag, which older compilers do not set, the integer's type has the width. */
+Test(record, a_bit_field_is_read_in_either_form_of_btf)
+{
+	struct btf *btf = btf__new_empty();
+	int whole = btf__add_int(btf, "u8", 1, 0), narrow = btf__add_int(btf, "u3", 1, 0);
+	*(uint32_t *)(btf__type_by_id(btf, narrow) + 1) = 3;
+	int old = btf__add_struct(btf, "old", 1);
+	cr_assert_eq(btf__add_field(btf, "bits", narrow, 0, 0), 0);
+	int flagged = btf__add_struct(btf, "flagged", 1);
+	cr_assert_eq(btf__add_field(btf, "bits", whole, 0, 3), 0);
+	const int types[] = { old, flagged };
+	for (size_t i = 0; i < td_countof(types); i++) {
+		td_scoped(json) json_t *value = NULL;
+		assert_ok(td_btf_json(btf, types[i], "\xbd", 1, &value)); // 101 at either end
+		cr_assert_eq(json_integer_value(json_object_get(value, "bits")), 5);
+	}
+	btf__free(btf);
 }
