@@ -112,12 +112,55 @@ def test_two_recordings_of_the_same_work_do_not_differ(imported, pair):
     assert changes(run_json("tddiff", *map(imported, pair))) == []
 
 
+def guest(folder, name, seed, stall, work=2 * MS):
+    """A client and its server on a machine that serves each timer and wakeup about @stall late."""
+    chance = random.Random(seed)
+    client, server = Actor(100 * seed + 1, "client"), Actor(100 * seed + 2, "server")
+    stage, at = Stage(client, IDLE), MS
+
+    def late():
+        return int(chance.expovariate(1 / stall)) + US
+
+    for _ in range(200):
+        stage.set_timer(at, 0, due=at + 5 * MS)
+        stage.switch(at + US, 0, "S", IDLE)
+        at += 5 * MS + late()
+        stage.fire_timer(at, 0, client)
+        stage.switch(at + US, 0, "R", client)
+        for cpu, woken, busy in ((0, server, 50 * US), (1, client, work)):
+            at += int(busy * chance.uniform(0.8, 1.2))
+            path = late()
+            fields = dict(comm=woken.comm, pid=woken.pid, prio=120, target_cpu=1 - cpu)
+            stage.event(at, cpu, "sched_waking", **fields)
+            stage.switch(at + 1, cpu, "S", IDLE)
+            at += path
+            stage.event(at, 1 - cpu, "sched_wakeup", "irq", **fields)
+            stage.switch(at + US, 1 - cpu, "R", woken)
+        at += 20 * US
+    return stage.write(folder, name)
+
+
+@pytest.mark.parametrize("stall, count", [(330 * US, 0), (450 * US, 0), (3 * MS, 1)])
+def test_a_slower_machine_is_at_most_one_change(tmp_path, stall, count):
+    before, after = guest(tmp_path, "before.dat", 1, 300 * US), guest(tmp_path, "after.dat", 2, stall)
+    assert [len(changes(run_json("tddiff", *pair))) for pair in ((before, after), (after, before))] == [count] * 2
+    assert not count or "The machine itself" in run("tddiff", before, after).stdout
+
+
+def test_a_regression_is_first_on_a_machine_that_also_became_slower(tmp_path):
+    before, after = guest(tmp_path, "before.dat", 1, 300 * US), guest(tmp_path, "after.dat", 2, MS, work=8 * MS)
+    found = changes(run_json("tddiff", before, after))
+    assert (found[0]["comm"], found[0]["cause"]) == ("client", "peer: running server")
+    assert not any("wakeup" in row["kind"] for row in found)
+
+
+@pytest.mark.parametrize("before", ["svc-before.dat", "svc-before2.dat"])
 @pytest.mark.parametrize("after, expected", [
     ("svc-slower.dat", ("client", "peer: running server", "peer", "server")),
     ("svc-quota.dat", ("server", "throttled cfs_quota", "throttled", None)),
 ])
-def test_a_recorded_regression_is_first_with_its_cause(imported, after, expected):
-    first = run_json("tddiff", imported("svc-before.dat"), imported(after))[0]
+def test_a_recorded_regression_is_first_with_its_cause(imported, before, after, expected):
+    first = run_json("tddiff", imported(before), imported(after))[0]
     assert first["change"] == "up"
     assert (first["comm"], first["cause"], first["reason"], first["culprit_comm"]) == expected
 

@@ -1,6 +1,7 @@
 /* Why a latency grew: its delays are explained in both traces, and the causes' times are compared. */
 #include "analysis/delay/explanation.h"
 #include "analysis/diff/parts.h"
+#include "base/text.h"
 #include "model/rows.h"
 
 enum {
@@ -58,9 +59,10 @@ static struct td_error *add_stretch(void *context, const struct td_sample *sampl
 	struct inquiries *inquiries = context;
 	if (!td_diff_counts(inquiries->kind, sample) || sample->utid == TD_UNKNOWN || !sample->dur)
 		return NULL;
+	const char *name = td_diff_name(inquiries->profile, inquiries->kind, sample);
 	td_vec_each(inquiry, inquiries) {
 		const struct td_difference *row = inquiry->row;
-		if (row->latency == inquiries->kind && is_same(row->name, sample->name) &&
+		if (row->latency == inquiries->kind && !td_text_compare(row->name, name) &&
 		    is_same(row->comm, td_diff_comm(sample->comm)) &&
 		    td_history_shares_clock(inquiries->history, sample->buffer_id))
 			return td_vec_push(&inquiry->stretches,

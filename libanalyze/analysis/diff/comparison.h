@@ -54,6 +54,7 @@ struct td_comparison {
 	const struct td_diff_options *options;
 	struct td_profile runs[TD_RUNS];
 	size_t test_count; // how many things can be tested
+	bool is_same_work; // many busy threads did as much in one run as in the other
 	TD_VEC(struct td_difference) rows;
 	TD_VEC(const char *) notes;
 	struct td_strings texts; // of rows and notes

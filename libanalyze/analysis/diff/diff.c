@@ -9,16 +9,16 @@
 #include <math.h>
 
 enum {
+	BUSY_SAMPLES = 30,
 	MOST_INCIDENTS = 100, // that later outliers are checked against
 };
-
-static const double LATE_TIMER_WEIGHT = 0.1; // what the traced software did comes first
 
 /* What both runs are read for. */
 struct plan {
 	struct td_comparison *comparison;
 	TD_VEC(const struct td_latency_kind *) kinds;
 	const struct td_latency_kind *runs; // if CPU time is compared
+	const struct td_latency_kind *timers; // if both can tell which sleeps a timer ended
 };
 
 static void td_drop_plan(struct plan *plan)
@@ -65,6 +65,11 @@ static struct td_error *make_plan(struct plan *plan)
 		if (can)
 			TD_TRY(td_vec_push(&plan->kinds, kind));
 	}
+	td_scoped(buf) struct td_buf lacking = { 0 };
+	TD_TRY(td_latency_kind_named(kinds, "timer_wakeup", &kind));
+	for (enum td_run run = 0; run < TD_RUNS; run++)
+		TD_TRY(td_latency_kind_advice(comparison->runs[run].db, kind, &lacking));
+	plan->timers = wants(comparison, "sleep") && !lacking.size ? kind : NULL;
 	if (!wants(comparison, "cpu"))
 		return NULL;
 	TD_TRY(td_latency_kind_named(kinds, "run", &kind));
@@ -77,6 +82,8 @@ static struct td_error *read_run(void *context, enum td_run run)
 {
 	const struct plan *plan = context;
 	struct td_profile *profile = &plan->comparison->runs[run];
+	if (plan->timers)
+		TD_TRY(td_profile_read_timers(profile, plan->timers));
 	td_vec_each(kind, &plan->kinds)
 		TD_TRY(td_profile_read_kind(profile, *kind));
 	if (plan->runs)
@@ -96,6 +103,20 @@ static size_t count_tests(const struct td_profile *profile)
 	td_vec_each(event, &profile->events)
 		count += event->count >= TD_FEWEST_BLOCKS;
 	return count;
+}
+
+/* Call it when the rows are those of the latencies. */
+static bool is_same_work(const struct td_comparison *comparison)
+{
+	size_t busy = 0, alike = 0;
+	td_vec_each(row, &comparison->rows) {
+		if (!row->comm || td_min(row->counts[TD_BEFORE], row->counts[TD_AFTER]) < BUSY_SAMPLES)
+			continue;
+		busy++;
+		alike += td_ratio((double)row->counts[TD_BEFORE], (double)row->counts[TD_AFTER]) <
+			 TD_SMALLEST_CHANGE;
+	}
+	return alike * 4 > busy;
 }
 
 /* Time that was lost, time that was gained, what is not time, and then what may not have changed. */
@@ -154,9 +175,9 @@ static struct td_error *merge_outliers(struct td_comparison *comparison)
 		merged);
 }
 
-static bool has_reason(const struct td_difference *row, enum td_reason reason)
+static bool was_held_up(const struct td_difference *row)
 {
-	return row->reason && !strcmp(row->reason, td_reason_name(reason));
+	return row->reason && strcmp(row->reason, td_reason_name(TD_REASON_UNKNOWN)) != 0;
 }
 
 static struct td_error *rank_and_explain(struct td_comparison *comparison)
@@ -164,24 +185,14 @@ static struct td_error *rank_and_explain(struct td_comparison *comparison)
 	td_vec_sort(&comparison->rows, what_matters_first);
 	TD_TRY(merge_outliers(comparison));
 	TD_TRY(td_compare_causes(comparison));
-	bool timers_were_late = false;
-	td_vec_each(row, &comparison->rows) {
-		// A thread that sleeps more or less has lost or gained nothing, unless something held it up.
-		if (row->is_by_choice && row->change < TD_CHANGE_NOISE &&
-		    (!row->reason || has_reason(row, TD_REASON_UNKNOWN)))
+	// A thread that sleeps more or less has lost or gained nothing, unless something held it up.
+	td_vec_each(row, &comparison->rows)
+		if (row->is_by_choice && row->change < TD_CHANGE_NOISE && !was_held_up(row))
 			row->time = 0;
-		if (has_reason(row, TD_REASON_TIMER_LATE)) {
-			row->time *= LATE_TIMER_WEIGHT;
-			timers_were_late = true;
-		}
-	}
 	td_vec_sort(&comparison->rows, what_matters_first);
-	if (!timers_were_late)
-		return NULL;
-	return td_comparison_note(
-		comparison,
-		"Timer interrupts came later than before (timer_late). That often lies outside the traced software: "
-		"in the load on a virtual machine's host, in firmware, or in deeper idle states.");
+	TD_TRY(td_allow_for_machine(comparison));
+	td_vec_sort(&comparison->rows, what_matters_first);
+	return NULL;
 }
 
 static struct td_error *note_doubts(struct td_comparison *comparison)
@@ -230,6 +241,7 @@ struct td_error *td_diff(struct td_db *before, struct td_db *after, const struct
 	comparison.test_count =
 		td_max(count_tests(&comparison.runs[TD_BEFORE]), count_tests(&comparison.runs[TD_AFTER]));
 	TD_TRY(td_compare_latencies(&comparison));
+	comparison.is_same_work = is_same_work(&comparison);
 	TD_TRY(td_compare_cpu_time(&comparison));
 	if (wants(&comparison, "event"))
 		TD_TRY(td_compare_events(&comparison));

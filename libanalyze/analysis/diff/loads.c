@@ -20,7 +20,7 @@ static bool totals_agree(const struct td_comparison *comparison, const struct td
 {
 	double before = comparison->runs[TD_BEFORE].length, after = comparison->runs[TD_AFTER].length;
 	double was = row->values[TD_BEFORE], is = row->values[TD_AFTER];
-	return td_ratio(before, after) >= SAME_WORK_LENGTHS ||
+	return (td_ratio(before, after) >= SAME_WORK_LENGTHS && !comparison->is_same_work) ||
 	       (td_ratio(was * before, is * after) >= ratio && (is * after > was * before) == (is > was));
 }
 

@@ -23,7 +23,7 @@ struct shortcut {
 struct reading {
 	struct td_profile *profile;
 	const struct td_latency_kind *kind;
-	bool by_comm, by_name;
+	bool by_comm;
 	double bins_per_tick;
 	size_t first_series;
 	TD_VEC(struct growing) growing;
@@ -45,13 +45,53 @@ const char *td_diff_comm(const char *comm)
 	return comm && td_starts_with(comm, "kworker/") ? "kworker/*" : comm;
 }
 
+static bool is_matched_by_name(const struct td_latency_kind *kind)
+{
+	return kind->traits & TD_KIND_SPAN || kind->default_keys & TD_BY_NAME;
+}
+
+const char *td_diff_name(const struct td_profile *profile, const struct td_latency_kind *kind,
+			 const struct td_sample *sample)
+{
+	if (!(kind->traits & TD_KIND_BY_CHOICE))
+		return is_matched_by_name(kind) ? sample->name : NULL;
+	int64_t end = td_time_add(sample->ts, sample->dur);
+	const typeof(profile->timer_wakeups) *all = &profile->timer_wakeups;
+	size_t i = td_vec_bisect(
+		each, all, each->utid < sample->utid || (each->utid == sample->utid && each->end < end));
+	return i < all->count && all->at[i].utid == sample->utid && all->at[i].ts <= end ? "timer" : NULL;
+}
+
+static struct td_error *add_timer_wakeup(void *context, const struct td_sample *sample)
+{
+	struct td_profile *profile = context;
+	return td_vec_push(
+		&profile->timer_wakeups,
+		(struct td_timer_wakeup){ sample->utid, sample->ts, td_time_add(sample->ts, sample->dur) });
+}
+
+static int by_thread(const void *left, const void *right)
+{
+	const struct td_timer_wakeup *a = left, *b = right;
+	return td_compare(a->utid, b->utid) ?: td_compare(a->end, b->end);
+}
+
+struct td_error *td_profile_read_timers(struct td_profile *profile, const struct td_latency_kind *kind)
+{
+	const struct td_latency_query query = { kind, &profile->scope,
+						.unwanted = TD_BY_CPU | TD_BY_NAME | TD_BY_PRIORITY };
+	TD_TRY(td_samples_visit(profile->db, &query, add_timer_wakeup, profile));
+	td_vec_sort(&profile->timer_wakeups, by_thread);
+	return NULL;
+}
+
 bool td_diff_counts(const struct td_latency_kind *kind, const struct td_sample *sample)
 {
 	return sample->quality != TD_CUT && td_sample_is_interval(sample) &&
 	       (!sample->open || kind->traits & TD_KIND_WAIT);
 }
 
-static struct td_error *read_comms(struct td_profile *profile)
+static struct td_error *read_background(struct td_profile *profile)
 {
 	td_scoped(model) struct td_model *model = NULL;
 	td_scoped(vec) td_name_list names = { 0 };
@@ -61,7 +101,7 @@ static struct td_error *read_comms(struct td_profile *profile)
 		const char *comm = td_diff_comm(name->comm);
 		TD_TRY(td_keep_text(&profile->comms, &comm));
 	}
-	return NULL;
+	return td_model_promptness(model, profile->from, profile->to, profile->promptness);
 }
 
 struct td_error *td_profile_open(struct td_db *db, const struct td_selection *selection,
@@ -77,7 +117,7 @@ struct td_error *td_profile_open(struct td_db *db, const struct td_selection *se
 			profile->scope.from = profile->from;
 	}
 	profile->length = fmax((double)td_time_sub(profile->to, profile->from), 1);
-	return read_comms(profile);
+	return read_background(profile);
 }
 
 int64_t td_profile_bin_end(const struct td_profile *profile, size_t bin)
@@ -156,7 +196,7 @@ static struct td_error *add_sample(void *context, const struct td_sample *sample
 	}
 	size_t index = 0;
 	TD_TRY(find_growing(reading, reading->by_comm ? sample->comm : NULL,
-			    reading->by_name ? sample->name : NULL, &index));
+			    td_diff_name(reading->profile, reading->kind, sample), &index));
 	struct growing *growing = &reading->growing.at[index];
 	if (!growing->realtime && sample->priority != TD_UNKNOWN)
 		growing->realtime = td_is_urgent(sample->priority, sample->comm) &&
@@ -176,13 +216,12 @@ struct td_error *td_profile_read_kind(struct td_profile *profile, const struct t
 		kind,
 		.by_comm = kind->default_keys & TD_BY_PID || kind->traits & TD_KIND_DEFINED ||
 			   !strcmp(kind->name, "marker"),
-		.by_name = kind->traits & TD_KIND_SPAN || kind->default_keys & TD_BY_NAME,
 		.bins_per_tick = TD_BINS / profile->length,
 		.first_series = profile->series.all.count,
 	};
 	const struct td_latency_query query = { kind, &profile->scope,
 						.unwanted = TD_BY_CPU | TD_BY_STACK |
-							    (reading.by_name ? 0 : TD_BY_NAME) };
+							    (is_matched_by_name(kind) ? 0 : TD_BY_NAME) };
 	TD_TRY(td_samples_visit(profile->db, &query, add_sample, &reading));
 	td_vec_each(growing, &reading.growing) {
 		struct td_sample_series *series = &profile->series.all.at[growing->index];
@@ -230,6 +269,7 @@ struct td_error *td_profile_read_loads(struct td_profile *profile, const struct 
 void td_profile_free(struct td_profile *profile)
 {
 	td_scope_free(&profile->scope);
+	td_vec_free(&profile->timer_wakeups);
 	td_vec_free(&profile->series.all);
 	td_strings_free(&profile->series.keys);
 	td_vec_free(&profile->loads.all);

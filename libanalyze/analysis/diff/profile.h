@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/diff/spread.h"
+#include "model/promptness.h"
 #include "model/samples/event_counts.h"
 #include "model/samples/samples.h"
 
@@ -27,6 +28,11 @@ struct td_comm_load {
 		struct td_strings keys; /* the id of a key is its index in all */ \
 	}
 
+/** From when a thread's timer was due until the thread ran. */
+struct td_timer_wakeup {
+	int64_t utid, ts, end;
+};
+
 struct td_profile {
 	struct td_db *db;
 	struct td_scope scope;
@@ -34,6 +40,8 @@ struct td_profile {
 	double length; // of that, and at least 1
 	int64_t cut; // samples that were left out
 	int64_t worst_wait; // for a CPU, of any thread
+	struct td_promptness promptness[TD_REACTIONS];
+	TD_VEC(struct td_timer_wakeup) timer_wakeups; // by thread and time; empty unless both runs have them
 	TD_KEYED(struct td_sample_series) series;
 	TD_KEYED(struct td_comm_load) loads;
 	td_event_counts events;
@@ -44,6 +52,8 @@ struct td_profile {
 /** Free @profile even after an error. */
 struct td_error *td_profile_open(struct td_db *db, const struct td_selection *selection,
 				 struct td_profile *profile);
+/** @kind is "timer_wakeup". Call it before any other kind is read. */
+struct td_error *td_profile_read_timers(struct td_profile *profile, const struct td_latency_kind *kind);
 struct td_error *td_profile_read_kind(struct td_profile *profile, const struct td_latency_kind *kind);
 /** @runs is the kind "run". */
 struct td_error *td_profile_read_loads(struct td_profile *profile, const struct td_latency_kind *runs);
@@ -55,6 +65,13 @@ struct td_error *td_profile_series(const struct td_profile *profile, const struc
 /** The first time after this one of TD_BINS bins. */
 int64_t td_profile_bin_end(const struct td_profile *profile, size_t bin);
 
+/**
+ * The name of @sample's series, if its @kind is matched by name. A thread's rests on its timer and its waits
+ * for others have nothing in common, and mixed together they would hide a change in either, so the rests are
+ * named.
+ */
+const char *td_diff_name(const struct td_profile *profile, const struct td_latency_kind *kind,
+			 const struct td_sample *sample);
 /** The name that threads are matched by: the kernel numbers its workers anew in every run. */
 const char *td_diff_comm(const char *comm);
 /** Whether @sample is compared. An unfinished wait is, so that to starve a thread is no gain. */

@@ -54,6 +54,22 @@ static size_t form_blocks(const struct bins *bins, size_t count, struct block *b
 	return formed;
 }
 
+/* The median of a few samples jumps about, and their geometric mean tells the middle of a block far better.
+ */
+static double mean_log(const int64_t *samples, size_t count)
+{
+	double sum = 0, product = 1;
+	for (size_t i = 0; i < count; i++) {
+		int64_t dur = samples[i] / TD_BINS;
+		product *= (double)(dur + 1);
+		if (product > 1e250 || i + 1 == count) {
+			sum += log(product);
+			product = 1;
+		}
+	}
+	return sum / (double)count;
+}
+
 static struct td_error *measure_blocks(const td_binned_durations *samples, const struct bins *bins,
 				       struct td_spread *spread)
 {
@@ -75,6 +91,7 @@ static struct td_error *measure_blocks(const td_binned_durations *samples, const
 		find_values(ordered + blocks[block].start, blocks[block].count, blocks[block].total, values);
 		for (enum td_diff_metric metric = 0; metric < TD_METRICS; metric++)
 			logs[metric][block] = log1p(values[metric]);
+		logs[TD_P50][block] = mean_log(ordered + blocks[block].start, blocks[block].count);
 	}
 	for (enum td_diff_metric metric = 0; metric < TD_METRICS; metric++)
 		if (samples->count / count >= fewest_in_block[metric])
