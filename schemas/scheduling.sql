@@ -91,7 +91,7 @@ CREATE TABLE td_stop ( -- Each time that a thread was stopped or frozen
 	id INTEGER NOT NULL, -- The id of the same stretch in thread_state
 	dur INTEGER, -- Until it was woken; NULL if the end was not seen
 	reason TEXT, -- stopped (by a signal), traced (by a debugger) or frozen
-	by_utid INTEGER, -- The thread that stopped it or, if that was not seen, the one that let it go on
+	by_utid INTEGER, -- The thread that stopped, traced or froze it; NULL if no event tells
 	quality TEXT, -- exact, inferred or cut
 	buffer_id INTEGER, -- The buffer that gives its clock
 	PRIMARY KEY (utid, ts, id)

@@ -39,11 +39,11 @@ static const struct cli_tool tool = {
 		(const struct cli_option[]){
 			{ "worst", 'n', "N", "Explain the N worst delays (default: 1)",
 			  .number = &options.worst },
-			{ "at", 0, "T", "Explain the whole time off the CPU that holds T",
+			{ "at", 0, "T", "Explain the thread's whole time off the CPU around T",
 			  .text = &options.at },
 			{ "kind", 0, "KIND", "Explain the worst samples of this kind of tdlat, such as cycle",
 			  .text = &options.kind },
-			{ "on-cpu", 0, "N", "Explain what had CPU N, at --at or from --from to --to",
+			{ "on-cpu", 0, "N", "Explain what had CPU N at that time, or in that window",
 			  .text = &options.on_cpu },
 			{ "host", 0, "TRACE", "Follow a guest's delays into the host's TRACE",
 			  .text = &host_path },

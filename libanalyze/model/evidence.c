@@ -7,7 +7,8 @@ TD_SHAPE(clue_shape, struct td_clue, TD_MEMBER(ts), TD_MEMBER(utid), TD_MEMBER(c
 TD_SHAPE(chore_shape, struct td_chore, TD_MEMBER(utid), TD_MEMBER(ts), TD_MEMBER(end), TD_MEMBER(name));
 TD_SHAPE(refill_shape, struct td_refill, TD_MEMBER(ts), TD_MEMBER(cpu), TD_MEMBER(timer), TD_MEMBER(name));
 TD_SHAPE(stop_shape, struct td_stop_row, TD_MEMBER(reason), TD_MEMBER(by_utid), TD_MEMBER(quality));
-TD_SHAPE(timer_sleep_shape, struct td_timer_sleep_row, TD_MEMBER(ts), TD_MEMBER(due_ts), TD_MEMBER(run_ts));
+TD_SHAPE(timer_sleep_shape, struct td_timer_sleep_row, TD_MEMBER(ts), TD_MEMBER(due_ts), TD_MEMBER(fired_ts),
+	 TD_MEMBER(run_ts), TD_MEMBER(next_ts));
 
 /* The first and second field of each kind of clue, and which events count. */
 static const struct {
@@ -29,6 +30,9 @@ static const struct {
 	[TD_EVENT_FUTEX] = { "op", "val" },
 	[TD_EVENT_PAGE_FAULT] = { "address" },
 	[TD_EVENT_DIRTY_PAUSE] = { "pause" },
+	[TD_EVENT_DIRTY_FOLIO] = { "ino" },
+	[TD_EVENT_DIRTY_PAGE] = { "ino" },
+	[TD_EVENT_WRITE_BACK] = { "ino" },
 };
 
 /* Fields differ between kernels and between formats of a trace, so one that is missing reads as NULL. */
@@ -192,11 +196,11 @@ struct td_error *td_history_stop(struct td_history *history, int64_t utid, int64
 struct td_error *td_history_timer_sleep(struct td_history *history, int64_t utid, int64_t ts,
 					struct td_timer_sleep_row *sleep)
 {
-	*sleep = (struct td_timer_sleep_row){ TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN };
+	*sleep = (struct td_timer_sleep_row){ TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN };
 	if (!history->has_timer_sleeps)
 		return NULL;
 	return td_model_first(
 		history->model, &timer_sleep_shape, sleep,
-		"SELECT ts, due_ts, run_ts FROM td_timer_sleep WHERE utid = ?1 AND ts <= ?2 ORDER BY ts DESC",
+		"SELECT ts, due_ts, fired_ts, run_ts, next_ts FROM td_timer_sleep WHERE utid = ?1 AND ts <= ?2 ORDER BY ts DESC",
 		TD_ROW(td_integer(utid), td_integer(ts)));
 }

@@ -63,7 +63,7 @@ struct td_error *td_history_stop(struct td_history *history, int64_t utid, int64
 
 /** A row of td_timer_sleep. */
 struct td_timer_sleep_row {
-	int64_t ts, due_ts, run_ts; // TD_UNKNOWN if there is none
+	int64_t ts, due_ts, fired_ts, run_ts, next_ts; // TD_UNKNOWN if there is none
 };
 
 /** The last timer that the thread had set to sleep on by @ts. */

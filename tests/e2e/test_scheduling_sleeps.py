@@ -23,7 +23,7 @@ EVENTS = {
 }
 SLEEPS = "SELECT ts, due_ts, fired_ts, run_ts, next_ts, waited FROM td_timer_sleep ORDER BY ts"
 STOPS = """SELECT t.pid, ts, dur, reason, b.pid, quality
-           FROM td_stop JOIN thread t USING (utid) JOIN thread b ON b.utid = by_utid"""
+           FROM td_stop JOIN thread t USING (utid) LEFT JOIN thread b ON b.utid = by_utid"""
 
 
 class Timers(Story):

@@ -439,7 +439,7 @@ def test_a_period_timer_explains_only_a_wait_that_is_unfair(tmp_path, waiter, ho
 
 @pytest.mark.parametrize("other, sectors, culprit", [
     (Actor(41, "jbd2/sda1-8"), 8, None), (Actor(42, "kworker/0:1H"), 2048, None), (B, 2048, "beta"),
-    (Actor(43, "kworker/u8:2"), 2048, "kworker/u8:2")], ids=["journal", "dispatcher", "program", "writeback"])
+    (Actor(43, "kworker/u8:2"), 2048, None)], ids=["journal", "dispatcher", "program", "writeback"])
 def test_whose_requests_are_to_blame(tmp_path, other, sectors, culprit):
     stage = Stage(A, other)
     stage.trace.define("block", "block_rq_issue", ["u32 dev", "u64 sector", "unsigned int nr_sector", "u32 bytes"])
@@ -454,3 +454,34 @@ def test_whose_requests_are_to_blame(tmp_path, other, sectors, culprit):
     stage.switch(4 * MS + 2 * US, 0, "R", A)
     delay = explain(stage, tmp_path, A)
     assert (delay["reason"], delay["culprit_comm"], delay["quality"]) == ("io", culprit, "exact")
+
+
+def test_a_commit_that_waits_for_a_programs_only_request_blames_that_program(tmp_path):
+    journal = Actor(41, "jbd2/sda1-8")
+    stage = Stage(A, journal, B)
+    stage.trace.define("block", "block_rq_issue", ["u32 dev", "u64 sector", "unsigned int nr_sector", "u32 bytes"])
+    stage.event(1 * US, 2, "block_rq_issue", dev=8, sector=4096, nr_sector=8192, bytes=512 * 8192)
+    stage.switch(10 * US, 0, "D", IDLE)
+    stage.switch(20 * US, 1, "D", IDLE)
+    stage.event(40 * MS, 1, "block_rq_complete", "irq", dev=8, sector=4096, nr_sector=8192)
+    stage.wake(40 * MS + US, 1, journal, "irq")
+    stage.switch(40 * MS + 2 * US, 1, "R", journal)
+    stage.wake(41 * MS, 1, A, target=0)
+    stage.switch(41 * MS + US, 0, "R", A)
+    delay = explain(stage, tmp_path, A)
+    assert (delay["reason"], delay["culprit_comm"]) == ("io", "beta")
+
+
+@pytest.mark.parametrize("ticks, reason", [((30,), "page_fault"), (range(2, 31, 4), "unknown")], ids=["stalls", "work"])
+def test_a_storm_of_faults_goes_on_through_stalls_but_not_through_work(tmp_path, ticks, reason):
+    stage = timer_stage(B)
+    stage.trace.define("exceptions", "page_fault_user", ["unsigned long address"])
+    stage.switch(US, 0, "S", A)
+    for start in range(MS, 129 * MS, 32 * MS):
+        for page in range(200):
+            stage.event(start + page * 5 * US, 0, "page_fault_user", address=page << 12)
+        for tick in ticks:
+            fire_kernel_timer(stage, start + tick * MS, 0, "tick_sched_timer", 4 * MS)
+    stage.switch(130 * MS, 0, "S", IDLE)
+    delay = explain(stage, tmp_path, A, "--from", seconds(START + MS), "--to", seconds(START + 98 * MS))
+    assert delay["reason"] == reason

@@ -6,24 +6,29 @@ import subprocess
 
 import pytest
 
+from support.stage import seconds
 from support.tools import ROOT, recording, run, run_json
 
 DELAYS = ROOT / "tests/data/delays"
-BASIC = "sched_|task_|irq_|softirq_|hrtimer_|local_timer|reschedule|call_function"  # the manual's recording line
+SCHED = "sched_|task_"
+BASIC = SCHED + "|irq_|softirq_|hrtimer_|local_timer|reschedule|call_function"
+SUBSETS = {"sched": SCHED, "basic": BASIC, "calls": BASIC + "|sys_e", "signals": BASIC + "|signal_|cgroup_"}
+BINARY = ("stop", "memhigh-T")  # these are among the samples
 
 
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory):
-    """planted("fsync") is that recording's database; with @events, it has only the events that match."""
+    """planted("fsync") is that recording's database; with @subset, it has only those events."""
     folder = tmp_path_factory.mktemp("planted")
 
-    def database(name, events=None):
-        path = folder / f"{name}-{len(events or '')}.db"
-        source = recording("stop.dat") if name == "stop" else DELAYS / f"{name}.txt.zst"
-        if not path.exists() and events:
+    def database(name, subset=None):
+        path = folder / f"{name}-{subset}.db"
+        source = recording(f"{name}.dat") if name in BINARY else DELAYS / f"{name}.txt.zst"
+        if not path.exists() and subset:
             lines = subprocess.run(["zstd", "-dc", source], capture_output=True, check=True, text=True).stdout
+            wanted = re.compile(rf"\d: (?:{SUBSETS[subset]})").search
             source = folder / "fewer.txt"
-            source.write_text("".join(re.findall(rf"(?m)^.*\d: (?:{events}).*\n", lines)))
+            source.write_text("".join(filter(wanted, lines.splitlines(keepends=True))))
         if not path.exists():
             run("tdimport", source, "-o", path)
         return path
@@ -33,7 +38,7 @@ def planted(tmp_path_factory):
 
 def measured(name, pid):
     """The start and the length of the longest delay that the thread itself saw."""
-    truth = (recording("stop.truth.txt") if name == "stop" else DELAYS / f"{name}.truth.txt").read_text()
+    truth = (recording(f"{name}.truth.txt") if name in BINARY else DELAYS / f"{name}.truth.txt").read_text()
     line = re.search(rf"^measured .*pid={pid} .*max_(ms|ns)=([\d.]+) from(?:_ns)?=([\d.]+)", truth, re.MULTILINE)
     length, start = float(line[2]), float(line[3])
     return (start * 1e9, length * 1e6) if line[1] == "ms" else (start, length)
@@ -92,17 +97,51 @@ ROWS = """
     stops       tenant       frozen          pauser       -
     stops       ticker       frozen          pauser       -
     stops       lazy-poll    timer_slack     -            poll
+    memhigh-T   mh-alloc     reclaim         -            mem_cgroup_handle_over_high
+    freezers    game         stopped         shell        T
+    freezers    game-audio   stopped         shell        T
+    freezers    daemon       stopped         coredumper   t
+    freezers    v1-busy      frozen          lxc-freeze   D
+    freezers    v1-tick      frozen          lxc-freeze   clock_nanosleep
+    freezers    v2-busy      frozen          runc-pause   -
+    freezers    v2-poll      frozen          runc-pause   -
+    freezers    v2-tfd       frozen          runc-pause   -
+    freezers    idler        timer_slack     -            epoll_wait
+    ways        mailer       lock            expirer      fcntl
+    ways        solver       lock            snapshot     futex
+    ways        stamper      lock            prealloc     pwrite64
+    ways        front        lock            grinder      futex
+    ways        teller       lock            auditor      futex
+    ways        cronjob      lock            oldjob       flock
+    ways        vcpu-io      peer            blkback      read
+    ways        login        peer            authd        pselect6
+    ways        web          peer            sqld         read
+    ways        editor       peer            linter       recvfrom
+    ways        sensor       peer            archiver     mq_timedsend
+    disks       grep         io              imager       pread64
+    disks       ledger       io              unpacker     fdatasync
+    disks       kvstore      io              downloader   write
+    disks       exporter     io              -            fsync
+    pages       heap-grow    page_fault      -            fault
+    pages       tmp-writer   reclaim         -            D
+    pages       defrag       reclaim         -            write
+    shares      pod-app      throttled       -            cfs_quota
+    shares      rr-mixer     throttled       -            rt_limit
+    shares      dl-codec     throttled       -            deadline_runtime
+    shares      lowprio      cpu             compiler     -
+    shares      besteffort   cpu             premium      -
+    shares      control      cpu             vision       -
 """
+PLANTS = [tuple(None if word == "-" else word for word in row.split()) for row in ROWS.strip().splitlines()]
 
 
-@pytest.mark.parametrize("row", ROWS.strip().splitlines(), ids=lambda row: "-".join(row.split()[:2]))
-def test_a_planted_cause_is_named(planted, row):
-    name, comm, reason, culprit, detail = (None if word == "-" else word for word in row.split())
+@pytest.mark.parametrize("name, comm, reason, culprit, detail", PLANTS)
+def test_a_planted_cause_is_named(planted, name, comm, reason, culprit, detail):
     delay = worst(planted(name), comm)
     assert (delay["reason"], delay["culprit_comm"]) == (reason, culprit)
     assert delay["culprit_pid"] != delay["pid"]
     # The machine was busy, and its own stalls are in the victim's figure too.
-    assert 0.7 < delay["dur"] / measured(name, delay["pid"])[1] < 1.15
+    assert 0.7 < delay["dur"] / measured(name, delay["pid"])[1] < 1.1
     if reason == "throttled":
         assert delay["parts"][0]["name"] == detail
     elif detail:
@@ -128,16 +167,43 @@ def test_a_neighbour_of_a_throttled_cgroup_is_not_throttled(planted):
         assert not any(part["cause"] == "throttled" for delay in delays for part in delay["parts"])
 
 
+@pytest.mark.parametrize("subset", SUBSETS)
+@pytest.mark.parametrize("name", sorted({plant[0] for plant in PLANTS} - set(BINARY)))
+def test_fewer_events_never_give_a_wrong_reason_or_culprit(planted, name, subset):
+    """The thread's worst delay may then be a lesser one, so the planted one is asked for by its time."""
+    for _, comm, reason, culprit, _ in (plant for plant in PLANTS if plant[0] == name):
+        whole = worst(planted(name), comm)
+        [delay] = run_json("tdwhy", planted(name, subset), "--pid", whole["pid"],
+                           "--from", seconds(whole["ts"]), "--to", seconds(whole["ts"] + whole["dur"]))
+        assert (delay["reason"], delay["culprit_comm"]) in {(reason, culprit), (reason, None), ("unknown", None)}, comm
+        assert delay["reason"] != "unknown" or "record" in delay["verdict"], comm
+
+
+@pytest.mark.parametrize("name, comm, length", [("rpc", "pipe-client", 151.3e6), ("memhigh-T", "mh-alloc", 313.4e6)])
+def test_a_delay_is_widened_to_what_the_thread_measured(planted, name, comm, length):
+    assert worst(planted(name), comm)["dur"] == pytest.approx(length, rel=0.03)
+
+
+def test_a_long_sleep_that_cannot_be_judged_is_pointed_out(planted):
+    told = run("tdwhy", planted("freezers", "basic"), "--comm", "v2-busy").stdout
+    assert "also slept for 899 ms" in told and "raw_syscalls" in told
+
+
 @pytest.mark.parametrize("name, events, comm, reason, culprit, advice", [
-    ("convoy", BASIC, "cv-worker1", "lock", "cv-logger", "raw_syscalls"),
-    ("locks", BASIC, "painter", "lock", "dozer", "raw_syscalls"),
-    ("peers", BASIC, "lookup", "peer", "named", "raw_syscalls"),
-    ("mmaplock", BASIC, "mm-victim", "lock", "mm-mapper", "contention_"),
-    ("fsync", BASIC, "db-commit", "io", None, "block_rq_"),
-    ("dirty", BASIC, "log-writer", "unknown", None, "balance_dirty_pages"),
-    ("memhigh", BASIC, "mh-alloc", "unknown", None, "vmscan"),
-    ("quota", "sched_", "q-shared", "throttled", None, "hrtimer_"),
-    ("rtthrottle", "sched_", "rt-loop", "throttled", None, "less urgent"),
+    ("convoy", "basic", "cv-worker1", "unknown", None, "raw_syscalls"),
+    ("locks", "sched", "painter", "unknown", None, "raw_syscalls"),
+    ("ways", "basic", "cronjob", "unknown", None, "raw_syscalls"),
+    ("rpc", "basic", "pipe-client", "peer", "pipe-server", "raw_syscalls"),
+    ("rpc", "sched", "tcp-client", "peer", "tcp-server", "softirq_raise"),
+    ("mmaplock", "basic", "mm-victim", "lock", "mm-mapper", "contention_"),
+    ("freezers", "basic", "v1-tick", "frozen", None, "raw_syscalls"),
+    ("fsync", "basic", "db-commit", "unknown", None, "block_rq_"),
+    ("fsync", "calls", "db-commit", "io", None, "block_rq_"),
+    ("majfault", "basic", "mf-reader", "unknown", None, "page_fault_user"),
+    ("dirty", "basic", "log-writer", "unknown", None, "balance_dirty_pages"),
+    ("memhigh", "basic", "mh-alloc", "unknown", None, "vmscan"),
+    ("quota", "sched", "q-shared", "throttled", None, "hrtimer_"),
+    ("rtthrottle", "sched", "rt-loop", "throttled", None, "less urgent"),
 ])
 def test_fewer_events_give_a_deduction_or_advice(planted, name, events, comm, reason, culprit, advice):
     delay = worst(planted(name, events), comm)
@@ -149,7 +215,7 @@ def test_fewer_events_give_a_deduction_or_advice(planted, name, events, comm, re
 @pytest.mark.parametrize("name, cause, reason", [
     ("fsync", "long_d_state:db-commit", "io"), ("quota", "throttling:q-alone", "throttled"),
     ("rtthrottle", "throttling:rt-loop", "throttled"), ("convoy", "lock_wait:cv-worker3", "lock"),
-    ("rpc", "slow_reply:tcp-client", "peer"), ("majfault", "memory_stall:mf-reader", "page_fault"),
+    ("rpc", "slow_reply:pipe-client", "peer"), ("majfault", "memory_stall:mf-reader", "page_fault"),
     ("stop", "stopped:fz-victim", "frozen"), ("quotas", "rt_hog:bully", "cpu"),
 ])
 def test_the_plant_is_the_first_finding_and_its_command_explains_it(planted, name, cause, reason):

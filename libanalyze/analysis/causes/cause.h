@@ -26,7 +26,7 @@ static inline struct td_claim td_claim_of(int64_t ts, int64_t end, const char *d
 struct td_error *td_claim_spans(struct td_history *history, const struct td_span_search *search,
 				td_claims *claims);
 
-/** Claim a sleep from its start, or leave @claim as it is. */
+/** Claim a sleep from its start or from when its timer was due, or leave @claim as it is. */
 typedef struct td_error *td_sleep_recognizer(struct td_history *history, struct td_sleep *sleep,
 					     struct td_claim *claim);
 /** Claim a stretch of a wait, or leave @claim as it is. */
@@ -52,6 +52,9 @@ td_sleep_recognizer td_was_stopped, td_was_frozen, td_was_dirty_throttled, td_sl
 	td_slept_in_fault, td_slept_for_disk;
 td_wait_recognizer td_was_throttled;
 td_run_recognizer td_ran_in_reclaim, td_ran_in_faults, td_spun_on_lock, td_ran_in_exit;
+
+/** The kind of reclaim that the stack of @sleep shows; or NULL. */
+const char *td_reclaim_of_stack(const struct td_sleep *sleep);
 
 /** A quick test before td_was_throttled(), for a search of many waits. */
 bool td_may_be_throttled(const struct td_history *history, const td_refills *refills,

@@ -17,8 +17,10 @@ static struct td_error *find_wake(struct td_history *history, int64_t waker, int
 	struct td_error *error = NULL;
 	bool may_sleep = true;
 	struct td_state_row row;
-	for (size_t steps = 0; steps <= (size_t)3 * MOST_SLEEPS && td_reading_next(&rows, &row, &error); steps++) {
-		bool may_be_woken = may_sleep && row.ts > from && (row.waker_utid == waker || row.waker_utid == TD_UNKNOWN);
+	for (size_t steps = 0; steps <= (size_t)3 * MOST_SLEEPS && td_reading_next(&rows, &row, &error);
+	     steps++) {
+		bool may_be_woken = may_sleep && row.ts > from &&
+				    (row.waker_utid == waker || row.waker_utid == TD_UNKNOWN);
 		may_sleep = !row.state || row.state[0] != 'R';
 		if (!may_be_woken)
 			continue;
@@ -85,39 +87,54 @@ static struct td_error *step(struct td_history *history, bool forward, struct td
 	return NULL;
 }
 
+/* Where timers were not recorded, any hard interrupt may be one. */
+static bool is_rest(const struct td_history *history, const struct td_sleep *sleep)
+{
+	return sleep->utid != TD_UNKNOWN &&
+	       (sleep->wait.by_timer ||
+		(!history->tables[TD_EVENT_TIMER_START] && td_sleep_ended_by_interrupt(sleep)));
+}
+
 struct td_error *td_sleep_is_mid_cycle(struct td_history *history, struct td_sleep *sleep, bool *mid_cycle)
 {
 	struct td_timer_sleep_row timer;
 	TD_TRY(td_sleep_look(history, sleep));
 	TD_TRY(td_history_timer_sleep(history, sleep->utid, sleep->state.ts, &timer));
 	// A wait for work may have a timeout, which ends those around it.
-	*mid_cycle = timer.ts != TD_UNKNOWN && timer.ts < sleep->run_ts;
+	*mid_cycle = timer.ts < sleep->run_ts;
 	for (int forward = 0; forward < 2 && *mid_cycle; forward++) {
 		// A lock may be lost to another waiter, and waited for again.
 		struct td_sleep next = *sleep;
-		for (int i = 0; i < 2 && next.utid != TD_UNKNOWN && !next.wait.by_timer; i++)
+		for (int i = 0; i < 2 && next.utid != TD_UNKNOWN && !is_rest(history, &next); i++)
 			TD_TRY(step(history, forward, &next));
-		*mid_cycle = next.utid != TD_UNKNOWN && next.wait.by_timer;
+		*mid_cycle = is_rest(history, &next);
 	}
 	return NULL;
+}
+
+struct td_error *td_sleep_find_request(struct td_history *history, struct td_sleep *sleep, int64_t *ts)
+{
+	TD_TRY(td_sleep_look(history, sleep));
+	return find_wake(history, sleep->utid, sleep->waker, sleep->run_ts, sleep->state.ts, ts);
 }
 
 struct td_error *td_sleeper_makes_requests(struct td_history *history, const struct td_sleep *sleep,
 					   bool *asks)
 {
-	int64_t asked = INT64_MAX;
+	int votes = 0;
 	for (int forward = 0; forward < 2; forward++) {
 		struct td_sleep next = *sleep;
-		for (int i = 0; i < NEIGHBOURS && next.utid != TD_UNKNOWN && asked == INT64_MAX; i++) {
-			if (next.waker == sleep->waker) {
-				TD_TRY(td_sleep_look(history, &next));
-				TD_TRY(find_wake(history, next.utid, next.waker, next.run_ts, next.state.ts,
-						 &asked));
+		for (int i = 0; i < NEIGHBOURS && next.utid != TD_UNKNOWN; i++) {
+			int64_t asked;
+			if (next.waker == sleep->waker && (i || forward)) {
+				TD_TRY(td_sleep_find_request(history, &next, &asked));
+				// A socket also wakes its reader when the request has been taken.
+				votes += asked == INT64_MAX ? -1 : 2;
 			}
 			TD_TRY(step(history, forward, &next));
 		}
 	}
-	*asks = asked != INT64_MAX;
+	*asks = votes > 0;
 	return NULL;
 }
 
@@ -128,9 +145,9 @@ struct td_error *td_sleeper_runs_through(struct td_history *history, const struc
 	for (int forward = 0; forward < 2; forward++) {
 		struct td_sleep next = *sleep;
 		for (int i = 0; i < NEIGHBOURS && next.utid != TD_UNKNOWN && !*runs_through; i++) {
-			bool by_timer = next.wait.by_timer;
+			bool rested = is_rest(history, &next);
 			TD_TRY(step(history, forward, &next));
-			*runs_through = by_timer && next.utid != TD_UNKNOWN && next.wait.by_timer;
+			*runs_through = rested && is_rest(history, &next);
 		}
 	}
 	return NULL;

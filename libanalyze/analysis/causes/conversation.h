@@ -19,7 +19,9 @@ struct td_error *td_sleep_role(struct td_history *history, struct td_map *first_
 /** Whether a thread that rests on a timer, before this sleep and after it, blocked here in the middle of its
  * work. */
 struct td_error *td_sleep_is_mid_cycle(struct td_history *history, struct td_sleep *sleep, bool *mid_cycle);
-/** Whether the sleeper had just woken its waker, before this sleep or one of those around it. */
+/** When the sleeper woke its waker, in the run before @sleep; INT64_MAX if it did not. */
+struct td_error *td_sleep_find_request(struct td_history *history, struct td_sleep *sleep, int64_t *ts);
+/** Whether it did so before over a third of the sleeps nearby that this waker ended. */
 struct td_error *td_sleeper_makes_requests(struct td_history *history, const struct td_sleep *sleep,
 					   bool *asks);
 /** Whether the thread, in some cycle nearby, went from one sleep on a timer to the next without blocking. */

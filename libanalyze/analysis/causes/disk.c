@@ -6,6 +6,8 @@ static const int64_t COMPLETION_TO_WAKEUP = 200000;
 /* No disk takes this long over a request that has it to itself. */
 static const int64_t SLOW_REQUEST = 50000000;
 static const int64_t LONGEST_QUEUEING = 30 * TD_NS_PER_SECOND;
+/* The kernel writes a page back within 35 s, unless it is told otherwise. */
+static const int64_t LONGEST_DIRTY = 60 * TD_NS_PER_SECOND;
 
 enum {
 	REQUEST_COST = 64 << 10, // a request takes a device about as long as this many more bytes do
@@ -22,8 +24,9 @@ struct share {
 /* The requests of one device that were issued or finished before the awaited one, by who made them. */
 struct queue {
 	TD_VEC(struct share) shares;
-	double unowned;
+	double unowned, written_back; // by a dispatcher; by a worker, for whoever dirtied the pages
 	size_t sought;
+	struct td_clue dirtied; // the last that was looked up
 };
 
 static void td_drop_queue(struct queue *queue)
@@ -45,15 +48,17 @@ static bool only_dispatches(const struct td_who *who)
 	       (td_name_is_among(who->comm, "kworker/*") && high);
 }
 
+/* Who put @request in the queue, and when. With an I/O scheduler, any thread may issue what another queued.
+ */
 static struct td_error *find_owner(struct td_history *history, const struct td_span_row *request,
-				   struct queue *queue, int64_t *owner)
+				   struct queue *queue, int64_t *owner, int64_t *ts)
 {
 	struct td_who issuer;
 	TD_TRY(td_history_who(history, request->utid, request->ts, &issuer));
 	*owner = only_dispatches(&issuer) ? TD_UNKNOWN : request->utid;
+	*ts = request->ts;
 	enum td_history_event event =
 		history->tables[TD_EVENT_BLOCK_INSERT] ? TD_EVENT_BLOCK_INSERT : TD_EVENT_BLOCK_QUEUE;
-	// With an I/O scheduler, any thread may issue what another has queued.
 	if (!history->tables[event] || queue->sought++ >= MOST_OWNERS_SOUGHT)
 		return NULL;
 	struct td_clue issue, queued;
@@ -70,8 +75,38 @@ static struct td_error *find_owner(struct td_history *history, const struct td_s
 		return NULL;
 	struct td_who queuer;
 	TD_TRY(td_history_who(history, queued.utid, queued.ts, &queuer));
-	if (*owner == TD_UNKNOWN || event == TD_EVENT_BLOCK_INSERT)
-		*owner = only_dispatches(&queuer) ? *owner : queued.utid;
+	if ((*owner == TD_UNKNOWN || event == TD_EVENT_BLOCK_INSERT) && !only_dispatches(&queuer)) {
+		*owner = queued.utid;
+		*ts = queued.ts;
+	}
+	return NULL;
+}
+
+/* Replace the worker *@owner by the last thread to dirty the file that it was writing back at @ts. */
+static struct td_error *find_dirtier(struct td_history *history, struct queue *queue, int64_t ts,
+				     int64_t *owner)
+{
+	struct td_clue file;
+	TD_TRY(td_history_clue(
+		history,
+		td_clues_of_thread(TD_EVENT_WRITE_BACK, *owner, td_time_sub(ts, LONGEST_QUEUEING), ts),
+		&file));
+	*owner = TD_UNKNOWN;
+	if (file.first == TD_UNKNOWN)
+		return NULL;
+	if (file.first != queue->dirtied.first) {
+		enum td_history_event event =
+			history->tables[TD_EVENT_DIRTY_FOLIO] ? TD_EVENT_DIRTY_FOLIO : TD_EVENT_DIRTY_PAGE;
+		TD_TRY(td_history_clue(history,
+				       (struct td_clue_search){ event, td_time_sub(file.ts, LONGEST_DIRTY),
+								file.ts, TD_UNKNOWN, TD_UNKNOWN, file.first },
+				       &queue->dirtied));
+		queue->dirtied.first = file.first;
+	}
+	struct td_who dirtier;
+	TD_TRY(td_history_who(history, queue->dirtied.utid, queue->dirtied.ts, &dirtier));
+	if (!td_is_kernel_thread(dirtier.comm))
+		*owner = queue->dirtied.utid;
 	return NULL;
 }
 
@@ -79,16 +114,20 @@ static struct td_error *add_request(struct td_history *history, const struct td_
 				    struct queue *queue)
 {
 	struct share share = { .cost = REQUEST_COST + (double)td_max(request->value, 0) };
-	TD_TRY(find_owner(history, request, queue, &share.utid));
+	int64_t ts;
+	TD_TRY(find_owner(history, request, queue, &share.utid, &ts));
 	struct td_who owner;
 	TD_TRY(td_history_who(history, share.utid, request->ts, &owner));
 	// A journal's or a worker's small requests are most likely made for the waiting thread itself.
 	if (td_is_kernel_thread(owner.comm) &&
 	    (request->value < REQUEST_COST || !td_name_is_among(owner.comm, "kworker/* kswapd*")))
 		return NULL;
+	bool by_worker = td_name_is_among(owner.comm, "kworker/*");
+	if (by_worker)
+		TD_TRY(find_dirtier(history, queue, ts, &share.utid));
 	if (share.utid != TD_UNKNOWN)
 		return td_vec_push(&queue->shares, share);
-	queue->unowned += share.cost;
+	*(by_worker ? &queue->written_back : &queue->unowned) += share.cost;
 	return NULL;
 }
 
@@ -102,7 +141,18 @@ static struct td_error *blame(struct td_history *history, const struct td_sleep 
 			      const td_span_list *requests, const struct td_span_row *awaited, int64_t from,
 			      struct td_claim *claim)
 {
-	td_scoped(queue) struct queue queue = { 0 };
+	td_scoped(queue) struct queue queue = { .dirtied.first = TD_UNKNOWN };
+	// A journal waits for the data of every file in its commit, so even the awaited request may be
+	// another's.
+	TD_TRY(add_request(history, awaited, &queue));
+	bool is_foreign =
+		sleep->utid != sleep->delayed &&
+		(queue.written_back > 0 || (queue.shares.count && queue.shares.at[0].utid != sleep->utid &&
+					    queue.shares.at[0].utid != sleep->delayed));
+	if (!is_foreign) {
+		queue.shares.count = 0;
+		queue.written_back = queue.unowned = 0;
+	}
 	td_vec_each(request, requests)
 		if ((request->ts != awaited->ts || request->id != awaited->id) &&
 		    request->quality != TD_CUT && request->end > from &&
@@ -111,7 +161,8 @@ static struct td_error *blame(struct td_history *history, const struct td_sleep 
 			TD_TRY(add_request(history, request, &queue));
 	td_vec_sort(&queue.shares, by_thread);
 	struct share most = { TD_UNKNOWN, 0 }, sum = most;
-	double own = REQUEST_COST + (double)td_max(awaited->value, 0), others = 0;
+	double own = REQUEST_COST + (is_foreign ? 0 : (double)td_max(awaited->value, 0)),
+	       others = queue.written_back;
 	td_vec_each(share, &queue.shares) {
 		sum = (struct share){ share->utid, share->cost + (sum.utid == share->utid ? sum.cost : 0) };
 		bool is_own = share->utid == sleep->utid || share->utid == sleep->delayed;
@@ -121,8 +172,11 @@ static struct td_error *blame(struct td_history *history, const struct td_sleep 
 	}
 	if (others <= (from < sleep->from ? EARLIER_FACTOR : 1) * own)
 		return NULL;
-	claim->by = most.utid;
-	if (queue.unowned > most.cost)
+	if (queue.written_back > most.cost)
+		claim->detail = "behind background writeback";
+	else
+		claim->by = most.utid;
+	if (claim->by != TD_UNKNOWN && queue.unowned > most.cost)
 		claim->inferred_from =
 			"the few requests whose owner is known; record -e block_rq_insert to see all";
 	return NULL;
@@ -198,6 +252,18 @@ static struct td_error *find_own(struct td_history *history, struct td_sleep *sl
 	return NULL;
 }
 
+static struct td_error *doubt_read(struct td_history *history, struct td_sleep *sleep,
+				   const struct td_span_row *awaited, struct td_claim *claim)
+{
+	if (claim->inferred_from || !awaited->name || !strstr(awaited->name, " read"))
+		return NULL;
+	TD_TRY(td_sleep_look(history, sleep));
+	if (td_sleep_may_be_fault(history, sleep))
+		claim->inferred_from =
+			"the read that it waited for; record -e raw_syscalls to see if that was for a page fault";
+	return NULL;
+}
+
 struct td_error *td_slept_for_disk(struct td_history *history, struct td_sleep *sleep, struct td_claim *claim)
 {
 	const struct td_state *state = &sleep->state;
@@ -226,7 +292,9 @@ struct td_error *td_slept_for_disk(struct td_history *history, struct td_sleep *
 	}
 	if (awaited)
 		TD_TRY(blame(history, sleep, &requests, awaited, sleep->from, claim));
+	if (awaited && claim->by == TD_UNKNOWN && !claim->detail)
+		TD_TRY(blame_earlier(history, sleep, awaited, claim));
 	if (awaited)
-		return claim->by == TD_UNKNOWN ? blame_earlier(history, sleep, awaited, claim) : NULL;
+		return doubt_read(history, sleep, awaited, claim);
 	return by_interrupt && completed == TD_UNKNOWN ? guess(history, sleep, claim) : NULL;
 }

@@ -6,6 +6,7 @@ static const int64_t FAULT_TO_SLEEP = 1000000;
 
 /* A minor fault takes no longer than this on real hardware, and a few timer interrupts on any. */
 static const int64_t MINOR_FAULT = 10000;
+static const int64_t LONGEST_TICK = 11000000;
 static const int64_t NEARBY = 50000000;
 
 enum {
@@ -95,6 +96,26 @@ static struct td_error *estimate_fault(struct td_history *history, const struct 
 	return NULL;
 }
 
+/* Whether the CPU missed its ticks for most of the time between two faults, which the thread's own work does
+ * not cause. */
+static struct td_error *stalled_between(struct td_history *history, const struct td_clue *fault, int64_t end,
+					bool *stalled)
+{
+	td_scoped(vec) td_span_list timers = { 0 };
+	int64_t least = td_max(LONGEST_TICK, td_time_sub(end, fault->ts) / 2), last = fault->ts;
+	*stalled = false;
+	if (td_time_sub(end, fault->ts) > least)
+		TD_TRY(td_model_spans(
+			history->model,
+			&(struct td_span_search){ TD_SPAN_TIMER, fault->ts, end, TD_UNKNOWN, fault->cpu },
+			&timers));
+	td_vec_each(timer, &timers) {
+		*stalled |= td_time_sub(timer->ts, last) > least;
+		last = timer->ts;
+	}
+	return NULL;
+}
+
 /* @faults has the last first. */
 static struct td_error *claim_bursts(struct td_history *history, const td_clues *faults, td_claims *claims)
 {
@@ -103,17 +124,23 @@ static struct td_error *claim_bursts(struct td_history *history, const td_clues 
 	int64_t longest;
 	TD_TRY(estimate_fault(history, &faults->at[faults->count / 2], &longest));
 	for (size_t first = faults->count, last; first--; first = last) {
-		// A longer gap, as an interrupt makes, does not end a burst whose average is short.
-		for (last = first; last && td_time_sub(faults->at[last - 1].ts, faults->at[last].ts) <=
-						   SHORTEST_BURST * longest;)
-			last--;
-		int64_t ts = faults->at[first].ts, end = faults->at[last].ts;
-		if (first - last >= SHORTEST_BURST &&
-		    td_time_sub(end, ts) / (int64_t)(first - last) <= longest)
+		// A longer gap, as an interrupt makes, does not end a burst whose average is short, and nor
+		// does a stall.
+		int64_t time = 0;
+		for (last = first; last; last--) {
+			int64_t gap = td_time_sub(faults->at[last - 1].ts, faults->at[last].ts);
+			bool stalled;
+			TD_TRY(stalled_between(history, &faults->at[last], faults->at[last - 1].ts,
+					       &stalled));
+			if (!stalled && gap > SHORTEST_BURST * longest)
+				break;
+			time += stalled ? 0 : gap;
+		}
+		if (first - last >= SHORTEST_BURST && time / (int64_t)(first - last) <= longest)
 			TD_TRY(td_vec_push(
 				claims,
 				td_claim_of(
-					ts, end, NULL,
+					faults->at[first].ts, faults->at[last].ts, NULL,
 					"faults that follow each other at once, since the end of a fault has no event")));
 	}
 	return NULL;

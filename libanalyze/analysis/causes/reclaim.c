@@ -6,7 +6,7 @@ static const int64_t RECLAIM_TO_PAUSE = 2000000;
 
 static const char high_pause[] = "a pause for its cgroup's memory.high";
 
-static const char *named_by_stack(const struct td_sleep *sleep)
+const char *td_reclaim_of_stack(const struct td_sleep *sleep)
 {
 	if (td_sleep_is_under(sleep, "try_to_free_mem_cgroup_pages"))
 		return "reclaim for its cgroup's limit";
@@ -34,7 +34,7 @@ struct td_error *td_slept_in_reclaim(struct td_history *history, struct td_sleep
 	if (!td_is_d_state(state))
 		return NULL;
 	TD_TRY(td_sleep_look(history, sleep));
-	const char *name = named_by_stack(sleep);
+	const char *name = td_reclaim_of_stack(sleep);
 	if (name)
 		*claim = td_claim_of(state->ts, state->end, name, NULL);
 	const struct td_chore *last =

@@ -3,18 +3,37 @@
 #include "analysis/causes/cause.h"
 #include "analysis/causes/conversation.h"
 
-/* A thread that blocks in the middle of its work, on one that it has asked for nothing, waits for a lock. */
+/*
+ * Without its system call, a sleep that a thread ended may be for a lock, a full queue, a reply or the
+ * freezer. A priority that the sleeper lent shows the first, and a habit of asking that thread shows a reply.
+ */
 static struct td_error *guess_without_calls(struct td_history *history, struct td_sleep *sleep,
 					    struct td_side_of_sleep *side)
 {
-	bool mid_cycle, asks = true;
-	TD_TRY(td_sleep_is_mid_cycle(history, sleep, &mid_cycle));
-	if (mid_cycle)
-		TD_TRY(td_sleeper_makes_requests(history, sleep, &asks));
-	side->reason = asks ? TD_REASON_PEER : TD_REASON_LOCK;
-	side->inferred_from =
-		asks ? "who woke the thread; record -e raw_syscalls to tell a peer from a lock"
-		     : "a wait, in mid-cycle, for a thread that it had asked for nothing; record -e raw_syscalls to tell a lock from a peer";
+	struct td_clue boost;
+	bool asks;
+	TD_TRY(td_history_clue(
+		history, td_clues_of_thread(TD_EVENT_BOOST, sleep->utid, sleep->run_ts, sleep->state.ts),
+		&boost));
+	if (boost.second > 0) {
+		side->reason = TD_REASON_LOCK;
+		side->inferred_from = "the priority that it lent another thread";
+		return NULL;
+	}
+	TD_TRY(td_sleeper_makes_requests(history, sleep, &asks));
+	side->reason = asks ? TD_REASON_PEER : TD_REASON_UNKNOWN;
+	side->inferred_from = "two threads that wake each other in turn; record -e raw_syscalls to be sure";
+	return NULL;
+}
+
+static struct td_error *guess_kernel_lock(struct td_history *history, const struct td_sleep *sleep,
+					  struct td_side_of_sleep *side)
+{
+	bool rested;
+	TD_TRY(td_waker_rested(history, sleep, &rested));
+	side->reason = rested ? TD_REASON_UNKNOWN : TD_REASON_LOCK;
+	side->inferred_from = "an uninterruptible sleep that another program's thread ended; record "
+			      "-e 'contention_*' to see the lock";
 	return NULL;
 }
 
@@ -25,25 +44,26 @@ struct td_error *td_sleep_side(struct td_history *history, struct td_sleep *slee
 	struct td_who waker;
 	TD_TRY(td_sleep_lock_sign(history, sleep, &lock));
 	TD_TRY(td_history_who(history, sleep->waker, sleep->state.end, &waker));
-	*side = (struct td_side_of_sleep){ .in_sync = td_sleep_is_in_sync(sleep) };
+	*side = (struct td_side_of_sleep){ .in_sync = td_sleep_is_in_sync(sleep),
+					   .may_be_fault = td_sleep_may_be_fault(history, sleep) &&
+							   !td_name_is_among(waker.comm, "jbd2/*") };
 	if (lock == TD_LOCK_HELD || (lock && sleep->waker != TD_UNKNOWN))
 		side->reason = TD_REASON_LOCK;
 	if (side->reason || sleep->waker == TD_UNKNOWN)
 		return NULL;
 	side->reason = TD_REASON_PEER;
 	side->by_kernel = td_is_kernel_thread(waker.comm);
-	if (sleep->waker_guessed) {
+	if (sleep->waker_guessed)
 		side->inferred_from =
-			"a soft interrupt within that thread's call to send; record -e softirq_raise to be sure";
-	} else if (side->by_kernel || sleep->stack) {
+			"a soft interrupt on top of that thread; record -e softirq_raise to be sure";
+	else if (td_name_is_among(sleep->call.name, "nanosleep clock_nanosleep*"))
+		side->reason = TD_REASON_UNKNOWN;
+	else if (side->by_kernel || sleep->stack || sleep->by_packet)
 		return NULL;
-	} else if (td_is_d_state(&sleep->state) && !td_name_is_among(sleep->call.name, "vfork clone*")) {
-		side->reason = TD_REASON_LOCK;
-		side->inferred_from = "an uninterruptible sleep that another program's thread ended; record "
-				      "-e 'contention_*' to see the lock";
-	} else if (!sleep->call.name) {
+	else if (td_is_d_state(&sleep->state) && !td_name_is_among(sleep->call.name, "vfork clone*"))
+		return guess_kernel_lock(history, sleep, side);
+	else if (!sleep->call.name)
 		return guess_without_calls(history, sleep, side);
-	}
 	return NULL;
 }
 
@@ -61,7 +81,8 @@ int64_t td_part_judge(struct td_part *part, const struct td_side_of_sleep *side)
 	bool unexplained = part->cause == TD_CAUSE_SLEEP || part->cause == TD_CAUSE_UNKNOWN;
 	int64_t direct = part->cause == TD_CAUSE_THREAD ? part->utid : part->by;
 	part->reason = td_causes[part->cause].reason;
-	bool by_storage = part->cause == TD_CAUSE_SLEEP && td_is_storage_interrupt(part->detail);
+	bool by_storage =
+		part->cause == TD_CAUSE_SLEEP && td_is_storage_interrupt(part->detail) && !side->may_be_fault;
 	if (((unexplained && side->in_sync) || by_storage) && (side->by_kernel || !side->reason)) {
 		part->reason = TD_REASON_IO;
 		part->inferred_from =
@@ -73,8 +94,8 @@ int64_t td_part_judge(struct td_part *part, const struct td_side_of_sleep *side)
 	if (!side->reason || (side->by_kernel && (unexplained || part->cause == TD_CAUSE_DISK)))
 		return direct;
 	part->reason = side->reason;
-	part->inferred_from = side->inferred_from;
-	if (!part->via)
+	part->inferred_from = part->reason == TD_REASON_UNKNOWN ? NULL : side->inferred_from;
+	if (!part->via || part->reason == TD_REASON_UNKNOWN)
 		return TD_UNKNOWN;
 	return part->cause == TD_CAUSE_THREAD ? direct : end_of_chain(part->via);
 }

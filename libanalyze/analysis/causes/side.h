@@ -6,9 +6,10 @@
 
 /** What the delayed thread's own sleep was for. All zeros is for time in which it was not asleep. */
 struct td_side_of_sleep {
-	enum td_reason reason; // a lock, a peer, or none that is known
+	enum td_reason reason; // a lock or a peer; unknown if it may be either; none if no thread ended it
 	const char *inferred_from;
 	bool by_kernel; // one of the kernel's threads ended it, working on the sleeper's behalf
+	bool may_be_fault; // so a disk's interrupt does not tell the reason
 	bool in_sync; // it waited for files to reach the disk
 };
 

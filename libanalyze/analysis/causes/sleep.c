@@ -41,10 +41,42 @@ static struct td_error *find_sender(struct td_history *history, struct td_sleep 
 		}
 		struct td_who sender;
 		TD_TRY(td_history_who(history, raise.utid, raise.ts, &sender));
-		if (!sender.is_idle && raise.utid != sleep->utid)
+		sleep->by_packet = !sender.is_idle && raise.utid != sleep->utid;
+		if (sleep->by_packet)
 			sleep->waker = raise.utid;
 		break;
 	}
+	return NULL;
+}
+
+static struct td_error *find_edge_of_run(struct td_history *history, int64_t utid, bool forward, int64_t *ts)
+{
+	for (int i = 0; i<2 * MOST_PREEMPTIONS && * ts> history->first_ts; i++) {
+		struct td_state next;
+		TD_TRY(td_history_state(history, utid, forward ? *ts : *ts - 1, &next));
+		if (next.activity != TD_RUNNING && next.activity != TD_RUNNABLE)
+			break;
+		*ts = forward ? next.end : next.ts;
+	}
+	return NULL;
+}
+
+/* A device's interrupts strike any thread, so two that each wake the other in this way are sending. */
+static struct td_error *is_answered(struct td_history *history, const struct td_sleep *sleep, int64_t sender,
+				    bool *answered)
+{
+	struct td_who who;
+	TD_TRY(td_history_who(history, sender, sleep->state.end, &who));
+	if (who.is_idle || td_is_kernel_thread(who.comm))
+		return NULL;
+	struct td_clue_search search =
+		td_clues_of_thread(TD_EVENT_WAKING, sleep->utid, sleep->state.ts, sleep->state.end);
+	search.first = who.pid;
+	TD_TRY(find_edge_of_run(history, sleep->utid, false, &search.from));
+	TD_TRY(find_edge_of_run(history, sleep->utid, true, &search.to));
+	struct td_clue waking;
+	TD_TRY(td_history_clue(history, search, &waking));
+	*answered = waking.in_soft_interrupt && !waking.in_hard_interrupt;
 	return NULL;
 }
 
@@ -59,9 +91,12 @@ static struct td_error *guess_sender(struct td_history *history, struct td_sleep
 	struct td_span_row call;
 	TD_TRY(td_history_clue(history, td_clues_on_cpu(TD_EVENT_WAKING, wait->waker_cpu, wait->ts, wait->ts),
 			       &waking));
+	if (waking.utid == TD_UNKNOWN || waking.utid == sleep->utid)
+		return NULL;
 	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, waking.utid, wait->ts, &call));
-	sleep->waker_guessed =
-		waking.utid != sleep->utid && td_name_is_among(call.name, "write writev send*");
+	sleep->waker_guessed = td_name_is_among(call.name, "write writev send*");
+	if (!history->tables[TD_EVENT_SYS_ENTER] && !call.name)
+		TD_TRY(is_answered(history, sleep, waking.utid, &sleep->waker_guessed));
 	if (sleep->waker_guessed)
 		sleep->waker = waking.utid;
 	return NULL;
@@ -90,19 +125,6 @@ struct td_error *td_sleep_read(struct td_history *history, int64_t utid, const s
 		return NULL;
 	return history->tables[TD_EVENT_SOFTIRQ_RAISE] ? find_sender(history, sleep)
 						       : guess_sender(history, sleep);
-}
-
-static struct td_error *find_run(struct td_history *history, struct td_sleep *sleep)
-{
-	sleep->run_ts = sleep->state.ts;
-	for (int i = 0; i < 2 * MOST_PREEMPTIONS && sleep->run_ts > history->first_ts; i++) {
-		struct td_state before;
-		TD_TRY(td_history_state(history, sleep->utid, sleep->run_ts - 1, &before));
-		if (before.activity != TD_RUNNING && before.activity != TD_RUNNABLE)
-			break;
-		sleep->run_ts = before.ts;
-	}
-	return NULL;
 }
 
 /* A search reads every thread's calls, so the sleeps of one that seldom runs are passed over. */
@@ -150,13 +172,20 @@ struct td_error *td_sleep_look(struct td_history *history, struct td_sleep *slee
 		return NULL;
 	sleep->looked = true;
 	const struct td_state *state = &sleep->state;
-	TD_TRY(find_run(history, sleep));
+	sleep->run_ts = state->ts;
+	TD_TRY(find_edge_of_run(history, sleep->utid, false, &sleep->run_ts));
 	bool is_whole = state->activity == TD_ASLEEP && state->name && !state->cut && !state->inferred &&
 			!state->open;
 	TD_TRY(td_model_long_span_at(history->model, TD_SPAN_SYSCALL, sleep->utid, state->ts,
 				     is_whole ? td_time_sub(state->end, state->ts) : 0, &sleep->call));
 	TD_TRY(td_model_span_at(history->model, TD_SPAN_LOCK, sleep->utid, state->ts, &sleep->lock));
 	TD_TRY(check_outside(history, sleep));
+	return td_sleep_read_stack(history, sleep);
+}
+
+struct td_error *td_sleep_read_stack(struct td_history *history, struct td_sleep *sleep)
+{
+	const struct td_state *state = &sleep->state;
 	if (state->kernel_stack_id == TD_UNKNOWN || !history->db->resolver)
 		return NULL;
 	const struct td_stack *stack;
@@ -183,6 +212,18 @@ bool td_sleep_ended_by_interrupt(const struct td_sleep *sleep)
 bool td_sleep_timed_out(const struct td_sleep *sleep)
 {
 	return is_context(&sleep->wait, "softirq") && td_name_is_among(sleep->handler.name, "TIMER");
+}
+
+struct td_error *td_waker_rested(struct td_history *history, const struct td_sleep *sleep, bool *rested)
+{
+	const struct td_state *state = &sleep->state;
+	td_scoped(vec) td_states states = { 0 };
+	TD_TRY(td_history_states(history, sleep->waker, state->ts, state->end, &states));
+	*rested = false;
+	td_vec_each(each, &states)
+		*rested |=
+			each->activity == TD_UNBORN || (each->activity == TD_ASLEEP && !td_is_d_state(each));
+	return NULL;
 }
 
 /*
@@ -247,12 +288,12 @@ bool td_sleep_is_in_sync(const struct td_sleep *sleep)
 /* The timers that interrupts set on top of the thread have no slack. */
 struct td_error *td_sleep_slack(struct td_history *history, const struct td_sleep *sleep, int64_t *slack)
 {
-	struct td_sleep copy = *sleep;
+	int64_t run_ts = sleep->state.ts;
 	struct td_clue start;
-	TD_TRY(find_run(history, &copy));
-	TD_TRY(td_history_clue(
-		history, td_clues_of_thread(TD_EVENT_SLACK_START, sleep->utid, copy.run_ts, sleep->state.ts),
-		&start));
+	TD_TRY(find_edge_of_run(history, sleep->utid, false, &run_ts));
+	TD_TRY(td_history_clue(history,
+			       td_clues_of_thread(TD_EVENT_SLACK_START, sleep->utid, run_ts, sleep->state.ts),
+			       &start));
 	*slack = start.in_hard_interrupt || start.in_soft_interrupt ? 0 : td_max(start.second, 0);
 	return NULL;
 }

@@ -11,7 +11,7 @@ struct td_sleep {
 	struct td_state state;
 	struct td_wait wait; // that follows it
 	int64_t waker; // the thread that ended it, itself or through a packet that it sent; or TD_UNKNOWN
-	bool waker_guessed;
+	bool by_packet, waker_guessed;
 	struct td_span_row handler; // the interrupt that ended it; its ts is TD_UNKNOWN if none is seen
 
 	// From when it is asked about, and the thread that this time held up.
@@ -28,6 +28,8 @@ struct td_sleep {
 struct td_error *td_sleep_read(struct td_history *history, int64_t utid, const struct td_state *state,
 			       struct td_sleep *sleep);
 struct td_error *td_sleep_look(struct td_history *history, struct td_sleep *sleep);
+/** The part of that which also suits a preemption. */
+struct td_error *td_sleep_read_stack(struct td_history *history, struct td_sleep *sleep);
 
 /** The innermost function of the sleep's stack that is among @names (see td_name_is_among()); or NULL. */
 const char *td_sleep_is_under(const struct td_sleep *sleep, const char *names);
@@ -36,6 +38,9 @@ const char *td_sleep_is_under(const struct td_sleep *sleep, const char *names);
 bool td_sleep_ended_by_interrupt(const struct td_sleep *sleep);
 /** Whether the soft interrupt that runs the timeouts of schedule_timeout() ended it. */
 bool td_sleep_timed_out(const struct td_sleep *sleep);
+
+/** Whether its waker slept by choice meanwhile, which the holder of one of the kernel's locks does not. */
+struct td_error *td_waker_rested(struct td_history *history, const struct td_sleep *sleep, bool *rested);
 
 enum td_lock_sign {
 	TD_NO_LOCK,
@@ -47,5 +52,11 @@ struct td_error *td_sleep_lock_sign(struct td_history *history, struct td_sleep 
 				    enum td_lock_sign *sign);
 /** Whether it was in a call that waits for files to reach the disk. It needs td_sleep_look(). */
 bool td_sleep_is_in_sync(const struct td_sleep *sleep);
+/** Whether nothing was recorded that would tell a page fault from a system call. It needs td_sleep_look(). */
+static inline bool td_sleep_may_be_fault(const struct td_history *history, const struct td_sleep *sleep)
+{
+	return !sleep->call.name && !sleep->stack && !history->tables[TD_EVENT_PAGE_FAULT];
+}
+
 /** How much later than asked the timer that it slept on was allowed to fire. */
 struct td_error *td_sleep_slack(struct td_history *history, const struct td_sleep *sleep, int64_t *slack);

@@ -5,6 +5,8 @@
 #include "analysis/causes/cause.h"
 #include "model/threads.h"
 
+static const int64_t SHORTEST_SILENT_SPIN = 1000000;
+
 /* The holder gives the priority back as it unlocks. */
 static struct td_error *claim_boost(struct td_history *history, const struct td_clue *boost, int64_t to,
 				    struct td_claim *claim)
@@ -24,9 +26,45 @@ static struct td_error *claim_boost(struct td_history *history, const struct td_
 	return NULL;
 }
 
+/*
+ * A writer spins on a read-write semaphore before contention_begin, and sleeps only once that has failed. So
+ * its call was spinning for as long as the thread that later woke it was running within one call of its own.
+ */
+static struct td_error *claim_silent_spin(struct td_history *history, int64_t utid, int64_t to,
+					  td_claims *claims)
+{
+	struct td_span_row call, holders_call;
+	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, utid, to, &call));
+	td_scoped(vec) td_states states = { 0 };
+	if (call.dur != TD_UNKNOWN)
+		TD_TRY(td_history_states(history, utid, to, call.end, &states));
+	const struct td_state *sleep = NULL;
+	td_vec_each(state, &states)
+		sleep = !sleep && state->activity == TD_ASLEEP ? state : sleep;
+	if (!sleep || sleep->waker == TD_UNKNOWN)
+		return NULL;
+	struct td_span_row lock;
+	TD_TRY(td_model_span_at(history->model, TD_SPAN_LOCK, utid, sleep->ts, &lock));
+	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, sleep->waker, sleep->end, &holders_call));
+	if (!td_name_is_among(lock.name, "rwsem:W*") || holders_call.ts == TD_UNKNOWN ||
+	    holders_call.ts > call.ts)
+		return NULL;
+	struct td_claim claim =
+		td_claim_of(call.ts, td_min(lock.ts, to), lock.name,
+			    "a call that ran until it slept on a lock, whose holder was running");
+	claim.by = sleep->waker;
+	TD_TRY(td_history_states(history, claim.by, claim.ts, claim.end, &states));
+	td_vec_each(state, &states)
+		if (state->activity != TD_RUNNING && state->activity != TD_RUNNABLE)
+			claim.ts = state->end;
+	return claim.end > claim.ts ? td_vec_push(claims, claim) : NULL;
+}
+
 struct td_error *td_spun_on_lock(struct td_history *history, int64_t utid, int64_t from, int64_t to,
 				 td_claims *claims)
 {
+	if (td_time_sub(to, from) >= SHORTEST_SILENT_SPIN && td_history_has_spans(history, TD_SPAN_LOCK))
+		TD_TRY(claim_silent_spin(history, utid, to, claims));
 	TD_TRY(td_claim_spans(history, &(struct td_span_search){ TD_SPAN_LOCK, from, to, utid, TD_UNKNOWN },
 			      claims));
 	struct td_clue boost;

@@ -18,6 +18,13 @@ static struct td_error *charge_unknown(const struct step *step, int64_t until, c
 	return td_ledger_charge(step->ledger, until, &part);
 }
 
+static struct td_error *charge_rest(const struct step *step, int64_t until)
+{
+	struct td_part part = td_part_of(TD_CAUSE_TIMER, TD_UNKNOWN, step->via);
+	part.utid = step->utid;
+	return td_ledger_charge(step->ledger, until, &part);
+}
+
 static struct td_part claimed_part(const struct step *step, enum td_cause cause, const struct td_claim *claim,
 				   int64_t cpu)
 {
@@ -121,9 +128,7 @@ static struct td_error *charge_timer(const struct step *step, int64_t until, str
 	struct td_ledger *ledger = step->ledger;
 	struct td_history *history = ledger->history;
 	const struct td_wait *wait = &sleep->wait;
-	struct td_part asleep = td_part_of(TD_CAUSE_TIMER, TD_UNKNOWN, step->via);
-	asleep.utid = step->utid;
-	TD_TRY(td_ledger_charge(ledger, td_min(wait->due, until), &asleep));
+	TD_TRY(charge_rest(step, td_min(wait->due, until)));
 	if (until <= ledger->at)
 		return NULL;
 	struct td_span_row function;
@@ -131,7 +136,8 @@ static struct td_error *charge_timer(const struct step *step, int64_t until, str
 	TD_TRY(td_model_span_at(history->model, TD_SPAN_TIMER, wait->waker_cpu, wait->ts, &function));
 	TD_TRY(td_sleep_slack(history, sleep, &slack));
 	int64_t fired = function.ts == TD_UNKNOWN ? until : td_min(function.ts, until);
-	asleep.cause = TD_CAUSE_TIMER_SLACK;
+	struct td_part asleep = td_part_of(TD_CAUSE_TIMER_SLACK, TD_UNKNOWN, step->via);
+	asleep.utid = step->utid;
 	TD_TRY(td_ledger_charge(ledger, td_min(td_time_add(wait->due, slack), fired), &asleep));
 	struct td_part late = td_part_of(TD_CAUSE_TIMER_LATE, wait->waker_cpu, step->via);
 	if (wait->waker_context && strcmp(wait->waker_context, "irq") != 0)
@@ -167,18 +173,17 @@ static struct td_error *charge_sleep(const struct step *step, int64_t until, con
 	sleep.delayed = ledger->explanation->delay.utid;
 	if (!step->via)
 		TD_TRY(td_vec_push(&ledger->sleeps, (struct td_own_sleep){ *state, sleep.wait.priority }));
-	if (state->name && state->name[0] == 'Y') {
-		struct td_part yielded = td_part_of(TD_CAUSE_TIMER, TD_UNKNOWN, step->via);
-		yielded.utid = step->utid;
-		return td_ledger_charge(ledger, until, &yielded);
-	}
+	if (state->name && state->name[0] == 'Y')
+		return charge_rest(step, until);
 	if (!sleep.wait.by_timer || td_is_d_state(state)) {
 		enum td_cause cause;
 		struct td_claim claim;
 		TD_TRY(td_cause_of_sleep(history, &sleep, &cause, &claim));
 		struct td_part part = claimed_part(step, cause, &claim, TD_UNKNOWN);
-		if (claim.end > claim.ts)
+		if (claim.end > claim.ts) {
+			TD_TRY(charge_rest(step, td_min(claim.ts, until)));
 			TD_TRY(td_ledger_charge(ledger, td_min(claim.end, until), &part));
+		}
 	}
 	if (until <= ledger->at)
 		return NULL;

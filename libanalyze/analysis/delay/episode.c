@@ -1,11 +1,15 @@
 #include "analysis/delay/episode.h"
 
 #include "analysis/causes/cause.h"
+#include "analysis/causes/conversation.h"
 
 /* The kernel tries again at once where one round of reclaim was not enough. */
 static const int64_t RECLAIM_RETRY = 500000;
+static const int64_t HANDLER_TO_SWITCH = 200000;
+static const int64_t LONGEST_FAULT = 10 * TD_NS_PER_SECOND;
 
 enum {
+	LEAST_GAIN = 20, // a delay is left as it is for less than this fraction of it
 	MOST_STATES = 2000, // that are searched for each end of a cycle
 };
 
@@ -130,6 +134,16 @@ static struct td_error *end_last_cycle(struct td_history *history, int64_t utid,
 /* A thread that never rests has no cycles, so one that ends the thread counts only if another came before. */
 static struct td_error *try_cycle(struct td_history *history, struct td_delay *delay, bool timed_only)
 {
+	// A thread that has fallen behind sets timers that are overdue, and does not sleep on them.
+	struct td_timer_sleep_row timer;
+	TD_TRY(td_history_timer_sleep(history, delay->utid, delay->ts, &timer));
+	if (timer.due_ts != TD_UNKNOWN && timer.due_ts < timer.ts && timer.next_ts >= td_delay_end(delay) &&
+	    !timed_only) {
+		struct td_state rest;
+		TD_TRY(find_rest(history, delay->utid, td_delay_end(delay), true, &rest));
+		if (rest.cut || rest.ts >= timer.next_ts)
+			return try_whole(history, delay, "cycle", timer.due_ts, timer.next_ts);
+	}
 	struct td_state before, after, earlier;
 	TD_TRY(find_rest(history, delay->utid, td_delay_end(delay) - 1, false, &before));
 	TD_TRY(find_rest(history, delay->utid, td_delay_end(delay), true, &after));
@@ -156,16 +170,42 @@ static struct td_error *try_cycle(struct td_history *history, struct td_delay *d
 	return try_whole(history, delay, "cycle", td_max(wait.due, before.ts), after.ts);
 }
 
+static void set_ends(struct td_delay *delay, int64_t ts, int64_t end)
+{
+	delay->ts = ts;
+	delay->dur = td_time_sub(end, ts);
+	delay->stalled = td_min(delay->stalled, delay->dur);
+}
+
 /* A periodic thread that was stopped is late from when its timer was due. */
-static struct td_error *reach_back_to_timer(struct td_history *history, struct td_delay *delay)
+static struct td_error *start_at_timer(struct td_history *history, const struct td_claim *stop,
+				       struct td_delay *delay)
 {
 	struct td_timer_sleep_row timer;
 	TD_TRY(td_history_timer_sleep(history, delay->utid, delay->ts, &timer));
-	if (timer.due_ts == TD_UNKNOWN || timer.due_ts >= delay->ts || timer.run_ts <= delay->ts ||
-	    td_time_sub(delay->ts, timer.due_ts) > delay->dur)
-		return NULL;
-	delay->dur = td_time_sub(td_delay_end(delay), timer.due_ts);
-	delay->ts = timer.due_ts;
+	bool was_due = timer.due_ts != TD_UNKNOWN && timer.due_ts < delay->ts && timer.run_ts > delay->ts &&
+		       td_time_sub(delay->ts, timer.due_ts) <= delay->dur;
+	set_ends(delay, was_due ? timer.due_ts : stop->ts, td_delay_end(delay));
+	return NULL;
+}
+
+/* Without the events of reclaim, its rounds still show in the stacks of the thread's preemptions. */
+static struct td_error *reach_back_by_stacks(struct td_history *history, const struct td_sleep *sleep,
+					     int64_t *ts)
+{
+	td_scoped(vec) td_states states = { 0 };
+	TD_TRY(td_history_states(history, sleep->utid, sleep->run_ts, sleep->state.ts, &states));
+	for (size_t i = states.count; i--;) {
+		struct td_sleep preemption = { sleep->utid, states.at[i] };
+		if (preemption.state.kernel_stack_id == TD_UNKNOWN)
+			continue;
+		TD_TRY(td_sleep_read_stack(history, &preemption));
+		if (!td_reclaim_of_stack(&preemption) ||
+		    td_time_sub(*ts, preemption.state.end) >
+			    td_time_sub(sleep->state.end, sleep->state.ts) / 10)
+			break;
+		*ts = preemption.state.ts;
+	}
 	return NULL;
 }
 
@@ -182,7 +222,67 @@ static struct td_error *reach_back_to_reclaim(struct td_history *history, const 
 	int64_t end = td_max(first.end, td_delay_end(delay));
 	for (; next && retries(&all->at[next - 1], &first) && all->at[next - 1].ts >= sleep->run_ts; next--)
 		first = all->at[next - 1];
+	if (!all->count && sleep->stack)
+		TD_TRY(reach_back_by_stacks(history, sleep, &first.ts));
 	return try_whole(history, delay, "reclaim", first.ts, end);
+}
+
+/* A client measures from the call that sends its request to the end of the one that takes the reply. */
+static struct td_error *try_request(struct td_history *history, struct td_sleep *sleep,
+				    struct td_delay *delay)
+{
+	enum td_lock_sign lock;
+	TD_TRY(td_sleep_lock_sign(history, sleep, &lock));
+	if (lock || sleep->waker == TD_UNKNOWN || sleep->call.dur == TD_UNKNOWN ||
+	    sleep->call.quality == TD_CUT)
+		return NULL;
+	int64_t asked;
+	struct td_span_row request = { .dur = TD_UNKNOWN };
+	TD_TRY(td_sleep_find_request(history, sleep, &asked));
+	if (asked != INT64_MAX)
+		TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, sleep->utid, asked, &request));
+	// Time between the two calls is the thread's own work.
+	if (request.dur == TD_UNKNOWN || td_time_sub(sleep->call.ts, request.end) > delay->dur / LEAST_GAIN)
+		return NULL;
+	int64_t dur = td_time_sub(sleep->call.end, request.ts), more = td_time_sub(dur, delay->dur);
+	if (more > delay->dur / LEAST_GAIN && more < delay->dur)
+		*delay = (struct td_delay){ TD_DELAY_SAMPLE, delay->utid,    request.ts,	 dur,
+					    delay->cpu,	     delay->stalled, .sample = "request" };
+	return NULL;
+}
+
+/* Outside system calls, every uninterruptible sleep belongs to the last page fault. */
+static struct td_error *try_fault(struct td_history *history, struct td_delay *delay)
+{
+	struct td_clue fault, later;
+	TD_TRY(td_history_clue(history,
+			       td_clues_of_thread(TD_EVENT_PAGE_FAULT, delay->utid,
+						  td_time_sub(delay->ts, LONGEST_FAULT), delay->ts),
+			       &fault));
+	if (fault.ts == TD_UNKNOWN)
+		return NULL;
+	TD_TRY(td_history_clue(
+		history, td_clues_of_thread(TD_EVENT_SYS_ENTER, delay->utid, fault.ts, delay->ts), &later));
+	if (later.ts != TD_UNKNOWN)
+		return NULL;
+	int64_t end = td_delay_end(delay);
+	struct td_state state = { .end = end };
+	for (int step = 0; step < MOST_STATES && later.ts == TD_UNKNOWN && !state.open; step++) {
+		TD_TRY(td_history_state(history, delay->utid, state.end, &state));
+		if (td_is_d_state(&state))
+			end = state.end;
+		else if (state.activity != TD_RUNNING && state.activity != TD_RUNNABLE)
+			break;
+		TD_TRY(td_history_clue(
+			history, td_clues_of_thread(TD_EVENT_PAGE_FAULT, delay->utid, state.ts, state.end),
+			&later));
+		if (later.ts == TD_UNKNOWN)
+			TD_TRY(td_history_clue(
+				history,
+				td_clues_of_thread(TD_EVENT_SYS_ENTER, delay->utid, state.ts, state.end),
+				&later));
+	}
+	return try_whole(history, delay, "fault", fault.ts, end);
 }
 
 static struct td_error *widen_sleep(struct td_history *history, struct td_delay *delay)
@@ -196,12 +296,40 @@ static struct td_error *widen_sleep(struct td_history *history, struct td_delay 
 	TD_TRY(td_cause_of_sleep(history, &sleep, &cause, &claim));
 	TD_TRY(td_sleep_look(history, &sleep));
 	if (cause == TD_CAUSE_STOPPED || cause == TD_CAUSE_FROZEN)
-		return reach_back_to_timer(history, delay);
+		return start_at_timer(history, &claim, delay);
 	if (td_is_d_state(&state) && sleep.call.dur != TD_UNKNOWN && sleep.call.quality != TD_CUT)
 		return try_whole(history, delay, "syscall", sleep.call.ts, sleep.call.end);
-	if (cause == TD_CAUSE_RECLAIM)
-		return reach_back_to_reclaim(history, &sleep, delay);
-	return cause == TD_CAUSE_PAGE_FAULT ? try_cycle(history, delay, false) : NULL;
+	if (cause == TD_CAUSE_PAGE_FAULT)
+		TD_TRY(try_cycle(history, delay, false));
+	if (td_is_d_state(&state) && sleep.outside_calls && delay->kind == TD_DELAY_SLEEP)
+		TD_TRY(try_fault(history, delay));
+	if (delay->kind != TD_DELAY_SLEEP)
+		return NULL;
+	return cause == TD_CAUSE_RECLAIM ? reach_back_to_reclaim(history, &sleep, delay)
+					 : try_request(history, &sleep, delay);
+}
+
+/* A thread that an interrupt's handler throttles has been held up since that interrupt came. */
+static struct td_error *reach_back_to_interrupt(struct td_history *history, const struct td_wait *wait,
+						struct td_delay *delay)
+{
+	static const enum td_span_kind kinds[] = { TD_SPAN_IRQ, TD_SPAN_TIMER };
+	struct td_state run;
+	TD_TRY(td_history_state(history, delay->utid, td_time_sub(wait->ts, 1), &run));
+	int64_t ts = delay->ts;
+	for (size_t kind = 0; kind < td_countof(kinds) && run.activity == TD_RUNNING; kind++) {
+		td_scoped(vec) td_span_list spans = { 0 };
+		TD_TRY(td_model_spans(history->model,
+				      &(struct td_span_search){ kinds[kind], td_time_sub(ts, delay->dur), ts,
+								TD_UNKNOWN, run.cpu },
+				      &spans));
+		for (size_t i = spans.count; i-- && spans.at[i].ts >= run.ts &&
+					     td_time_sub(ts, spans.at[i].end) <= HANDLER_TO_SWITCH;)
+			ts = spans.at[i].ts;
+	}
+	if (td_time_sub(delay->ts, ts) > delay->dur / LEAST_GAIN)
+		set_ends(delay, ts, td_delay_end(delay));
+	return NULL;
 }
 
 /* A plain wait for a CPU is left alone, unless the other waits of its cycle add half as much again. */
@@ -214,8 +342,12 @@ static struct td_error *widen_wait(struct td_history *history, struct td_delay *
 	TD_TRY(td_history_wait(history, delay->utid, state.ts, &wait));
 	if (wait.utid != TD_UNKNOWN)
 		TD_TRY(td_was_throttled(history, &wait, &claim));
-	if (claim.end > claim.ts)
-		return try_cycle(history, delay, false);
+	if (claim.end > claim.ts) {
+		TD_TRY(try_cycle(history, delay, false));
+		return delay->kind == TD_DELAY_WAIT && wait.preempted
+			       ? reach_back_to_interrupt(history, &wait, delay)
+			       : NULL;
+	}
 	struct td_delay cycle = *delay;
 	TD_TRY(try_cycle(history, &cycle, true));
 	if (cycle.stalled - delay->stalled >= delay->stalled / 2 && cycle.stalled >= cycle.dur / 2)

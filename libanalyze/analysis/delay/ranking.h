@@ -16,6 +16,7 @@ struct td_delay_query {
 	bool widened; // see td_delay_widen()
 	int64_t effort; // at which the search of sleeps gives up; 0 for a few seconds
 	int64_t at_least; // leave out what stalled for less
+	struct td_delay *doubtful; // optional: see struct td_stalls
 };
 
 /** Whether a delay with this name, CPU and priority is selected. The pid and the time are not looked at. */

@@ -181,13 +181,14 @@ static struct td_error *waits_on_purpose(struct td_history *history, const struc
 {
 	struct td_thread_row waker;
 	struct td_span_row call;
+	int64_t soon = td_max(WAKE_TO_EXIT, td_time_sub(sleep->state.end, sleep->state.ts) / 20);
 	TD_TRY(td_model_thread(history->model, sleep->waker, &waker));
 	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, sleep->waker, sleep->state.end, &call));
 	*awaits = td_name_is_among(sleep->call.name,
 				   "wait4 waitid waitpid accept* pause rt_sigsuspend rt_sigtimedwait*") ||
 		  (call.name ? td_name_is_among(call.name, "exit exit_group")
 			     : waker.end_ts != TD_UNKNOWN &&
-				       td_time_sub(waker.end_ts, sleep->state.end) < WAKE_TO_EXIT);
+				       td_time_sub(waker.end_ts, sleep->state.end) < soon);
 	return NULL;
 }
 
@@ -200,7 +201,7 @@ static struct td_error *measure_peer(struct td_stalls *stalls, struct td_sleep *
 	enum td_lock_sign lock;
 	TD_TRY(td_sleep_lock_sign(stalls->history, sleep, &lock));
 	TD_TRY(waits_on_purpose(stalls->history, sleep, &awaits));
-	if (awaits)
+	if (awaits && (sleep->call.name || stalls->rule != TD_STALL_ALL))
 		return NULL;
 	TD_TRY(td_sleep_role(stalls->history, &stalls->first_wakes, &stalls->arena, sleep, &role));
 
@@ -213,17 +214,20 @@ static struct td_error *measure_peer(struct td_stalls *stalls, struct td_sleep *
 		TD_TRY(td_sleeper_runs_through(stalls->history, sleep, &held_up));
 	held_up |= stalls->rule == TD_STALL_ALL &&
 		   td_name_is_among(sleep->call.name, "write* send* connect mq_timedsend* msgsnd");
-	if (role == TD_ROLE_CLIENT || held_up) {
+	if ((role == TD_ROLE_CLIENT && !awaits) || held_up) {
 		*stalled = length;
 		return NULL;
 	}
 	// Two threads that hand a lock back and forth look like a client and its server.
 	bool serves = role == TD_ROLE_SERVER && sleep->call.name && !lock;
-	if (serves || stalls->rule != TD_STALL_ALL)
+	if (serves || awaits || stalls->rule != TD_STALL_ALL)
 		return NULL;
 	TD_TRY(add_chain(stalls, &(struct chain){ .utid = sleep->utid }, sleep->waker, state->ts, state->end,
 			 true, &busy));
 	*stalled = busy >= length / 2 ? busy : 0;
+	if (!*stalled && role != TD_ROLE_SERVER && (!sleep->call.name || lock) &&
+	    length > stalls->doubtful.dur)
+		stalls->doubtful = (struct td_delay){ TD_DELAY_SLEEP, sleep->utid, state->ts, length };
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/causes/sleep.h"
+#include "analysis/delay/delay.h"
 
 enum {
 	TD_LONGEST_CHAIN = 64, // of wakers
@@ -22,6 +23,8 @@ struct td_stalls {
 	enum td_stall_rule rule;
 	struct td_map lives, first_wakes;
 	struct td_arena arena;
+	struct td_delay
+		doubtful; // the longest sleep that did not count, though it may have been no wait for work
 	int64_t steps; // the effort that the history does not see
 };
 

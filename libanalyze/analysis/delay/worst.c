@@ -93,6 +93,8 @@ static struct td_error *rank_sleeps(struct td_ranking *ranking)
 		}
 		TD_TRY(rank_sleep(ranking, &stalls, sleep));
 	}
+	if (query->doubtful)
+		*query->doubtful = stalls.doubtful;
 	return NULL;
 }
 

@@ -55,6 +55,13 @@ static struct td_error *put_doubt(struct verdict *verdict, const struct td_culpr
 		return NULL;
 	if (part->cause == TD_CAUSE_THROTTLED)
 		td_buf_puts(&verdict->text, " Whatever ran meanwhile is not to blame.");
+	if ((part->cause == TD_CAUSE_STOPPED || part->cause == TD_CAUSE_FROZEN) && part->by == TD_UNKNOWN)
+		td_buf_puts(&verdict->text,
+			    " To see who did that, record with -e signal -e cgroup -e raw_syscalls.");
+	if (part->cause == TD_CAUSE_DISK && part->detail)
+		td_buf_puts(
+			&verdict->text,
+			" To see who dirtied those pages, record with -e 'writeback_dirty_*' -e writeback_single_inode_start.");
 	if (part->cause == TD_CAUSE_UNKNOWN && verdict->explanation->delay.kind == TD_DELAY_CPU &&
 	    verdict->explanation->comm)
 		td_buf_puts(&verdict->text, " That leaves hardware, firmware or a hypervisor.");
@@ -81,7 +88,7 @@ static void put_advice(struct verdict *verdict, const struct td_part *part)
 	bool uninterruptible = false;
 	td_vec_each(sleep, &verdict->ledger->sleeps)
 		uninterruptible |= td_is_d_state(&sleep->state);
-	bool asleep = part->cause == TD_CAUSE_SLEEP ||
+	bool asleep = part->cause == TD_CAUSE_SLEEP || part->via ||
 		      (part->cause == TD_CAUSE_UNKNOWN && verdict->ledger->sleeps.count);
 	const struct {
 		bool lacks;
@@ -95,10 +102,18 @@ static void put_advice(struct verdict *verdict, const struct td_part *part)
 		{ part->cause == TD_CAUSE_IDLE && !history->tables[TD_EVENT_IDLE], "-e cpu_idle" },
 		{ asleep && !td_history_has_spans(history, TD_SPAN_SYSCALL), "-e raw_syscalls" },
 		{ uninterruptible && !history->tables[TD_EVENT_BLOCK_COMPLETE], "-e 'block_rq_*'" },
+		{ (uninterruptible || !asleep) && part->cause != TD_CAUSE_IDLE &&
+			  part->cause != TD_CAUSE_WAKE_PATH && !history->tables[TD_EVENT_PAGE_FAULT],
+		  "-e page_fault_user" },
 		{ uninterruptible && !history->reclaims.count, "-e vmscan" },
 		{ uninterruptible && !history->tables[TD_EVENT_DIRTY_PAUSE], "-e balance_dirty_pages" },
 		{ (asleep && !verdict->explanation->kernel_stack) || part->cause == TD_CAUSE_RUNNING, "-T" },
 	};
+	if (part->via && part->reason == TD_REASON_UNKNOWN && part->cause != TD_CAUSE_SLEEP &&
+	    part->cause != TD_CAUSE_UNKNOWN)
+		td_buf_puts(
+			&verdict->text,
+			" The trace does not tell whether it waited for a lock or a peer, or was frozen.");
 	size_t count = 0;
 	for (size_t i = 0; i < td_countof(wishes); i++)
 		if (wishes[i].lacks)
@@ -123,8 +138,8 @@ static void put_certainty(struct verdict *verdict)
 	if (explanation->reason == TD_REASON_UNKNOWN && main->part->detail &&
 	    strcmp(main->part->detail, td_events_lost) == 0)
 		td_buf_puts(&verdict->text, " Record with a larger buffer (-b), or fewer events.");
-	else if (explanation->reason == TD_REASON_UNKNOWN && main->part->cause != TD_CAUSE_TIMER &&
-		 !is_idle_time)
+	else if (explanation->reason == TD_REASON_UNKNOWN &&
+		 (main->part->cause != TD_CAUSE_TIMER || main->part->via) && !is_idle_time)
 		put_advice(verdict, main->part);
 }
 
@@ -176,7 +191,8 @@ static void put_stall(struct verdict *verdict)
 static void put_overrun(struct verdict *verdict)
 {
 	const struct td_ledger *ledger = verdict->ledger;
-	if (!td_starts_when_due(ledger))
+	enum td_reason reason = verdict->explanation->reason;
+	if (!td_starts_when_due(ledger) || reason == TD_REASON_STOPPED || reason == TD_REASON_FROZEN)
 		return;
 	int64_t left = ledger->waits.at[ledger->waits.count - 1].ts;
 	if (ledger->sleeps.count && ledger->sleeps.at[ledger->sleeps.count - 1].state.end == left)

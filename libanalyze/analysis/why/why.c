@@ -107,8 +107,10 @@ static struct td_error *explain_absence(const struct question *question)
 	td_scoped(vec) td_utids utids = { 0 };
 	TD_TRY(td_history_threads(question->history, question->scope, INT64_MIN, INT64_MAX, &utids));
 	if (!utids.count)
-		return td_error_new(TD_E_NOT_FOUND,
-				    "no thread has that pid or name; tdlat lists those that waited");
+		return td_error_new(
+			TD_E_NOT_FOUND,
+			"no thread has that pid or name; --comm must match the whole name, as 'audio*' does, "
+			"and tdlat lists the threads that waited");
 	if (!history->has_wakeups)
 		return td_error_new(TD_E_NOT_FOUND,
 				    "no selected thread was preempted, and wakeups were not recorded; "
@@ -118,15 +120,31 @@ static struct td_error *explain_absence(const struct question *question)
 			    history->losses.count ? " outside the gaps of lost events" : "");
 }
 
+static struct td_error *note_doubtful(const struct question *question, const struct td_delay *sleep)
+{
+	struct td_history *history = question->history;
+	struct td_who who;
+	TD_TRY(td_history_who(history, sleep->utid, td_delay_end(sleep), &who));
+	return td_findings_note(
+		question->notes,
+		"%s (%lld) also slept for %s until a thread woke it, which was taken as a wait for work; --at %s explains it.%s",
+		who.comm, (long long)who.pid, td_dur_of(history, sleep->dur), td_time_of(history, sleep->ts),
+		history->tables[TD_EVENT_SYS_ENTER]
+			? ""
+			: " Record -e raw_syscalls to tell a lock or the freezer from that.");
+}
+
 static struct td_error *ask_worst(const struct question *question, td_delays *delays)
 {
 	int64_t unranked = 0;
+	struct td_delay doubtful = { 0 };
 	const struct td_delay_query query = {
 		.scope = question->scope,
 		.count = td_max(question->options->worst, 1),
 		.realtime = question->options->realtime,
 		.waits_only = question->options->waits_only,
 		.unranked = &unranked,
+		.doubtful = &doubtful,
 		.rule = td_scope_names_threads(question->scope) ? TD_STALL_ALL : TD_STALL_STARVED,
 		.widened = td_scope_names_threads(question->scope) && !question->options->waits_only,
 	};
@@ -149,6 +167,8 @@ static struct td_error *ask_worst(const struct question *question, td_delays *de
 		TD_TRY(td_findings_note(
 			question->notes,
 			"Delays that overlap lost events were not ranked, and may be worse."));
+	if (doubtful.dur > delays->at[0].dur)
+		TD_TRY(note_doubtful(question, &doubtful));
 	if (unranked)
 		TD_TRY(td_findings_note(question->notes,
 					"Sleeps of %s or less were not all ranked, and may be worse; "

@@ -17,7 +17,8 @@ enum field {
 };
 
 enum {
-	// The freezer wakes one thread after another. After such a pause its caller is doing something else.
+	// The freezer wakes one thread after another. Where its call's end was not recorded, such a pause
+	// stands for that.
 	FREEZER_PAUSE_NS = 10000000,
 	// A shorter sleep that shows as R is a race between two CPUs' events.
 	SHORTEST_FREEZE_NS = 1000000,
@@ -116,7 +117,7 @@ void td_stops_note_wake(struct td_tracker *stops, const struct td_visit *visit, 
 	if (td_likely(!waker->errand))
 		return;
 	int64_t ts = visit->event->record.ts;
-	if (td_time_sub(ts, waker->errand_ts) > FREEZER_PAUSE_NS ||
+	if ((!waker->errand_call && td_time_sub(ts, waker->errand_ts) > FREEZER_PAUSE_NS) ||
 	    call_of(stops, visit->thread) != waker->errand_call)
 		waker->errand = NO_ERRAND;
 	waker->errand_ts = ts;
@@ -195,14 +196,16 @@ struct td_error *td_stops_note_absence(struct td_tracker *stops, struct td_threa
 		*asked_ts = request.ts;
 	if (!td_keeps_time(stops, absence->left_ts, absence->woken_ts))
 		return NULL;
+	// Only its tracer can end a ptrace stop, but anyone can send SIGCONT, or thaw a cgroup.
 	const char *reason = letter == 'T' ? "stopped" : "traced";
-	return td_sink_append(self->sink, TD_ROW(td_integer(thread->utid), td_integer(absence->left_ts),
-						 td_integer(absence->state_id),
-						 td_duration_value(absence->left_ts, absence->woken_ts),
-						 td_text(by_signal ? reason : "frozen"),
-						 td_id_value(request.utid ?: absence->waker_utid),
-						 td_quality_value(td_max(doubt, absence->quality)),
-						 td_integer(td_switch_buffer(stops))));
+	return td_sink_append(
+		self->sink,
+		TD_ROW(td_integer(thread->utid), td_integer(absence->left_ts), td_integer(absence->state_id),
+		       td_duration_value(absence->left_ts, absence->woken_ts),
+		       td_text(by_signal ? reason : "frozen"),
+		       td_id_value(letter == 't' ? absence->waker_utid ?: request.utid : request.utid),
+		       td_quality_value(td_max(doubt, absence->quality)),
+		       td_integer(td_switch_buffer(stops))));
 }
 
 static struct td_error *start(struct td_tracker *tracker)
@@ -220,9 +223,9 @@ const struct td_tracker_class td_stop_tracker = {
 	.subscriptions =
 		(const struct td_subscription[]){
 			TD_TIMED("signal", "signal_generate", on_signal, 0, "sig", "pid", "result|res"),
-			TD_TIMED("cgroup", "cgroup_freeze", on_freezer, FREEZING, NULL),
-			TD_TIMED("cgroup", "cgroup_unfreeze", on_freezer, THAWING, NULL),
-			TD_TIMED("cgroup", "cgroup_notify_frozen", on_frozen, 0, "val"),
+			TD_TIMED(NULL, "cgroup_freeze", on_freezer, FREEZING, NULL),
+			TD_TIMED(NULL, "cgroup_unfreeze", on_freezer, THAWING, NULL),
+			TD_TIMED(NULL, "cgroup_notify_frozen", on_frozen, 0, "val"),
 			{ 0 },
 		},
 	.start = start,
