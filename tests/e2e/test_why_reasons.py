@@ -265,7 +265,7 @@ def test_a_kind_of_the_users_own_is_explained(planted):
 
 @pytest.mark.parametrize("page, heading, source, pattern", [
     ("why.md", "`reason`", "causes/causes.c", r'\[TD_REASON_\w+\] = "(\w+)"'),
-    ("why.md", "`cause`", "causes/causes.c", r'\[TD_CAUSE_\w+\] = \{ "(\w+)"'),
+    ("why.md", "`cause`", "causes/cause_rows.h", r'TD_CAUSE\(\w+, "(\w+)"'),
     ("findings.md", "`kind`", "findings/find_*.c", r'td_finding_kind td_\w+ = \{\s*"(\w+)"'),
 ])
 def test_the_manual_lists_every_name(page, heading, source, pattern):

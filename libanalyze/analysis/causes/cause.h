@@ -1,5 +1,5 @@
 /*
- * A cause of delay is a row of td_causes and, if it must be recognised, a file with the functions of that
+ * A cause of delay is a row of cause_rows.h and, if it must be recognised, a file with the functions of that
  * row. They look at one sleep, wait or run of a thread, and claim the time that their cause explains.
  */
 #pragma once
@@ -48,10 +48,15 @@ struct td_cause_class {
 
 extern const struct td_cause_class td_causes[TD_CAUSE_COUNT];
 
-td_sleep_recognizer td_was_stopped, td_was_frozen, td_was_dirty_throttled, td_slept_in_reclaim,
-	td_slept_in_fault, td_slept_for_disk;
-td_wait_recognizer td_was_throttled;
-td_run_recognizer td_ran_in_reclaim, td_ran_in_faults, td_spun_on_lock, td_ran_in_exit;
+#define TD_IN_SLEEP(function) td_sleep_recognizer function;
+#define TD_IN_WAIT(function) td_wait_recognizer function;
+#define TD_IN_RUN(function) td_run_recognizer function;
+#define TD_CAUSE(cause, name, reason, words, before_by, ...) __VA_ARGS__
+#include "analysis/causes/cause_rows.h"
+#undef TD_CAUSE
+#undef TD_IN_SLEEP
+#undef TD_IN_WAIT
+#undef TD_IN_RUN
 
 /** The kind of reclaim that the stack of @sleep shows; or NULL. */
 const char *td_reclaim_of_stack(const struct td_sleep *sleep);

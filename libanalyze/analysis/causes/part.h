@@ -3,30 +3,11 @@
 
 #include "model/history.h"
 
-/** What took the time, at the end of the chain of wakers. Each has a row in causes.c. */
+/** What took the time, at the end of the chain of wakers. Each has a row in cause_rows.h. */
 enum td_cause {
-	TD_CAUSE_THREAD, // another thread held the CPU
-	TD_CAUSE_IRQ,
-	TD_CAUSE_SOFTIRQ,
-	TD_CAUSE_NMI,
-	TD_CAUSE_IDLE, // the CPU was leaving idle
-	TD_CAUSE_WAKE_PATH, // from sched_waking to sched_wakeup
-	TD_CAUSE_TIMER_SLACK,
-	TD_CAUSE_TIMER_LATE, // the timer was due, and its interrupt had not come
-	TD_CAUSE_THROTTLED,
-	TD_CAUSE_RUNNING, // the thread itself ran, or a waker did
-	TD_CAUSE_TIMER, // asleep until a timer was due
-	// Where several of these could explain a sleep or a run, the first does.
-	TD_CAUSE_STOPPED,
-	TD_CAUSE_FROZEN,
-	TD_CAUSE_DIRTY_THROTTLE,
-	TD_CAUSE_RECLAIM,
-	TD_CAUSE_PAGE_FAULT,
-	TD_CAUSE_DISK,
-	TD_CAUSE_SPIN,
-	TD_CAUSE_VMEXIT,
-	TD_CAUSE_SLEEP, // asleep until something else, such as an interrupt
-	TD_CAUSE_UNKNOWN,
+#define TD_CAUSE(cause, ...) TD_CAUSE_##cause,
+#include "analysis/causes/cause_rows.h"
+#undef TD_CAUSE
 	TD_CAUSE_COUNT,
 };
 
