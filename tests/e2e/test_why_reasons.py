@@ -12,7 +12,8 @@ from support.tools import ROOT, recording, run, run_json
 DELAYS = ROOT / "tests/data/delays"
 SCHED = "sched_|task_"
 BASIC = SCHED + "|irq_|softirq_|hrtimer_|local_timer|reschedule|call_function"
-SUBSETS = {"sched": SCHED, "basic": BASIC, "calls": BASIC + "|sys_e", "signals": BASIC + "|signal_|cgroup_"}
+SUBSETS = {"sched": SCHED, "basic": BASIC, "calls": BASIC + "|sys_e", "usual": BASIC + "|signal_|cgroup_",
+           "faults": BASIC + "|page_fault"}
 BINARY = ("stop", "memhigh-T")  # these are among the samples
 
 

@@ -52,15 +52,16 @@ struct td_error *td_slept_in_fault(struct td_history *history, struct td_sleep *
 	if ((sleep->waker != TD_UNKNOWN && !td_is_kernel_thread(waker.comm)) || td_sleep_timed_out(sleep))
 		return NULL;
 	TD_TRY(td_slept_for_disk(history, sleep, &disk));
+	bool for_disk = disk.end > disk.ts || td_is_storage_interrupt(sleep->handler.name);
 	if (fault.ts != TD_UNKNOWN && sleep->outside_calls)
 		*claim = td_claim_of(state->ts, state->end, NULL, NULL);
-	else if (sleep->outside_calls && (disk.end > disk.ts || td_is_storage_interrupt(sleep->handler.name)))
+	else if (for_disk && sleep->outside_calls)
 		*claim =
 			td_claim_of(state->ts, state->end, NULL, "a wait for a disk outside any system call");
-	else if (fault.ts != TD_UNKNOWN && td_time_sub(state->ts, fault.ts) <= FAULT_TO_SLEEP)
+	else if (for_disk && fault.ts != TD_UNKNOWN && td_time_sub(state->ts, fault.ts) <= FAULT_TO_SLEEP)
 		*claim = td_claim_of(
 			state->ts, state->end, NULL,
-			"a fault just before an uninterruptible sleep; record -e raw_syscalls to be sure");
+			"a fault just before a wait for a disk; record -e raw_syscalls to be sure");
 	return NULL;
 }
 
