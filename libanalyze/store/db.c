@@ -99,6 +99,7 @@ void td_db_close(struct td_db *db)
 		return;
 	for (size_t i = 0; db->close_model && i < td_countof(db->spare_models); i++)
 		db->close_model(db->spare_models[i]);
+	sqlite3_finalize(db->event_table);
 	sqlite3_close_v2(db->sqlite);
 	td_partial_free(db->private_file);
 	td_arena_free(&db->arena);
@@ -182,16 +183,19 @@ struct td_error *td_db_warn_of_gaps(sqlite3 *sqlite, const char *name, const str
 }
 
 /* Of events that share a bare name, the kernel's own is the one whose table has it. */
-#define MATCHES_EVENT "(system || ':' || name = %Q OR name = %Q)"
-
 struct td_error *td_db_event_table(struct td_db *db, const char *name, struct td_buf *table)
 {
-	return td_sql_text(
-		db->sqlite, table,
-		"SELECT table_name FROM event_type WHERE " MATCHES_EVENT
-		" AND (table_name = name OR name != %Q OR name NOT IN (SELECT name FROM td_unused_type))"
-		" ORDER BY table_name != name, id",
-		name, name, name);
+	if (!db->event_table)
+		TD_TRY(td_sql_prepare(
+			db->sqlite, &db->event_table,
+			"SELECT table_name FROM event_type WHERE (system || ':' || name = ?1 OR name = ?1)"
+			" AND (table_name = name OR name != ?1 OR name NOT IN (SELECT name FROM td_unused_type))"
+			" ORDER BY table_name != name, id"));
+	struct td_error *error = td_sql_bind(db->event_table, TD_ROW(td_text(name)));
+	if (!error && td_sql_next(db->event_table, &error))
+		td_buf_puts(table, td_sql_column_text(db->event_table, 0));
+	sqlite3_reset(db->event_table);
+	return error ?: td_buf_check(table);
 }
 
 struct td_error *td_db_event_count(struct td_db *db, const char *name, int64_t *count)
@@ -199,8 +203,8 @@ struct td_error *td_db_event_count(struct td_db *db, const char *name, int64_t *
 	TD_TRY(td_sql_integer(
 		db->sqlite, count,
 		"SELECT total FROM (SELECT id, system, name, count + skipped AS total FROM event_type"
-		" UNION ALL SELECT id, system, name, skipped FROM td_unused_type) WHERE " MATCHES_EVENT
-		" ORDER BY id",
+		" UNION ALL SELECT id, system, name, skipped FROM td_unused_type) "
+		" WHERE system || ':' || name = %Q OR name = %Q ORDER BY id",
 		name, name));
 	*count = td_max(*count, 0);
 	return NULL;

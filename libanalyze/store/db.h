@@ -22,6 +22,7 @@ struct td_db {
 	const struct td_latency_kind
 		*kinds; // the built-in kinds of latency and the user's; NULL if none was defined
 	struct td_partial *private_file; // if the connection is to a file that goes when it is closed
+	sqlite3_stmt *event_table; // kept, since a report asks for dozens
 	struct td_model *spare_models[2]; // see model/loan.h
 	void (*close_model)(struct td_model *model);
 };

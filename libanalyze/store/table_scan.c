@@ -47,17 +47,13 @@ static struct td_error *prepare_rows(struct td_table_scan *scan)
 static struct td_error *find_slots(const struct td_table_scan *scan, struct slots *all, struct slots *early)
 {
 	enum {
-		NAME,
-		IS_PLAIN
+		NAME = 2,
+		IS_DESCENDING,
+		COLLATION
 	};
 	td_scoped(stmt) sqlite3_stmt *rows = NULL;
 	// Of a table without rowids, this gives the columns in the order in which they are stored.
-	TD_TRY(td_sql_prepare(
-		scan->sqlite, &rows,
-		"SELECT name, NOT desc AND coll = 'BINARY' FROM pragma_index_xinfo(%Q, 'main')"
-		" WHERE NOT EXISTS (SELECT 1 FROM sqlite_temp_master WHERE name = %Q COLLATE NOCASE)"
-		" ORDER BY seqno",
-		scan->table, scan->table));
+	TD_TRY(td_sql_prepare(scan->sqlite, &rows, "PRAGMA main.index_xinfo(%Q)", scan->table));
 	const char *const key[] = { scan->owner, scan->is_timed ? "ts" : NULL, NULL };
 	const char *const *next_of_key = scan->owner ? key : key + 1;
 	size_t missing = 0, needed = all->count = early->count = 0;
@@ -67,7 +63,8 @@ static struct td_error *find_slots(const struct td_table_scan *scan, struct slot
 	for (size_t at = 0;
 	     (missing || *next_of_key) && at < MOST_STORED_COLUMNS && td_sql_next(rows, &error); at++) {
 		const char *name = td_sql_column_text(rows, NAME);
-		if (!sqlite3_column_int(rows, IS_PLAIN) ||
+		if (sqlite3_column_int(rows, IS_DESCENDING) ||
+		    strcmp(td_sql_column_text(rows, COLLATION), "BINARY") != 0 ||
 		    (*next_of_key && strcmp(name, *next_of_key++) != 0))
 			return NULL;
 		int *slots = all->at;
@@ -94,9 +91,11 @@ static struct td_error *examine(struct td_table_scan *scan)
 	struct td_tree_walk *walk = &means->walk;
 	td_tree_walk_free(walk);
 	sqlite3_file_control(scan->sqlite, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&walk->file);
-	TD_TRY(td_sql_integer(scan->sqlite, &walk->root,
-			      "SELECT rootpage FROM main.sqlite_master WHERE type = 'table' AND name = %Q",
-			      scan->table));
+	TD_TRY(td_sql_integer(
+		scan->sqlite, &walk->root,
+		"SELECT rootpage FROM main.sqlite_master WHERE type = 'table' AND name = %Q"
+		" AND NOT EXISTS (SELECT 1 FROM sqlite_temp_master WHERE name = %Q COLLATE NOCASE)",
+		scan->table, scan->table));
 	TD_TRY(find_slots(scan, &means->all, &means->early));
 	means->is_walkable = walk->root > 0 && means->all.count && td_tree_walk_open(walk);
 	means->is_examined = true;

@@ -412,15 +412,16 @@ def test_a_wakeup_onto_an_idle_cpu_is_throttled_only_by_a_timer_that_is_on_time(
 
 
 @pytest.mark.parametrize("ticks", [True, False])
-def test_a_late_period_timer_on_a_cpu_that_took_no_ticks_is_no_sign_of_throttling(tmp_path, ticks):
+def test_a_period_timer_that_fires_with_a_late_tick_is_no_sign_of_throttling(tmp_path, ticks):
     stage = timer_stage(URGENT, B)
     stage.switch(1 * MS, 0, "S", A)
     set_kernel_timer(stage, 2 * MS, 0, "sched_rt_period_timer", 1002 * MS)
+    fire_kernel_timer(stage, 958 * MS, 0, "tick_sched_timer", 4 * MS)
     stage.wake(960 * MS, 1, URGENT, target=0)
-    for tick in range(964, 1000, 4) if ticks else ():
+    for tick in range(962 if ticks else 1002, 1003, 4):
         fire_kernel_timer(stage, tick * MS, 0, "tick_sched_timer", 4 * MS)
-    fire_kernel_timer(stage, 1030 * MS, 0, "sched_rt_period_timer")
-    stage.switch(1030 * MS + 50 * US, 0, "R", URGENT)
+    fire_kernel_timer(stage, 1002 * MS + 50 * US, 0, "sched_rt_period_timer")
+    stage.switch(1002 * MS + 100 * US, 0, "R", URGENT)
     assert (explain(stage, tmp_path, URGENT, "--waits")["reason"] == "throttled") == ticks
 
 
@@ -485,3 +486,24 @@ def test_a_storm_of_faults_goes_on_through_stalls_but_not_through_work(tmp_path,
     stage.switch(130 * MS, 0, "S", IDLE)
     delay = explain(stage, tmp_path, A, "--from", seconds(START + MS), "--to", seconds(START + 98 * MS))
     assert delay["reason"] == reason
+
+
+def test_among_more_waits_than_are_kept_the_longest_is_found(tmp_path):
+    """Two threads take turns, and a real-time thread holds the CPU once in the middle."""
+    turns, at, lines = 150_000, 1000 * MS, []
+
+    def switch(prev, following, state="R"):
+        lines.append(f"{prev.comm}-{prev.pid} [000] {seconds(at)}: sched_switch: {prev.comm}:{prev.pid} "
+                     f"[{prev.priority}] {state} ==> {following.comm}:{following.pid} [{following.priority}]\n")
+
+    for turn in range(turns):
+        prev, following = (A, B) if turn % 2 else (B, A)
+        if turn == turns // 2:
+            switch(prev, URGENT)
+            at += 50 * MS
+        switch(*((URGENT, following, "S") if turn == turns // 2 else (prev, following)))
+        at += 3 * MS
+    (tmp_path / "t.txt").write_text("".join(lines))
+    [hog] = run_json("tdwhy", tmp_path / "t.txt", "--findings")
+    assert (hog["cause"], hog["dur"]) == ("rt_hog:mixer", 50 * MS)
+    assert "Waits of 3.00 ms or less were not all" in run("tdwhy", tmp_path / "t.txt", "--findings").stdout

@@ -130,14 +130,36 @@ struct td_error *td_inquiry_read(struct td_wait_inquiry *inquiry)
 	return read_turns(inquiry);
 }
 
+/* How late the timer was that fired within @reach before @refill on its CPU, such as the tick; or 0. */
+static struct td_error *measure_timer_before(const struct td_wait_inquiry *inquiry,
+					     const struct td_refill *refill, int64_t reach, int64_t *late)
+{
+	struct td_clue fired, set = { .second = TD_UNKNOWN };
+	TD_TRY(td_history_clue(inquiry->history,
+			       td_clues_on_cpu(TD_EVENT_TIMER_EXPIRE, refill->cpu,
+					       td_time_sub(refill->ts, reach), td_time_sub(refill->ts, 1)),
+			       &fired));
+	if (fired.first != TD_UNKNOWN)
+		TD_TRY(td_history_clue(
+			inquiry->history,
+			(struct td_clue_search){
+				TD_EVENT_TIMER_START, td_time_sub(inquiry->wait->queued, LONGEST_PERIOD),
+				td_time_sub(fired.ts, 1), TD_UNKNOWN, TD_UNKNOWN, fired.first },
+			&set));
+	*late = set.second == TD_UNKNOWN ? 0 : td_time_sub(fired.second, set.second);
+	return NULL;
+}
+
 struct td_error *td_timer_is_in_order(const struct td_wait_inquiry *inquiry, const struct td_refill *refill,
 				      bool *in_order)
 {
 	struct td_history *history = inquiry->history;
 	int64_t length = td_time_sub(refill->ts, inquiry->wait->queued);
-	struct td_clue_search starts = { TD_EVENT_TIMER_START, td_time_sub(inquiry->wait->queued, LONGEST_PERIOD),
-					 refill->ts,	       TD_UNKNOWN,
-					 TD_UNKNOWN,	       refill->timer };
+	struct td_clue_search starts = {
+		TD_EVENT_TIMER_START, td_time_sub(inquiry->wait->queued, LONGEST_PERIOD),
+		refill->ts,	      TD_UNKNOWN,
+		TD_UNKNOWN,	      refill->timer
+	};
 	struct td_clue before, after, fired;
 	TD_TRY(td_history_clue(history, starts, &before));
 	starts.from = refill->ts;
@@ -146,14 +168,9 @@ struct td_error *td_timer_is_in_order(const struct td_wait_inquiry *inquiry, con
 	TD_TRY(td_history_clue(history,
 			       td_clues_on_cpu(TD_EVENT_TIMER_EXPIRE, refill->cpu, refill->ts, refill->ts),
 			       &fired));
-	int64_t late = before.second == TD_UNKNOWN ? 0 : td_time_sub(fired.second, before.second);
-	struct td_clue tick;
-	TD_TRY(td_history_clue(history,
-			       td_clues_on_cpu(TD_EVENT_TIMER_EXPIRE, refill->cpu,
-					       td_time_add(inquiry->wait->queued, length / 4),
-					       td_time_sub(refill->ts, length / 4)),
-			       &tick));
-	bool stalled = late > (tick.ts == TD_UNKNOWN ? length / 10 : length / 10 * 7);
+	int64_t late = before.second == TD_UNKNOWN ? 0 : td_time_sub(fired.second, before.second), tick_late;
+	TD_TRY(measure_timer_before(inquiry, refill, length / 10, &tick_late));
+	bool stalled = td_max(late, tick_late) > length / 10 * 7;
 	*in_order = !history->tables[TD_EVENT_TIMER_START] || (after.ts != TD_UNKNOWN && !stalled);
 	return NULL;
 }

@@ -49,7 +49,7 @@ void td_claim_limit(struct td_claim *claim, int64_t ts, int64_t end, const char 
 void td_guess_limit(struct td_claim *claim, const struct td_misrule *misrule, const char *name);
 /**
  * Whether @refill can be what ended the wait. A timer that unthrottles anyone sets itself again. One that is
- * about as late as the thread, or late on a CPU that took no ticks, was held up by the same stall.
+ * about as late as the thread, or that fires with another that is, was held up by the same stall.
  */
 struct td_error *td_timer_is_in_order(const struct td_wait_inquiry *inquiry, const struct td_refill *refill,
 				      bool *in_order);

@@ -2,6 +2,7 @@
 
 #include "analysis/stacks/folder.h"
 #include "base/times.h"
+#include "model/loan.h"
 
 #include <td/units.h>
 
@@ -201,9 +202,9 @@ const char *td_stack_source_recording(enum td_stack_source source)
 
 struct td_error *td_folded_has_stacks(struct td_db *db, enum td_stack_source source, bool *has)
 {
-	td_scoped(model) struct td_model *model = NULL;
+	td_scoped(loan) struct td_loan loan = { db };
 	struct td_stack_supply supply;
-	TD_TRY(td_model_open(db->sqlite, &model) ?: td_model_stack_supply(model, &supply));
+	TD_TRY(td_model_borrow(db, &loan.model) ?: td_model_stack_supply(loan.model, &supply));
 	memcpy(has, (const char *)&supply + sources[source].evidence, sizeof(*has));
 	return NULL;
 }

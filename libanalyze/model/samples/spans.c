@@ -1,5 +1,6 @@
 /* Spans as samples, with their callers. */
 #include "base/times.h"
+#include "model/rows.h"
 #include "model/samples/sources.h"
 #include "model/samples/table.h"
 #include "model/span_kinds.h"
@@ -13,6 +14,8 @@ struct call {
 	const char *name;
 	int64_t end;
 };
+
+TD_SHAPE(call_shape, struct call, TD_MEMBER(name));
 
 struct spans {
 	struct td_feed *feed;
@@ -85,6 +88,12 @@ static struct td_error *take_span(struct td_sample_scan *scan, const struct td_v
 struct td_error *td_feed_spans(struct td_feed *feed)
 {
 	const struct td_latency_query *query = feed->query;
+	// Most kinds have none, and this is cheaper than to set up a scan.
+	struct call any;
+	TD_TRY(td_model_first(feed->model, &call_shape, &any, "SELECT kind AS name FROM span WHERE kind = ?1",
+			      TD_ROW(td_text(query->kind->name))));
+	if (!any.name)
+		return NULL;
 	td_scoped(spans_being_read) struct spans spans = { feed, td_span_kind_named(query->kind->name) };
 	struct td_sample_scan scan = {
 		.table = "span",

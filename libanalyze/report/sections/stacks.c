@@ -23,6 +23,21 @@ static struct td_error *list_heaviest(const struct td_table *stacks, size_t limi
 	return NULL;
 }
 
+/* A profile is the point of its recording, so the summary tells of it. */
+static void tell_of_samples(struct td_reporter *reporter, const struct td_table *stacks)
+{
+	struct td_document *document = reporter->document;
+	const char *text = td_document_string(
+		document, "The profile has %s.",
+		td_report_count(document, (int64_t)td_table_row_count(stacks), "different stack"));
+	td_document_add(document,
+			(struct td_block){ TD_BLOCK_COMMAND, .text = text, .audience = TD_FOR_SUMMARY,
+					   .summary = 1,
+					   .command = td_report_command(document, "tdsym", reporter->db->name,
+									"--top samples",
+									&reporter->options.selection) });
+}
+
 static struct td_error *add_graph(struct td_reporter *reporter, enum td_stack_source source,
 				  bool *lacks_user_names)
 {
@@ -31,6 +46,8 @@ static struct td_error *add_graph(struct td_reporter *reporter, enum td_stack_so
 	td_scoped(table) struct td_table *heaviest = NULL;
 	TD_TRY(td_folded_stacks(reporter->db, &reporter->scope, source, &stacks, lacks_user_names));
 	TD_TRY(list_heaviest(stacks, reporter->options.rows, &heaviest));
+	if (source == TD_STACKS_SAMPLES)
+		tell_of_samples(reporter, stacks);
 	const char *title = td_table_title(stacks);
 	td_document_add(document,
 			(struct td_block){ TD_BLOCK_FLAME, .title = title, .table = td_take(stacks) });

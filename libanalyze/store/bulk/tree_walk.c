@@ -32,9 +32,12 @@ struct td_tree_page {
 
 void td_tree_walk_free(struct td_tree_walk *walk)
 {
-	for (struct td_tree_level *level = walk->levels; level < walk->levels + TD_MOST_TREE_DEPTH; level++)
+	for (struct td_tree_level *level = walk->levels;
+	     level < walk->levels + TD_MOST_TREE_DEPTH && level->kept; level++) {
 		for (size_t i = 0; i <= TD_KEPT_PAGES; i++)
 			free(level->kept[i]);
+		free((void *)level->kept);
+	}
 	free(walk->overflow);
 	td_buf_free(&walk->spilled);
 	*walk = (struct td_tree_walk){ 0 };
@@ -206,6 +209,9 @@ static struct td_error *step_down(struct td_tree_walk *walk, bool seeks)
 		parent->has_read_child = true;
 	}
 	struct td_tree_level *level = &walk->levels[walk->depth];
+	if (!level->kept &&
+	    !(level->kept = (struct td_tree_page **)calloc(TD_KEPT_PAGES + 1, sizeof(*level->kept))))
+		return td_error_nomem();
 	struct td_tree_page **page = &level->kept[(uint64_t)number % TD_KEPT_PAGES];
 	if (!seeks && !(*page && (*page)->number == number))
 		page = &level->kept[TD_KEPT_PAGES];

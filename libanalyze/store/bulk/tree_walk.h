@@ -34,7 +34,7 @@ struct td_tree_walk {
 		size_t count, next; // of its cells
 		bool is_leaf, is_within; // no row of it is past the last
 		bool has_read_child; // the one before the next cell
-		struct td_tree_page *kept[TD_KEPT_PAGES + 1];
+		struct td_tree_page **kept; // TD_KEPT_PAGES, and one for the pages that are merely passed
 	} levels[TD_MOST_TREE_DEPTH];
 	struct td_tree_page *overflow;
 	struct td_buf spilled; // a row that its page does not hold whole
