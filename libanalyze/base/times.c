@@ -155,21 +155,43 @@ int64_t td_moment_resolve(struct td_moment moment, int64_t first_ts, int64_t las
 	return moment.amount;
 }
 
+static struct td_error *parse_end(const char *text, bool ticks, struct td_moment *end)
+{
+	TD_TRY(td_moment_parse(text, ticks, end));
+	if (end->anchor == TD_MOMENT_ABSOLUTE && text[strspn(text, "0123456789.")])
+		end->anchor = TD_MOMENT_UNSIGNED;
+	return NULL;
+}
+
 struct td_error *td_period_parse(const char *from, const char *to, bool ticks, struct td_period *period)
 {
 	*period = (struct td_period){ { TD_MOMENT_ABSOLUTE, INT64_MIN },
 				      { TD_MOMENT_ABSOLUTE, INT64_MAX },
 				      ticks };
-	TD_TRY(from ? td_moment_parse(from, ticks, &period->from) : NULL);
-	TD_TRY(to ? td_moment_parse(to, ticks, &period->to) : NULL);
+	TD_TRY(from ? parse_end(from, ticks, &period->from) : NULL);
+	TD_TRY(to ? parse_end(to, ticks, &period->to) : NULL);
 	if (!from && period->to.anchor == TD_MOMENT_AFTER_FROM)
 		period->to.anchor = TD_MOMENT_AFTER_START;
 	return NULL;
 }
 
+/* "100ms" is a time on the trace's clock, but if it is nearer to boot than to the trace, "+100ms" was meant.
+ */
+static struct td_error *check_sign(const char *option, struct td_moment moment, int64_t first_ts)
+{
+	if (moment.anchor != TD_MOMENT_UNSIGNED || !moment.amount || moment.amount >= first_ts / 2)
+		return NULL;
+	return td_error_new(TD_E_INVALID,
+			    "%s (%s) is long before the trace, which starts at %s; "
+			    "to count from its start, write a + before the time",
+			    option, td_time_text(moment.amount, false).text,
+			    td_time_text(first_ts, false).text);
+}
+
 struct td_error *td_period_resolve(const struct td_period *period, int64_t first_ts, int64_t last_ts,
 				   int64_t *from, int64_t *to)
 {
+	TD_TRY(check_sign("--from", period->from, first_ts) ?: check_sign("--to", period->to, first_ts));
 	*from = td_moment_resolve(period->from, first_ts, last_ts);
 	*to = td_moment_resolve(period->to, period->to.anchor == TD_MOMENT_AFTER_FROM ? *from : first_ts,
 				last_ts);

@@ -35,6 +35,8 @@ struct td_moment {
 		TD_MOMENT_AFTER_START,
 		TD_MOMENT_BEFORE_END,
 		TD_MOMENT_AFTER_FROM, // only the end of a period
+		TD_MOMENT_UNSIGNED, // only in a period: absolute, but with a unit, so perhaps it lacks its
+				    // "+"
 	} anchor;
 	int64_t amount;
 };
@@ -51,7 +53,8 @@ struct td_period {
 
 /** Either text may be NULL, which leaves that end open. */
 struct td_error *td_period_parse(const char *from, const char *to, bool ticks, struct td_period *period);
-/** An open end is INT64_MIN or INT64_MAX. A period that ends before it starts is refused. */
+/** An open end is INT64_MIN or INT64_MAX. A period that ends before it starts is refused, as is a forgotten
+ * "+". */
 struct td_error *td_period_resolve(const struct td_period *period, int64_t first_ts, int64_t last_ts,
 				   int64_t *from, int64_t *to);
 

@@ -131,6 +131,8 @@ def test_selections(options, condition, imported, tmp_path):
 @pytest.mark.parametrize("options, words", [
     (["--event", "shed_switch"], "no event matches 'shed_switch'"),
     (["--from", "soon"], "not a time"),
+    (["--from", "100ms"], "write a + before"),
+    (["--to", "1s"], "write a + before"),
     (["--from", "+2s", "--to", "+1s"], "later than"),
     (["--cpu", "one"], "not a list of CPUs"),
     (["--clock-hz", "fast"], "not a clock rate"),

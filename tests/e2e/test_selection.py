@@ -33,6 +33,7 @@ def test_events_by_name(trace):
     (["--from", "9.1", "--for", "20ms"], ["--from", "9.1", "--to", "9.12"]),
     (["--from", "-0.5s", "--for", "0.1s"], ["--from", "-0.5s", "--to", "-0.4s"]),
     (["--for", "0.3s"], ["--to", "+0.3s"]),
+    (["--from", "0s", "--to", "9120ms"], ["--to", "9.12"]),
 ])
 def test_a_window_by_its_length(given, meant, trace, tmp_path):
     events = run_json("tdshow", trace, *meant)
@@ -41,8 +42,12 @@ def test_a_window_by_its_length(given, meant, trace, tmp_path):
     assert query(tmp_path / "part.db", "SELECT count(*) FROM events") == [(len(events),)]
 
 
-@pytest.mark.parametrize("options, words", [(["--for", "1s", "--to", "9"], "not both"), (["--for", "5"], "duration")])
-def test_a_wrong_length(options, words, trace):
+@pytest.mark.parametrize("options, words", [
+    (["--for", "1s", "--to", "9"], "not both"),
+    (["--for", "5"], "duration"),
+    (["--from", "100ms"], "write a + before"),
+])
+def test_a_wrong_window(options, words, trace):
     assert words in run("tdlat", trace, *options, status=2).stderr
 
 
