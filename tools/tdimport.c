@@ -1,9 +1,11 @@
 #include "cli/cli.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <td/import.h>
 #include <td/units.h>
+#include <unistd.h>
 
 static struct td_import_options options = { sizeof(options) };
 static struct cli_list events, filters, maps;
@@ -117,6 +119,16 @@ static void print_verdict(const struct td_import_summary *summary, const char *o
 	putchar('\n');
 }
 
+/* Each recording that is overwritten and imported again leaves one more, and they are large. */
+static size_t count_kept(const char *output)
+{
+	size_t count = 0;
+	for (char path[PATH_MAX];; count++)
+		if (snprintf(path, sizeof(path), "%s.old.%zu", output, count + 1) >= PATH_MAX ||
+		    access(path, F_OK))
+			return count;
+}
+
 int main(int argc, char **argv)
 {
 	const struct cli_arguments *arguments = cli_parse(&tool, argc, argv);
@@ -136,10 +148,15 @@ int main(int argc, char **argv)
 
 	cli_end_on_interrupt();
 	struct td_import_summary summary = { sizeof(summary) };
-	struct td_error *error = td_import(input, &options, &summary);
-	char *beside = td_import_default_output(input);
+	char *beside = cli_allocated(td_import_default_output(input));
 	const char *output = options.into ?: options.output ?: beside;
-	if (!error && !arguments->quiet && output) {
+	size_t kept_before = count_kept(output);
+	struct td_error *error = td_import(input, &options, &summary);
+	if (count_kept(output) > kept_before)
+		cli_note("an earlier database that nothing can make again is now %s.old.%zu; "
+			 "such files stay until you delete them",
+			 output, kept_before + 1);
+	if (!error && !arguments->quiet) {
 		if (!summary.reused)
 			print_summary(&summary, output);
 		if (summary.verified)

@@ -139,7 +139,8 @@ def test_a_database_that_was_asked_for_outlasts_queries_of_new_recordings():
 def test_the_only_database_of_an_overwritten_recording_outlasts_later_imports():
     for number in range(1, 5):
         Path("a.dat").write_text(markers(number))
-        run("tdimport", "a.dat")
+        told = run("tdimport", "a.dat").stderr
+        assert f"is now a.db.old.{number - 2};" in told if number > 2 else not told
     assert [count(name) for name in ("a.db.old.1", "a.db.old.2", "a.db.old", "a.db")] == [1, 2, 3, 4]
 
 
