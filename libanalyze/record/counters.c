@@ -166,10 +166,19 @@ struct td_metric_sample td_tally_sample(struct td_tally tally, bool scale, struc
 	return sample;
 }
 
-bool td_counter_takes_turns(const struct td_counters *counters, const struct td_counter *counter)
+/* Whether time enabled and not running was missed. A thread's time on another kind of core was not. */
+static bool takes_turns(const struct td_counters *counters, const struct td_counter *counter)
 {
 	return !counters->encodings.at[counter->encoding].pmu.core ||
 	       counters->watch->places.at[counter->place].cpu >= 0;
+}
+
+struct td_tally td_counter_share(const struct td_counters *counters, const struct td_counter *counter,
+				 struct td_tally tally)
+{
+	if (!takes_turns(counters, counter))
+		tally.enabled = tally.running;
+	return tally;
 }
 
 static struct td_value in_unit(struct td_value count, double scale)
@@ -182,8 +191,8 @@ struct td_error *td_counters_add_sample(const struct td_counters *counters, cons
 					struct td_counts *counts)
 {
 	const struct td_encoding *encoding = &counters->encodings.at[counter->encoding];
-	sample = td_tally_sample(
-		tally, td_counter_takes_turns(counters, counter) && !encoding->reading.snapshot, sample);
+	sample =
+		td_tally_sample(tally, takes_turns(counters, counter) && !encoding->reading.snapshot, sample);
 	sample.value = in_unit(sample.value, encoding->reading.scale);
 	sample.raw = in_unit(sample.raw, encoding->reading.scale);
 	return td_event_add_sample(&counters->bundle->events[encoding->event], encoding, labels, sample,

@@ -39,8 +39,9 @@ struct td_error *td_counters_read(const struct td_counters *counters, struct td_
 /** The encoding of a counter of the bundle's @event; NULL if none is open. */
 const struct td_encoding *td_counters_find(const struct td_counters *counters, size_t event);
 
-/** Whether time enabled and not running was missed. A thread's time on another kind of core was not. */
-bool td_counter_takes_turns(const struct td_counters *counters, const struct td_counter *counter);
+/** @tally without a thread's time on another kind of core, so that the times of the kinds add up. */
+struct td_tally td_counter_share(const struct td_counters *counters, const struct td_counter *counter,
+				 struct td_tally tally);
 /** @sample with the values of @tally; with @scale, by enabled over running. */
 struct td_metric_sample td_tally_sample(struct td_tally tally, bool scale, struct td_metric_sample sample);
 /** Add a counter's @tally, scaled, as a sample with the times of @sample. */

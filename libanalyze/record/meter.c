@@ -110,8 +110,7 @@ static struct td_tally take_times(struct td_meter *meter, size_t event)
 			continue;
 		struct td_tally tally = take_tally(meter, i);
 		times.running += tally.running;
-		times.enabled += td_counter_takes_turns(counters, &counters->all.at[i]) ? tally.enabled
-											: tally.running;
+		times.enabled += td_counter_share(counters, &counters->all.at[i], tally).enabled;
 	}
 	return times;
 }

@@ -188,9 +188,7 @@ static struct td_error *add_region(const struct td_regions *regions, const struc
 	sample.value = sample.raw = td_integer((int64_t)region->items);
 	TD_TRY(td_counts_add(counts, (struct td_metric){ TD_REGION_ITEMS, "counter" }, labels, sample));
 	for (size_t i = 0; i < counters->all.count; i++) {
-		struct td_tally tally = region->tallies[i];
-		if (!td_counter_takes_turns(counters, &counters->all.at[i])) // or the time would add up twice
-			tally.enabled = tally.running;
+		struct td_tally tally = td_counter_share(counters, &counters->all.at[i], region->tallies[i]);
 		TD_TRY(td_counters_add_sample(counters, &counters->all.at[i], tally, labels, sample, counts));
 	}
 	return td_counters_add_lacking(counters, labels, sample, counts);

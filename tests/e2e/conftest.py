@@ -30,13 +30,23 @@ def imported(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def interrupting(tmp_path_factory):
+def preloading(tmp_path_factory):
+    """Gives the environment of a tool into which a program of tests/programs is preloaded."""
+    def environment(name):
+        library = tmp_path_factory.mktemp(name) / f"{name}.so"
+        subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, ROOT / f"tests/programs/{name}.c",
+                        "-lrt", "-ldl"], check=True)
+        sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+        return {"LD_PRELOAD": library, "ASAN_OPTIONS": sanitizer}
+
+    return environment
+
+
+@pytest.fixture(scope="session")
+def interrupting(preloading):
     """Gives the environment of a tool that is interrupted without a race.
 
     STOP_AT_WRITE and HANG_AT_WRITE take a part of a file's path, and TERMINATE_AFTER_CPU_NS less than a second.
     """
-    library = tmp_path_factory.mktemp("interrupt") / "interrupt.so"
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, ROOT / "tests/programs/interrupt.c",
-                    "-lrt"], check=True)
-    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-    return lambda **settings: {**os.environ, "LD_PRELOAD": library, "ASAN_OPTIONS": sanitizer, **settings}
+    preloaded = preloading("interrupt")
+    return lambda **settings: {**os.environ, **preloaded, **settings}

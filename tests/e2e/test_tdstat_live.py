@@ -98,6 +98,13 @@ def test_a_bpf_bundle_has_its_events_times(out, needs):
     assert sampled == pytest.approx(plain, rel=0.05)
 
 
+def test_a_walk_of_a_map_that_starts_again_counts_no_entry_twice(out, needs, preloading):
+    needs("bpf-page-faults")
+    run("tdstat", "record", "--bundle", "bpf-page-faults", "-o", out, "--", TOUCH, PAGES,
+        env={**os.environ, **preloading("restart_walk")})
+    assert PAGES < total(out, "page-faults") < 2 * PAGES
+
+
 def test_a_term_names_the_metric(out):
     run("tdstat", "record", "-e", "software/r2,name=faults/u", "-o", out, "--", TOUCH, PAGES)
     [sample] = samples(out)

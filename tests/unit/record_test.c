@@ -151,6 +151,25 @@ Test(record, a_thread_that_ran_has_a_count_even_of_zero, .init = make_sysfs, .fi
 	cr_assert(counts.samples.at->value.type == TD_INTEGER && counts.samples.at->value.integer == 0);
 }
 
+Test(record, a_threads_time_on_two_kinds_of_core_adds_up_once, .init = make_sysfs, .fini = remove_sysfs)
+{
+	td_scoped(bundles) struct td_bundles *bundles = NULL;
+	assert_ok(td_bundles_load(NULL, &bundles));
+	struct td_counter_event event;
+	assert_ok(td_bundles_event(bundles, NULL, "instructions", &bundles->arena, &event));
+	const struct td_bundle bundle = { .events = &event, .event_count = 1 };
+	td_scoped(watch) struct td_watch watch = { 0 };
+	td_scoped(counters) struct td_counters counters = { &bundle, &watch };
+	assert_ok(td_watch_thread(&watch, gettid()));
+	assert_ok(td_encode_event(sysfs, &bundle, 0, &counters.encodings));
+	const struct td_counter atom = { .encoding = 0 }, core = { .encoding = 1 };
+	const struct td_tally on_atom = { 1, 100, 30 }, on_core = { 1, 100, 70 };
+	cr_assert_eq(td_counter_share(&counters, &atom, on_atom).enabled, 30);
+	cr_assert_eq(td_counter_share(&counters, &core, on_core).enabled, 70);
+	watch.places.at->cpu = 4; // on one CPU, the rest of the time went to other groups
+	cr_assert_eq(td_counter_share(&counters, &atom, on_atom).enabled, 100);
+}
+
 /* A processor with four counters, of which the watchdog has one, and that lacks the event 0. */
 static bool runs_beside_watchdog(const struct perf_event_attr *events, size_t count)
 {
@@ -207,8 +226,7 @@ Test(record, only_whole_calls_while_counting_are_counted)
 	td_scoped(bundles) struct td_bundles *bundles = NULL;
 	struct td_regions *regions;
 	assert_ok(td_bundles_load(NULL, &bundles));
-	td_scoped(error) struct td_error *refusal =
-		td_regions_open(bundles, "inst-and-clock", NULL, &regions);
+	td_scoped(error) struct td_error *refusal = td_regions_open(bundles, "page-faults", NULL, &regions);
 	if (refusal)
 		cr_skip_test("%s", td_error_message(refusal));
 	unsigned outer, inner;
@@ -228,7 +246,7 @@ Test(record, only_whole_calls_while_counting_are_counted)
 	td_scoped(table) struct td_table *table = NULL;
 	assert_ok(td_regions_table(regions, &table));
 	cr_assert(cell(table, 0, "calls") == 0 && cell(table, 1, "calls") == 3);
-	cr_assert_eq(cell(table, 1, "items_per_call"), 2);
+	cr_assert_eq(cell(table, 1, "items"), 6);
 	td_regions_leave(regions, 0);
 	assert_fails(td_regions_table(regions, &table), TD_E_INVALID, "had not been entered");
 	td_regions_close(regions);
