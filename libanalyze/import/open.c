@@ -80,9 +80,9 @@ static struct td_error *derive_again(struct opening *opening, struct td_db *neig
 static bool was_unwound_otherwise(const struct td_db *db, const char *sysroot)
 {
 	td_scoped(free) char *real = sysroot ? realpath(sysroot, NULL) : NULL;
-	td_scoped(buf) struct td_buf used = { 0 };
-	td_error_free(real ? td_meta_text(db->sqlite, "unwind_sysroot", &used) : NULL);
-	return real && used.size && strcmp(used.data, real) != 0;
+	bool differs = false;
+	td_error_free(real ? td_meta_differs(db->sqlite, "unwind_sysroot", real, &differs) : NULL);
+	return differs;
 }
 
 /* *@db stays NULL if the database beside the trace is another's, or cannot be written. */

@@ -29,6 +29,12 @@ struct td_error *td_meta_text(sqlite3 *sqlite, const char *key, struct td_buf *t
 	return td_sql_text(sqlite, text, "SELECT value FROM main.meta WHERE key = %Q", key);
 }
 
+struct td_error *td_meta_differs(sqlite3 *sqlite, const char *key, const char *text, bool *differs)
+{
+	return td_sql_holds(sqlite, differs, "SELECT 1 FROM main.meta WHERE key = %Q AND value != %Q", key,
+			    text);
+}
+
 struct td_error *td_model_has_option(struct td_model *model, int64_t id, bool *has)
 {
 	return td_sql_holds(model->sqlite, has, "SELECT 1 FROM td_option WHERE id = %lld", id);

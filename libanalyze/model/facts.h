@@ -13,6 +13,8 @@ struct td_meta {
 struct td_error *td_model_meta(struct td_model *model, struct td_meta *meta);
 /** Append one value of meta, where there is no model. */
 struct td_error *td_meta_text(sqlite3 *sqlite, const char *key, struct td_buf *text);
+/** Whether meta has @key, with another value than @text. */
+struct td_error *td_meta_differs(sqlite3 *sqlite, const char *key, const char *text, bool *differs);
 /** Whether the file had an option with this @id. */
 struct td_error *td_model_has_option(struct td_model *model, int64_t id, bool *has);
 

@@ -122,7 +122,7 @@ def test_the_report_draws_samples_and_tells_how_to_name_them(database, tmp_path)
     run("tdreport", database("cpu"), "-o", tmp_path / "bare.html")
     page = (tmp_path / "bare.html").read_text()
     assert "heavy (" not in page and "give it as --sysroot" in page
-    assert re.search(r"Stacks: The profile has .*tdsym \S+ --top samples", run("tdreport", database("cpu")).stdout, re.S)
+    assert re.search(r"Stacks: .*tdsym \S+ --top samples", run("tdreport", database("cpu")).stdout)
 
 
 def test_saved_stacks_are_unwound_as_perf_does(tmp_path):

@@ -23,21 +23,6 @@ static struct td_error *list_heaviest(const struct td_table *stacks, size_t limi
 	return NULL;
 }
 
-/* A profile is the point of its recording, so the summary tells of it. */
-static void tell_of_samples(struct td_reporter *reporter, const struct td_table *stacks)
-{
-	struct td_document *document = reporter->document;
-	const char *text = td_document_string(
-		document, "The profile has %s.",
-		td_report_count(document, (int64_t)td_table_row_count(stacks), "different stack"));
-	td_document_add(document,
-			(struct td_block){ TD_BLOCK_COMMAND, .text = text, .audience = TD_FOR_SUMMARY,
-					   .summary = 1,
-					   .command = td_report_command(document, "tdsym", reporter->db->name,
-									"--top samples",
-									&reporter->options.selection) });
-}
-
 static struct td_error *add_graph(struct td_reporter *reporter, enum td_stack_source source,
 				  bool *lacks_user_names)
 {
@@ -46,8 +31,6 @@ static struct td_error *add_graph(struct td_reporter *reporter, enum td_stack_so
 	td_scoped(table) struct td_table *heaviest = NULL;
 	TD_TRY(td_folded_stacks(reporter->db, &reporter->scope, source, &stacks, lacks_user_names));
 	TD_TRY(list_heaviest(stacks, reporter->options.rows, &heaviest));
-	if (source == TD_STACKS_SAMPLES)
-		tell_of_samples(reporter, stacks);
 	const char *title = td_table_title(stacks);
 	td_document_add(document,
 			(struct td_block){ TD_BLOCK_FLAME, .title = title, .table = td_take(stacks) });
@@ -63,10 +46,26 @@ static struct td_error *add_graph(struct td_reporter *reporter, enum td_stack_so
 	return NULL;
 }
 
+/* A profile is the point of its recording, so even a report without flame graphs tells of it. */
+static struct td_error *point_to_samples(struct td_reporter *reporter)
+{
+	struct td_document *document = reporter->document;
+	bool has;
+	TD_TRY(td_folded_has_stacks(reporter->db, TD_STACKS_SAMPLES, &has));
+	if (!has)
+		return NULL;
+	const char *command = td_report_command(document, "tdsym", reporter->db->name, "--top samples",
+						&reporter->options.selection);
+	td_document_section(document, "stacks", "Stacks");
+	td_document_add(document, (struct td_block){ TD_BLOCK_COMMAND, .text = "The trace has samples.",
+						     .command = command, .summary = 1 });
+	return NULL;
+}
+
 struct td_error *td_report_stacks(struct td_reporter *reporter)
 {
 	if (reporter->options.no_stacks)
-		return NULL;
+		return point_to_samples(reporter);
 	td_document_section(reporter->document, "stacks", "Stacks");
 	bool any = false, lacks_user_names = false;
 	for (enum td_stack_source source = 0; source < TD_STACK_SOURCE_COUNT; source++) {
