@@ -46,10 +46,18 @@ def test_every_figure_of_a_staged_loop(tmp_path):
             "max": 3 * MS + 29 * US, "max_ts": START + 200 * MS}
 
 
-def test_the_period_of_a_thread_that_mostly_skips(tmp_path):
+@pytest.mark.parametrize("error", [0, 20 * US], ids=["exact", "estimated-clock"])
+def test_the_period_of_a_thread_that_mostly_skips(tmp_path, error):
     dues = [5, 10, 20, 30, 35, 45, 60, 70, 75, 85, 95, 110]
-    stage, _ = periodic([(due * MS, 0, MS) for due in dues])
-    assert run_json("tdlat", stage.write(tmp_path), "cycle")[0]["period"] == 5 * MS
+    stage, _ = periodic([(due * MS + n % 2 * error, 0, MS) for n, due in enumerate(dues)])
+    trace = stage.write(tmp_path)
+    assert run_json("tdlat", trace, "cycle")[0]["period"] == pytest.approx(5 * MS, abs=error)
+    assert "steady" not in run("tdlat", trace, "cycle").stdout
+
+
+def test_a_median_is_not_passed_off_as_a_period(tmp_path):
+    stage, _ = periodic([(due * MS, 0, MS) for due in (4, 40, 47, 80, 95, 120, 143, 160, 171, 200)])
+    assert f"(pid {LOOP.pid}), due times keep no steady period" in run("tdlat", stage.write(tmp_path), "cycle").stdout
 
 
 def test_a_timeout_that_never_came_is_no_cycle(tmp_path):

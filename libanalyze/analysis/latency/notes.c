@@ -7,7 +7,7 @@
 #include <td/units.h>
 
 enum {
-	OPEN_NAMED = 5,
+	MOST_NAMED = 5,
 };
 
 static struct td_figures add_up(const struct td_groups *groups)
@@ -97,7 +97,7 @@ static struct td_error *note_open(const struct td_latency_request *request, stru
 	unsigned traits = request->query.kind->traits;
 	td_scoped(buf) struct td_buf note = { 0 };
 	td_buf_puts(&note, traits & TD_KIND_WAIT ? "Still waiting at the end:" : "Unfinished at the end:");
-	size_t named = td_min(open->all.count, OPEN_NAMED);
+	size_t named = td_min(open->all.count, MOST_NAMED);
 	for (size_t i = 0; i < named; i++) {
 		const struct td_sample *sample = &open->all.at[i];
 		td_buf_printf(&note, "%s %s", i ? "," : "", sample->comm ? sample->comm : "<...>");
@@ -111,6 +111,29 @@ static struct td_error *note_open(const struct td_latency_request *request, stru
 		td_buf_printf(&note, ", and %s more", td_count_text((int64_t)(open->all.count - named)).text);
 	TD_TRY(td_buf_check(&note));
 	return td_table_add_note(table, "%s.", note.data);
+}
+
+static struct td_error *note_unsteady(const struct td_latency_request *request, struct td_table *table)
+{
+	if (!(request->query.kind->traits & TD_KIND_PERIODIC) || !request->query.run_times)
+		return NULL;
+	td_scoped(buf) struct td_buf pids = { 0 };
+	size_t count = 0;
+	td_vec_each(group, &request->groups.all) {
+		if (group->figures.is_regular || group->figures.period == TD_UNKNOWN)
+			continue;
+		if (++count <= MOST_NAMED && group->pid != TD_UNKNOWN)
+			td_buf_printf(&pids, "%s%" PRId64, pids.size ? ", " : " (pid ", group->pid);
+	}
+	if (pids.size)
+		td_buf_puts(&pids, count > MOST_NAMED ? " and more)" : ")");
+	TD_TRY(td_buf_check(&pids));
+	if (!count)
+		return NULL;
+	return td_table_add_note(
+		table,
+		"In %zu of the groups%s, due times keep no steady period, so period is only their median distance.",
+		count, td_buf_text(&pids));
 }
 
 static bool selects(const struct td_latency_options *options)
@@ -249,6 +272,7 @@ struct td_error *td_latency_describe(struct td_db *db, const struct td_latency_r
 	const struct td_latency_query *query = &request->query;
 	TD_TRY(set_title(request, table));
 	TD_TRY(note_start(db, query, table));
+	TD_TRY(note_unsteady(request, table));
 	TD_TRY(note_counts(request, table));
 	TD_TRY(note_filter(db, request, table));
 	TD_TRY(note_open(request, table));

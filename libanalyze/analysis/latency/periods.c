@@ -6,7 +6,7 @@ enum {
 	MEDIAN = 500000,
 	TENTH = 100000,
 	// How far an interval may be from a multiple of the period: the period divided by one of these.
-	EXACTLY = 1000,
+	CLOSELY = 50, // due times are only as exact as the timer's clock is known
 	ROUGHLY = 10,
 };
 
@@ -40,7 +40,7 @@ static int64_t find_period(td_durations *intervals)
 	int64_t shortest = td_nearest_rank(intervals->at, intervals->count, TENTH);
 	int64_t usual = td_nearest_rank(intervals->at, intervals->count, MEDIAN);
 	bool skips = intervals->count && usual - shortest > shortest / 2 &&
-		     count_multiples(intervals, shortest, EXACTLY) * 10 >= intervals->count * 9;
+		     count_multiples(intervals, shortest, CLOSELY) * 3 >= intervals->count * 2;
 	return skips ? shortest : usual;
 }
 
