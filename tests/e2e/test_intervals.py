@@ -72,6 +72,14 @@ def test_a_query_gives_what_the_pair_does(hitch):
     assert by_query.items() <= by_pair.items() and by_query["comm"] == "render"
 
 
+def test_a_query_may_name_its_threads_by_pid(imported):
+    by_utid, by_pid = (
+        run_json("tdlat", imported("pidreuse.dat"), "--by", "pid", "--define",
+                 f"x=SELECT ts + dur AS ts, 1e3 AS dur, {column} FROM sched_wait WHERE dur NOT NULL")
+        for column in ("utid", "pid"))
+    assert by_pid == by_utid and len(by_pid) > len({row["pid"] for row in by_pid})
+
+
 def test_further_columns_of_a_query_are_fields(imported):
     database = imported("sched-mix.dat")
     sql = "SELECT ts, dur, cpu, name, value AS bytes, dur > 1e6 AS slow FROM span WHERE kind = 'block'"
@@ -139,7 +147,8 @@ def test_events_that_were_not_recorded_cannot_be_judged(hitch, definition):
     (r'x=print[buf =~ "\("]..print', "regular expression"),
     ("x=print[bfu == 1]..print", 'x: print has no field "bfu"'), ("x=print[buf > 1]..print", "not a number"),
     ("x=print:ip..print", "same number"), ("x=SELECT ts FROM print", "no column dur"),
-    ("x=SELECT ts, dur FORM span", "syntax error"), ("x=SELECT ts, buf AS dur FROM print", "must be a number"),
+    ("x=SELECT ts, dur FORM span", "syntax error"), ("x=SELECT ts, buf AS dur FROM print", "whole number"),
+    ("x=SELECT ts, 16.7 AS dur FROM print", "count nanoseconds"),
     ("x=SELECT 1 AS ts, -1 AS dur", "negative"), ("x=SELECT 1 AS ts, :d AS dur", "parameter"),
     ("x=SELECT 1 AS ts, 1 AS dur; DROP TABLE print", "one statement"),
     ("x=WITH a AS (SELECT 1) DELETE FROM print", "only read"),

@@ -12,6 +12,7 @@ enum column {
 	TS,
 	DUR,
 	UTID,
+	PID,
 	CPU,
 	NAME,
 	QUALITY,
@@ -19,9 +20,8 @@ enum column {
 	COLUMNS,
 };
 
-static const char *const column_names[COLUMNS] = {
-	"ts", "dur", "utid", "cpu", "name", "quality", "buffer_id"
-};
+static const char *const column_names[COLUMNS] = { "ts",  "dur",  "utid",    "pid",
+						   "cpu", "name", "quality", "buffer_id" };
 
 struct answer {
 	struct td_feed *feed;
@@ -30,6 +30,7 @@ struct answer {
 	struct td_shown_fields fields;
 	struct td_buf packed;
 	td_loss_list losses;
+	td_thread_list threads; // by pid, once a row has one
 };
 
 static void td_drop_answer(struct answer *answer)
@@ -38,6 +39,7 @@ static void td_drop_answer(struct answer *answer)
 	td_shown_fields_free(&answer->fields);
 	td_buf_free(&answer->packed);
 	td_vec_free(&answer->losses);
+	td_vec_free(&answer->threads);
 }
 
 static bool starts_with_word(const char *text, const char *word)
@@ -114,11 +116,14 @@ static struct td_error *read_integer(sqlite3_stmt *rows, int column, int64_t *in
 	struct td_value value = column < 0 ? td_null() : td_sql_value(rows, column);
 	if (value.type == TD_INTEGER)
 		*integer = value.integer;
-	else if (value.type == TD_REAL && fabs(value.real) < 0x1p63)
-		*integer = llround(value.real);
-	else if (value.type != TD_NULL)
-		return td_error_new(TD_E_INVALID, "its column %s must be a number, and is '%.40s' in one row",
-				    sqlite3_column_name(rows, column), td_sql_column_text(rows, column));
+	else if (value.type == TD_REAL && fabs(value.real) < 0x1p63 && value.real == floor(value.real))
+		*integer = (int64_t)value.real;
+	else if (value.type != TD_NULL) // a fraction is most likely a time in seconds or milliseconds
+		return td_error_new(
+			TD_E_INVALID, "its column %s must be a whole number, and is '%.40s' in one row%s",
+			sqlite3_column_name(rows, column), td_sql_column_text(rows, column),
+			value.type == TD_REAL ? "; times count nanoseconds, and round() drops a fraction"
+					      : "");
 	return NULL;
 }
 
@@ -141,10 +146,39 @@ static struct td_error *read_values(struct answer *answer, struct td_start_value
 				   &values->fields);
 }
 
+static int by_pid_and_start(const void *left, const void *right)
+{
+	const struct td_thread_row *a = left, *b = right;
+	return td_compare(a->pid, b->pid) ?: td_compare(a->start_ts, b->start_ts);
+}
+
+/* A query may name its thread by a pid, which several can have had in turn. Each CPU has its own pid 0. */
+static struct td_error *find_thread(struct answer *answer, struct td_sample *sample)
+{
+	int64_t pid = 0;
+	if (answer->columns[UTID] < 0)
+		TD_TRY(read_integer(answer->rows, answer->columns[PID], &pid));
+	if (!pid)
+		return NULL;
+	td_thread_list *threads = &answer->threads;
+	if (!threads->count) {
+		TD_TRY(td_model_threads(answer->feed->model, threads));
+		td_vec_sort(threads, by_pid_and_start);
+	}
+	size_t at = td_vec_bisect(
+		thread, threads, thread->pid < pid || (thread->pid == pid && thread->start_ts <= sample->ts));
+	if (at && threads->at[at - 1].pid == pid)
+		at--;
+	if (at < threads->count && threads->at[at].pid == pid)
+		sample->utid = threads->at[at].utid;
+	return NULL;
+}
+
 static struct td_error *read_sample(struct answer *answer, struct td_sample *sample)
 {
-	int64_t *const numbers[COLUMNS] = { &sample->ts, &sample->dur, &sample->utid,
-					    &sample->cpu, [BUFFER] = &sample->buffer_id };
+	int64_t *const numbers[COLUMNS] = {
+		&sample->ts, &sample->dur, &sample->utid, [CPU] = &sample->cpu, [BUFFER] = &sample->buffer_id
+	};
 	for (enum column column = 0; column < COLUMNS; column++)
 		if (numbers[column])
 			TD_TRY(read_integer(answer->rows, answer->columns[column], numbers[column]));
@@ -177,6 +211,7 @@ static struct td_error *read_rows(struct td_feed *feed)
 		sample.buffer_id = wanted_buffer != TD_UNKNOWN ? wanted_buffer : feed->model->main->buffer_id;
 		sample.values = &values;
 		TD_TRY(read_sample(&answer, &sample));
+		TD_TRY(find_thread(&answer, &sample));
 		TD_TRY(read_values(&answer, &values));
 		if (wanted_buffer == TD_UNKNOWN || sample.buffer_id == wanted_buffer)
 			TD_TRY(td_feed_sample(feed, &sample, TD_UNKNOWN));
