@@ -44,8 +44,8 @@ static bool is_number(struct td_value value)
 static bool holds_numbers(const struct td_table *table, size_t column)
 {
 	for (size_t row = 0; row < td_table_row_count(table); row++)
-		if (td_table_row(table, row)[column].type != TD_NULL)
-			return is_number(td_table_row(table, row)[column]);
+		if (is_number(td_table_row(table, row)[column]))
+			return true;
 	return false;
 }
 
@@ -61,8 +61,10 @@ static void put_cell(struct td_buf *out, const struct td_table *table, size_t co
 		td_buf_puts(out, "\">");
 	} else if (value.type == TD_NULL) {
 		td_buf_puts(out, among_numbers ? "<td class=\"null number\">" : "<td class=\"null\">");
+	} else if (shown.size > LONG_TEXT) {
+		td_buf_puts(out, "<td class=\"long\">");
 	} else {
-		td_buf_puts(out, shown.size > LONG_TEXT ? "<td class=\"long\">" : "<td>");
+		td_buf_puts(out, among_numbers ? "<td class=\"number\">" : "<td>");
 	}
 	if (link)
 		open_link(out, link);

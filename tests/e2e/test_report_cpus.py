@@ -64,6 +64,16 @@ def test_power_shows_unknown_time_in_its_shares(machine):
     assert "between 450 and 1,100 MHz, and unknown for 53%" in run("tdreport", machine).stdout
 
 
+def test_countless_frequencies_are_shown_in_bands(tmp_path):
+    script = Script({})
+    script.define("power", "cpu_frequency", ["u32 state", "u32 cpu_id"])
+    for step in range(300):
+        script.add(START + step * MS, 0, "cpu_frequency", state=2_050_000 + step * 500)
+    script.mark(300 * MS)
+    assert shares(report(script.write(tmp_path / "t.dat"))["power"]["frequency"], "khz") == pytest.approx(
+        {(0, 2_000_000): 100 / 3, (0, 2_100_000): 200 / 3})
+
+
 def test_run_queues_by_cpu_and_node(machine, tmp_path):
     (tmp_path / "cpus").write_text("# CPU,Node\n0,0\n1,0\n2,1\n")
     queues = report(machine, "--topology", tmp_path / "cpus")["run_queues"]

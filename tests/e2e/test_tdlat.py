@@ -358,3 +358,5 @@ def test_the_report_tells_halts_from_costly_exits(imported):
     exits = dict(query(database, "SELECT name, count(dur) FROM span WHERE kind = 'vmexit' GROUP BY 1"))
     assert {row["name"]: row["count"] for row in guests["halts"]["rows"]} == {"hlt": exits.pop("hlt")}
     assert {row["name"]: row["count"] for row in guests["vmexit"]["rows"]} == exits
+    worst = guests["waits"]["rows"][0]  # the planted 400 ms lie within a halt
+    assert [row["pid"] for row in guests["waits"]["rows"]] == [131, 130] and 390e6 < worst["max"] < 400e6

@@ -3,6 +3,8 @@
 #include "report/measure.h"
 #include "report/sections.h"
 
+#include <inttypes.h>
+
 enum {
 	ROWS_IN_SUMMARY = 3,
 };
@@ -37,9 +39,50 @@ static const char *sum_up(struct td_reporter *reporter, const struct td_measure 
 				  td_duration_text(total, groups->ticks).text);
 }
 
+/** The threads that had exits. */
+struct vcpus {
+	struct td_map seen;
+	struct td_buf pids; // as --pid takes them
+};
+
+static void td_drop_vcpus(struct vcpus *vcpus)
+{
+	td_map_free(&vcpus->seen);
+	td_buf_free(&vcpus->pids);
+}
+
+static struct td_error *note_vcpu(void *context, const struct td_sample *sample)
+{
+	struct vcpus *vcpus = context;
+	if (sample->pid == TD_UNKNOWN || td_map_get(&vcpus->seen, (uint64_t)sample->pid))
+		return NULL;
+	td_buf_printf(&vcpus->pids, "%s%" PRId64, vcpus->pids.size ? "," : "", sample->pid);
+	return td_buf_check(&vcpus->pids) ?: td_map_put(&vcpus->seen, (uint64_t)sample->pid, vcpus);
+}
+
+/* An exit lasts until its thread runs again, so even a halt can hide time that the guest wanted. */
+static struct td_error *add_waits(const struct td_reporter *reporter, const struct td_buf *pids)
+{
+	struct td_reporter of_vcpus = *reporter;
+	of_vcpus.options.selection.pids = td_buf_text(pids);
+	td_scoped(measure) struct td_measure waits = {
+		"runq", "pid", "total", .key = "waits", .title = "Waits of virtual CPUs for a CPU of the host"
+	};
+	TD_TRY(pids->size ? td_measure_run(&of_vcpus, &waits) : NULL);
+	if (!waits.request.groups.all.count)
+		return NULL;
+	td_report_say(&of_vcpus,
+		      td_document_string(reporter->document,
+					 "Both include stolen time, spent waiting for a CPU of the host: %s.",
+					 sum_up(&of_vcpus, &waits, "wait")));
+	return td_measure_add_table(&of_vcpus, &waits, 0);
+}
+
 struct td_error *td_report_guests(struct td_reporter *reporter)
 {
-	td_scoped(measure) struct td_measure exits = { "vmexit", "name", "total" };
+	td_scoped(vcpus) struct vcpus vcpus = { 0 };
+	td_scoped(measure) struct td_measure exits = { "vmexit", "name", "total", .watch = note_vcpu,
+						       .watcher = &vcpus };
 	TD_TRY(td_measure_run(reporter, &exits));
 	struct td_groups *groups = &exits.request.groups;
 	if (!groups->all.count)
@@ -49,15 +92,15 @@ struct td_error *td_report_guests(struct td_reporter *reporter)
 	struct td_measure costs = part_of(&exits, 0, cost_count);
 	struct td_measure halts = part_of(&exits, cost_count, groups->all.count - cost_count);
 	costs.title = "Exits that kept a guest from its work";
-	halts.title = "Halts, in which a virtual CPU was idle";
+	halts.title = "Halts, in which a virtual CPU went idle";
 	halts.key = "halts";
 
 	td_document_section(reporter->document, "guests", "Virtual machines");
-	td_report_say(
-		reporter,
-		td_document_string(reporter->document,
-				   "The guests lost time to %s. They were idle in %s, which is no cost.",
-				   sum_up(reporter, &costs, "VM exit"), sum_up(reporter, &halts, "halt")));
+	td_report_say(reporter, td_document_string(reporter->document,
+						   "The guests lost time to %s. They went idle in %s.",
+						   sum_up(reporter, &costs, "VM exit"),
+						   sum_up(reporter, &halts, "halt")));
 	TD_TRY(td_measure_add_table(reporter, &costs, ROWS_IN_SUMMARY));
-	return td_measure_add_table(reporter, &halts, 0);
+	TD_TRY(td_measure_add_table(reporter, &halts, 0));
+	return add_waits(reporter, &vcpus.pids);
 }

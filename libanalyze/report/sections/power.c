@@ -6,6 +6,8 @@
 enum {
 	MOST_ROWS = 2000,
 	KHZ_PER_MHZ = 1000,
+	MOST_FREQUENCIES = 40, // of one CPU; a driver with no table of them, as intel_pstate, gives thousands
+	KHZ_OF_BAND = 100 * KHZ_PER_MHZ,
 };
 
 /** One of the section's two tables. */
@@ -38,6 +40,24 @@ static struct td_error *add_row(struct td_table *table, const struct td_residenc
 					      td_real(share_of(residency, dur)), td_integer_if_known(count)));
 }
 
+/* The rows of one CPU, with each value rounded down to a multiple of @band. */
+static struct td_error *add_stays(struct td_table *table, const struct td_residency *residency,
+				  const struct td_cpu_residency *cpu, int64_t band)
+{
+	struct td_stay sum = { 0 };
+	td_vec_each(stay, &cpu->stays) {
+		int64_t value = stay->value - stay->value % band;
+		if (value != sum.value) {
+			TD_TRY(add_row(table, residency, cpu->cpu, td_integer(sum.value), sum.dur,
+				       sum.count));
+			sum = (struct td_stay){ value };
+		}
+		sum.dur = td_time_add(sum.dur, stay->dur);
+		sum.count += stay->count;
+	}
+	return add_row(table, residency, cpu->cpu, td_integer(sum.value), sum.dur, sum.count);
+}
+
 static struct td_error *add_table(struct td_reporter *reporter, const struct aspect *aspect,
 				  const struct td_residency *residency)
 {
@@ -51,6 +71,13 @@ static struct td_error *add_table(struct td_reporter *reporter, const struct asp
 	td_scoped(table) struct td_table *table = NULL;
 	TD_TRY(td_table_new(columns, td_countof(columns), reporter->history->ticks, &table));
 	TD_TRY(td_table_add_note(table, "%s", aspect->note));
+	int64_t band = 1;
+	td_vec_each(cpu, &residency->cpus)
+		if (residency->series == TD_CPU_FREQUENCY && cpu->stays.count > MOST_FREQUENCIES)
+			band = KHZ_OF_BAND;
+	if (band > 1)
+		TD_TRY(td_table_add_note(
+			table, "Frequencies are rounded down to 100 MHz; the command gives each one."));
 	struct td_value unknown = residency->series == TD_CPU_IDLE ? td_text("unknown") : td_null();
 	td_vec_each(cpu, &residency->cpus) {
 		if (td_table_row_count(table) >= MOST_ROWS) {
@@ -60,9 +87,7 @@ static struct td_error *add_table(struct td_reporter *reporter, const struct asp
 			break;
 		}
 		TD_TRY(add_row(table, residency, cpu->cpu, td_text("awake"), cpu->awake, TD_UNKNOWN));
-		td_vec_each(stay, &cpu->stays)
-			TD_TRY(add_row(table, residency, cpu->cpu, td_integer(stay->value), stay->dur,
-				       stay->count));
+		TD_TRY(add_stays(table, residency, cpu, band));
 		TD_TRY(add_row(table, residency, cpu->cpu, unknown, cpu->unknown, TD_UNKNOWN));
 	}
 	struct td_selection selection = reporter->options.selection;
@@ -101,7 +126,7 @@ static struct td_error *add_idle_states(struct td_reporter *reporter, const stru
 	struct overall overall = sum_up(idle);
 	td_document_text(
 		reporter->document,
-		"The CPUs were in an idle state for %.0f%% of the time, and in an unknown one for %.0f%%.",
+		"The CPUs were in an idle state for %.0f%% of the time. For %.0f%%, the trace does not tell whether they were.",
 		overall.known_share, overall.unknown_share);
 	TD_TRY(td_heat_map_of_series(reporter, idle, 1, "Idle states over time",
 				     "in an idle state: the stronger the color, the longer"));

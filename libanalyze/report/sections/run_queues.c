@@ -54,6 +54,9 @@ static struct td_error *add_table(struct td_reporter *reporter, const char *unit
 	TD_TRY(td_table_add_note(table,
 				 "Depth counts the threads that ran on or waited for one CPU. Empty, waiting "
 				 "(a depth of two or more) and unknown are shares of the whole window."));
+	if (strcmp(unit, "node") == 0)
+		TD_TRY(td_table_add_note(
+			table, "The command needs --topology too, unless the import was given it."));
 	struct td_document *document = reporter->document;
 	td_document_add(document, (struct td_block){
 					  TD_BLOCK_TABLE, td_document_string(document, "by_%s", unit),
