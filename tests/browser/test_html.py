@@ -55,6 +55,8 @@ def test_a_narrow_window_keeps_charts_legible_and_headings_in_sight(browser, pag
     browser.open(page("inversion.dat"), width=width)
     assert min(browser.each("svg.chart", "11 * e.getScreenCTM().a")) >= 9
     browser.click("nav a[href='#incidents']")
+    browser.wait_for("location.hash === '#incidents'")
+    browser.next_frame()
     [menu], [heading] = (browser.each(part, "e.getBoundingClientRect().toJSON()") for part in ("nav", "#incidents h2"))
     assert max(menu["bottom"], 0) <= heading["top"] < 150
 
@@ -181,8 +183,5 @@ def test_a_batchs_index_fits_the_window_and_leads_to_the_reports(browser, tmp_pa
     run("tdbatch", recording("inversion.dat"), recording("arch-s390x.dat"), "-o", tmp_path)
     browser.open(tmp_path / "index.html", width=400)
     assert browser.errors == [] and browser.evaluate("document.documentElement.scrollWidth") <= 400
-    browser.loaded = False
-    browser.click("#causes td a")
-    while not browser.loaded:
-        browser.receive()
+    browser.follow("#causes td a")
     assert browser.each("h1") == ["Trace report: inversion.dat"]

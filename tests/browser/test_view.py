@@ -69,7 +69,7 @@ def test_the_slices_and_states_that_are_drawn_are_those_of_the_tables(show):
     assert page.colors([(left - 2, y), (left + 2, y), (right - 2, y), (right + 2, y)]) == [GREEN, YELLOW, YELLOW, GREEN]
 
 
-def test_wheel_drag_and_keys_zoom_and_pan(browser, show):
+def test_wheel_and_drag_zoom_and_pan(browser, show):
     page, _ = show("inversion.dat", INVERSION)
     x, y = page.point("cpu:0", 9_120_000_000)
     browser.mouse("Moved", x, y)
@@ -78,19 +78,24 @@ def test_wheel_drag_and_keys_zoom_and_pan(browser, show):
     assert end - start == pytest.approx(25e6, abs=2) and page.x(9_120_000_000) == pytest.approx(x, abs=1)
     browser.drag((x, y), (x + 200, y))
     assert page.x(9_120_000_000) == pytest.approx(x + 200, abs=1)
-    for key, longer, later in (("w", -1, 1), ("s", 1, -1), ("a", 0, -1), ("d", 0, 1)):
-        start, end = page.view()
-        browser.press(key)
-        new_start, new_end = page.view()
-        assert (new_start - start) * later > 0
-        assert (new_end - new_start - (end - start)) * longer > 0 if longer else abs(
-            new_end - new_start - (end - start)) <= 1
     for _ in range(14):
         browser.mouse("Wheel", x, y, deltaX=0, deltaY=-480)
     browser.wait_for("document.getElementById('span').textContent.includes(' ns ')")
     browser.press("0")
     start, end = page.view()
     assert start < 8_967_000_000 and end > 9_759_000_000
+
+
+@pytest.mark.parametrize("key, longer, later", [("w", -1, 1), ("s", 1, -1), ("a", 0, -1), ("d", 0, 1)])
+def test_keys_zoom_and_pan(browser, show, key, longer, later):
+    """Each from a fresh view, since a key acts for as long as it is down, which the machine's load decides."""
+    page, _ = show("inversion.dat", INVERSION)
+    start, end = page.view()
+    browser.press(key)
+    new_start, new_end = page.view()
+    growth = new_end - new_start - (end - start)
+    assert (new_start - start) * later > 0
+    assert growth * longer > 0 if longer else abs(growth) <= 1
 
 
 def test_a_click_tells_who_woke_the_thread_and_the_arrow_keys_go_on(browser, show, serve):
@@ -317,19 +322,30 @@ def test_lost_and_unknown_time_is_marked(show, serve):
     assert page.hover(page.point("cpu:1", first - 10_000_000)) == "The trace does not tell."
 
 
+def test_without_scheduling_a_thread_shows_the_losses_and_no_thread_names_a_process(browser, tmp_path):
+    (tmp_path / "t.txt").write_text("".join(
+        f" worker-{pid} ( 10) [000] .... 5.{ms:03}000: tracing_mark_write: step\n" if pid else "CPU:0 [LOST 7 EVENTS]\n"
+        for pid, ms in ((11, 0), (12, 10), (0, 0), (11, 90), (12, 100))))
+    with Server(tmp_path / "t.txt", "--no-open") as server:
+        page = Page(browser, server.url)
+        assert "7 events of CPU 0 lost" in page.hover(page.point("thread:11", 5_050_000_000))
+        assert "Process 10, 2 threads" in page.text('#names [data-track="group:process-10"]')
+
+
 def test_themes_and_help(browser, show):
     page, _ = show("inversion.dat", INVERSION, scheme="dark")
     idle = page.point("cpu:3", 9_130_000_000)
     assert max(page.colors([idle])[0]) < 40
     browser.press("t")
     assert page.colors([idle]) == [WHITE]
+    browser.wait_for("document.cookie")  # it is stored by another process
     page, _ = show("inversion.dat", INVERSION, scheme="dark")
     assert page.colors([idle]) == [WHITE]
     browser.call("Network.clearBrowserCookies")
     browser.press("?")
     assert "W and S" in page.text("dialog[open]")
     browser.press("Escape")
-    assert browser.each("dialog[open]") == []
+    browser.wait_for("!document.querySelector('dialog[open]')")
 
 
 def test_names_are_text_and_times_of_day_keep_their_nanoseconds(browser, tmp_path):

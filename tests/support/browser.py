@@ -45,11 +45,12 @@ class Browser:
         os.close(commands)
         os.close(replies)
         self.pending, self.session, self.last_id = b"", {}, 0
-        self.errors, self.requests, self.loaded = [], [], False
+        self.errors, self.requests, self.loaded = [], [], []
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in ("Page", "Runtime", "Network", "Log"):
             self.call(f"{domain}.enable")
+        self.call("Page.setLifecycleEventsEnabled", enabled=True)
 
     def close(self):
         os.close(self.commands)  # Chromium quits when its pipe closes
@@ -72,8 +73,8 @@ class Browser:
             self.errors.append(message["params"])
         elif event == "Network.requestWillBeSent":
             self.requests.append(message["params"]["request"]["url"])
-        elif event == "Page.loadEventFired":
-            self.loaded = True
+        elif event == "Page.lifecycleEvent" and message["params"]["name"] == "load":
+            self.loaded.append(message["params"]["loaderId"])
         return message
 
     def call(self, method, **params):
@@ -93,10 +94,23 @@ class Browser:
         self.go(path if isinstance(path, str) else path.as_uri())
 
     def go(self, url):
-        self.errors, self.requests, self.loaded = [], [], False
-        self.call("Page.navigate", url=url)
+        self.errors, self.requests, self.loaded = [], [], []
+        loader = self.call("Page.navigate", url=url)["loaderId"]
+        while loader not in self.loaded:  # the page before may report its own load late
+            self.receive()
+        self.next_frame()
+
+    def follow(self, link):
+        """Click a link to another page."""
+        self.loaded = []
+        self.click(link)
         while not self.loaded:
             self.receive()
+
+    def next_frame(self):
+        """By then, what observes sizes and scrolling has run."""
+        self.call("Runtime.evaluate", awaitPromise=True,
+                  expression="new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
 
     def evaluate(self, script):
         answer = self.call("Runtime.evaluate", expression=script, returnByValue=True)

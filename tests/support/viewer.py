@@ -72,8 +72,7 @@ class Page:
         self.settle()
 
     def settle(self):
-        self.browser.call("Runtime.evaluate", awaitPromise=True,
-                          expression="new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        self.browser.next_frame()
         self.browser.wait_for(AT_REST)
 
     def link(self):

@@ -64,13 +64,14 @@ function processes(machine) {
 		byProcess.set(key, process);
 	}
 	return Array.from(byProcess).sort(([, a], [, b]) => b.work - a.work).map(([key, { threads }]) => {
-		const leader = threads.find((thread) => thread.pid === key) || threads[0];
+		const leader = threads.find((thread) => thread.pid === key), idle = key === "idle";
 		const members = threads.sort((a, b) => b.work - a.work).map((thread) => Object.assign(
 			track(machine, "thread", thread.utid, `${thread.comm} (${thread.pid})`, thread.id), { thread }));
 		if (members.length === 1)
 			return members[0];
-		const title = leader.idle ? "Idle threads" : `${leader.comm} (${key}), ${countText(members.length)} threads`;
-		return group(machine, `process-${key}`, title, members, !leader.idle);
+		const name = leader ? `${leader.comm} (${key})` : `Process ${key}`;
+		return group(machine, `process-${key}`, idle ? "Idle threads" : `${name}, ${countText(members.length)} threads`,
+			members, !idle);
 	});
 }
 

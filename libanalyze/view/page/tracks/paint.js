@@ -188,8 +188,10 @@ export function unknownTimes({ kind, machine, thread }, data) {
  * @param {Track} track
  */
 export function gapsOf({ kind, machine, owner }) {
-	if (kind === "thread" || kind === "group")
-		return []; // a thread's rows are marked as cut
+	if (kind === "group")
+		return [];
+	if (kind === "thread") // its states, if it has any, are marked as cut
+		return machine.has.includes("thread") ? [] : machine.gaps;
 	return typeof owner === "number" ? machine.gaps.filter((gap) => gap.cpu === owner) : machine.gaps;
 }
 

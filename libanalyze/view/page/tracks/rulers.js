@@ -85,7 +85,8 @@ function paintAxis() {
 		pen.fillStyle = color("faint");
 		const text = inFull ? `${timeText(time).slice(0, -Math.min(Math.floor(Math.log10(step)), 8))} s`
 			: `+${offsetText(time - base, step)}`;
-		pen.fillText(text, x + 4, 12);
+		if (x >= 0 && x + 4 + pen.measureText(text).width <= width) // a cut label would read as another time
+			pen.fillText(text, x + 4, 12);
 	}
 	find("#start", HTMLElement).textContent = inFull ? "" : `${timeText(base)} +`;
 	find("#span", HTMLElement).textContent = `${durationText(state.view.to - state.view.from)} in view`;
