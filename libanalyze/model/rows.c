@@ -87,11 +87,11 @@ static struct td_error *find_scan(struct td_model *model, const struct td_interv
 	if (!made)
 		return td_error_nomem();
 	*made = (struct td_statement){ first, intervals->shape, intervals->shape->members(),
-				       .scan = { model->sqlite, NULL, intervals->table, intervals->owner, true, .early = intervals->early } };
+				       .scan = { model->sqlite, NULL, intervals->table, intervals->owner,
+						 true, .early = intervals->early } };
 	for (size_t i = 0; made->members[i].name; i++)
-		made->scan.columns[i] = made->members[i].offset == END * sizeof(int64_t)
-						? NULL
-						: made->members[i].name;
+		made->scan.columns[i] =
+			made->members[i].offset == END * sizeof(int64_t) ? NULL : made->members[i].name;
 	TD_TRY(td_map_put(&model->statements, (uintptr_t)intervals, made));
 	*found = td_take(made);
 	return NULL;
@@ -207,7 +207,8 @@ static bool set_member(struct td_model *model, const struct td_member *member, s
 static inline void set_end(const struct td_model *model, void *row)
 {
 	int64_t *times = row;
-	times[END] = times[DUR] == TD_UNKNOWN ? td_max(times[TS], model->main->last_ts) : td_time_add(times[TS], times[DUR]);
+	times[END] = times[DUR] == TD_UNKNOWN ? td_max(times[TS], model->main->last_ts)
+					      : td_time_add(times[TS], times[DUR]);
 }
 
 static inline bool is_wanted(const struct td_reading *reading, void *row)
@@ -215,7 +216,8 @@ static inline bool is_wanted(const struct td_reading *reading, void *row)
 	const struct td_statement *statement = reading->statement;
 	for (size_t i = 0; i < statement->scan.early; i++) {
 		const struct td_value *value = &statement->scan.values[i];
-		*(int64_t *)((char *)row + statement->members[i].offset) = value->type == TD_INTEGER ? value->integer : TD_UNKNOWN;
+		*(int64_t *)((char *)row + statement->members[i].offset) =
+			value->type == TD_INTEGER ? value->integer : TD_UNKNOWN;
 	}
 	set_end(reading->model, row);
 	return reading->wants(reading->context, row);
@@ -229,11 +231,13 @@ static struct td_error *set_interval(const struct td_reading *reading, void *row
 		if (member->type == TD_MEMBER_INTEGER) {
 			*(int64_t *)at = value->type == TD_INTEGER ? value->integer : TD_UNKNOWN;
 		} else if (member->type == TD_MEMBER_QUALITY) {
-			*(enum td_quality *)at = value->type == TD_TEXT && value->size ? td_quality_of(value->text) : TD_EXACT;
+			*(enum td_quality *)at =
+				value->type == TD_TEXT && value->size ? td_quality_of(value->text) : TD_EXACT;
 		} else if (value->type != TD_TEXT) {
 			*(const char **)at = NULL;
 		} else {
-			const struct td_string *text = td_strings_add(&reading->model->texts, value->text, value->size);
+			const struct td_string *text =
+				td_strings_add(&reading->model->texts, value->text, value->size);
 			if (!text)
 				return td_error_nomem();
 			*(const char **)at = text->text;

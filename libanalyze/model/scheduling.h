@@ -37,7 +37,8 @@ struct td_error *td_model_states(struct td_model *model, int64_t utid, int64_t f
 struct td_error *td_model_wait(struct td_model *model, int64_t utid, int64_t ts, struct td_wait_row *wait);
 
 /** The same rows one at a time, through td_reading_next(), for a window that may hold millions. The
- * reading's wants() sees the times, a slice's priority, and a wait's utid, priority, expiry_ts and waker_utid. */
+ * reading's wants() sees the times, a slice's priority, and a wait's utid, priority, expiry_ts and
+ * waker_utid. */
 struct td_error *td_model_read_slices(struct td_model *model, int64_t cpu, int64_t from, int64_t to,
 				      struct td_reading *reading);
 /** The waits, of any thread, that start in the window. */

@@ -195,7 +195,8 @@ struct td_error *td_history_long_runs(struct td_history *history, const struct t
 static bool is_notable_slice(const void *shortest, const void *row)
 {
 	const struct td_slice_row *slice = row;
-	return td_is_realtime(slice->priority) || slice->dur >= *(const int64_t *)shortest || slice->dur == TD_UNKNOWN;
+	return td_is_realtime(slice->priority) || slice->dur >= *(const int64_t *)shortest ||
+	       slice->dur == TD_UNKNOWN;
 }
 
 /*

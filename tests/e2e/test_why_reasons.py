@@ -119,6 +119,14 @@ ROWS = """
     ways        web          peer            sqld         read
     ways        editor       peer            linter       recvfrom
     ways        sensor       peer            archiver     mq_timedsend
+    talks       ev-client    peer            ev-server    read
+    talks       msg-client   peer            msg-server   msgrcv
+    talks       app          peer            store        recvfrom
+    talks       udp-client   peer            rt-bully     recvfrom
+    talks       mua          peer            greeter      read
+    talks       sig-client   peer            sig-server   rt_sigtimedwait
+    talks       player       peer            decoder      read
+    boxed       boxed        reclaim         -            write
     disks       grep         io              imager       pread64
     disks       ledger       io              unpacker     fdatasync
     disks       kvstore      io              downloader   write

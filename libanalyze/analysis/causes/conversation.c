@@ -4,6 +4,7 @@
 
 enum {
 	NEIGHBOURS = 8, // sleeps on either side that show a thread's habit
+	HABIT = 3, // of those, that make one
 	MOST_SLEEPS = 256, // of a thread, that are searched for a wakeup
 };
 
@@ -52,23 +53,6 @@ static struct td_error *find_first_wake(struct td_history *history, struct td_ma
 	return NULL;
 }
 
-struct td_error *td_sleep_role(struct td_history *history, struct td_map *first_wakes, struct td_arena *arena,
-			       struct td_sleep *sleep, enum td_role *role)
-{
-	*role = TD_ROLE_NONE;
-	TD_TRY(td_sleep_look(history, sleep));
-	int64_t asked, ours, theirs;
-	TD_TRY(find_wake(history, sleep->utid, sleep->waker, sleep->run_ts, sleep->state.ts, &asked));
-
-	TD_TRY(find_first_wake(history, first_wakes, arena, sleep->utid, sleep->waker, &ours));
-	TD_TRY(find_first_wake(history, first_wakes, arena, sleep->waker, sleep->utid, &theirs));
-	if (ours != INT64_MAX && theirs < ours)
-		*role = TD_ROLE_SERVER;
-	else if (theirs != INT64_MAX && asked != INT64_MAX && ours < theirs)
-		*role = TD_ROLE_CLIENT;
-	return NULL;
-}
-
 /* Move @sleep to the thread's next interruptible one, or its previous. Its utid is TD_UNKNOWN if there is
  * none. */
 static struct td_error *step(struct td_history *history, bool forward, struct td_sleep *sleep)
@@ -110,6 +94,63 @@ struct td_error *td_sleep_is_mid_cycle(struct td_history *history, struct td_sle
 		*mid_cycle = is_rest(history, &next);
 	}
 	return NULL;
+}
+
+/* Count, up to HABIT, the sleeps around @sleep that are rests, or else those that are about as long as it. */
+static struct td_error *count_nearby(struct td_history *history, const struct td_sleep *sleep, bool rests,
+				     int *count)
+{
+	int64_t least = td_time_sub(sleep->state.end, sleep->state.ts) / 4;
+	*count = 0;
+	for (int forward = 0; forward < 2; forward++) {
+		struct td_sleep next = *sleep;
+		for (int i = 0; i < NEIGHBOURS && next.utid != TD_UNKNOWN && *count < HABIT; i++) {
+			TD_TRY(step(history, forward, &next));
+			*count += rests ? is_rest(history, &next)
+					: next.utid != TD_UNKNOWN && next.waker == sleep->waker &&
+						  td_time_sub(next.state.end, next.state.ts) >= least;
+		}
+	}
+	return NULL;
+}
+
+/*
+ * A server may greet first, and a trace may start with a reply. So a sleep that stands out is a wait for work
+ * only if its waker keeps its own pace, as a client does.
+ */
+static struct td_error *doubt_server(struct td_history *history, struct td_sleep *sleep, bool asked,
+				     enum td_role *role)
+{
+	int alike, rests;
+	TD_TRY(count_nearby(history, sleep, false, &alike));
+	if (alike == HABIT)
+		return NULL;
+	struct td_sleep waker = { sleep->waker };
+	TD_TRY(td_history_state(history, sleep->waker, sleep->state.end, &waker.state));
+	TD_TRY(count_nearby(history, &waker, true, &rests));
+	if (rests == HABIT)
+		return NULL;
+	bool mid_cycle;
+	TD_TRY(td_sleep_is_mid_cycle(history, sleep, &mid_cycle));
+	*role = asked && mid_cycle ? TD_ROLE_CLIENT : TD_ROLE_NONE;
+	return NULL;
+}
+
+struct td_error *td_sleep_role(struct td_history *history, struct td_map *first_wakes, struct td_arena *arena,
+			       struct td_sleep *sleep, enum td_role *role)
+{
+	*role = TD_ROLE_NONE;
+	TD_TRY(td_sleep_look(history, sleep));
+	int64_t asked, ours, theirs;
+	TD_TRY(find_wake(history, sleep->utid, sleep->waker, sleep->run_ts, sleep->state.ts, &asked));
+
+	TD_TRY(find_first_wake(history, first_wakes, arena, sleep->utid, sleep->waker, &ours));
+	TD_TRY(find_first_wake(history, first_wakes, arena, sleep->waker, sleep->utid, &theirs));
+	if (ours != INT64_MAX && theirs < ours)
+		*role = TD_ROLE_SERVER;
+	else if (theirs != INT64_MAX && asked != INT64_MAX && ours < theirs)
+		*role = TD_ROLE_CLIENT;
+	return *role == TD_ROLE_SERVER ? doubt_server(history, sleep, asked != INT64_MAX, role) : NULL;
 }
 
 struct td_error *td_sleep_find_request(struct td_history *history, struct td_sleep *sleep, int64_t *ts)

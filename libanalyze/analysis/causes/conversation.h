@@ -1,6 +1,6 @@
 /*
  * Requests and replies. A client and its server each wake the other and then sleep, so their sleeps look
- * alike. The client is the one that woke the other first.
+ * alike. The client is the one that woke the other first, unless their habits speak against that.
  */
 #pragma once
 

@@ -20,9 +20,13 @@ struct td_error *td_was_dirty_throttled(struct td_history *history, struct td_sl
 		&pause));
 	if (sleep->lock.ts != TD_UNKNOWN)
 		return NULL;
+	// Reclaim also pauses a writer for a timeout.
+	struct td_claim reclaim = { 0 };
+	TD_TRY(td_slept_in_reclaim(history, sleep, &reclaim));
 	if (pause.first > 0 || td_sleep_is_under(sleep, "balance_dirty_pages*"))
 		*claim = td_claim_of(state->ts, state->end, NULL, NULL);
-	else if (!history->tables[TD_EVENT_DIRTY_PAUSE] && !sleep->stack && td_sleep_timed_out(sleep) &&
+	else if ((!reclaim.detail || reclaim.inferred_from) && !history->tables[TD_EVENT_DIRTY_PAUSE] &&
+		 !sleep->stack && td_sleep_timed_out(sleep) &&
 		 td_time_sub(state->end, state->ts) <= LONGEST_PAUSE &&
 		 history->tables[TD_EVENT_BLOCK_ISSUE] &&
 		 td_name_is_among(sleep->call.name, "write writev pwrite*"))

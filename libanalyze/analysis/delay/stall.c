@@ -174,18 +174,19 @@ static struct td_error *counts_whole(struct td_stalls *stalls, struct td_sleep *
 	return NULL;
 }
 
-/* Waiting for a connection, for a signal, or for a child or a thread to finish is what the sleeper meant to
- * do. */
+/* A sleeper means to wait for a connection, for a child or a thread to finish, or for a signal that is no
+ * reply. */
 static struct td_error *waits_on_purpose(struct td_history *history, const struct td_sleep *sleep,
-					 bool *awaits)
+					 enum td_role role, bool *awaits)
 {
 	struct td_thread_row waker;
 	struct td_span_row call;
 	int64_t soon = td_max(WAKE_TO_EXIT, td_time_sub(sleep->state.end, sleep->state.ts) / 20);
 	TD_TRY(td_model_thread(history->model, sleep->waker, &waker));
 	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, sleep->waker, sleep->state.end, &call));
-	*awaits = td_name_is_among(sleep->call.name,
-				   "wait4 waitid waitpid accept* pause rt_sigsuspend rt_sigtimedwait*") ||
+	*awaits = td_name_is_among(sleep->call.name, "wait4 waitid waitpid accept*") ||
+		  (role != TD_ROLE_CLIENT &&
+		   td_name_is_among(sleep->call.name, "pause rt_sigsuspend rt_sigtimedwait*")) ||
 		  (call.name ? td_name_is_among(call.name, "exit exit_group")
 			     : waker.end_ts != TD_UNKNOWN &&
 				       td_time_sub(waker.end_ts, sleep->state.end) < soon);
@@ -200,10 +201,10 @@ static struct td_error *measure_peer(struct td_stalls *stalls, struct td_sleep *
 	enum td_role role;
 	enum td_lock_sign lock;
 	TD_TRY(td_sleep_lock_sign(stalls->history, sleep, &lock));
-	TD_TRY(waits_on_purpose(stalls->history, sleep, &awaits));
+	TD_TRY(td_sleep_role(stalls->history, &stalls->first_wakes, &stalls->arena, sleep, &role));
+	TD_TRY(waits_on_purpose(stalls->history, sleep, role, &awaits));
 	if (awaits && (sleep->call.name || stalls->rule != TD_STALL_ALL))
 		return NULL;
-	TD_TRY(td_sleep_role(stalls->history, &stalls->first_wakes, &stalls->arena, sleep, &role));
 
 	// A periodic thread that seldom blocks is not waiting for work when it does, and nor is one that
 	// writes.

@@ -114,7 +114,9 @@ struct td_error *td_holders_read(struct td_history *history, int64_t from, int64
 		int64_t total = 0;
 		TD_TRY(td_vec_push(&cpu->net_times, total));
 		td_vec_each(slice, &cpu->realtime) {
-			total = td_time_add(total, net_time(machine, &(struct td_stretch){ cpu->cpu, slice->utid, slice->ts, slice->end }));
+			total = td_time_add(total,
+					    net_time(machine, &(struct td_stretch){ cpu->cpu, slice->utid,
+										    slice->ts, slice->end }));
 			TD_TRY(td_vec_push(&cpu->net_times, total));
 		}
 	}
@@ -134,7 +136,8 @@ static void find_hog(struct td_holders *machine, const struct td_cpu_slices *cpu
 		if (!hold->time)
 			*hold = (struct td_hold){ cpu->cpu, held.holder, slice->priority, held.from, 0 };
 		bool whole = held.from == slice->ts && held.to == slice->end;
-		hold->time += whole ? td_time_sub(cpu->net_times.at[i + 1], cpu->net_times.at[i]) : net_time(machine, &held);
+		hold->time += whole ? td_time_sub(cpu->net_times.at[i + 1], cpu->net_times.at[i])
+				    : net_time(machine, &held);
 		if (hold->time > most->time)
 			*most = *hold;
 	}
@@ -159,8 +162,10 @@ static void find_idle(const struct td_cpu_slices *cpu, const struct td_leg *leg,
 bool td_holders_may_find(const struct td_holders *machine, int64_t from, int64_t to)
 {
 	td_vec_each(cpu, &machine->cpus) {
-		size_t first = td_vec_bisect(slice, &cpu->idle, slice->end < td_time_add(from, TD_SHORTEST_IDLE_WAIT));
-		if (first < cpu->idle.count && td_time_sub(to, cpu->idle.at[first].ts) >= TD_SHORTEST_IDLE_WAIT)
+		size_t first = td_vec_bisect(slice, &cpu->idle,
+					     slice->end < td_time_add(from, TD_SHORTEST_IDLE_WAIT));
+		if (first < cpu->idle.count &&
+		    td_time_sub(to, cpu->idle.at[first].ts) >= TD_SHORTEST_IDLE_WAIT)
 			return true;
 		if (td_time_sub(to, from) < TD_SHORTEST_HOG)
 			continue;

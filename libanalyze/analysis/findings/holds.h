@@ -32,7 +32,8 @@ struct td_error *td_holders_read(struct td_history *history, int64_t from, int64
 void td_holders_free(struct td_holders *machine);
 #define td_drop_holders td_holders_free
 
-/** False if td_holders_find() would find neither a hog nor an idle CPU between @from and @to. It is far quicker. */
+/** False if td_holders_find() would find neither a hog nor an idle CPU between @from and @to. It is far
+ * quicker. */
 bool td_holders_may_find(const struct td_holders *machine, int64_t from, int64_t to);
 /** The longest holds of the CPU of @leg (any, if that is unknown) by a real-time thread, and of another by
  * idleness. */
