@@ -189,6 +189,31 @@ def test_a_mapping_ends_where_another_covers_it(tmp_path):
         ("/b", 20, None, 0x3000, 0x4000, 0x5000), ("/a", 20, None, 0x4000, 0x9000, 0x3000)]
 
 
+JIT_MAP = """1000 100 JS:*fib [eval]:1:13
+0x0000000000001100 0x0000000000000100 void Mill.grind(java.lang.String)
+1400 100 first tenant
+not a line
+1200 100 listed twice
+1480 100 second tenant
+1200 100 listed twice
+1600 100 still being writ"""
+
+
+@pytest.mark.parametrize("memory", ["//anon", "/memfd:doublemapper (deleted)"])
+def test_a_jit_compiler_names_its_code(tmp_path, memory):
+    data = PerfData()
+    data.sample(data.counter("cpu-clock"), 5, 0, 7, ip=0x10ff)
+    data.mmap(1, 7, 0x1000, 0x9000, 0, memory)
+    (tmp_path / "tmp").mkdir()
+    (tmp_path / "tmp/perf-7.map").write_text(JIT_MAP)
+    path = imported(data, tmp_path)
+    rows = run_json("tdsym", path, "--sysroot", tmp_path, "--pid", 7, *"10ff 1100 1200 1300 1490 1600".split())
+    assert [row["function"] for row in rows] == [
+        "JS:*fib [eval]:1:13", "void Mill.grind(java.lang.String)", "listed twice", None, None, None]
+    run("tdsym", path, "--sysroot", tmp_path, "--store")
+    assert run_json("tdsym", path, "--top", "samples")[0]["function"] == "JS:*fib [eval]:1:13"
+
+
 @pytest.mark.parametrize("spoil, words", [
     (lambda data: data.features.update({7: data.pack("II", 10000, 10000)}), "limit of 8192"),
     (lambda data: [data.counter("x") for _ in range(16384)], "limit of 16384"),

@@ -100,22 +100,41 @@ def test_every_byte_agrees_with_addr2line(tmp_path, compiler, flags, program_fla
             assert [frames_of(row) for row in rows] == expected
 
 
-def test_cxx_names_are_demangled(tmp_path):
-    (tmp_path / "a.cc").write_text(
-        "namespace shop { template <class T> struct Cart { T n; T total(T k) const { return n * k; } };\n"
-        "static int twice(int k) { return 2 * k; } }\n"
-        "int use(int k) { return shop::Cart<long>{ 2 }.total(k) + shop::twice(k); }\n")
-    output_of("g++", "-g", "-shared", "-fPIC", "-nostdlib", "a.cc", "-o", "a.so", cwd=tmp_path)
+def names_in_library(tmp_path):
+    """What tdsym calls the functions of a.so."""
     load = "import ctypes; ctypes.CDLL('./a.so'); print(open('/proc/self/maps').read())"
     maps = output_of(sys.executable, "-S", "-c", load, cwd=tmp_path, env={})
     (tmp_path / "maps").write_text(maps)
     base = int(re.search(r"(\w+)-.*/a\.so", maps)[1], 16)
     words = [hex(base + addr) for addr, _ in functions_of(tmp_path / "a.so").values()]
     rows = run_json("tdsym", Trace(uname=None).write(tmp_path / "t.dat"), "--pid=7",
-                    f"--maps=7={tmp_path}/maps",
-                    *words)
-    assert {row["function"] for row in rows} == {"shop::Cart<long>::total(long) const", "shop::twice(int)",
-                                                 "use(int)"}
+                    f"--maps=7={tmp_path}/maps", *words)
+    return {row["function"] for row in rows}
+
+
+def test_cxx_names_are_demangled(tmp_path):
+    (tmp_path / "a.cc").write_text(
+        "namespace shop { template <class T> struct Cart { T n; T total(T k) const { return n * k; } };\n"
+        "static int twice(int k) { return 2 * k; } }\n"
+        "int use(int k) { return shop::Cart<long>{ 2 }.total(k) + shop::twice(k); }\n")
+    output_of("g++", "-g", "-shared", "-fPIC", "-nostdlib", "a.cc", "-o", "a.so", cwd=tmp_path)
+    assert names_in_library(tmp_path) == {"shop::Cart<long>::total(long) const", "shop::twice(int)", "use(int)"}
+
+
+RUST_NAMES = {  # as perf prints them
+    "_ZN1r4work17h9b6a2657f8d7e8cbE": "r::work",
+    "_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h477217d1bccf7f1cE.llvm.578":
+        "hashbrown::raw::RawTable<T,A>::reserve_rehash",
+    "_ZN42_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$3fmt17h0123456789abcdefE": "<&T as core::fmt::Debug>::fmt",
+    "_ZN99short17h0123456789abcdefE": "_ZN99short17h0123456789abcdefE",
+}
+
+
+def test_rust_names_are_demangled(tmp_path):
+    (tmp_path / "a.c").write_text("".join(f'int f{n}(void) __asm__("{name}"); int f{n}(void) {{ return {n}; }}\n'
+                                          for n, name in enumerate(RUST_NAMES)))
+    output_of("cc", "-shared", "-fPIC", "-nostdlib", "a.c", "-o", "a.so", cwd=tmp_path)
+    assert names_in_library(tmp_path) == set(RUST_NAMES.values())
 
 
 def stripped_copy(process, tmp_path):

@@ -12,7 +12,10 @@
 
 bool td_mapping_has_file(const char *path, const char *build_id)
 {
-	return build_id || (path[0] == '/' && path[1] != '/');
+	// Some JIT compilers keep their code in memory that has a name.
+	bool is_memory = td_starts_with(path, "/memfd:") || td_starts_with(path, "/dev/zero") ||
+			 td_starts_with(path, "/anon_hugepage");
+	return build_id || (path[0] == '/' && path[1] != '/' && !is_memory);
 }
 
 int64_t td_modified_at(const char *path)

@@ -1,6 +1,7 @@
 #include "symbol/elf/optional.h"
 
 #include "base/scope.h"
+#include "symbol/elf/rust_name.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -24,6 +25,9 @@ char *td_demangle(const char *mangled)
 {
 	if (!td_is_mangled(mangled))
 		return NULL;
+	char *rust = td_rust_name(mangled);
+	if (rust)
+		return rust;
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, load_demangler);
 	int status;

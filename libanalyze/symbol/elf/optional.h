@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 bool td_is_mangled(const char *name);
-/** The C++ name of @mangled, for the caller to free; NULL if it has none, or libstdc++ is absent. */
+/** The C++ or Rust name of @mangled, for the caller to free; NULL if it has none, or libstdc++ is absent. */
 char *td_demangle(const char *mangled);
 
 /** Ask the servers of $DEBUGINFOD_URLS for a debug file. The caller frees *@path, a file in their cache. */

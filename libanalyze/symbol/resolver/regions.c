@@ -1,5 +1,6 @@
 /* The files behind a process's mappings. Each is opened once, however many processes map it. */
 #include "symbol/elf/mapped_file.h"
+#include "symbol/jit_map.h"
 #include "symbol/resolver/state.h"
 
 #include <sys/utsname.h>
@@ -44,22 +45,54 @@ static int64_t mapped_by(const struct td_symbols *symbols, const struct td_mappe
 		       : td_modified_at(sqlite3_db_filename(symbols->model->sqlite, "main"));
 }
 
+/** The entry of a file, which is empty if *@is_new. */
+static struct td_error *find_entry(struct td_symbols *symbols, const char *build_id, const char *path,
+				   struct file **file, bool *is_new)
+{
+	td_scoped(buf) struct td_buf identity = { 0 };
+	td_buf_printf(&identity, "%s %s", build_id ?: "", path);
+	TD_TRY(td_buf_check(&identity));
+	const struct td_string *key = TD_NEED(td_strings_add(&symbols->paths, identity.data, identity.size));
+	*file = td_map_get(&symbols->files, key->id);
+	*is_new = !*file;
+	if (*file)
+		return NULL;
+	*file = TD_NEED(td_arena_alloc(&symbols->arena, sizeof(**file)));
+	return td_map_put(&symbols->files, key->id, *file);
+}
+
+/** A pid means nothing on another machine. Few processes have such a file, so its absence is no news. */
+static struct td_error *place_compiled_code(struct td_symbols *symbols, int64_t tgid,
+					    struct td_region *region)
+{
+	region->placed = true;
+	if (!symbols->options.sysroot && is_from_elsewhere(symbols))
+		return NULL;
+	char path[64];
+	snprintf(path, sizeof(path), "/tmp/perf-%lld.map", (long long)tgid);
+	struct file *file;
+	bool is_new;
+	td_scoped(buf) struct td_buf local = { 0 };
+	TD_TRY(find_entry(symbols, "JIT", path, &file, &is_new)
+		       ?: td_search_path(&symbols->search, path, &local));
+	if (is_new && td_modified_at(local.data) != TD_UNKNOWN) {
+		struct td_error *error = td_jit_map_read(local.data, &file->object.functions);
+		if (error)
+			return refuse(symbols, file, local.data, error);
+		file->object.loaded = file->object.functions.symbols.count;
+	}
+	region->object = file->object.loaded ? &file->object : NULL;
+	return NULL;
+}
+
 static struct td_error *get_file(struct td_symbols *symbols, const struct td_mapped_process *process,
 				 const struct td_mapping *mapping, struct file **file)
 {
-	td_scoped(buf) struct td_buf identity = { 0 }, local = { 0 };
-	td_buf_printf(&identity, "%s %s", mapping->build_id ?: "", mapping->path);
-	const struct td_string *key =
-		identity.failed ? NULL : td_strings_add(&symbols->paths, identity.data, identity.size);
-	if (!key)
-		return td_error_nomem();
-	*file = td_map_get(&symbols->files, key->id);
-	if (*file)
+	bool is_new;
+	TD_TRY(find_entry(symbols, mapping->build_id, mapping->path, file, &is_new));
+	if (!is_new)
 		return NULL;
-	*file = td_arena_alloc(&symbols->arena, sizeof(**file));
-	if (!*file)
-		return td_error_nomem();
-	TD_TRY(td_map_put(&symbols->files, key->id, *file));
+	td_scoped(buf) struct td_buf local = { 0 };
 	const struct td_wanted_file wanted = { mapping->path, mapping->build_id,
 					       symbols->machine.architecture,
 					       mapped_by(symbols, process, mapping),
@@ -89,8 +122,10 @@ struct td_error *td_symbols_place(struct td_symbols *symbols, struct td_mapped_p
 				  const struct td_mapping *mapping)
 {
 	struct td_region *region = &process->regions[mapping - process->maps.at];
-	if (region->placed || !td_mapping_has_file(mapping->path, mapping->build_id))
+	if (region->placed)
 		return NULL;
+	if (!td_mapping_has_file(mapping->path, mapping->build_id))
+		return place_compiled_code(symbols, process->tgid, region);
 	struct file *file = NULL;
 	TD_TRY(get_file(symbols, process, mapping, &file));
 	bool is_logged = td_process_is_logged(symbols, process);
