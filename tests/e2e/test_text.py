@@ -116,6 +116,7 @@ def test_a_time_without_a_point_counts_ticks(load):
     ("a", "R", "R"), ("a", "R+", "R+"), ("a", "D|K", "D"), ("a", "D|K|N", "I"), ("a", "t", "t"), ("a", "x", "Z"),
     ("migration/1", "x", "P"), ("a", "64", "Z"), ("a", "130", "D"), ("a", "1026", "I"), ("a", "4096", "R+"),
     ("a", "512", "R+"), ("migration/1", "512", "P"), ("a", "0x80", "I"),
+    ("a", "S|D", "T"), ("a", "S|T", "X"), ("a", "D|T", "Z"), ("a", "S|D|T", "P"),  # Linux 4.14
 ])
 def test_states_of_every_generation(load, comm, printed, state):
     enter = "sched_switch: b:11 [9] S ==> a:10 [120]"

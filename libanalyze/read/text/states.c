@@ -23,6 +23,11 @@ bool td_state_read(struct td_chars letters, int64_t *state)
 		*state = is_preempted ? PREEMPTED : 0;
 		return true;
 	}
+	// Linux 4.14 records the number of a state in place of its bit; format/task_state.c knows those.
+	static const char *const by_number[] = { [3] = "S|D", [5] = "S|T", [6] = "D|T", [7] = "S|D|T" };
+	for (*state = 0; *state < (int64_t)td_countof(by_number); ++*state)
+		if (by_number[*state] && td_chars_are(letters, by_number[*state]))
+			return true;
 	// The first letter is the state, and any others qualify it.
 	struct td_chars first = td_chars_take_until(&letters, "|");
 	if (td_chars_size(first) != 1)

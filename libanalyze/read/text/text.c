@@ -93,8 +93,9 @@ static void warn_of_what_it_lacks(struct td_text_trace *text)
 {
 	const struct td_observer *observer = text->trace->options.observer;
 	if (text->lacks_cpus)
-		td_warn(observer, "it names no CPUs, so all is put on CPU 0 and only the calls are analysed; "
-				  "options/funcgraph-cpu adds them");
+		td_warn(observer,
+			"it names no CPUs, so all is put on CPU 0 and only the calls are analysed; %s adds them",
+			text->is_perf ? "perf record --sample-cpu" : "options/funcgraph-cpu");
 	if (text->perf_samples)
 		td_warn(observer,
 			"only the tracepoints of perf script's output are read; for the rest, name the perf.data itself");
