@@ -91,10 +91,13 @@ static struct td_error *add_column(struct td_model *model, const char *table, co
 		" WHERE table_name = ?1 AND ?2 IN (column_name, f.name) AND"
 		" (NOT ?3 OR encoding IN ('int', 'uint')) ORDER BY position",
 		TD_ROW(td_text(table), td_text(field), td_integer(numeric))));
-	if (!found.field)
+	if (found.field)
+		td_sql_append(columns, ", e.\"%w\" AS %s", found.field, numeric ? "value" : "name");
+	else if (!numeric && (!strcmp(field, "cpu") || !strcmp(field, "pid") || !strcmp(field, "comm")))
+		td_sql_append(columns, ", e.common_%s AS name", field);
+	else
 		return td_error_new(TD_E_NOT_FOUND, "%s has no %sfield %s", table, numeric ? "numeric " : "",
 				    field);
-	td_sql_append(columns, ", e.\"%w\" AS %s", found.field, numeric ? "value" : "name");
 	return td_buf_check(columns);
 }
 

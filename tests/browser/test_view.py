@@ -272,11 +272,28 @@ def test_nested_spans_intervals_and_fields_have_tracks(browser, serve):
             page.settle()
             browser.press("ArrowDown")
             assert page.facts()["name"] == expected
-        browser.type("#plot", "sched_switch.next_pid")
+        plot = "sched_switch.next_pid:cpu"
+        browser.type("#plot", plot)
         browser.press("Enter")
-        [(at, number)] = query(database, "SELECT ts, next_pid FROM sched_switch WHERE ts > ? LIMIT 1", ts)
+        [(at, cpu, number)] = query(database, "SELECT ts, common_cpu, next_pid FROM sched_switch WHERE ts > ? LIMIT 1",
+                                    ts)
         page = Page(browser, f"{server.page}#{around(at, 500)}&pin={page.link()['pin']}")
-        assert page.hover(page.point("plot:sched_switch.next_pid", at)).startswith(f"sched_switch.next_pid: {number}")
+        assert page.hover(page.point(f"plot:{plot}", at)).startswith(f"{plot} = {cpu}: {number}")
+
+
+@pytest.mark.parametrize("name, kind", [("frames.dat", "frame"), ("cyclictest.dat", "cycle")])
+def test_why_explains_the_whole_of_a_frame_or_a_cycle(browser, serve, name, kind):
+    options = serve(name).database, "--define", 'frame=print[buf =~ "NewFrame"]..print[buf =~ "NewFrame"]'
+    with Server(*options, "--no-open") as server:
+        page = Page(browser, f"{server.page}#tab=latency")
+        browser.evaluate(f"(e => {{ e.value = '{kind}'; e.dispatchEvent(new Event('change', {{bubbles: true}})); }})"
+                         "(document.querySelector('#latency [name=kind]'))")
+        page.settle()
+        browser.click("#latency tbody td")
+        page.settle()
+        browser.press("y")
+        [worst] = run_json("tdlat", *options, kind, "--worst", 1)
+        assert page.link()["why"] == f"{worst['pid']}@{seconds(worst['ts'])},{seconds(worst['ts'] + worst['dur'])}"
 
 
 def test_a_row_of_tdlat_finds_its_span_at_any_depth(browser, show):

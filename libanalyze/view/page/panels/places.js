@@ -53,6 +53,12 @@ export function placeOf(machine, row) {
 	const track = kind >= 0 && machine.spanKinds[kind].owner === "cpu" ? cpu : thread || cpu;
 	if (!period)
 		return track ? { pins: [...new Set([...state.pins, track.id])] } : {};
+	// These samples are no state or span of a thread, so selecting one of those would ask about something else.
+	if (machine.latencyKinds.some(({ name, defined }) => defined && name === row.kind))
+		return { view: around(period), selection: { track: `${machine.prefix}kind:${row.kind}`, time, lane: ANY_DEPTH },
+			range: null, why: null };
+	if (row.kind === "cycle" && thread && period.to > period.from)
+		return { view: around(period), selection: null, range: { ...period, track: thread.id }, why: null };
 	const eid = integer(row, "eid"), depth = typeof row.depth === "number" ? Math.min(row.depth, ANY_DEPTH) : ANY_DEPTH;
 	const lane = kind < 0 ? MAIN : (kind + 1) * LANES_OF_KIND + depth;
 	const selection = { track: track ? track.id : machine.prefix, time, lane,
@@ -63,10 +69,11 @@ export function placeOf(machine, row) {
 /** @param {Partial<State>} place */
 export function goTo(place) {
 	change(place);
-	const track = place.selection && trackOf(place.selection.track);
-	if (!place.selection || !track)
+	const { selection, range } = place, chosen = selection || range, track = chosen && trackOf(chosen.track);
+	if (!track)
 		return;
-	track.open = track.open || place.selection.lane >= LANES_OF_KIND; // a span may be in any of its lanes
+	if (selection && selection.lane >= ANY_DEPTH) // it may be in any of the lanes
+		track.open = true;
 	reveal(track);
 }
 

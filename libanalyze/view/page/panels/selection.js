@@ -152,7 +152,8 @@ function showItem(track, { time, lane }) {
 	const { thread } = (track.kind === "kind" && trackOfThread(track.machine, item.value)) || { thread: undefined };
 	if (thread && !thread.idle && item.end > item.ts)
 		question = { machine: track.machine.key, pid: thread.pid, from: item.ts, to: item.end };
-	mark({ boxes: [{ track, lane, ts: item.ts, end: item.end }], arrows: [] });
+	mark({ boxes: [{ track, lane: track.kind === "kind" ? item.lane : lane, ts: item.ts, end: item.end }],
+		arrows: [] });
 	outlet.show(heading(titleOf(track, item), { from: item.ts, to: item.end }),
 		factsOf([["ts", timeText(item.ts)], ["dur", durationText(item.end - item.ts)],
 			["quality", ["exact", "inferred", "cut"][item.quality]]]));

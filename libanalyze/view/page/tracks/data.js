@@ -3,7 +3,7 @@ import { ask, beBusy } from "../api.js";
 import { announce, on, state } from "../state.js";
 import { absolute } from "../time.js";
 import { machines } from "../trace.js";
-import { LANES_OF_KIND, measure, visibleRows, width } from "./layout.js";
+import { ANY_DEPTH, LANES_OF_KIND, measure, visibleRows, width } from "./layout.js";
 
 /**
  * @typedef {import("./catalog.js").Track} Track
@@ -180,7 +180,8 @@ export function itemAt(track, lane, time, slack) {
 		const distance = Math.max(item.ts - time, time - item.end, 0);
 		// Something brief can be hit beside the long sleep or idle time that surrounds it.
 		const rank = distance + (item.quiet ? slack : 0);
-		if ((item.lane === lane || track.kind === "plot") && distance <= slack && rank <= least)
+		const inLane = item.lane === lane || track.kind === "plot" || (lane === ANY_DEPTH && item.ts === time);
+		if (inLane && distance <= slack && rank <= least)
 			[nearest, least] = [item, rank];
 	}
 	return nearest;

@@ -70,7 +70,7 @@ function ticks() {
 		const from = Math.floor(state.view.from), size = BigInt(unit);
 		return from - Number(((clock.origin + BigInt(from)) % size + size) % size);
 	};
-	return { step, first: roundDown(step), base: roundDown(decade * 100) };
+	return { step, first: roundDown(step), base: Math.max(roundDown(decade * 100), -Number(clock.origin)) };
 }
 
 function paintAxis() {
@@ -85,7 +85,8 @@ function paintAxis() {
 		pen.fillStyle = color("faint");
 		const text = inFull ? `${timeText(time).slice(0, -Math.min(Math.floor(Math.log10(step)), 8))} s`
 			: `+${offsetText(time - base, step)}`;
-		if (x >= 0 && x + 4 + pen.measureText(text).width <= width) // a cut label would read as another time
+		// A cut label would read as another time.
+		if (time >= base && x >= 0 && x + 4 + pen.measureText(text).width <= width)
 			pen.fillText(text, x + 4, 12);
 	}
 	find("#start", HTMLElement).textContent = inFull ? "" : `${timeText(base)} +`;
