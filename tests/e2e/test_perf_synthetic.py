@@ -189,6 +189,17 @@ def test_a_mapping_ends_where_another_covers_it(tmp_path):
         ("/b", 20, None, 0x3000, 0x4000, 0x5000), ("/a", 20, None, 0x4000, 0x9000, 0x3000)]
 
 
+@pytest.mark.parametrize("layout", LAYOUTS, ids=str)
+@pytest.mark.parametrize("ts, status, words", [(2**64 - 2**32, 0, "--off-cpu"), (2**62, 3, "impossible times")])
+def test_a_time_that_is_none_does_not_stretch_the_trace(tmp_path, layout, ts, status, words):
+    data = PerfData(**layout)
+    clock = data.counter("cpu-clock")
+    for each in 1000, 2000, ts, 3000:
+        data.sample(clock, each, 0, 7)
+    assert words in run("tdimport", data.write(tmp_path / "t.data"), "-o", tmp_path / "t.db", status=status).stderr
+    assert query(tmp_path / "t.db", "SELECT ts FROM td_sample ORDER BY eid") == [(1000,), (2000,), (3000,)]
+
+
 JIT_MAP = """1000 100 JS:*fib [eval]:1:13
 0x0000000000001100 0x0000000000000100 void Mill.grind(java.lang.String)
 1400 100 first tenant

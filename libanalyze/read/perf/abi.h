@@ -56,6 +56,8 @@ enum {
 	TD_PERF_CONTEXT_DEFERRED = -640,
 };
 
+#define TD_PERF_OFF_CPU_TIME (UINT64_MAX << 32)
+
 #define TD_PERF_USUAL_SAMPLE_TYPE                                                                         \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | \
 	 PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW)

@@ -155,6 +155,10 @@ static struct td_error *check_content(const struct td_perf *perf)
 	if (!perf->events.count || (!perf->source.size && td_trace_damage(trace)))
 		return td_error_new(TD_E_CORRUPT, "no events can be recovered: %s",
 				    td_trace_damage(trace) ?: "it describes none");
+	if (perf->has_off_cpu_totals)
+		td_warn(trace->options.observer,
+			"the totals of --off-cpu have no times, and are left out; for \"tdlat sleep --by stack\", "
+			"record with perf sched record -g");
 	if (perf->has_hardware_trace)
 		td_warn(trace->options.observer,
 			"its hardware trace, such as Intel PT, is not decoded; \"perf "

@@ -135,7 +135,7 @@ struct td_perf {
 	bool may_name_tasks; // by the command line, for versions that tell no better
 	size_t listed_cpus, online_cpus; // 0 if unknown
 	bool has_switches, has_cpu_switches, switches_lack_cpu, has_cpu_numbers;
-	bool has_counts, has_hardware_trace, is_of_folder; // for saying what we do not read
+	bool has_counts, has_hardware_trace, has_off_cpu_totals, is_of_folder; // to say what is not read
 	bool in_namespace; // perf ran in a pid namespace, and tracepoints have other pids than it saw
 
 	struct td_map threads; // by pid

@@ -1,6 +1,7 @@
 /* What each record tells in the first pass. Samples and switches are only filed, for the streams. */
 #include "base/times.h"
 #include "format/limits.h"
+#include "read/dat/clock.h"
 #include "read/perf/perf.h"
 #include "symbol/elf/build_id.h"
 
@@ -76,12 +77,24 @@ static inline bool follows_skipped_hits(const struct td_perf_sample *sample)
 	       td_perf_is_tracepoint(event);
 }
 
+/** At its end, perf record --off-cpu adds a total for each stack, as a sample with a made-up time and CPU. */
+static struct td_error *skip_untimely(struct td_perf *perf, int64_t ts)
+{
+	if ((uint64_t)ts < TD_PERF_OFF_CPU_TIME)
+		return td_error_new(TD_E_CORRUPT, "some samples have impossible times");
+	perf->has_off_cpu_totals = true;
+	perf->last_cpu = TD_UNKNOWN; // so that no run spans it
+	return NULL;
+}
+
 static struct td_error *take_sample(struct td_perf *perf, const struct td_perf_record *record,
 				    uint64_t offset)
 {
 	struct td_perf_sample sample;
 	if (td_unlikely(!td_perf_read_sample(perf, record, &sample)))
 		return misfit();
+	if (td_unlikely((uint64_t)sample.ts > TD_TIME_LIMIT) && sample.ts != TD_UNKNOWN)
+		return skip_untimely(perf, sample.ts);
 	if (td_unlikely(follows_skipped_hits(&sample))) {
 		sample.event->skips = true;
 		td_stats_add(perf->trace->options.stats, &sampled_tracepoint, 1);
@@ -111,7 +124,7 @@ size_t td_perf_take_usual_samples(struct td_perf *perf, struct td_bytes bytes, u
 		const struct td_perf_usual_sample *sample = (const void *)(bytes.data + taken);
 		const struct td_perf_event *event = td_perf_usual_event(perf, sample, bytes.size - taken);
 		if (!event || !event->occurs || sample->cpu != perf->last_cpu || sample->ts < now ||
-		    sample->ts == TD_UNKNOWN || !is_noted(perf, sample))
+		    (uint64_t)sample->ts > TD_TIME_LIMIT || !is_noted(perf, sample))
 			break;
 		now = sample->ts;
 		taken += sample->size;
