@@ -1,6 +1,7 @@
 """Kernel addresses, against libtraceevent, and against a small kernel that is built here."""
 
 import ctypes
+import gzip
 import os
 import re
 import shutil
@@ -159,7 +160,10 @@ def test_a_trace_without_symbols_says_so_and_takes_a_file(kernel, tmp_path, hidd
         assert warning in done.stderr
     (tmp_path / "kallsyms").write_text("\ufeffSaved on Monday\r\n" + kernel.kallsyms().replace("\n", "\r\n"))
     (tmp_path / "System.map").write_text(kernel.system_map)
-    for options in [tmp_path / "kallsyms"], [tmp_path / "System.map", "--kaslr", f"{SHIFT:x}"]:
+    (tmp_path / "k.gz").write_bytes(gzip.compress(kernel.kallsyms().encode()))
+    (tmp_path / "cut.gz").write_bytes((tmp_path / "k.gz").read_bytes()[:-20])
+    assert "damaged" in run("tdsym", database, "--kallsyms", tmp_path / "cut.gz", word, status=1).stderr
+    for options in [tmp_path / "kallsyms"], [tmp_path / "k.gz"], [tmp_path / "System.map", "--kaslr", f"{SHIFT:x}"]:
         [row] = run_json("tdsym", database, "--kallsyms", *options, word)
         assert (row["function"], row["offset"]) == ("schedule", "0x2")
     (tmp_path / "zeros").write_text(kernel.kallsyms(hidden=True))

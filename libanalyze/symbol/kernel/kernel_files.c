@@ -1,9 +1,12 @@
 #include "symbol/kernel/kernel_files.h"
 
 #include "base/decode.h"
+#include "base/file.h"
 #include "base/value.h"
 #include "symbol/elf/build_id.h"
 #include "symbol/kernel/kaslr.h"
+
+#include <zlib.h>
 
 enum {
 	LARGEST_KALLSYMS = 1 << 30,
@@ -43,10 +46,35 @@ static struct td_error *move_to_anchor(struct td_kallsyms *names, const struct t
 	return td_kallsyms_shift(names, shift, files->long_size);
 }
 
+static struct td_error *gunzip(const struct td_buf *packed, struct td_buf *plain)
+{
+	const int gzip_only = 16;
+	z_stream stream = { (Bytef *)packed->data, packed->size };
+	int status = inflateInit2(&stream, MAX_WBITS + gzip_only);
+	for (Bytef block[1 << 16]; status == Z_OK && plain->size <= LARGEST_KALLSYMS && !plain->failed;) {
+		stream.next_out = block;
+		stream.avail_out = sizeof(block);
+		status = inflate(&stream, Z_NO_FLUSH);
+		td_buf_add(plain, block, stream.next_out - block);
+	}
+	inflateEnd(&stream);
+	TD_TRY(td_buf_check(plain));
+	return status == Z_STREAM_END ? NULL : td_error_new(TD_E_CORRUPT, "it is damaged, or too large");
+}
+
+static struct td_error *read_kallsyms(const char *path, struct td_buf *text)
+{
+	td_scoped(buf) struct td_buf bytes = { 0 }, plain = { 0 };
+	TD_TRY(td_file_read(path, LARGEST_KALLSYMS, &bytes));
+	if (!td_starts_with(td_buf_text(&bytes), "\x1f\x8b"))
+		return td_decode(bytes.data, bytes.size, text);
+	return td_error_wrap(gunzip(&bytes, &plain), "%s", path) ?: td_decode(plain.data, plain.size, text);
+}
+
 static struct td_error *load_kallsyms(struct td_kallsyms *names, const struct td_kernel_files *files)
 {
 	td_kallsyms_free(names);
-	TD_TRY(td_decode_path(files->kallsyms, LARGEST_KALLSYMS, &names->text));
+	TD_TRY(read_kallsyms(files->kallsyms, &names->text));
 	TD_TRY(td_kallsyms_parse(names));
 	if (names->hidden)
 		return td_error_new(TD_E_UNSUPPORTED,
