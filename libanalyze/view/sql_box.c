@@ -1,8 +1,11 @@
 /* The page's SQL: one statement that can only read the trace's database. */
 #include "query/hints.h"
 #include "query/kinds.h"
+#include "query/named_values.h"
 #include "query/parameters.h"
+#include "query/plan.h"
 #include "query/prepare.h"
+#include "query/time_hints.h"
 #include "view/call.h"
 
 #include <strings.h>
@@ -84,10 +87,27 @@ static struct td_error *start_table(struct td_db *db, sqlite3_stmt *stmt, struct
 	return td_table_new(columns.at, columns.count, db->ticks, table);
 }
 
+static void add_note(void *table, const char *message)
+{
+	td_error_free(td_table_add_note(table, "%s", message));
+}
+
+/* What tdsql warns of. */
+static void add_hints(struct td_db *db, sqlite3_stmt *stmt, struct td_table *table)
+{
+	struct td_observer usual = db->observer;
+	db->observer = (struct td_observer){ .warn = add_note, .context = table };
+	td_hint_at_times(db, stmt);
+	td_hint_at_index(db, stmt);
+	db->observer = usual;
+}
+
 static struct td_error *read_rows(sqlite3_stmt *stmt, struct td_table *table)
 {
 	td_scoped(vec) TD_VEC(struct td_value) values = { 0 };
 	TD_TRY(td_vec_extend(&values, td_table_column_count(table)));
+	td_scoped(named_values) struct td_named_values named = { 0 };
+	TD_TRY(td_named_values_find(stmt, &named));
 	struct td_error *error = NULL;
 	for (size_t bytes = 0; td_sql_next(stmt, &error);) {
 		td_vec_each(value, &values) {
@@ -98,6 +118,7 @@ static struct td_error *read_rows(sqlite3_stmt *stmt, struct td_table *table)
 			return td_table_add_note(table,
 						 "Only the first %zu rows are shown; tdsql prints all.",
 						 td_table_row_count(table));
+		TD_TRY(td_named_values_apply(&named, values.at));
 		TD_TRY(td_table_add_row(table, values.at, values.count));
 	}
 	return error;
@@ -121,6 +142,7 @@ struct td_error *td_view_sql(const struct td_view_call *call)
 	TD_TRY(td_bind_parameters(db, sql, &TD_OPTIONS(td_query_options, .selection = &window), stmt));
 	td_scoped(table) struct td_table *table = NULL;
 	TD_TRY(start_table(db, stmt, &table));
+	add_hints(db, stmt, table);
 	TD_TRY(read_rows(stmt, table));
 	td_view_put_table(call->out, table);
 	return NULL;

@@ -97,6 +97,12 @@ def test_a_plot_has_a_line_for_each_key(machine):
     assert "cpu_id 0" in page and "cpu_id 1" in page
 
 
+def test_a_plots_keys_are_shown_as_the_kernel_prints_them(imported):
+    database, name = imported("frames.dat"), "kmalloc.bytes_alloc:call_site"
+    rows = report(database, "--plot", name)["plots"][name]["rows"]
+    assert {row["key"]: row["count"] for row in rows}["newque"] == 5  # what the program leaked
+
+
 def test_a_plot_of_many_events_keeps_their_figures(imported):
     name = "sched:sched_switch.next_prio:cpu"
     rows = report(imported("sched-mix.dat"), "--plot", name)["plots"][name]["rows"]

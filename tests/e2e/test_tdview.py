@@ -98,6 +98,12 @@ def test_sql_answers_as_sqlite_does(server, database):
     assert "one statement" in server.try_to_ask("sql", sql="SELECT 1; SELECT 2").text
 
 
+def test_sql_has_the_names_and_hints_of_tdsql(server):
+    assert server.ask("sql", sql="SELECT vec FROM softirq_entry WHERE vec = 9 LIMIT 1")["cells"] == [["RCU"]]
+    [note] = server.ask("sql", sql="SELECT ts FROM sched_switch WHERE ts BETWEEN 9.55 AND 9.65")["notes"]
+    assert "ns('9.55s')" in note
+
+
 def test_every_saved_query_runs_or_says_what_the_trace_lacks(imported):
     with Server(imported("all-events.dat"), "--no-open") as server:
         for path in sorted((ROOT / "schemas/queries").glob("*.sql")):

@@ -1,5 +1,6 @@
 /* The fields that --plot asks for, over time: one line for each value of the key. */
 #include "analysis/cpu/columns.h"
+#include "analysis/latency/shown_fields.h"
 #include "model/field_series.h"
 #include "report/report.h"
 
@@ -30,6 +31,11 @@ struct plot {
 	struct td_map by_key;
 	struct td_arena arena;
 	int64_t left_out; // points of further keys
+	// To show the keys as the kernel prints them:
+	const char *key_name[2];
+	struct td_event_rows event;
+	struct td_shown_fields keys;
+	struct td_buf packed;
 };
 
 static void td_drop_plot(struct plot *plot)
@@ -37,6 +43,36 @@ static void td_drop_plot(struct plot *plot)
 	td_vec_free(&plot->lines);
 	td_map_free(&plot->by_key);
 	td_arena_free(&plot->arena);
+	td_event_rows_free(&plot->event);
+	td_shown_fields_free(&plot->keys);
+	td_buf_free(&plot->packed);
+}
+
+/* @name is known to be EVENT.FIELD or EVENT.FIELD:KEY. */
+static struct td_error *find_key(struct td_reporter *reporter, const char *name, struct plot *plot)
+{
+	const char *field = strchr(name, '.'), *key = strchr(field, ':');
+	if (!key)
+		return NULL;
+	const char *event = td_document_string(reporter->document, "%.*s", (int)(field - name), name);
+	TD_TRY(td_event_rows_find(reporter->db, event, &plot->event));
+	plot->key_name[0] = key + 1;
+	plot->keys = (struct td_shown_fields){ reporter->db, plot->event.table.data, plot->key_name };
+	return td_event_rows_pick(reporter->db, &plot->event, key + 1, plot->keys.picked);
+}
+
+static struct td_error *name_key(struct plot *plot, struct td_field_point *point)
+{
+	if (!point->key || !plot->keys.picked->is_number)
+		return NULL;
+	td_buf_truncate(&plot->packed, 0);
+	td_value_pack(&plot->packed, td_integer(strtoll(point->key, NULL, 10)));
+	const struct td_value *shown;
+	TD_TRY(td_buf_check(&plot->packed)
+		       ?: td_shown_fields_get(&plot->keys, plot->packed.data, plot->packed.size, &shown));
+	if (shown->type == TD_TEXT)
+		point->key = shown->text;
+	return NULL;
 }
 
 static struct td_error *add_point(struct plot *plot, const struct td_field_point *point, size_t *column)
@@ -166,10 +202,11 @@ static struct td_error *add_plot(struct td_reporter *reporter, const char *name)
 	td_scoped(buf) struct td_buf sql = { 0 };
 	TD_TRY(td_model_read_field(reporter->db, reporter->history->model, name, &reporter->scope, &reading,
 				   &sql));
+	TD_TRY(find_key(reporter, name, &plot));
 	struct td_error *error = NULL;
 	size_t column = 0;
 	for (struct td_field_point point; !error && td_reading_next(&reading, &point, &error);)
-		error = add_point(&plot, &point, &column);
+		error = name_key(&plot, &point) ?: add_point(&plot, &point, &column);
 	TD_TRY(error);
 	td_vec_sort(&plot.lines, by_key);
 	return add_charts(reporter, name, &plot) ?: add_table(reporter, name, &plot, sql.data);
