@@ -90,13 +90,13 @@ static bool is_in_pattern(const struct td_stored_event *event, const char *patte
 
 static void put_pattern(const struct printer *printer)
 {
-	for (const char *at = printer->pattern;; at = strchr(at, '}') + 1) {
-		size_t size = strcspn(at, "{*");
-		td_buf_add(printer->out, at, size);
-		at += size;
-		if (*at != '{')
-			return;
-		put_value(printer, column_at(printer->event, at));
+	for (const char *at = printer->pattern; *at; at++) {
+		if (*at == '{') {
+			put_value(printer, column_at(printer->event, at));
+			at = strchr(at, '}');
+		} else if (!strchr("?!*", *at)) {
+			td_buf_putc(printer->out, *at);
+		}
 	}
 }
 
