@@ -38,9 +38,17 @@ struct td_error *td_interrupts_visit(struct td_history *history, int64_t from, i
 	return NULL;
 }
 
-static struct td_error *keep(void *whole, const struct td_interrupt *interrupt)
+struct keeper {
+	int64_t cpu;
+	td_interrupts *whole;
+};
+
+static struct td_error *keep(void *context, const struct td_interrupt *interrupt)
 {
-	return td_vec_push((td_interrupts *)whole, *interrupt);
+	const struct keeper *keeper = context;
+	return keeper->cpu == TD_UNKNOWN || keeper->cpu == interrupt->cpu
+		       ? td_vec_push(keeper->whole, *interrupt)
+		       : NULL;
 }
 
 static int outer_first(const void *left, const void *right)
@@ -72,11 +80,11 @@ static struct td_error *cut_pieces(td_interrupts *open, int64_t *at, int64_t unt
 	return NULL;
 }
 
-struct td_error *td_interrupts_read(struct td_history *history, int64_t from, int64_t to,
+struct td_error *td_interrupts_read(struct td_history *history, int64_t cpu, int64_t from, int64_t to,
 				    td_interrupts *pieces)
 {
 	td_scoped(vec) td_interrupts whole = { 0 };
-	TD_TRY(td_interrupts_visit(history, from, to, keep, &whole));
+	TD_TRY(td_interrupts_visit(history, from, to, keep, &(struct keeper){ cpu, &whole }));
 	return td_interrupts_cut(&whole, pieces);
 }
 

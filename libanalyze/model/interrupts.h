@@ -20,8 +20,9 @@ typedef struct td_error *td_interrupt_visitor(void *context, const struct td_int
 struct td_error *td_interrupts_visit(struct td_history *history, int64_t from, int64_t to,
 				     td_interrupt_visitor *visit, void *context);
 
-/** Fill the empty @pieces with those that overlap @from to @to, by CPU and then by time. */
-struct td_error *td_interrupts_read(struct td_history *history, int64_t from, int64_t to,
+/** Fill the empty @pieces with those that overlap @from to @to, by CPU and then by time. @cpu may be
+ * TD_UNKNOWN, for all. */
+struct td_error *td_interrupts_read(struct td_history *history, int64_t cpu, int64_t from, int64_t to,
 				    td_interrupts *pieces);
 
 /** Likewise, from some @whole ones, which are reordered. */

@@ -126,7 +126,7 @@ struct td_error *td_timeline_draw(struct td_reporter *reporter, const int64_t *c
 	chart->legend[TD_COLOR_UNKNOWN] = "not known";
 
 	td_scoped(vec) td_interrupts interrupts = { 0 };
-	TD_TRY(td_interrupts_read(reporter->history, chart->from, chart->to, &interrupts));
+	TD_TRY(td_interrupts_read(reporter->history, TD_UNKNOWN, chart->from, chart->to, &interrupts));
 	td_vec_sort(&interrupts, longest_first);
 	for (size_t i = 0; i < count; i++) {
 		struct painter painter = { reporter, explanation, chart, count, chart->lanes.count };

@@ -507,3 +507,19 @@ def test_among_more_waits_than_are_kept_the_longest_is_found(tmp_path):
     [hog] = run_json("tdwhy", tmp_path / "t.txt", "--findings")
     assert (hog["cause"], hog["dur"]) == ("rt_hog:mixer", 50 * MS)
     assert "Waits of 3.00 ms or less were not all" in run("tdwhy", tmp_path / "t.txt", "--findings").stdout
+
+
+@pytest.mark.parametrize("count, each, every, stalled", [(1, 30 * MS, 30 * MS, 30 * MS), (400, 60 * US, 100 * US, 24 * MS),
+                                                         (400, 60 * US, 400 * US, 2 * MS)])
+def test_interrupts_delay_a_thread_that_is_running_if_they_are_dense(tmp_path, count, each, every, stalled):
+    stage = Stage(A, B)
+    stage.switch(1 * MS, 0, "R+", URGENT)
+    stage.switch(3 * MS, 0, "S", A)
+    stage.irq(4 * MS, 1, "nvme", 90 * MS)
+    for i in range(count):
+        stage.irq(10 * MS + i * every, 0, "eth0", each)
+    stage.irq(190 * MS, 0, "eth0", each // 100)
+    stage.switch(200 * MS, 0, "S", IDLE)
+    delay = explain(stage, tmp_path, A)
+    assert (delay["reason"], delay["stalled"]) == ("cpu" if stalled == 2 * MS else "interrupt", stalled)
+    assert stalled == 2 * MS or (delay["ts"], delay["dur"]) == (START + 10 * MS, (count - 1) * every + each)

@@ -215,7 +215,9 @@ def test_a_long_sleep_that_cannot_be_judged_is_pointed_out(planted):
     ("rtthrottle", "sched", "rt-loop", "throttled", None, "less urgent"),
 ])
 def test_fewer_events_give_a_deduction_or_advice(planted, name, events, comm, reason, culprit, advice):
-    delay = worst(planted(name, events), comm)
+    # The machine's stalls in interrupts may outlast the pieces into which the delay now falls.
+    delays = run_json("tdwhy", planted(name, events), "--comm", comm, "--worst", 5)
+    delay = next(each for each in delays if each["kind"] != "interrupt")
     assert (delay["reason"], delay["culprit_comm"]) == (reason, culprit)
     assert advice in delay["verdict"]
     assert reason == "unknown" or (delay["quality"] == "inferred" and "inferred from" in delay["verdict"])

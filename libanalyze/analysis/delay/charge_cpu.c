@@ -26,7 +26,7 @@ static struct td_error *charge_interrupts(struct td_ledger *ledger, int64_t unti
 		return NULL;
 	td_interrupts *pieces = &ledger->interrupts;
 	if (!ledger->interrupts_read)
-		TD_TRY(td_interrupts_read(ledger->history, ledger->at,
+		TD_TRY(td_interrupts_read(ledger->history, TD_UNKNOWN, ledger->at,
 					  td_delay_end(&ledger->explanation->delay), pieces));
 	ledger->interrupts_read = true;
 	const struct td_stretch held = { like->cpu, holder, ledger->at, until };

@@ -3,11 +3,13 @@
 #include "analysis/causes/cause.h"
 #include "analysis/delay/episode.h"
 #include "model/host.h"
+#include "model/interrupts.h"
 #include "model/suspects.h"
 
 static const int64_t SHORTEST_RUN = 500000;
 
-/* It starts on a CPU. Reclaim is the job of kswapd and kcompactd, and delays neither. */
+/* It starts on a CPU. Reclaim is the job of kswapd, and interrupts are that of ksoftirqd, which delays
+ * neither. */
 static struct td_error *offer(struct td_ranking *ranking, struct td_delay delay)
 {
 	struct td_history *history = ranking->history;
@@ -23,7 +25,7 @@ static struct td_error *offer(struct td_ranking *ranking, struct td_delay delay)
 	int64_t priority = slices.count ? slices.at[0].priority : TD_DEFAULT_PRIORITY;
 	delay.cpu = state.cpu;
 	bool is_its_job =
-		td_is_kernel_thread(who.comm) && strcmp(delay.sample, td_cause_name(TD_CAUSE_RECLAIM)) == 0;
+		td_is_kernel_thread(who.comm) && td_name_is_among(delay.sample, "reclaim interrupt");
 	if (state.activity != TD_RUNNING || who.is_idle || is_its_job ||
 	    !td_ranges_hold(&query->scope->pids, who.pid) ||
 	    !td_query_selects(query, who.comm, state.cpu, priority))
@@ -49,6 +51,32 @@ static struct td_error *offer_part(struct td_ranking *ranking, const struct td_s
 						 .sample = sample });
 }
 
+/* A storm lasts while interrupts have taken a third of its time, and ends where they were furthest ahead. */
+static struct td_error *rank_storms(struct td_ranking *ranking, const struct td_suspect *run)
+{
+	const struct td_stretch held = { run->cpu, run->utid, run->ts, td_time_add(run->ts, run->dur) };
+	td_scoped(vec) td_interrupts pieces = { 0 };
+	TD_TRY(td_interrupts_read(ranking->history, held.cpu, held.from, held.to, &pieces));
+	for (const struct td_interrupt *piece = td_interrupts_next(&pieces, &held, NULL); piece;) {
+		struct td_delay storm = { TD_DELAY_SAMPLE, run->utid, td_max(piece->ts, held.from),
+					  .sample = "interrupt" };
+		int64_t taken = 0, best_lead = 0;
+		do {
+			int64_t end = td_min(piece->end, held.to), dur = td_time_sub(end, storm.ts);
+			taken += td_time_sub(end, td_max(piece->ts, held.from));
+			if (taken - dur / 3 > best_lead) {
+				best_lead = taken - dur / 3;
+				storm.dur = dur;
+				storm.stalled = taken;
+			}
+			piece = td_interrupts_next(&pieces, &held, piece);
+		} while (piece && taken > td_time_sub(piece->ts, storm.ts) / 3);
+		if (storm.stalled >= SHORTEST_RUN)
+			TD_TRY(offer(ranking, storm));
+	}
+	return NULL;
+}
+
 static struct td_error *rank_run(struct td_ranking *ranking, const struct td_suspect *run)
 {
 	int64_t end = td_time_add(run->ts, run->dur);
@@ -64,7 +92,7 @@ static struct td_error *rank_run(struct td_ranking *ranking, const struct td_sus
 		td_vec_each(claim, &claims)
 			TD_TRY(offer_part(ranking, run, claim->ts, claim->end, td_cause_name(cause)));
 	}
-	return NULL;
+	return ranking->query->rule == TD_STALL_ALL ? rank_storms(ranking, run) : NULL;
 }
 
 static int longest_first(const void *left, const void *right)
@@ -77,8 +105,8 @@ struct td_error *td_rank_runs(struct td_ranking *ranking)
 {
 	struct td_history *history = ranking->history;
 	const struct td_delay_query *query = ranking->query;
-	bool has_signs = td_history_has_spans(history, TD_SPAN_LOCK) || history->tables[TD_EVENT_BOOST] ||
-			 history->tables[TD_EVENT_PAGE_FAULT];
+	bool has_signs = query->rule == TD_STALL_ALL || td_history_has_spans(history, TD_SPAN_LOCK) ||
+			 history->tables[TD_EVENT_BOOST] || history->tables[TD_EVENT_PAGE_FAULT];
 	if (!history->host && (query->rule == TD_STALL_STARVED || !has_signs))
 		return NULL;
 	td_scoped(vec) td_suspects runs = { 0 };

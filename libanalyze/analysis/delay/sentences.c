@@ -28,10 +28,11 @@ static void put_sample(struct td_buf *out, const struct td_delay *delay, const c
 	static const struct {
 		const char *sample, *before, *after;
 	} words[] = {
-		{ "cycle", "took", "for one cycle" },	   { "syscall", "took", "for one system call" },
-		{ "reclaim", "spent", "finding memory" },  { "page_fault", "spent", "in page faults" },
-		{ "fault", "took", "for one page fault" }, { "request", "took", "for one request" },
-		{ "stolen", "lost", "to the host" },	   { "spin", "spent", "spinning on a lock" },
+		{ "cycle", "took", "for one cycle" },	      { "syscall", "took", "for one system call" },
+		{ "reclaim", "spent", "finding memory" },     { "page_fault", "spent", "in page faults" },
+		{ "fault", "took", "for one page fault" },    { "request", "took", "for one request" },
+		{ "stolen", "lost", "to the host" },	      { "spin", "spent", "spinning on a lock" },
+		{ "interrupt", "spent", "under interrupts" },
 	};
 	size_t i = 0;
 	while (i < td_countof(words) && strcmp(words[i].sample, delay->sample) != 0)
