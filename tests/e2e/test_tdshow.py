@@ -59,8 +59,9 @@ def test_where_trace_cmd_is_wrong_the_text_is_the_kernels(imported, name, kernel
         (event, comparable(text)) for event, text in theirs) != []
 
 
-@pytest.mark.parametrize("body", ["comm=sh pid=7 prio=120 success=1 target_cpu=2", "comm=sh pid=7 prio=120 target_cpu=2"])
-def test_a_text_is_printed_as_it_was_with_or_without_an_optional_field(tmp_path, body):
+@pytest.mark.parametrize("field", [" success=1", ""])
+def test_a_text_is_printed_as_it_was_with_or_without_an_optional_field(tmp_path, field):
+    body = f"comm=sh pid=7 prio=120{field} target_cpu=2"
     (tmp_path / "t.txt").write_text(f"cat-9 [002] 76.211513: sched_wakeup: {body}\n")
     assert [row["text"] for row in run_json("tdshow", tmp_path / "t.txt")] == [body]
 

@@ -509,8 +509,8 @@ def test_among_more_waits_than_are_kept_the_longest_is_found(tmp_path):
     assert "Waits of 3.00 ms or less were not all" in run("tdwhy", tmp_path / "t.txt", "--findings").stdout
 
 
-@pytest.mark.parametrize("count, each, every, stalled", [(1, 30 * MS, 30 * MS, 30 * MS), (400, 60 * US, 100 * US, 24 * MS),
-                                                         (400, 60 * US, 400 * US, 2 * MS)])
+@pytest.mark.parametrize("count, each, every, stalled", [
+    (1, 30 * MS, 30 * MS, 30 * MS), (400, 60 * US, 100 * US, 24 * MS), (400, 60 * US, 400 * US, 2 * MS)])
 def test_interrupts_delay_a_thread_that_is_running_if_they_are_dense(tmp_path, count, each, every, stalled):
     stage = Stage(A, B)
     stage.switch(1 * MS, 0, "R+", URGENT)
