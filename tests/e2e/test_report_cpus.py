@@ -133,3 +133,9 @@ def test_some_tasks_are_not_taken_for_the_machine(tmp_path):
     run("tdimport", ROOT / "samples/perf/perf-task-switches.data", "-o", tmp_path / "t.db")
     cpus = report(tmp_path / "t.db")["cpus"]
     assert cpus["by_thread"]["rows"] and "by_cpu" not in cpus and "%" not in "".join(cpus["text"])
+
+
+def test_the_summary_of_a_guest_suggests_its_host(imported):
+    guest = imported("kvm-guest.dat")
+    assert run("tdreport", guest).stdout.count("Add --host") == 1
+    assert "Add --host" not in run("tdreport", guest, "--host", imported("kvm.dat")).stdout

@@ -1,5 +1,6 @@
 /* What is wrong in the trace, the gravest first. */
 #include "analysis/findings/search.h"
+#include "model/host.h"
 #include "report/report.h"
 #include "report/why/finding_rows.h"
 #include "report/why/incident_list.h"
@@ -86,5 +87,14 @@ struct td_error *td_report_findings(struct td_reporter *reporter)
 		TD_TRY(add_others(document, findings, command));
 	td_vec_each(note, &findings->notes)
 		td_document_text(document, "%s", *note);
+	bool is_guest; // the summary leaves out the notes, but this one changes the findings
+	TD_TRY(td_history_names_host(reporter->history, &is_guest));
+	if (is_guest && !host)
+		td_document_add(
+			document,
+			(struct td_block){
+				TD_BLOCK_TEXT,
+				.text = "This is a guest. Add --host and its host's trace to see the time that the host took.",
+				.audience = TD_FOR_SUMMARY, .summary = 1 });
 	return add_table(reporter, findings, command);
 }
