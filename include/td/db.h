@@ -14,6 +14,7 @@ struct td_open_options {
 	unsigned jobs; // threads for an import; 0 is one for each core
 	struct td_observer observer; // kept until the database is closed
 	const char *sysroot; // as in td_import_options
+	const char *kallsyms, *vmlinux, *kaslr; // likewise, but only for a temporary database
 };
 
 /**

@@ -53,7 +53,7 @@ static bool may_replace_neighbour(const struct opening *opening)
 	       (older == TD_FILE_ABSENT || older == TD_FILE_OUR_DATABASE);
 }
 
-/* Which rows were changed cannot be told, so none of ours is believed. */
+/* A temporary database, with what was added to the @neighbour. */
 static struct td_error *derive_again(struct opening *opening, struct td_db *neighbour, struct td_db **db)
 {
 	td_scoped(buf) struct td_buf clock_hz = { 0 }, machine = { 0 };
@@ -66,6 +66,13 @@ static struct td_error *derive_again(struct opening *opening, struct td_db *neig
 	TD_TRY(td_error_wrap(td_carry_additions(neighbour, fresh), "%s", opening->beside));
 	TD_TRY(td_db_open_file(fresh->path, opening->trace, opening->options, db));
 	(*db)->private_file = td_take(fresh->private_file);
+	return NULL;
+}
+
+/* Which rows were changed cannot be told, so none of ours is believed. */
+static struct td_error *distrust(struct opening *opening, struct td_db *neighbour, struct td_db **db)
+{
+	TD_TRY(derive_again(opening, neighbour, db));
 	const char *why = neighbour->derivation != TD_DERIVATION
 				  ? "is from another release, and holds more than its trace"
 			  : td_header_of(neighbour->sqlite).intact ? "was not unwound with this --sysroot"
@@ -98,14 +105,27 @@ static struct td_error *open_beside(struct opening *opening, struct td_db **db)
 			return NULL;
 		}
 		if (!header.sealed)
-			return derive_again(opening, neighbour, db);
+			return distrust(opening, neighbour, db);
 		td_db_close(td_take(neighbour));
 	}
 	if (!may_replace_neighbour(opening))
 		return NULL;
-	struct td_error *error = td_import_implicitly(opening->trace, &opening->importing);
+	struct td_import_options lasting = opening->importing;
+	lasting.kallsyms = lasting.vmlinux = lasting.kaslr = NULL;
+	struct td_error *error = td_import_implicitly(opening->trace, &lasting);
 	*db = error ? NULL : open_neighbour(opening);
 	return error;
+}
+
+/* The import names timers, work items and where threads slept, so it needs the symbols that a trace lacks. */
+static struct td_error *name_functions(struct opening *opening, struct td_db **db)
+{
+	const struct td_open_options *options = opening->options;
+	bool is_unnamed = false;
+	if ((options->kallsyms || options->vmlinux) && !options->writable && (*db)->has_events)
+		TD_TRY(td_was_derived_without_symbols((*db)->sqlite, &is_unnamed));
+	td_scoped(db) struct td_db *unnamed = is_unnamed ? td_take(*db) : NULL;
+	return unnamed ? derive_again(opening, unnamed, db) : NULL;
 }
 
 static bool can_have_neighbour(const char *trace)
@@ -125,11 +145,13 @@ static struct td_error *open_trace(const char *trace, const struct td_open_optio
 		return td_error_nomem();
 	struct opening opening = { trace, beside, options,
 				   TD_OPTIONS(td_import_options, .jobs = options->jobs,
-					      .observer = options->observer, .sysroot = options->sysroot) };
+					      .observer = options->observer, .sysroot = options->sysroot,
+					      .kallsyms = options->kallsyms, .vmlinux = options->vmlinux,
+					      .kaslr = options->kaslr) };
 	if (!options->temporary && can_have_neighbour(trace))
 		TD_TRY(open_beside(&opening, db));
 	if (*db)
-		return NULL;
+		return name_functions(&opening, db);
 	if (options->writable && !options->temporary && access(trace, R_OK) == 0)
 		return td_error_new(
 			TD_E_EXISTS,

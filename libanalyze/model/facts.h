@@ -39,3 +39,6 @@ typedef TD_VEC(struct td_fact_row) td_fact_list;
 
 /** Append the facts of @topic, such as "buffer" or "lost". */
 struct td_error *td_model_listed_facts(struct td_model *model, const char *topic, td_fact_list *facts);
+
+/** Whether it has spans or threads' states, which name kernel functions, but no kernel symbols. */
+struct td_error *td_was_derived_without_symbols(sqlite3 *sqlite, bool *was);

@@ -96,6 +96,18 @@ def test_folded_samples_have_perfs_functions(database, name):
     assert sum(stacks.values()) == len(theirs) and 2.5 < ours["heavy"] / ours["light"] < 3.5
 
 
+def test_a_query_tools_kallsyms_names_where_threads_slept(tmp_path):
+    trace = shutil.copy(SAMPLES / "perf-cpu.data", tmp_path)
+    symbols = FILES[2:]
+    sql = "SELECT blocked_function, count(*) FROM thread_state WHERE blocked_function NOT NULL GROUP BY 1"
+    run("tdimport", trace, "-o", tmp_path / "named.db", *symbols)
+    named = run_json("tdsql", tmp_path / "named.db", sql)
+    assert "smpboot_thread_fn" in {row["blocked_function"] for row in named}
+    assert [run_json("tdsql", trace, sql, *options) for options in (symbols, [], symbols)] == [named, [], named]
+    assert "safe_halt" in run("tdsym", trace, "--top", "samples", "--kallsyms", "/dev/stdin",
+                              input=(SAMPLES / "kallsyms.txt").read_text()).stdout
+
+
 def test_ranking_samples(database):
     theirs = [sample for sample in samples("cpu") if sample.period]
     for by, depth in ("function", 1), ("caller", None):

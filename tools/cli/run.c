@@ -133,11 +133,10 @@ struct td_error *cli_open(const char *path, bool writable, struct td_db **db)
 {
 	cli_definitions(); // a mistake in one shows before an import that may take a while
 	cli_end_on_interrupt();
-	struct td_error *error =
-		td_db_open(path,
-			   &TD_OPTIONS(td_open_options, .writable = writable,
-				       .observer = cli_arguments.observer, .sysroot = cli_sysroot()),
-			   db);
+	struct td_open_options options =
+		TD_OPTIONS(td_open_options, .writable = writable, .observer = cli_arguments.observer);
+	cli_add_symbol_files(&options);
+	struct td_error *error = td_db_open(path, &options, db);
 	cli_clear_progress();
 	return error ?: cli_configure(*db);
 }

@@ -3,6 +3,7 @@
 
 #include "cli/internal.h"
 
+#include <sys/stat.h>
 #include <td/symbol.h>
 
 static struct td_symbol_options chosen = { .size = sizeof(chosen) };
@@ -26,9 +27,15 @@ const struct cli_option cli_symbol_options[] = {
 	{ 0 },
 };
 
-const char *cli_sysroot(void)
+void cli_add_symbol_files(struct td_open_options *options)
 {
-	return chosen.sysroot;
+	options->sysroot = chosen.sysroot;
+	struct stat status; // a pipe can be read only once, and the queries need it
+	if (chosen.kallsyms && (stat(chosen.kallsyms, &status) || !S_ISREG(status.st_mode)))
+		return;
+	options->kallsyms = chosen.kallsyms;
+	options->vmlinux = chosen.vmlinux;
+	options->kaslr = chosen.kallsyms || chosen.vmlinux ? chosen.kaslr : NULL;
 }
 
 struct td_error *cli_configure_symbols(struct td_db *db)

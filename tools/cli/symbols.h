@@ -1,5 +1,6 @@
 /* What the shared symbol options mean for an import. */
 #pragma once
 
-/** NULL if --sysroot was not given. */
-const char *cli_sysroot(void);
+#include <td/db.h>
+
+void cli_add_symbol_files(struct td_open_options *options);
