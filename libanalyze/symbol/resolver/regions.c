@@ -70,8 +70,8 @@ static struct td_error *place_compiled_code(struct td_symbols *symbols, int64_t 
 		return NULL;
 	char path[64];
 	snprintf(path, sizeof(path), "/tmp/perf-%lld.map", (long long)tgid);
-	struct file *file;
-	bool is_new;
+	struct file *file = NULL;
+	bool is_new = false;
 	td_scoped(buf) struct td_buf local = { 0 };
 	TD_TRY(find_entry(symbols, "JIT", path, &file, &is_new)
 		       ?: td_search_path(&symbols->search, path, &local));
@@ -88,7 +88,7 @@ static struct td_error *place_compiled_code(struct td_symbols *symbols, int64_t 
 static struct td_error *get_file(struct td_symbols *symbols, const struct td_mapped_process *process,
 				 const struct td_mapping *mapping, struct file **file)
 {
-	bool is_new;
+	bool is_new = false;
 	TD_TRY(find_entry(symbols, mapping->build_id, mapping->path, file, &is_new));
 	if (!is_new)
 		return NULL;
