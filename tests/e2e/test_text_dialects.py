@@ -104,6 +104,19 @@ def test_paths_and_flags_of_system_calls(load):
     assert rows[-1] == (3, "/a, b", "O_CREAT", 0o644)
 
 
+def test_the_start_of_a_long_write(load):
+    database = load(' a-1 [000] ...1. 92.000000: sys_write(fd: 1, buf: 0x10 (6b:3d:31, ...) "k=1"..., count: 0x72)\n')
+    assert query(database, "SELECT fd, __buf_val, count FROM sys_enter_write") == [(1, "k=1", 114)]
+
+
+def test_trace_cmd_prints_the_lines_that_a_program_wrote(load):
+    entry = " ls-137 [000] ..... 10.454056: sys_enter_write: [FAILED TO PARSE] __syscall_nr=1 fd=1 buf=0x10 count=12"
+    end = " ls-137 [000] ..... 10.454078: sys_exit_write: 0xc\n"
+    database = load(f"cpus=1\n{entry} __buf_val=bin\ndev\netc\n\n{end}")
+    assert query(database, "SELECT count, __buf_val FROM sys_enter_write") == [(12, "bin\ndev\netc")]
+    load(f"cpus=1\n{entry} __buf_val=bin\n{'stray ' * 40}\n{end}", status=3, says="line 3 is not understood")
+
+
 def test_the_worst_latency_of_a_tracer(load):
     database = load(case("latency-tracer"))
     assert query(database, "SELECT kind, dur, comm FROM span JOIN thread USING (utid)") == [

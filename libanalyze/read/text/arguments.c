@@ -58,6 +58,8 @@ static bool parse_in_style(struct td_body *body, struct td_chars text, enum td_s
 		    !td_is_name_char(*name.at) || !td_chars_take(&text, ": ") ||
 		    !add_number(body, name, td_chars_take_until(&text, ", "), style))
 			return false;
+		if (td_chars_take(&text, " (")) // its bytes, as in "(6b:3d, ...)"
+			td_chars_take_until(&text, ")");
 		td_chars_take_until(&text, ",\"");
 		if (td_chars_take(&text, "\"") && strings < TD_MOST_STRINGS)
 			add_string(body, name, take_string(&text), strings++);

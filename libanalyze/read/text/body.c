@@ -2,6 +2,10 @@
 
 #include "format/task_state.h"
 
+enum {
+	MOST_USER_BYTES = 192, // the kernel saves up to 165 of a write(), and trace-cmd prints on to a NUL
+};
+
 static bool has_required_fields(const struct td_body *body)
 {
 	for (const struct td_known_field *field = body->known->fields; field->name; field++)
@@ -178,6 +182,10 @@ bool td_body_continues(const struct td_body *body, struct td_chars line)
 		return td_chars_start(td_chars_trim(line), "=>");
 	if (body->known && (td_chars_are(last->name, "buf") || td_chars_are(last->name, "message")))
 		return !is_atrace_marker(last->text);
+	const struct td_printed *written = td_body_value(body, "__buf_val");
+	if (written)
+		return last->text.end - written->text.at + td_chars_size(line) < MOST_USER_BYTES &&
+		       td_body_value(body, "__syscall_nr");
 	// A thread's name may hold a newline.
 	struct td_chars name = last->name;
 	size_t size = td_chars_size(last->text) + 1 + td_chars_size(td_chars_take_until(&line, " "));
