@@ -1,11 +1,6 @@
 #include "symbol/jit_map.h"
 
-#include "base/file.h"
 #include "symbol/hex.h"
-
-enum {
-	LARGEST_FILE = 1 << 30,
-};
 
 static bool take_number(const char **at, uint64_t *value)
 {
@@ -49,9 +44,9 @@ static void drop_reused(td_ksyms *symbols)
 	symbols->count = kept;
 }
 
-struct td_error *td_jit_map_read(const char *path, struct td_kallsyms *table)
+struct td_error *td_jit_map_parse(struct td_kallsyms *table)
 {
-	TD_TRY(td_file_read(path, LARGEST_FILE, &table->text) ?: parse_lines(table));
+	TD_TRY(parse_lines(table));
 	td_vec_sort(&table->symbols, by_address);
 	drop_reused(&table->symbols);
 	return NULL;

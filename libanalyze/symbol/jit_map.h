@@ -3,5 +3,5 @@
 
 #include "symbol/kallsyms.h"
 
-/** Fill @table from the file at @path. The names are raw bytes, not stored text. */
-struct td_error *td_jit_map_read(const char *path, struct td_kallsyms *table);
+/** Make the symbols from @table->text. Their names are raw bytes, not stored text. */
+struct td_error *td_jit_map_parse(struct td_kallsyms *table);

@@ -44,6 +44,7 @@ def packed_input():
 
 def kallsyms():
     yield showcase().kallsyms.encode() + b"c2000000 t probe\t[module]\nc2000040 00000010 T sized\n"
+    yield b"1000 80 JS:*fib a.js:1\n0x1040 0x80 other\n2000 10 _ZN9a$LT$b..c5$u20$17h0123456789abcdefE.llvm.1\n"
 
 
 def maps():

@@ -1,4 +1,5 @@
 /* The files behind a process's mappings. Each is opened once, however many processes map it. */
+#include "base/file.h"
 #include "symbol/elf/mapped_file.h"
 #include "symbol/jit_map.h"
 #include "symbol/resolver/state.h"
@@ -7,6 +8,7 @@
 
 enum {
 	FILES_TO_NAME = 8, // a recording of a whole machine has hundreds
+	LARGEST_JIT_MAP = 1 << 30,
 };
 
 struct file {
@@ -76,10 +78,12 @@ static struct td_error *place_compiled_code(struct td_symbols *symbols, int64_t 
 	TD_TRY(find_entry(symbols, "JIT", path, &file, &is_new)
 		       ?: td_search_path(&symbols->search, path, &local));
 	if (is_new && td_modified_at(local.data) != TD_UNKNOWN) {
-		struct td_error *error = td_jit_map_read(local.data, &file->object.functions);
+		struct td_kallsyms *functions = &file->object.functions;
+		struct td_error *error = td_file_read(local.data, LARGEST_JIT_MAP, &functions->text)
+						 ?: td_jit_map_parse(functions);
 		if (error)
 			return refuse(symbols, file, local.data, error);
-		file->object.loaded = file->object.functions.symbols.count;
+		file->object.loaded = functions->symbols.count;
 	}
 	region->object = file->object.loaded ? &file->object : NULL;
 	return NULL;
