@@ -228,9 +228,10 @@ static void put_caveats(struct verdict *verdict)
 		td_buf_puts(out,
 			    " Without sched_waking, a wakeup from another CPU looks like an interrupt's.");
 	if (!td_history_has_spans(verdict->history, TD_SPAN_IRQ))
-		td_buf_puts(
+		td_buf_printf(
 			out,
-			" The trace has no hard interrupts, so any time that they took is within other parts.");
+			" The %strace has no hard interrupts, so any time that they took is within other parts.",
+			verdict->history->host ? "guest's " : "");
 	if (verdict->ledger->guessed_route)
 		td_buf_puts(out, " A migration was not recorded, so its time is a guess.");
 	else if (verdict->ledger->inferred)
