@@ -170,6 +170,11 @@ def test_waiting_for_work_is_no_delay(planted, name, comm, longest_rest):
     assert worst(planted(name), comm)["dur"] < longest_rest / 20
 
 
+@pytest.mark.parametrize("name, victims", [("quota", "q-"), ("deadline", "dl-"), ("affinity", "af-worker")])
+def test_a_parent_that_waits_for_its_children_is_not_the_worst_delay(planted, name, victims):
+    assert run_json("tdwhy", planted(name))[0]["comm"].startswith(victims)
+
+
 def test_a_neighbour_of_a_throttled_cgroup_is_not_throttled(planted):
     for comm in ("neighbour", "outsider"):
         delays = run_json("tdwhy", planted("quotas"), "--comm", comm, "--worst", 100)

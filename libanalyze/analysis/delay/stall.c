@@ -245,7 +245,10 @@ struct td_error *td_sleep_stall(struct td_stalls *stalls, struct td_sleep *sleep
 	if (whole || sleep->wait.by_timer || sleep->waker == TD_UNKNOWN ||
 	    td_sleep_is_idle(state->name, sleep->wait.comm))
 		return NULL;
-	if (stalls->rule == TD_STALL_STARVED)
-		return td_chain_stall(stalls, sleep->utid, state, stalled);
-	return measure_peer(stalls, sleep, stalled);
+	if (stalls->rule != TD_STALL_STARVED)
+		return measure_peer(stalls, sleep, stalled);
+	bool awaits;
+	TD_TRY(td_sleep_look(stalls->history, sleep));
+	TD_TRY(waits_on_purpose(stalls->history, sleep, TD_ROLE_NONE, &awaits));
+	return awaits ? NULL : td_chain_stall(stalls, sleep->utid, state, stalled);
 }
