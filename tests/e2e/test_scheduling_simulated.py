@@ -135,6 +135,7 @@ def test_a_trace_filtered_to_one_thread_is_exact_for_it(tmp_path, seed):
     assert rows(db, SLICES + EXACT) <= set(truth.slices)
     assert "only some threads are recorded" in " ".join(run("tdlat", db).stdout.split())
     assert value(db, "SELECT value FROM meta WHERE key = 'sched_filtered'") == 1
+    run("tdreport", db, "--budget", f"runq max<={max(wait.dur or 0 for wait in truth.waits)}ns", status=5)
 
 
 def test_a_thread_with_events_of_its_own_is_one_that_the_filter_follows(tmp_path):

@@ -17,6 +17,7 @@ struct hearing {
 	struct td_model *model;
 	bool needs_time; // a duration in ticks cannot be held against the limit
 	bool in_ticks; // a sample had one
+	bool misses_runs; // an inferred sample may be too long
 };
 
 bool td_breaks_limit(const struct td_budget *budget, int64_t value)
@@ -87,7 +88,8 @@ static struct td_error *weigh_sample(void *context, const struct td_sample *samp
 		trial->unmatched += sample->match == TD_LONE_START;
 		return NULL;
 	}
-	if (sample->quality == TD_CUT)
+	if (sample->quality == TD_CUT || (sample->quality == TD_INFERRED && hearing->misses_runs &&
+					  is_too_long(trial->budget, sample->dur)))
 		return weigh_cut(trial, sample);
 	if (sample->open && !weigh_open(trial, sample))
 		return NULL;
@@ -224,6 +226,8 @@ static struct td_error *hear_samples(struct td_trial *trial)
 	struct hearing hearing = { trial, model,
 				   .needs_time = budget->statistic != TD_STATISTIC_COUNT &&
 						 !(budget->kind->traits & TD_KIND_MEASURED) };
+	if (budget->kind->traits & TD_KIND_OF_SCHEDULER)
+		TD_TRY(td_recorded_some_switches(trial->db, &hearing.misses_runs));
 	TD_TRY(td_samples_visit(trial->db, &query, weigh_sample, &hearing));
 	trial->is_measured = !hearing.in_ticks;
 	if (hearing.in_ticks)

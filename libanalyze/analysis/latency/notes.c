@@ -57,10 +57,9 @@ static struct td_error *note_filter(struct td_db *db, const struct td_latency_re
 	struct td_figures sum = add_up(&request->groups);
 	if (!(request->query.kind->traits & TD_KIND_OF_SCHEDULER) || !(sum.cut || sum.inferred))
 		return NULL;
-	td_scoped(buf) struct td_buf filtered = { 0 }, scope = { 0 };
-	TD_TRY(td_recorded_fact(db, "scope", &scope));
-	TD_TRY(td_recorded_fact(db, "sched_filtered", &filtered));
-	if (!filtered.size || !strcmp(filtered.data, "0") || !strcmp(td_buf_text(&scope), "tasks"))
+	bool filtered;
+	TD_TRY(td_recorded_some_switches(db, &filtered));
+	if (!filtered)
 		return NULL;
 	return td_table_add_note(
 		table,

@@ -1,6 +1,7 @@
 #include "model/samples/recorded.h"
 
 #include "model/loan.h"
+#include "model/probe.h"
 #include "model/rows.h"
 
 struct match {
@@ -47,6 +48,13 @@ struct td_error *td_recorded_spans(struct td_db *db, const char *kind, bool *fou
 			      kind));
 	*found = ended > 0;
 	return NULL;
+}
+
+struct td_error *td_recorded_some_switches(struct td_db *db, bool *only_some)
+{
+	return td_sql_holds(db->sqlite, only_some,
+			    "SELECT 1 FROM meta WHERE key = 'sched_filtered' AND value = 1"
+			    " AND NOT EXISTS (SELECT 1 FROM meta WHERE key = 'scope' AND value = 'tasks')");
 }
 
 struct td_error *td_recorded_fact(struct td_db *db, const char *key, struct td_buf *value)
