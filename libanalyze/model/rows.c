@@ -294,7 +294,7 @@ struct td_error *td_model_hold(struct td_model *model, struct td_reading *readin
 {
 	struct td_error *error = td_reading_start(
 		reading, model, &held_shape, "SELECT 1 AS one FROM main.sqlite_master", TD_NO_PARAMETERS);
-	if (!error)
+	if (!error && reading->statement)
 		td_sql_next(reading->statement->stmt, &error);
 	return error;
 }

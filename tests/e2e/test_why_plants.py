@@ -523,3 +523,42 @@ def test_interrupts_delay_a_thread_that_is_running_if_they_are_dense(tmp_path, c
     delay = explain(stage, tmp_path, A)
     assert (delay["reason"], delay["stalled"]) == ("cpu" if stalled == 2 * MS else "interrupt", stalled)
     assert stalled == 2 * MS or (delay["ts"], delay["dur"]) == (START + 10 * MS, (count - 1) * every + each)
+
+
+@pytest.mark.parametrize("state", "DS")
+def test_a_request_that_an_interrupts_thread_completes_is_a_wait_for_the_disk(tmp_path, state):
+    handler = Actor(44, "irq/26-virtio0-", 49)
+    stage = Stage(A, B)
+    stage.trace.define("block", "block_rq_issue", ["u32 dev", "u64 sector", "unsigned int nr_sector", "u32 bytes"])
+    stage.event(1 * US, 1, "block_rq_issue", dev=8, sector=4096, nr_sector=2048, bytes=1 << 20)
+    stage.event(2 * US, 1, "block_rq_issue", dev=8, sector=1, nr_sector=8, bytes=4096)
+    stage.switch(20 * US, 0, state, IDLE)
+    stage.wake(9 * MS, 0, handler, "irq")
+    stage.switch(9 * MS + 10 * US, 0, "R", handler)
+    stage.event(9 * MS + 20 * US, 0, "block_rq_complete", dev=8, sector=4096, nr_sector=2048)
+    stage.event(9 * MS + 30 * US, 0, "block_rq_complete", dev=8, sector=1, nr_sector=8)
+    stage.wake(9 * MS + 40 * US, 0, A)
+    stage.switch(9 * MS + 50 * US, 0, "S", A)
+    delay = explain(stage, tmp_path, A)
+    assert (delay["reason"], delay["culprit_comm"], delay["dur"]) == ("io", "beta", 9 * MS + 30 * US)
+
+
+def test_the_thread_that_ends_a_grace_period_is_no_culprit(tmp_path):
+    announcer = Actor(32, "rcuc/1", 98)
+    stage = Stage(A, announcer)
+    stage.switch(1 * MS, 0, "D", IDLE)
+    stage.wake(30 * MS, 1, A, target=0)
+    stage.switch(30 * MS + 10 * US, 0, "R", A)
+    delay = explain(stage, tmp_path, A)
+    assert (delay["reason"], delay["culprit_comm"]) == ("unknown", None)
+
+
+def test_a_real_time_thread_between_two_turns_of_the_fair_server_is_to_blame(tmp_path):
+    stage = Stage(MIDDLE)
+    stage.switch(1 * MS, 0, "R", B)
+    stage.switch(1 * MS + 200 * US, 0, "S", URGENT)
+    stage.switch(10 * MS, 0, "R", B)
+    stage.switch(10 * MS + 700 * US, 0, "S", URGENT)
+    stage.switch(11 * MS, 0, "S", MIDDLE)
+    delay = explain(stage, tmp_path, MIDDLE)
+    assert (delay["reason"], delay["culprit_pid"]) == ("cpu", URGENT.pid)

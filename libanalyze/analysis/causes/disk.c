@@ -200,13 +200,30 @@ static struct td_error *blame_earlier(struct td_history *history, const struct t
 	return NULL;
 }
 
+/* When the handler began that ended the sleep, which may have a thread of its own; or TD_UNKNOWN. */
+static struct td_error *find_handler(struct td_history *history, const struct td_sleep *sleep, int64_t *ts)
+{
+	*ts = sleep->handler.ts;
+	if (td_sleep_ended_by_interrupt(sleep)) {
+		if (*ts == TD_UNKNOWN && sleep->state.name && strchr("DI", sleep->state.name[0]))
+			*ts = td_time_sub(sleep->wait.ts, COMPLETION_TO_WAKEUP);
+		return NULL;
+	}
+	struct td_who waker;
+	struct td_state run = { .ts = TD_UNKNOWN };
+	TD_TRY(td_history_who(history, sleep->waker, sleep->wait.ts, &waker));
+	if (td_name_is_among(waker.comm, "irq/*"))
+		TD_TRY(td_history_state(history, sleep->waker, sleep->wait.ts, &run));
+	*ts = run.activity == TD_RUNNING ? run.ts : TD_UNKNOWN;
+	return NULL;
+}
+
 /* Whether the handler that woke the thread had just completed a request; when, if so. */
 static struct td_error *find_completion(struct td_history *history, const struct td_sleep *sleep, int64_t *ts)
 {
 	const struct td_wait *wait = &sleep->wait;
-	int64_t from = sleep->handler.ts;
-	if (from == TD_UNKNOWN && sleep->state.name && strchr("DI", sleep->state.name[0]))
-		from = td_time_sub(wait->ts, COMPLETION_TO_WAKEUP);
+	int64_t from;
+	TD_TRY(find_handler(history, sleep, &from));
 	struct td_clue completion = { .ts = TD_UNKNOWN };
 	if (from != TD_UNKNOWN)
 		TD_TRY(td_history_clue(
@@ -269,7 +286,7 @@ struct td_error *td_slept_for_disk(struct td_history *history, struct td_sleep *
 	const struct td_state *state = &sleep->state;
 	bool by_interrupt = td_sleep_ended_by_interrupt(sleep);
 	int64_t completed = TD_UNKNOWN;
-	if (by_interrupt)
+	if (history->tables[TD_EVENT_BLOCK_COMPLETE])
 		TD_TRY(find_completion(history, sleep, &completed));
 	td_scoped(vec) td_span_list requests = { 0 };
 	if (completed != TD_UNKNOWN || td_is_d_state(state))

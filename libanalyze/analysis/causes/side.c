@@ -56,7 +56,8 @@ struct td_error *td_sleep_side(struct td_history *history, struct td_sleep *slee
 	if (sleep->waker_guessed)
 		side->inferred_from =
 			"a soft interrupt on top of that thread; record -e softirq_raise to be sure";
-	else if (td_name_is_among(sleep->call.name, "nanosleep clock_nanosleep*"))
+	else if (td_name_is_among(sleep->call.name, "nanosleep clock_nanosleep*") ||
+		 td_name_is_among(waker.comm, "rcu_* rcuc/* rcuo*")) // they only announce a grace period
 		side->reason = TD_REASON_UNKNOWN;
 	else if (side->by_kernel || sleep->stack || sleep->by_packet)
 		return NULL;

@@ -9,7 +9,6 @@
 static const int64_t RT_PERIOD = 1000000000;
 
 enum {
-
 	MOST_STEPS_BACK = 256,
 };
 
@@ -70,6 +69,26 @@ static struct td_error *guess_from_period(const struct td_wait_inquiry *inquiry,
 	return NULL;
 }
 
+/* The fair server lets no real-time thread run, so its time is the longest stretch without one. */
+static void keep_longest_stretch(struct td_misrule *misrule)
+{
+	const struct td_turn *end = misrule->last + 1, *start = NULL, *first = NULL, *last = NULL;
+	for (const struct td_turn *turn = misrule->first; turn < end; turn++) {
+		if (!turn->is_idle && turn->slice.priority < TD_FIRST_NORMAL_PRIORITY) {
+			start = turn->slice.priority > 0 ? NULL
+							 : start; // deadline threads and the stopper go first
+			continue;
+		}
+		start = start ?: turn;
+		if (!first || turn->slice.end - start->slice.ts > last->slice.end - first->slice.ts) {
+			first = start;
+			last = turn;
+		}
+	}
+	misrule->first = first ?: misrule->first;
+	misrule->last = last ?: misrule->last;
+}
+
 /*
  * Since Linux 6.12 the fair server takes the CPU for starved ordinary threads, after its dl_task_timer.
  * Before, real-time threads that used up their share stayed off until sched_rt_period_timer.
@@ -93,10 +112,13 @@ static struct td_error *judge_realtime(const struct td_wait_inquiry *inquiry, st
 		misrule.first->is_idle ? NULL
 				       : td_last_refill(inquiry, "dl_task_timer", misrule.first->cpu,
 							td_time_sub(lost, RT_PERIOD / 5), lost);
-	if (period && (!server || td_time_sub(to, period->ts) < TD_SHORTEST_THROTTLE))
+	if (period && (!server || td_time_sub(to, period->ts) < TD_SHORTEST_THROTTLE)) {
 		td_claim_limit(claim, from, period->ts, "rt_limit", NULL);
-	else if (server)
-		td_claim_limit(claim, from, to, "fair_server", NULL);
+		return NULL;
+	}
+	keep_longest_stretch(&misrule);
+	if (server)
+		td_claim_limit(claim, misrule.first->slice.ts, misrule.last->slice.end, "fair_server", NULL);
 	else
 		td_guess_limit(claim, &misrule,
 			       !misrule.first->is_idle && inquiry->history->has_fair_server ? "fair_server"
