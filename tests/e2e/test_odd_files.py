@@ -127,6 +127,18 @@ def test_wakeups_onto_a_silent_cpu_show_that_it_lacks_its_start(tmp_path, target
     assert story.rows("SELECT cpu, end_ts FROM lost") == losses
 
 
+@pytest.mark.parametrize("target, losses", [(1, [(1, 8000 * MS)]), (0, [])])
+def test_they_do_so_in_a_text_too(tmp_path, target, losses):
+    lines = [(ts, f"a-7 [000] {ts / 1000:.6f}: sched_wakeup: comm=b pid=8 prio=120 target_cpu={target}\n")
+             for ts in range(1, 9000, 10)]
+    for ts in range(8000, 8100):
+        prev, following = (8, 9) if ts % 2 else (9, 8)
+        lines.append((ts, f"b-{prev} [001] {ts / 1000:.6f}: sched_switch: b:{prev} [120] S ==> b:{following} [120]\n"))
+    (tmp_path / "t.txt").write_text("".join(line for _, line in sorted(lines)))
+    run("tdimport", tmp_path / "t.txt", "-o", tmp_path / "t.db")
+    assert query(tmp_path / "t.db", "SELECT cpu, end_ts FROM lost") == losses
+
+
 def test_gpuvis_staggered_trace_has_no_invented_frames(imported):
     database = imported("gpuvis-amdgpu-staggered.dat.zst")
     assert query(database, "SELECT cpu FROM lost ORDER BY 1") == [(1,), (2,), (3,)]

@@ -9,7 +9,6 @@
  *	recover.c	finding the streams of a file that has lost a CPU table
  *	latency.c	the text that a latency tracer leaves in place of streams
  *	coverage.c	finding the streams that a CPU table leaves out
- *	late_starts.c	finding the streams that lack their start with nothing to mark it
  *	kallsyms.c	kernel symbols, also for the events of an earlier boot
  *	machines.c	what the options say of hosts, guests and boots
  *	blk.c		a format for the blk tracer's records
@@ -176,9 +175,6 @@ struct td_error *td_dat_copy_text(struct td_dat *dat, int *copy);
 /* coverage.c */
 /** In a file that seems whole, find the streams in each buffer's data that its CPU table lacks. */
 struct td_error *td_dat_recover_unlisted(struct td_dat *dat);
-
-/* late_starts.c: once the streams can be opened. */
-struct td_error *td_dat_find_late_starts(struct td_dat *dat);
 
 /* kallsyms.c */
 /** If all events are from an earlier boot, set earlier_text and make the trace's info fit that boot. */

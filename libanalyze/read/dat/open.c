@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "format/architecture.h"
 #include "read/dat/ahead.h"
+#include "read/late_starts.h"
 
 #include <sys/stat.h>
 
@@ -91,6 +92,20 @@ static struct td_error *describe_buffer(struct td_dat *dat, const struct td_dat_
 	return td_vec_push(&trace->info.buffers, info);
 }
 
+static struct td_error *find_late_starts(struct td_dat *dat)
+{
+	td_scoped(vec) td_stream_starts starts = { 0 };
+	td_vec_each(extent, &dat->extents) {
+		const struct td_dat_buffer *buffer = &dat->buffers.at[extent->buffer];
+		int64_t counted =
+			extent->cpu < buffer->cpus.count ? buffer->cpus.at[extent->cpu].events : TD_UNKNOWN;
+		TD_TRY(td_vec_push(&starts,
+				   (struct td_stream_start){ extent->buffer, extent->cpu, counted,
+							     buffer->page_size, &extent->lacks_start }));
+	}
+	return td_find_late_starts(&dat->source, &starts);
+}
+
 static struct td_error *describe(struct td_dat *dat)
 {
 	struct td_trace *trace = dat->trace;
@@ -111,7 +126,7 @@ static struct td_error *describe(struct td_dat *dat)
 		trace->info.architecture = td_guess_architecture(&trace->catalog);
 	TD_TRY(td_dat_describe_blk(dat));
 	TD_TRY(td_dat_restore_boot(dat));
-	return td_dat_find_late_starts(dat);
+	return find_late_starts(dat);
 }
 
 static void close_dat(struct td_trace_source *source)

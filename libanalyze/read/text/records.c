@@ -185,7 +185,8 @@ static struct td_error *make_record(struct text_stream *self, struct spooled_eve
 static struct td_error *next_record(struct td_stream *stream)
 {
 	struct text_stream *self = (struct text_stream *)stream;
-	if (!stream->done && self->text->was_overwritten && !self->cpu->starts_with_gap)
+	if (!stream->done && (self->text->was_overwritten || self->cpu->lacks_start) &&
+	    !self->cpu->starts_with_gap)
 		td_stream_add_gap(stream, TD_GAP_OVERWRITTEN, TD_UNKNOWN);
 	for (;;) {
 		struct spooled_event event;

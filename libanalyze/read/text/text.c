@@ -3,6 +3,7 @@
 #include "base/decode.h"
 #include "base/file.h"
 #include "read/formats.h"
+#include "read/late_starts.h"
 #include "read/text/json.h"
 
 static const struct td_anomaly placeholder = {
@@ -117,6 +118,15 @@ static struct td_error *describe(struct td_text_trace *text)
 	return td_text_types_settle(&text->types, td_text_has_real_flags(text), trace);
 }
 
+static struct td_error *find_late_starts(struct td_text_trace *text)
+{
+	td_scoped(vec) td_stream_starts starts = { 0 };
+	td_vec_each(cpu, &text->streams)
+		TD_TRY(td_vec_push(&starts, (struct td_stream_start){ (*cpu)->buffer, (*cpu)->cpu, TD_UNKNOWN,
+								      .is_lacking = &(*cpu)->lacks_start }));
+	return td_find_late_starts(&text->source, &starts);
+}
+
 static struct td_error *list_placeholders(struct td_trace_source *source, struct td_buf *kallsyms)
 {
 	return td_placeholders_list(&((struct td_text_trace *)source)->placeholders, kallsyms);
@@ -211,7 +221,8 @@ struct td_error *td_text_trace_open(struct td_trace *trace, int fd)
 	apply_header(text);
 	TD_TRY(td_text_tell_doubts(text));
 	warn_of_what_it_lacks(text);
-	return describe(text);
+	TD_TRY(describe(text));
+	return find_late_starts(text);
 }
 
 /* Whether it has an event's line, or something that announces one. */

@@ -29,7 +29,7 @@
 struct td_text_cpu {
 	uint32_t buffer, cpu;
 	struct td_spool spool;
-	bool starts_with_gap, lacks_pids;
+	bool starts_with_gap, lacks_start, lacks_pids;
 	// function_graph may name the thread only where it changes. Both are below 0 until then.
 	int32_t first_pid, current_pid;
 	uint64_t holes[2]; // how many of the text's it has a gap for
