@@ -35,6 +35,17 @@ def test_waking_a_running_thread_is_no_wait(story, events):
     assert story.waits() == []
 
 
+@pytest.mark.parametrize("repeated", range(4))
+def test_a_switch_that_was_saved_twice_changes_nothing(story, repeated):
+    for index, (prev, following) in enumerate([(0, 7), (7, 8), (8, 0), (0, 7)]):
+        for _ in range(1 + (index == repeated)):
+            story.switch(100 * (index + 1), 0, following, by=prev)
+    assert story.rows("SELECT ts, dur, quality FROM sched_slice") == [
+        (100, 100, "exact"), (200, 100, "exact"), (300, 100, "exact"), (400, None, "exact")]
+    assert story.rows("SELECT count(*), count(DISTINCT common_utid) FROM sched_switch") == [(5, 3)]
+    assert story.rows("SELECT value FROM meta WHERE key = 'sched_filtered'") == [(0,)]
+
+
 def test_the_first_of_two_wakeups_counts(story):
     story.wake(100, 0, 7)
     story.wake(200, 0, 7)

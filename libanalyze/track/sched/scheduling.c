@@ -102,6 +102,15 @@ static struct td_error *switch_in(struct td_scheduling *self, const struct td_re
 	return NULL;
 }
 
+/* Now and then perf saves a record twice, which would look as if a switch between the two were missing. */
+static inline bool is_repeat(struct td_tracker *tracker, const struct td_record *record, int64_t next_pid,
+			     int64_t prev_pid)
+{
+	const struct td_sched_cpu *cpu = td_cpu_slot(tracker, record->cpu);
+	return td_unlikely(record->ts == cpu->switch_ts) && cpu->running && cpu->running->pid == next_pid &&
+	       prev_pid != next_pid;
+}
+
 static struct td_error *on_switch(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	struct td_scheduling *self = td_scheduling_of(tracker);
@@ -112,7 +121,7 @@ static struct td_error *on_switch(struct td_tracker *tracker, const struct td_vi
 	const struct td_switch_side out = { (int32_t)td_visit_number(visit, PREV_PID, record->pid),
 					    td_visit_string(visit, PREV_COMM),
 					    td_visit_number(visit, PREV_PRIORITY, TD_UNKNOWN) };
-	if (in.pid == TD_UNKNOWN)
+	if (in.pid == TD_UNKNOWN || is_repeat(tracker, record, in.pid, out.pid))
 		return NULL;
 	self->switches++;
 
