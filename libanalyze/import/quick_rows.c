@@ -198,7 +198,8 @@ append(const struct td_quick_plan *plan, const struct td_event **event, bool big
 	return NULL;
 }
 
-struct td_error *td_quick_rows_append(const struct td_quick_plan *plan, const struct td_event **event)
+TD_ENCODER struct td_error *td_quick_rows_append(const struct td_quick_plan *plan,
+						 const struct td_event **event)
 {
 	return plan->big_endian ? append(plan, event, true) : append(plan, event, false);
 }

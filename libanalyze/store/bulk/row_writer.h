@@ -8,6 +8,16 @@
 
 #include <endian.h>
 
+/*
+ * For a function that encodes most rows: it is also compiled for CPUs that have LZCNT, since AMD's are slow
+ * at the instruction that x86-64 otherwise has for an integer's size. ThreadSanitizer cannot start with that.
+ */
+#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
+#define TD_ENCODER __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define TD_ENCODER
+#endif
+
 enum td_serial_type {
 	TD_SERIAL_NULL = 0,
 	TD_SERIAL_REAL = 7,

@@ -14,7 +14,7 @@ static inline void put_quality_and_buffer(struct td_row_writer *row, const struc
 	td_row_put_integer(row, is->buffer);
 }
 
-struct td_error *td_write_slices(struct td_quick_sink *sink, const void *rows, size_t count)
+TD_ENCODER struct td_error *td_write_slices(struct td_quick_sink *sink, const void *rows, size_t count)
 {
 	for (const struct td_posted_slice *slice = rows; count--; slice++) {
 		const struct td_posted_interval *is = &slice->is;
@@ -34,7 +34,7 @@ struct td_error *td_write_slices(struct td_quick_sink *sink, const void *rows, s
 	return NULL;
 }
 
-struct td_error *td_write_states(struct td_quick_sink *sink, const void *rows, size_t count)
+TD_ENCODER struct td_error *td_write_states(struct td_quick_sink *sink, const void *rows, size_t count)
 {
 	for (const struct td_posted_state *state = rows; count--; state++) {
 		const struct td_posted_interval *is = &state->is;
@@ -57,7 +57,7 @@ struct td_error *td_write_states(struct td_quick_sink *sink, const void *rows, s
 	return NULL;
 }
 
-struct td_error *td_write_waits(struct td_quick_sink *sink, const void *rows, size_t count)
+TD_ENCODER struct td_error *td_write_waits(struct td_quick_sink *sink, const void *rows, size_t count)
 {
 	const struct td_value contexts[TD_CONTEXTS] = {
 		[TD_CONTEXT_UNKNOWN] = td_null(),	   [TD_CONTEXT_TASK] = td_text("task"),

@@ -95,7 +95,7 @@ void td_runqueue_cover(struct td_tracker *runqueues, unsigned cpu, int64_t first
 	*(struct queue *)td_cpu_slot(runqueues, cpu) = (struct queue){ true, first_switch_ts, doubt };
 }
 
-static struct td_error *write_row(struct sums *self, int64_t end)
+TD_ENCODER static struct td_error *write_row(struct sums *self, int64_t end)
 {
 	const struct row *row = &self->row;
 	if (!row->id || !td_keeps(self->tracker, self->cpu, row->ts, end))

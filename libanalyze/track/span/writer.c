@@ -7,7 +7,7 @@
 _Static_assert(TD_MAX_CPUS <= UINT16_MAX && TD_MAX_BUFFERS <= UINT16_MAX,
 	       "a posted span must hold any of them");
 
-struct td_error *td_write_spans(struct td_quick_sink *sink, const void *rows, size_t count)
+TD_ENCODER struct td_error *td_write_spans(struct td_quick_sink *sink, const void *rows, size_t count)
 {
 	for (const struct td_posted_span *span = rows; count--; span++) {
 		const struct td_value *kind = &td_span_kinds[span->kind].name;
