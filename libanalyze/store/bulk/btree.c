@@ -41,6 +41,7 @@ void td_chain_free(struct td_chain *chain)
 static struct td_row pop_cell(struct td_chain *chain)
 {
 	unsigned end = chain->cell_bytes;
+	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a page without room has a cell
 	chain->cell_bytes = chain->starts[--chain->cell_count];
 	return (struct td_row){ chain->cells + chain->cell_bytes, end - chain->cell_bytes };
 }

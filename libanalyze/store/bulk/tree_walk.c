@@ -209,14 +209,14 @@ static struct td_error *step_down(struct td_tree_walk *walk, bool seeks)
 		parent->has_read_child = true;
 	}
 	struct td_tree_level *level = &walk->levels[walk->depth];
-	if (!level->kept &&
-	    !(level->kept = (struct td_tree_page **)calloc(TD_KEPT_PAGES + 1, sizeof(*level->kept))))
-		return td_error_nomem();
+	if (!level->kept)
+		level->kept =
+			TD_NEED((struct td_tree_page **)calloc(TD_KEPT_PAGES + 1, sizeof(*level->kept)));
 	struct td_tree_page **page = &level->kept[(uint64_t)number % TD_KEPT_PAGES];
 	if (!seeks && !(*page && (*page)->number == number))
 		page = &level->kept[TD_KEPT_PAGES];
 	TD_TRY(read_page(walk, number, page));
-	level->page = (*page)->bytes;
+	level->page = TD_NEED(*page)->bytes;
 	level->is_leaf = *level->page == INDEX_LEAF;
 	level->pointers = level->page + (level->is_leaf ? LEAF_HEADER : INTERIOR_HEADER);
 	level->count = get16(level->page + AT_CELL_COUNT);
@@ -245,6 +245,7 @@ static struct td_error *descend(struct td_tree_walk *walk, const struct td_tree_
 		for (size_t above = level->count; level->next < above;) {
 			size_t middle = (level->next + above) / 2;
 			struct td_value stored[2];
+			stored[1] = td_null(); // a key may have one value
 			int order;
 			TD_TRY(compare(walk, level, middle, key, stored, &order));
 			if (order >= least) {
