@@ -55,10 +55,7 @@ struct td_error *td_model_listed_facts(struct td_model *model, const char *topic
 
 struct td_error *td_was_derived_without_symbols(sqlite3 *sqlite, bool *was)
 {
-	int64_t answer;
-	TD_TRY(td_sql_integer(sqlite, &answer,
-			      "SELECT NOT EXISTS (SELECT 1 FROM kernel_symbol)"
-			      " AND (EXISTS (SELECT 1 FROM span) OR EXISTS (SELECT 1 FROM thread_state))"));
-	*was = answer == 1;
-	return NULL;
+	return td_sql_holds(sqlite, was,
+			    "SELECT NOT EXISTS (SELECT 1 FROM kernel_symbol)"
+			    " AND (EXISTS (SELECT 1 FROM span) OR EXISTS (SELECT 1 FROM thread_state))");
 }

@@ -7,6 +7,23 @@
 /* With the timer wheel's rounding. */
 static const int64_t LONGEST_PAUSE = 250000000;
 
+static struct td_error *guess(struct td_history *history, struct td_sleep *sleep, struct td_claim *claim)
+{
+	const struct td_state *state = &sleep->state;
+	if (history->tables[TD_EVENT_DIRTY_PAUSE] || sleep->stack || !td_sleep_timed_out(sleep) ||
+	    td_time_sub(state->end, state->ts) > LONGEST_PAUSE || !history->tables[TD_EVENT_BLOCK_ISSUE] ||
+	    !td_name_is_among(sleep->call.name, "write writev pwrite*"))
+		return NULL;
+	// Reclaim also pauses a writer for a timeout.
+	struct td_claim reclaim = { 0 };
+	TD_TRY(td_slept_in_reclaim(history, sleep, &reclaim));
+	if (!reclaim.detail || reclaim.inferred_from)
+		*claim = td_claim_of(state->ts, state->end, NULL,
+				     "an uninterruptible sleep in a write, which a timeout ended; record "
+				     "-e balance_dirty_pages to be sure");
+	return NULL;
+}
+
 struct td_error *td_was_dirty_throttled(struct td_history *history, struct td_sleep *sleep,
 					struct td_claim *claim)
 {
@@ -20,18 +37,8 @@ struct td_error *td_was_dirty_throttled(struct td_history *history, struct td_sl
 		&pause));
 	if (sleep->lock.ts != TD_UNKNOWN)
 		return NULL;
-	// Reclaim also pauses a writer for a timeout.
-	struct td_claim reclaim = { 0 };
-	TD_TRY(td_slept_in_reclaim(history, sleep, &reclaim));
-	if (pause.first > 0 || td_sleep_is_under(sleep, "balance_dirty_pages*"))
-		*claim = td_claim_of(state->ts, state->end, NULL, NULL);
-	else if ((!reclaim.detail || reclaim.inferred_from) && !history->tables[TD_EVENT_DIRTY_PAUSE] &&
-		 !sleep->stack && td_sleep_timed_out(sleep) &&
-		 td_time_sub(state->end, state->ts) <= LONGEST_PAUSE &&
-		 history->tables[TD_EVENT_BLOCK_ISSUE] &&
-		 td_name_is_among(sleep->call.name, "write writev pwrite*"))
-		*claim = td_claim_of(state->ts, state->end, NULL,
-				     "an uninterruptible sleep in a write, which a timeout ended; record "
-				     "-e balance_dirty_pages to be sure");
+	if (pause.first <= 0 && !td_sleep_is_under(sleep, "balance_dirty_pages*"))
+		return guess(history, sleep, claim);
+	*claim = td_claim_of(state->ts, state->end, NULL, NULL);
 	return NULL;
 }

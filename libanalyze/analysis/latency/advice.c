@@ -1,5 +1,6 @@
 /* What to tell a user whose trace cannot show a kind of latency, or not all of it. */
 #include "analysis/latency/kinds.h"
+#include "model/facts.h"
 #include "model/samples/recorded.h"
 #include "model/samples/sources.h"
 #include "model/span_kinds.h"
@@ -23,7 +24,7 @@ static void add_alternatives(struct td_buf *text, const char *globs)
 static struct td_error *has_fact(struct td_db *db, const char *key, const char *value, bool *found)
 {
 	td_scoped(buf) struct td_buf fact = { 0 };
-	TD_TRY(td_recorded_fact(db, key, &fact));
+	TD_TRY(td_meta_text(db->sqlite, key, &fact));
 	*found = fact.size && (!value || !strcmp(fact.data, value));
 	return NULL;
 }
@@ -93,7 +94,7 @@ struct td_error *td_latency_kind_advice(struct td_db *db, const struct td_latenc
 static struct td_error *tell_of_untimed_interrupts(struct td_db *db, struct td_buf *text)
 {
 	td_scoped(buf) struct td_buf events = { 0 };
-	TD_TRY(td_recorded_fact(db, "irq_unrecorded", &events));
+	TD_TRY(td_meta_text(db->sqlite, "irq_unrecorded", &events));
 	bool has_cpus_own = true; // the interrupts that no device's handler stands for
 	if (db->derivation == TD_FIRST_DERIVATION)
 		TD_TRY(td_recorded_any(db, "irq_vectors:*_entry ipi_entry timer_interrupt_entry irq_noise",

@@ -1,6 +1,7 @@
 #include "analysis/latency/notes.h"
 
 #include "analysis/latency/kinds.h"
+#include "model/facts.h"
 #include "model/samples/recorded.h"
 
 #include <inttypes.h>
@@ -42,7 +43,7 @@ static struct td_error *note_start(struct td_db *db, const struct td_latency_que
 	else if (query->start != TD_START_FIRST)
 		td_buf_puts(&start, query->start == TD_START_WAKING ? "sched_waking" : "sched_wakeup");
 	else
-		TD_TRY(td_recorded_fact(db, "sched_wait_start", &start));
+		TD_TRY(td_meta_text(db->sqlite, "sched_wait_start", &start));
 	TD_TRY(td_buf_check(&start));
 	if (!start.size)
 		return NULL;

@@ -57,11 +57,6 @@ struct td_error *td_recorded_some_switches(struct td_db *db, bool *only_some)
 			    " AND NOT EXISTS (SELECT 1 FROM meta WHERE key = 'scope' AND value = 'tasks')");
 }
 
-struct td_error *td_recorded_fact(struct td_db *db, const char *key, struct td_buf *value)
-{
-	return td_sql_text(db->sqlite, value, "SELECT value FROM meta WHERE key = %Q", key);
-}
-
 struct td_error *td_recorded_buffer(struct td_db *db, const char *kind, int64_t except, struct td_buf *name)
 {
 	return td_sql_text(

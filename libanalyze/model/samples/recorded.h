@@ -15,8 +15,6 @@ struct td_error *td_recorded_spans(struct td_db *db, const char *kind, bool *fou
 /** Whether a filter dropped switches, so that threads may have run unseen and inferred samples can be too
  * long. */
 struct td_error *td_recorded_some_switches(struct td_db *db, bool *only_some);
-/** Append the value of a key of meta; nothing if it has none. */
-struct td_error *td_recorded_fact(struct td_db *db, const char *key, struct td_buf *value);
 /** Append the name of the buffer that spans of @kind, or scheduling for NULL, came from, unless it is
  * @except. */
 struct td_error *td_recorded_buffer(struct td_db *db, const char *kind, int64_t except, struct td_buf *name);
