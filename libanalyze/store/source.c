@@ -26,9 +26,9 @@ static void read_status(int fd, struct td_source *source)
 static struct td_error *hash_blocks(int fd, int64_t step, struct td_source *source)
 {
 	const int64_t several = (int64_t)TD_HASHED_AT_ONCE * BLOCK_BYTES;
-	td_scoped(free) uint8_t *block = malloc(several);
-	if (!block)
-		return td_error_nomem();
+	// AMD's Zen 3 copies five times slower to just past the source's place in a page, as malloc() would
+	// give.
+	td_scoped(free) uint8_t *block = TD_NEED(aligned_alloc(BLOCK_BYTES, several));
 	int64_t offset = 0;
 	size_t got;
 	for (; step == BLOCK_BYTES && offset + several <= source->size; offset += several) {
