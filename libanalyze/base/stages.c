@@ -16,6 +16,7 @@ struct schedule {
 	pthread_cond_t changed;
 	uint64_t oldest, end; // the items that are not finished
 	uint64_t turns[TD_MAX_STAGES]; // how many items each stage has done
+	pthread_t last_threads[TD_MAX_STAGES]; // that ran each
 	struct slot slots[TD_MAX_SLOTS];
 	bool failed;
 };
@@ -32,17 +33,23 @@ static bool is_ready(struct schedule *schedule, uint64_t item)
 	       (schedule->turns[slot->stage] == item || (!slot->stage && schedule->stages->first_overlaps));
 }
 
-/* Staying with an item keeps it in this core's cache. Otherwise the oldest item goes first. */
-static bool choose(struct schedule *schedule, uint64_t last_item, uint64_t *chosen)
+/*
+ * The oldest item that is ready, among those whose stage this thread ran last if there are any. A stage's
+ * state is scattered, so it costs more to fetch from another core than an item does.
+ */
+static bool choose(struct schedule *schedule, uint64_t *chosen)
 {
 	bool found = false;
 	uint64_t end = td_min(schedule->end, schedule->oldest + schedule->stages->slots);
-	for (uint64_t item = end; item-- > schedule->oldest;) {
+	for (uint64_t item = schedule->oldest; item < end; item++) {
 		if (!is_ready(schedule, item))
 			continue;
-		*chosen = item;
+		bool is_own =
+			pthread_equal(schedule->last_threads[slot_of(schedule, item)->stage], pthread_self());
+		if (is_own || !found)
+			*chosen = item;
 		found = true;
-		if (item == last_item)
+		if (is_own)
 			break;
 	}
 	return found;
@@ -63,18 +70,19 @@ static struct td_error *work(void *context)
 	struct schedule *schedule = context;
 	const struct td_stages *stages = schedule->stages;
 	struct td_error *error = NULL;
-	uint64_t item = 0;
 	pthread_mutex_lock(&schedule->lock);
 	while (!schedule->failed && schedule->oldest < schedule->end) {
-		if (!choose(schedule, item, &item)) {
+		uint64_t item;
+		if (!choose(schedule, &item)) {
 			pthread_cond_wait(&schedule->changed, &schedule->lock);
 			continue;
 		}
 		unsigned stage = slot_of(schedule, item)->stage;
 		slot_of(schedule, item)->running = true;
+		schedule->last_threads[stage] = pthread_self();
 		// One thread is woken for one item, and wakes the next in turn.
 		uint64_t other;
-		if (choose(schedule, item, &other))
+		if (choose(schedule, &other))
 			pthread_cond_signal(&schedule->changed);
 		pthread_mutex_unlock(&schedule->lock);
 		bool is_last = false;
