@@ -164,7 +164,7 @@ __attribute__((always_inline)) static inline size_t encode(const struct td_quick
 	const uint8_t *data = record->data;
 	for (const struct step *step = &plan->steps[1];;) {
 		for (const struct step *end = step++->numbers_end; step < end; step++)
-			td_row_put_integer(&row, number_at(step, data, big_endian));
+			td_row_put_signed(&row, number_at(step, data, big_endian));
 		if (!step->string)
 			return row.body - space;
 		if (!put_string(&row, step->string, record))

@@ -39,10 +39,10 @@ static const struct {
 	size_t size[64];
 	uint8_t serial_type[64];
 } td_integer_forms = {
-#define TD_BY_SIZE(zero, one, in1, in2, in3, in4, in6, in8)                                                 \
-	{                                                                                                   \
-		zero, one, [2 ... 7] = (in1), [8 ... 15] = (in2), [16 ... 23] = (in3), [24 ... 31] = (in4), \
-				  [32 ... 47] = (in6), [48 ... 63] = (in8)                                  \
+#define TD_BY_SIZE(zero, one, in1, in2, in3, in4, in6, in8)                                        \
+	{                                                                                          \
+		[0 ... 15] = (in8), [16 ... 31] = (in6), [32 ... 39] = (in4), [40 ... 47] = (in3), \
+		       [48 ... 55] = (in2), [56 ... 61] = (in1), one, zero                         \
 	}
 	TD_BY_SIZE(0, 0, 1ULL << 56, 1ULL << 48, 1ULL << 40, 1ULL << 32, 1ULL << 16, 1),
 	TD_BY_SIZE(0, 0, 1, 2, 3, 4, 6, 8),
@@ -50,13 +50,11 @@ static const struct {
 #undef TD_BY_SIZE
 };
 
-/** 0 for 0, 1 for 1, and otherwise the place of the lowest bit that can serve as the sign, but at least 2. */
+/** 63 for 0, 62 for 1, and otherwise how many bits repeat the sign, but at most 61. */
 static inline size_t td_integer_form(int64_t integer)
 {
-	uint64_t bits = integer, code = 2 * bits + 1;
-	if (!__builtin_constant_p(integer >= 0) || integer < 0)
-		code = (code ^ bits) | (bits & 4);
-	return 63 ^ (size_t)__builtin_clzll(code);
+	uint64_t bits = integer;
+	return (unsigned)__builtin_clzll(((2 * bits + 1) ^ bits) | (bits & 4));
 }
 
 static inline bool td_is_short_value(struct td_value value)
@@ -87,13 +85,26 @@ static inline void td_row_put_null(struct td_row_writer *row)
 	*row->type++ = TD_SERIAL_NULL;
 }
 
-static inline void td_row_put_integer(struct td_row_writer *row, int64_t integer)
+static inline void td_row_put_in_form(struct td_row_writer *row, int64_t integer, size_t form)
 {
-	size_t form = td_integer_form(integer);
 	uint64_t bytes = htobe64((uint64_t)integer * td_integer_forms.lift[form]);
 	*row->type++ = td_integer_forms.serial_type[form];
 	memcpy(row->body, &bytes, sizeof(bytes));
 	row->body += td_integer_forms.size[form];
+}
+
+/** For a column in which any sign is likely. */
+static inline void td_row_put_signed(struct td_row_writer *row, int64_t integer)
+{
+	td_row_put_in_form(row, integer, td_integer_form(integer));
+}
+
+static inline void td_row_put_integer(struct td_row_writer *row, int64_t integer)
+{
+	if (td_likely(integer >= 0))
+		td_row_put_in_form(row, integer, (unsigned)__builtin_clzll(2 * (uint64_t)integer + 1));
+	else
+		td_row_put_signed(row, integer);
 }
 
 /** @kind is TD_SERIAL_TEXT or TD_SERIAL_BLOB. */

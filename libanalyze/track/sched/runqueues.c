@@ -74,14 +74,11 @@ struct td_error *td_runqueue_leave(struct td_tracker *runqueues, struct td_threa
 struct td_error *td_runqueue_add(struct td_tracker *runqueues, struct td_thread *thread, int64_t ts,
 				 int64_t end, uint32_t cpu, enum td_quality quality)
 {
-	const struct queued stretch = { ts, end, cpu, quality };
 	struct queued *held = td_thread_slot(runqueues, thread);
-	if (!thread->pid || stretch.end == stretch.ts ||
-	    (stretch.end != TD_UNKNOWN && stretch.end < stretch.ts))
+	if (!thread->pid || end == ts || (end != TD_UNKNOWN && end < ts))
 		return NULL;
-	if (held->ts != held->end && held->end == stretch.ts && held->cpu == stretch.cpu &&
-	    held->quality == stretch.quality) {
-		held->end = stretch.end;
+	if (held->ts != held->end && held->end == ts && held->cpu == cpu && held->quality == quality) {
+		held->end = end;
 		return NULL;
 	}
 	TD_TRY(td_runqueue_leave(runqueues, thread));
