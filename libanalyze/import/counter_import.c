@@ -38,9 +38,7 @@ static struct td_error *read_counts(const char *name, const struct td_import_req
 	if (status.st_size > TD_COUNTER_MAX_BYTES)
 		return td_error_new(TD_E_LIMIT,
 				    "it is larger than 1 GiB, the limit for a counter file; split it");
-	td_scoped(free) char *bytes = malloc(status.st_size + 1);
-	if (!bytes)
-		return td_error_nomem();
+	td_scoped(free) char *bytes = TD_NEED(malloc(status.st_size + 1));
 	size_t size;
 	TD_TRY(td_read_at(input->fd, bytes, status.st_size, 0, &size));
 	const struct td_counter_file file = { name, request->options->big_endian,

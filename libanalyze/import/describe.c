@@ -141,9 +141,7 @@ static struct td_error *complete_gap_counts(struct td_import_job *job)
 		int64_t counted_events, uncounted;
 	};
 	td_scoped(free) struct cpu_gaps *cpus =
-		calloc(job->info->buffers.count * job->info->cpu_count + 1, sizeof(*cpus));
-	if (!cpus)
-		return td_error_nomem();
+		TD_NEED(calloc(job->info->buffers.count * job->info->cpu_count + 1, sizeof(*cpus)));
 	td_vec_each(each, &job->gaps) {
 		struct cpu_gaps *cpu = &cpus[each->buffer * job->info->cpu_count + each->cpu];
 		if (each->gap.count == TD_UNKNOWN || each->gap.kind == TD_GAP_DAMAGED)

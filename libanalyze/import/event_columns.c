@@ -130,9 +130,7 @@ static void append_create(struct td_buf *sql, const struct td_event_table *table
 struct td_error *td_event_table_new(const struct td_event_type *type, const char *name,
 				    struct td_loader *loader, struct td_event_table **table)
 {
-	struct td_event_table *made = *table = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	struct td_event_table *made = TD_NEED(*table = calloc(1, sizeof(*made)));
 	*made = (struct td_event_table){ .type = type, .name = name };
 	TD_TRY(plan_columns(made));
 	made->row = calloc(TD_LEADING_COLUMNS + made->columns.count, sizeof(*made->row));

@@ -180,9 +180,7 @@ static struct td_error *import(struct session *session, const char *path,
 		return td_import_counters_into(
 			session->relay.name,
 			&(struct td_import_request){ options, &session->input, NULL, &session->summary });
-	td_scoped(free) char *beside = td_import_default_output(path);
-	if (!beside)
-		return td_error_nomem();
+	td_scoped(free) char *beside = TD_NEED(td_import_default_output(path));
 	td_scoped(inputs) struct td_inputs inputs = { 0 };
 	const struct td_target target = { options->output ?: beside, &td_database_output, &inputs,
 					  options->force };

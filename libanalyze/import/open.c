@@ -140,9 +140,7 @@ static bool can_have_neighbour(const char *trace)
 static struct td_error *open_trace(const char *trace, const struct td_open_options *options,
 				   struct td_db **db)
 {
-	td_scoped(free) char *beside = td_import_default_output(trace);
-	if (!beside)
-		return td_error_nomem();
+	td_scoped(free) char *beside = TD_NEED(td_import_default_output(trace));
 	struct opening opening = { trace, beside, options,
 				   TD_OPTIONS(td_import_options, .jobs = options->jobs,
 					      .observer = options->observer, .sysroot = options->sysroot,

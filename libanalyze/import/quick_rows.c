@@ -48,9 +48,7 @@ static bool add_step(struct td_quick_plan *plan, const struct td_field *field,
 struct td_error *td_quick_plan_new(const struct td_event_table *table, struct td_quick_plan **plan)
 {
 	td_scoped(free) struct td_quick_plan *made =
-		calloc(1, sizeof(*made) + (3 + table->columns.count) * sizeof(struct step));
-	if (!made)
-		return td_error_nomem();
+		TD_NEED(calloc(1, sizeof(*made) + (3 + table->columns.count) * sizeof(struct step)));
 	struct td_bulk_table *bulk = td_sink_bulk_table(table->sink);
 	made->rows = bulk ? td_bulk_table_strand(bulk) : NULL;
 	made->column_count = TD_LEADING_COLUMNS + table->columns.count;

@@ -15,9 +15,7 @@ static struct td_error *add_glob(struct td_selector *selector, const struct td_t
 				 const char *text, size_t size)
 {
 	TD_TRY(td_vec_reserve(&selector->globs, selector->globs.count + 1));
-	char *glob = strndup(text, size);
-	if (!glob)
-		return td_error_nomem();
+	char *glob = TD_NEED(strndup(text, size));
 	selector->globs.at[selector->globs.count++] = glob;
 	td_vec_each(type, &info->types)
 		if (td_event_glob_matches(glob, type->system, type->name))

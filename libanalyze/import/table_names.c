@@ -83,9 +83,7 @@ struct td_error *td_table_names_assign(struct td_table_names *names, struct td_t
 	td_scoped(vec) TD_VEC(struct namesakes *) group_of = { 0 };
 	TD_TRY(td_vec_extend(&groups, info->types.count));
 	td_vec_each(type, &info->types) {
-		const struct td_string *name = add_folded(&folded, type->name);
-		if (!name)
-			return td_error_nomem();
+		const struct td_string *name = TD_NEED(add_folded(&folded, type->name));
 		groups.at[name->id].count++;
 		TD_TRY(td_vec_push(&group_of, &groups.at[name->id]));
 	}

@@ -138,9 +138,7 @@ struct td_error *td_import_trace(const struct td_import_request *request, struct
 				 sqlite3 **sqlite)
 {
 	const struct td_import_options *options = request->options;
-	td_scoped(job) struct td_import_job *job = td_alloc_apart(sizeof(*job));
-	if (!job)
-		return td_error_nomem();
+	td_scoped(job) struct td_import_job *job = TD_NEED(td_alloc_apart(sizeof(*job)));
 	job->options = options;
 	TD_TRY(open_trace(job, request->input->fd));
 	const struct td_loader_options loading = {

@@ -75,9 +75,7 @@ static struct td_error *open_file(struct td_loader *loader)
 
 struct td_error *td_loader_new(const struct td_loader_options *options, struct td_loader **loader)
 {
-	td_scoped(loader) struct td_loader *made = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(loader) struct td_loader *made = TD_NEED(calloc(1, sizeof(*made)));
 	*made = (struct td_loader){
 		.options = *options,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -168,9 +166,7 @@ static struct td_error *add_sink(struct td_loader *loader, const char *table, en
 {
 	TD_TRY(td_vec_reserve(&loader->sinks, loader->sinks.count + 1));
 	td_scoped(free) char *name = strdup(table);
-	*sink = name ? calloc(1, sizeof(**sink)) : NULL;
-	if (!*sink)
-		return td_error_nomem();
+	*sink = TD_NEED(name ? calloc(1, sizeof(**sink)) : NULL);
 	**sink = (struct td_sink){ .loader = loader, .table = td_take(name) };
 	loader->sinks.at[loader->sinks.count++] = *sink;
 	struct td_bulk_shape shape = { .arrival = arrival };

@@ -45,8 +45,7 @@ static struct td_error *start(struct td_tracker *tracker)
 	TD_TRY(td_loader_sink(tracker->options->loader, "td_guest", &self->sink));
 	TD_TRY(td_recorded_guests(tracker->info, &self->recorded));
 	td_vec_each(cpu, &self->recorded) {
-		const struct td_string *name = td_tracker_text(
-			tracker, (struct td_bytes){ (const uint8_t *)cpu->name, strlen(cpu->name) });
+		const struct td_string *name = td_tracker_text(tracker, td_bytes_of(cpu->name));
 		struct id_text hex = id_text(cpu->trace_id);
 		TD_TRY(name ? td_map_put(&self->listed, (uint64_t)cpu->pid, self) : td_error_nomem());
 		TD_TRY(td_sink_append(self->sink,

@@ -28,9 +28,7 @@ static struct td_error *get_process(struct mappings *mappings, int32_t tgid, str
 	*process = td_map_get(&mappings->by_tgid, tgid);
 	if (*process)
 		return NULL;
-	*process = td_arena_alloc(&mappings->arena, sizeof(**process));
-	if (!*process)
-		return td_error_nomem();
+	*process = TD_NEED(td_arena_alloc(&mappings->arena, sizeof(**process)));
 	**process = (struct process){ .tgid = tgid, .last_end_ts = TD_UNKNOWN };
 	TD_TRY(td_vec_push(&mappings->processes, *process));
 	return td_map_put(&mappings->by_tgid, tgid, *process);
@@ -40,10 +38,7 @@ static struct td_error *add_recorded(struct mappings *mappings, const struct td_
 {
 	struct process *process;
 	TD_TRY(get_process(mappings, map->tgid, &process));
-	struct td_bytes raw = { (const uint8_t *)map->path, strlen(map->path) };
-	const struct td_string *path = td_tracker_text(&mappings->base, raw);
-	if (!path)
-		return td_error_nomem();
+	const struct td_string *path = TD_NEED(td_tracker_text(&mappings->base, td_bytes_of(map->path)));
 	return td_vec_push(&process->maps, (struct td_mapping){ map->start, map->end, TD_UNKNOWN, TD_UNKNOWN,
 								TD_UNKNOWN, path->text });
 }
@@ -105,10 +100,8 @@ static struct td_error *write_logged(struct mappings *mappings, struct td_sink *
 	td_vec_each(map, &mappings->base.info->tasks->maps) {
 		if (td_map_get(&mappings->by_tgid, map->tgid)) // the user gave others
 			continue;
-		const struct td_string *path = td_tracker_text(
-			&mappings->base, (struct td_bytes){ (const uint8_t *)map->path, strlen(map->path) });
-		if (!path)
-			return td_error_nomem();
+		const struct td_string *path =
+			TD_NEED(td_tracker_text(&mappings->base, td_bytes_of(map->path)));
 		struct td_value row[TD_MAPPING_COLUMNS];
 		td_mapping_cells(map->tgid,
 				 &(struct td_mapping){ map->start, map->end, (int64_t)map->file_offset,

@@ -4,9 +4,8 @@
  * two, or those of the function tracer, which traces the unwinder too.
  */
 #include "base/times.h"
-#include "symbol/frames.h"
 #include "track/context.h"
-#include "track/symbols.h"
+#include "track/stack_table.h"
 
 enum {
 	PROLOGUE = 32, // how far into a function its call of the tracer may return to
@@ -41,18 +40,13 @@ struct context {
 	uint64_t ip, parent_ip; // of that call, which the function tracer saw
 };
 
-struct stack {
-	bool written, analysed;
-	const char *blocked_function;
-};
-
 struct stacks {
 	struct td_tracker base;
-	struct td_sink *frame_sink, *owner_sink;
+	struct td_stack_table table;
+	struct td_sink *owner_sink;
 	struct context *contexts; // by buffer, CPU and context
 	size_t context_count;
 	struct td_strings distinct;
-	TD_VEC(struct stack) by_id;
 	TD_VEC(uint64_t) frames; // of the record at hand
 };
 
@@ -60,11 +54,9 @@ static struct td_error *start(struct td_tracker *tracker)
 {
 	struct stacks *stacks = (struct stacks *)tracker;
 	size_t count = tracker->info->buffers.count * tracker->info->cpu_count * TD_CONTEXTS;
-	stacks->contexts = calloc(count + 1, sizeof(*stacks->contexts));
-	if (!stacks->contexts)
-		return td_error_nomem();
+	stacks->contexts = TD_NEED(calloc(count + 1, sizeof(*stacks->contexts)));
 	stacks->context_count = count;
-	TD_TRY(td_loader_sink(tracker->options->loader, "stack_frame", &stacks->frame_sink));
+	TD_TRY(td_loader_sink(tracker->options->loader, "stack_frame", &stacks->table.sink));
 	return td_loader_sink(tracker->options->loader, "event_stack", &stacks->owner_sink);
 }
 
@@ -139,8 +131,9 @@ static struct td_error *on_call(struct td_tracker *tracker, const struct td_visi
 	return NULL;
 }
 
-/** Give the event its stack_id, and leave the stack in stacks->frames. */
-static struct td_error *read_stack(struct stacks *stacks, const struct td_visit *visit)
+/** Give the event its stack_id. *@stack is NULL if it has no frames. */
+static struct td_error *read_stack(struct stacks *stacks, const struct td_visit *visit,
+				   const struct td_string **stack)
 {
 	const struct td_field *field = visit->binding->note;
 	struct td_bytes bytes = td_field_stack(field, &visit->event->record);
@@ -148,25 +141,9 @@ static struct td_error *read_stack(struct stacks *stacks, const struct td_visit 
 	for (size_t at = 0; at + field->element_size <= bytes.size; at += field->element_size)
 		TD_TRY(td_vec_push(&stacks->frames,
 				   td_load(bytes.data + at, field->element_size, field->big_endian)));
-	if (!stacks->frames.count)
-		return NULL;
-	const struct td_string *stack =
-		td_strings_add(&stacks->distinct, stacks->frames.at, stacks->frames.count * sizeof(uint64_t));
-	if (!stack)
-		return td_error_nomem();
-	visit->event->stack_id = stack->id + 1;
-	return td_vec_extend(&stacks->by_id, stack->id + 2);
-}
-
-static struct td_error *write_stack(struct stacks *stacks, uint32_t id)
-{
-	if (!id || stacks->by_id.at[id].written)
-		return NULL;
-	stacks->by_id.at[id].written = true;
-	for (size_t depth = 0; depth < stacks->frames.count; depth++)
-		TD_TRY(td_sink_append(stacks->frame_sink,
-				      TD_ROW(td_integer(id), td_integer((int64_t)depth),
-					     td_integer((int64_t)stacks->frames.at[depth]))));
+	size_t size = stacks->frames.count * sizeof(uint64_t);
+	*stack = size ? TD_NEED(td_strings_add(&stacks->distinct, stacks->frames.at, size)) : NULL;
+	visit->event->stack_id = td_stack_id(*stack);
 	return NULL;
 }
 
@@ -196,28 +173,13 @@ static struct owner *find_owner(const struct stacks *stacks, const struct td_rec
 	return event ? &context->event : NULL;
 }
 
-static void note_switch_stack(struct stacks *stacks, struct td_switch_stack *left_at, enum side side,
-			      uint32_t id)
-{
-	if (side == USER) {
-		left_at->user_stack_id = id;
-		return;
-	}
-	struct stack *stack = &stacks->by_id.at[id];
-	if (!stack->analysed)
-		stack->blocked_function = td_blocked_function(td_tracked_symbols(&stacks->base),
-							      stacks->frames.at, stacks->frames.count);
-	stack->analysed = true;
-	left_at->kernel_stack_id = id;
-	left_at->blocked_function = stack->blocked_function;
-}
-
 static struct td_error *on_stack(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	struct stacks *stacks = (struct stacks *)tracker;
 	const struct td_event *event = visit->event;
-	TD_TRY(read_stack(stacks, visit));
-	if (!event->stack_id)
+	const struct td_string *stack;
+	TD_TRY(read_stack(stacks, visit, &stack));
+	if (!stack)
 		return NULL;
 	enum side side = visit->binding->tag;
 	struct owner *owner = find_owner(stacks, &event->record, side);
@@ -229,22 +191,28 @@ static struct td_error *on_stack(struct td_tracker *tracker, const struct td_vis
 		wanted |= owner->selected;
 		if (owner->is_switch &&
 		    td_same_clock(tracker, event->record.buffer, td_switch_buffer(tracker))) {
-			note_switch_stack(stacks, &visit->thread->left_at, side, event->stack_id);
+			if (side == USER)
+				visit->thread->left_at.user_stack_id = event->stack_id;
+			else
+				TD_TRY(td_stack_note_switch(&stacks->table, tracker, stack,
+							    &visit->thread->left_at));
 			wanted |= td_keeps_time(tracker, owner->ts, TD_UNKNOWN);
 		}
 	}
-	return wanted ? write_stack(stacks, event->stack_id) : NULL;
+	return wanted ? td_stack_write(&stacks->table, stack) : NULL;
 }
 
 static struct td_error *on_stack_field(struct td_tracker *tracker, const struct td_visit *visit)
 {
-	TD_TRY(read_stack((struct stacks *)tracker, visit));
-	return visit->event->selected ? write_stack((struct stacks *)tracker, visit->event->stack_id) : NULL;
+	struct stacks *stacks = (struct stacks *)tracker;
+	const struct td_string *stack;
+	TD_TRY(read_stack(stacks, visit, &stack));
+	return visit->event->selected ? td_stack_write(&stacks->table, stack) : NULL;
 }
 
 static bool is_ftrace(const struct td_event_type *type, const char *prefix)
 {
-	return !strcmp(type->system, "ftrace") && !strncmp(type->name, prefix, strlen(prefix));
+	return !strcmp(type->system, "ftrace") && td_starts_with(type->name, prefix);
 }
 
 static bool is_stack_record(const struct td_event_type *type)
@@ -296,7 +264,7 @@ static void release(struct td_tracker *tracker)
 	struct stacks *stacks = (struct stacks *)tracker;
 	free(stacks->contexts);
 	td_strings_free(&stacks->distinct);
-	td_vec_free(&stacks->by_id);
+	td_vec_free(&stacks->table.by_id);
 	td_vec_free(&stacks->frames);
 }
 

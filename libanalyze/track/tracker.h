@@ -161,6 +161,12 @@ static inline struct td_bytes td_visit_string(const struct td_visit *visit, unsi
 	return td_field_string(visit->binding->fields[field], &visit->event->record);
 }
 
+/** No data for NULL. */
+static inline struct td_bytes td_bytes_of(const char *text)
+{
+	return (struct td_bytes){ (const uint8_t *)text, text ? strlen(text) : 0 };
+}
+
 /** Raw @bytes as stored text that lasts until the trackers are freed. NULL when out of memory. */
 const struct td_string *td_tracker_text(struct td_tracker *tracker, struct td_bytes bytes);
 /** Set up the outbox of @table, whose name in SQL is @name. */

@@ -39,9 +39,7 @@ static struct td_error *add_id(struct td_perf *perf, struct td_perf_event *event
 		return td_error_new(TD_E_LIMIT, "more than the limit of %d event ids", TD_PERF_MAX_IDS);
 	if (td_map_get(&perf->ids, number))
 		return td_error_new(TD_E_CORRUPT, "two events have the id %" PRIu64, number);
-	struct td_perf_id *id = td_arena_alloc(&perf->trace->arena, sizeof(*id));
-	if (!id)
-		return td_error_nomem();
+	struct td_perf_id *id = TD_NEED(td_arena_alloc(&perf->trace->arena, sizeof(*id)));
 	const struct td_perf_event *first = perf->events.count ? perf->events.at[0] : event;
 	bool is_usual = td_perf_is_tracepoint(event) && !event->has_frequency &&
 			event->sample_type == TD_PERF_USUAL_SAMPLE_TYPE &&
@@ -59,9 +57,7 @@ struct td_error *td_perf_add_event(struct td_perf *perf, struct td_bytes attr, s
 		return td_error_new(TD_E_CORRUPT, "the description of an event is damaged");
 	uint8_t bytes[ATTR_SIZE] = { 0 };
 	memcpy(bytes, attr.data, td_min(attr.size, sizeof(bytes)));
-	struct td_perf_event *event = td_arena_alloc(&perf->trace->arena, sizeof(*event));
-	if (!event)
-		return td_error_nomem();
+	struct td_perf_event *event = TD_NEED(td_arena_alloc(&perf->trace->arena, sizeof(*event)));
 	*event = (struct td_perf_event){
 		.kind = td_perf_load(perf, bytes + ATTR_KIND, 4),
 		.config = td_perf_load(perf, bytes + ATTR_CONFIG, 8),

@@ -219,11 +219,7 @@ static struct td_error *replay_note(struct replay *replay, const struct td_perf_
 	return NULL;
 }
 
-static int compare_maps(const void *left, const void *right)
-{
-	const struct td_timed_map *a = left, *b = right;
-	return td_compare(a->tgid, b->tgid) ?: td_compare(a->start, b->start) ?: td_compare(a->start_ts, b->start_ts);
-}
+TD_DEFINE_ORDER(compare_maps, struct td_timed_map, td_compare(a->tgid, b->tgid) ?: td_compare(a->start, b->start) ?: td_compare(a->start_ts, b->start_ts));
 
 struct td_error *td_perf_log_maps(struct td_perf *perf)
 {

@@ -215,9 +215,7 @@ static struct td_error *open_perf(struct td_trace *trace)
 	struct stat status;
 	if (fstat(trace->fd, &status) < 0)
 		return td_error_errno("cannot read it");
-	struct td_perf *perf = calloc(1, sizeof(*perf));
-	if (!perf)
-		return td_error_nomem();
+	struct td_perf *perf = TD_NEED(calloc(1, sizeof(*perf)));
 	*perf = (struct td_perf){ { &ops }, trace, trace->fd, -1, status.st_size, .last_cpu = TD_UNKNOWN };
 	trace->source = &perf->source;
 	trace->info.source_format = "perf.data";

@@ -119,11 +119,7 @@ struct td_error *td_perf_add_gap(struct td_perf *perf, int64_t cpu, int64_t ts, 
 	return td_vec_push(&perf->cpus.at[cpu].runs, gap);
 }
 
-static int compare_runs(const void *left, const void *right)
-{
-	const struct td_perf_run *a = left, *b = right;
-	return td_compare(a->ts, b->ts) ?: td_compare(a->order, b->order);
-}
+TD_DEFINE_ORDER(compare_runs, struct td_perf_run, td_compare(a->ts, b->ts) ?: td_compare(a->order, b->order));
 
 /** Any CPU that recorded may have had them. Their count goes to the first. */
 static struct td_error *spread_gaps(struct td_perf *perf, struct td_perf_cpu *cpu)

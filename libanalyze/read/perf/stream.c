@@ -84,9 +84,7 @@ static struct td_error *open_run(struct stream *stream, const struct td_perf_run
 	if (stream->open.count == TD_MAX_CPUS || perf->run_memory + run->size > TD_MAX_PAGE_MEMORY)
 		return td_error_new(TD_E_LIMIT, "its records are further out of order than the limit allows");
 	TD_TRY(td_vec_reserve(&stream->open, stream->open.count + 1));
-	td_scoped(free) struct open_run *opened = malloc(sizeof(*opened) + run->size);
-	if (!opened)
-		return td_error_nomem();
+	td_scoped(free) struct open_run *opened = TD_NEED(malloc(sizeof(*opened) + run->size));
 	*opened =
 		(struct open_run){ run->ts, run->order, .end = opened->bytes + run->size, .size = run->size };
 	size_t got;
@@ -270,9 +268,7 @@ struct td_error *td_perf_open_stream(struct td_trace_source *source, size_t inde
 {
 	static const struct td_stream_ops ops = { .next = next, .close = close_stream };
 	struct td_perf *perf = (struct td_perf *)source;
-	struct stream *stream = calloc(1, sizeof(*stream));
-	if (!stream)
-		return td_error_nomem();
+	struct stream *stream = TD_NEED(calloc(1, sizeof(*stream)));
 	*stream = (struct stream){ { &ops, .record.cpu = index }, perf, &perf->cpus.at[index] };
 	*opened = &stream->base;
 	return NULL;

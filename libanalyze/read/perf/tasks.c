@@ -58,11 +58,8 @@ static struct td_error *add_sampled_tasks(struct replay *replay)
 	return NULL;
 }
 
-static int compare_notes(const void *left, const void *right)
-{
-	const struct td_perf_note *a = left, *b = right;
-	return td_compare(a->ts, b->ts) ?: td_compare(a->order, b->order);
-}
+TD_DEFINE_ORDER(compare_notes, struct td_perf_note,
+		td_compare(a->ts, b->ts) ?: td_compare(a->order, b->order));
 
 struct td_error *td_perf_log_tasks(struct td_perf *perf)
 {

@@ -2,14 +2,6 @@
 
 #include "store/bulk/row_writer.h"
 
-enum {
-	INDEX_INTERIOR = 2,
-	INDEX_LEAF = 10,
-	LEAF_HEADER = 8,
-	INTERIOR_HEADER = 12,
-	PAGE_NUMBER = 4, // bytes
-};
-
 static struct td_error *init_level(struct td_chain *chain, struct td_pager *pager, struct td_scratch *scratch,
 				   unsigned header_size)
 {
@@ -18,9 +10,7 @@ static struct td_error *init_level(struct td_chain *chain, struct td_pager *page
 				    .room = pager->page_size - header_size,
 				    .finished.scratch = scratch };
 	// Half a page of cell starts, a page of room, a page of cells, and a row that may not fit the page.
-	uint8_t *memory = malloc(pager->page_size / 2 + 2 * pager->page_size + TD_SHORT_ROW_SPACE);
-	if (!memory)
-		return td_error_nomem();
+	uint8_t *memory = TD_NEED(malloc(pager->page_size / 2 + 2 * pager->page_size + TD_SHORT_ROW_SPACE));
 	chain->starts = (uint16_t *)memory;
 	chain->cells = memory + pager->page_size / 2 + pager->page_size;
 	return NULL;
@@ -28,7 +18,7 @@ static struct td_error *init_level(struct td_chain *chain, struct td_pager *page
 
 struct td_error *td_chain_init(struct td_chain *leaves, struct td_pager *pager, struct td_scratch *scratch)
 {
-	return init_level(leaves, pager, scratch, LEAF_HEADER);
+	return init_level(leaves, pager, scratch, TD_LEAF_HEADER);
 }
 
 void td_chain_free(struct td_chain *chain)
@@ -51,11 +41,11 @@ static struct td_error *write_page(struct td_chain *chain, uint32_t number, uint
 	unsigned cells_start = chain->pager->page_size - chain->cell_bytes;
 	uint8_t *page = memset(chain->cells - cells_start, 0, cells_start),
 		*pointers = page + chain->header_size;
-	page[0] = chain->header_size == LEAF_HEADER ? INDEX_LEAF : INDEX_INTERIOR;
-	td_put16(page + 3, chain->cell_count);
-	td_put16(page + 5, cells_start);
-	if (chain->header_size == INTERIOR_HEADER)
-		td_put32(page + LEAF_HEADER, right_child);
+	page[0] = chain->header_size == TD_LEAF_HEADER ? TD_INDEX_LEAF : TD_INDEX_INTERIOR;
+	td_put16(page + TD_AT_CELL_COUNT, chain->cell_count);
+	td_put16(page + TD_AT_CELLS_START, cells_start);
+	if (chain->header_size == TD_INTERIOR_HEADER)
+		td_put32(page + TD_LEAF_HEADER, right_child);
 	const uint16_t *starts = chain->starts;
 	for (size_t i = 0, count = chain->cell_count; i < count; i++)
 		td_put16(pointers + TD_CELL_POINTER * i, cells_start + starts[i]);
@@ -68,9 +58,9 @@ static struct td_error *turn_page(struct td_chain *chain)
 {
 	struct td_row divider = pop_cell(chain);
 	uint32_t number, right_child = 0;
-	if (chain->header_size == INTERIOR_HEADER) {
+	if (chain->header_size == TD_INTERIOR_HEADER) {
 		right_child = td_get32(divider.bytes);
-		divider = (struct td_row){ divider.bytes + PAGE_NUMBER, divider.size - PAGE_NUMBER };
+		divider = (struct td_row){ divider.bytes + TD_PAGE_NUMBER, divider.size - TD_PAGE_NUMBER };
 	}
 	TD_TRY(td_pager_take(chain->pager, &number));
 	TD_TRY(td_spool_add(&chain->finished, &number, sizeof(number), divider.bytes, divider.size));
@@ -86,41 +76,24 @@ static struct td_error *add_cell(struct td_chain *chain, size_t size, uint8_t **
 	return NULL;
 }
 
-static size_t most_local_bytes(unsigned page_size)
-{
-	return (page_size - 12) * 64 / 255 - 23;
-}
-
-/* How much of a row stays in its cell, by the file format's rule. */
-static size_t local_bytes(unsigned page_size, size_t size)
-{
-	if (size <= most_local_bytes(page_size))
-		return size;
-	size_t least = (page_size - 12) * 32 / 255 - 23;
-	size_t filling_last_page = least + (size - least) % (page_size - PAGE_NUMBER);
-	return filling_last_page <= most_local_bytes(page_size) ? filling_last_page : least;
-}
-
 bool td_chain_overflows(const struct td_chain *leaves, struct td_row row)
 {
-	return row.size > most_local_bytes(leaves->pager->page_size);
+	return row.size > td_most_local_bytes(leaves->pager->page_size);
 }
 
 static struct td_error *write_overflow(struct td_pager *pager, const uint8_t *bytes, size_t size,
 				       uint32_t *first)
 {
-	td_scoped(free) uint8_t *page = malloc(pager->page_size);
-	if (!page)
-		return td_error_nomem();
+	td_scoped(free) uint8_t *page = TD_NEED(malloc(pager->page_size));
 	TD_TRY(td_pager_take(pager, first));
 	for (uint32_t number = *first; size;) {
-		size_t here = td_min(size, pager->page_size - PAGE_NUMBER);
+		size_t here = td_min(size, pager->page_size - TD_PAGE_NUMBER);
 		uint32_t next = 0;
 		if (here < size)
 			TD_TRY(td_pager_take(pager, &next));
 		memset(page, 0, pager->page_size);
 		td_put32(page, next);
-		memcpy(page + PAGE_NUMBER, bytes, here);
+		memcpy(page + TD_PAGE_NUMBER, bytes, here);
 		TD_TRY(td_pager_write(pager, number, page));
 		bytes += here;
 		size -= here;
@@ -132,13 +105,13 @@ static struct td_error *write_overflow(struct td_pager *pager, const uint8_t *by
 /* @row may lie where its cell goes, or beyond. */
 static __attribute__((noinline)) struct td_error *append_any(struct td_chain *leaves, struct td_row row)
 {
-	size_t local = local_bytes(leaves->pager->page_size, row.size);
+	size_t local = td_local_bytes(leaves->pager->page_size, row.size);
 	uint32_t first_overflow = 0;
 	if (local < row.size)
 		TD_TRY(write_overflow(leaves->pager, row.bytes + local, row.size - local, &first_overflow));
 	uint8_t length[TD_VARINT_MAX], *cell;
-	size_t length_size = td_varint_put(length, row.size);
-	size_t size = length_size + local + (first_overflow ? PAGE_NUMBER : 0);
+	size_t length_size = td_put_varint(length, row.size);
+	size_t size = length_size + local + (first_overflow ? TD_PAGE_NUMBER : 0);
 	size_t padding = size < TD_SMALLEST_CELL ? TD_SMALLEST_CELL - size : 0;
 	TD_TRY(add_cell(leaves, size + padding, &cell));
 	memmove(cell + length_size, row.bytes, local);
@@ -160,26 +133,14 @@ struct td_error *td_chain_append(struct td_chain *leaves, struct td_row row)
 	return NULL;
 }
 
-/* The length of the row in a cell that does not overflow; *@start is where it begins. */
-static size_t read_length(const uint8_t *cell, size_t *start)
-{
-	size_t length = 0;
-	*start = 0;
-	do
-		length = length << 7 | (cell[*start] & 0x7f);
-	while (cell[(*start)++] & 0x80);
-	return length;
-}
-
 /* End a chain with a divider, so that another can follow it. */
 static struct td_error *close_chain(struct td_chain *leaves, struct td_spool *left_over)
 {
 	if (leaves->cell_count != 1)
 		return leaves->cell_count ? turn_page(leaves) : NULL;
-	size_t start;
-	const uint8_t *cell = pop_cell(leaves).bytes;
-	size_t length = read_length(cell, &start);
-	return td_spool_add(left_over, NULL, 0, cell + start, length);
+	const uint8_t *row = pop_cell(leaves).bytes;
+	size_t length = td_take_varint(&row);
+	return td_spool_add(left_over, NULL, 0, row, length);
 }
 
 static struct td_error *take_pages(struct td_chain *leaves, struct td_chain *later)
@@ -217,13 +178,14 @@ static struct td_error *adopt(struct td_chain *parents, struct td_chain *childre
 				     &divider.size));
 		if (!divider.bytes)
 			return NULL;
-		size_t start, length = read_length(divider.bytes, &start);
-		size_t size = length < TD_SMALLEST_CELL ? start + length
-							: divider.size; // a tiny leaf cell loses its padding
+		const uint8_t *row = divider.bytes;
+		size_t length = td_take_varint(&row);
+		// A tiny leaf cell loses its padding.
+		size_t size = length < TD_SMALLEST_CELL ? row - divider.bytes + length : divider.size;
 		uint8_t *cell;
-		TD_TRY(add_cell(parents, PAGE_NUMBER + size, &cell));
+		TD_TRY(add_cell(parents, TD_PAGE_NUMBER + size, &cell));
 		td_put32(cell, child);
-		memcpy(cell + PAGE_NUMBER, divider.bytes, size);
+		memcpy(cell + TD_PAGE_NUMBER, divider.bytes, size);
 	}
 }
 
@@ -235,7 +197,7 @@ static struct td_error *build_upwards(struct td_chain *const *chains, size_t cou
 	TD_TRY(td_pager_take(last->pager, root));
 	TD_TRY(write_page(last, *root, right_child));
 	td_scoped(chain) struct td_chain parents = { 0 };
-	TD_TRY(init_level(&parents, last->pager, last->finished.scratch, INTERIOR_HEADER));
+	TD_TRY(init_level(&parents, last->pager, last->finished.scratch, TD_INTERIOR_HEADER));
 	for (size_t i = 0; i < count; i++)
 		TD_TRY(adopt(&parents, chains[i]));
 	return parents.cell_count ? build_upwards((struct td_chain *[]){ &parents }, 1, *root, root) : NULL;

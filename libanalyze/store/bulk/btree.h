@@ -13,7 +13,6 @@
 
 enum {
 	TD_CACHE_LINE = 64,
-	TD_CELL_POINTER = 2, // bytes
 	TD_SMALLEST_CELL = 4, // SQLite counts a shorter cell as this long
 	TD_LOCAL_ON_ANY_PAGE = 100, // a row of this size does not overflow, and its length takes one byte
 };

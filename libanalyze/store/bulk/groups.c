@@ -32,9 +32,7 @@ struct td_row_groups {
 struct td_error *td_row_groups_new(struct td_strand *rows, struct td_spool *strays,
 				   struct td_row_groups **groups)
 {
-	*groups = calloc(1, sizeof(**groups));
-	if (!*groups)
-		return td_error_nomem();
+	*groups = TD_NEED(calloc(1, sizeof(**groups)));
 	(*groups)->rows = rows;
 	(*groups)->strays = strays;
 	return td_sorter_new(strays->scratch, SORT_MEMORY, &(*groups)->sorter);
@@ -130,11 +128,7 @@ static struct td_error *place(void *context, const struct td_key *key, struct td
 						    : set_aside(groups, row);
 }
 
-static int compare_groups(const void *left, const void *right)
-{
-	const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
-	return td_compare(a->first.part[0], b->first.part[0]);
-}
+TD_DEFINE_ORDER(compare_groups, struct group *, td_compare((*a)->first.part[0], (*b)->first.part[0]));
 
 struct td_error *td_row_groups_drain(struct td_row_groups *groups)
 {

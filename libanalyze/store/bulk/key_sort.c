@@ -62,9 +62,7 @@ struct td_error *td_key_sort(td_keyed_rows *rows)
 {
 	if (is_sorted(rows->at, rows->count))
 		return NULL;
-	td_scoped(free) struct td_keyed *spare = malloc(rows->capacity * sizeof(*spare));
-	if (!spare)
-		return td_error_nomem();
+	td_scoped(free) struct td_keyed *spare = TD_NEED(malloc(rows->capacity * sizeof(*spare)));
 	group_by_first_part(rows, &spare);
 	for (size_t start = 0, end; start < rows->count; start = end) {
 		struct td_keyed *group = &rows->at[start];

@@ -35,19 +35,16 @@ struct td_error *td_pager_write(struct td_pager *pager, uint32_t number, const u
 struct td_error *td_pager_finish(struct td_pager *pager)
 {
 	static const uint8_t versions_and_fractions[] = { 1, 1, 0, 64, 32, 32 };
-	td_scoped(free) uint8_t *page = calloc(1, pager->page_size);
-	if (!page)
-		return td_error_nomem();
+	td_scoped(free) uint8_t *page = TD_NEED(calloc(1, pager->page_size));
 	memcpy(page, TD_SQLITE_MAGIC, sizeof(TD_SQLITE_MAGIC));
 	td_put16(page + TD_HEADER_PAGE_SIZE, pager->page_size);
-	memcpy(page + TD_HEADER_VERSIONS_AND_FRACTIONS, versions_and_fractions,
-	       sizeof(versions_and_fractions));
+	memcpy(page + TD_HEADER_WRITE_VERSION, versions_and_fractions, sizeof(versions_and_fractions));
 	td_put32(page + TD_HEADER_CHANGE_COUNTER, 1);
 	td_put32(page + TD_HEADER_PAGE_COUNT_VALID_FOR, 1);
 	td_put32(page + TD_HEADER_PAGE_COUNT, pager->last_page);
 	td_put32(page + TD_HEADER_SCHEMA_FORMAT, 4);
 	td_put32(page + TD_HEADER_TEXT_ENCODING, 1);
 	page[TD_HEADER_SIZE] = TABLE_LEAF;
-	td_put16(page + TD_HEADER_SIZE + 5, pager->page_size); // where its cells start: it has none
+	td_put16(page + TD_HEADER_SIZE + TD_AT_CELLS_START, pager->page_size); // it has no cells
 	return td_pager_write(pager, 1, page);
 }

@@ -1,8 +1,6 @@
 #include "store/bulk/row_writer.h"
 
-static const uint8_t fixed_size[TD_SERIAL_BLOB] = { 0, 1, 2, 3, 4, 6, 8, 8 };
-
-size_t td_varint_put(uint8_t *out, uint64_t value)
+size_t td_put_varint(uint8_t *out, uint64_t value)
 {
 	// The nine-byte form starts at 2^56, far above any size that we write.
 	size_t size = 1;
@@ -11,15 +9,6 @@ size_t td_varint_put(uint8_t *out, uint64_t value)
 	for (size_t i = 0; i < size; i++)
 		out[i] = (value >> (7 * (size - 1 - i)) & 0x7f) | (i + 1 < size ? 0x80 : 0);
 	return size;
-}
-
-static uint64_t varint_take(const uint8_t **at)
-{
-	uint64_t value = 0;
-	do
-		value = value << 7 | (**at & 0x7f);
-	while (*(*at)++ & 0x80);
-	return value;
 }
 
 /* Writes 8 bytes, of which the first @size count. */
@@ -46,31 +35,26 @@ static uint64_t serial_type(const struct td_value *value)
 	}
 }
 
-static size_t body_size(uint64_t type)
-{
-	return type < TD_SERIAL_BLOB ? fixed_size[type] : (type - TD_SERIAL_BLOB) / 2;
-}
-
 static struct td_row encode_any(struct td_buf *space, const struct td_value *values, size_t count)
 {
 	uint8_t varint[TD_VARINT_MAX];
 	size_t types = 0, bodies = 0;
 	for (size_t i = 0; i < count; i++) {
-		types += td_varint_put(varint, serial_type(&values[i]));
-		bodies += body_size(serial_type(&values[i]));
+		types += td_put_varint(varint, serial_type(&values[i]));
+		bodies += td_serial_size(serial_type(&values[i]));
 	}
 	size_t header = types + 1;
-	while (header != types + td_varint_put(varint, header)) // the header's size counts itself
+	while (header != types + td_put_varint(varint, header)) // the header's size counts itself
 		header++;
 	if (!td_buf_reserve(space, header + bodies + sizeof(int64_t)))
 		return (struct td_row){ 0 };
-	uint8_t *start = (uint8_t *)space->data, *at = start + td_varint_put(start, header),
+	uint8_t *start = (uint8_t *)space->data, *at = start + td_put_varint(start, header),
 		*body = start + header;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t type = serial_type(&values[i]);
-		at += td_varint_put(at, type);
+		at += td_put_varint(at, type);
 		if (type < TD_SERIAL_BLOB)
-			body = put_integer(body, values[i].integer, fixed_size[type]);
+			body = put_integer(body, values[i].integer, td_serial_size(type));
 		else if (values[i].size)
 			body = mempcpy(body, values[i].blob, values[i].size);
 	}
@@ -92,29 +76,16 @@ struct td_row td_row_encode(struct td_buf *space, const struct td_value *values,
 	return (struct td_row){ start, row.body - start };
 }
 
-static struct td_value decode_value(uint64_t type, const uint8_t *body)
-{
-	if (type >= TD_SERIAL_BLOB)
-		return type % 2 ? td_sized_text((const char *)body, body_size(type))
-				: td_blob(body, body_size(type));
-	if (type == TD_SERIAL_NULL)
-		return td_null();
-	if (type >= TD_SERIAL_ZERO)
-		return td_integer(type == TD_SERIAL_ONE);
-	uint64_t bits = body[0] & 0x80 ? UINT64_MAX : 0;
-	for (size_t i = 0; i < fixed_size[type]; i++)
-		bits = bits << 8 | body[i];
-	return (struct td_value){ .type = type == TD_SERIAL_REAL ? TD_REAL : TD_INTEGER,
-				  .integer = (int64_t)bits };
-}
-
 void td_row_decode(struct td_row row, struct td_value *values, size_t count)
 {
 	const uint8_t *types = row.bytes;
-	const uint8_t *body = row.bytes + varint_take(&types);
+	const uint8_t *body = row.bytes + td_take_varint(&types);
 	for (size_t i = 0; i < count; i++) {
-		uint64_t type = varint_take(&types);
-		values[i] = decode_value(type, body);
-		body += body_size(type);
+		uint64_t type = td_take_varint(&types);
+		size_t size = td_serial_size(type);
+		uint8_t padded[sizeof(uint64_t)] = { 0 }; // a number may end the row's memory
+		values[i] = td_serial_value(type, type < TD_SERIAL_BLOB ? memcpy(padded, body, size) : body,
+					    size);
+		body += size;
 	}
 }

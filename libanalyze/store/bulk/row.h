@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buf.h"
-#include "base/scope.h"
 #include "base/value.h"
+#include "store/bulk/file_format.h"
 
 enum {
 	TD_VARINT_MAX = 9,
@@ -30,7 +30,7 @@ static inline bool td_key_before(const struct td_key *a, const struct td_key *b)
 }
 
 /** Gives the number of bytes written. */
-size_t td_varint_put(uint8_t *out, uint64_t value);
+size_t td_put_varint(uint8_t *out, uint64_t value);
 
 /** Encode into @space, whose earlier content is dropped. The row's bytes are NULL when out of memory. */
 struct td_row td_row_encode(struct td_buf *space, const struct td_value *values, size_t count);

@@ -6,8 +6,6 @@
 
 #include "store/bulk/row.h"
 
-#include <endian.h>
-
 /*
  * For a function that encodes most rows: it is also compiled for CPUs that have LZCNT, since AMD's are slow
  * at the instruction that x86-64 otherwise has for an integer's size. ThreadSanitizer cannot start with that.
@@ -17,15 +15,6 @@
 #else
 #define TD_ENCODER
 #endif
-
-enum td_serial_type {
-	TD_SERIAL_NULL = 0,
-	TD_SERIAL_REAL = 7,
-	TD_SERIAL_ZERO = 8,
-	TD_SERIAL_ONE = 9,
-	TD_SERIAL_BLOB = 12, // plus twice the size
-	TD_SERIAL_TEXT = 13,
-};
 
 enum {
 	TD_SHORT_ROW_VALUES = 126,

@@ -18,9 +18,7 @@ struct td_sorter {
 
 struct td_error *td_sorter_new(struct td_scratch *scratch, size_t memory, struct td_sorter **sorter)
 {
-	*sorter = calloc(1, sizeof(**sorter));
-	if (!*sorter)
-		return td_error_nomem();
+	*sorter = TD_NEED(calloc(1, sizeof(**sorter)));
 	**sorter = (struct td_sorter){ .scratch = scratch, .memory = memory };
 	return NULL;
 }

@@ -35,9 +35,7 @@ struct td_bulk_table {
 static struct td_error *add_lane(struct td_bulk_table *table, const struct td_value *name)
 {
 	TD_TRY(td_vec_reserve(&table->lanes, table->lanes.count + 1));
-	struct lane *lane = td_alloc_apart(sizeof(*lane));
-	if (!lane)
-		return td_error_nomem();
+	struct lane *lane = TD_NEED(td_alloc_apart(sizeof(*lane)));
 	table->recent = table->lanes.at[table->lanes.count++] = lane;
 	lane->table = table;
 	lane->window.spare = &table->spare_blocks;
@@ -49,9 +47,7 @@ static struct td_error *add_lane(struct td_bulk_table *table, const struct td_va
 struct td_error *td_bulk_table_new(struct td_pager *pager, struct td_scratch *scratch,
 				   struct td_bulk_shape shape, struct td_bulk_table **table)
 {
-	*table = td_alloc_apart(sizeof(**table));
-	if (!*table)
-		return td_error_nomem();
+	*table = TD_NEED(td_alloc_apart(sizeof(**table)));
 	**table = (struct td_bulk_table){ .shape = shape, .pager = pager, .strays.scratch = scratch };
 	if (!shape.key_count || shape.text_first)
 		return NULL;

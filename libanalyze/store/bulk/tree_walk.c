@@ -1,26 +1,10 @@
 #include "store/bulk/tree_walk.h"
 
-#include "store/bulk/pager.h"
-
-#include <endian.h>
+#include "store/bulk/file_format.h"
 
 enum {
-	FILE_HEADER = 100,
-	AT_PAGE_SIZE = 16,
-	AT_WRITE_VERSION = 18,
-	AT_RESERVED_BYTES = 20,
-	AT_ENCODING = 56,
 	WITH_JOURNAL = 1,
 	UTF_8 = 1,
-
-	INDEX_INTERIOR = 2,
-	INDEX_LEAF = 10,
-	AT_CELL_COUNT = 3,
-	LEAF_HEADER = 8,
-	INTERIOR_HEADER = 12,
-	PAGE_NUMBER = 4, // bytes
-
-	FIRST_WITH_BYTES = 12, // of the serial types
 	SLACK = 32, // zeros after a page or a row, so that a number can be read before its end is checked
 	PAGES_BETWEEN_CHECKS = 256,
 };
@@ -53,42 +37,6 @@ static inline size_t get16(const uint8_t *at)
 	return (size_t)at[0] << 8 | at[1];
 }
 
-static inline uint64_t read_varint(const uint8_t **at)
-{
-	uint64_t value = *(*at)++;
-	if (td_likely(value < 0x80))
-		return value;
-	value &= 0x7f;
-	for (int count = 1; count < 8; count++) {
-		uint8_t byte = *(*at)++;
-		value = value << 7 | (byte & 0x7f);
-		if (byte < 0x80)
-			return value;
-	}
-	return value << 8 | *(*at)++;
-}
-
-static inline uint64_t size_of_type(uint64_t type)
-{
-	static const uint8_t sizes[FIRST_WITH_BYTES] = { 0, 1, 2, 3, 4, 6, 8, 8 };
-	return type < FIRST_WITH_BYTES ? sizes[type] : (type - FIRST_WITH_BYTES) / 2;
-}
-
-static inline void decode(uint64_t type, const uint8_t *at, size_t size, struct td_value *value)
-{
-	static const uint8_t types[FIRST_WITH_BYTES] = { TD_NULL,    TD_INTEGER, TD_INTEGER, TD_INTEGER,
-							 TD_INTEGER, TD_INTEGER, TD_INTEGER, TD_REAL,
-							 TD_INTEGER, TD_INTEGER };
-	if (type >= FIRST_WITH_BYTES) {
-		*value = (struct td_value){ type & 1 ? TD_TEXT : TD_BLOB, size, .blob = at };
-		return;
-	}
-	uint64_t bits; // of a real too, which shares them in the union
-	memcpy(&bits, at, sizeof(bits));
-	int64_t number = (int64_t)be64toh(bits) >> ((64 - 8 * size) & 63);
-	*value = (struct td_value){ types[type], .integer = size ? number : type == 9 };
-}
-
 /* No page belongs to a tree twice. So a walk that reads far more pages than there are has met a circle. */
 static struct td_error *read_page(struct td_tree_walk *walk, int64_t number, struct td_tree_page **page)
 {
@@ -110,17 +58,15 @@ static struct td_error *read_page(struct td_tree_walk *walk, int64_t number, str
 static struct td_error *gather_overflow(struct td_tree_walk *walk, const uint8_t *at, size_t room,
 					struct td_tree_record *record)
 {
-	size_t each = walk->page_size - PAGE_NUMBER, least = (walk->page_size - 12) * 32 / 255 - 23;
-	size_t local = least + (record->size - least) % each;
-	local = local <= walk->most_local ? local : least;
-	if (local + PAGE_NUMBER > room || record->size > INT32_MAX)
+	size_t each = walk->page_size - TD_PAGE_NUMBER, local = td_local_bytes(walk->page_size, record->size);
+	if (local + TD_PAGE_NUMBER > room || record->size > INT32_MAX)
 		return malformed();
 	struct td_buf *whole = &walk->spilled;
 	td_buf_truncate(whole, 0);
 	td_buf_add(whole, at, local);
 	for (int64_t next = td_get32(at + local); !whole->failed && whole->size < record->size;) {
 		TD_TRY(read_page(walk, next, &walk->overflow));
-		td_buf_add(whole, walk->overflow->bytes + PAGE_NUMBER,
+		td_buf_add(whole, walk->overflow->bytes + TD_PAGE_NUMBER,
 			   td_min(each, record->size - whole->size));
 		next = td_get32(walk->overflow->bytes);
 	}
@@ -133,11 +79,11 @@ static struct td_error *gather_overflow(struct td_tree_walk *walk, const uint8_t
 static inline struct td_error *find_record(struct td_tree_walk *walk, const struct td_tree_level *level,
 					   size_t cell, struct td_tree_record *record)
 {
-	size_t offset = get16(level->pointers + 2 * cell) + (level->is_leaf ? 0 : PAGE_NUMBER);
+	size_t offset = get16(level->pointers + 2 * cell) + (level->is_leaf ? 0 : TD_PAGE_NUMBER);
 	if (td_unlikely(offset >= walk->page_size))
 		return malformed();
 	const uint8_t *at = level->page + offset;
-	record->size = read_varint(&at);
+	record->size = td_take_varint(&at);
 	record->bytes = at;
 	offset = at - level->page;
 	if (td_unlikely(offset > walk->page_size))
@@ -151,18 +97,18 @@ __attribute__((always_inline)) static inline struct td_error *
 decode_record(struct td_tree_record record, const int *slots, size_t count, struct td_value *values)
 {
 	const uint8_t *type_at = record.bytes;
-	uint64_t offset = read_varint(&type_at);
+	uint64_t offset = td_take_varint(&type_at);
 	if (td_unlikely(offset > record.size))
 		return malformed();
 	const uint8_t *types_end = record.bytes + offset;
 	for (const int *slot = slots; slot < slots + count; slot++) {
 		// A column that was added to the table later is not in the row.
-		uint64_t type = td_likely(type_at < types_end) ? read_varint(&type_at) : 0;
-		uint64_t size = size_of_type(type);
+		uint64_t type = td_likely(type_at < types_end) ? td_take_varint(&type_at) : 0;
+		uint64_t size = td_serial_size(type);
 		if (td_unlikely(size > record.size - offset))
 			return malformed();
 		if (*slot >= 0)
-			decode(type, record.bytes + offset, size, &values[*slot]);
+			values[*slot] = td_serial_value(type, record.bytes + offset, size);
 		offset += size;
 	}
 	return NULL;
@@ -202,8 +148,8 @@ static struct td_error *step_down(struct td_tree_walk *walk, bool seeks)
 	if (walk->depth) {
 		struct td_tree_level *parent = &walk->levels[walk->depth - 1];
 		size_t at = parent->next < parent->count ? get16(parent->pointers + 2 * parent->next)
-							 : LEAF_HEADER;
-		if (walk->depth == TD_MOST_TREE_DEPTH || at > walk->page_size - PAGE_NUMBER)
+							 : TD_LEAF_HEADER;
+		if (walk->depth == TD_MOST_TREE_DEPTH || at > walk->page_size - TD_PAGE_NUMBER)
 			return malformed();
 		number = td_get32(parent->page + at);
 		parent->has_read_child = true;
@@ -217,13 +163,13 @@ static struct td_error *step_down(struct td_tree_walk *walk, bool seeks)
 		page = &level->kept[TD_KEPT_PAGES];
 	TD_TRY(read_page(walk, number, page));
 	level->page = TD_NEED(*page)->bytes;
-	level->is_leaf = *level->page == INDEX_LEAF;
-	level->pointers = level->page + (level->is_leaf ? LEAF_HEADER : INTERIOR_HEADER);
-	level->count = get16(level->page + AT_CELL_COUNT);
+	level->is_leaf = *level->page == TD_INDEX_LEAF;
+	level->pointers = level->page + (level->is_leaf ? TD_LEAF_HEADER : TD_INTERIOR_HEADER);
+	level->count = get16(level->page + TD_AT_CELL_COUNT);
 	level->next = 0;
 	level->has_read_child = level->is_leaf;
-	if ((!level->is_leaf && *level->page != INDEX_INTERIOR) ||
-	    INTERIOR_HEADER + 2 * level->count > walk->page_size)
+	if ((!level->is_leaf && *level->page != TD_INDEX_INTERIOR) ||
+	    TD_INTERIOR_HEADER + 2 * level->count > walk->page_size)
 		return malformed();
 	walk->depth++;
 	struct td_value stored[2];
@@ -318,18 +264,19 @@ struct td_error *td_tree_walk_decode(const struct td_tree_walk *walk, const int 
 
 bool td_tree_walk_open(struct td_tree_walk *walk)
 {
-	uint8_t header[FILE_HEADER];
+	uint8_t header[TD_HEADER_SIZE];
 	sqlite3_int64 file_size;
 	if (!walk->file || !walk->file->pMethods ||
 	    walk->file->pMethods->xRead(walk->file, header, sizeof(header), 0) ||
 	    walk->file->pMethods->xFileSize(walk->file, &file_size) ||
-	    header[AT_WRITE_VERSION] != WITH_JOURNAL || header[AT_RESERVED_BYTES] ||
-	    td_get32(header + AT_ENCODING) != UTF_8)
+	    header[TD_HEADER_WRITE_VERSION] != WITH_JOURNAL || header[TD_HEADER_RESERVED_BYTES] ||
+	    td_get32(header + TD_HEADER_TEXT_ENCODING) != UTF_8)
 		return false;
-	walk->page_size = get16(header + AT_PAGE_SIZE) == 1 ? 1 << 16 : get16(header + AT_PAGE_SIZE);
+	walk->page_size =
+		get16(header + TD_HEADER_PAGE_SIZE) == 1 ? 1 << 16 : get16(header + TD_HEADER_PAGE_SIZE);
 	if (walk->page_size < 512)
 		return false;
-	walk->most_local = (walk->page_size - 12) * 64 / 255 - 23;
+	walk->most_local = td_most_local_bytes(walk->page_size);
 	walk->page_count = file_size / (int64_t)walk->page_size;
 	return true;
 }

@@ -72,9 +72,7 @@ static struct td_keyed *queued(const struct td_window *window, size_t index)
 static __attribute__((noinline)) struct td_error *grow_queue(struct td_window *window)
 {
 	size_t capacity = window->capacity ? 2 * window->capacity : 64;
-	struct td_keyed *queue = reallocarray(window->queue, capacity, sizeof(*queue));
-	if (!queue)
-		return td_error_nomem();
+	struct td_keyed *queue = TD_NEED(reallocarray(window->queue, capacity, sizeof(*queue)));
 	memcpy(queue + window->capacity, queue, window->first * sizeof(*queue)); // the part that had wrapped
 	window->queue = queue;
 	window->capacity = capacity;
@@ -99,9 +97,7 @@ struct td_error *td_window_add(struct td_window *window, int64_t first, int64_t 
 		return add_late(window, (struct td_key){ { first, second, third } }, row);
 	if (td_unlikely(at == window->capacity))
 		TD_TRY(grow_queue(window));
-	const uint8_t *copy = copy_row(window, row);
-	if (!copy)
-		return td_error_nomem();
+	const uint8_t *copy = TD_NEED(copy_row(window, row));
 	for (; at && td_key_before(&key, &queued(window, at - 1)->key); at--)
 		*queued(window, at) = *queued(window, at - 1);
 	*queued(window, at) = (struct td_keyed){ { { first, second, third } }, .copy = copy };

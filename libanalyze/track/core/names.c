@@ -18,8 +18,7 @@ static struct td_error *set_name(struct td_tracking *tracking, struct td_life *l
 struct td_error *td_name_guess(struct td_tracking *tracking, struct td_life *life, const char *saved)
 {
 	life->name.guessed = true;
-	return saved ? set_name(tracking, life, (struct td_bytes){ (const uint8_t *)saved, strlen(saved) })
-		     : NULL;
+	return saved ? set_name(tracking, life, td_bytes_of(saved)) : NULL;
 }
 
 /* The rows that got the guess should have had the name that @life has now. */

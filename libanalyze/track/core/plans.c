@@ -33,9 +33,7 @@ static bool bind(const struct td_subscription *subscription, const struct td_eve
 
 struct td_error *td_plan_make(struct td_tracking *tracking, const struct td_record *record)
 {
-	struct td_plan *plan = td_arena_alloc(&tracking->arena, sizeof(*plan));
-	if (!plan)
-		return td_error_nomem();
+	struct td_plan *plan = TD_NEED(td_arena_alloc(&tracking->arena, sizeof(*plan)));
 	plan->source = td_survey_source(&tracking->survey, record);
 	tracking->plans[record->type->id] = plan;
 
@@ -49,9 +47,7 @@ struct td_error *td_plan_make(struct td_tracking *tracking, const struct td_reco
 	}
 	if (!routes.count)
 		return NULL;
-	plan->routes = td_arena_alloc(&tracking->arena, routes.count * sizeof(*routes.at));
-	if (!plan->routes)
-		return td_error_nomem();
+	plan->routes = TD_NEED(td_arena_alloc(&tracking->arena, routes.count * sizeof(*routes.at)));
 	memcpy(plan->routes, routes.at, routes.count * sizeof(*routes.at));
 	plan->route_count = routes.count;
 	return NULL;

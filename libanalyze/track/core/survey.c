@@ -54,9 +54,7 @@ static struct td_error *count(struct surveyor *surveyor, const struct td_record 
 	uint64_t key = (uint64_t)record->buffer << 16 | record->type->id;
 	struct tally *tally = td_map_get(&surveyor->tallies, key);
 	if (!tally) {
-		tally = td_arena_alloc(&surveyor->survey->arena, sizeof(*tally));
-		if (!tally)
-			return td_error_nomem();
+		tally = TD_NEED(td_arena_alloc(&surveyor->survey->arena, sizeof(*tally)));
 		*tally = (struct tally){ .type = record->type, .buffer = record->buffer };
 		TD_TRY(td_map_put(&surveyor->tallies, key, tally));
 	}

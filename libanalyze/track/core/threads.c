@@ -80,9 +80,7 @@ static struct td_error *allocate(struct td_tracking *tracking, int32_t pid, stru
 		threads->unused = life->next;
 		memset(life, 0, threads->life_size);
 	} else {
-		life = td_arena_alloc(&tracking->arena, threads->life_size);
-		if (!life)
-			return td_error_nomem();
+		life = TD_NEED(td_arena_alloc(&tracking->arena, threads->life_size));
 		TD_TRY(td_vec_push(&threads->all, life));
 	}
 	life->thread = (struct td_thread){

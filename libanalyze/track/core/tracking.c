@@ -56,9 +56,7 @@ static struct td_error *start(struct td_tracking *tracking, const struct td_trac
 
 struct td_error *td_tracking_new(const struct td_tracking_options *options, struct td_tracking **tracking)
 {
-	td_scoped(tracking) struct td_tracking *made = td_alloc_apart(sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(tracking) struct td_tracking *made = TD_NEED(td_alloc_apart(sizeof(*made)));
 	TD_TRY(start(made, options));
 	*tracking = td_take(made);
 	return NULL;

@@ -1,8 +1,7 @@
 /* Fills td_sample, and from the call chains that came with perf's records, stack_frame and event_stack. */
 #include "model/amend.h"
-#include "symbol/frames.h"
 #include "track/perf/perf.h"
-#include "track/symbols.h"
+#include "track/stack_table.h"
 
 enum field {
 	IP,
@@ -10,15 +9,10 @@ enum field {
 	IN_GUEST,
 };
 
-struct stack {
-	bool written, analysed;
-	const char *blocked_function;
-};
-
 struct samples {
 	struct td_tracker base;
-	struct td_sink *sample_sink, *frame_sink, *owner_sink;
-	TD_VEC(struct stack) stacks; // by the reader's id, which is one less than the table's
+	struct td_sink *sample_sink, *owner_sink;
+	struct td_stack_table stacks;
 };
 
 static struct td_error *start(struct td_tracker *tracker)
@@ -27,33 +21,8 @@ static struct td_error *start(struct td_tracker *tracker)
 	if (!tracker->info->tasks)
 		return NULL;
 	TD_TRY(td_loader_sink(tracker->options->loader, "td_sample", &self->sample_sink));
-	TD_TRY(td_loader_sink(tracker->options->loader, "stack_frame", &self->frame_sink));
+	TD_TRY(td_loader_sink(tracker->options->loader, "stack_frame", &self->stacks.sink));
 	return td_loader_sink(tracker->options->loader, "event_stack", &self->owner_sink);
-}
-
-static uint32_t id_of(const struct td_string *stack)
-{
-	return stack ? stack->id + 1 : 0;
-}
-
-static const uint64_t *frames_of(const struct td_string *stack)
-{
-	return (const void *)stack->text;
-}
-
-static struct td_error *write_stack(struct samples *self, const struct td_string *stack)
-{
-	if (!stack)
-		return NULL;
-	TD_TRY(td_vec_extend(&self->stacks, stack->id + 1));
-	if (self->stacks.at[stack->id].written)
-		return NULL;
-	self->stacks.at[stack->id].written = true;
-	for (size_t depth = 0; depth < stack->size / sizeof(uint64_t); depth++)
-		TD_TRY(td_sink_append(self->frame_sink,
-				      TD_ROW(td_integer(id_of(stack)), td_integer((int64_t)depth),
-					     td_integer((int64_t)frames_of(stack)[depth]))));
-	return NULL;
 }
 
 static struct td_error *on_event(struct td_tracker *tracker, const struct td_visit *visit)
@@ -63,10 +32,10 @@ static struct td_error *on_event(struct td_tracker *tracker, const struct td_vis
 	const struct td_call_chain *chain = event->record.chain;
 	if (!chain || !event->selected)
 		return NULL;
-	TD_TRY(write_stack(self, chain->kernel) ?: write_stack(self, chain->user));
-	return td_sink_append(self->owner_sink,
-			      TD_ROW(td_integer(event->record.ts), td_integer(event->eid),
-				     td_id_value(id_of(chain->kernel)), td_id_value(id_of(chain->user))));
+	TD_TRY(td_stack_write(&self->stacks, chain->kernel) ?: td_stack_write(&self->stacks, chain->user));
+	return td_sink_append(self->owner_sink, TD_ROW(td_integer(event->record.ts), td_integer(event->eid),
+						       td_id_value(td_stack_id(chain->kernel)),
+						       td_id_value(td_stack_id(chain->user))));
 }
 
 static struct td_error *on_sample(struct td_tracker *tracker, const struct td_visit *visit)
@@ -79,14 +48,14 @@ static struct td_error *on_sample(struct td_tracker *tracker, const struct td_vi
 	if (!visit->binding->note)
 		return td_error_nomem();
 	bool has_ip = visit->binding->fields[IP] && !td_visit_number(visit, IN_GUEST, 0);
-	return td_sink_append(((struct samples *)tracker)->sample_sink,
-			      TD_ROW(td_integer(record->ts), td_integer(event->eid),
-				     record->type->lacks_cpu ? td_null() : td_integer(record->cpu),
-				     td_integer(record->pid), td_integer(event->utid),
-				     td_string_value(visit->binding->note),
-				     td_integer(td_visit_number(visit, PERIOD, 0)),
-				     has_ip ? td_integer(td_visit_number(visit, IP, 0)) : td_null(),
-				     td_id_value(id_of(chain->kernel)), td_id_value(id_of(chain->user))));
+	return td_sink_append(
+		((struct samples *)tracker)->sample_sink,
+		TD_ROW(td_integer(record->ts), td_integer(event->eid),
+		       record->type->lacks_cpu ? td_null() : td_integer(record->cpu), td_integer(record->pid),
+		       td_integer(event->utid), td_string_value(visit->binding->note),
+		       td_integer(td_visit_number(visit, PERIOD, 0)),
+		       has_ip ? td_integer(td_visit_number(visit, IP, 0)) : td_null(),
+		       td_id_value(td_stack_id(chain->kernel)), td_id_value(td_stack_id(chain->user))));
 }
 
 static struct td_error *on_switch(struct td_tracker *tracker, const struct td_visit *visit)
@@ -95,20 +64,12 @@ static struct td_error *on_switch(struct td_tracker *tracker, const struct td_vi
 	const struct td_call_chain *chain = visit->event->record.chain;
 	if (!chain || !td_keeps_time(tracker, visit->event->record.ts, TD_UNKNOWN))
 		return NULL;
-	TD_TRY(write_stack(self, chain->kernel) ?: write_stack(self, chain->user));
-	struct stack *stack = chain->kernel ? &self->stacks.at[chain->kernel->id] : NULL;
-	if (stack && !stack->analysed) {
-		stack->analysed = true;
-		stack->blocked_function =
-			td_blocked_function(td_tracked_symbols(tracker), frames_of(chain->kernel),
-					    chain->kernel->size / sizeof(uint64_t));
-	}
+	TD_TRY(td_stack_write(&self->stacks, chain->kernel) ?: td_stack_write(&self->stacks, chain->user));
 	struct td_switch_stack *left_at = tracker->info->tasks->uses_switch_records
 						  ? td_thread_slot(tracker, visit->thread)
 						  : &visit->thread->left_at;
-	*left_at = (struct td_switch_stack){ id_of(chain->kernel), id_of(chain->user),
-					     stack ? stack->blocked_function : NULL };
-	return NULL;
+	left_at->user_stack_id = td_stack_id(chain->user);
+	return td_stack_note_switch(&self->stacks, tracker, chain->kernel, left_at);
 }
 
 /** The switch away comes just after the sched_switch that had its stacks. */
@@ -134,8 +95,7 @@ static bool accept_sample(struct td_tracker *tracker, const struct td_event_type
 {
 	if (!tracker->info->tasks || !type->is_sample || td_is_switch_record(type))
 		return false;
-	binding->note = td_tracker_text(tracker,
-					(struct td_bytes){ (const uint8_t *)type->name, strlen(type->name) });
+	binding->note = td_tracker_text(tracker, td_bytes_of(type->name));
 	return true;
 }
 
@@ -147,7 +107,7 @@ static struct td_error *amend(struct td_tracker *tracker, sqlite3 *sqlite)
 
 static void release(struct td_tracker *tracker)
 {
-	td_vec_free(&((struct samples *)tracker)->stacks);
+	td_vec_free(&((struct samples *)tracker)->stacks.by_id);
 }
 
 const struct td_tracker_class td_perf_sample_tracker = {

@@ -31,11 +31,6 @@ struct cpu {
 	int64_t expected_pid; // whom the latest switch away named
 };
 
-static struct td_bytes bytes_of(const char *text)
-{
-	return (struct td_bytes){ (const uint8_t *)text, text ? strlen(text) : 0 };
-}
-
 static struct td_error *take_fork(struct td_tracking *tracking, struct td_life *known,
 				  const struct td_task_change *change)
 {
@@ -48,7 +43,7 @@ static struct td_error *take_fork(struct td_tracking *tracking, struct td_life *
 	TD_TRY(td_threads_announce(tracking, change->pid, TD_BIRTH_RECORD, &child));
 	child->thread.tgid = change->tgid;
 	child->parent_utid = parent ? parent->thread.utid : 0;
-	return td_name_seen(tracking, child, bytes_of(change->comm));
+	return td_name_seen(tracking, child, td_bytes_of(change->comm));
 }
 
 static struct td_error *take_exit(struct td_tracker *tracker, struct td_life *life, int64_t ts)
@@ -87,12 +82,12 @@ static struct td_error *take_change(struct td_tracker *tracker, const struct td_
 	TD_TRY(td_threads_get(tracking, change->pid, 0, &life));
 	life->thread.tgid = change->tgid ?: life->thread.tgid;
 	if (life->name.guessed)
-		TD_TRY(change->old_comm ? td_name_seen(tracking, life, bytes_of(change->old_comm))
+		TD_TRY(change->old_comm ? td_name_seen(tracking, life, td_bytes_of(change->old_comm))
 		       : change->comm	? td_name_withdraw_guess(tracking, life)
 					: NULL);
 	if (change->kind == TD_TASK_EXIT)
 		return take_exit(tracker, life, change->ts);
-	return td_name_seen(tracking, life, bytes_of(change->comm));
+	return td_name_seen(tracking, life, td_bytes_of(change->comm));
 }
 
 /** After the last event, a change only tells what a thread was called until then, or ends one that runs. */
@@ -103,7 +98,8 @@ static struct td_error *take_late_change(struct td_tracker *tracker, const struc
 		return NULL;
 	if (change->kind == TD_TASK_EXIT && tracker->info->tasks->scope == TD_SCOPE_TASKS)
 		return take_change(tracker, change);
-	return life->name.guessed ? td_name_seen(tracker->tracking, life, bytes_of(change->old_comm)) : NULL;
+	return life->name.guessed ? td_name_seen(tracker->tracking, life, td_bytes_of(change->old_comm))
+				  : NULL;
 }
 
 static struct td_error *take_due_changes(struct td_tracker *tracker, int64_t ts)

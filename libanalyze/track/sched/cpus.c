@@ -32,9 +32,7 @@ struct td_error *td_cpus_end_slice(struct td_scheduling *self, unsigned number, 
 	cpu->slices++;
 	if (!td_keeps(&self->base, number, ts, end_ts))
 		return NULL;
-	struct td_posted_slice *row = td_outbox_post(self->slices);
-	if (!row)
-		return td_error_nomem();
+	struct td_posted_slice *row = TD_NEED(td_outbox_post(self->slices));
 	*row = (struct td_posted_slice){
 		.is = { ts, end_ts, cpu->slices, number, thread->utid, self->timelines.buffer, quality },
 		.priority = cpu->priority,

@@ -198,9 +198,7 @@ static struct td_error *thread_end(struct td_tracker *tracker, struct td_thread 
 		return NULL;
 	if (!thread->tgid)
 		return td_vec_push(&lifetimes->orphans, (struct orphan){ thread->utid, group_utid });
-	int32_t *tgid = td_arena_alloc(&tracker->tracking->arena, sizeof(*tgid));
-	if (!tgid)
-		return td_error_nomem();
+	int32_t *tgid = TD_NEED(td_arena_alloc(&tracker->tracking->arena, sizeof(*tgid)));
 	*tgid = thread->tgid;
 	return td_map_put(&lifetimes->group_tgids, group_utid, tgid);
 }

@@ -12,8 +12,7 @@ struct td_error *td_pid_filter_start(struct td_pid_filter *filter, struct td_tra
 	const char *recorder = td_is_by_perf(tracker->info) ? "perf" : "trace-cmd";
 	*filter = (struct td_pid_filter){
 		.stats = tracker->options->stats,
-		.recorder_name = td_tracker_text(
-			tracker, (struct td_bytes){ (const uint8_t *)recorder, strlen(recorder) }),
+		.recorder_name = td_tracker_text(tracker, td_bytes_of(recorder)),
 		.first_hole_ts = TD_UNKNOWN,
 		.hole_ts = TD_UNKNOWN,
 	};

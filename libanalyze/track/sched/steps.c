@@ -29,9 +29,7 @@ struct td_steps {
 
 struct td_error *td_steps_new(unsigned cpu_count, struct td_steps **steps)
 {
-	struct td_steps *made = *steps = calloc(1, sizeof(*made) + cpu_count * sizeof(struct lane));
-	if (!made)
-		return td_error_nomem();
+	struct td_steps *made = TD_NEED(*steps = calloc(1, sizeof(*made) + cpu_count * sizeof(struct lane)));
 	td_scratch_init(&made->scratch, td_temporary_folder());
 	made->cpu_count = cpu_count;
 	for (unsigned cpu = 0; cpu < cpu_count; cpu++)

@@ -35,9 +35,7 @@ static struct td_error *append_state(struct td_timelines *all, const struct td_t
 	int64_t id = all->next_id++;
 	if (!td_keeps_time(all->tracker, stretch->ts, stretch->end))
 		return NULL;
-	struct td_posted_state *row = td_outbox_post(all->states);
-	if (!row)
-		return td_error_nomem();
+	struct td_posted_state *row = TD_NEED(td_outbox_post(all->states));
 	*row = (struct td_posted_state){ interval_of(all, thread, stretch, id), *stack, waker_utid, state };
 	return NULL;
 }
@@ -60,9 +58,7 @@ static struct td_error *append_wait(struct td_timelines *all, const struct td_th
 		kind = wake->is_new ? "new" : "wakeup";
 	else
 		wake = &no_wake;
-	struct td_posted_wait *row = td_outbox_post(all->waits);
-	if (!row)
-		return td_error_nomem();
+	struct td_posted_wait *row = TD_NEED(td_outbox_post(all->waits));
 	*row = (struct td_posted_wait){
 		.is = interval_of(all, thread, wait, id),
 		.comm = thread->comm,
