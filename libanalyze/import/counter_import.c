@@ -18,8 +18,8 @@ bool td_input_has_counters(const struct td_input *input)
 
 static struct td_error *check_options(const struct td_import_options *options)
 {
-	if (options->events || options->filters || options->from || options->to || options->cpus ||
-	    options->clock_hz || options->kallsyms || options->vmlinux || options->kaslr || options->maps)
+	if (td_import_selects(options) || options->clock_hz || options->kallsyms || options->vmlinux ||
+	    options->kaslr || options->maps)
 		return td_error_new(TD_E_INVALID, "a counter file is imported whole, and needs no symbols or "
 						  "clock rate; select with tdstat show");
 	return NULL;

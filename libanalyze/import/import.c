@@ -113,6 +113,13 @@ static bool is_supplemented(const struct td_import_options *options)
 	       options->topology || options->sysroot;
 }
 
+/* Whether any whole import of the trace is what @options ask for. */
+static bool asks_for_plain_import(const struct td_import_options *options)
+{
+	return !td_import_selects(options) && !is_supplemented(options) && !options->force &&
+	       options->writer == TD_WRITER_BULK;
+}
+
 /** One import, from its options to its open input. */
 struct session {
 	struct td_import_options options;
@@ -184,8 +191,8 @@ static struct td_error *import(struct session *session, const char *path,
 	td_scoped(inputs) struct td_inputs inputs = { 0 };
 	const struct td_target target = { options->output ?: beside, &td_database_output, &inputs,
 					  options->force };
-	if (options->verify &&
-	    td_verify_may_reuse(session->input.source_fd, target.path, options, &session->summary))
+	if (options->verify && asks_for_plain_import(options) &&
+	    td_verify_may_reuse(session->input.source_fd, target.path, &session->summary))
 		return td_error_wrap(
 			td_verify(session->input.fd, target.path, &options->observer, &session->summary),
 			"%s", target.path);

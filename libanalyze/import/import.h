@@ -23,6 +23,13 @@ struct td_import_request {
 struct td_error *td_import_trace(const struct td_import_request *request, struct td_loader **loader,
 				 sqlite3 **sqlite);
 
+/** Whether @options keep only some events. */
+static inline bool td_import_selects(const struct td_import_options *options)
+{
+	return (options->events && *options->events) || (options->filters && *options->filters) ||
+	       options->from || options->to || options->cpus;
+}
+
 bool td_input_has_counters(const struct td_input *input);
 /** Fill the request's file from a counter file. Errors name neither. */
 struct td_error *td_import_counters(const char *name, const struct td_import_request *request);

@@ -110,11 +110,6 @@ struct td_error *td_verify(int fd, const char *database, const struct td_observe
 	return NULL;
 }
 
-static bool has_items(const char *const *list)
-{
-	return list && *list;
-}
-
 static struct td_error *find_whole_import(int source_fd, const char *database,
 					  struct td_import_summary *summary)
 {
@@ -129,15 +124,8 @@ static struct td_error *find_whole_import(int source_fd, const char *database,
 	return td_source_is(db->sqlite, source_fd, &summary->reused);
 }
 
-bool td_verify_may_reuse(int source_fd, const char *database, const struct td_import_options *options,
-			 struct td_import_summary *summary)
+bool td_verify_may_reuse(int source_fd, const char *database, struct td_import_summary *summary)
 {
-	bool selects = has_items(options->events) || has_items(options->filters) || options->from ||
-		       options->to || options->cpus;
-	bool supplements =
-		options->clock_hz || options->kallsyms || options->vmlinux || has_items(options->maps);
-	if (source_fd < 0 || selects || supplements || options->force || options->writer != TD_WRITER_BULK)
-		return false;
 	td_error_free(find_whole_import(source_fd, database, summary));
 	if (!summary->reused)
 		summary->events = 0;

@@ -15,9 +15,8 @@
 struct td_error *td_verify(int fd, const char *database, const struct td_observer *observer,
 			   struct td_import_summary *summary);
 
-/** Whether @database is all that @options would make of the file at @source_fd. Notes that in @summary. */
-bool td_verify_may_reuse(int source_fd, const char *database, const struct td_import_options *options,
-			 struct td_import_summary *summary);
+/** Whether @database is a whole import of the file at @source_fd. Notes that in @summary. */
+bool td_verify_may_reuse(int source_fd, const char *database, struct td_import_summary *summary);
 
 /** What the child has compared so far. */
 struct td_verify_tally {

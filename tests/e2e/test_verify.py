@@ -46,6 +46,14 @@ def test_a_changed_database_is_caught(change, words, tmp_path):
     assert words in run("tdimport", "--verify", trace, status=1).stderr
 
 
+def test_a_database_that_lacks_what_is_given_is_made_again(tmp_path):
+    trace = showcase().write(tmp_path / "t.dat")
+    (tmp_path / "lscpu").write_text("# CPU,Node\n" + "".join(f"{cpu},{cpu % 2}\n" for cpu in range(8)))
+    run("tdimport", trace)
+    run("tdimport", "--verify", trace, "--topology", tmp_path / "lscpu")
+    assert value(tmp_path / "t.db", "SELECT node FROM td_topology WHERE cpu = 1") == 1
+
+
 def test_a_selection_from_a_pipe_is_verified(tmp_path):
     done = run("tdimport", "--verify", "-", "-e", "sched_switch", "-o", tmp_path / "t.db",
                input=showcase().to_bytes(), text=False)
