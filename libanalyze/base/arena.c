@@ -113,6 +113,13 @@ const struct td_string *td_strings_add(struct td_strings *strings, const void *b
 	return error ? NULL : string;
 }
 
+struct td_error *td_strings_keep(struct td_strings *strings, const char **text)
+{
+	if (*text)
+		*text = TD_NEED(td_strings_add(strings, *text, strlen(*text)))->text;
+	return NULL;
+}
+
 void td_strings_free(struct td_strings *strings)
 {
 	td_arena_free(&strings->arena);

@@ -33,6 +33,8 @@ struct td_strings {
 };
 
 const struct td_string *td_strings_add(struct td_strings *strings, const void *bytes, size_t size);
+/** Replace *@text, unless it is NULL, by the set's copy of it. */
+struct td_error *td_strings_keep(struct td_strings *strings, const char **text);
 /** NULL if the set lacks it. */
 const struct td_string *td_strings_find(const struct td_strings *strings, const void *bytes, size_t size);
 void td_strings_free(struct td_strings *strings);

@@ -3,8 +3,8 @@
  *
  *	TD_DEFINE_HEAP(runs, struct run *, is_before)
  *
- * defines the functions below for a bool is_before(const void *context, const TYPE *a, const TYPE *b). They
- *are macros' work so that the comparison is inlined: merges spend most of their time here.
+ * defines the functions below for a bool is_before(const void *context, const TYPE *a, const TYPE *b).
+ * A macro defines them so that the comparison is inlined, since merges spend most of their time here.
  */
 #pragma once
 

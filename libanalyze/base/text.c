@@ -57,6 +57,15 @@ struct td_error *td_text_value(struct td_arena *arena, const char *raw, struct t
 	return value->text ? td_buf_check(&text) : td_error_nomem();
 }
 
+struct td_error *td_text_keep(struct td_strings *strings, const char **text)
+{
+	td_scoped(arena) struct td_arena scratch = { 0 };
+	struct td_value stored;
+	TD_TRY(td_text_value(&scratch, *text, &stored));
+	*text = stored.text;
+	return td_strings_keep(strings, text);
+}
+
 void td_text_restore(struct td_buf *out, const char *text, size_t size)
 {
 	for (size_t at = 0; at < size; at++) {

@@ -18,6 +18,8 @@ bool td_text_is_plain(const void *bytes, size_t size);
 void td_text_store(struct td_buf *out, const void *bytes, size_t size);
 /** The stored text of @raw as a cell, kept in @arena where it differs from @raw; NULL for NULL. */
 struct td_error *td_text_value(struct td_arena *arena, const char *raw, struct td_value *value);
+/** Replace raw *@text, unless it is NULL, by its stored text, which is kept in @strings. */
+struct td_error *td_text_keep(struct td_strings *strings, const char **text);
 /** Append the bytes that stored @text stands for. */
 void td_text_restore(struct td_buf *out, const char *text, size_t size);
 

@@ -41,6 +41,16 @@
 #define td_vec_each(item, vec) \
 	for (typeof(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->count; item++)
 
+/** Drop each @item for which @condition is false. It may look at the item before, which is still in place. */
+#define td_vec_keep(item, vec, condition)                        \
+	do {                                                     \
+		size_t kept_count = 0;                           \
+		td_vec_each(item, vec)                           \
+			if (condition)                           \
+				(vec)->at[kept_count++] = *item; \
+		(vec)->count = kept_count;                       \
+	} while (0)
+
 /** The index of the first @item that is not @before, in a vector where all that are come first. */
 #define td_vec_bisect(item, vec, before)                                                    \
 	({                                                                                  \

@@ -1,4 +1,5 @@
-#include "format/architecture.h"
+/* Older recorders do not name the machine, but some events exist on one architecture only. */
+#include "format/catalog.h"
 
 /* @name may be NULL, for any event of @system. */
 static bool describes(const struct td_catalog *catalog, const char *system, const char *name)

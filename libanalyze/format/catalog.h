@@ -30,6 +30,8 @@ struct td_error *td_catalog_put(struct td_catalog *catalog, const struct td_even
 /** What td_catalog_get() does the first time. */
 struct td_error *td_catalog_parse(struct td_catalog *catalog, uint16_t id);
 void td_catalog_free(struct td_catalog *catalog);
+/** The architecture that has these events, as uname -m gives it; NULL if they do not tell. */
+const char *td_guess_architecture(const struct td_catalog *catalog);
 
 static inline bool td_catalog_describes(const struct td_catalog *catalog, uint16_t id)
 {

@@ -1,7 +1,7 @@
 #include "read/filter.h"
 
 #include "read/filter_rules.h"
-#include "read/message.h"
+#include "read/source.h"
 
 #include <inttypes.h>
 
@@ -12,7 +12,7 @@ struct td_filter {
 };
 
 struct candidate {
-	const struct td_trace *trace;
+	struct td_trace *trace;
 	const struct td_record *record;
 	const struct td_filter_rule *rule;
 };
@@ -40,7 +40,7 @@ static bool field_text(const void *event, size_t slot, struct td_buf *text)
 	}
 	if (field && field->class == TD_CLASS_NUMBER) {
 		struct td_operand addr = field_number(event, slot);
-		if (addr.exists && !td_trace_function(candidate->trace, addr.bits, text))
+		if (addr.exists && !td_trace_function(candidate->trace, addr.bits, false, text))
 			td_buf_printf(text, "0x%" PRIx64, addr.bits);
 		return addr.exists;
 	}
@@ -64,29 +64,14 @@ bool td_filter_keeps(struct td_filter *filter, const struct td_record *record)
 	return false;
 }
 
-struct numbering {
-	struct td_trace *trace;
-	TD_VEC(struct td_event_type) names; // by id; a name is NULL where the file has no such type
-};
-
+/* Types are numbered by their ids. Only those that the file describes can be named. */
 static struct td_error *give_type(void *context, size_t id, bool with_fields,
 				  const struct td_event_type **type)
 {
-	struct numbering *numbering = context;
-	*type = numbering->names.at[id].name ? &numbering->names.at[id] : NULL;
-	return with_fields ? td_trace_type(numbering->trace, id, type) : NULL;
-}
-
-static struct td_error *bind_rules(struct td_filter *filter, struct numbering *numbering,
-				   const char *const *expressions)
-{
-	td_vec_each(type, &td_trace_info(filter->trace)->types) {
-		TD_TRY(td_vec_extend(&numbering->names, type->id + 1));
-		numbering->names.at[type->id] = (struct td_event_type){ type->id, type->system, type->name };
-	}
-	return td_filter_rules_bind(&filter->rules,
-				    &(struct td_filter_types){ numbering->names.count, give_type, numbering },
-				    expressions);
+	struct td_trace *trace = context;
+	const struct td_catalog_entry *entry = trace->catalog.by_id.at[id];
+	*type = entry && !entry->type.is_unknown ? &entry->type : NULL;
+	return with_fields ? td_trace_type(trace, id, type) : NULL;
 }
 
 struct td_error *td_filter_new(struct td_trace *trace, const char *const *expressions,
@@ -96,10 +81,8 @@ struct td_error *td_filter_new(struct td_trace *trace, const char *const *expres
 	if (!made)
 		return td_error_nomem();
 	made->trace = trace;
-	struct numbering numbering = { trace };
-	struct td_error *error = bind_rules(made, &numbering, expressions);
-	td_vec_free(&numbering.names);
-	TD_TRY(error);
+	const struct td_filter_types types = { trace->catalog.by_id.count, give_type, trace };
+	TD_TRY(td_filter_rules_bind(&made->rules, &types, expressions));
 	*filter = td_take(made);
 	return NULL;
 }

@@ -1,7 +1,5 @@
-#include "read/foreign.h"
-
-#include "base/scope.h"
-#include "format/event.h"
+/* Files that people take for traces: what each is, and how to get from it to one that we read. */
+#include "read/formats.h"
 
 #include <fcntl.h>
 
@@ -17,19 +15,18 @@ static const char crash_dump[] =
 	"extract its trace";
 
 static const struct {
-	size_t offset;
 	const char *magic;
 	size_t size;
 	const char *description;
 } kinds[] = {
-	{ 0, MAGIC("\xc1\x1f\xfc\xc1"), ctf },
-	{ 0, MAGIC("\xc1\xfc\x1f\xc1"), ctf },
-	{ 0, MAGIC("\x57\x1d\xd1\x75"), ctf },
-	{ 0, MAGIC("\x75\xd1\x1d\x57"), ctf },
-	{ 0, MAGIC("/* CTF 1."), ctf },
-	{ 0, MAGIC("KDUMP   "), crash_dump },
-	{ 0, MAGIC("makedumpfile"), crash_dump },
-	{ 0, MAGIC("7z\xbc\xaf\x27\x1c"), "a 7z archive; extract the trace with \"7z x FILE\"" },
+	{ MAGIC("\xc1\x1f\xfc\xc1"), ctf },
+	{ MAGIC("\xc1\xfc\x1f\xc1"), ctf },
+	{ MAGIC("\x57\x1d\xd1\x75"), ctf },
+	{ MAGIC("\x75\xd1\x1d\x57"), ctf },
+	{ MAGIC("/* CTF 1."), ctf },
+	{ MAGIC("KDUMP   "), crash_dump },
+	{ MAGIC("makedumpfile"), crash_dump },
+	{ MAGIC("7z\xbc\xaf\x27\x1c"), "a 7z archive; extract the trace with \"7z x FILE\"" },
 };
 
 /* Take a protobuf varint off the front of @bytes. */
@@ -72,8 +69,7 @@ static bool is_perfetto(struct td_bytes head)
 struct td_error *td_refuse_foreign(struct td_bytes head)
 {
 	for (size_t i = 0; i < td_countof(kinds); i++)
-		if (kinds[i].offset + kinds[i].size <= head.size &&
-		    memcmp(head.data + kinds[i].offset, kinds[i].magic, kinds[i].size) == 0)
+		if (kinds[i].size <= head.size && !memcmp(head.data, kinds[i].magic, kinds[i].size))
 			return td_error_new(TD_E_UNSUPPORTED, "this is %s", kinds[i].description);
 	if (is_perfetto(head))
 		return td_error_new(TD_E_UNSUPPORTED, "this is %s", perfetto);

@@ -1,7 +1,6 @@
 #include "read/formats.h"
 
 #include "base/file.h"
-#include "read/foreign.h"
 #include "read/source.h"
 
 extern const struct td_trace_format td_dat_format, td_perf_format, td_text_format;

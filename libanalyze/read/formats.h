@@ -21,3 +21,9 @@ struct td_trace_format {
 const struct td_trace_format *td_trace_format_of(struct td_bytes head);
 /** Make the plain file at trace->fd the source of @trace, or say what else it is. */
 struct td_error *td_trace_open_source(struct td_trace *trace);
+
+/* foreign.c */
+/** If people take the file that starts with @head for a trace, an error that says what it is; or NULL. */
+struct td_error *td_refuse_foreign(struct td_bytes head);
+/** Always an error. */
+struct td_error *td_refuse_folder(int fd);

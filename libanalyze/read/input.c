@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/scope.h"
-#include "read/foreign.h"
 #include "read/formats.h"
 #include "read/unpack.h"
 

@@ -1,5 +1,4 @@
-#include "read/merge.h"
-
+/* All of a source's streams as one, in time order. */
 #include "base/heap.h"
 #include "base/workers.h"
 #include "format/limits.h"

@@ -1,8 +1,6 @@
-/* The start and the end of a trace. */
+/* Opening and closing a trace. */
 #include "read/dat/clock.h"
 #include "read/formats.h"
-#include "read/merge.h"
-#include "read/message.h"
 #include "read/source.h"
 
 #include <inttypes.h>
@@ -21,9 +19,7 @@ struct td_error *td_trace_open_fd(int fd, const struct td_read_options *options,
 	opened->catalog.stats = opened->options.stats;
 	opened->damage.strict = opened->options.strict;
 	pthread_mutex_init(&opened->damage.lock, NULL);
-	opened->symbols = td_message_symbols_new(opened);
-	if (!opened->symbols)
-		return td_error_nomem();
+	pthread_mutex_init(&opened->symbols_lock, NULL);
 	TD_TRY(td_trace_open_source(opened));
 	td_vec_each(name, &opened->info.names)
 		TD_TRY(td_map_put(&opened->names, name->pid, name));
@@ -48,10 +44,11 @@ void td_trace_close(struct td_trace *trace)
 	td_vec_free(&trace->info.printk);
 	td_vec_free(&trace->info.options);
 	td_vec_free(&trace->info.worst_latencies);
-	td_message_symbols_free(trace->symbols);
+	td_kallsyms_free(&trace->symbols);
 	td_map_free(&trace->names);
 	td_catalog_free(&trace->catalog);
 	td_arena_free(&trace->arena);
 	pthread_mutex_destroy(&trace->damage.lock);
+	pthread_mutex_destroy(&trace->symbols_lock);
 	free(trace);
 }

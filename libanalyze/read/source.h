@@ -7,6 +7,7 @@
 #include "format/catalog.h"
 #include "read/damage.h"
 #include "read/trace.h"
+#include "symbol/kallsyms.h"
 
 /** A position in one CPU's records. A source embeds it at the start of its own struct. */
 struct td_stream {
@@ -57,7 +58,9 @@ struct td_trace {
 	struct td_damage damage;
 	struct td_trace_source *source;
 	struct td_merge *merge;
-	struct td_message_symbols *symbols;
+	pthread_mutex_t symbols_lock;
+	bool has_read_symbols;
+	struct td_kallsyms symbols; // for messages and filters
 	struct td_reader *reader; // only if it was opened by td_trace_open()
 	void (*free_reader)(struct td_reader *reader);
 };
@@ -90,3 +93,13 @@ static inline struct td_error *td_stream_next(struct td_stream *stream)
 			stream->gaps[i].end_ts = stream->record.ts;
 	return NULL;
 }
+
+/* merge.c */
+/** The stream of the event that td_trace_merge_next() gave last. */
+const struct td_stream *td_merge_stream(const struct td_merge *merge);
+/** NULL is fine. */
+void td_merge_free(struct td_merge *merge);
+
+/* message.c */
+/** Append the name of the kernel function that holds @addr, or give false. @trace is a struct td_trace. */
+bool td_trace_function(void *trace, uint64_t addr, bool with_offset, struct td_buf *out);

@@ -108,6 +108,8 @@ TD_DEFINE_DROP(trace, struct td_trace, td_trace_close)
 const struct td_trace_info *td_trace_info(const struct td_trace *trace);
 /** The name that the file saved for @pid; "<idle>" for 0, and "<...>" if it has none. */
 const char *td_trace_saved_name(const struct td_trace *trace, int32_t pid);
+/** The kernel's constant string at @addr, or NULL if the file did not save it. */
+const char *td_printk_text(const struct td_trace_info *info, uint64_t addr);
 /** Append the text of /proc/kallsyms, which is read only when asked for. */
 struct td_error *td_trace_kallsyms(struct td_trace *trace, struct td_buf *text);
 

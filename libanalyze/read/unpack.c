@@ -24,7 +24,7 @@ struct layer {
 	unsigned depth;
 	bool only_start;
 	int packed;
-	uint64_t start; // of the magic number
+	uint64_t start; // of the packed bytes, which only atrace puts after a preamble
 };
 
 struct packing {
@@ -78,7 +78,7 @@ static struct td_error *salvage(const struct layer *layer, const char *fault, ui
 }
 
 /* Not by libarchive, which does not test gzip's checksum, and drops the last 64 KiB before a cut. */
-static struct td_error *inflate_from(struct layer *layer, uint64_t offset, int *plain)
+static struct td_error *unpack_zlib(struct layer *layer, int *plain)
 {
 	td_scoped(free) uint8_t *in = malloc((size_t)2 * BLOCK_SIZE);
 	z_stream stream = { 0 };
@@ -88,7 +88,7 @@ static struct td_error *inflate_from(struct layer *layer, uint64_t offset, int *
 	TD_TRY(td_scratch_open(td_temporary_folder(), plain));
 	uint8_t *out = in + BLOCK_SIZE;
 	bool may_end = false;
-	for (uint64_t size = 0; wants_more(layer, size);) {
+	for (uint64_t size = 0, offset = layer->start; wants_more(layer, size);) {
 		if (!stream.avail_in) {
 			size_t got;
 			TD_TRY(td_read_at(layer->packed, stream.next_in = in, BLOCK_SIZE, offset, &got));
@@ -114,16 +114,6 @@ static struct td_error *inflate_from(struct layer *layer, uint64_t offset, int *
 			inflateReset(&stream);
 	}
 	return NULL;
-}
-
-static struct td_error *unpack_gzip(struct layer *layer, int *plain)
-{
-	return inflate_from(layer, 0, plain);
-}
-
-static struct td_error *unpack_atrace(struct layer *layer, int *plain)
-{
-	return inflate_from(layer, layer->start + strlen("TRACE:\n"), plain);
 }
 
 static struct td_error *salvage_archive(const struct layer *layer, struct archive *archive, uint64_t size)
@@ -260,11 +250,12 @@ static struct td_error *unpack_archive(struct layer *layer, int *plain)
 		       : td_error_new(TD_E_UNSUPPORTED, "this %s holds no trace", layer->packing->name);
 }
 
+#define ATRACE_PREAMBLE "TRACE:\n"
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 #define STREAM(name, NAME) unpack_stream, archive_read_support_filter_##name, ARCHIVE_FILTER_##NAME
 
 static const struct packing packings[] = {
-	{ "gzip stream", 0, MAGIC("\x1f\x8b\x08"), unpack_gzip },
+	{ "gzip stream", 0, MAGIC("\x1f\x8b\x08"), unpack_zlib },
 	{ "zstd stream", 0, MAGIC("\x28\xb5\x2f\xfd"), STREAM(zstd, ZSTD) },
 	{ "zstd stream", 1, MAGIC("\x2a\x4d\x18"), STREAM(zstd, ZSTD) }, // pzstd starts with a frame to skip
 	{ "xz stream", 0, MAGIC("\xfd\x37zXZ\0"), STREAM(xz, XZ) },
@@ -273,7 +264,7 @@ static const struct packing packings[] = {
 	{ "lz4 stream", 0, MAGIC("\x02\x21\x4c\x18"), STREAM(lz4, LZ4) },
 	{ "zip archive", 0, MAGIC("PK\3\4"), unpack_archive, archive_read_support_format_zip },
 	{ "tar archive", 257, MAGIC("ustar"), unpack_archive, archive_read_support_format_tar },
-	{ "zlib stream of atrace -z", ANYWHERE, MAGIC("TRACE:\nx\x9c"), unpack_atrace },
+	{ "zlib stream of atrace -z", ANYWHERE, MAGIC(ATRACE_PREAMBLE "x\x9c"), unpack_zlib },
 };
 
 static const struct packing *packing_of(int fd, uint64_t *start)
@@ -285,7 +276,7 @@ static const struct packing *packing_of(int fd, uint64_t *start)
 		size_t from = td_min((size_t)td_max(packing->offset, 0), size);
 		const char *found = memmem(head + from, size - from, packing->magic, packing->size);
 		if (found && (packing->offset == ANYWHERE || found == head + packing->offset)) {
-			*start = found - head;
+			*start = packing->offset == ANYWHERE ? found - head + strlen(ATRACE_PREAMBLE) : 0;
 			return packing;
 		}
 	}

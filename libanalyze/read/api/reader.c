@@ -1,13 +1,33 @@
 /* Opening a trace by its path, and the ways to go through its records. */
 #include "read/api/reader.h"
 
-#include "read/merge.h"
-
 #include <inttypes.h>
 
 enum {
 	POSITION_BITS = 48, // an offset is a stream's number above a position in it
 };
+
+static void close_cpus(struct td_reader *reader)
+{
+	td_vec_each(cpu, &reader->cpus) {
+		td_stream_close(cpu->stream);
+		td_buf_free(&cpu->read.bytes);
+		td_buf_free(&cpu->peeked.bytes);
+	}
+	td_vec_free(&reader->cpus);
+	td_map_free(&reader->cpus_by_place);
+}
+
+/* The trace's source must still be open. */
+static void free_reader(struct td_reader *reader)
+{
+	close_cpus(reader);
+	td_buf_free(&reader->merged.bytes);
+	td_buf_free(&reader->sought.bytes);
+	td_vec_free(&reader->handlers);
+	td_input_close(&reader->input);
+	free(reader);
+}
 
 static struct td_error *open_trace(const char *path, const struct td_trace_options *options,
 				   struct td_trace **trace)
@@ -20,7 +40,7 @@ static struct td_error *open_trace(const char *path, const struct td_trace_optio
 	if (input.damage)
 		TD_TRY(td_damage_note(&opened->damage, "%s", input.damage));
 	opened->reader = TD_NEED(calloc(1, sizeof(*opened->reader)));
-	opened->free_reader = td_reader_free;
+	opened->free_reader = free_reader;
 	opened->reader->input = input;
 	input = (struct td_input){ 0 };
 	*trace = td_take(opened);
@@ -34,29 +54,6 @@ struct td_error *td_trace_open(const char *path, const struct td_trace_options *
 	*trace = NULL;
 	TD_TRY(td_options_copy(&ours, sizeof(ours), options));
 	return td_error_wrap(open_trace(path, &ours, trace), "%s", path);
-}
-
-static void close_cpus(struct td_reader *reader)
-{
-	td_vec_each(cpu, &reader->cpus) {
-		td_stream_close(cpu->stream);
-		td_buf_free(&cpu->read.bytes);
-		td_buf_free(&cpu->peeked.bytes);
-	}
-	td_vec_free(&reader->cpus);
-	td_map_free(&reader->cpus_by_place);
-}
-
-void td_reader_free(struct td_reader *reader)
-{
-	if (!reader)
-		return;
-	close_cpus(reader);
-	td_buf_free(&reader->merged.bytes);
-	td_buf_free(&reader->sought.bytes);
-	td_vec_free(&reader->handlers);
-	td_input_close(&reader->input);
-	free(reader);
 }
 
 void td_trace_rewind(struct td_trace *trace)

@@ -36,6 +36,3 @@ static inline const struct td_held_record *td_held(const struct td_record *recor
 {
 	return (const struct td_held_record *)record;
 }
-
-/** NULL is fine. The trace's source must still be open. */
-void td_reader_free(struct td_reader *reader);

@@ -99,11 +99,8 @@ static void unescape(char *text)
 	*out = '\0';
 }
 
-static int compare_formats(const void *left, const void *right)
-{
-	const struct td_printk_format *a = left, *b = right;
-	return td_compare(a->addr, b->addr) ?: td_compare(a->text, b->text);
-}
+TD_DEFINE_ORDER(compare_formats, struct td_printk_format,
+		td_compare(a->addr, b->addr) ?: td_compare(a->text, b->text));
 
 /* Lines of: 0xffffffff81000000 : "text" */
 static struct td_error *read_printk(struct td_dat *dat, struct td_cursor *block)
@@ -123,11 +120,7 @@ static struct td_error *read_printk(struct td_dat *dat, struct td_cursor *block)
 		TD_TRY(td_vec_push(formats, (struct td_printk_format){ addr, text }));
 	}
 	td_vec_sort(formats, compare_formats);
-	size_t kept = 0;
-	td_vec_each(format, formats)
-		if (!kept || format->addr != formats->at[kept - 1].addr)
-			formats->at[kept++] = *format;
-	formats->count = kept;
+	td_vec_keep(format, formats, format == formats->at || format->addr != format[-1].addr);
 	return NULL;
 }
 

@@ -1,9 +1,9 @@
 #include "read/dat/clock.h"
 
+#include "base/times.h"
 #include "format/limits.h"
 
 enum {
-	NS_PER_SECOND = 1000000000,
 	FLAG_INTERPOLATE = 1,
 };
 
@@ -34,21 +34,7 @@ static struct td_error *read_samples(struct td_clock_shift *shift, struct td_cur
 	return NULL;
 }
 
-static int compare_samples(const void *a, const void *b)
-{
-	return td_compare(((const struct td_clock_sample *)a)->time,
-			  ((const struct td_clock_sample *)b)->time);
-}
-
-static void sort_samples(struct td_clock_shift *shift)
-{
-	td_vec_sort(&shift->samples, compare_samples);
-	size_t kept = 0;
-	td_vec_each(sample, &shift->samples)
-		if (!kept || sample->time != shift->samples.at[kept - 1].time)
-			shift->samples.at[kept++] = *sample;
-	shift->samples.count = kept;
-}
+TD_DEFINE_ORDER(compare_samples, struct td_clock_sample, td_compare(a->time, b->time));
 
 struct td_error *td_clock_read_shifts(struct td_clock *clock, struct td_cursor *option)
 {
@@ -68,7 +54,9 @@ struct td_error *td_clock_read_shifts(struct td_clock *clock, struct td_cursor *
 		if (td_cursor_left(option) >= 8 * shift->samples.count)
 			td_vec_each(sample, &shift->samples)
 				sample->fraction_bits = td_cursor_number(option, 8) % 64;
-		sort_samples(shift);
+		td_vec_sort(&shift->samples, compare_samples);
+		td_vec_keep(sample, &shift->samples,
+			    sample == shift->samples.at || sample->time != sample[-1].time);
 	}
 	return td_cursor_check(option);
 }
@@ -123,7 +111,7 @@ int64_t td_clock_convert(const struct td_clock *clock, unsigned cpu, uint64_t hz
 	if (clock->multiplier)
 		ts = multiply_and_shift(ts, clock->multiplier, clock->shift);
 	if (hz)
-		ts = ts / hz * NS_PER_SECOND + ts % hz * NS_PER_SECOND / hz;
+		ts = ts / hz * TD_NS_PER_SECOND + ts % hz * TD_NS_PER_SECOND / hz;
 	int64_t converted = ts + clock->offset;
 	return td_max(td_min(converted, TD_TIME_LIMIT), -TD_TIME_LIMIT);
 }

@@ -1,5 +1,4 @@
-/* The compressed blocks of a version 7 file: u32 packed size, u32 plain size, one zstd frame or zlib stream.
- */
+/* A version 7 file's compressed blocks: u32 packed size, u32 plain size, one zstd frame or zlib stream. */
 #pragma once
 
 #include "base/buf.h"

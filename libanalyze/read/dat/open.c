@@ -1,7 +1,6 @@
 #include "read/dat/dat.h"
 
 #include "base/file.h"
-#include "format/architecture.h"
 #include "read/dat/ahead.h"
 #include "read/late_starts.h"
 
@@ -31,11 +30,7 @@ static struct td_error *read_header(struct td_dat *dat, struct td_cursor *file)
 	return td_cursor_check(file) ?: td_dat_check_page_size(info->page_size);
 }
 
-static int compare_streams(const void *left, const void *right)
-{
-	const struct td_dat_extent *a = left, *b = right;
-	return td_compare(a->buffer, b->buffer) ?: td_compare(a->cpu, b->cpu) ?: td_dat_compare_offsets(a, b);
-}
+TD_DEFINE_ORDER(compare_streams, struct td_dat_extent, td_compare(a->buffer, b->buffer) ?: td_compare(a->cpu, b->cpu) ?: td_dat_compare_offsets(a, b));
 
 /* Each byte belongs to one stream at most, whatever the tables say. */
 static struct td_error *order_extents(struct td_dat *dat)

@@ -11,35 +11,6 @@ static const char *text_of(const struct td_cursor *option)
 	return (const char *)option->window.data;
 }
 
-static char *copy_text(struct td_dat *dat, const char *text)
-{
-	return td_arena_copy(&dat->trace->arena, text, strlen(text));
-}
-
-static struct td_error *read_date(struct td_dat *dat, struct td_cursor *option)
-{
-	dat->clock.offset += strtoull(text_of(option), NULL, 0) * 1000;
-	return NULL;
-}
-
-static struct td_error *read_offset(struct td_dat *dat, struct td_cursor *option)
-{
-	dat->clock.offset += strtoull(text_of(option), NULL, 0);
-	return NULL;
-}
-
-static struct td_error *read_time_shift(struct td_dat *dat, struct td_cursor *option)
-{
-	return td_clock_read_shifts(&dat->clock, option);
-}
-
-static struct td_error *read_tsc2nsec(struct td_dat *dat, struct td_cursor *option)
-{
-	dat->clock.multiplier = td_cursor_number(option, 4);
-	dat->clock.shift = td_cursor_number(option, 4);
-	return NULL;
-}
-
 struct td_error *td_dat_pick_clock(struct td_dat *dat, struct td_bytes list, const char **name)
 {
 	const uint8_t *open = memchr(list.data, '[', list.size);
@@ -48,12 +19,6 @@ struct td_error *td_dat_pick_clock(struct td_dat *dat, struct td_bytes list, con
 		return NULL;
 	*name = td_arena_copy(&dat->trace->arena, open + 1, close - open - 1);
 	return *name ? NULL : td_error_nomem();
-}
-
-static struct td_error *read_clock(struct td_dat *dat, struct td_cursor *option)
-{
-	dat->has_clock_option = true;
-	return dat->clock_name ? NULL : td_dat_pick_clock(dat, option->window, &dat->clock_name);
 }
 
 /* The number on the line that starts with @label, which starts with a newline. */
@@ -131,12 +96,6 @@ static struct td_error *read_buffer(struct td_dat *dat, struct td_cursor *option
 	return dat->version == 7 ? read_cpu_table(dat, index, option) : NULL;
 }
 
-static struct td_error *read_buffer_text(struct td_dat *dat, struct td_cursor *option)
-{
-	dat->blocks[TD_DAT_BUFFER_TEXT] = td_cursor_number(option, 8);
-	return NULL;
-}
-
 /* Lines of a pid and its tgid. */
 static struct td_error *read_tgids(struct td_dat *dat, struct td_cursor *option)
 {
@@ -151,18 +110,11 @@ static struct td_error *read_tgids(struct td_dat *dat, struct td_cursor *option)
 	return NULL;
 }
 
-static struct td_error *read_cpu_count(struct td_dat *dat, struct td_cursor *option)
-{
-	if (td_cursor_left(option) != 4) // gpuvis once used this id too
-		return read_tgids(dat, option);
-	return td_dat_count_cpus(dat, td_cursor_number(option, 4));
-}
-
 /* System, host, release and machine. The host's name may be empty, or hold blanks. */
 static struct td_error *read_uname(struct td_dat *dat, struct td_cursor *option)
 {
 	struct td_trace_info *info = &dat->trace->info;
-	char *text = copy_text(dat, text_of(option));
+	char *text = td_arena_printf(&dat->trace->arena, "%s", text_of(option));
 	if (!text)
 		return td_error_nomem();
 	text[strcspn(text, "\n")] = '\0';
@@ -177,16 +129,10 @@ static struct td_error *read_uname(struct td_dat *dat, struct td_cursor *option)
 	return NULL;
 }
 
-static struct td_error *read_version(struct td_dat *dat, struct td_cursor *option)
-{
-	dat->trace->info.recorder = text_of(option);
-	return NULL;
-}
-
 /* A line of pid, count and program; then lines of start, end and path. All numbers are hex. */
 static struct td_error *read_process_maps(struct td_dat *dat, struct td_cursor *option)
 {
-	char *rest = copy_text(dat, text_of(option));
+	char *rest = td_arena_printf(&dat->trace->arena, "%s", text_of(option));
 	if (!rest)
 		return td_error_nomem();
 	struct td_recorded_map map = { .tgid = strtoul(strsep(&rest, "\n"), NULL, 16) & INT32_MAX };
@@ -200,20 +146,47 @@ static struct td_error *read_process_maps(struct td_dat *dat, struct td_cursor *
 	return NULL;
 }
 
-static struct td_error *(*const readers[TD_DAT_ID_COUNT])(struct td_dat *dat, struct td_cursor *option) = {
-	[TD_DAT_DATE] = read_date,
-	[TD_DAT_CPUSTAT] = read_cpustat,
-	[TD_DAT_BUFFER] = read_buffer,
-	[TD_DAT_TRACECLOCK] = read_clock,
-	[TD_DAT_UNAME] = read_uname,
-	[TD_DAT_OFFSET] = read_offset,
-	[TD_DAT_CPUCOUNT] = read_cpu_count,
-	[TD_DAT_VERSION] = read_version,
-	[TD_DAT_PROCMAPS] = read_process_maps,
-	[TD_DAT_TIME_SHIFT] = read_time_shift,
-	[TD_DAT_TSC2NSEC] = read_tsc2nsec,
-	[TD_DAT_BUFFER_TEXT] = read_buffer_text,
-};
+static struct td_error *apply_option(struct td_dat *dat, unsigned id, struct td_cursor *option)
+{
+	switch (id) {
+	case TD_DAT_DATE: // in microseconds
+	case TD_DAT_OFFSET:
+		dat->clock.offset += strtoull(text_of(option), NULL, 0) * (id == TD_DAT_DATE ? 1000 : 1);
+		return NULL;
+	case TD_DAT_TIME_SHIFT:
+		return td_clock_read_shifts(&dat->clock, option);
+	case TD_DAT_TSC2NSEC:
+		dat->clock.multiplier = td_cursor_number(option, 4);
+		dat->clock.shift = td_cursor_number(option, 4);
+		return NULL;
+	case TD_DAT_TRACECLOCK:
+		dat->has_clock_option = true;
+		return dat->clock_name ? NULL : td_dat_pick_clock(dat, option->window, &dat->clock_name);
+	case TD_DAT_CPUSTAT:
+		return read_cpustat(dat, option);
+	case TD_DAT_BUFFER:
+		return read_buffer(dat, option);
+	case TD_DAT_CPUCOUNT: // gpuvis once used this id for its tgids too
+		return td_cursor_left(option) == 4 ? td_dat_count_cpus(dat, td_cursor_number(option, 4))
+						   : read_tgids(dat, option);
+	case TD_DAT_SAVED_TGIDS:
+		return read_tgids(dat, option);
+	case TD_DAT_UNAME:
+		return read_uname(dat, option);
+	case TD_DAT_VERSION:
+		dat->trace->info.recorder = text_of(option);
+		return NULL;
+	case TD_DAT_PROCMAPS:
+		return read_process_maps(dat, option);
+	case TD_DAT_HEADERS ... TD_DAT_BUFFER_TEXT: // each points at a section
+		if (dat->version == 7 || id == TD_DAT_BUFFER_TEXT)
+			dat->blocks[id] = td_cursor_number(option, 8);
+		return NULL;
+	default:
+		td_stats_add(dat->trace->options.stats, &unknown_option, id >= TD_DAT_ID_COUNT);
+		return NULL;
+	}
+}
 
 struct td_error *td_dat_read_option(struct td_dat *dat, unsigned id, struct td_bytes payload)
 {
@@ -227,13 +200,6 @@ struct td_error *td_dat_read_option(struct td_dat *dat, unsigned id, struct td_b
 
 	td_scoped(cursor) struct td_cursor option =
 		td_cursor_in_memory(payload, dat->big_endian, "an option");
-	if (id == TD_DAT_SAVED_TGIDS)
-		TD_TRY(read_tgids(dat, &option));
-	else if (id >= TD_DAT_ID_COUNT)
-		td_stats_add(trace->options.stats, &unknown_option, 1);
-	else if (readers[id])
-		TD_TRY(td_damage_absorb(&trace->damage, readers[id](dat, &option)));
-	else if (dat->version == 7 && id >= TD_DAT_HEADERS && id <= TD_DAT_CMDLINES)
-		dat->blocks[id] = td_cursor_number(&option, 8);
+	TD_TRY(td_damage_absorb(&trace->damage, apply_option(dat, id, &option)));
 	return td_damage_absorb(&trace->damage, td_cursor_check(&option));
 }

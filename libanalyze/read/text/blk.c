@@ -1,45 +1,32 @@
 /* The blk tracer's lines, as the records that blktrace_api.h defines. */
 #include "read/text/body.h"
 
+#include <linux/blktrace_api.h>
+
 enum {
 	SECTOR_SIZE = 512,
-	CATEGORY_SHIFT = 16,
-	// Categories
-	READ = 1 << 0,
-	WRITE = 1 << 1,
-	FLUSH = 1 << 2,
-	SYNC = 1 << 3,
-	QUEUE = 1 << 4,
-	REQUEUE = 1 << 5,
-	ISSUE = 1 << 6,
-	COMPLETE = 1 << 7,
-	NOTIFY = 1 << 10,
-	AHEAD = 1 << 11,
-	META = 1 << 12,
-	DISCARD = 1 << 13,
-	FUA = 1 << 15,
 };
 
 static const struct {
 	const char *letters, *word; // the second is for options/verbose
-	unsigned number, category;
+	unsigned action;
 } actions[] = {
-	{ "Q", "queue", 1, QUEUE },
-	{ "M", "backmerge", 2, QUEUE },
-	{ "F", "frontmerge", 3, QUEUE },
-	{ "G", "getrq", 4, QUEUE },
-	{ "S", "sleeprq", 5, QUEUE },
-	{ "R", "requeue", 6, REQUEUE },
-	{ "D", "issue", 7, ISSUE },
-	{ "C", "complete", 8, COMPLETE },
-	{ "P", "plug", 9, QUEUE },
-	{ "U", "unplug_io", 10, QUEUE },
-	{ "UT", "unplug_timer", 11, QUEUE },
-	{ "I", "insert", 12, QUEUE },
-	{ "X", "split", 13 },
-	{ "B", "bounce", 14 },
-	{ "A", "remap", 15, QUEUE },
-	{ "m", "message", 2, NOTIFY },
+	{ "Q", "queue", BLK_TA_QUEUE },
+	{ "M", "backmerge", BLK_TA_BACKMERGE },
+	{ "F", "frontmerge", BLK_TA_FRONTMERGE },
+	{ "G", "getrq", BLK_TA_GETRQ },
+	{ "S", "sleeprq", BLK_TA_SLEEPRQ },
+	{ "R", "requeue", BLK_TA_REQUEUE },
+	{ "D", "issue", BLK_TA_ISSUE },
+	{ "C", "complete", BLK_TA_COMPLETE },
+	{ "P", "plug", BLK_TA_PLUG },
+	{ "U", "unplug_io", BLK_TA_UNPLUG_IO },
+	{ "UT", "unplug_timer", BLK_TA_UNPLUG_TIMER },
+	{ "I", "insert", BLK_TA_INSERT },
+	{ "X", "split", BLK_TA_SPLIT },
+	{ "B", "bounce", __BLK_TA_BOUNCE },
+	{ "A", "remap", BLK_TA_REMAP },
+	{ "m", "message", BLK_TN_MESSAGE },
 };
 
 /* 0 if @word names none. */
@@ -47,7 +34,7 @@ static unsigned action_of(struct td_chars word)
 {
 	for (size_t i = 0; i < td_countof(actions); i++)
 		if (td_chars_are(word, actions[i].letters) || td_chars_are(word, actions[i].word))
-			return actions[i].number | actions[i].category << CATEGORY_SHIFT;
+			return actions[i].action;
 	return 0;
 }
 
@@ -55,8 +42,9 @@ static unsigned action_of(struct td_chars word)
 static unsigned categories_of(struct td_chars rwbs)
 {
 	static const char letters[] = "DWRFASM";
-	static const unsigned bits[] = { DISCARD, WRITE, READ, FUA, AHEAD, SYNC, META, 0 };
-	unsigned categories = td_chars_take(&rwbs, "F") ? FLUSH : 0;
+	static const unsigned bits[] = { BLK_TC_DISCARD, BLK_TC_WRITE, BLK_TC_READ, BLK_TC_FUA,
+					 BLK_TC_AHEAD,	 BLK_TC_SYNC,  BLK_TC_META, 0 };
+	unsigned categories = td_chars_take(&rwbs, "F") ? BLK_TC_FLUSH : 0;
 	for (; rwbs.at < rwbs.end; rwbs.at++)
 		categories |= bits[strchrnul(letters, *rwbs.at) - letters];
 	return categories;
@@ -80,7 +68,7 @@ bool td_body_parse_blk(struct td_body *body, struct td_chars text)
 	td_body_start(body, "blktrace");
 	if (!action || !td_chars_find(device, ",") || !td_body_add(body, td_chars_of("device"), device))
 		return false;
-	action |= categories_of(take_word(&text)) << CATEGORY_SHIFT;
+	action |= BLK_TC_ACT(categories_of(take_word(&text)));
 
 	uint64_t sector = 0, sectors = 0;
 	td_chars_skip_blanks(&text);
@@ -89,9 +77,9 @@ bool td_body_parse_blk(struct td_body *body, struct td_chars text)
 	td_body_add_number(body, "sector", (int64_t)sector);
 	td_body_add_number(body, "bytes", (int64_t)(sectors * SECTOR_SIZE));
 	td_body_add_number(body, "action", action);
-	if (action >> CATEGORY_SHIFT & (COMPLETE | REQUEUE) && td_chars_take_shape(&text, "~["))
+	if (action & BLK_TC_ACT(BLK_TC_COMPLETE | BLK_TC_REQUEUE) && td_chars_take_shape(&text, "~["))
 		td_body_add(body, td_chars_of("error"), td_chars_take_until(&text, "]"));
 	bool is_whole = text.at < text.end &&
 			(text.end[-1] == ']' || td_chars_find(text, "] ") || td_chars_find(text, " <- "));
-	return is_whole || action >> CATEGORY_SHIFT & NOTIFY;
+	return is_whole || action & BLK_TC_ACT(BLK_TC_NOTIFY);
 }

@@ -1,3 +1,4 @@
+/* The buffers, CPUs and threads that a text names. */
 #include "read/text/text.h"
 
 struct td_error *td_text_find_buffer(struct td_text_trace *text, struct td_chars name, uint32_t *index)
@@ -45,13 +46,9 @@ struct td_error *td_text_find_cpu(struct td_text_trace *text, struct td_chars in
 struct td_error *td_text_note_thread(struct td_text_trace *text, int32_t pid, struct td_chars comm,
 				     int32_t tgid, struct td_text_thread **thread)
 {
-	struct td_text_thread *noted = td_map_get(&text->threads, pid);
-	if (!noted) {
-		noted = td_arena_alloc(&text->names.arena, sizeof(*noted));
-		TD_TRY(noted ? td_map_put(&text->threads, pid, noted) : td_error_nomem());
-		noted->pid = pid;
-	}
-	*thread = noted;
+	struct td_text_thread *noted = *thread =
+		TD_NEED(td_arena_item(&text->names.arena, &text->threads, pid, sizeof(*noted)));
+	noted->pid = pid;
 	if (tgid)
 		noted->tgid = !noted->tgid || noted->tgid == tgid ? tgid : TD_UNTOLD;
 	struct td_chars before = noted->comm ? td_chars_of_string(noted->comm) : td_chars_of("<...>");

@@ -1,7 +1,7 @@
-/* A stretch of a line, read from the front. A function that takes something leaves it as it was on failure.
- */
+/* A stretch of a line, read from the front. A function that fails to take something changes nothing. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/scope.h"
 
 #include <stdint.h>
@@ -18,6 +18,11 @@ static inline size_t td_chars_size(struct td_chars chars)
 static inline struct td_chars td_chars_of(const char *text)
 {
 	return (struct td_chars){ text, text + strlen(text) };
+}
+
+static inline struct td_chars td_chars_of_string(const struct td_string *string)
+{
+	return (struct td_chars){ string->text, string->text + string->size };
 }
 
 static inline bool td_chars_equal(struct td_chars a, struct td_chars b)

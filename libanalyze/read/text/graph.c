@@ -83,13 +83,8 @@ static uint64_t key_of(const struct td_text_cpu *cpu, int32_t pid)
 static struct td_error *find_stack(struct td_text_trace *text, const struct td_text_cpu *cpu, int32_t pid,
 				   int32_t depth, struct call_stack **stack)
 {
-	*stack = td_map_get(&text->open_calls, key_of(cpu, pid));
-	if (!*stack) {
-		*stack = td_arena_alloc(&text->names.arena, sizeof(**stack));
-		if (!*stack)
-			return td_error_nomem();
-		TD_TRY(td_map_put(&text->open_calls, key_of(cpu, pid), *stack));
-	}
+	*stack = TD_NEED(
+		td_arena_item(&text->names.arena, &text->open_calls, key_of(cpu, pid), sizeof(**stack)));
 	return td_vec_extend(&(*stack)->by_depth, depth + 1);
 }
 

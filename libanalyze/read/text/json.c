@@ -1,9 +1,11 @@
-/* The string is decoded a line at a time, so that it needs no memory and a cut file gives what it has. */
-#include "read/text/json.h"
-
+/*
+ * Chrome's JSON traces, as systrace and traceconv write them, hold the kernel's text in one string. It is
+ * decoded a line at a time, so that it needs no memory and a cut file gives what it has.
+ */
 #include "base/file.h"
-#include "format/limits.h"
+#include "read/text/text.h"
 
+#include <fcntl.h>
 #include <jansson.h>
 
 #define KEY "\"systemTraceEvents\""
@@ -11,14 +13,6 @@
 enum {
 	BLOCK_SIZE = 64 << 10,
 	LONGEST_LINE = 8 * TD_MAX_LINE, // with its escapes; the rest would not be read anyway
-};
-
-struct copier {
-	int from, to;
-	uint64_t read_at, write_at;
-	struct td_chars left; // of the block
-	struct td_error *error;
-	char block[BLOCK_SIZE];
 };
 
 bool td_is_chrome_trace(struct td_chars start)
@@ -29,24 +23,10 @@ bool td_is_chrome_trace(struct td_chars start)
 	       (td_chars_find(start, KEY) || td_chars_find(start, "\"traceEvents\""));
 }
 
-/* EOF after an error too. */
-static int next_byte(struct copier *copier)
-{
-	if (copier->left.at == copier->left.end) {
-		size_t got = 0;
-		copier->error =
-			copier->error
-				?: td_read_at(copier->from, copier->block, BLOCK_SIZE, copier->read_at, &got);
-		copier->read_at += got;
-		copier->left = (struct td_chars){ copier->block, copier->block + got };
-	}
-	return copier->left.at < copier->left.end ? (uint8_t)*copier->left.at++ : EOF;
-}
-
-static bool find_string(struct copier *copier)
+static bool find_string(FILE *json)
 {
 	size_t matched = 0;
-	for (int c; (c = next_byte(copier)) != EOF;) {
+	for (int c; (c = getc_unlocked(json)) != EOF;) {
 		if (matched < strlen(KEY))
 			matched = c == KEY[matched] ? matched + 1 : c == '"';
 		else if (c == '"')
@@ -58,13 +38,13 @@ static bool find_string(struct copier *copier)
 }
 
 /* Append the string's next line as a JSON string of its own. Gives the byte that ends it. */
-static int take_line(struct copier *copier, struct td_buf *quoted)
+static int take_line(FILE *json, struct td_buf *quoted)
 {
 	td_buf_putc(quoted, '"');
 	int c;
-	while ((c = next_byte(copier)) != EOF && c != '"') {
+	while ((c = getc_unlocked(json)) != EOF && c != '"') {
 		bool is_escaped = c == '\\';
-		if (is_escaped && ((c = next_byte(copier)) == EOF || c == 'n'))
+		if (is_escaped && ((c = getc_unlocked(json)) == EOF || c == 'n'))
 			break;
 		if (quoted->size < LONGEST_LINE)
 			td_buf_add(quoted, (char[]){ '\\', (char)c } + !is_escaped, 1 + is_escaped);
@@ -84,19 +64,20 @@ static void decode_line(const struct td_buf *quoted, struct td_buf *out)
 	json_decref(string);
 }
 
-static struct td_error *copy_lines(struct copier *copier, bool *is_cut)
+static struct td_error *copy_lines(FILE *json, int copy, bool *is_cut)
 {
 	td_scoped(buf) struct td_buf quoted = { 0 }, out = { 0 };
+	uint64_t written = 0;
 	for (int end = 'n'; end == 'n'; *is_cut = end == EOF) {
 		td_buf_truncate(&quoted, 0);
-		end = take_line(copier, &quoted);
-		TD_TRY(td_take(copier->error) ?: td_buf_check(&quoted));
+		end = take_line(json, &quoted);
+		TD_TRY(ferror(json) ? td_error_errno("cannot read") : td_buf_check(&quoted));
 		decode_line(&quoted, &out);
 		td_buf_add(&out, "\n", end != EOF);
 		if (out.size < BLOCK_SIZE && end == 'n')
 			continue;
-		TD_TRY(td_buf_check(&out) ?: td_write_at(copier->to, out.data, out.size, copier->write_at));
-		copier->write_at += out.size;
+		TD_TRY(td_buf_check(&out) ?: td_write_at(copy, out.data, out.size, written));
+		written += out.size;
 		td_buf_truncate(&out, 0);
 	}
 	return NULL;
@@ -104,16 +85,12 @@ static struct td_error *copy_lines(struct copier *copier, bool *is_cut)
 
 struct td_error *td_chrome_trace_copy(int fd, int *copy, bool *is_cut)
 {
-	td_scoped(free) struct copier *copier = calloc(1, sizeof(*copier));
-	if (!copier)
-		return td_error_nomem();
-	copier->from = fd;
-	if (!find_string(copier))
-		return copier->error
-			       ?: td_error_new(TD_E_UNSUPPORTED,
-					       "this Chrome JSON trace has no \"systemTraceEvents\", "
-					       "which is where the kernel's events would be");
-	TD_TRY(td_scratch_open(td_temporary_folder(), copy));
-	copier->to = *copy;
-	return copy_lines(copier, is_cut);
+	td_scoped(file) FILE *json = fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "r");
+	bool is_found = json && fseek(json, 0, SEEK_SET) == 0 && find_string(json);
+	if (!json || ferror(json))
+		return td_error_errno("cannot read");
+	if (!is_found)
+		return td_error_new(TD_E_UNSUPPORTED, "this Chrome JSON trace has no \"systemTraceEvents\", "
+						      "which is where the kernel's events would be");
+	return td_scratch_open(td_temporary_folder(), copy) ?: copy_lines(json, *copy, is_cut);
 }

@@ -48,8 +48,8 @@ struct td_error *td_text_take_file(struct td_text_trace *text, struct td_text_li
 	      !td_chars_find(name, " "))) &&
 	    !td_resembles_head((struct td_chars){ name.at, rest.at })) {
 		TD_TRY(refuse_more(machines->files.count));
-		file = td_strings_add(&text->names, name.at, td_chars_size(name));
-		TD_TRY(file ? td_vec_push(&machines->files, file) : td_error_nomem());
+		file = TD_NEED(td_strings_add(&text->names, name.at, td_chars_size(name)));
+		TD_TRY(td_vec_push(&machines->files, file));
 	}
 	*is_named = file;
 	if (file) {

@@ -1,3 +1,4 @@
+/* The lines between events: headers, rules, and notes of lost events. */
 #include "base/times.h"
 #include "read/dat/clock.h"
 #include "read/text/text.h"
@@ -31,9 +32,8 @@ static void read_event_counts(struct td_text_header *header, struct td_chars cou
 static struct td_error *keep(struct td_text_trace *text, struct td_chars value, const char **kept)
 {
 	value = td_chars_trim(value);
-	const struct td_string *string = td_strings_add(&text->names, value.at, td_chars_size(value));
-	*kept = string ? string->text : NULL;
-	return string ? NULL : td_error_nomem();
+	*kept = TD_NEED(td_strings_add(&text->names, value.at, td_chars_size(value)))->text;
+	return NULL;
 }
 
 /* The header of the latency layout. Only the tracers that keep their worst delay fill it in. */

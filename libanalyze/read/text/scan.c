@@ -1,6 +1,5 @@
 /* Telling what each line is, and passing it on. */
 #include "read/text/event.h"
-#include "read/text/lines.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "read/formats.h"
 #include "read/late_starts.h"
-#include "read/text/json.h"
 
 static const struct td_anomaly placeholder = {
 	"text_placeholder_addresses",
@@ -71,11 +70,8 @@ static struct td_error *describe_buffers(struct td_text_trace *text)
 	return NULL;
 }
 
-static int compare_streams(const void *left, const void *right)
-{
-	const struct td_text_cpu *const *a = left, *const *b = right;
-	return td_compare((*a)->buffer, (*b)->buffer) ?: td_compare((*a)->cpu, (*b)->cpu);
-}
+TD_DEFINE_ORDER(compare_streams, struct td_text_cpu *,
+		td_compare((*a)->buffer, (*b)->buffer) ?: td_compare((*a)->cpu, (*b)->cpu));
 
 static void apply_header(struct td_text_trace *text)
 {

@@ -2,8 +2,8 @@
  * A text trace as a source of records. Opening it reads the text once: each event's values go to the spool
  * of its CPU, and the types learn their columns. Streams then make binary records from the spools.
  *
- * A line is wrappers (wrappers.c), a head (head.c) and a body (body.c, known.c); each has a table of
- *dialects.
+ * A line consists of wrappers (wrappers.c), a head (head.c) and a body (body.c, known.c). Each of the
+ * three has a table of dialects.
  *
  *	text.c		opening, and what the trace says of itself
  *	scan.c		what each line is
@@ -20,10 +20,10 @@
 
 #include "base/spool.h"
 #include "read/text/head.h"
+#include "read/text/lines.h"
 #include "read/text/placeholders.h"
 #include "read/text/states.h"
 #include "read/text/types.h"
-#include "read/text/wrappers.h"
 
 /** The events of one CPU in one buffer. */
 struct td_text_cpu {
@@ -107,13 +107,14 @@ struct td_text_trace {
 	bool lacks_cpus, switches_on_several_cpus, mixes_calls;
 };
 
-static inline struct td_chars td_chars_of_string(const struct td_string *string)
-{
-	return (struct td_chars){ string->text, string->text + string->size };
-}
-
 /** Make the text at @fd the source of @trace. It is not read again. */
 struct td_error *td_text_trace_open(struct td_trace *trace, int fd);
+
+/* json.c */
+/** Whether the text that begins with @start is a Chrome JSON trace. */
+bool td_is_chrome_trace(struct td_chars start);
+/** Set *@copy to a scratch file with the kernel's text from it, for the caller to close even on failure. */
+struct td_error *td_chrome_trace_copy(int fd, int *copy, bool *is_cut);
 
 /* scan.c */
 struct td_error *td_text_scan(struct td_text_trace *text, int fd);

@@ -2,19 +2,6 @@
 
 static const char *const common_fields[] = { TD_FLAGS_FIELD, TD_PREEMPT_COUNT_FIELD };
 
-static struct td_error *add_type(struct td_text_types *types, const struct td_string *name,
-				 const struct td_known_event *known, struct td_text_type **type)
-{
-	if (types->by_id.count == TD_MAX_TEXT_TYPES)
-		return td_error_new(TD_E_LIMIT, "more than the limit of %d kinds of event",
-				    TD_MAX_TEXT_TYPES);
-	*type = td_arena_alloc(&types->names.arena, sizeof(**type));
-	if (!*type)
-		return td_error_nomem();
-	**type = (struct td_text_type){ types->by_id.count, name, known, .count = 1 };
-	return td_vec_push(&types->by_id, *type);
-}
-
 struct td_error *td_text_types_note(struct td_text_types *types, const struct td_body *body,
 				    struct td_text_type **type)
 {
@@ -23,25 +10,24 @@ struct td_error *td_text_types_note(struct td_text_types *types, const struct td
 	if (!name)
 		return td_error_nomem();
 	uint64_t key = (uint64_t)name->id << 16 | (body->known ? body->known - td_known_events + 1 : 0);
-	*type = td_map_get(&types->by_name, key);
-	if (!*type)
-		return add_type(types, name, body->known, type) ?: td_map_put(&types->by_name, key, *type);
-	(*type)->count++;
-	return NULL;
-}
-
-static struct td_chars name_of(const struct td_text_column *column)
-{
-	return (struct td_chars){ column->name->text, column->name->text + column->name->size };
+	*type = TD_NEED(td_arena_item(&types->names.arena, &types->by_name, key, sizeof(**type)));
+	if ((*type)->count++)
+		return NULL;
+	if (types->by_id.count == TD_MAX_TEXT_TYPES)
+		return td_error_new(TD_E_LIMIT, "more than the limit of %d kinds of event",
+				    TD_MAX_TEXT_TYPES);
+	**type = (struct td_text_type){ types->by_id.count, name, body->known, .count = 1 };
+	return td_vec_push(&types->by_id, *type);
 }
 
 static struct td_error *find_column(struct td_text_types *types, struct td_text_type *type,
 				    const struct td_printed *value, size_t *index)
 {
-	if (*index < type->columns.count && td_chars_equal(name_of(&type->columns.at[*index]), value->name))
+	if (*index < type->columns.count &&
+	    td_chars_equal(td_chars_of_string(type->columns.at[*index].name), value->name))
 		return NULL;
 	for (*index = 0; *index < type->columns.count; ++*index)
-		if (td_chars_equal(name_of(&type->columns.at[*index]), value->name))
+		if (td_chars_equal(td_chars_of_string(type->columns.at[*index].name), value->name))
 			return NULL;
 	if (type->columns.count == TD_MAX_FIELDS)
 		return td_error_new(TD_E_LIMIT, "event %s has more than the limit of %d fields",
@@ -105,9 +91,10 @@ static struct td_field field_of(const struct td_text_type *type, const struct td
 static size_t rank_of(const struct td_text_type *type, const struct td_text_column *column)
 {
 	for (size_t i = 0; i < td_countof(common_fields); i++)
-		if (td_chars_are(name_of(column), common_fields[i]))
+		if (td_chars_are(td_chars_of_string(column->name), common_fields[i]))
 			return i;
-	const struct td_known_field *known = td_known_field_named(type->known, name_of(column));
+	const struct td_known_field *known =
+		td_known_field_named(type->known, td_chars_of_string(column->name));
 	return td_countof(common_fields) + (known ? known - type->known->fields : TD_KNOWN_FIELDS);
 }
 

@@ -1,6 +1,6 @@
-#include "read/text/wrappers.h"
-
+/* What consoles, logs, mailers and pagers put around the lines of a trace. */
 #include "base/decode.h"
+#include "read/text/lines.h"
 
 enum {
 	LONGEST_PREFIX = 128,

@@ -1,7 +1,8 @@
-/* Block requests, from their issue to the driver until they complete. Events tell a request only by its
- * place. */
+/* Block requests, from their issue to the driver until they complete. Only its place identifies one. */
 #include "track/span/labels.h"
 #include "track/span/span.h"
+
+#include <linux/blktrace_api.h>
 
 enum {
 	FIELD_DEVICE,
@@ -14,20 +15,9 @@ enum {
 
 enum {
 	SECTOR_SIZE = 512,
+	ACTION_MASK = 0xff, // of the action of a record of the blk tracer, without its categories
 	MINOR_BITS = 20, // of the kernel's own dev_t
 	LONGEST_SEARCH = 4096, // more requests in one chain mean that completions are not being recorded
-};
-
-/* The action of a record of the blk tracer, from <linux/blktrace_api.h>. */
-enum {
-	ACTION_MASK = 0xff,
-	ACTION_REQUEUE = 6,
-	ACTION_ISSUE = 7,
-	ACTION_COMPLETE = 8,
-	CATEGORY_WRITE = 1 << 17,
-	CATEGORY_FLUSH = 1 << 18,
-	CATEGORY_NOTIFY = 1 << 26,
-	CATEGORY_DISCARD = 1 << 29,
 };
 
 struct place {
@@ -60,11 +50,11 @@ static uint8_t operation_of(struct td_bytes rwbs)
 
 static uint8_t operation_of_action(int64_t action, int64_t bytes)
 {
-	if (action & CATEGORY_DISCARD)
+	if (action & BLK_TC_ACT(BLK_TC_DISCARD))
 		return 'D';
-	if (!bytes && action & CATEGORY_FLUSH)
+	if (!bytes && action & BLK_TC_ACT(BLK_TC_FLUSH))
 		return 'F';
-	if (action & CATEGORY_WRITE)
+	if (action & BLK_TC_ACT(BLK_TC_WRITE))
 		return 'W';
 	return bytes ? 'R' : 'N';
 }
@@ -196,13 +186,13 @@ static struct td_error *on_complete(struct td_tracker *tracker, const struct td_
 static struct td_error *on_blk(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	int64_t action = td_visit_number(visit, FIELD_ACTION, 0);
-	if (action & CATEGORY_NOTIFY)
+	if (action & BLK_TC_ACT(BLK_TC_NOTIFY))
 		return NULL;
-	if ((action & ACTION_MASK) == ACTION_ISSUE)
+	if ((action & ACTION_MASK) == __BLK_TA_ISSUE)
 		return on_issue(tracker, visit);
-	if ((action & ACTION_MASK) == ACTION_REQUEUE)
+	if ((action & ACTION_MASK) == __BLK_TA_REQUEUE)
 		return on_requeue(tracker, visit);
-	return (action & ACTION_MASK) == ACTION_COMPLETE ? on_complete(tracker, visit) : NULL;
+	return (action & ACTION_MASK) == __BLK_TA_COMPLETE ? on_complete(tracker, visit) : NULL;
 }
 
 /* The blk tracer and the block events tell of the same requests, so only those that come first count. */

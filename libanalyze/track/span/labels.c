@@ -58,11 +58,6 @@ struct td_error *td_label_of_function(struct td_tracker *tracker, td_label_cache
 				   td_visit_number(visit, field, 0), name);
 }
 
-static int compare_printk(const void *addr, const void *format)
-{
-	return td_compare(*(const uint64_t *)addr, ((const struct td_printk_format *)format)->addr);
-}
-
 struct td_error *td_label_of_string(struct td_tracker *tracker, const struct td_visit *visit, unsigned field,
 				    const struct td_string **name)
 {
@@ -72,13 +67,8 @@ struct td_error *td_label_of_string(struct td_tracker *tracker, const struct td_
 		struct td_bytes text = td_visit_string(visit, field);
 		return text.data ? td_label_from_bytes(tracker, text.data, text.size, name) : NULL;
 	}
-	const struct td_trace_info *info = tracker->info;
-	uint64_t addr = td_visit_number(visit, field, 0);
-	const struct td_printk_format *found =
-		info->printk.count
-			? bsearch(&addr, info->printk.at, info->printk.count, sizeof(*found), compare_printk)
-			: NULL;
-	return found ? td_label_from_bytes(tracker, found->text, strlen(found->text), name) : NULL;
+	const char *constant = td_printk_text(tracker->info, td_visit_number(visit, field, 0));
+	return constant ? td_label_from_bytes(tracker, constant, strlen(constant), name) : NULL;
 }
 
 /* The name in the format's entry { 7, "SCHED" }, up to a quote; or else the one that kernels since 4.5 have.
