@@ -76,9 +76,7 @@ static struct td_error *count_term(struct parser *parser)
 /* Replace *@term by a new one that has it on the left. */
 static struct td_error *add_term(struct parser *parser, enum td_term_kind kind, struct td_term **term)
 {
-	struct td_term *added = td_arena_alloc(&parser->condition->arena, sizeof(*added));
-	if (!added)
-		return td_error_nomem();
+	struct td_term *added = TD_NEED(td_arena_alloc(&parser->condition->arena, sizeof(*added)));
 	*added = (struct td_term){ kind, *term };
 	*term = added;
 	return count_term(parser);
@@ -102,9 +100,7 @@ static struct td_error *parse_string(struct parser *parser, struct td_term *term
 		end += *end == '\\' && end[1];
 	if (!*end)
 		return expected(parser, "a string with a closing quote");
-	char *text = td_arena_copy(&parser->condition->arena, start, end - start);
-	if (!text)
-		return td_error_nomem();
+	char *text = TD_NEED(td_arena_copy(&parser->condition->arena, start, end - start));
 	for (char *escape = text; (escape = strchr(escape, '\\')); escape++)
 		if (escape[1] == *end)
 			memmove(escape, escape + 1, strlen(escape));
@@ -158,9 +154,7 @@ static struct td_error *parse_sum(struct parser *parser, struct td_term **term)
 static struct td_error *compile_pattern(struct td_condition *condition, struct td_term *match)
 {
 	TD_TRY(td_vec_reserve(&condition->patterns, condition->patterns.count + 1));
-	match->pattern = td_arena_alloc(&condition->arena, sizeof(*match->pattern));
-	if (!match->pattern)
-		return td_error_nomem();
+	match->pattern = TD_NEED(td_arena_alloc(&condition->arena, sizeof(*match->pattern)));
 	if (regcomp(match->pattern, match->right->text, REG_ICASE | REG_NOSUB) != 0)
 		return td_error_new(TD_E_INVALID, "\"%s\" is not a regular expression", match->right->text);
 	return td_vec_push(&condition->patterns, match->pattern);

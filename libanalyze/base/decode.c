@@ -25,7 +25,7 @@ static struct td_error *open_converter(const char *start, size_t size, UConverte
 	const UCharsetMatch *match = ucsdet_detect(detector, &status);
 	const char *name =
 		match && ucsdet_getConfidence(match, &status) >= SURE ? ucsdet_getName(match, &status) : "";
-	if (!strncmp(name, "UTF-16", 6) || !strncmp(name, "UTF-32", 6))
+	if (td_starts_with(name, "UTF-16") || td_starts_with(name, "UTF-32"))
 		*converter = ucnv_open(name, &status);
 	return status == U_MEMORY_ALLOCATION_ERROR ? td_error_nomem() : NULL;
 }

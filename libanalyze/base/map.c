@@ -15,9 +15,7 @@ static struct td_map_slot *find(const struct td_map *map, uint64_t key)
 static struct td_error *grow(struct td_map *map)
 {
 	struct td_map grown = { .count = map->count, .capacity = map->capacity ? map->capacity * 2 : 16 };
-	grown.slots = calloc(grown.capacity, sizeof(*grown.slots));
-	if (!grown.slots)
-		return td_error_nomem();
+	grown.slots = TD_NEED(calloc(grown.capacity, sizeof(*grown.slots)));
 	td_map_each(slot, map)
 		*find(&grown, slot->key) = *slot;
 	free(map->slots);

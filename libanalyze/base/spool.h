@@ -41,8 +41,7 @@ struct td_error *td_spool_add(struct td_spool *spool, const void *head, size_t h
 			      size_t rest_size);
 /** Move the newest entries to the scratch file too, for a spool that is complete and one of many. */
 struct td_error *td_spool_put_away(struct td_spool *spool);
-/** The next entry, with its head copied to @head; *@rest lasts until the next call, and is NULL at the end.
- */
+/** Copy the next entry's head to @head. *@rest lasts until the next call, and is NULL at the end. */
 struct td_error *td_spool_read(const struct td_spool *spool, struct td_spool_position *position, void *head,
 			       size_t head_size, const uint8_t **rest, size_t *rest_size);
 /** The same, for a spool that is read only once. */

@@ -18,14 +18,11 @@ struct td_table {
 struct td_error *td_table_new(const struct td_column *columns, size_t count, bool ticks,
 			      struct td_table **table)
 {
-	td_scoped(table) struct td_table *made = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(table) struct td_table *made = TD_NEED(calloc(1, sizeof(*made)));
 	made->ticks = ticks;
 	for (size_t i = 0; i < count; i++) {
-		const char *name = td_arena_copy(&made->arena, columns[i].name, strlen(columns[i].name));
-		if (!name)
-			return td_error_nomem();
+		const char *name =
+			TD_NEED(td_arena_copy(&made->arena, columns[i].name, strlen(columns[i].name)));
 		TD_TRY(td_vec_push(&made->columns, (struct td_column){ name, columns[i].kind }));
 	}
 	*table = td_take(made);
@@ -46,16 +43,11 @@ void td_table_free(struct td_table *table)
 struct td_error *td_table_add_row(struct td_table *table, const struct td_value *values, size_t count)
 {
 	assert(count == table->columns.count);
-	struct td_value *row = td_arena_alloc(&table->arena, count * sizeof(*row));
-	if (!row)
-		return td_error_nomem();
+	struct td_value *row = TD_NEED(td_arena_alloc(&table->arena, count * sizeof(*row)));
 	for (size_t i = 0; i < count; i++) {
 		row[i] = values[i];
-		if (row[i].type != TD_TEXT && row[i].type != TD_BLOB)
-			continue;
-		row[i].text = td_arena_copy(&table->arena, values[i].blob, values[i].size);
-		if (!row[i].text)
-			return td_error_nomem();
+		if (row[i].type == TD_TEXT || row[i].type == TD_BLOB)
+			row[i].text = TD_NEED(td_arena_copy(&table->arena, values[i].blob, values[i].size));
 	}
 	return td_vec_push(&table->rows, row);
 }

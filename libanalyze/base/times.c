@@ -175,8 +175,7 @@ struct td_error *td_period_parse(const char *from, const char *to, bool ticks, s
 	return NULL;
 }
 
-/* "100ms" is a time on the trace's clock, but if it is nearer to boot than to the trace, "+100ms" was meant.
- */
+/* "100ms" is a time on the trace's clock. If it is nearer to boot than to the trace, "+100ms" was meant. */
 static struct td_error *check_sign(const char *option, struct td_moment moment, int64_t first_ts)
 {
 	if (moment.anchor != TD_MOMENT_UNSIGNED || !moment.amount || moment.amount >= first_ts / 2)

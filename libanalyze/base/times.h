@@ -35,8 +35,7 @@ struct td_moment {
 		TD_MOMENT_AFTER_START,
 		TD_MOMENT_BEFORE_END,
 		TD_MOMENT_AFTER_FROM, // only the end of a period
-		TD_MOMENT_UNSIGNED, // only in a period: absolute, but with a unit, so perhaps it lacks its
-				    // "+"
+		TD_MOMENT_UNSIGNED, // only in a period: it has a unit but no sign, so "+" may be missing
 	} anchor;
 	int64_t amount;
 };
@@ -53,8 +52,7 @@ struct td_period {
 
 /** Either text may be NULL, which leaves that end open. */
 struct td_error *td_period_parse(const char *from, const char *to, bool ticks, struct td_period *period);
-/** An open end is INT64_MIN or INT64_MAX. A period that ends before it starts is refused, as is a forgotten
- * "+". */
+/** An open end is INT64_MIN or INT64_MAX. An end before the start, or a forgotten "+", is an error. */
 struct td_error *td_period_resolve(const struct td_period *period, int64_t first_ts, int64_t last_ts,
 				   int64_t *from, int64_t *to);
 

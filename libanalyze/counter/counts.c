@@ -19,32 +19,10 @@ struct td_error *td_position_of(struct td_strings *strings, struct td_map *posit
 				size_t size, size_t *position)
 {
 	const struct td_string *kept = TD_NEED(td_strings_add(strings, key, size));
-	size_t *known = td_map_get(positions, kept->id);
-	if (known) {
-		*position = *known;
-		return NULL;
-	}
-	known = TD_NEED(td_arena_alloc(&strings->arena, sizeof(*known)));
-	*known = *position;
-	return td_map_put(positions, kept->id, known);
-}
-
-static struct td_error *intern(struct td_counts *counts, const char *text, const char **kept)
-{
-	const struct td_string *string = TD_NEED(td_strings_add(&counts->strings, text, strlen(text)));
-	*kept = string->text;
+	size_t *after = TD_NEED(td_arena_item(&strings->arena, positions, kept->id, sizeof(*after)));
+	*after = *after ?: *position + 1;
+	*position = *after - 1;
 	return NULL;
-}
-
-/** Replace *@text, unless NULL, by its stored text, which lasts as long as @counts. */
-static struct td_error *keep_text(struct td_counts *counts, const char **text)
-{
-	if (!*text)
-		return NULL;
-	td_scoped(buf) struct td_buf stored = { 0 };
-	td_text_store(&stored, *text, strlen(*text));
-	TD_TRY(td_buf_check(&stored));
-	return intern(counts, td_buf_text(&stored), text);
 }
 
 struct td_error *td_counts_add_source(struct td_counts *counts, const char *tool, const char *name)
@@ -52,18 +30,18 @@ struct td_error *td_counts_add_source(struct td_counts *counts, const char *tool
 	struct td_counter_source source = {
 		.tool = tool, .name = name, .dur = TD_UNKNOWN, .end_date = TD_UNKNOWN
 	};
-	TD_TRY(keep_text(counts, &source.name));
+	TD_TRY(td_text_keep(&counts->strings, &source.name));
 	return td_vec_push(&counts->sources, source);
 }
 
 /** The position of @metric, which is added if it is new. */
 static struct td_error *find_metric(struct td_counts *counts, struct td_metric metric, size_t *position)
 {
-	TD_TRY(keep_text(counts, &metric.name));
-	TD_TRY(keep_text(counts, &metric.type));
-	TD_TRY(keep_text(counts, &metric.unit));
-	TD_TRY(keep_text(counts, &metric.description));
-	TD_TRY(keep_text(counts, &metric.prefix));
+	TD_TRY(td_text_keep(&counts->strings, &metric.name));
+	TD_TRY(td_text_keep(&counts->strings, &metric.type));
+	TD_TRY(td_text_keep(&counts->strings, &metric.unit));
+	TD_TRY(td_text_keep(&counts->strings, &metric.description));
+	TD_TRY(td_text_keep(&counts->strings, &metric.prefix));
 	// Equal strings now have equal addresses, so equal metrics have equal bytes.
 	*position = counts->metrics.count;
 	TD_TRY(td_position_of(&counts->strings, &counts->metric_by_identity, &metric, sizeof(metric),
@@ -99,7 +77,8 @@ struct td_error *td_counts_add(struct td_counts *counts, struct td_metric metric
 				    "its samples' names and labels exceed %" PRIu64 " MiB, the limit for a "
 				    "counter file of this size; use shorter keys",
 				    counts->max_label_bytes >> 20);
-	TD_TRY(intern(counts, text, &sample.labels));
+	sample.labels = text;
+	TD_TRY(td_strings_keep(&counts->strings, &sample.labels));
 	TD_TRY(find_metric(counts, metric, &sample.metric));
 	return td_vec_push(&counts->samples, sample);
 }

@@ -32,18 +32,6 @@ static const char *peek_string(const struct packed *packed)
 	return memchr(text, '\0', packed->bytes.size - packed->at) ? text : NULL;
 }
 
-/* *@format is after the percent sign, and ends up at the conversion's letter. */
-static struct td_conversion parse_conversion(const char **format, struct packed *packed)
-{
-	struct td_conversion how = td_conversion_parse(format, packed->abi.long_size);
-	uint64_t count;
-	if (how.width_is_argument && take_number(packed, 4, &count))
-		td_conversion_set_width(&how, (int32_t)count);
-	if (how.precision_is_argument && take_number(packed, 4, &count))
-		td_conversion_set_precision(&how, (int32_t)count);
-	return how;
-}
-
 static void add_text(struct td_buf *out, const struct td_conversion *how, const char *text, int precision)
 {
 	td_buf_printf(out, "%*.*s", how->left ? -how->width : how->width, precision, text);
@@ -123,7 +111,12 @@ static bool add_pointer(struct td_buf *out, struct td_conversion how, struct pac
 /* Gives the rest of the format, or NULL at a conversion that the kernel does not know. */
 static const char *add_conversion(struct td_buf *out, const char *format, struct packed *packed)
 {
-	struct td_conversion how = parse_conversion(&format, packed);
+	struct td_conversion how = td_conversion_parse(&format, packed->abi.long_size);
+	uint64_t count;
+	if (how.width_is_argument && take_number(packed, 4, &count))
+		td_conversion_set_width(&how, (int32_t)count);
+	if (how.precision_is_argument && take_number(packed, 4, &count))
+		td_conversion_set_precision(&how, (int32_t)count);
 	if (!how.letter || !strchr("%scpdiuxXo", how.letter))
 		return NULL;
 	format++;

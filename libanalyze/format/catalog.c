@@ -26,9 +26,7 @@ static const struct td_field usual_pid[2] = {
 
 static struct td_error *add_entry(struct td_catalog *catalog, struct td_event_type type)
 {
-	struct td_catalog_entry *entry = td_arena_alloc(&catalog->arena, sizeof(*entry));
-	if (!entry || !type.name)
-		return td_error_nomem();
+	struct td_catalog_entry *entry = TD_NEED(td_arena_alloc(&catalog->arena, sizeof(*entry)));
 	TD_TRY(td_vec_extend(&catalog->by_id, type.id + 1));
 	entry->type = type;
 	catalog->by_id.at[type.id] = entry;
@@ -44,18 +42,16 @@ struct td_error *td_catalog_add(struct td_catalog *catalog, const char *system, 
 				const struct td_event_type **added)
 {
 	*added = NULL;
-	const char *format = td_arena_copy(&catalog->arena, text.data, text.size);
-	if (!format)
-		return td_error_nomem();
-	const char *name = strncmp(format, "name: ", 6) == 0 ? format + 6 : "";
+	const char *format = TD_NEED(td_arena_copy(&catalog->arena, text.data, text.size));
+	const char *name = td_starts_with(format, "name: ") ? format + 6 : "";
 	const char *name_end = strchrnul(name, '\n');
-	bool has_both = name_end > name && strncmp(name_end, "\nID: ", 5) == 0;
+	bool has_both = name_end > name && td_starts_with(name_end, "\nID: ");
 	unsigned long id = has_both ? strtoul(name_end + 5, NULL, 10) : 0;
 	if (!has_both || id > UINT16_MAX || has_id(catalog, id)) {
 		td_stats_add(catalog->stats, &unusable_format, 1);
 		return NULL;
 	}
-	name = td_arena_copy(&catalog->arena, name, name_end - name);
+	name = TD_NEED(td_arena_copy(&catalog->arena, name, name_end - name));
 	TD_TRY(add_entry(catalog, (struct td_event_type){ id, system, name, format }));
 	*added = &catalog->by_id.at[id]->type;
 	return NULL;
@@ -72,7 +68,7 @@ struct td_error *td_catalog_put(struct td_catalog *catalog, const struct td_even
 struct td_error *td_catalog_parse(struct td_catalog *catalog, uint16_t id)
 {
 	if (!has_id(catalog, id)) {
-		const char *name = td_arena_printf(&catalog->arena, "unknown_%u", id);
+		const char *name = TD_NEED(td_arena_printf(&catalog->arena, "unknown_%u", id));
 		TD_TRY(add_entry(catalog, (struct td_event_type){ id, "unknown", name, .is_unknown = true }));
 		td_stats_add(catalog->stats, &unknown_id, 1);
 	}

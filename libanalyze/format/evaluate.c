@@ -159,8 +159,7 @@ static bool divide(char sign, struct td_c_integer *a, struct td_c_integer b)
 	return true;
 }
 
-/* Kernels build 64-bit flags by shifting an enum, whose type the format has lost. So no bit is shifted out.
- */
+/* No bit is shifted out: kernels build 64-bit flags by shifting an enum whose type the format has lost. */
 static bool shift(char direction, struct td_c_integer *a, uint64_t count)
 {
 	if (count >= 64)

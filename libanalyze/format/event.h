@@ -75,8 +75,7 @@ struct td_gap {
 
 struct td_string;
 
-/** The stacks that came with a record: arrays of uint64_t, innermost first, or NULL. Equal ones share an id.
- */
+/** A record's stacks: arrays of uint64_t, innermost first, or NULL. Equal stacks have the same id. */
 struct td_call_chain {
 	const struct td_string *kernel, *user;
 };

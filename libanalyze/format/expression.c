@@ -185,12 +185,11 @@ static node parse_sizeof(struct parser *parser)
 {
 	char name[MAX_WORD];
 	snprintf(name, sizeof(name), "%.*s", (int)(td_c_argument_end(parser->at) - parser->at), parser->at);
-	const struct td_field *field = strncmp(name, "REC->", strlen("REC->")) == 0
-					       ? td_type_field(parser->type, name + strlen("REC->"))
-					       : NULL;
+	const struct td_field *field =
+		td_starts_with(name, "REC->") ? td_type_field(parser->type, name + strlen("REC->")) : NULL;
 	unsigned size = field ? field->size : td_c_type_named(name, parser->abi.long_size).size;
 	skip_arguments(parser);
-	if (strncmp(name, "struct {", strlen("struct {")) == 0) // how BUILD_BUG_ON_ZERO() writes 0
+	if (td_starts_with(name, "struct {")) // how BUILD_BUG_ON_ZERO() writes 0
 		return make_number(parser, 0, parser->abi.long_size, false);
 	return size ? make_number(parser, size, parser->abi.long_size, false) : &unknown;
 }
@@ -231,7 +230,7 @@ static const struct helper *find_helper(char *word)
 		if (mark)
 			memmove(mark, mark + strlen(twins[i]), strlen(mark + strlen(twins[i])) + 1);
 	}
-	for (size_t i = 0; i < td_countof(helpers) && strncmp(word, "__", 2) == 0; i++)
+	for (size_t i = 0; i < td_countof(helpers) && td_starts_with(word, "__"); i++)
 		if (strcmp(word + 2, helpers[i].name) == 0)
 			return &helpers[i];
 	return NULL;
@@ -283,8 +282,7 @@ static node parse_primary(struct parser *parser)
 	return accept(parser, "(") ? parse_call(parser, word) : parse_constant(parser, word);
 }
 
-/* Take "(type)" off the text, if that comes next. Only what follows tells an unknown typedef from a variable.
- */
+/* Take "(type)" if it comes next. Only what follows it tells an unknown typedef from a variable. */
 static bool accept_cast(struct parser *parser, struct td_c_integer *type)
 {
 	if (peek(parser) != '(')
@@ -343,18 +341,16 @@ static node parse_unary(struct parser *parser)
 }
 
 /* Longer operators come before those that they start with. */
-static const struct operator
-{
+static const struct binary_operator {
 	const char *text;
 	int precedence;
-}
-operators[] = {
+} operators[] = {
 	{ "||", 1 }, { "&&", 2 }, { "==", 6 }, { "!=", 6 }, { "<<", 8 }, { ">>", 8 },
 	{ "<=", 7 }, { ">=", 7 }, { "<", 7 },  { ">", 7 },  { "|", 3 },	 { "^", 4 },
 	{ "&", 5 },  { "+", 9 },  { "-", 9 },  { "*", 10 }, { "/", 10 }, { "%", 10 },
 };
 
-static const struct operator* next_operator(struct parser *parser)
+static const struct binary_operator *next_operator(struct parser *parser)
 {
 	for (size_t i = 0; i < td_countof(operators); i++)
 		if (peek(parser) == *operators[i].text &&
@@ -366,8 +362,9 @@ static const struct operator* next_operator(struct parser *parser)
 static node parse_binary(struct parser *parser, int least_precedence)
 {
 	node left = parse_unary(parser);
-	for (const struct operator* next; (next = next_operator(parser)) &&
-					  next->precedence >= least_precedence && accept(parser, next->text);)
+	for (const struct binary_operator *next; (next = next_operator(parser)) &&
+						 next->precedence >= least_precedence &&
+						 accept(parser, next->text);)
 		left = make(parser,
 			    (struct td_expression){
 				    TD_EXPRESSION_BINARY, .text = next->text,

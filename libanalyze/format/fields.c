@@ -74,13 +74,19 @@ static struct td_error *parse_line(struct parser *parser, const char *line,
 	*field = NULL;
 	if (!is_tame(line))
 		return NULL;
-	char ended[TD_MAX_FIELD_LINE + 32];
-	snprintf(ended, sizeof(ended), "%s\n", line);
+	// The empty line is an empty list of common fields. Print formats crash some versions.
+	char text[TD_MAX_FIELD_LINE + 128];
+	int size = snprintf(text, sizeof(text), "name: any\nID: 1\nformat:\n\n%s\n\nprint fmt: \"\"\n", line);
 	struct tep_event *event;
-	TD_TRY(td_tep_parse(parser->tep, "any", "any", 1, ended, &event));
-	if (event && event->format.fields && event->format.fields->offset >= 0 &&
-	    event->format.fields->size >= 0)
-		*field = event->format.fields;
+	td_tep_lock();
+	enum tep_errno status = tep_parse_format(parser->tep, &event, text, size, "any");
+	td_tep_unlock();
+	if (status == TEP_ERRNO__MEM_ALLOC_FAILED)
+		return td_error_nomem();
+	const struct tep_format_field *parsed =
+		status || event->flags & TEP_EVENT_FL_FAILED ? NULL : event->format.fields;
+	if (parsed && parsed->offset >= 0 && parsed->size >= 0)
+		*field = parsed;
 	return NULL;
 }
 
@@ -121,14 +127,12 @@ static struct td_error *add_field(struct parser *parser, const char *start, size
 	}
 
 	struct td_field field = {
-		.name = td_arena_copy(parser->arena, parsed->name, strlen(parsed->name)),
-		.declared_type = td_arena_copy(parser->arena, parsed->type, strlen(parsed->type)),
+		.name = TD_NEED(td_arena_copy(parser->arena, parsed->name, strlen(parsed->name))),
+		.declared_type = TD_NEED(td_arena_copy(parser->arena, parsed->type, strlen(parsed->type))),
 		.offset = parsed->offset,
 		.size = parsed->size,
 		.is_signed = parsed->flags & TEP_FIELD_IS_SIGNED,
 	};
-	if (!field.name || !field.declared_type)
-		return td_error_nomem();
 	td_field_classify(&field, parser->type, parser->abi);
 	return td_vec_push(&parser->fields, field);
 }
@@ -136,7 +140,7 @@ static struct td_error *add_field(struct parser *parser, const char *start, size
 static struct td_error *add_fields(struct parser *parser)
 {
 	size_t lines = 0;
-	for (const char *line = parser->type->format; *line && strncmp(line, "print fmt:", 10) != 0;) {
+	for (const char *line = parser->type->format; *line && !td_starts_with(line, "print fmt:");) {
 		size_t size = strcspn(line, "\n");
 		if (strncmp(line + strspn(line, " \t"), "field", 5) == 0) {
 			if (++lines > TD_MAX_FIELDS)
@@ -154,9 +158,7 @@ static struct td_error *keep_fields(const struct parser *parser)
 {
 	struct td_event_type *type = parser->type;
 	size_t count = parser->fields.count;
-	struct td_field *fields = td_arena_alloc(parser->arena, (count + 1) * sizeof(*fields));
-	if (!fields)
-		return td_error_nomem();
+	struct td_field *fields = TD_NEED(td_arena_alloc(parser->arena, (count + 1) * sizeof(*fields)));
 	for (size_t i = 0; i < count; i++) {
 		fields[i] = parser->fields.at[i];
 		// An empty array in mid-record does not run to the end.
@@ -169,7 +171,7 @@ static struct td_error *keep_fields(const struct parser *parser)
 	// An event's own first field may be called common_ too, but an empty line comes before it.
 	const char *own = strstr(type->format, ";\n\n") ?: strchr(type->format, '\0');
 	for (const char *at = type->format; (at = strstr(at + 1, " common_")) && at < own;)
-		if (type->common_count < count && strncmp(fields[type->common_count].name, "common_", 7) == 0)
+		if (type->common_count < count && td_starts_with(fields[type->common_count].name, "common_"))
 			type->common_count++;
 	type->flags = td_type_field(type, "common_flags");
 	type->preempt_count = td_type_field(type, "common_preempt_count");
@@ -181,9 +183,7 @@ static struct td_error *keep_fields(const struct parser *parser)
 struct td_error *td_fields_parse(struct td_event_type *type, struct td_abi abi, struct td_arena *arena,
 				 struct td_stats *stats)
 {
-	td_scoped(tep) struct tep_handle *tep = tep_alloc();
-	if (!tep)
-		return td_error_nomem();
+	td_scoped(tep) struct tep_handle *tep = TD_NEED(tep_alloc());
 	struct parser parser = { type, abi, arena, stats, tep };
 	struct td_error *error = add_fields(&parser) ?: keep_fields(&parser);
 	td_vec_free(&parser.fields);

@@ -119,8 +119,7 @@ struct td_task_state td_task_state_decode(const struct td_task_states *states, u
 	if (!bits || preempted)
 		return (struct td_task_state){ 'R', preempted };
 
-	// Before 4.14, the lowest bit is the state and the others qualify it: D|K is killable, D|N is today's
-	// I.
+	// Before 4.14 the lowest bit is the state, and others qualify it: D|K is killable, and D|N is I.
 	char letter = states->letters[__builtin_ctzll(bits)];
 	if (letter == 'D' && has_letter(states, bits, 'N'))
 		letter = 'I';

@@ -85,9 +85,7 @@ struct td_error *td_value_names_new(const struct td_event_type *type, struct td_
 				    struct td_arena *arena, const struct td_value_names **names)
 {
 	const struct td_wording_part *wording;
-	struct td_value_names *made = td_arena_alloc(arena, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	struct td_value_names *made = TD_NEED(td_arena_alloc(arena, sizeof(*made)));
 	TD_TRY(td_wording_parse(type, abi, arena, &wording));
 	*names = td_value_names_find(wording, abi, td_type_field(type, field), made) ? made : NULL;
 	return NULL;
@@ -148,8 +146,7 @@ struct listing {
 	void *context;
 };
 
-/* A table may be looked up by some of the field's bits, shifted down. Find the field's value that gives
- * @row's. */
+/* Find the value of the field that selects @row. A table may be indexed by only some of its bits. */
 static bool find_field_value(struct listing *listing, const struct td_expression *selector,
 			     const struct td_value_name *row)
 {

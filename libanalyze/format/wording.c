@@ -60,9 +60,7 @@ struct td_error *td_wording_parse(const struct td_event_type *type, struct td_ab
 	if (!at || unquoted.failed)
 		return td_error_nomem();
 	do {
-		struct td_wording_part *part = td_arena_alloc(arena, sizeof(*part));
-		if (!part)
-			return td_error_nomem();
+		struct td_wording_part *part = TD_NEED(td_arena_alloc(arena, sizeof(*part)));
 		*part = (struct td_wording_part){ at, strcspn(at, "%") };
 		at += part->text_size;
 		if (*at) {
@@ -75,8 +73,7 @@ struct td_error *td_wording_parse(const struct td_event_type *type, struct td_ab
 	return NULL;
 }
 
-/* A value may need a variable of the kernel's, such as jiffies. The rest of the event is still worth its
- * words. */
+/* A value may need a kernel variable, such as jiffies. The rest of the event is still worth printing. */
 static bool put_unknown(const struct td_evaluation *evaluation, struct td_buf *out)
 {
 	td_buf_putc(out, '?');

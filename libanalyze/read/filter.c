@@ -77,9 +77,7 @@ static struct td_error *give_type(void *context, size_t id, bool with_fields,
 struct td_error *td_filter_new(struct td_trace *trace, const char *const *expressions,
 			       struct td_filter **filter)
 {
-	td_scoped(filter) struct td_filter *made = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(filter) struct td_filter *made = TD_NEED(calloc(1, sizeof(*made)));
 	made->trace = trace;
 	const struct td_filter_types types = { trace->catalog.by_id.count, give_type, trace };
 	TD_TRY(td_filter_rules_bind(&made->rules, &types, expressions));

@@ -64,10 +64,8 @@ static struct td_error *check_field(const struct binding *binding, const struct 
 static struct td_error *add_rule(struct td_filter_rules *rules, const struct td_condition *condition,
 				 struct named_type named)
 {
-	struct td_filter_rule *rule = td_arena_alloc(
-		&rules->arena, sizeof(*rule) + condition->fields.count * sizeof(*rule->fields));
-	if (!rule)
-		return td_error_nomem();
+	struct td_filter_rule *rule = TD_NEED(td_arena_alloc(
+		&rules->arena, sizeof(*rule) + condition->fields.count * sizeof(*rule->fields)));
 	TD_TRY(td_vec_extend(&rules->by_type, named.number + 1));
 	rule->root = condition->root;
 	rule->next = rules->by_type.at[named.number];
@@ -101,9 +99,7 @@ static struct td_error *add_types(char *events, struct binding *binding)
 {
 	const struct td_filter_types *all = binding->all;
 	size_t count = all->count, before = binding->types.count;
-	td_scoped(free) bool *matches = calloc(2 * count + 1, sizeof(*matches));
-	if (!matches)
-		return td_error_nomem();
+	td_scoped(free) bool *matches = TD_NEED(calloc(2 * count + 1, sizeof(*matches)));
 	const char *system = strsep(&events, "/");
 	const char *name = events && *events ? events : NULL;
 	TD_TRY(match_names(all, system, true, matches));

@@ -38,9 +38,7 @@ static struct td_error *open_unrecognised(struct td_trace *trace)
 
 struct td_error *td_trace_open_source(struct td_trace *trace)
 {
-	td_scoped(free) uint8_t *start = malloc(TD_HEAD_SIZE);
-	if (!start)
-		return td_error_nomem();
+	td_scoped(free) uint8_t *start = TD_NEED(malloc(TD_HEAD_SIZE));
 	struct td_bytes head = { start };
 	TD_TRY(td_read_at(trace->fd, start, TD_HEAD_SIZE, 0, &head.size));
 	if (!head.size)

@@ -15,9 +15,7 @@ enum {
 
 static struct td_error *spool(int pipe, int scratch)
 {
-	td_scoped(free) char *bytes = malloc(COPY_SIZE);
-	if (!bytes)
-		return td_error_nomem();
+	td_scoped(free) char *bytes = TD_NEED(malloc(COPY_SIZE));
 	uint64_t offset = 0;
 	for (ssize_t got; (got = read(pipe, bytes, COPY_SIZE));) {
 		if (got < 0 && errno == EINTR) // a pipe may never end, so a signal must

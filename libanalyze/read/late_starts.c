@@ -81,7 +81,7 @@ static struct td_error *count_wakeups(struct td_trace_source *source, const stru
 	for (const struct td_record *record = &stream->record;
 	     record->type && *wakeups < FEWEST_WAKEUPS &&
 	     td_time_sub(late->first_ts, record->ts) > LONGEST_IDLE_WAKE_NS;) {
-		if (!strncmp(record->type->name, "sched_wak", strlen("sched_wak")))
+		if (td_starts_with(record->type->name, "sched_wak"))
 			*wakeups += td_field_number(td_type_field(record->type, "target_cpu"), record, -1) ==
 				    late->start->cpu;
 		TD_TRY(td_stream_next(stream));

@@ -29,8 +29,7 @@ struct td_merge {
 	TD_VEC(struct td_stream *) streams;
 	TD_VEC(struct entry) heap; // the streams that have an event, the earliest first
 	struct td_stream *given; // the first of those, if its event was the last to be given
-	int64_t second_ts; // of the earliest other stream; the first's entry may be stale until it is
-			   // overtaken
+	int64_t second_ts; // of the earliest other stream; until then, the first's entry may be stale
 	size_t gaps_from, gaps_to; // the streams that may have gaps to tell
 	unsigned gaps_told; // of the first of those
 	struct td_record gap;
@@ -57,9 +56,7 @@ TD_DEFINE_HEAP(entries, struct entry, precedes)
 
 static __attribute__((noinline)) struct td_error *start(struct td_trace *trace)
 {
-	td_scoped(merge) struct td_merge *merge = td_alloc_apart(sizeof(*merge));
-	if (!merge)
-		return td_error_nomem();
+	td_scoped(merge) struct td_merge *merge = TD_NEED(td_alloc_apart(sizeof(*merge)));
 	struct td_trace_source *source = trace->source;
 	TD_TRY(td_vec_extend(&merge->streams, source->stream_count));
 	for (size_t i = 0; i < source->stream_count; i++) {

@@ -10,9 +10,7 @@ struct td_error *td_trace_open_fd(int fd, const struct td_read_options *options,
 	if (options && options->clock_hz > TD_MAX_CLOCK_HZ)
 		return td_error_new(TD_E_INVALID, "a clock rate can be %" PRIu64 " Hz at most",
 				    TD_MAX_CLOCK_HZ);
-	td_scoped(trace) struct td_trace *opened = calloc(1, sizeof(*opened));
-	if (!opened)
-		return td_error_nomem();
+	td_scoped(trace) struct td_trace *opened = TD_NEED(calloc(1, sizeof(*opened)));
 	opened->fd = fd;
 	if (options)
 		opened->options = *options;

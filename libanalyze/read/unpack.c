@@ -132,8 +132,7 @@ static struct td_error *salvage_archive(const struct layer *layer, struct archiv
 static struct td_error *open_archive(const struct layer *layer, struct archive **archive)
 {
 	const struct packing *packing = layer->packing;
-	if (!(*archive = archive_read_new()))
-		return td_error_nomem();
+	*archive = TD_NEED(archive_read_new());
 	// Anything but OK means that libarchive would run another program.
 	if (packing->support(*archive) != ARCHIVE_OK ||
 	    archive_read_append_filter(*archive, packing->filter) != ARCHIVE_OK)
@@ -203,7 +202,7 @@ static bool is_users_file(struct archive_entry *entry)
 {
 	const char *path = archive_entry_pathname(entry) ?: "", *slash = strrchr(path, '/');
 	return archive_entry_filetype(entry) == AE_IFREG && !archive_entry_hardlink(entry) &&
-	       strncmp(slash ? slash + 1 : path, "._", 2) != 0;
+	       !td_starts_with(slash ? slash + 1 : path, "._");
 }
 
 /* An archive stands for its only trace, or else for its only file. */

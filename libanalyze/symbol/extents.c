@@ -1,6 +1,6 @@
-#include "symbol/extents.h"
-
-#include <string.h>
+/* Which of a kernel's symbols are functions, how far each reaches, and which name of an address is shown. */
+#include "base/text.h"
+#include "symbol/kallsyms.h"
 
 enum {
 	// A wider space between two symbols is a hole in the address space, not one function.
@@ -23,7 +23,7 @@ static bool has_code_type(const struct td_ksym *symbol)
 
 static bool is_padding(const char *name)
 {
-	return name[0] == '_' && (!strncmp(name, "__pfx_", 6) || !strncmp(name, "__cfi_", 6));
+	return name[0] == '_' && (td_starts_with(name, "__pfx_") || td_starts_with(name, "__cfi_"));
 }
 
 static bool ends_with(const char *name, size_t length, const char *suffix)
@@ -74,18 +74,13 @@ static bool is_function(const struct td_ksym *symbol, const struct text_bounds *
 	return has_code_type(symbol) && (symbol->size || (in_text && !is_marker(symbol->name)));
 }
 
-static bool same_module(const char *a, const char *b)
-{
-	return a == b || (a && b && !strcmp(a, b));
-}
-
 /** @next is the first symbol at a higher address, or NULL. */
 static uint32_t function_size(const struct td_ksym *function, const struct td_ksym *next)
 {
 	uint64_t room = (next ? next->addr : UINT64_MAX) - function->addr;
 	if (function->size)
 		return td_min(room, function->size);
-	if (next && room <= LARGEST_FUNCTION && same_module(function->module, next->module))
+	if (next && room <= LARGEST_FUNCTION && !td_text_compare(function->module, next->module))
 		return room;
 	return td_min(room, LAST_FUNCTION);
 }

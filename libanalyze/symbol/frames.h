@@ -4,9 +4,8 @@
 #include "symbol/kallsyms.h"
 
 /**
- * Whether a frame at the very start of @function means that function, and not a call that ends the one
- * before.
- * @inner is the function of the frame inside it, or NULL.
+ * Whether a frame at the very start of @function means that function, and not a call that ends the function
+ * before it. @inner is the function of the frame inside it, or NULL.
  */
 bool td_frame_is_entry(const char *function, const char *inner);
 

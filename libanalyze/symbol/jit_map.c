@@ -1,6 +1,6 @@
-#include "symbol/jit_map.h"
-
+/* The file /tmp/perf-PID.map, in which a JIT compiler names the code that it makes. */
 #include "symbol/hex.h"
+#include "symbol/kallsyms.h"
 
 static bool take_number(const char **at, uint64_t *value)
 {

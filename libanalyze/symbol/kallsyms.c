@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "base/value.h"
-#include "symbol/extents.h"
 #include "symbol/hex.h"
 
 enum {

@@ -50,3 +50,11 @@ enum {
 
 /** The cells of a row of the kernel_symbol table. */
 void td_ksym_row(const struct td_ksym *symbol, struct td_value row[TD_KSYM_COLUMNS]);
+
+/* extents.c */
+/** Takes symbols in order of address, with a size where the source told one. Drops those of padding. */
+void td_extents_assign(struct td_kallsyms *table);
+
+/* jit_map.c */
+/** Make the symbols from @table->text, which a JIT compiler wrote. Their names are raw, not stored text. */
+struct td_error *td_jit_map_parse(struct td_kallsyms *table);

@@ -1,7 +1,7 @@
 /* Any text gives a table in order, whose functions do not overlap and are found at both of their ends. */
 #include "fuzz/support.h"
-#include "symbol/elf/rust_name.h"
-#include "symbol/jit_map.h"
+#include "symbol/elf/demangle.h"
+#include "symbol/kallsyms.h"
 
 static void check(struct td_error *(*parse)(struct td_kallsyms *), const uint8_t *data, size_t size)
 {

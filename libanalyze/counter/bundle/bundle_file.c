@@ -8,10 +8,8 @@ const char *const td_bundle_type_names[] = { "thread", "system", "node", NULL };
 
 static struct td_error *spell(struct td_yaml *yaml, struct td_counter_event *event, const char *spelling)
 {
-	const char **spellings = td_arena_alloc(yaml->arena, 2 * sizeof(*spellings));
-	if (!spellings || !spelling)
-		return td_error_nomem();
-	spellings[0] = spelling;
+	const char **spellings = TD_NEED(td_arena_alloc(yaml->arena, 2 * sizeof(*spellings)));
+	spellings[0] = TD_NEED(spelling);
 	event->spellings = spellings;
 	return NULL;
 }

@@ -56,8 +56,8 @@ static bool read_raw(const char *event, uint64_t *code)
 	}
 	*code = 0;
 	for (const char *term = event;; term = end + 1) {
-		bool umask = strncmp(term, "umask=", 6) == 0;
-		if (!umask && strncmp(term, "event=", 6) != 0)
+		bool umask = td_starts_with(term, "umask=");
+		if (!umask && !td_starts_with(term, "event="))
 			return false;
 		uint64_t value = strtoull(term + 6, &end, 0);
 		*code |= umask ? value << 8 : (value & 0xff) | value >> 8 << 32;

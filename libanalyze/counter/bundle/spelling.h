@@ -1,5 +1,4 @@
-/* The parts of an event's name, as perf writes it: cycles:u, cpu_atom/cycles/u, r01c2, name [uncore_imc_0].
- */
+/* The parts of an event's name in perf: cycles:u, cpu_atom/cycles/u, r01c2, name [uncore_imc_0]. */
 #pragma once
 
 #include "counter/bundle/bundle.h"

@@ -25,8 +25,7 @@ static struct td_error *over_limit(yaml_mark_t mark, int limit, const char *what
 			    limit, what);
 }
 
-/* libyaml's time grows with the square of the depth and of the anchors, so those are checked before it loads.
- */
+/* libyaml's time grows with the square of the depth and of the anchors, so those are checked first. */
 static struct td_error *check_tokens(yaml_parser_t *parser)
 {
 	for (int depth = 0, anchors = 0;;) {

@@ -123,7 +123,7 @@ static struct td_error *add_listing(struct parser *parser, json_t *map)
 	return td_counts_add(parser->sink.counts, metric, labels, td_metric_sample_of(0, td_integer(1)));
 }
 
-static struct td_error *add_item(struct parser *parser, json_t *item);
+static struct td_error *add_item(void *parser, json_t *item);
 
 static struct td_error *add_list(struct parser *parser, json_t *list)
 {
@@ -150,7 +150,7 @@ static struct td_error *add_named_map(struct parser *parser, json_t *map, json_t
 	return error;
 }
 
-static struct td_error *add_item(struct parser *parser, json_t *item)
+static struct td_error *add_item(void *parser, json_t *item)
 {
 	json_t *elements = json_object_get(item, "elements");
 	if (json_is_array(elements))
@@ -161,11 +161,6 @@ static struct td_error *add_item(struct parser *parser, json_t *item)
 	if (failure)
 		return td_error_new(TD_E_CORRUPT, "bpftool failed here: %s", failure);
 	return add_entry(parser, item);
-}
-
-static struct td_error *visit_item(void *parser, json_t *item)
-{
-	return add_item(parser, item);
 }
 
 /* Dumps that were appended to one file are readings of one map. */
@@ -183,7 +178,7 @@ static struct td_error *parse(const struct td_counter_file *file, const char *te
 	struct td_metric metric = { *stem && strcmp(stem, "-") != 0 ? stem : "map", "gauge" };
 	struct parser parser = { file, { counts, metric, td_metric_sample_of(0, td_null()), "field" } };
 	TD_TRY(td_counts_add_source(counts, "bpftool", file->name));
-	TD_TRY(td_json_each(file, text, &(struct td_json_visitor){ visit_item, end_dump, &parser }));
+	TD_TRY(td_json_each(file, text, &(struct td_json_visitor){ add_item, end_dump, &parser }));
 	if (parser.has_listing && !parser.has_entries)
 		td_warn(file->observer,
 			"this only lists maps; for their counts, import \"bpftool -j map dump\"");

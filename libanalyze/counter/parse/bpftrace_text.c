@@ -40,8 +40,7 @@ static void td_drop_parser(struct parser *parser)
 	td_strings_free(&parser->keys);
 }
 
-/* The last "]:" of the line at @text that a blank or the line's end follows, since a key may hold anything.
- */
+/* A key may hold anything, so it ends at the line's last "]:" that a blank or the line's end follows. */
 static const char *key_end(const char *text)
 {
 	for (const char *at = strchrnul(text, '\n'); at - text >= 2; at--)

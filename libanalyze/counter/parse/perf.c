@@ -199,17 +199,13 @@ static struct td_error *label_repeat(struct td_perf_runs *runs, json_t *labels,
 	TD_TRY(td_buf_check(&series));
 	struct td_strings *strings = &runs->counts->strings;
 	const struct td_string *key = TD_NEED(td_strings_add(strings, series.data, series.size));
-	int64_t *seen = td_map_get(&runs->repeats, key->id);
-	if (seen && *seen >= MAX_REPEATS)
+	int64_t *seen = TD_NEED(td_arena_item(&strings->arena, &runs->repeats, key->id, sizeof(*seen)));
+	if (++*seen > MAX_REPEATS)
 		return td_error_new(TD_E_LIMIT,
 				    "%s is counted more than %s times in one reading, the limit for a "
 				    "counter file; split it between runs",
 				    count->event, td_count_text(MAX_REPEATS).text);
-	if (seen)
-		return td_label_add_integer(labels, "repeat", ++*seen);
-	seen = TD_NEED(td_arena_alloc(&strings->arena, sizeof(*seen)));
-	*seen = 1;
-	return td_map_put(&runs->repeats, key->id, seen);
+	return *seen > 1 ? td_label_add_integer(labels, "repeat", *seen) : NULL;
 }
 
 /* Whether what is worked back from a percentage, which may be off by @step, is within a twentieth. */

@@ -115,10 +115,8 @@ static struct td_error *take_pair(struct object *object, const char *key, size_t
 		const char **value = &object->values[keys[i].key];
 		if (*value)
 			return td_error_new(TD_E_CORRUPT, "one count has \"%s\" twice", keys[i].name);
-		*value = quoted ? copy_string(&object->arena, text, end - text)
-				: td_arena_copy(&object->arena, text, end - text);
-		if (!*value)
-			return td_error_nomem();
+		*value = TD_NEED(quoted ? copy_string(&object->arena, text, end - text)
+					: td_arena_copy(&object->arena, text, end - text));
 	}
 	return NULL;
 }

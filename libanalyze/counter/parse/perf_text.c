@@ -16,7 +16,7 @@ enum {
 };
 
 struct parser {
-	struct td_perf_runs runs;
+	struct td_perf_runs *runs;
 	bool in_table; // elsewhere, lines without a time are the command's own output
 	bool after_count; // a line that starts with # continues that count
 	bool top_down; // and that count has a top-down figure
@@ -166,8 +166,8 @@ static bool take_frame(struct parser *parser, const char *text)
 	}
 	if (!heading && !td_perf_is_start(text) && !read_elapsed(text, &elapsed))
 		return false;
-	if (!heading || !parser->runs.timed) // after intervals, a heading begins their summary
-		td_perf_end_run(&parser->runs, elapsed);
+	if (!heading || !parser->runs->timed) // after intervals, a heading begins their summary
+		td_perf_end_run(parser->runs, elapsed);
 	parser->in_table = heading;
 	parser->after_count = false;
 	return true;
@@ -179,8 +179,7 @@ static struct td_error *not_a_count(void)
 					  "and without --metric-only");
 }
 
-/* Copying from a terminal can join two lines. A figure stands closer to its unit than a count to its event.
- */
+/* Copying from a terminal can join two lines. The second count shows by the wide gap before its event. */
 static bool hides_another_count(const char *text)
 {
 	const char *mark = strchr(text, '#');
@@ -215,13 +214,13 @@ static struct td_error *take_other_line(struct parser *parser, const char *text,
 	bool continues =
 		parser->after_count && (*text == '#' || !*text) && (parser->top_down || !is_top_down(text));
 	if (continues)
-		td_perf_amend(&parser->runs, count->percent_running, count->percent_error);
+		td_perf_amend(parser->runs, count->percent_running, count->percent_error);
 	parser->after_count = continues && count->percent_running.type == TD_NULL;
 	if (!*text || is_group_of_figures(text))
 		return NULL;
 	if (isdigit((unsigned char)*text) || *text == '<' || strstr(text, "  ") || count->place)
 		return not_a_count();
-	return td_perf_skip(&parser->runs, line);
+	return td_perf_skip(parser->runs, line);
 }
 
 static struct td_error *take_line(struct parser *parser, struct td_line_walk *line)
@@ -232,8 +231,8 @@ static struct td_error *take_line(struct parser *parser, struct td_line_walk *li
 	struct td_perf_count count = TD_PERF_COUNT_INIT;
 	text = take_time(text, &count.ts);
 	if (!parser->in_table && count.ts == TD_UNKNOWN) {
-		bool amid_counts = parser->runs.open && parser->runs.timed && *text != '#';
-		return amid_counts ? td_perf_skip(&parser->runs, line->number) : NULL;
+		bool amid_counts = parser->runs->open && parser->runs->timed && *text != '#';
+		return amid_counts ? td_perf_skip(parser->runs, line->number) : NULL;
 	}
 	if (td_after(text, "seconds "))
 		return NULL;
@@ -254,7 +253,7 @@ static struct td_error *take_line(struct parser *parser, struct td_line_walk *li
 	// perf gives a count no decimals, or two, or six; never three.
 	bool fractional = count.unit && strcmp(count.unit, "msec") == 0;
 	TD_TRY(td_perf_read_value(&count, text, length, fractional ? TD_MARK_UNKNOWN : TD_MARK_GROUPS));
-	return td_perf_add(&parser->runs, &count);
+	return td_perf_add(parser->runs, &count);
 }
 
 /* A table that was pasted without its heading, or that of -I, which has none. */
@@ -280,27 +279,20 @@ static bool recognise(const char *text)
 	return strstr(text, HEADING) || strstr(text, " counts unit events") || has_padded_count(text, &timed);
 }
 
-static struct td_error *parse_lines(struct parser *parser, const char *text)
-{
-	bool timed = false;
-	td_scoped(free) char *head = TD_NEED(strndup(text, TD_COUNTER_HEAD_BYTES));
-	parser->in_table = !strstr(text, HEADING) && has_padded_count(head, &timed) && !timed;
-	for (struct td_line_walk line = { text }; td_line_walk_next(&line);) {
-		TD_TRY(td_counter_progress(parser->runs.file, text, line.next));
-		TD_TRY(td_error_wrap(take_line(parser, &line), "line %zu", line.number));
-	}
-	if (parser->in_table && parser->runs.open)
-		td_warn(parser->runs.file->observer,
-			"no line tells the time elapsed, so the file may be cut short");
-	return td_perf_finish(&parser->runs);
-}
-
 static struct td_error *parse(const struct td_counter_file *file, const char *text, struct td_counts *counts)
 {
-	struct parser parser = { .runs = { file, counts } };
-	struct td_error *error = parse_lines(&parser, text);
-	td_perf_runs_free(&parser.runs);
-	return error;
+	td_scoped(perf_runs) struct td_perf_runs runs = { file, counts };
+	bool timed = false;
+	td_scoped(free) char *head = TD_NEED(strndup(text, TD_COUNTER_HEAD_BYTES));
+	struct parser parser = { &runs, .in_table = !strstr(text, HEADING) &&
+						    has_padded_count(head, &timed) && !timed };
+	for (struct td_line_walk line = { text }; td_line_walk_next(&line);) {
+		TD_TRY(td_counter_progress(file, text, line.next));
+		TD_TRY(td_error_wrap(take_line(&parser, &line), "line %zu", line.number));
+	}
+	if (parser.in_table && runs.open)
+		td_warn(file->observer, "no line tells the time elapsed, so the file may be cut short");
+	return td_perf_finish(&runs);
 }
 
 const struct td_counter_format td_perf_text_format = { false, recognise, parse };

@@ -58,8 +58,7 @@ static size_t find_count(const struct parser *parser, const struct words *words)
 	return SIZE_MAX;
 }
 
-/* Append the place that the first @count words name, as perf writes it. @line is their text, not yet split.
- */
+/* Append the place that the first @count words of @line name, in the form that perf writes. */
 static bool read_place(const struct parser *parser, const struct words *words, size_t count, const char *line,
 		       struct td_buf *place, const char **cpu)
 {
@@ -79,8 +78,7 @@ static bool read_place(const struct parser *parser, const struct words *words, s
 	return true;
 }
 
-/* After the event, older releases print the share of time that it ran, and newer ones only count / runtime.
- */
+/* After the event, older releases print the share of time that it ran, and newer ones count / runtime. */
 static struct running read_running(const char *rest, struct td_value count, bool is_clock)
 {
 	static const struct {

@@ -21,8 +21,7 @@ struct calculation {
 	TD_VEC(struct row) rows;
 	TD_VEC(struct td_bundle_column) formulas;
 	TD_VEC(struct td_column) columns;
-	struct td_strings strings;
-	struct td_map positions;
+	struct td_strings keys; // of the rows, in their order
 	bool has_regions;
 };
 
@@ -33,8 +32,7 @@ static void td_drop_calculation(struct calculation *calculation)
 	td_vec_free(&calculation->rows);
 	td_vec_free(&calculation->formulas);
 	td_vec_free(&calculation->columns);
-	td_strings_free(&calculation->strings);
-	td_map_free(&calculation->positions);
+	td_strings_free(&calculation->keys);
 }
 
 int td_bundle_input(const struct td_bundle *bundle, const struct td_series *series, double *factor)
@@ -73,24 +71,19 @@ static struct td_error *label_row(const struct td_bundle *bundle, int input, con
 }
 
 static struct td_error *find_row(struct calculation *calculation, const struct td_series *series,
-				 json_t *labels, int64_t reading, struct row **row)
+				 json_t *labels, int64_t reading, size_t *position)
 {
 	td_scoped(free) char *text = json_dumps(labels, JSON_SORT_KEYS);
 	td_scoped(buf) struct td_buf key = { 0 };
 	td_buf_printf(&key, "%" PRId64 " %" PRId64 " %s", series->source_id, reading, text ?: "");
 	TD_TRY(text ? td_buf_check(&key) : td_error_nomem());
-	size_t position = calculation->rows.count;
-	TD_TRY(td_position_of(&calculation->strings, &calculation->positions, key.data, key.size, &position));
-	if (position == calculation->rows.count) {
-		size_t count = TD_INPUT_EVENTS + calculation->bundle->event_count;
-		struct td_value *inputs =
-			td_arena_alloc(&calculation->strings.arena, count * sizeof(*inputs));
-		TD_TRY(inputs ? td_vec_push(&calculation->rows,
-					    (struct row){ series, labels, inputs, reading })
-			      : td_error_nomem());
-		json_incref(labels);
-	}
-	*row = &calculation->rows.at[position];
+	*position = TD_NEED(td_strings_add(&calculation->keys, key.data, key.size))->id;
+	if (*position < calculation->rows.count)
+		return NULL;
+	size_t count = TD_INPUT_EVENTS + calculation->bundle->event_count;
+	struct td_value *inputs = TD_NEED(td_arena_alloc(&calculation->keys.arena, count * sizeof(*inputs)));
+	TD_TRY(td_vec_push(&calculation->rows, (struct row){ series, labels, inputs, reading }));
+	json_incref(labels);
 	return NULL;
 }
 
@@ -104,9 +97,10 @@ static struct td_error *feed(struct calculation *calculation, const struct td_se
 	double factor;
 	int input = td_bundle_input(calculation->bundle, series, &factor);
 	td_scoped(json) json_t *labels = td_series_labels(series);
-	struct row *row;
+	size_t position = 0;
 	TD_TRY(label_row(calculation->bundle, input, series, labels));
-	TD_TRY(find_row(calculation, series, labels, by_reading ? series->reading : 0, &row));
+	TD_TRY(find_row(calculation, series, labels, by_reading ? series->reading : 0, &position));
+	struct row *row = &calculation->rows.at[position];
 	calculation->has_regions |= input == TD_INPUT_CALLS;
 	// An event may have been counted under two of its names; they must not add up.
 	if (series->value.type == TD_NULL || row->inputs[input].type != TD_NULL)
@@ -120,18 +114,13 @@ static struct td_error *feed(struct calculation *calculation, const struct td_se
 }
 
 /* A map's entries come in no order of their own. */
-static int compare_largest_first(const void *first, const void *second)
-{
-	const struct row *a = first, *b = second;
-	return td_compare(a->first->source_id, b->first->source_id) ?: td_compare(a->reading, b->reading)
-	       ?: td_compare(td_number_real(b->inputs[TD_INPUT_EVENTS]), td_number_real(a->inputs[TD_INPUT_EVENTS]))
-	       ?: td_compare(a->first, b->first);
-}
+TD_DEFINE_ORDER(compare_largest_first, struct row,
+		td_compare(a->first->source_id, b->first->source_id) ?: td_compare(a->reading, b->reading)
+		?: td_compare(td_number_real(b->inputs[TD_INPUT_EVENTS]), td_number_real(a->inputs[TD_INPUT_EVENTS]))
+		?: td_compare(a->first, b->first));
 
 static struct td_error *add_column(struct calculation *calculation, const char *name, const char *formula)
 {
-	if (!formula)
-		return td_error_nomem();
 	bool percent = fnmatch("*percent", name, 0) == 0;
 	TD_TRY(td_vec_push(&calculation->formulas, (struct td_bundle_column){ name, formula }));
 	return td_vec_push(&calculation->columns,
@@ -153,7 +142,7 @@ static struct td_error *choose_columns(struct calculation *calculation)
 	for (size_t i = 0; has_none && i < bundle->event_count; i++) {
 		const char *name = bundle->events[i].name;
 		TD_TRY(add_column(calculation, name,
-				  td_arena_printf(&calculation->strings.arena, "\"%s\"", name)));
+				  TD_NEED(td_arena_printf(&calculation->keys.arena, "\"%s\"", name))));
 	}
 	return NULL;
 }

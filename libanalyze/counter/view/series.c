@@ -8,7 +8,7 @@ void td_series_set_free(struct td_series_set *set)
 	td_vec_free(&set->all);
 	td_vec_free(&set->sources);
 	td_strings_free(&set->strings);
-	td_map_free(&set->positions);
+	td_strings_free(&set->keys);
 }
 
 const struct td_counter_source *td_series_source(const struct td_series_set *set, int64_t source_id)
@@ -67,9 +67,8 @@ static void merge(struct td_series *series, const struct td_series *other)
 struct td_error *td_series_put(struct td_series_set *set, const struct td_buf *key,
 			       const struct td_series *series)
 {
-	size_t position = set->all.count;
 	TD_TRY(td_buf_check(key));
-	TD_TRY(td_position_of(&set->strings, &set->positions, key->data, key->size, &position));
+	size_t position = TD_NEED(td_strings_add(&set->keys, key->data, key->size))->id;
 	if (position == set->all.count)
 		return td_vec_push(&set->all, *series);
 	merge(&set->all.at[position], series);
@@ -79,13 +78,8 @@ struct td_error *td_series_put(struct td_series_set *set, const struct td_buf *k
 /* Replace each text that @texts lists, up to a NULL, by a copy that lasts as long as @set. */
 static struct td_error *keep_texts(struct td_series_set *set, const char **texts[])
 {
-	for (; *texts; texts++) {
-		if (!**texts)
-			continue;
-		const struct td_string *kept =
-			TD_NEED(td_strings_add(&set->strings, **texts, strlen(**texts)));
-		**texts = kept->text;
-	}
+	for (; *texts; texts++)
+		TD_TRY(td_strings_keep(&set->strings, *texts));
 	return NULL;
 }
 

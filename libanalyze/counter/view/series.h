@@ -27,7 +27,7 @@ struct td_series_set {
 	TD_VEC(struct td_series) all; // by source, then in the order of their first samples
 	TD_VEC(struct td_selected_source) sources;
 	struct td_strings strings;
-	struct td_map positions;
+	struct td_strings keys; // of the series, in the order in which they were put
 	bool by_reading; // each reading is a series of its own
 };
 

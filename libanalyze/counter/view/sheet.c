@@ -24,11 +24,9 @@ struct td_error *td_sheet_add(struct td_sheet *sheet, const struct td_series *se
 		(void *)td_arena_copy(&sheet->arena, cells, sheet->column_count * sizeof(*cells));
 	if (!copy || !labels)
 		return td_error_nomem();
-	for (struct td_value *cell = copy; cell < copy + sheet->column_count; cell++) {
-		if (cell->type != TD_TEXT && cell->type != TD_BLOB)
-			continue;
-		cell->text = TD_NEED(td_arena_copy(&sheet->arena, cell->size ? cell->text : "", cell->size));
-	}
+	for (struct td_value *cell = copy; cell < copy + sheet->column_count; cell++)
+		if (cell->type == TD_TEXT || cell->type == TD_BLOB)
+			cell->text = TD_NEED(td_arena_copy(&sheet->arena, cell->text, cell->size));
 	TD_TRY(td_vec_push(&sheet->rows, (struct td_sheet_row){ series, labels, copy }));
 	json_incref(labels);
 	return NULL;
@@ -39,16 +37,6 @@ struct layout {
 	bool source, time;
 	json_t *labels; // has a member for each
 };
-
-static struct td_error *lay_out(const struct td_sheet *sheet, struct layout *layout)
-{
-	td_vec_each(row, &sheet->rows) {
-		layout->source |= row->series->source_id != sheet->rows.at[0].series->source_id;
-		if (json_object_update_missing(layout->labels, row->labels) != 0)
-			return td_error_nomem();
-	}
-	return NULL;
-}
 
 static bool is_taken(const struct td_sheet *sheet, const char *name)
 {
@@ -121,7 +109,11 @@ struct td_error *td_sheet_table(const struct td_sheet *sheet, const struct td_se
 	td_scoped(json) json_t *labels = json_object();
 	struct layout layout = { .time = set->by_reading, .labels = labels };
 	td_scoped(table) struct td_table *made = NULL;
-	TD_TRY(lay_out(sheet, &layout));
+	td_vec_each(row, &sheet->rows) {
+		layout.source |= row->series->source_id != sheet->rows.at[0].series->source_id;
+		if (json_object_update_missing(labels, row->labels) != 0)
+			return td_error_nomem();
+	}
 	TD_TRY(start_table(sheet, &layout, &made));
 	td_vec_each(row, &sheet->rows)
 		TD_TRY(add_row(sheet, &layout, row, made));

@@ -53,13 +53,10 @@ static void keep_inputs(struct td_series_set *set, const struct td_bundle *bundl
 	bool recorded = false;
 	td_vec_each(series, &set->all)
 		recorded |= was_recorded_as(set, series, bundle->name);
-	size_t kept = 0;
 	double factor;
-	td_vec_each(series, &set->all)
-		if ((!recorded || was_recorded_as(set, series, bundle->name)) &&
-		    td_bundle_input(bundle, series, &factor) >= 0)
-			set->all.at[kept++] = *series;
-	set->all.count = kept;
+	td_vec_keep(series, &set->all,
+		    (!recorded || was_recorded_as(set, series, bundle->name)) &&
+			    td_bundle_input(bundle, series, &factor) >= 0);
 }
 
 /* The bundle that all of @set was recorded as, if it is still defined. */

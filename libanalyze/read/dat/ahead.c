@@ -8,8 +8,7 @@ enum {
 	MEMORY = 12 << 20, // for all streams
 };
 
-/* A ring of one stream's chunks. Those from taken up to filled are the merge's, and the others the
- * unpacker's. */
+/* A ring of one stream's chunks. The merge owns those from taken up to filled, and the unpacker the rest. */
 struct queue {
 	_Atomic uint64_t filled, taken;
 	_Atomic uint64_t wanted; // the offset after the chunk that the merge took last; 0 before the first
@@ -38,9 +37,7 @@ struct td_error *td_dat_start_ahead(struct td_trace *trace)
 	struct td_dat *dat = dat_of(trace);
 	if (!dat || !dat->extents.count || dat->codec.compression == TD_COMPRESSION_NONE)
 		return NULL;
-	dat->ahead = calloc(1, sizeof(*dat->ahead) + dat->extents.count * sizeof(struct queue));
-	if (!dat->ahead)
-		return td_error_nomem();
+	dat->ahead = TD_NEED(calloc(1, sizeof(*dat->ahead) + dat->extents.count * sizeof(struct queue)));
 	dat->ahead->codec.compression = dat->codec.compression;
 	dat->ahead->count = dat->extents.count;
 	dat->ahead->stream_memory = MEMORY / dat->extents.count;
@@ -73,9 +70,7 @@ static struct td_error *unpack_next(struct td_dat *dat, const struct td_dat_exte
 	queue->chunk_size = chunk.plain_size;
 	if (ready >= depth_for(dat->ahead, chunk.plain_size))
 		return NULL;
-	slot->plain = malloc(chunk.plain_size);
-	if (!slot->plain)
-		return td_error_nomem();
+	slot->plain = TD_NEED(malloc(chunk.plain_size));
 	TD_TRY(td_codec_unpack(&dat->ahead->codec, dat->fd, chunk, extent->bound, slot->plain, &got));
 	queue->offset = td_block_end(chunk);
 	*done = got == chunk.plain_size;

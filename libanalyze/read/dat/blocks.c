@@ -15,9 +15,7 @@ static struct td_error *read_headers(struct td_dat *dat, struct td_cursor *block
 	if (is_labelled && !page.size)
 		return td_error_new(TD_E_UNSUPPORTED,
 				    "the ring buffer of kernels before 2.6.31 is not supported");
-	td_scoped(free) char *text = strndup((const char *)page.data, page.size);
-	if (!text)
-		return td_error_nomem();
+	td_scoped(free) char *text = TD_NEED(strndup((const char *)page.data, page.size));
 	td_cursor_string(block);
 	td_cursor_sized(block, 8);
 	TD_TRY(td_cursor_check(block));
@@ -59,9 +57,7 @@ static struct td_error *read_event_formats(struct td_dat *dat, struct td_cursor 
 {
 	for (uint64_t left = td_cursor_number(block, 4); left; left--) {
 		const char *name = td_cursor_string(block);
-		const char *system = td_arena_copy(&dat->trace->arena, name, strlen(name));
-		if (!system)
-			return td_error_nomem();
+		const char *system = TD_NEED(td_arena_copy(&dat->trace->arena, name, strlen(name)));
 		TD_TRY(count_format(dat));
 		TD_TRY(read_system(dat, system, block));
 	}
@@ -111,7 +107,7 @@ static struct td_error *read_printk(struct td_dat *dat, struct td_cursor *block)
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		char *after;
 		uint64_t addr = strtoull(line, &after, 16);
-		if (after == line || strncmp(after, " : \"", 4) != 0)
+		if (after == line || !td_starts_with(after, " : \""))
 			continue;
 		char *text = after + 4, *quote = strrchr(text, '"');
 		if (quote)

@@ -26,9 +26,7 @@ static struct td_error *copy_chunk(struct td_dat *dat, struct td_cursor *chunks,
 	size_t got = 0;
 	if (block.plain_size <= TD_MAX_CHUNK_SIZE) {
 		TD_TRY(td_dat_count_unpacked(dat, block.plain_size));
-		td_scoped(free) char *plain = malloc(block.plain_size + 1);
-		if (!plain)
-			return td_error_nomem();
+		td_scoped(free) char *plain = TD_NEED(malloc(block.plain_size + 1));
 		TD_TRY(td_codec_unpack(&dat->codec, dat->fd, block, chunks->end, plain, &got));
 		TD_TRY(td_write_at(copy, plain, got, *written));
 		*written += got;

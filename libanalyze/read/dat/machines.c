@@ -51,7 +51,7 @@ const char *td_earlier_boot(const struct td_trace_info *info, size_t buffer)
 	const char *name = info->buffers.at[buffer].name;
 	td_vec_each(raw, &info->options) {
 		const char *text = (const char *)raw->data.data;
-		if (raw->id == TD_DAT_LAST_BOOT_INFO && !strncmp(text, name, strlen(name)) &&
+		if (raw->id == TD_DAT_LAST_BOOT_INFO && td_starts_with(text, name) &&
 		    text[strlen(name)] == ':' && !strstr(text, "# Current"))
 			return text + strlen(name) + 1;
 	}

@@ -76,10 +76,8 @@ static struct td_error *describe_buffer(struct td_dat *dat, const struct td_dat_
 		.is_empty = true,
 		.resolution = 1,
 		.ts_offset = td_clock_convert(&(struct td_clock){ .offset = dat->clock.offset }, 0, 0, 0),
-		.cpus = td_arena_alloc(&trace->arena, trace->info.cpu_count * sizeof(*info.cpus)),
+		.cpus = TD_NEED(td_arena_alloc(&trace->arena, trace->info.cpu_count * sizeof(*info.cpus))),
 	};
-	if (!info.cpus)
-		return td_error_nomem();
 	info.ticks = td_dat_counts_ticks(dat, buffer) && !trace->options.clock_hz;
 	for (unsigned cpu = 0; cpu < trace->info.cpu_count; cpu++)
 		info.cpus[cpu] = cpu < buffer->cpus.count ? buffer->cpus.at[cpu].counts
@@ -145,9 +143,7 @@ struct td_error *td_dat_open(struct td_trace *trace)
 	struct stat status;
 	if (fstat(trace->fd, &status) < 0)
 		return td_error_errno("cannot read");
-	struct td_dat *dat = malloc(sizeof(*dat));
-	if (!dat)
-		return td_error_nomem();
+	struct td_dat *dat = TD_NEED(malloc(sizeof(*dat)));
 	*dat = (struct td_dat){ .source.ops = &ops, .trace = trace, .fd = trace->fd, .size = status.st_size };
 	trace->source = &dat->source;
 

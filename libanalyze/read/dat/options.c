@@ -57,8 +57,8 @@ static struct td_error *add_cpu_counts(struct td_dat *dat, const char *text)
 static struct td_error *read_cpustat(struct td_dat *dat, struct td_cursor *option)
 {
 	const char *text = text_of(option) + strspn(text_of(option), "\n");
-	if (strncmp(text, "Buffer: ", 8) != 0)
-		return strncmp(text, "CPU: ", 5) == 0 ? add_cpu_counts(dat, text) : NULL;
+	if (!td_starts_with(text, "Buffer: "))
+		return td_starts_with(text, "CPU: ") ? add_cpu_counts(dat, text) : NULL;
 	td_scoped(free) char *name = strndup(text + 8, strcspn(text + 8, "\n"));
 	return name ? td_dat_buffer(dat, name, &dat->counted_buffer) : td_error_nomem();
 }
@@ -114,9 +114,7 @@ static struct td_error *read_tgids(struct td_dat *dat, struct td_cursor *option)
 static struct td_error *read_uname(struct td_dat *dat, struct td_cursor *option)
 {
 	struct td_trace_info *info = &dat->trace->info;
-	char *text = td_arena_printf(&dat->trace->arena, "%s", text_of(option));
-	if (!text)
-		return td_error_nomem();
+	char *text = TD_NEED(td_arena_printf(&dat->trace->arena, "%s", text_of(option)));
 	text[strcspn(text, "\n")] = '\0';
 	char *host = strchr(text, ' '), *machine = strrchr(text, ' ');
 	char *release = host == machine ? host : memrchr(text, ' ', machine - text);
@@ -132,9 +130,7 @@ static struct td_error *read_uname(struct td_dat *dat, struct td_cursor *option)
 /* A line of pid, count and program; then lines of start, end and path. All numbers are hex. */
 static struct td_error *read_process_maps(struct td_dat *dat, struct td_cursor *option)
 {
-	char *rest = td_arena_printf(&dat->trace->arena, "%s", text_of(option));
-	if (!rest)
-		return td_error_nomem();
+	char *rest = TD_NEED(td_arena_printf(&dat->trace->arena, "%s", text_of(option)));
 	struct td_recorded_map map = { .tgid = strtoul(strsep(&rest, "\n"), NULL, 16) & INT32_MAX };
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		map.start = strtoull(line, &line, 16);
@@ -193,9 +189,7 @@ struct td_error *td_dat_read_option(struct td_dat *dat, unsigned id, struct td_b
 	struct td_trace *trace = dat->trace;
 	if (trace->info.options.count == TD_MAX_OPTIONS)
 		return td_error_new(TD_E_LIMIT, "more than the limit of %d options", TD_MAX_OPTIONS);
-	payload.data = (const uint8_t *)td_arena_copy(&trace->arena, payload.data, payload.size);
-	if (!payload.data)
-		return td_error_nomem();
+	payload.data = TD_NEED((const uint8_t *)td_arena_copy(&trace->arena, payload.data, payload.size));
 	TD_TRY(td_vec_push(&trace->info.options, (struct td_raw_option){ id, payload }));
 
 	td_scoped(cursor) struct td_cursor option =

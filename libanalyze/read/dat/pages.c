@@ -68,9 +68,7 @@ static struct td_error *make_room(struct td_pages *pages, size_t more)
 		return td_error_new(TD_E_LIMIT,
 				    "its CPU streams need more than the limit of %d MiB at one time",
 				    TD_MAX_PAGE_MEMORY >> 20);
-	uint8_t *bytes = realloc(pages->bytes, kept + more);
-	if (!bytes)
-		return td_error_nomem();
+	uint8_t *bytes = TD_NEED(realloc(pages->bytes, kept + more));
 	pages->bytes = bytes;
 	pages->capacity = kept + more;
 	pages->dat->page_memory = memory;

@@ -289,9 +289,7 @@ struct td_error *td_dat_open_stream(struct td_trace_source *source, size_t index
 	static const struct td_stream_ops ops = { next_record, skip_towards, close_stream };
 	struct td_dat *dat = (struct td_dat *)source;
 	struct td_dat_extent *extent = &dat->extents.at[index];
-	struct dat_stream *self = td_alloc_apart(sizeof(*self));
-	if (!self)
-		return td_error_nomem();
+	struct dat_stream *self = TD_NEED(td_alloc_apart(sizeof(*self)));
 	bool counts_ticks = td_dat_counts_ticks(dat, &dat->buffers.at[extent->buffer]);
 	*self = (struct dat_stream){
 		.stream = { .ops = &ops, .record = { .cpu = extent->cpu, .buffer = extent->buffer } },

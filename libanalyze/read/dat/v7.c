@@ -289,8 +289,7 @@ static struct td_error *read_sections(struct td_dat *dat, struct chain *chain, u
 				      uint64_t first_options)
 {
 	TD_TRY(note_broken_chain(dat, follow_chain(dat, chain, first_options)));
-	// Even a whole chain may be followed by data, if the recorder died before it could link the next
-	// options.
+	// Data may follow even a whole chain, if the recorder died before it linked the next options.
 	if (chain->offsets.count && !td_trace_damage(dat->trace))
 		chain->sound_until = chain->offsets.at[chain->offsets.count - 1];
 	uint64_t start = chain->sound_until ?: first_section;

@@ -28,9 +28,7 @@ struct td_error *td_text_find_cpu(struct td_text_trace *text, struct td_chars in
 		return NULL;
 	if (text->streams.count == TD_MAX_STREAMS)
 		return td_error_new(TD_E_LIMIT, "more than the limit of %d CPU streams", TD_MAX_STREAMS);
-	*cpu = td_arena_alloc(&text->names.arena, sizeof(**cpu));
-	if (!*cpu)
-		return td_error_nomem();
+	*cpu = TD_NEED(td_arena_alloc(&text->names.arena, sizeof(**cpu)));
 	**cpu = (struct td_text_cpu){ buffer,
 				      number,
 				      { &text->scratch },

@@ -122,10 +122,9 @@ static bool ends_as_others_do(struct td_chars tail)
 /* Pasted text often lacks its last line end. That is a doubt only if nothing shows the line to be whole. */
 struct td_error *td_text_judge_last_line(struct td_text_trace *text, int fd, uint64_t size, uint64_t number)
 {
-	td_scoped(free) char *tail = malloc(TAIL_SIZE);
+	td_scoped(free) char *tail = TD_NEED(malloc(TAIL_SIZE));
 	size_t got = 0;
-	TD_TRY(tail ? td_read_at(fd, tail, TAIL_SIZE, size - td_min(size, TAIL_SIZE), &got)
-		    : td_error_nomem());
+	TD_TRY(td_read_at(fd, tail, TAIL_SIZE, size - td_min(size, TAIL_SIZE), &got));
 	if (text->printed_events == text->header.kept ||
 	    ends_as_others_do((struct td_chars){ tail, tail + got }))
 		return NULL;

@@ -25,8 +25,7 @@ struct td_chars td_graph_text(struct td_chars columns)
 	return td_chars_trim(columns);
 }
 
-/* After a return: the kernel's comment with the function's name and "= 0x0" or "ret=0x0", or trace-cmd's
- * "(ret=0x0)". */
+/* What may follow a return: a comment with the function and "= 0x0" or "ret=0x0", or just "(ret=0x0)". */
 static void read_tail(struct td_chars tail, struct td_graph_call *call)
 {
 	const char *equals = memrchr(tail.at, '=', td_chars_size(tail));
@@ -79,13 +78,17 @@ static uint64_t key_of(const struct td_text_cpu *cpu, int32_t pid)
 						      : TD_MAX_CPUS + cpu->cpu);
 }
 
-/* A thread's calls. While no line has named the thread, and for the CPU's own, @pid is below 0. */
-static struct td_error *find_stack(struct td_text_trace *text, const struct td_text_cpu *cpu, int32_t pid,
-				   int32_t depth, struct call_stack **stack)
+/*
+ * A thread's calls, with room for @depth; NULL when out of memory. While no line has named the thread, and
+ * for the CPU's own, @pid is below 0.
+ */
+static struct call_stack *stack_of(struct td_text_trace *text, const struct td_text_cpu *cpu, int32_t pid,
+				   int32_t depth)
 {
-	*stack = TD_NEED(
-		td_arena_item(&text->names.arena, &text->open_calls, key_of(cpu, pid), sizeof(**stack)));
-	return td_vec_extend(&(*stack)->by_depth, depth + 1);
+	struct call_stack *stack =
+		td_arena_item(&text->names.arena, &text->open_calls, key_of(cpu, pid), sizeof(*stack));
+	td_scoped(error) struct td_error *error = stack ? td_vec_extend(&stack->by_depth, depth + 1) : NULL;
+	return error ? NULL : stack;
 }
 
 static void advance(struct td_text_trace *text, struct td_text_cpu *cpu, int32_t pid, int64_t *ts)
@@ -144,13 +147,12 @@ struct td_error *td_graph_call_add(struct td_text_trace *text, struct td_text_cp
 				   const struct td_head *head, const struct td_graph_call *call,
 				   struct td_body *body)
 {
-	struct call_stack *of_thread, *of_cpu;
-	TD_TRY(find_stack(text, cpu, head->pid, call->depth, &of_thread));
-	TD_TRY(find_stack(text, cpu, TD_UNTOLD, call->depth, &of_cpu));
+	struct call_stack *of_thread = TD_NEED(stack_of(text, cpu, head->pid, call->depth));
+	struct call_stack *of_cpu = TD_NEED(stack_of(text, cpu, TD_UNTOLD, call->depth));
 	if (head->lacks_cpu)
 		check_nesting(text, head, call, of_thread);
-	// The kernel names a return unless it is from the last call of that depth on its CPU. trace-cmd never
-	// does.
+	// The kernel leaves a return unnamed if it ends its CPU's last call of that depth, and trace-cmd
+	// leaves every return unnamed.
 	struct open_call *own = &of_thread->by_depth.at[call->depth],
 			 *last = &of_cpu->by_depth.at[call->depth];
 	bool goes_by_cpu = head->printer == TD_BY_GRAPH && !head->lacks_cpu;
@@ -182,8 +184,7 @@ static struct td_error *name_first_thread(struct td_text_trace *text, struct td_
 	const struct call_stack *so_far = td_map_get(&text->open_calls, key_of(cpu, TD_UNTOLD));
 	if (!so_far || !cpu->lacks_pids)
 		return NULL;
-	struct call_stack *stack;
-	TD_TRY(find_stack(text, cpu, pid, (int32_t)so_far->by_depth.count - 1, &stack));
+	struct call_stack *stack = TD_NEED(stack_of(text, cpu, pid, (int32_t)so_far->by_depth.count - 1));
 	memcpy(stack->by_depth.at, so_far->by_depth.at, so_far->by_depth.count * sizeof(struct open_call));
 	return NULL;
 }

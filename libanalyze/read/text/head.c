@@ -163,8 +163,7 @@ static bool optional_graph_flags(struct td_chars *line, struct td_head *head)
 	return true;
 }
 
-/* Every column is optional. Without a time and an owner, it takes the column of durations and a call to tell.
- */
+/* Every column is optional. A line that lacks its time or its owner must look like a call to count. */
 static bool graph_body(struct td_chars *line, struct td_head *head)
 {
 	struct td_chars rest = *line;
@@ -230,8 +229,7 @@ static bool parse_columns(const struct layout *layout, struct td_chars rest, str
 	return true;
 }
 
-/* The kernel's names are short, and may hold anything. A longer one, as Android has, holds no other columns.
- */
+/* A name of the kernel's length may hold anything. A longer one, as Android has, holds no other columns. */
 static bool is_name(struct td_chars comm)
 {
 	return td_chars_size(comm) <= TD_COMM_COLUMN ||

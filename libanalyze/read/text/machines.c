@@ -106,8 +106,8 @@ static struct td_error *start_part(struct td_text_trace *text, struct td_text_ma
 	if (++machine->part > 1 || !label.size)
 		td_buf_printf(&label, "%s%u", label.size ? "#" : "", machine->part);
 	TD_TRY(td_buf_check(&label));
-	const struct td_string *name = td_strings_add(&text->names, label.data, label.size);
-	TD_TRY(name ? td_vec_push(&machines->choices, name) : td_error_nomem());
+	const struct td_string *name = TD_NEED(td_strings_add(&text->names, label.data, label.size));
+	TD_TRY(td_vec_push(&machines->choices, name));
 	const char *wanted = text->trace->options.machine;
 	td_vec_free(&machine->cpu_ts);
 	machine->is_chosen = !machines->chosen_host &&
@@ -137,9 +137,8 @@ struct td_error *td_text_admit(struct td_text_trace *text, const struct td_text_
 	struct td_text_machine *machine = find(machines, line->machine);
 	if (!machine) {
 		const struct td_string *host =
-			td_strings_add(&text->names, line->machine.at, td_chars_size(line->machine));
-		TD_TRY(host ? td_vec_push(&machines->all, (struct td_text_machine){ host })
-			    : td_error_nomem());
+			TD_NEED(td_strings_add(&text->names, line->machine.at, td_chars_size(line->machine)));
+		TD_TRY(td_vec_push(&machines->all, (struct td_text_machine){ host }));
 		machine = &machines->all.at[machines->all.count - 1];
 	}
 	TD_TRY(td_vec_extend(&machine->cpu_ts, head->cpu + 1));

@@ -42,9 +42,7 @@ struct td_error *td_placeholder_of(struct td_placeholders *placeholders, struct 
 	memcpy(symbol, function.at, size);
 	if (td_chars_take(&text, "]") && size + td_chars_size(module) + 2 < sizeof(symbol))
 		size += sprintf(symbol + size, "\t%.*s]", (int)td_chars_size(module), module.at);
-	const struct td_string *name = td_strings_add(&placeholders->names, symbol, size);
-	if (!name)
-		return td_error_nomem();
+	const struct td_string *name = TD_NEED(td_strings_add(&placeholders->names, symbol, size));
 	if (name->id >= TD_MAX_TEXT_FUNCTIONS)
 		return td_error_new(TD_E_LIMIT, "more than the limit of %d function names",
 				    TD_MAX_TEXT_FUNCTIONS);

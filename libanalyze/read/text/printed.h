@@ -44,6 +44,5 @@ struct td_printed {
 bool td_printed_read(struct td_printed *value);
 /** Take what may follow a function's name: " [module]", and its address as " <ffff>" or " (0xffff)". */
 void td_take_symbol_details(struct td_chars *text);
-/** Take the next byte of an "ARRAY[6d, 69, 00]", as trace-cmd report -R prints what it takes for no string.
- */
+/** Take the next byte of "ARRAY[6d, 69, 00]", which is how trace-cmd report -R prints raw bytes. */
 bool td_take_array_byte(struct td_chars *array, uint8_t *byte);

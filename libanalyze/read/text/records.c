@@ -222,9 +222,7 @@ struct td_error *td_text_open_stream(struct td_trace_source *source, size_t inde
 	static const struct td_stream_ops ops = { .next = next_record, .close = close_stream };
 	const struct td_text_trace *text = (struct td_text_trace *)source;
 	const struct td_text_cpu *cpu = text->streams.at[index];
-	struct text_stream *self = malloc(sizeof(*self));
-	if (!self)
-		return td_error_nomem();
+	struct text_stream *self = TD_NEED(malloc(sizeof(*self)));
 	*self = (struct text_stream){
 		.stream = { &ops, .record = { .cpu = cpu->cpu, .buffer = cpu->buffer } },
 		.text = text,

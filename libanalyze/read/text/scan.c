@@ -183,9 +183,7 @@ static struct td_error *take_line(struct scan *scan, struct td_text_line *line)
 struct td_error *td_text_scan(struct td_text_trace *text, int fd)
 {
 	td_scoped(line_reader) struct td_line_reader reader = { fd };
-	td_scoped(scan) struct scan *scan = calloc(1, sizeof(*scan));
-	if (!scan)
-		return td_error_nomem();
+	td_scoped(scan) struct scan *scan = TD_NEED(calloc(1, sizeof(*scan)));
 	scan->text = scan->event.text = text;
 	while (text->machines.all.count ||
 	       td_max(reader.offset, reader.number * LINE_COST) <= TD_MAX_TEXT_PREAMBLE) {

@@ -49,8 +49,7 @@ static bool can_be_parked(struct td_chars comm)
 int64_t td_state_note(struct td_state_dialect *dialect, int64_t state, struct td_chars printed, int64_t pid,
 		      struct td_chars comm)
 {
-	// Only trace-cmd's letters from before 4.14, used for a later kernel, make a W of a thread that
-	// rests.
+	// A W shows that trace-cmd printed a later kernel's states with the letters from before 4.14.
 	dialect->swaps_dead |= td_chars_are(printed, "W") && printed.at[-1] != '=';
 	dialect->idle_sleeps |= !pid && state == SLEEPING;
 	dialect->has_plain_r |= !state && (!pid || printed.at[-1] == '=');
@@ -61,8 +60,7 @@ int64_t td_state_note(struct td_state_dialect *dialect, int64_t state, struct td
 	       (can_be_idle ? CAN_BE_IDLE : 0);
 }
 
-/* Linux 4.15 to 4.19 have each bit one place up. That makes I look like a preemption, which trace-cmd calls
- * R. */
+/* Linux 4.15 to 4.19 have each bit one place up, so I looks like a preemption, which is printed as R. */
 static int64_t unshift(int64_t state, bool can_be_idle)
 {
 	if (!state || state == PREEMPTED)

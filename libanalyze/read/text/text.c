@@ -58,9 +58,8 @@ static struct td_error *describe_threads(struct td_text_trace *text)
 static struct td_error *describe_buffers(struct td_text_trace *text)
 {
 	struct td_trace_info *info = &text->trace->info;
-	struct td_cpu_counts *untold = td_arena_alloc(&text->trace->arena, info->cpu_count * sizeof(*untold));
-	if (!untold)
-		return td_error_nomem();
+	struct td_cpu_counts *untold =
+		TD_NEED(td_arena_alloc(&text->trace->arena, info->cpu_count * sizeof(*untold)));
 	for (unsigned cpu = 0; cpu < info->cpu_count; cpu++)
 		untold[cpu] = (struct td_cpu_counts){ TD_UNKNOWN, TD_UNKNOWN };
 	td_vec_each(buffer, &info->buffers)
@@ -168,9 +167,7 @@ static struct td_error *scan_file(struct td_text_trace *text, int fd)
 	td_scoped(fd) int decoded = -1, inner = -1;
 	TD_TRY(td_decode_to_scratch(fd, &decoded));
 	fd = decoded < 0 ? fd : decoded;
-	td_scoped(free) char *start = malloc(TD_HEAD_SIZE);
-	if (!start)
-		return td_error_nomem();
+	td_scoped(free) char *start = TD_NEED(malloc(TD_HEAD_SIZE));
 	size_t size;
 	TD_TRY(td_read_at(fd, start, TD_HEAD_SIZE, 0, &size));
 	struct td_chars head = { start, start + size };
@@ -188,9 +185,7 @@ struct td_error *td_text_trace_open(struct td_trace *trace, int fd)
 {
 	static const struct td_trace_source_ops ops = { td_text_open_stream, list_placeholders, close_text,
 							visit_unread };
-	struct td_text_trace *text = malloc(sizeof(*text));
-	if (!text)
-		return td_error_nomem();
+	struct td_text_trace *text = TD_NEED(malloc(sizeof(*text)));
 	*text = (struct td_text_trace){ .source.ops = &ops,
 					.trace = trace,
 					.unread.scratch = &text->scratch,

@@ -6,9 +6,7 @@ struct td_error *td_text_types_note(struct td_text_types *types, const struct td
 				    struct td_text_type **type)
 {
 	const struct td_string *name =
-		td_strings_add(&types->names, body->name.at, td_chars_size(body->name));
-	if (!name)
-		return td_error_nomem();
+		TD_NEED(td_strings_add(&types->names, body->name.at, td_chars_size(body->name)));
 	uint64_t key = (uint64_t)name->id << 16 | (body->known ? body->known - td_known_events + 1 : 0);
 	*type = TD_NEED(td_arena_item(&types->names.arena, &types->by_name, key, sizeof(**type)));
 	if ((*type)->count++)
@@ -33,9 +31,8 @@ static struct td_error *find_column(struct td_text_types *types, struct td_text_
 		return td_error_new(TD_E_LIMIT, "event %s has more than the limit of %d fields",
 				    type->name->text, TD_MAX_FIELDS);
 	const struct td_string *name =
-		td_strings_add(&types->names, value->name.at, td_chars_size(value->name));
-	return name ? td_vec_push(&type->columns, (struct td_text_column){ name, value->style })
-		    : td_error_nomem();
+		TD_NEED(td_strings_add(&types->names, value->name.at, td_chars_size(value->name)));
+	return td_vec_push(&type->columns, (struct td_text_column){ name, value->style });
 }
 
 struct td_error *td_text_type_note(struct td_text_types *types, struct td_text_type *type,
@@ -122,9 +119,8 @@ static const char *field_name_of(const struct td_text_column *column, struct td_
 
 static struct td_error *settle(struct td_text_type *type, bool keeps_flags, struct td_trace *trace)
 {
-	struct td_field *fields = td_arena_alloc(&trace->arena, (type->columns.count + 1) * sizeof(*fields));
-	if (!fields)
-		return td_error_nomem();
+	struct td_field *fields =
+		TD_NEED(td_arena_alloc(&trace->arena, (type->columns.count + 1) * sizeof(*fields)));
 	struct td_event_type made = {
 		type->id, type->known ? type->known->system : "unknown", type->name->text, NULL, fields, 1, 1,
 	};
@@ -135,8 +131,7 @@ static struct td_error *settle(struct td_text_type *type, bool keeps_flags, stru
 			if (rank_of(type, column) != rank)
 				continue;
 			fields[made.field_count] = field_of(type, column, column - type->columns.at);
-			if (!(fields[made.field_count].name = field_name_of(column, &trace->arena)))
-				return td_error_nomem();
+			fields[made.field_count].name = TD_NEED(field_name_of(column, &trace->arena));
 			column->field = &fields[made.field_count++];
 			made.common_count += rank < td_countof(common_fields);
 		}

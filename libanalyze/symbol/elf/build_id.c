@@ -17,13 +17,6 @@ struct td_build_id_text td_build_id_text(const void *bytes, size_t size)
 	return id;
 }
 
-struct td_build_id_text td_build_id_of(const struct td_elf *file)
-{
-	const void *bytes = NULL;
-	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
-	return td_build_id_text(bytes, td_max(size, 0));
-}
-
 static bool same_id(const char *a, const char *b)
 {
 	size_t common = td_min(strlen(a), strlen(b));
@@ -33,7 +26,9 @@ static bool same_id(const char *a, const char *b)
 
 bool td_build_id_matches(const struct td_elf *file, const char *hex)
 {
-	return same_id(td_build_id_of(file).text, hex);
+	const void *bytes = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
+	return same_id(td_build_id_text(bytes, td_max(size, 0)).text, hex);
 }
 
 void td_build_id_cache_path(const char *hex, struct td_buf *path)

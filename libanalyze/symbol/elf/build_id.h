@@ -12,12 +12,10 @@ struct td_build_id_text {
 };
 
 struct td_build_id_text td_build_id_text(const void *bytes, size_t size);
-struct td_build_id_text td_build_id_of(const struct td_elf *file);
 /** Whether @file has the build id @hex. Old versions of perf pad a short one with zeros. */
 bool td_build_id_matches(const struct td_elf *file, const char *hex);
 
-/** Append the path of the cache's entry for @hex; nothing if there is no cache. Newer perf makes it a folder.
- */
+/** Append the path of the cache's entry for @hex, which newer perf makes a folder; or nothing. */
 void td_build_id_cache_path(const char *hex, struct td_buf *path);
 /** Append the kallsyms of the kernel with this build id, if the cache has it or this machine runs it. */
 struct td_error *td_build_id_kallsyms(const char *hex, struct td_buf *text);

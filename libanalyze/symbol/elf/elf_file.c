@@ -145,7 +145,7 @@ bool td_elf_runs_on(const struct td_elf *file, const char *architecture)
 	};
 	uint16_t machine = file->header.e_machine;
 	for (size_t i = 0; architecture && i < td_countof(families); i++)
-		if (!strncmp(architecture, families[i].prefix, strlen(families[i].prefix)))
+		if (td_starts_with(architecture, families[i].prefix))
 			return machine == families[i].machine || machine == families[i].other_width;
 	return true;
 }

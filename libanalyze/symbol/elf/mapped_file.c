@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 #define DELETED " (deleted)"
-#define NS_PER_SECOND INT64_C(1000000000)
 
 bool td_mapping_has_file(const char *path, const char *build_id)
 {
@@ -28,7 +27,7 @@ int64_t td_modified_at(const char *path)
 static bool is_after(struct statx_timestamp time, int64_t moment)
 {
 	// An archive or a FAT disk keeps a trace's time only to a second or two.
-	int64_t seconds = moment / NS_PER_SECOND, rest = moment % NS_PER_SECOND;
+	int64_t seconds = moment / TD_NS_PER_SECOND, rest = moment % TD_NS_PER_SECOND;
 	return rest ? time.tv_sec > seconds || (time.tv_sec == seconds && time.tv_nsec > rest)
 		    : time.tv_sec > seconds + 1;
 }

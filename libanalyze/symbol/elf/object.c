@@ -1,7 +1,7 @@
 #include "symbol/elf/object.h"
 
 #include "base/text.h"
-#include "symbol/elf/optional.h"
+#include "symbol/elf/demangle.h"
 
 #include <string.h>
 
@@ -68,13 +68,6 @@ static struct td_error *load_dwarf(struct td_object *object, const struct td_fil
 	return error;
 }
 
-static struct td_error *load(struct td_object *object, const struct td_file_search *search)
-{
-	object->loaded = true;
-	return td_warn_of_file(search->observer, load_dwarf(object, search), object->file.path,
-			       "source lines are unknown");
-}
-
 static void warn_of_split(struct td_object *object, const struct td_file_search *search)
 {
 	if (object->warned_of_split || !object->debug.missing_split)
@@ -86,21 +79,11 @@ static void warn_of_split(struct td_object *object, const struct td_file_search 
 		object->file.path, object->debug.missing_split);
 }
 
-static struct td_error *keep_text(struct td_object *object, const char *raw, const char **kept)
-{
-	td_scoped(buf) struct td_buf stored = { 0 };
-	td_text_store(&stored, raw, strlen(raw));
-	TD_TRY(td_buf_check(&stored));
-	const struct td_string *string =
-		TD_NEED(td_strings_add(&object->text, td_buf_text(&stored), stored.size));
-	*kept = string->text;
-	return NULL;
-}
-
 static struct td_error *keep_name(struct td_object *object, const char *name, const char **kept)
 {
 	td_scoped(free) char *demangled = td_demangle(name);
-	return keep_text(object, demangled ?: name, kept);
+	*kept = demangled ?: name;
+	return td_text_keep(&object->text, kept);
 }
 
 static struct td_error *keep_file(struct td_object *object, const struct td_source_frame *frame,
@@ -112,8 +95,8 @@ static struct td_error *keep_file(struct td_object *object, const struct td_sour
 	if (length && frame->file[0] != '/' && !in_folder)
 		td_buf_printf(&path, "%s/", frame->folder);
 	td_buf_puts(&path, frame->file);
-	TD_TRY(td_buf_check(&path));
-	return keep_text(object, td_buf_text(&path), kept);
+	*kept = td_buf_text(&path);
+	return td_buf_check(&path) ?: td_text_keep(&object->text, kept);
 }
 
 /** *@mangled tells whether the symbol is a C++ one. */
@@ -149,8 +132,11 @@ static struct td_error *add_frame(struct td_object *object, const struct td_sour
 struct td_error *td_object_describe(struct td_object *object, const struct td_file_search *search,
 				    uint64_t elf_addr, struct td_location *location)
 {
-	if (!object->loaded)
-		TD_TRY(load(object, search));
+	if (!object->loaded) {
+		object->loaded = true;
+		TD_TRY(td_warn_of_file(search->observer, load_dwarf(object, search), object->file.path,
+				       "source lines are unknown"));
+	}
 	bool named = location->symbol, mangled = false;
 	if (!named)
 		TD_TRY(find_symbol(object, elf_addr, location, &mangled));

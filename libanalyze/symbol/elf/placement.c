@@ -113,8 +113,7 @@ struct td_error *td_placement_bias(const struct td_elf *file, const td_mappings 
 	const GElf_Phdr *code = first_code(file);
 	if (!code)
 		return td_error_new(TD_E_UNSUPPORTED, "it has no code (a debug file goes in --debug-dir)");
-	// The whole file comes first: where segments share a page of the file, each alone looks like the
-	// code.
+	// Try the whole file first: where segments share a page of it, each alone looks like the code.
 	struct layout layout = { .file = file, .maps = maps, .mapping = mapping };
 	bool found = find_layout(&layout, code);
 	layout.code_only = true;
@@ -179,7 +178,7 @@ static bool in_code_page(const struct td_elf *file, uint64_t addr)
 }
 
 struct td_error *td_placement_check_calls(const struct td_elf *file, uint64_t bias,
-					  const td_addresses *returns, bool *is_confirmed)
+					  const td_address_list *returns, bool *is_confirmed)
 {
 	*is_confirmed = false;
 	uint16_t machine = file->header.e_machine;
@@ -187,7 +186,7 @@ struct td_error *td_placement_check_calls(const struct td_elf *file, uint64_t bi
 		return NULL;
 	size_t calls = 0, others = 0;
 	td_vec_each(each, returns) {
-		uint64_t addr = *each - bias;
+		uint64_t addr = each->addr - bias;
 		const uint8_t *before = td_elf_bytes(file, addr - LONGEST_CALL, LONGEST_CALL);
 		uint64_t flags = before ? td_elf_section_flags(file, addr - 1) : 0;
 		// Unwinding through code with no frame pointer picks up pointers to data and to functions.

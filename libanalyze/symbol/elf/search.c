@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "symbol/elf/build_id.h"
-#include "symbol/elf/optional.h"
 
+#include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 #include <string.h>
 #include <zlib.h>
@@ -103,7 +103,7 @@ static void try_debug_dir(struct hunt *hunt, const char *root, const char *dir)
 	if (id.size)
 		try_path(hunt, "%s%s/.build-id/%s.debug", root, dir, id.data);
 	const char *traced = hunt->owner, *sysroot = hunt->search->options->sysroot;
-	if (sysroot && !strncmp(traced, sysroot, strlen(sysroot)))
+	if (sysroot && td_starts_with(traced, sysroot))
 		traced += strlen(sysroot);
 	if (hunt->link) {
 		const char *name = hunt->link + folder_length(hunt->link);
@@ -121,6 +121,24 @@ static void try_cache(struct hunt *hunt)
 	td_build_id_cache_path(td_build_id_text(hunt->build_id, td_max(hunt->build_id_size, 0)).text, &entry);
 	if (entry.size)
 		try_path(hunt, "%s/debug", entry.data);
+}
+
+/** Ask the servers of $DEBUGINFOD_URLS. Their library is loaded only now, to keep start-up quick. */
+static struct td_error *fetch(const void *build_id, size_t size, char **path)
+{
+	// It stays loaded: the libraries that it brings in do not clean up after themselves.
+	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
+	if (!library)
+		return td_error_new(TD_E_UNSUPPORTED, "debuginfod needs the package libdebuginfod1");
+	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
+	int (*find)(void *, const void *, int, char **) = dlsym(library, "debuginfod_find_debuginfo");
+	void (*end)(void *) = dlsym(library, "debuginfod_end");
+	void *client = begin && find && end ? begin() : NULL;
+	if (!client)
+		return td_error_new(TD_E_UNSUPPORTED, "libdebuginfod does not start");
+	td_scoped(fd) int fd = find(client, build_id, (int)size, path);
+	end(client);
+	return fd < 0 ? td_error_new(TD_E_NOT_FOUND, "debuginfod: %s", strerror(-fd)) : NULL;
 }
 
 static struct td_error *run_hunt(struct hunt *hunt)
@@ -142,7 +160,7 @@ static struct td_error *run_hunt(struct hunt *hunt)
 	if (!hunt->found->elf && options->debuginfod && hunt->build_id_size > 0) {
 		td_scoped(free) char *fetched = NULL;
 		td_scoped(error) struct td_error *error =
-			td_debuginfod_fetch(hunt->build_id, hunt->build_id_size, &fetched);
+			fetch(hunt->build_id, hunt->build_id_size, &fetched);
 		if (!error)
 			try_path(hunt, "%s", fetched);
 		else if (!hunt->refusal)

@@ -68,9 +68,7 @@ struct td_error *td_unwinder_new(const char *architecture, const char *sysroot, 
 				 const struct td_observer *observer, struct td_stats *stats,
 				 struct td_unwinder **unwinder)
 {
-	struct td_unwinder *made = *unwinder = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	struct td_unwinder *made = TD_NEED(*unwinder = calloc(1, sizeof(*made)));
 	struct stat status;
 	*made = (struct td_unwinder){
 		.options = { sizeof(made->options), sysroot },
@@ -116,11 +114,10 @@ static struct td_error *get_file(struct td_unwinder *unwinder, const struct td_c
 {
 	const char *identity[] = { code->path, code->build_id };
 	const struct td_string *key = TD_NEED(td_strings_add(&unwinder->keys, identity, sizeof(identity)));
-	*file = td_map_get(&unwinder->files, key->id);
-	if (*file)
+	bool is_known = td_map_get(&unwinder->files, key->id);
+	*file = TD_NEED(td_arena_item(&unwinder->keys.arena, &unwinder->files, key->id, sizeof(**file)));
+	if (is_known)
 		return NULL;
-	*file = TD_NEED(td_arena_alloc(&unwinder->keys.arena, sizeof(**file)));
-	TD_TRY(td_map_put(&unwinder->files, key->id, *file));
 	td_scoped(buf) struct td_buf stored = { 0 }, local = { 0 };
 	td_text_store(&stored, code->path, strlen(code->path));
 	TD_TRY(td_buf_check(&stored));
@@ -179,8 +176,7 @@ static const struct machine *find_machine(const char *architecture, const struct
 	const uint64_t x86_64_mask = 0xff0fff; // tells the machine where a cut file does not
 	const char *name = architecture ?: state->register_mask == x86_64_mask ? "x86_64" : "";
 	for (const struct machine *machine = machines; machine < machines + td_countof(machines); machine++)
-		if (machine->is_narrow == state->is_narrow &&
-		    !strncmp(name, machine->prefix, strlen(machine->prefix)))
+		if (machine->is_narrow == state->is_narrow && td_starts_with(name, machine->prefix))
 			return machine;
 	return NULL;
 }

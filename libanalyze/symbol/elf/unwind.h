@@ -23,8 +23,7 @@ struct td_user_state {
 	const void *context;
 };
 
-/** The arguments last as long as it does, and all but @trace_fd, which tells the recording's age, may be
- * NULL. */
+/** The arguments must outlast it, and pointers may be NULL. @trace_fd tells the recording's age. */
 struct td_error *td_unwinder_new(const char *architecture, const char *sysroot, int trace_fd,
 				 const struct td_observer *observer, struct td_stats *stats,
 				 struct td_unwinder **unwinder);

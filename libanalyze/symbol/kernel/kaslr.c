@@ -1,4 +1,5 @@
-#include "symbol/kernel/kaslr.h"
+/* Working out how far a running kernel was moved from the addresses that it was linked at. */
+#include "symbol/kernel/kernel_files.h"
 
 #include <string.h>
 

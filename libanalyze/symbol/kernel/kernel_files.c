@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/value.h"
 #include "symbol/elf/build_id.h"
-#include "symbol/kernel/kaslr.h"
 
 #include <zlib.h>
 
@@ -13,13 +12,10 @@ enum {
 };
 
 /** Modules are placed apart from the kernel proper, so its shift does not apply to them. */
-static void drop_modules(struct td_kallsyms *table)
+static struct td_error *shift_without_modules(struct td_kallsyms *names, uint64_t shift, unsigned long_size)
 {
-	size_t kept = 0;
-	td_vec_each(symbol, &table->symbols)
-		if (!symbol->module)
-			table->symbols.at[kept++] = *symbol;
-	table->symbols.count = kept;
+	td_vec_keep(symbol, &names->symbols, !symbol->module);
+	return td_kallsyms_shift(names, shift, long_size);
 }
 
 /** Whether @table has the symbol whose address the trace tells, and how far from there. */
@@ -42,8 +38,7 @@ static struct td_error *move_to_anchor(struct td_kallsyms *names, const struct t
 			"%s: it is from another boot, so it is moved by %#llx and its modules are left out; its "
 			"names are wrong if it is also from another kernel",
 			files->kallsyms, (unsigned long long)shift);
-	drop_modules(names);
-	return td_kallsyms_shift(names, shift, files->long_size);
+	return shift_without_modules(names, shift, files->long_size);
 }
 
 static struct td_error *gunzip(const struct td_buf *packed, struct td_buf *plain)
@@ -86,10 +81,8 @@ static struct td_error *load_kallsyms(struct td_kallsyms *names, const struct td
 			TD_E_UNSUPPORTED,
 			"%s: no symbols; expected plain text lines such as \"ffffffff81000000 T _stext\"",
 			files->kallsyms);
-	if (files->kaslr != TD_UNKNOWN && files->kaslr && !files->vmlinux) {
-		drop_modules(names);
-		TD_TRY(td_kallsyms_shift(names, files->kaslr, files->long_size));
-	}
+	if (files->kaslr != TD_UNKNOWN && files->kaslr && !files->vmlinux)
+		TD_TRY(shift_without_modules(names, files->kaslr, files->long_size));
 	if (td_kaslr_contradicts(names, files->strings))
 		td_warn(files->observer,
 			"%s: the trace's kernel addresses lie outside this kernel, so names may be wrong; use "

@@ -40,3 +40,12 @@ void td_kernel_free(struct td_kernel *kernel);
 
 /** Whether vmlinux has @function where the running kernel had it, so that its lines apply. */
 bool td_kernel_has_source(const struct td_kernel *kernel, const struct td_ksym *function);
+
+/* kaslr.c */
+/** The shift from the functions of @linked to those of @running; an error if they are of two builds. */
+struct td_error *td_kaslr_from_symbols(const struct td_kallsyms *running, const struct td_kallsyms *linked,
+				       uint64_t *shift);
+/** The one shift at which @vmlinux has @strings. False if there is none, or too little to tell by. */
+bool td_kaslr_from_strings(const struct td_elf *vmlinux, const td_kernel_strings *strings, uint64_t *shift);
+/** Whether @strings show that the kernel was not where @names has it. */
+bool td_kaslr_contradicts(const struct td_kallsyms *names, const td_kernel_strings *strings);

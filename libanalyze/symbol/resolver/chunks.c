@@ -25,8 +25,8 @@ struct chunk {
 
 static struct chunk no_functions;
 
-static struct td_error *read_functions(struct td_symbols *symbols, int64_t first, int64_t last,
-				       td_ksyms *found)
+struct td_error *td_symbols_read_functions(struct td_symbols *symbols, int64_t first, int64_t last,
+					   td_ksyms *found)
 {
 	td_scoped(vec) td_kernel_function_list rows = { 0 };
 	TD_TRY(td_symbols_read(symbols, td_model_kernel_functions, first, last, &rows));
@@ -66,7 +66,7 @@ static struct chunk *make_chunk(struct td_arena *arena, uint64_t start, const td
 static struct td_error *read_chunk(struct td_symbols *symbols, uint64_t start, struct chunk **chunk)
 {
 	td_scoped(vec) td_ksyms found = { 0 };
-	TD_TRY(read_functions(symbols, (int64_t)start, (int64_t)(start + CHUNK_LAST), &found));
+	TD_TRY(td_symbols_read_functions(symbols, (int64_t)start, (int64_t)(start + CHUNK_LAST), &found));
 	*chunk = found.count ? make_chunk(&symbols->arena, start, &found) : &no_functions;
 	return *chunk ? td_map_put(&symbols->chunks, start >> CHUNK_BITS, *chunk) : td_error_nomem();
 }
@@ -96,9 +96,4 @@ struct td_error *td_symbols_function(struct td_symbols *symbols, uint64_t addr,
 		TD_TRY(read_chunk(symbols, addr >> CHUNK_BITS << CHUNK_BITS, &chunk));
 	*function = find_in_chunk(chunk, addr & CHUNK_LAST);
 	return NULL;
-}
-
-struct td_error *td_symbols_all_functions(struct td_symbols *symbols, td_ksyms *functions)
-{
-	return read_functions(symbols, INT64_MIN, INT64_MAX, functions);
 }

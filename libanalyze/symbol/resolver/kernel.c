@@ -62,7 +62,8 @@ struct td_error *td_symbols_load_kernel(struct td_symbols *symbols)
 	td_scoped(vec) td_kernel_strings strings = { 0 };
 	TD_TRY(read_strings(symbols, &strings));
 	if (!options->kallsyms) // to match vmlinux against
-		TD_TRY(td_symbols_all_functions(symbols, &symbols->kernel.names.symbols));
+		TD_TRY(td_symbols_read_functions(symbols, INT64_MIN, INT64_MAX,
+						 &symbols->kernel.names.symbols));
 	struct td_kernel_files files = {
 		.kallsyms = options->kallsyms,
 		.vmlinux = options->vmlinux,

@@ -7,7 +7,7 @@ struct td_error *td_symbols_read_machine(struct td_symbols *symbols)
 	symbols->machine.long_size = symbols->machine.long_size == 4 ? 4 : 8;
 	const char *name = symbols->machine.architecture ?: "";
 	symbols->spaces_overlap =
-		!strncmp(name, "s390", 4) || !strcmp(name, "sparc64") || !strncmp(name, "parisc", 6);
+		td_starts_with(name, "s390") || !strcmp(name, "sparc64") || td_starts_with(name, "parisc");
 	symbols->started = true;
 	return NULL;
 }

@@ -2,15 +2,14 @@
 #include "symbol/elf/mapped_file.h"
 #include "symbol/resolver/state.h"
 
-static struct td_error *get_process(struct td_symbols *symbols, int64_t tgid,
-				    struct td_mapped_process **process)
+/** NULL when out of memory. */
+static struct td_mapped_process *get_process(struct td_symbols *symbols, int64_t tgid)
 {
-	*process = td_map_get(&symbols->processes, tgid);
-	if (*process)
-		return NULL;
-	*process = TD_NEED(td_arena_alloc(&symbols->arena, sizeof(**process)));
-	(*process)->tgid = tgid;
-	return td_map_put(&symbols->processes, tgid, *process);
+	struct td_mapped_process *process =
+		td_arena_item(&symbols->arena, &symbols->processes, tgid, sizeof(*process));
+	if (process)
+		process->tgid = tgid;
+	return process;
 }
 
 static struct td_error *read_mappings(struct td_symbols *symbols)
@@ -18,8 +17,7 @@ static struct td_error *read_mappings(struct td_symbols *symbols)
 	td_scoped(vec) td_mapping_list rows = { 0 };
 	TD_TRY(td_symbols_read(symbols, td_model_mappings, &rows));
 	td_vec_each(row, &rows) {
-		struct td_mapped_process *process;
-		TD_TRY(get_process(symbols, row->tgid, &process));
+		struct td_mapped_process *process = TD_NEED(get_process(symbols, row->tgid));
 		TD_TRY(td_vec_push(&process->maps,
 				   (struct td_mapping){ row->start_addr, row->end_addr, row->file_offset,
 							row->start_ts, row->end_ts, row->path,
@@ -45,8 +43,7 @@ static struct td_error *replace_maps(struct td_symbols *symbols, const char *opt
 	TD_TRY(td_maps_read(option, &symbols->arena, &pid, &maps));
 	TD_TRY(read_images(symbols, pid, &images));
 	td_maps_set_times(&maps, &images);
-	struct td_mapped_process *process;
-	TD_TRY(get_process(symbols, pid, &process));
+	struct td_mapped_process *process = TD_NEED(get_process(symbols, pid));
 	td_vec_free(&process->maps);
 	process->maps = maps;
 	process->replaced = true;
@@ -111,8 +108,8 @@ const struct td_mapping *td_process_mapping(const struct td_mapped_process *proc
 	const struct td_mapping *found = NULL;
 	while (low-- && process->regions[low].reach > addr) {
 		const struct td_mapping *mapping = &process->maps.at[low];
-		// Mappings with one start follow each other in time, and a library may be loaded there very
-		// often.
+		// A library may be loaded at one address very often, so bisect that address's mappings by
+		// time.
 		if (ts != TD_UNKNOWN && !td_mapping_holds_at(mapping, ts))
 			low = td_vec_bisect(map, &process->maps,
 					    map->start < mapping->start ||

@@ -1,7 +1,6 @@
 /* The files behind a process's mappings. Each is opened once, however many processes map it. */
 #include "base/file.h"
 #include "symbol/elf/mapped_file.h"
-#include "symbol/jit_map.h"
 #include "symbol/resolver/state.h"
 
 #include <sys/utsname.h>
@@ -13,7 +12,7 @@ enum {
 
 struct file {
 	struct td_object object; // closed if it cannot be used
-	bool warned;
+	bool was_tried, warned;
 };
 
 static struct td_error *refuse(struct td_symbols *symbols, struct file *file, const char *path,
@@ -34,8 +33,7 @@ static bool is_from_elsewhere(const struct td_symbols *symbols)
 	return symbols->machine.host && !uname(&here) && strcmp(here.nodename, symbols->machine.host) != 0;
 }
 
-/** A time by which the file of @mapping had been written. Maps that a user saved may be newer than the trace.
- */
+/** When the file of @mapping had been written, at the latest. Saved maps may be newer than the trace. */
 static int64_t mapped_by(const struct td_symbols *symbols, const struct td_mapped_process *process,
 			 const struct td_mapping *mapping)
 {
@@ -47,20 +45,14 @@ static int64_t mapped_by(const struct td_symbols *symbols, const struct td_mappe
 		       : td_modified_at(sqlite3_db_filename(symbols->model->sqlite, "main"));
 }
 
-/** The entry of a file, which is empty if *@is_new. */
-static struct td_error *find_entry(struct td_symbols *symbols, const char *build_id, const char *path,
-				   struct file **file, bool *is_new)
+/** The entry of a file, which starts as zeros. NULL when out of memory. */
+static struct file *find_entry(struct td_symbols *symbols, const char *build_id, const char *path)
 {
 	td_scoped(buf) struct td_buf identity = { 0 };
 	td_buf_printf(&identity, "%s %s", build_id ?: "", path);
-	TD_TRY(td_buf_check(&identity));
-	const struct td_string *key = TD_NEED(td_strings_add(&symbols->paths, identity.data, identity.size));
-	*file = td_map_get(&symbols->files, key->id);
-	*is_new = !*file;
-	if (*file)
-		return NULL;
-	*file = TD_NEED(td_arena_alloc(&symbols->arena, sizeof(**file)));
-	return td_map_put(&symbols->files, key->id, *file);
+	const struct td_string *key =
+		identity.failed ? NULL : td_strings_add(&symbols->paths, identity.data, identity.size);
+	return key ? td_arena_item(&symbols->arena, &symbols->files, key->id, sizeof(struct file)) : NULL;
 }
 
 /** A pid means nothing on another machine. Few processes have such a file, so its absence is no news. */
@@ -72,11 +64,11 @@ static struct td_error *place_compiled_code(struct td_symbols *symbols, int64_t 
 		return NULL;
 	char path[64];
 	snprintf(path, sizeof(path), "/tmp/perf-%lld.map", (long long)tgid);
-	struct file *file = NULL;
-	bool is_new = false;
+	struct file *file = TD_NEED(find_entry(symbols, "JIT", path));
 	td_scoped(buf) struct td_buf local = { 0 };
-	TD_TRY(find_entry(symbols, "JIT", path, &file, &is_new)
-		       ?: td_search_path(&symbols->search, path, &local));
+	TD_TRY(td_search_path(&symbols->search, path, &local));
+	bool is_new = !file->was_tried;
+	file->was_tried = true;
 	if (is_new && td_modified_at(local.data) != TD_UNKNOWN) {
 		struct td_kallsyms *functions = &file->object.functions;
 		struct td_error *error = td_file_read(local.data, LARGEST_JIT_MAP, &functions->text)
@@ -89,37 +81,20 @@ static struct td_error *place_compiled_code(struct td_symbols *symbols, int64_t 
 	return NULL;
 }
 
-static struct td_error *get_file(struct td_symbols *symbols, const struct td_mapped_process *process,
-				 const struct td_mapping *mapping, struct file **file)
+static struct td_error *open_file(struct td_symbols *symbols, const struct td_mapped_process *process,
+				  const struct td_mapping *mapping, struct file *file)
 {
-	bool is_new = false;
-	TD_TRY(find_entry(symbols, mapping->build_id, mapping->path, file, &is_new));
-	if (!is_new)
-		return NULL;
+	file->was_tried = true;
 	td_scoped(buf) struct td_buf local = { 0 };
 	const struct td_wanted_file wanted = { mapping->path, mapping->build_id,
 					       symbols->machine.architecture,
 					       mapped_by(symbols, process, mapping),
 					       !is_from_elsewhere(symbols) };
-	struct td_error *error =
-		td_mapped_file_open(&symbols->search, &wanted, &local, &(*file)->object.file);
+	struct td_error *error = td_mapped_file_open(&symbols->search, &wanted, &local, &file->object.file);
 	if (!error)
 		return NULL;
-	td_object_close(&(*file)->object);
-	return refuse(symbols, *file, td_buf_text(&local), error);
-}
-
-/** Some of the addresses that the process's stacks return to, from the time of @mapping. */
-static struct td_error *read_returns(struct td_symbols *symbols, struct td_mapped_process *process,
-				     const struct td_mapping *mapping)
-{
-	td_scoped(vec) td_address_list rows = { 0 };
-	TD_TRY(td_symbols_read(symbols, td_model_returns, process->tgid, mapping->start_ts,
-			       mapping->end_ts == TD_UNKNOWN ? INT64_MAX : mapping->end_ts, &rows));
-	td_vec_each(row, &rows)
-		TD_TRY(td_vec_push(&process->returns, (uint64_t)row->addr));
-	process->returns_read = true;
-	return NULL;
+	td_object_close(&file->object);
+	return refuse(symbols, file, td_buf_text(&local), error);
 }
 
 struct td_error *td_symbols_place(struct td_symbols *symbols, struct td_mapped_process *process,
@@ -130,13 +105,19 @@ struct td_error *td_symbols_place(struct td_symbols *symbols, struct td_mapped_p
 		return NULL;
 	if (!td_mapping_has_file(mapping->path, mapping->build_id))
 		return place_compiled_code(symbols, process->tgid, region);
-	struct file *file = NULL;
-	TD_TRY(get_file(symbols, process, mapping, &file));
+	struct file *file = TD_NEED(find_entry(symbols, mapping->build_id, mapping->path));
+	if (!file->was_tried)
+		TD_TRY(open_file(symbols, process, mapping, file));
 	bool is_logged = td_process_is_logged(symbols, process);
-	if (file && file->object.file.elf && !is_logged && !process->returns_read)
-		TD_TRY(read_returns(symbols, process, mapping));
+	if (file->object.file.elf && !is_logged && !process->returns_read) {
+		process->returns.count = 0; // an interrupted query may have left some
+		TD_TRY(td_symbols_read(symbols, td_model_returns, process->tgid, mapping->start_ts,
+				       mapping->end_ts == TD_UNKNOWN ? INT64_MAX : mapping->end_ts,
+				       &process->returns));
+		process->returns_read = true;
+	}
 	region->placed = true;
-	if (!file || !file->object.file.elf)
+	if (!file->object.file.elf)
 		return NULL;
 	const struct td_elf *elf = &file->object.file;
 	// Another build often has the same pages, with its functions elsewhere in them. Maps that the user

@@ -55,22 +55,16 @@ void td_resolver_free(struct td_resolver *resolver)
 	free(resolver);
 }
 
-static struct td_error *keep_text(struct td_arena *arena, const char **text)
-{
-	return !*text || (*text = td_arena_copy(arena, *text, strlen(*text))) ? NULL : td_error_nomem();
-}
-
-static struct td_error *keep_list(struct td_arena *arena, const char *const **list)
+static struct td_error *keep_list(struct td_strings *strings, const char *const **list)
 {
 	size_t count = 0;
 	while (*list && (*list)[count])
 		count++;
-	const char **copy = count ? td_arena_alloc(arena, (count + 1) * sizeof(*copy)) : NULL;
-	if (count && !copy)
-		return td_error_nomem();
+	const char **copy =
+		count ? TD_NEED(td_arena_alloc(&strings->arena, (count + 1) * sizeof(*copy))) : NULL;
 	for (size_t i = 0; i < count; i++) {
 		copy[i] = (*list)[i];
-		TD_TRY(keep_text(arena, &copy[i]));
+		TD_TRY(td_strings_keep(strings, &copy[i]));
 	}
 	*list = copy;
 	return NULL;
@@ -83,9 +77,9 @@ static struct td_error *keep_options(struct td_symbols *symbols, const struct td
 	options->size = sizeof(*options);
 	const char **texts[] = { &options->sysroot, &options->kallsyms, &options->vmlinux, &options->kaslr };
 	for (size_t i = 0; i < td_countof(texts); i++)
-		TD_TRY(keep_text(&symbols->arena, texts[i]));
-	TD_TRY(keep_list(&symbols->arena, &options->debug_dirs));
-	return keep_list(&symbols->arena, &options->maps);
+		TD_TRY(td_strings_keep(&symbols->paths, texts[i]));
+	TD_TRY(keep_list(&symbols->paths, &options->debug_dirs));
+	return keep_list(&symbols->paths, &options->maps);
 }
 
 static struct td_error *check_folder(const char *path)

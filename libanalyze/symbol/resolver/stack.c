@@ -4,13 +4,6 @@
 
 #include <inttypes.h>
 
-/** All that a stack's names depend on. */
-struct stack_key {
-	int64_t stack_id;
-	const struct td_mapped_process *process;
-	int64_t period;
-};
-
 /** Times at which the same mappings hold get the same number. */
 static int64_t period_of(const struct td_mapped_process *process, int64_t ts)
 {
@@ -105,12 +98,13 @@ static void add_frame(struct td_buf *text, const struct td_location *location, u
 	}
 }
 
-static struct td_error *build_stack(struct td_resolver *resolver, const struct stack_key *key,
-				    struct td_address address, struct td_stack *stack)
+static struct td_error *build_stack(struct td_resolver *resolver, int64_t stack_id,
+				    const struct td_mapped_process *process, struct td_address address,
+				    struct td_stack *stack)
 {
 	struct td_symbols *symbols = resolver->symbols;
 	td_scoped(vec) td_addresses frames = { 0 };
-	TD_TRY(td_symbols_frames(symbols, key->stack_id, &frames));
+	TD_TRY(td_symbols_frames(symbols, stack_id, &frames));
 	if (!frames.count)
 		return NULL;
 	const struct td_location **locations =
@@ -122,9 +116,9 @@ static struct td_error *build_stack(struct td_resolver *resolver, const struct s
 	td_scoped(buf) struct td_buf text = { 0 };
 	for (size_t i = frames.count; i--;) {
 		address.addr = frames.at[i];
-		bool by_object = key->process && locations[i]->object && !locations[i]->function;
+		bool by_object = process && locations[i]->object && !locations[i]->function;
 		add_frame(&text, locations[i],
-			  by_object ? offset_in_object(symbols, key->process, &address, locations[i])
+			  by_object ? offset_in_object(symbols, process, &address, locations[i])
 				    : address.addr);
 	}
 	TD_TRY(td_buf_check(&text));
@@ -142,17 +136,15 @@ struct td_error *td_resolver_stack(struct td_resolver *resolver, int64_t stack_i
 	struct td_mapped_process *process = NULL;
 	if (pid != TD_SYMBOL_ANY)
 		TD_TRY(td_symbols_process(symbols, pid, ts, &process));
-	struct stack_key key;
-	memset(&key, 0, sizeof(key)); // its padding is hashed too
-	key.stack_id = stack_id;
-	key.process = process;
-	key.period = period_of(process, ts);
-	const struct td_string *known = TD_NEED(td_strings_add(&symbols->stack_keys, &key, sizeof(key)));
+	const uint64_t identity[] = { stack_id, (uintptr_t)process,
+				      period_of(process, ts) }; // all that its names depend on
+	const struct td_string *known =
+		TD_NEED(td_strings_add(&symbols->stack_keys, identity, sizeof(identity)));
 	*stack = td_map_get(&symbols->stacks, known->id);
 	if (*stack)
 		return NULL;
 	struct td_stack *fresh = TD_NEED(td_arena_alloc(&symbols->arena, sizeof(*fresh)));
-	TD_TRY(build_stack(resolver, &key, (struct td_address){ .pid = pid, .ts = ts }, fresh));
+	TD_TRY(build_stack(resolver, stack_id, process, (struct td_address){ .pid = pid, .ts = ts }, fresh));
 	*stack = fresh;
 	return td_map_put(&symbols->stacks, known->id, fresh);
 }

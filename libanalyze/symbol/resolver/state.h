@@ -24,7 +24,7 @@ struct td_mapped_process {
 	TD_VEC(int64_t) changes; // when any of them starts or ends, in order
 	struct td_region *regions; // one for each mapping
 	bool returns_read;
-	td_addresses returns; // from its stacks
+	td_address_list returns; // from its stacks
 };
 
 struct td_symbols {
@@ -49,7 +49,7 @@ struct td_symbols {
 	bool processes_read, lifetimes_read;
 	struct td_map processes; // by tgid
 	struct td_map lifetimes; // by pid
-	struct td_strings paths;
+	struct td_strings paths; // of the options too
 	struct td_map files; // by the id of the path and the build id
 
 	struct td_strings stack_keys;
@@ -93,8 +93,9 @@ struct td_error *td_symbols_frames(struct td_symbols *symbols, int64_t stack_id,
 /** As td_resolver_function(), with no warning. */
 struct td_error *td_symbols_function(struct td_symbols *symbols, uint64_t addr,
 				     const struct td_ksym **function);
-/** Append every function of kernel_symbol. */
-struct td_error *td_symbols_all_functions(struct td_symbols *symbols, td_ksyms *functions);
+/** Append the functions of kernel_symbol that overlap @first to @last, as SQL orders addresses. */
+struct td_error *td_symbols_read_functions(struct td_symbols *symbols, int64_t first, int64_t last,
+					   td_ksyms *found);
 
 /* kernel.c */
 

@@ -120,7 +120,7 @@ static struct td_error *on_marker(struct td_tracker *tracker, const struct td_vi
 	char line[96];
 	snprintf(line, sizeof(line), "%.*s", (int)text.size, (const char *)text.data);
 	const char *rest = line + strlen(prefix);
-	if (*rest != ':' && strncmp(rest, "_devlib:", strlen("_devlib:")) != 0)
+	if (*rest != ':' && !td_starts_with(rest, "_devlib:"))
 		return NULL;
 	return set_level((struct power *)tracker, FREQUENCY, &visit->event->record,
 			 number_after(line, "cpu_id="), number_after(line, "state="));

@@ -143,9 +143,7 @@ static struct td_error *on_issue(struct td_tracker *tracker, const struct td_vis
 	struct place place = place_of(visit);
 	const struct td_string *name;
 	TD_TRY(name_of(block, place, &name));
-	td_scoped(free) struct request *request = malloc(sizeof(*request));
-	if (!request)
-		return td_error_nomem();
+	td_scoped(free) struct request *request = TD_NEED(malloc(sizeof(*request)));
 	*request = (struct request){
 		.place = place,
 		.bytes = bytes_of(visit),

@@ -41,8 +41,7 @@ static struct section_state *section_of(struct td_tracker *tracker, const struct
 	return (struct section_state *)td_cpu_slot(tracker, visit->event->record.cpu) + section;
 }
 
-/* The caller is a 32-bit offset from _stext, which older formats declare unsigned though modules may lie
- * below. */
+/* The caller is a signed 32-bit offset from _stext, though older formats declare it unsigned. */
 static struct td_error *name_caller(struct critical *critical, const struct td_visit *visit,
 				    const struct td_string **name)
 {

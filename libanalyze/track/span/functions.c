@@ -38,8 +38,7 @@ static size_t count_outside(const td_nest *nest, int32_t depth)
 	return count;
 }
 
-/* In a text without durations, a call that calls nothing is a single line. Its end is not lost, only unknown.
- */
+/* In a text without durations, a call that calls nothing is one line. Its end is unknown, but not lost. */
 static struct td_error *end_leaf(struct td_tracker *tracker, const struct td_visit *visit, int32_t depth)
 {
 	td_nest *nest = td_thread_slot(tracker, visit->thread);

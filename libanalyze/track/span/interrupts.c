@@ -133,8 +133,7 @@ static struct td_error *on_vector(struct td_tracker *tracker, const struct td_vi
 	return enter(tracker, visit, name);
 }
 
-/* Since Linux 5.10 an Arm IPI is also an interrupt with a handler called IPI. That is one span, with the
- * better name. */
+/* Since Linux 5.10 an Arm IPI also has a handler called IPI. The two make one span, named by the reason. */
 static struct td_error *on_ipi(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	const struct td_string *name;

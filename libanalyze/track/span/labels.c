@@ -71,8 +71,7 @@ struct td_error *td_label_of_string(struct td_tracker *tracker, const struct td_
 	return constant ? td_label_from_bytes(tracker, constant, strlen(constant), name) : NULL;
 }
 
-/* The name in the format's entry { 7, "SCHED" }, up to a quote; or else the one that kernels since 4.5 have.
- */
+/* The name in the format's entry { 7, "SCHED" }, up to a quote; or else that of kernels since 4.5. */
 static const char *softirq_label(const char *format, int64_t vector)
 {
 	static const char *const usual[] = { "HI",	 "TIMER",   "NET_TX", "NET_RX",	 "BLOCK",

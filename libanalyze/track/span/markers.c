@@ -1,5 +1,4 @@
-/* What programs write to trace_marker as atrace does: "B|tgid|name" begins a span, and "E" ends the
- * innermost. */
+/* Markers as atrace writes them: "B|tgid|name" begins a span, and "E" ends the innermost. */
 #include "track/span/labels.h"
 #include "track/span/nest.h"
 

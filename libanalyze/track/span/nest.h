@@ -25,8 +25,7 @@ struct td_error *td_nest_push(struct td_tracker *tracker, const struct td_visit 
 struct td_error *td_nest_unwind(struct td_tracker *tracker, td_nest *nest, size_t count);
 /** Abandon the spans whose end may have been lost by now. */
 struct td_error *td_nest_unwind_cut(struct td_tracker *tracker, const struct td_visit *visit);
-/** Close the span that @count spans are open up to, and abandon those within it. Nothing for a @count of 0.
- */
+/** Close the span at the depth @count, from 1, and abandon those within it. 0 closes none. */
 struct td_error *td_nest_pop(struct td_tracker *tracker, size_t count, const struct td_span_end *end);
 
 struct td_error *td_nest_thread_end(struct td_tracker *tracker, struct td_thread *thread);

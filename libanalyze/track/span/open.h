@@ -9,8 +9,7 @@ const struct td_open_span *td_open_syscall(const struct td_tracker *syscalls, st
 /** The innermost interrupt that @thread is in; TD_CONTEXT_TASK if none was recorded. */
 enum td_context td_open_interrupt(const struct td_tracker *interrupts, struct td_thread *thread);
 /**
- * The context of @visit's event. Where the trace's flags are missing, the open interrupts tell
- * it.
+ * The context of @visit's event. Where the trace has no flags, the open interrupts tell it.
  * @interrupts is the state of td_interrupt_tracker.
  */
 enum td_context td_visit_context(const struct td_tracker *interrupts, const struct td_visit *visit);

@@ -138,9 +138,7 @@ static struct td_error *append(struct td_span_rows *rows, const struct td_open_s
 	summary->max_dur = td_max(summary->max_dur, dur);
 	if (td_unlikely(dur >= TD_LONG_SPAN))
 		TD_TRY(append_long(rows, span, td_time_add(span->ts, dur)));
-	struct td_posted_span *row = td_outbox_post(rows->outbox);
-	if (!row)
-		return td_error_nomem();
+	struct td_posted_span *row = TD_NEED(td_outbox_post(rows->outbox));
 	*row = (struct td_posted_span){
 		.ts = span->ts,
 		.id = span->id,

@@ -1,5 +1,4 @@
-/* System calls, from raw_syscalls or from the events of each call. Where a thread has both, the raw ones
- * count. */
+/* System calls, from raw_syscalls or else from the events of each call. */
 #include "base/text.h"
 #include "format/syscall_name.h"
 #include "track/span/labels.h"

@@ -51,7 +51,7 @@ static struct td_error *name_printed(struct td_tracker *tracker, struct td_bytes
 	const char *start = strstr(line, "reason ");
 	if (start)
 		start += strlen("reason ");
-	else if (!strncmp(line, "TRAP:", strlen("TRAP:")) && strchr(line, '('))
+	else if (td_starts_with(line, "TRAP:") && strchr(line, '('))
 		start = strchr(line, '(') + 1;
 	else
 		start = line;

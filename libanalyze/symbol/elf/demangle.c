@@ -1,7 +1,9 @@
-#include "symbol/elf/rust_name.h"
+#include "symbol/elf/demangle.h"
 
 #include "base/buf.h"
-#include "base/scope.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
 
 enum {
 	HASH_DIGITS = 16,
@@ -60,4 +62,27 @@ char *td_rust_name(const char *mangled)
 		put_part(&name, part, at);
 	}
 	return name.size && !name.failed ? strdup(name.data) : NULL;
+}
+
+static char *(*cxa_demangle)(const char *mangled, char *buffer, size_t *size, int *status);
+
+/* On first use, so that no tool pays for libstdc++ at start-up. */
+static void load_demangler(void)
+{
+	void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+	if (library)
+		cxa_demangle = dlsym(library, "__cxa_demangle");
+}
+
+char *td_demangle(const char *mangled)
+{
+	if (!td_is_mangled(mangled))
+		return NULL;
+	char *rust = td_rust_name(mangled);
+	if (rust)
+		return rust;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, load_demangler);
+	int status;
+	return cxa_demangle ? cxa_demangle(mangled, NULL, NULL, &status) : NULL;
 }
