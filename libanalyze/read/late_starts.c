@@ -18,8 +18,8 @@ enum {
 
 struct cpu_survey {
 	size_t index;
-	const struct td_stream_start *start;
-	int64_t first_ts;
+	struct td_stream_start *start;
+	int64_t first_ts, last_ts;
 	int64_t events, pages; // 0 unless it was read to its end
 	bool was_read, has_switches;
 };
@@ -43,7 +43,7 @@ static struct td_error *measure(struct td_trace_source *source, struct cpu_surve
 		if (stream->gap_count || td_time_sub(stream->record.ts, ts) >= quiet)
 			return NULL;
 		cpu->has_switches = cpu->has_switches || !strcmp(stream->record.type->name, "sched_switch");
-		ts = stream->record.ts;
+		ts = cpu->last_ts = stream->record.ts;
 		position = stream->position;
 		TD_TRY(td_stream_next(stream));
 	}
@@ -97,6 +97,7 @@ static struct td_error *judge(struct td_trace_source *source, cpu_surveys *cpus,
 	TD_TRY(measure(source, &late, silence / 2));
 	if (late.events < FEWEST_EVENTS)
 		return NULL;
+	cpu->start->is_late = silence > td_max(td_time_sub(late.last_ts, earliest) / 8, LONGEST_IDLE_WAKE_NS);
 	int64_t counted = cpu->start->counted;
 	// A smaller count is that of another buffer, such as the one that took a snapshot's place.
 	if (counted >= late.events) {
@@ -113,8 +114,8 @@ static struct td_error *judge(struct td_trace_source *source, cpu_surveys *cpus,
 }
 
 /* The streams from @first on that share its buffer. Gives how many they are in *@count. */
-static struct td_error *survey_buffer(struct td_trace_source *source, const td_stream_starts *starts,
-				      size_t first, size_t *count)
+static struct td_error *survey_buffer(struct td_trace_source *source, td_stream_starts *starts, size_t first,
+				      size_t *count)
 {
 	td_scoped(vec) cpu_surveys cpus = { 0 };
 	int64_t earliest = INT64_MAX;
@@ -136,7 +137,7 @@ static struct td_error *survey_buffer(struct td_trace_source *source, const td_s
 	return NULL;
 }
 
-struct td_error *td_find_late_starts(struct td_trace_source *source, const td_stream_starts *starts)
+struct td_error *td_find_late_starts(struct td_trace_source *source, td_stream_starts *starts)
 {
 	for (size_t first = 0, count; first < starts->count; first += count)
 		TD_TRY(survey_buffer(source, starts, first, &count));

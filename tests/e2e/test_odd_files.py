@@ -139,6 +139,18 @@ def test_they_do_so_in_a_text_too(tmp_path, target, losses):
     assert query(tmp_path / "t.db", "SELECT cpu, end_ts FROM lost") == losses
 
 
+@pytest.mark.parametrize("header, start_ms, warns", [
+    ("", 8000, True), ("", 100, False), ("# entries-in-buffer/entries-written: 1100/1100   #P:2\n", 8000, False),
+], ids=["nothing tells", "hardly late", "the kernel counted"])
+def test_a_text_that_cannot_tell_why_a_cpu_begins_late_says_so(tmp_path, header, start_ms, warns):
+    events = [(ts, 0) for ts in range(1, 10000, 10)] + [(start_ms + 10 * index, 1) for index in range(100)]
+    (tmp_path / "t.txt").write_text(header + "".join(
+        f"a-{7 + cpu} [00{cpu}] {ts / 1000:.6f}: tracing_mark_write: x\n" for ts, cpu in sorted(events)))
+    stderr = run("tdimport", tmp_path / "t.txt", "-o", tmp_path / "t.db").stderr
+    assert ("the events of CPU 1 begin late" in stderr) == warns
+    assert query(tmp_path / "t.db", "SELECT * FROM lost") == []
+
+
 def test_gpuvis_staggered_trace_has_no_invented_frames(imported):
     database = imported("gpuvis-amdgpu-staggered.dat.zst")
     assert query(database, "SELECT cpu FROM lost ORDER BY 1") == [(1,), (2,), (3,)]

@@ -113,13 +113,31 @@ static struct td_error *describe(struct td_text_trace *text)
 	return td_text_types_settle(&text->types, td_text_has_real_flags(text), trace);
 }
 
+/* The kernel's header counts what was overwritten, and wakeups show a CPU that cannot have been silent. */
+static bool would_show_lost_start(const struct td_text_trace *text)
+{
+	bool has_wakeups = td_trace_event_id(text->trace, NULL, "sched_waking") >= 0 ||
+			   td_trace_event_id(text->trace, NULL, "sched_wakeup") >= 0;
+	return text->header.written || (text->has_switches && has_wakeups);
+}
+
 static struct td_error *find_late_starts(struct td_text_trace *text)
 {
 	td_scoped(vec) td_stream_starts starts = { 0 };
 	td_vec_each(cpu, &text->streams)
 		TD_TRY(td_vec_push(&starts, (struct td_stream_start){ (*cpu)->buffer, (*cpu)->cpu, TD_UNKNOWN,
 								      .is_lacking = &(*cpu)->lacks_start }));
-	return td_find_late_starts(&text->source, &starts);
+	TD_TRY(td_find_late_starts(&text->source, &starts));
+	td_scoped(buf) struct td_buf cpus = { 0 };
+	td_vec_each(start, &starts)
+		if (start->is_late && !*start->is_lacking)
+			td_buf_printf(&cpus, "%s%u", cpus.size ? ", " : "", start->cpu);
+	if (cpus.size && !text->is_perf && !would_show_lost_start(text))
+		td_warn(text->trace->options.observer,
+			"the events of CPU %s begin late, and the text does not tell whether earlier ones were "
+			"overwritten; its trace.dat may tell",
+			cpus.data);
+	return td_buf_check(&cpus);
 }
 
 static struct td_error *list_placeholders(struct td_trace_source *source, struct td_buf *kallsyms)
