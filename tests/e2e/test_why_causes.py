@@ -1,9 +1,12 @@
 """Which reason and culprit the evidence of a staged trace supports: limits, disks, faults and interrupts."""
 
+import re
+
 import pytest
 
 from support.explaining import A, B, C, MIDDLE, URGENT, explain
 from support.stage import IDLE, MS, START, US, Actor, Stage, seconds
+from support.tools import run_json
 
 TIMERS = ["sched_cfs_period_timer", "sched_rt_period_timer", "tick_sched_timer"]
 
@@ -175,3 +178,31 @@ def test_a_real_time_thread_between_two_turns_of_the_fair_server_is_to_blame(tmp
     stage.switch(11 * MS, 0, "S", MIDDLE)
     delay = explain(stage, tmp_path, MIDDLE)
     assert (delay["reason"], delay["culprit_pid"]) == ("cpu", URGENT.pid)
+
+
+@pytest.mark.parametrize("worked, counted", [(37 * MS, 39 * MS), (1 * MS, 100 * US)], ids=["busy", "resting"])
+def test_a_sleep_counts_as_delay_alike_however_it_is_asked_about(tmp_path, worked, counted):
+    """Alpha sleeps from 1 to 40 ms. Its waker waits 2 ms for a CPU and works, and rests on a timer otherwise."""
+    stage = Stage(A, B)
+    stage.switch(1 * MS, 0, "S", IDLE)
+    stage.set_timer(1 * MS, 1, 38 * MS - worked)
+    stage.switch(1 * MS, 1, "S", C)
+    stage.fire_timer(38 * MS - worked, 1, B)
+    stage.switch(40 * MS - worked, 1, "S", B)
+    stage.wake(40 * MS, 1, A, target=0)
+    stage.switch(40 * MS + 100 * US, 0, "R", A)
+    at, selected = explain(stage, tmp_path, A, at=20 * MS), explain(stage, tmp_path, A)
+    [among_all] = [delay for delay in run_json("tdwhy", stage.write(tmp_path), "--worst", 9) if delay["pid"] == A.pid]
+    assert (at["stalled"], selected["stalled"], among_all["stalled"]) == (counted, counted, 2 * MS)
+    said = [re.findall(r"Only .* counts as delay", delay["verdict"]) for delay in (at, among_all)]
+    assert said[0] == said[1] and bool(said[0]) == (counted < MS)
+    assert "ranked by the 2.00 ms" in among_all["verdict"] and "ranked" not in at["verdict"]
+
+
+def test_a_late_timer_counts_as_delay_alike_however_it_is_asked_about(tmp_path):
+    stage = Stage(A)
+    stage.set_timer(1 * MS, 0, 10 * MS)
+    stage.switch(1 * MS, 0, "S", B)
+    stage.fire_timer(15 * MS, 0, A)
+    stage.switch(16 * MS, 0, "R", A)
+    assert explain(stage, tmp_path, A, at=5 * MS)["stalled"] == explain(stage, tmp_path, A)["stalled"] == 6 * MS

@@ -83,7 +83,11 @@ struct td_error *td_delay_at(struct td_history *history, int64_t utid, int64_t t
 	int64_t stalled;
 	TD_TRY(td_sleep_read(history, utid, &first, &sleep));
 	TD_TRY(td_sleep_stall(&stalls, &sleep, &stalled));
-	delay->stalled = td_time_add(delay->stalled, stalled);
+	// As in a ranking, the wait counts from when its timer was due, and the greater of the two stands for
+	// both.
+	if (last.activity == TD_RUNNABLE && sleep.wait.by_timer)
+		delay->stalled = td_time_sub(last.end, td_max(sleep.wait.due, first.ts));
+	delay->stalled = td_max(delay->stalled, stalled);
 	return NULL;
 }
 

@@ -21,6 +21,7 @@ struct td_delay {
 	int64_t stalled; // what it is ranked by: how much of it held the thread up
 	bool unfinished; // the trace ended first
 	const char *sample; // the kind of a TD_DELAY_SAMPLE
+	bool is_among_all; // it was ranked among all threads, which measures a sleep by TD_STALL_STARVED
 };
 
 typedef TD_VEC(struct td_delay) td_delays;

@@ -62,7 +62,8 @@ static struct td_error *rank_sleep(struct td_ranking *ranking, struct td_stalls 
 				  suspect->ts,
 				  td_time_sub(wait.end, suspect->ts),
 				  cpu,
-				  .unfinished = wait.open || state.open };
+				  .unfinished = wait.open || state.open,
+				  .is_among_all = stalls->rule == TD_STALL_STARVED };
 	TD_TRY(td_sleep_stall(stalls, &sleep, &delay.stalled));
 	return td_ranking_offer(ranking, &(struct td_contender){ delay, wait.ts, wait.priority });
 }

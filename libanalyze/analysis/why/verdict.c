@@ -176,15 +176,27 @@ static struct td_error *put_causes(struct verdict *verdict)
 	return second->part->cause != first->part->cause ? put_doubt(verdict, second) : NULL;
 }
 
-/* A sleep that is ranked by its starved wakers may be much longer than their waits. */
-static void put_stall(struct verdict *verdict)
+/* How much of a sleep is delay is judged for its own thread, even where it was ranked among all threads. */
+static struct td_error *put_stall(struct verdict *verdict)
 {
+	struct td_history *history = verdict->ledger->history;
 	const struct td_delay *delay = &verdict->explanation->delay;
-	if (delay->kind == TD_DELAY_SLEEP && delay->stalled && !reaches(verdict, delay->stalled, STANDS_OUT))
+	if (delay->kind != TD_DELAY_SLEEP)
+		return NULL;
+	struct td_delay own = *delay;
+	if (delay->is_among_all)
+		TD_TRY(td_delay_at(history, delay->utid, delay->ts, &own));
+	if (own.stalled && !reaches(verdict, own.stalled, STANDS_OUT))
 		td_buf_printf(&verdict->text,
 			      " Only %s (%s) of it counts as delay; it may have waited for work.",
-			      td_dur_of(verdict->history, delay->stalled),
-			      td_share_text(delay->stalled, delay->dur).text);
+			      td_dur_of(history, own.stalled), td_share_text(own.stalled, delay->dur).text);
+	if (own.stalled != delay->stalled &&
+	    !reaches(verdict, td_min(own.stalled, delay->stalled), STANDS_OUT))
+		td_buf_printf(
+			&verdict->text,
+			" Among all threads, it is ranked by the %s in which its wakers waited for a CPU.",
+			td_dur_of(history, delay->stalled));
+	return NULL;
 }
 
 /* A periodic thread that overruns asks for a time that has passed, and the timer is not to blame for that. */
@@ -254,7 +266,7 @@ struct td_error *td_write_verdict(const struct td_ledger *ledger, const struct t
 		if (finding->kind == &td_inversion_kind)
 			put_inversion(&verdict, finding);
 	put_overrun(&verdict);
-	put_stall(&verdict);
+	TD_TRY(put_stall(&verdict));
 	put_caveats(&verdict);
 	return td_keep_words(&explanation->arena, &verdict.text, &explanation->verdict);
 }
