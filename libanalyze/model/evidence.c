@@ -88,6 +88,15 @@ struct td_error *td_history_clues(struct td_history *history, struct td_clue_sea
 			    SEARCH(search));
 }
 
+struct td_error *td_history_leaving_priority(struct td_history *history, int64_t cpu, int64_t ts,
+					     int64_t *priority)
+{
+	struct td_clue left;
+	TD_TRY(td_history_clue(history, td_clues_on_cpu(TD_EVENT_SWITCH, cpu, ts, ts), &left));
+	*priority = left.second;
+	return NULL;
+}
+
 /* A noise is recorded when it is over, so its event is one of the next few. */
 struct td_error *td_history_noise(struct td_history *history, int64_t cpu, int64_t ts, struct td_clue *noise)
 {

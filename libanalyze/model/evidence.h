@@ -38,6 +38,10 @@ typedef TD_VEC(struct td_clue) td_clues;
 /** Append all that match, the last first. */
 struct td_error *td_history_clues(struct td_history *history, struct td_clue_search search, td_clues *clues);
 
+/** The priority with which a thread left @cpu at @ts; TD_UNKNOWN if no switch tells. */
+struct td_error *td_history_leaving_priority(struct td_history *history, int64_t cpu, int64_t ts,
+					     int64_t *priority);
+
 /** The osnoise tracer's longest noise on @cpu that holds @ts. Its ts is the end, and its first field the
  * length. */
 struct td_error *td_history_noise(struct td_history *history, int64_t cpu, int64_t ts, struct td_clue *noise);

@@ -46,6 +46,7 @@ struct td_slice {
 	int64_t ts, end, utid, priority;
 	const char *end_state; // or NULL
 	bool cut;
+	bool is_opening; // no switch began it, so its priority is the one at its end
 };
 
 /** A stretch in which a thread did some work of the kernel's. */

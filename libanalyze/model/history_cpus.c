@@ -29,6 +29,7 @@ static struct td_error *read_opening(struct td_history *history, struct td_cpu *
 				      "SELECT utid FROM events WHERE ts = ?2 AND cpu = ?1 AND NOT EXISTS "
 				      "(SELECT 1 FROM sched_slice WHERE cpu = ?1)",
 				      TD_ROW(td_integer(cpu->number), td_integer(cpu->first_ts))));
+	opening->is_opening = true;
 	opening->ts = history->first_ts;
 	if (opening->end == TD_UNKNOWN)
 		opening->end = history->last_ts;

@@ -206,3 +206,30 @@ def test_a_late_timer_counts_as_delay_alike_however_it_is_asked_about(tmp_path):
     stage.fire_timer(15 * MS, 0, A)
     stage.switch(16 * MS, 0, "R", A)
     assert explain(stage, tmp_path, A, at=5 * MS)["stalled"] == explain(stage, tmp_path, A)["stalled"] == 6 * MS
+
+
+@pytest.mark.parametrize("how, when, priority", [
+    ("silently", 5 * MS, 40), ("by a call", 5 * MS, 40), ("by a call", 29 * MS, 120),
+    ("by inheritance", 5 * MS, 40), ("by inheritance", 29 * MS, 120), ("for a while", 5 * MS, 40)])
+@pytest.mark.parametrize("switched_in", [True, False])
+def test_a_culprit_has_the_priority_that_it_had_when_its_part_began(tmp_path, how, when, priority, switched_in):
+    """Beta gets the CPU as an ordinary thread, and becomes real-time at @when. Alpha waits from 10 to 30 ms."""
+    stage = Stage(C if switched_in else B, A)
+    if switched_in:
+        stage.switch(1 * MS, 0, "S", B)
+    stage.switch(2 * MS, 1, "S", C)
+    if how == "by a call":
+        stage.event(when, 0, "sys_enter", id=144)  # sched_setscheduler
+        stage.event(when + US, 0, "sys_exit", id=144)
+    elif how != "silently":
+        stage.event(when, 0, "sched_pi_setprio", comm=B.comm, pid=B.pid, oldprio=120, newprio=40)
+    stage.wake(10 * MS, 1, A, target=0)
+    if how == "for a while":
+        stage.event(30 * MS, 0, "sched_pi_setprio", comm=B.comm, pid=B.pid, oldprio=40, newprio=120)
+    else:
+        stage.running[0] = B._replace(priority=40)
+    stage.switch(30 * MS, 0, "S", A)
+    [part] = explain(stage, tmp_path, A, "--waits")["parts"]
+    if not switched_in and how == "by a call":
+        priority = 40  # the trace shows no other
+    assert (part["name"], part["priority"], part["dur"]) == (B.comm, priority, 20 * MS)

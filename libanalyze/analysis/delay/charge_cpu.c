@@ -76,6 +76,45 @@ static struct td_error *name_idle_state(struct td_ledger *ledger, const struct t
 	return NULL;
 }
 
+/*
+ * The priority that the holder of @slice had at @ts. Inheritance has an event, but a thread that makes itself
+ * real-time shows that only as it leaves the CPU. It is taken to have done so by @ts, unless an event says
+ * later.
+ */
+static struct td_error *find_priority(struct td_history *history, const struct td_slice *slice, int64_t pid,
+				      int64_t ts, struct td_part *part)
+{
+	part->priority = slice->priority;
+	if (ts <= slice->ts || slice->priority == TD_UNKNOWN)
+		return NULL;
+	td_scoped(vec) td_clues boosts = { 0 };
+	TD_TRY(td_history_clues(history,
+				(struct td_clue_search){ TD_EVENT_BOOST, slice->ts + 1, slice->end,
+							 TD_UNKNOWN, TD_UNKNOWN, pid },
+				&boosts));
+	td_vec_each(boost, &boosts)
+		if (boost->second != TD_UNKNOWN && (boost->ts > ts) == slice->is_opening)
+			part->priority = td_time_add(part->priority,
+						     slice->is_opening ? boost->second : -boost->second);
+	int64_t last = TD_UNKNOWN;
+	if (!boosts.count)
+		TD_TRY(td_history_leaving_priority(history, part->cpu, slice->end, &last));
+	if (!td_is_realtime(last) || last >= slice->priority)
+		return NULL;
+
+	td_scoped(vec) td_span_list calls = { 0 };
+	TD_TRY(td_model_spans(
+		history->model,
+		&(struct td_span_search){ TD_SPAN_SYSCALL, ts, slice->end, slice->utid, TD_UNKNOWN },
+		&calls));
+	td_vec_each(call, &calls)
+		if (call->ts > ts &&
+		    td_name_is_among(call->name, "sched_setscheduler sched_setattr sched_setparam"))
+			return NULL;
+	part->priority = last;
+	return NULL;
+}
+
 static struct td_error *part_of_slice(struct td_ledger *ledger, const struct td_slice *slice, int64_t waiter,
 				      struct td_part *part)
 {
@@ -91,7 +130,8 @@ static struct td_error *part_of_slice(struct td_ledger *ledger, const struct td_
 		part->cause = TD_CAUSE_IDLE;
 	} else {
 		part->utid = slice->utid;
-		part->priority = who->is_idle ? TD_UNKNOWN : slice->priority;
+		if (!who->is_idle)
+			TD_TRY(find_priority(ledger->history, slice, who->pid, ledger->at, part));
 	}
 	return who->is_idle && !slice->cut && waiter != TD_UNKNOWN ? name_idle_state(ledger, slice, part)
 								   : NULL;
