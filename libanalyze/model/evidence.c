@@ -47,21 +47,21 @@ static const char *if_present(const struct td_history *history, const char *tabl
 	return error ? otherwise : expression;
 }
 
-static struct td_error *write_select(struct td_history *history, enum td_history_event event)
+static const char *select_of(struct td_history *history, enum td_history_event event)
 {
 	if (history->selects[event])
-		return NULL;
+		return history->selects[event];
 	const char *table = history->tables[event];
 	const char *first = if_present(history, table, fields[event].first, "NULL");
 	const char *flags = if_present(history, table, "common_flags", "0");
-	return td_history_sql(
-		history, &history->selects[event],
-		"SELECT ts, common_utid AS utid, common_cpu AS cpu, %s AS first, %s AS second, "
-		"%s & 0x48 AS in_hard_interrupt, %s & 0x10 AS in_soft_interrupt FROM \"%w\" WHERE "
-		"ts BETWEEN ?1 AND ?2 AND (?3 IS NULL OR common_utid = ?3) AND (?4 IS NULL OR common_cpu = ?4) "
-		"AND (?5 IS NULL OR %s = ?5) AND %s AND @clock ORDER BY ts DESC, eid DESC",
-		first, if_present(history, table, fields[event].second, "NULL"), flags, flags, table, first,
-		if_present(history, table, fields[event].condition, "1"));
+	return history->selects[event] = td_model_sql(
+		       history->model,
+		       "SELECT ts, common_utid AS utid, common_cpu AS cpu, %s AS first, %s AS second, "
+		       "%s & 0x48 AS in_hard_interrupt, %s & 0x10 AS in_soft_interrupt FROM \"%w\" WHERE "
+		       "ts BETWEEN ?1 AND ?2 AND (?3 IS NULL OR common_utid = ?3) AND (?4 IS NULL OR common_cpu = ?4) "
+		       "AND (?5 IS NULL OR %s = ?5) AND %s AND %s ORDER BY ts DESC, eid DESC",
+		       first, if_present(history, table, fields[event].second, "NULL"), flags, flags, table,
+		       first, if_present(history, table, fields[event].condition, "1"), history->on_clock);
 }
 
 #define SEARCH(search)                                                                                 \
@@ -74,8 +74,7 @@ struct td_error *td_history_clue(struct td_history *history, struct td_clue_sear
 	*clue = (struct td_clue){ TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN };
 	if (!history->tables[search.event])
 		return NULL;
-	TD_TRY(write_select(history, search.event));
-	return td_model_first(history->model, &clue_shape, clue, history->selects[search.event],
+	return td_model_first(history->model, &clue_shape, clue, select_of(history, search.event),
 			      SEARCH(search));
 }
 
@@ -83,8 +82,7 @@ struct td_error *td_history_clues(struct td_history *history, struct td_clue_sea
 {
 	if (!history->tables[search.event])
 		return NULL;
-	TD_TRY(write_select(history, search.event));
-	return td_model_all(history->model, &clue_shape, clues, history->selects[search.event],
+	return td_model_all(history->model, &clue_shape, clues, select_of(history, search.event),
 			    SEARCH(search));
 }
 
@@ -92,7 +90,7 @@ struct td_error *td_history_leaving_priority(struct td_history *history, int64_t
 					     int64_t *priority)
 {
 	struct td_clue left;
-	TD_TRY(td_history_clue(history, td_clues_on_cpu(TD_EVENT_SWITCH, cpu, ts, ts), &left));
+	TD_TRY(td_cpu_clue(history, TD_EVENT_SWITCH, cpu, ts, ts, &left));
 	*priority = left.second;
 	return NULL;
 }
@@ -103,12 +101,11 @@ struct td_error *td_history_noise(struct td_history *history, int64_t cpu, int64
 	noise->ts = TD_UNKNOWN;
 	if (!history->tables[TD_EVENT_NOISE] || history->ticks)
 		return NULL;
-	const char *sql;
-	TD_TRY(td_history_sql(
-		history, &sql,
+	const char *sql = td_model_sql(
+		history->model,
 		"SELECT * FROM (SELECT ts, common_utid AS utid, duration AS first FROM \"%w\" WHERE ts >= ?2 AND "
-		"common_cpu = ?1 AND @clock ORDER BY ts LIMIT 8) WHERE ts - first <= ?2 ORDER BY first DESC",
-		history->tables[TD_EVENT_NOISE]));
+		"common_cpu = ?1 AND %s ORDER BY ts LIMIT 8) WHERE ts - first <= ?2 ORDER BY first DESC",
+		history->tables[TD_EVENT_NOISE], history->on_clock);
 	return td_model_first(history->model, &clue_shape, noise, sql,
 			      TD_ROW(td_integer(cpu), td_integer(ts)));
 }
@@ -131,23 +128,18 @@ static struct td_error *read_reclaims(struct td_history *history, const struct r
 	TD_TRY(td_db_event_table(history->db, kind->end, &ends));
 	if (!begins.size || !ends.size)
 		return NULL;
-	const char *sql;
-	TD_TRY(td_history_sql(
-		history, &sql,
+	const char *sql = td_model_sql(
+		history->model,
 		"SELECT utid, ts, coalesce(until, ?2) AS \"end\", ?1 AS name FROM (SELECT *, lead(ts) OVER w AS until, "
 		"lead(begins) OVER w AS again FROM (SELECT common_utid AS utid, ts, eid, 1 AS begins FROM \"%w\" "
-		"WHERE @clock UNION ALL SELECT common_utid, ts, eid, 0 FROM \"%w\" WHERE @clock) "
+		"WHERE %s UNION ALL SELECT common_utid, ts, eid, 0 FROM \"%w\" WHERE %s) "
 		"WINDOW w AS (PARTITION BY utid ORDER BY ts, eid)) WHERE begins AND again IS NOT 1",
-		begins.data, ends.data));
+		begins.data, history->on_clock, ends.data, history->on_clock);
 	return td_model_all(history->model, &chore_shape, &history->reclaims, sql,
 			    TD_ROW(td_text(kind->name), td_integer(history->last_ts)));
 }
 
-static int by_thread(const void *left, const void *right)
-{
-	const struct td_chore *a = left, *b = right;
-	return td_compare(a->utid, b->utid) ?: td_compare(a->ts, b->ts);
-}
+TD_DEFINE_ORDER(by_thread, struct td_chore, td_compare(a->utid, b->utid) ?: td_compare(a->ts, b->ts));
 
 struct td_error *td_history_reclaims(struct td_history *history, const td_chores **reclaims)
 {
@@ -178,16 +170,16 @@ size_t td_chores_after(const td_chores *chores, int64_t utid, int64_t ts)
 struct td_error *td_history_refills(struct td_history *history, const td_refills **refills)
 {
 	*refills = &history->refills;
-	const char *table = history->tables[TD_EVENT_TIMER_EXPIRE], *sql;
+	const char *table = history->tables[TD_EVENT_TIMER_EXPIRE];
 	if (history->refills_read || !table)
 		return NULL;
 	history->refills_read = true;
-	TD_TRY(td_history_sql(
-		history, &sql,
+	const char *sql = td_model_sql(
+		history->model,
 		"SELECT ts, cpu, name, (SELECT %s FROM \"%w\" e WHERE e.ts = s.ts AND common_cpu = s.cpu) AS timer "
 		"FROM span s WHERE kind = 'timer' AND (name GLOB 'sched_*_timer*' OR name GLOB 'dl_task_timer*') "
-		"AND @clock ORDER BY ts",
-		if_present(history, table, "hrtimer", "NULL"), table));
+		"AND %s ORDER BY ts",
+		if_present(history, table, "hrtimer", "NULL"), table, history->on_clock);
 	return td_model_all(history->model, &refill_shape, &history->refills, sql, TD_NO_PARAMETERS);
 }
 

@@ -17,21 +17,33 @@ struct td_clue_search {
 	int64_t utid, cpu, first;
 };
 
-static inline struct td_clue_search td_clues_of_thread(enum td_history_event event, int64_t utid,
-						       int64_t from, int64_t to)
-{
-	return (struct td_clue_search){ event, from, to, utid, TD_UNKNOWN, TD_UNKNOWN };
-}
-
-static inline struct td_clue_search td_clues_on_cpu(enum td_history_event event, int64_t cpu, int64_t from,
-						    int64_t to)
-{
-	return (struct td_clue_search){ event, from, to, TD_UNKNOWN, cpu, TD_UNKNOWN };
-}
-
 /** The last event that matches. */
 struct td_error *td_history_clue(struct td_history *history, struct td_clue_search search,
 				 struct td_clue *clue);
+
+/** The last of one thread's. */
+static inline struct td_error *td_thread_clue(struct td_history *history, enum td_history_event event,
+					      int64_t utid, int64_t from, int64_t to, struct td_clue *clue)
+{
+	return td_history_clue(
+		history, (struct td_clue_search){ event, from, to, utid, TD_UNKNOWN, TD_UNKNOWN }, clue);
+}
+
+/** The last of one CPU's. */
+static inline struct td_error *td_cpu_clue(struct td_history *history, enum td_history_event event,
+					   int64_t cpu, int64_t from, int64_t to, struct td_clue *clue)
+{
+	return td_history_clue(history,
+			       (struct td_clue_search){ event, from, to, TD_UNKNOWN, cpu, TD_UNKNOWN }, clue);
+}
+
+/** The last with this @first field. */
+static inline struct td_error *td_field_clue(struct td_history *history, enum td_history_event event,
+					     int64_t first, int64_t from, int64_t to, struct td_clue *clue)
+{
+	return td_history_clue(
+		history, (struct td_clue_search){ event, from, to, TD_UNKNOWN, TD_UNKNOWN, first }, clue);
+}
 
 typedef TD_VEC(struct td_clue) td_clues;
 

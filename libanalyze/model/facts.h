@@ -42,3 +42,19 @@ struct td_error *td_model_listed_facts(struct td_model *model, const char *topic
 
 /** Whether it has spans or threads' states, which name kernel functions, but no kernel symbols. */
 struct td_error *td_was_derived_without_symbols(sqlite3 *sqlite, bool *was);
+
+/** How promptly the machine itself reacted, whichever threads were running on it. */
+enum td_reaction {
+	TD_REACTION_TIMER, // from the end of a timer's slack until its handler ran
+	TD_REACTION_WAKEUP, // from sched_waking to sched_wakeup, on another CPU
+	TD_REACTIONS,
+};
+
+struct td_promptness {
+	int64_t count, longest;
+	double mean;
+};
+
+/** Fill in one of @promptness for each kind of reaction, from the first 100,000 between @from and @to. */
+struct td_error *td_model_promptness(struct td_model *model, int64_t from, int64_t to,
+				     struct td_promptness promptness[TD_REACTIONS]);

@@ -1,5 +1,6 @@
 /* Opening a history: which clock scheduling is on, what was recorded, and what was lost. */
 #include "model/history.h"
+#include "model/probe.h"
 
 enum {
 	SEARCH_EFFORT = 8, // a search costs about as much as reading this many rows
@@ -32,23 +33,14 @@ static const char *const event_names[TD_HISTORY_EVENTS] = {
 	[TD_EVENT_NOISE] = "sample_threshold",
 };
 
-static struct td_error *keep(struct td_history *history, const struct td_buf *text, const char **kept)
-{
-	const struct td_string *string =
-		text->failed ? NULL : td_strings_add(&history->model->texts, td_buf_text(text), text->size);
-	if (!string)
-		return td_error_nomem();
-	*kept = string->text;
-	return NULL;
-}
-
 static struct td_error *find_tables(struct td_history *history)
 {
 	for (size_t event = 0; event < TD_HISTORY_EVENTS; event++) {
 		td_scoped(buf) struct td_buf table = { 0 };
 		TD_TRY(td_db_event_table(history->db, event_names[event], &table));
 		if (table.size)
-			TD_TRY(keep(history, &table, &history->tables[event]));
+			history->tables[event] =
+				TD_NEED(td_arena_copy(&history->arena, table.data, table.size));
 	}
 	for (enum td_span_kind kind = 0; kind < TD_SPAN_KIND_COUNT; kind++)
 		TD_TRY(td_model_span_summary(history->model, kind, &history->spans[kind]));
@@ -57,24 +49,16 @@ static struct td_error *find_tables(struct td_history *history)
 	TD_TRY(td_db_event_count(history->db, event_names[TD_EVENT_WAKEUP], &wakeups));
 	history->has_wakings = wakings > 0;
 	history->has_wakeups = wakings > 0 || wakeups > 0;
-	int64_t missing;
-	TD_TRY(td_sql_integer(history->db->sqlite, &missing,
-			      "SELECT value FROM stats WHERE name = 'missing_switch'"));
-	history->misses_switches = missing > 0;
-	td_scoped(buf) struct td_buf release = { 0 };
-	TD_TRY(td_sql_text(history->db->sqlite, &release, "SELECT value FROM meta WHERE key = 'kernel'"));
-	history->has_fair_server = strverscmp(td_buf_text(&release), "6.12") >= 0;
-	int64_t named;
-	TD_TRY(td_sql_integer(history->db->sqlite, &named,
-			      "SELECT name NOT GLOB '0x*' FROM span WHERE kind = 'timer'"));
-	history->names_timers = named == 1;
+	sqlite3 *sqlite = history->db->sqlite;
+	TD_TRY(td_model_meta(history->model, &history->meta));
+	history->has_fair_server = strverscmp(history->meta.kernel ?: "", "6.12") >= 0;
+	TD_TRY(td_sql_holds(sqlite, &history->misses_switches,
+			    "SELECT value FROM stats WHERE name = 'missing_switch'"));
+	TD_TRY(td_sql_holds(sqlite, &history->names_timers,
+			    "SELECT name NOT GLOB '0x*' FROM span WHERE kind = 'timer'"));
 	TD_TRY(td_model_has_table(history->model, "td_timer_sleep", &history->has_timer_sleeps));
-	int64_t stops = TD_UNKNOWN;
 	TD_TRY(td_model_has_table(history->model, "td_stop", &history->has_stops));
-	if (history->has_stops)
-		TD_TRY(td_sql_integer(history->db->sqlite, &stops, "SELECT 1 FROM td_stop"));
-	history->has_stops = stops == 1;
-	return NULL;
+	return history->has_stops ? td_sql_holds(sqlite, &history->has_stops, "SELECT 1 FROM td_stop") : NULL;
 }
 
 /* Without switches, timerlat's samples are all that there is to explain, so their clock is the one. */
@@ -93,16 +77,23 @@ static struct td_error *choose_buffer(struct td_history *history)
 
 static struct td_error *describe_buffer(struct td_history *history)
 {
-	const struct td_model *model = history->model;
+	struct td_model *model = history->model;
 	history->buffer_id = model->main->buffer_id;
 	history->ticks = model->main->ticks;
 	if (model->main->first_ts != TD_UNKNOWN) {
 		history->first_ts = model->main->first_ts;
 		history->last_ts = model->main->last_ts;
 	}
-	td_vec_each(buffer, &model->buffers)
+	td_scoped(buf) struct td_buf sharing = { 0 };
+	td_vec_each(buffer, &model->buffers) {
 		if (buffer->clock_id != model->main->clock_id)
 			history->buffer = model->main->name;
+		else
+			td_sql_append(&sharing, ", %lld", buffer->buffer_id);
+	}
+	TD_TRY(td_buf_check(&sharing));
+	history->on_clock =
+		td_model_sql(model, "buffer_id IN (%lld%s)", history->buffer_id, td_buf_text(&sharing));
 	const struct td_slice unknown = { .utid = TD_UNKNOWN, .priority = TD_UNKNOWN };
 	td_vec_each(cpu, &model->cpus)
 		if (cpu->buffer_id == history->buffer_id)
@@ -116,16 +107,11 @@ static struct td_error *describe_buffer(struct td_history *history)
 
 struct td_error *td_history_open(struct td_db *db, struct td_history **history)
 {
-	td_scoped(history) struct td_history *new = calloc(1, sizeof(*new));
-	if (!new)
-		return td_error_nomem();
+	td_scoped(history) struct td_history *new = TD_NEED(calloc(1, sizeof(*new)));
 	new->db = db;
 	TD_TRY(td_model_open(db->sqlite, &new->model));
 	new->model->observer = &db->observer;
-	struct td_error *error = td_sql_prepare(db->sqlite, &new->reader, "SELECT 1 FROM meta");
-	if (!error)
-		td_sql_next(new->reader, &error);
-	TD_TRY(error);
+	TD_TRY(td_model_hold(new->model, &new->lock));
 	TD_TRY(find_tables(new));
 	TD_TRY(choose_buffer(new));
 	TD_TRY(describe_buffer(new));
@@ -138,7 +124,7 @@ void td_history_close(struct td_history *history)
 	if (!history)
 		return;
 	td_history_close(history->host);
-	sqlite3_finalize(history->reader);
+	td_reading_end(&history->lock);
 	td_model_close(history->model);
 	td_map_free(&history->names);
 	td_arena_free(&history->arena);
@@ -159,31 +145,4 @@ struct td_cpu *td_history_cpu(const struct td_history *history, int64_t number)
 int64_t td_history_effort(const struct td_history *history)
 {
 	return history->model->rows_read + SEARCH_EFFORT * history->model->searches;
-}
-
-static void put_clock(struct td_buf *sql, const struct td_history *history)
-{
-	td_sql_append(sql, "buffer_id IN (%lld", history->buffer_id);
-	td_vec_each(buffer, &history->model->buffers)
-		if (td_history_shares_clock(history, buffer->buffer_id))
-			td_sql_append(sql, ", %lld", buffer->buffer_id);
-	td_buf_putc(sql, ')');
-}
-
-struct td_error *td_history_sql(struct td_history *history, const char **sql, const char *format, ...)
-{
-	td_scoped(buf) struct td_buf whole = { 0 };
-	const char *rest = format;
-	for (const char *mark; (mark = strstr(rest, "@clock")); rest = mark + strlen("@clock")) {
-		td_buf_add(&whole, rest, (size_t)(mark - rest));
-		put_clock(&whole, history);
-	}
-	td_buf_puts(&whole, rest);
-	TD_TRY(td_buf_check(&whole));
-	td_scoped(buf) struct td_buf text = { 0 };
-	va_list arguments;
-	va_start(arguments, format);
-	td_sql_vappend(&text, whole.data, arguments);
-	va_end(arguments);
-	return keep(history, &text, sql);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/times.h"
+#include "model/facts.h"
 #include "model/spans.h"
 #include "store/db.h"
 
@@ -76,7 +77,10 @@ struct td_cpu {
 struct td_history {
 	struct td_db *db;
 	struct td_model *model;
+	struct td_meta meta;
 	int64_t buffer_id; // that scheduling was taken from
+	const char
+		*on_clock; // an SQL condition, which holds for the rows of the buffers that share its clock
 	const char *buffer; // its name, if the trace has other clocks; else NULL
 	int64_t first_ts, last_ts;
 	bool ticks;
@@ -92,7 +96,7 @@ struct td_history {
 	bool has_timer_sleeps; // whether the import derived td_timer_sleep
 	struct td_history *host; // see model/host.h; or NULL
 
-	sqlite3_stmt *reader; // left running, or SQLite would lock and check the file for every search
+	struct td_reading lock; // see td_model_hold()
 	struct td_map names; // by utid: the thread under the name that it was last asked for
 	struct td_arena arena;
 
@@ -122,7 +126,10 @@ static inline bool td_history_shares_clock(const struct td_history *history, int
 /** Whether any CPU's events are missing between @from and @to. */
 static inline bool td_history_has_loss(const struct td_history *history, int64_t from, int64_t to)
 {
-	return td_model_has_gap(history->model, TD_UNKNOWN, from, to);
+	for (size_t i = 0; i < history->losses.count && history->losses.at[i].ts < to; i++)
+		if (history->losses.at[i].end > from)
+			return true;
+	return false;
 }
 
 /** NULL if the scheduler's buffer has no such CPU. */
@@ -134,11 +141,24 @@ static inline bool td_history_has_spans(const struct td_history *history, enum t
 	return history->spans[kind].max_dur != TD_UNKNOWN;
 }
 
+/** Append the spans of @kind that overlap @from to @to on @cpu, or on any if that is TD_UNKNOWN. */
+static inline struct td_error *td_cpu_spans(struct td_history *history, enum td_span_kind kind, int64_t from,
+					    int64_t to, int64_t cpu, td_span_list *spans)
+{
+	return td_model_spans(history->model, &(struct td_span_search){ kind, from, to, TD_UNKNOWN, cpu },
+			      spans);
+}
+
+/** Likewise for one thread's. */
+static inline struct td_error *td_thread_spans(struct td_history *history, enum td_span_kind kind,
+					       int64_t from, int64_t to, int64_t utid, td_span_list *spans)
+{
+	return td_model_spans(history->model, &(struct td_span_search){ kind, from, to, utid, TD_UNKNOWN },
+			      spans);
+}
+
 /** The work done so far, in rows read, for searches that bound theirs. */
 int64_t td_history_effort(const struct td_history *history);
-
-/** For the readers in model/: SQL that @format gives, with a condition on the clock in place of "@clock". */
-struct td_error *td_history_sql(struct td_history *history, const char **sql, const char *format, ...);
 
 struct td_who {
 	int64_t utid, pid;
@@ -209,3 +229,14 @@ struct td_error *td_history_opening(struct td_history *history, struct td_cpu *c
 /** Fill @slices with those that overlap @from to @to, in time order. */
 struct td_error *td_history_slices(struct td_history *history, int64_t cpu, int64_t from, int64_t to,
 				   td_slices *slices);
+
+/** The time that a waiting thread spent on one CPU's run queue. */
+struct td_leg {
+	int64_t cpu, ts, end;
+	bool guessed; // it moved on at a time that was not recorded
+};
+
+typedef TD_VEC(struct td_leg) td_route;
+
+/** Fill @route with legs that cover the wait, in time order. */
+struct td_error *td_history_route(struct td_history *history, const struct td_wait *wait, td_route *route);

@@ -14,13 +14,12 @@ TD_SHAPE(slice_shape, struct td_slice, TD_MEMBER(ts), TD_MEMBER(end), TD_MEMBER(
  */
 static struct td_error *read_opening(struct td_history *history, struct td_cpu *cpu)
 {
-	const char *sql;
-	TD_TRY(td_history_sql(
-		history, &sql,
+	const char *sql = td_model_sql(
+		history->model,
 		"SELECT ts AS \"end\", common_utid AS utid, prev_prio AS priority FROM \"%w\" WHERE "
 		"common_cpu = ?1 AND buffer_id = ?2 AND "
 		"ts = (SELECT min(ts) FROM sched_slice WHERE cpu = ?1)",
-		history->tables[TD_EVENT_SWITCH]));
+		history->tables[TD_EVENT_SWITCH]);
 	struct td_slice *opening = &cpu->opening;
 	TD_TRY(td_model_first(history->model, &slice_shape, opening, sql,
 			      TD_ROW(td_integer(cpu->number), td_integer(history->buffer_id))));
@@ -55,28 +54,17 @@ struct td_error *td_history_opening(struct td_history *history, struct td_cpu *c
 static struct td_error *read_noise(struct td_history *history, int64_t cpu, int64_t from, int64_t to,
 				   td_slices *slices)
 {
-	const char *sql;
-	TD_TRY(td_history_sql(
-		history, &sql,
+	const char *sql = td_model_sql(
+		history->model,
 		"SELECT * FROM (SELECT CASE WHEN ts - duration - start BETWEEN 0 AND ?4 AND buffer_id IN "
 		"(SELECT buffer_id FROM buffer WHERE clock = 'local') THEN start ELSE ts - duration END AS ts, "
 		"ts AS \"end\", common_utid AS utid FROM \"%w\" n WHERE common_cpu = ?1 AND n.ts > ?2 AND "
 		"n.ts <= ?6 AND buffer_id = ?5) WHERE ts < ?3 ORDER BY \"end\"",
-		history->tables[TD_EVENT_THREAD_NOISE]));
+		history->tables[TD_EVENT_THREAD_NOISE]);
 	return td_model_all(history->model, &slice_shape, slices, sql,
 			    TD_ROW(td_integer(cpu), td_integer(from), td_integer(to),
 				   td_integer(LONGEST_NOISE), td_integer(history->buffer_id),
 				   td_integer(td_time_add(to, LONGEST_NOISE))));
-}
-
-static struct td_error *add_opening(struct td_history *history, int64_t number, int64_t from,
-				    td_slices *slices)
-{
-	struct td_cpu *cpu = td_history_cpu(history, number);
-	struct td_slice opening = { .utid = TD_UNKNOWN };
-	if (cpu)
-		TD_TRY(td_history_opening(history, cpu, &opening));
-	return opening.utid != TD_UNKNOWN && opening.end > from ? td_vec_push(slices, opening) : NULL;
 }
 
 struct td_error *td_history_slices(struct td_history *history, int64_t cpu, int64_t from, int64_t to,
@@ -85,7 +73,12 @@ struct td_error *td_history_slices(struct td_history *history, int64_t cpu, int6
 	slices->count = 0;
 	if (!history->has_slices && history->tables[TD_EVENT_THREAD_NOISE])
 		return read_noise(history, cpu, from, to, slices);
-	TD_TRY(add_opening(history, cpu, from, slices));
+	struct td_cpu *known = td_history_cpu(history, cpu);
+	struct td_slice opening = { .utid = TD_UNKNOWN };
+	if (known)
+		TD_TRY(td_history_opening(history, known, &opening));
+	if (opening.utid != TD_UNKNOWN && opening.end > from)
+		TD_TRY(td_vec_push(slices, opening));
 	td_scoped(reading) struct td_reading rows = { 0 };
 	TD_TRY(td_model_read_slices(history->model, cpu, from, to, &rows));
 	struct td_error *error = NULL;

@@ -13,8 +13,8 @@ struct td_error *td_history_who(struct td_history *history, int64_t utid, int64_
 {
 	struct td_thread_row *thread = td_map_get(&history->names, (uint64_t)utid);
 	if (!thread || !is_named_at(thread, ts)) {
-		thread = thread ?: td_arena_alloc(&history->arena, sizeof(*thread));
-		TD_TRY(thread ? td_map_put(&history->names, (uint64_t)utid, thread) : td_error_nomem());
+		thread = TD_NEED(
+			td_arena_item(&history->arena, &history->names, (uint64_t)utid, sizeof(*thread)));
 		TD_TRY(td_model_thread_at(history->model, utid, ts, thread));
 	}
 	*who = (struct td_who){ utid, thread->pid, thread->comm ?: "<...>", thread->is_idle };

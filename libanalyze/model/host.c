@@ -1,6 +1,5 @@
 #include "model/host.h"
 
-#include "model/facts.h"
 #include "model/scheduling.h"
 #include "model/threads.h"
 
@@ -10,32 +9,25 @@ struct vcpu_row {
 
 TD_SHAPE(vcpu_shape, struct vcpu_row, TD_MEMBER(vcpu), TD_MEMBER(pid));
 
-struct td_error *td_history_names_host(struct td_history *history, bool *names)
+static struct td_error *require_guests(struct td_history *history)
 {
-	struct td_meta meta;
-	TD_TRY(td_model_meta(history->model, &meta));
-	*names = meta.peer_trace_id;
-	return NULL;
+	bool derived;
+	TD_TRY(td_model_has_table(history->model, "td_guest", &derived));
+	if (derived)
+		return NULL;
+	return td_error_new(TD_E_UNSUPPORTED,
+			    "%s was imported by a release that did not read guests; import it again",
+			    history->db->name);
 }
 
-static struct td_error *check_pair(struct td_history *guest, struct td_history *host, struct td_meta *ours)
+static struct td_error *check_pair(struct td_history *guest, struct td_history *host)
 {
-	struct td_meta theirs;
+	const struct td_meta *ours = &guest->meta, *theirs = &host->meta;
 	const char *name = host->db->name;
-	TD_TRY(td_model_meta(guest->model, ours));
-	TD_TRY(td_model_meta(host->model, &theirs));
-	for (struct td_history *const *each = (struct td_history *const[]){ guest, host, NULL }; *each;
-	     each++) {
-		bool derived;
-		TD_TRY(td_model_has_table((*each)->model, "td_guest", &derived));
-		if (!derived)
-			return td_error_new(
-				TD_E_UNSUPPORTED,
-				"%s was imported by a release that did not read guests; import it again",
-				(*each)->db->name);
-	}
-	if (!ours->peer_trace_id && theirs.peer_trace_id && ours->trace_id &&
-	    strcmp(theirs.peer_trace_id, ours->trace_id) == 0)
+	TD_TRY(require_guests(guest));
+	TD_TRY(require_guests(host));
+	if (!ours->peer_trace_id && theirs->peer_trace_id && ours->trace_id &&
+	    strcmp(theirs->peer_trace_id, ours->trace_id) == 0)
 		return td_error_new(TD_E_UNSUPPORTED,
 				    "this is the host, and %s is its guest; give them the other way round",
 				    name);
@@ -46,11 +38,11 @@ static struct td_error *check_pair(struct td_history *guest, struct td_history *
 			"of %s; record both at once, with trace-cmd agent in the guest and trace-cmd record "
 			"-A GUEST on the host",
 			name);
-	if (!theirs.trace_id || strcmp(ours->peer_trace_id, theirs.trace_id) != 0)
+	if (!theirs->trace_id || strcmp(ours->peer_trace_id, theirs->trace_id) != 0)
 		return td_error_new(
 			TD_E_UNSUPPORTED,
 			"%s is not its host: it was recorded with the host trace %s, and that file's id is %s",
-			name, ours->peer_trace_id, theirs.trace_id ?: "not recorded");
+			name, ours->peer_trace_id, theirs->trace_id ?: "not recorded");
 	if (guest->ticks != host->ticks || guest->last_ts < host->first_ts || guest->first_ts > host->last_ts)
 		return td_error_new(
 			TD_E_UNSUPPORTED,
@@ -64,14 +56,14 @@ static struct td_error *check_pair(struct td_history *guest, struct td_history *
 }
 
 /* A host that does not list this guest may still show the threads of one, by their kvm_entry events. */
-static struct td_error *find_threads(struct td_history *guest, struct td_history *host, const char *trace_id)
+static struct td_error *find_threads(struct td_history *guest, struct td_history *host)
 {
 	td_scoped(vec) TD_VEC(struct vcpu_row) rows = { 0 };
 	TD_TRY(td_model_all(
 		host->model, &vcpu_shape, &rows,
 		"SELECT vcpu, pid FROM td_guest WHERE trace_id = ?1 OR trace_id IS NULL AND NOT EXISTS "
 		"(SELECT 1 FROM td_guest WHERE trace_id = ?1)",
-		TD_ROW(td_text(trace_id))));
+		TD_ROW(td_text(guest->meta.trace_id))));
 	size_t found = 0;
 	td_vec_each(row, &rows) {
 		struct td_cpu *cpu = td_history_cpu(guest, row->vcpu);
@@ -98,9 +90,8 @@ struct td_error *td_history_add_host(struct td_history *guest, struct td_db *hos
 {
 	td_scoped(history) struct td_history *history = NULL;
 	TD_TRY(td_db_blame(host, td_history_open(host, &history)));
-	struct td_meta meta;
-	TD_TRY(check_pair(guest, history, &meta));
-	TD_TRY(find_threads(guest, history, meta.trace_id));
+	TD_TRY(check_pair(guest, history));
+	TD_TRY(find_threads(guest, history));
 	guest->host = td_take(history);
 	return NULL;
 }

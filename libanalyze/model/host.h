@@ -9,8 +9,12 @@
  * recorded with this guest, or whose times do not compare with its times, is refused.
  */
 struct td_error *td_history_add_host(struct td_history *guest, struct td_db *host);
-/** Whether the trace says that it was recorded together with a host. */
-struct td_error *td_history_names_host(struct td_history *history, bool *names);
+
+/** Whether the trace says that it was recorded together with a host, and has not been given that. */
+static inline bool td_history_lacks_host(const struct td_history *history)
+{
+	return history->meta.peer_trace_id && !history->host;
+}
 
 /** Append the stretches from @from to @to in which the virtual @cpu was off the host's CPUs, or in a long
  * exit. */

@@ -16,8 +16,7 @@ static struct td_error *visit_kind(struct td_history *history, enum td_span_kind
 				   int64_t to, td_interrupt_visitor *visit, void *context)
 {
 	td_scoped(vec) td_span_list early = { 0 };
-	TD_TRY(td_model_spans(history->model,
-			      &(struct td_span_search){ kind, from, from, TD_UNKNOWN, TD_UNKNOWN }, &early));
+	TD_TRY(td_cpu_spans(history, kind, from, from, TD_UNKNOWN, &early));
 	td_vec_each(span, &early)
 		TD_TRY(visit_span(span, kind, visit, context));
 	td_scoped(reading) struct td_reading rows = { 0 };
@@ -46,20 +45,13 @@ struct keeper {
 static struct td_error *keep(void *context, const struct td_interrupt *interrupt)
 {
 	const struct keeper *keeper = context;
-	return keeper->cpu == TD_UNKNOWN || keeper->cpu == interrupt->cpu
-		       ? td_vec_push(keeper->whole, *interrupt)
-		       : NULL;
+	bool is_wanted = keeper->cpu == TD_UNKNOWN || keeper->cpu == interrupt->cpu;
+	return is_wanted ? td_vec_push(keeper->whole, *interrupt) : NULL;
 }
 
-static int outer_first(const void *left, const void *right)
-{
-	const struct td_interrupt *a = left, *b = right;
-	if (a->cpu != b->cpu)
-		return td_compare(a->cpu, b->cpu);
-	if (a->ts != b->ts)
-		return td_compare(a->ts, b->ts);
-	return a->end != b->end ? td_compare(b->end, a->end) : td_compare(a->kind, b->kind);
-}
+TD_DEFINE_ORDER(outer_first, struct td_interrupt,
+		(td_compare(a->cpu, b->cpu) ?: td_compare(a->ts, b->ts))
+			?: (td_compare(b->end, a->end) ?: td_compare(a->kind, b->kind)));
 
 /* Give the time from *@at to @until to the innermost of the @open interrupts, dropping those that end. */
 static struct td_error *cut_pieces(td_interrupts *open, int64_t *at, int64_t until, td_interrupts *pieces)

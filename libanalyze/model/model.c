@@ -1,8 +1,14 @@
 /* Opening a model: the buffers and their clocks, the CPUs, and what was lost. */
+#include "model/model.h"
 #include "base/times.h"
 #include "model/probe.h"
 #include "model/rows.h"
+#include "store/db.h"
 #include "store/derived.h"
+
+enum {
+	MOST_KEPT_TEXTS = 4096, // in a model that its database keeps
+};
 
 TD_SHAPE(buffer_shape, struct td_buffer_row, TD_MEMBER(buffer_id), TD_MEMBER(clock_id),
 	 TD_MEMBER(ts_resolution), TD_MEMBER(name), TD_MEMBER(clock), TD_MEMBER(ticks), TD_MEMBER(first_ts),
@@ -61,9 +67,38 @@ struct td_error *td_model_open(sqlite3 *sqlite, struct td_model **model)
 	return NULL;
 }
 
+struct td_error *td_model_borrow(struct td_db *db, struct td_model **model)
+{
+	*model = NULL;
+	for (size_t i = 0; !*model && i < td_countof(db->spare_models); i++)
+		*model = td_take(db->spare_models[i]);
+	if (!*model)
+		TD_TRY(td_model_open(db->sqlite, model));
+	(*model)->observer = &db->observer;
+	(*model)->lender = db;
+	return NULL;
+}
+
+/* A model is not kept if it has grown large, or if the caller may change the rows that it has read. */
+static bool give_back(struct td_model *model)
+{
+	struct td_db *db = td_take(model->lender);
+	if (!db || model->texts.by_hash.count > MOST_KEPT_TEXTS ||
+	    sqlite3_db_readonly(db->sqlite, "main") != 1)
+		return false;
+	for (size_t i = 0; i < td_countof(db->spare_models); i++) {
+		if (!db->spare_models[i]) {
+			db->spare_models[i] = model;
+			db->close_model = td_model_close;
+			return true;
+		}
+	}
+	return false;
+}
+
 void td_model_close(struct td_model *model)
 {
-	if (!model)
+	if (!model || give_back(model))
 		return;
 	td_model_forget_statements(model);
 	td_vec_free(&model->buffers);
@@ -86,18 +121,6 @@ bool td_model_on_main_clock(const struct td_model *model, int64_t buffer_id)
 {
 	const struct td_buffer_row *buffer = td_model_buffer(model, buffer_id);
 	return buffer && buffer->clock_id == model->main->clock_id;
-}
-
-bool td_model_has_gap(const struct td_model *model, int64_t cpu, int64_t from, int64_t to)
-{
-	td_vec_each(gap, &model->gaps) {
-		if (gap->ts >= to)
-			break;
-		if (gap->end > from && gap->buffer_id == model->main->buffer_id &&
-		    (cpu == TD_UNKNOWN || gap->cpu == cpu))
-			return true;
-	}
-	return false;
 }
 
 int64_t td_model_events_read(const struct td_model *model)

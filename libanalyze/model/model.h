@@ -10,6 +10,8 @@
 #include "model/quality.h"
 #include "store/sql.h"
 
+struct td_db;
+
 struct td_buffer_row {
 	int64_t buffer_id, clock_id, ts_resolution;
 	const char *name, *clock;
@@ -40,6 +42,7 @@ struct td_model {
 	int64_t rows_read, searches; // so far, for callers that bound their effort
 
 	struct td_strings texts;
+	struct td_db *lender; // see td_model_borrow(); or NULL
 	bool out_of_memory; // see td_model_sql()
 	struct td_map statements; // see rows.c
 	struct td_long_spans *long_spans; // see spans.c
@@ -47,6 +50,11 @@ struct td_model {
 
 /** @sqlite has a trace's database, and must outlive the model. */
 struct td_error *td_model_open(sqlite3 *sqlite, struct td_model **model);
+/**
+ * Likewise, but closing the model gives it back to @db, which keeps its prepared statements for the next
+ * borrower. A report reads dozens of kinds of samples, and on a small trace that saves most of its time.
+ */
+struct td_error *td_model_borrow(struct td_db *db, struct td_model **model);
 void td_model_close(struct td_model *model);
 TD_DEFINE_DROP(model, struct td_model, td_model_close)
 
@@ -54,8 +62,6 @@ TD_DEFINE_DROP(model, struct td_model, td_model_close)
 const struct td_buffer_row *td_model_buffer(const struct td_model *model, int64_t buffer_id);
 /** Whether the times of this buffer compare with those of the main one. */
 bool td_model_on_main_clock(const struct td_model *model, int64_t buffer_id);
-/** Whether the main buffer lacks events of @cpu (TD_UNKNOWN: of any CPU) between @from and @to. */
-bool td_model_has_gap(const struct td_model *model, int64_t cpu, int64_t from, int64_t to);
 /** How many events the file had, even where a selection left some out. */
 int64_t td_model_events_read(const struct td_model *model);
 

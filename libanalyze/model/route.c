@@ -1,4 +1,5 @@
-#include "model/route.h"
+/* The run queues that a waiting thread was on. */
+#include "model/history.h"
 
 #include "model/rows.h"
 
@@ -17,11 +18,11 @@ static struct td_error *add_leg(td_route *route, struct td_leg leg)
 static struct td_error *follow_migrations(struct td_history *history, const struct td_wait *wait,
 					  td_route *route)
 {
-	const char *sql;
-	TD_TRY(td_history_sql(history, &sql,
-			      "SELECT ts, orig_cpu, dest_cpu FROM \"%w\" WHERE ts > ?2 AND ts <= ?3 AND "
-			      "pid = ?1 AND @clock ORDER BY ts, eid",
-			      history->tables[TD_EVENT_MIGRATE]));
+	const char *sql =
+		td_model_sql(history->model,
+			     "SELECT ts, orig_cpu, dest_cpu FROM \"%w\" WHERE ts > ?2 AND ts <= ?3 AND "
+			     "pid = ?1 AND %s ORDER BY ts, eid",
+			     history->tables[TD_EVENT_MIGRATE], history->on_clock);
 	td_scoped(vec) TD_VEC(struct move) moves = { 0 };
 	TD_TRY(td_model_all(history->model, &move_shape, &moves, sql,
 			    TD_ROW(td_integer(wait->pid), td_integer(wait->queued), td_integer(wait->end))));
@@ -47,10 +48,9 @@ static struct td_error *find_first_cpu(struct td_history *history, const struct 
 	}
 	if (!history->tables[TD_EVENT_WAKEUP])
 		return NULL;
-	const char *sql;
-	TD_TRY(td_history_sql(history, &sql,
-			      "SELECT target_cpu AS dest_cpu FROM \"%w\" WHERE ts = ?2 AND pid = ?1",
-			      history->tables[TD_EVENT_WAKEUP]));
+	const char *sql = td_model_sql(history->model,
+				       "SELECT target_cpu AS dest_cpu FROM \"%w\" WHERE ts = ?2 AND pid = ?1",
+				       history->tables[TD_EVENT_WAKEUP]);
 	struct move wakeup;
 	TD_TRY(td_model_first(history->model, &move_shape, &wakeup, sql,
 			      TD_ROW(td_integer(wait->pid), td_integer(wait->queued))));

@@ -58,9 +58,8 @@ static struct td_error *find_statement(struct td_model *model, const struct td_s
 	size_t count = 0;
 	while (members[count].name)
 		count++;
-	td_scoped(statement) struct td_statement *made = calloc(1, sizeof(*made) + count * sizeof(int));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(statement) struct td_statement *made =
+		TD_NEED(calloc(1, sizeof(*made) + count * sizeof(int)));
 	*made = (struct td_statement){ .next = first, .shape = shape, .members = members };
 	TD_TRY(td_sql_prepare(model->sqlite, &made->stmt, "%s", sql));
 	TD_TRY(match_columns(made, count));
@@ -83,9 +82,7 @@ static struct td_error *find_scan(struct td_model *model, const struct td_interv
 	for (*found = first; *found; *found = (*found)->next)
 		if (!(*found)->in_use && !(*found)->stmt)
 			return NULL;
-	td_scoped(statement) struct td_statement *made = malloc(sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(statement) struct td_statement *made = TD_NEED(malloc(sizeof(*made)));
 	*made = (struct td_statement){ first, intervals->shape, intervals->shape->members(),
 				       .scan = { model->sqlite, NULL, intervals->table, intervals->owner,
 						 true, .early = intervals->early } };
@@ -237,9 +234,7 @@ static struct td_error *set_interval(const struct td_reading *reading, void *row
 			*(const char **)at = NULL;
 		} else {
 			const struct td_string *text =
-				td_strings_add(&reading->model->texts, value->text, value->size);
-			if (!text)
-				return td_error_nomem();
+				TD_NEED(td_strings_add(&reading->model->texts, value->text, value->size));
 			*(const char **)at = text->text;
 		}
 	}

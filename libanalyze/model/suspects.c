@@ -9,26 +9,16 @@ TD_SHAPE(loss_shape, struct td_loss_summary, TD_MEMBER(kind), TD_MEMBER(cpus), T
 
 static const struct td_scope_columns thread_columns = { .pid = "pid", .comm = "coalesce(n.comm, t.comm)" };
 
-/* Append the selection's conditions to @sql, and then @rest. */
-static struct td_error *select_in(struct td_buf *sql, const struct td_scope *scope,
-				  const struct td_scope_columns *columns, const char *rest)
-{
-	td_scope_where(scope, columns, sql);
-	td_buf_puts(sql, rest);
-	return td_buf_check(sql);
-}
-
 struct td_error *td_history_threads(struct td_history *history, const struct td_scope *scope, int64_t from,
 				    int64_t to, td_utids *utids)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_buf_puts(
-		&sql,
+	const char *sql = td_model_sql(
+		history->model,
 		"SELECT DISTINCT utid FROM thread t LEFT JOIN thread_name n USING (utid) WHERE NOT is_idle"
-		" AND coalesce(start_ts <= ?2, 1) AND coalesce(end_ts >= ?1, 1)");
-	TD_TRY(select_in(&sql, scope, &thread_columns, ""));
+		" AND coalesce(start_ts <= ?2, 1) AND coalesce(end_ts >= ?1, 1)%s",
+		td_model_within(history->model, scope, &thread_columns));
 	td_scoped(vec) td_suspects threads = { 0 };
-	TD_TRY(td_model_all(history->model, &thread_shape, &threads, sql.data,
+	TD_TRY(td_model_all(history->model, &thread_shape, &threads, sql,
 			    TD_ROW(td_integer(from), td_integer(to))));
 	td_vec_each(thread, &threads)
 		TD_TRY(td_vec_push(utids, thread->utid));
@@ -107,14 +97,8 @@ struct td_error *td_history_notable_waits(struct td_history *history, const stru
 struct state_search {
 	int64_t shortest, shortest_s;
 	bool runs; // or else sleeps
-	bool realtime;
-	struct td_map realtime_threads; // by utid
+	const struct td_map *among; // if not NULL, only the threads whose utids it has
 };
-
-static void td_drop_state_search(struct state_search *search)
-{
-	td_map_free(&search->realtime_threads);
-}
 
 static bool is_of_new_realtime_thread(const void *threads, const void *row)
 {
@@ -161,7 +145,7 @@ static struct td_error *find_states(struct td_history *history, const struct td_
 	td_scoped(reading) struct td_reading rows = { 0 };
 	struct td_error *error = NULL;
 	td_vec_each(utid, &threads) {
-		if (search->realtime && !td_map_get(&search->realtime_threads, *utid))
+		if (search->among && !td_map_get(search->among, *utid))
 			continue;
 		TD_TRY(td_model_read_states(history->model, *utid, td_time_sub(scope->from, 1),
 					    td_time_add(scope->to, 1), &rows));
@@ -181,9 +165,11 @@ struct td_error *td_history_long_sleeps(struct td_history *history, const struct
 					bool realtime, int64_t shortest, int64_t shortest_s,
 					td_suspects *sleeps)
 {
-	td_scoped(state_search) struct state_search search = { shortest, shortest_s, .realtime = realtime };
-	TD_TRY(realtime ? find_realtime_threads(history, &search.realtime_threads) : NULL);
-	return find_states(history, scope, &search, sleeps);
+	td_scoped(map) struct td_map threads = { 0 };
+	TD_TRY(realtime ? find_realtime_threads(history, &threads) : NULL);
+	return find_states(
+		history, scope,
+		&(struct state_search){ shortest, shortest_s, .among = realtime ? &threads : NULL }, sleeps);
 }
 
 struct td_error *td_history_long_runs(struct td_history *history, const struct td_scope *scope,
@@ -215,14 +201,13 @@ struct td_error *td_history_notable_slices(struct td_history *history, int64_t c
 		if (row.quality == TD_CUT)
 			continue;
 		struct td_who who;
-		struct td_clue left = { .second = TD_UNKNOWN };
+		int64_t last = TD_UNKNOWN;
 		TD_TRY(td_history_who(history, row.utid, row.ts, &who));
 		if (!who.is_idle && !td_is_realtime(row.priority) && row.dur >= hog && row.end_state &&
 		    *row.end_state != 'R')
-			TD_TRY(td_history_clue(
-				history, td_clues_on_cpu(TD_EVENT_SWITCH, cpu, row.end, row.end), &left));
+			TD_TRY(td_history_leaving_priority(history, cpu, row.end, &last));
 		struct td_slice slice = { row.ts, row.end, row.utid,
-					  td_is_realtime(left.second) ? left.second : row.priority };
+					  td_is_realtime(last) ? last : row.priority };
 		if (who.is_idle || td_is_realtime(slice.priority))
 			TD_TRY(td_vec_push(who.is_idle ? idles : realtime, slice));
 	}
@@ -232,18 +217,16 @@ struct td_error *td_history_notable_slices(struct td_history *history, int64_t c
 struct td_error *td_history_sum_losses(struct td_history *history, const struct td_scope *scope,
 				       td_loss_summaries *summaries)
 {
-	td_scoped(buf) struct td_buf sql = { 0 };
-	td_buf_puts(
-		&sql,
+	static const struct td_scope_columns columns = {
+		.ts = "since", .dur = "(until - since)", .cpu = "cpu", .buffer_id = "buffer_id"
+	};
+	const char *sql = td_model_sql(
+		history->model,
 		"SELECT kind, count(*) AS gaps, count(count) AS counted, total(count) AS events, "
 		"min(since) AS ts, max(until) AS \"end\", group_concat(DISTINCT cpu) AS cpus FROM (SELECT *, "
 		"coalesce(start_ts, min(?1, end_ts), 0) AS since, coalesce(end_ts, ?2) AS until "
-		"FROM lost ORDER BY cpu) WHERE 1");
-	TD_TRY(select_in(
-		&sql, scope,
-		&(struct td_scope_columns){
-			.ts = "since", .dur = "(until - since)", .cpu = "cpu", .buffer_id = "buffer_id" },
-		" GROUP BY kind"));
-	return td_model_all(history->model, &loss_shape, summaries, sql.data,
+		"FROM lost ORDER BY cpu) WHERE 1%s GROUP BY kind",
+		td_model_within(history->model, scope, &columns));
+	return td_model_all(history->model, &loss_shape, summaries, sql,
 			    TD_ROW(td_integer(history->first_ts), td_integer(history->last_ts)));
 }

@@ -21,9 +21,8 @@ typedef struct td_error *td_timerlat_visitor(void *context, const struct td_time
  */
 struct td_error *td_timerlat_visit(struct td_history *history, const struct td_scope *scope,
 				   td_timerlat_visitor *visit, void *context);
-/** The first sample that the thread took between @from and @to. */
-struct td_error *td_timerlat_of_thread(struct td_history *history, int64_t utid, int64_t from, int64_t to,
-				       struct td_timerlat_row *sample);
+/** If @wait led to a sample, set when its timer was due. */
+struct td_error *td_timerlat_date(struct td_history *history, struct td_wait *wait);
 /** The last sample that an interrupt took on @cpu between @from and @to. Its utid is whom it interrupted. */
 struct td_error *td_timerlat_of_interrupt(struct td_history *history, int64_t cpu, int64_t from, int64_t to,
 					  struct td_timerlat_row *sample);

@@ -1,6 +1,6 @@
 #include "report/measure.h"
 
-#include "analysis/latency/notes.h"
+#include "analysis/latency/request.h"
 #include "render/escape.h"
 
 #include <inttypes.h>
@@ -50,9 +50,8 @@ static const char *command_of(struct td_reporter *reporter, const struct td_meas
 	if (definition) {
 		td_scoped(buf) struct td_buf word = { 0 };
 		td_escape_shell(&word, definition, strlen(definition));
-		reporter->document->failed |= word.failed;
 		arguments = td_document_string(reporter->document, "%s --define %s", arguments,
-					       td_buf_text(&word));
+					       td_report_keep(reporter->document, &word));
 	}
 	return td_report_command(reporter->document, "tdlat", reporter->db->name, arguments,
 				 &reporter->options.selection);

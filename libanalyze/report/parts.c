@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static const char *keep(struct td_document *document, const struct td_buf *text)
+const char *td_report_keep(struct td_document *document, const struct td_buf *text)
 {
 	document->failed |= text->failed;
 	return td_document_string(document, "%s", td_buf_text(text));
@@ -32,7 +32,7 @@ const char *td_report_selection(struct td_document *document, const struct td_se
 	put_option(&options, "buffer", selection->buffer);
 	put_option(&options, "from", selection->from);
 	put_option(&options, "to", selection->to);
-	return keep(document, &options);
+	return td_report_keep(document, &options);
 }
 
 const char *td_report_command(struct td_document *document, const char *tool, const char *trace,
@@ -44,7 +44,7 @@ const char *td_report_command(struct td_document *document, const char *tool, co
 		td_buf_printf(&command, " %s", arguments);
 	if (selection)
 		td_buf_puts(&command, td_report_selection(document, selection));
-	return keep(document, &command);
+	return td_report_keep(document, &command);
 }
 
 static bool is_safe_in_double_quotes(const char *text)
@@ -62,14 +62,14 @@ const char *td_report_sql_command(struct td_reporter *reporter, const char *line
 		td_buf_printf(&line, "%s%.*s", line.size ? " " : "", (int)size, at);
 		at += size;
 	}
-	const char *sql = keep(reporter->document, &line);
+	const char *sql = td_report_keep(reporter->document, &line);
 	td_scoped(buf) struct td_buf word = { 0 };
 	if (is_safe_in_double_quotes(sql)) // which spares SQL's own quotes their escapes
 		td_buf_printf(&word, "\"%s\"", sql);
 	else
 		td_escape_shell(&word, sql, strlen(sql));
 	return td_report_command(reporter->document, "tdsql", reporter->db->name,
-				 keep(reporter->document, &word), NULL);
+				 td_report_keep(reporter->document, &word), NULL);
 }
 
 struct td_error *td_report_query(struct td_reporter *reporter, const char *sql,
@@ -78,10 +78,8 @@ struct td_error *td_report_query(struct td_reporter *reporter, const char *sql,
 	td_scoped(stmt) sqlite3_stmt *rows = NULL;
 	TD_TRY(td_sql_prepare(reporter->db->sqlite, &rows, "%s", sql));
 	size_t count = sqlite3_column_count(rows);
-	td_scoped(free) struct td_column *columns = calloc(count, sizeof(*columns));
-	td_scoped(free) struct td_value *values = calloc(count, sizeof(*values));
-	if (!columns || !values)
-		return td_error_nomem();
+	td_scoped(free) struct td_column *columns = TD_NEED(calloc(count, sizeof(*columns)));
+	td_scoped(free) struct td_value *values = TD_NEED(calloc(count, sizeof(*values)));
 	for (size_t i = 0; i < count; i++)
 		columns[i] = (struct td_column){ sqlite3_column_name(rows, i) ?: "",
 						 i < kind_count ? kinds[i] : TD_COLUMN_PLAIN };
@@ -108,9 +106,22 @@ struct td_error *td_report_add_query(struct td_reporter *reporter, struct td_blo
 	return NULL;
 }
 
-void td_report_say(struct td_reporter *reporter, const char *text)
+void td_report_say(struct td_reporter *reporter, const char *format, ...)
 {
-	td_document_add(reporter->document, (struct td_block){ TD_BLOCK_TEXT, .text = text, .summary = 1 });
+	td_scoped(buf) struct td_buf text = { 0 };
+	va_list arguments;
+	va_start(arguments, format);
+	td_buf_vprintf(&text, format, arguments);
+	va_end(arguments);
+	td_document_add(reporter->document,
+			(struct td_block){ TD_BLOCK_TEXT, .text = td_report_keep(reporter->document, &text),
+					   .summary = 1 });
+}
+
+void td_report_say_in_summary(struct td_reporter *reporter, const char *text)
+{
+	td_document_add(reporter->document, (struct td_block){ TD_BLOCK_TEXT, .text = text,
+							       .audience = TD_FOR_SUMMARY, .summary = 1 });
 }
 
 void td_report_lack(struct td_reporter *reporter, const char *lacks, const char *arguments)

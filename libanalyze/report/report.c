@@ -21,15 +21,6 @@ static void td_drop_reporter(struct td_reporter *reporter)
 	td_report_free(reporter->report);
 }
 
-static struct td_error *start_report(struct td_reporter *reporter)
-{
-	reporter->report = calloc(1, sizeof(*reporter->report));
-	if (!reporter->report)
-		return td_error_nomem();
-	reporter->document = &reporter->report->document;
-	return NULL;
-}
-
 static void find_window(struct td_reporter *reporter)
 {
 	reporter->from = reporter->to = TD_UNKNOWN;
@@ -51,7 +42,8 @@ struct td_error *td_report_new(struct td_db *db, const struct td_report_options 
 	TD_TRY(td_db_blame(db, td_history_open(db, &reporter.history)));
 	struct td_db *host = reporter.options.host;
 	TD_TRY(host ? td_history_add_host(reporter.history, host) : NULL);
-	TD_TRY(start_report(&reporter));
+	reporter.report = TD_NEED(calloc(1, sizeof(*reporter.report)));
+	reporter.document = &reporter.report->document;
 	TD_TRY(host ? td_db_add_to_inputs(host, &reporter.report->inputs) : NULL);
 	TD_TRY(td_db_add_to_inputs(db, &reporter.report->inputs));
 	find_window(&reporter);
@@ -65,7 +57,8 @@ struct td_error *td_report_new(struct td_db *db, const struct td_report_options 
 struct td_error *td_report_of_verdicts(const struct td_verdicts *verdicts, struct td_report **report)
 {
 	td_scoped(reporter) struct td_reporter reporter = { .options.verdicts = verdicts };
-	TD_TRY(start_report(&reporter));
+	reporter.report = TD_NEED(calloc(1, sizeof(*reporter.report)));
+	reporter.document = &reporter.report->document;
 	TD_TRY(td_report_budgets(&reporter));
 	*report = td_take(reporter.report);
 	return NULL;

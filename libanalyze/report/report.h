@@ -30,6 +30,8 @@ struct td_reporter {
 
 /* These are in parts.c. Text lasts as long as the document. */
 
+/** What @text holds. A lack of memory in it fails the document. */
+const char *td_report_keep(struct td_document *document, const struct td_buf *text);
 /** The options that make @selection, each after a blank. */
 const char *td_report_selection(struct td_document *document, const struct td_selection *selection);
 /** "TOOL TRACE", then @arguments if any, then the options of @selection, which may be NULL. */
@@ -46,7 +48,9 @@ struct td_error *td_report_query(struct td_reporter *reporter, const char *sql,
 struct td_error *td_report_add_query(struct td_reporter *reporter, struct td_block block, const char *sql,
 				     const enum td_column_kind *kinds, size_t kind_count);
 /** Add a paragraph that the summary has too. */
-void td_report_say(struct td_reporter *reporter, const char *text);
+void td_report_say(struct td_reporter *reporter, const char *format, ...) TD_PRINTF(2, 3);
+/** Add a paragraph that only the summary has. */
+void td_report_say_in_summary(struct td_reporter *reporter, const char *text);
 /** In place of a section's data: say what the trace @lacks, and the @arguments of trace-cmd that record it.
  */
 void td_report_lack(struct td_reporter *reporter, const char *lacks, const char *arguments);

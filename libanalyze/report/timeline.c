@@ -86,12 +86,9 @@ static struct td_error *paint_slices(const struct painter *painter, int64_t cpu)
 	return NULL;
 }
 
-static int longest_first(const void *left, const void *right)
-{
-	const struct td_interrupt *a = left, *b = right;
-	return td_compare(td_time_sub(b->end, b->ts), td_time_sub(a->end, a->ts))
-		       ?: td_compare(a->ts, b->ts) ?: td_compare(a->cpu, b->cpu);
-}
+TD_DEFINE_ORDER(longest_first, struct td_interrupt,
+		td_compare(td_time_sub(b->end, b->ts), td_time_sub(a->end, a->ts))
+			?: (td_compare(a->ts, b->ts) ?: td_compare(a->cpu, b->cpu)));
 
 static struct td_error *paint_interrupts(const struct painter *painter, const td_interrupts *longest,
 					 int64_t cpu)

@@ -1,6 +1,6 @@
 /* Judging a trace by budgets. A breach is a breach; short of one, any doubt keeps a budget from being met. */
 #include "analysis/budget/trial.h"
-#include "analysis/why/sample_cause.h"
+#include "analysis/delay/explanation.h"
 
 enum {
 	MILLION = 1000000,
@@ -88,6 +88,35 @@ static struct td_error *describe(const struct td_trial *trial, const struct td_v
 	return td_buf_check(text);
 }
 
+/** Whether @sample is a stretch of its thread's life, in which something else may have taken the time. */
+static bool has_cause(const struct td_latency_kind *kind, const struct td_sample *sample)
+{
+	if (strcmp(kind->name, "timerlat") == 0 && (!sample->name || strcmp(sample->name, "irq") == 0))
+		return false;
+	return kind->traits & TD_KIND_OF_THREAD && sample->utid != TD_UNKNOWN;
+}
+
+/* Set *@cause to what took most of @sample, kept in @arena; or leave it, if the trace cannot tell. */
+static struct td_error *find_cause(struct td_history *history, const struct td_latency_kind *kind,
+				   const struct td_sample *sample, struct td_arena *arena, const char **cause)
+{
+	if (!has_cause(kind, sample) || !td_history_shares_clock(history, sample->buffer_id))
+		return NULL;
+	struct td_delay delay;
+	td_scoped(error) struct td_error *error = td_delay_of_window(
+		history, sample->utid, sample->ts, td_time_add(sample->ts, sample->dur), &delay);
+	if (error)
+		return td_error_code(error) == TD_E_NOT_FOUND ? NULL : td_take(error);
+	td_scoped(explanation) struct td_explanation explanation = { 0 };
+	TD_TRY(td_explain_parts(history, &delay, &explanation));
+	const struct td_culprit *longest = explanation.culprits.at;
+	if (longest)
+		*cause = TD_NEED(td_arena_printf(arena, "%s: %s",
+						 td_duration_text(longest->dur, explanation.ticks).text,
+						 longest->part->label));
+	return NULL;
+}
+
 static struct td_error *list_offenders(struct td_trial *trial, struct td_verdict *verdict,
 				       struct td_arena *arena)
 {
@@ -99,7 +128,7 @@ static struct td_error *list_offenders(struct td_trial *trial, struct td_verdict
 		if (i && td_limits_samples(trial->budget) && !td_breaks_limit(trial->budget, sample->dur))
 			break;
 		TD_TRY(td_samples_add(&verdict->offenders, sample));
-		TD_TRY(td_sample_cause(history, trial->budget->kind, sample, arena, &verdict->causes[i]));
+		TD_TRY(find_cause(history, trial->budget->kind, sample, arena, &verdict->causes[i]));
 	}
 	return NULL;
 }
@@ -118,11 +147,8 @@ static struct td_error *judge(struct td_db *db, const struct td_budget *budget,
 	verdict->outcome = outcome_of(&trial, verdict->value);
 	td_scoped(buf) struct td_buf text = { 0 };
 	TD_TRY(describe(&trial, verdict, &text));
-	verdict->budget = td_arena_printf(arena, "%s", budget->text);
-	verdict->text =
-		td_arena_printf(arena, "%s", text.data + 1); // each sentence came with a blank before it
-	if (!verdict->budget || !verdict->text)
-		return td_error_nomem();
+	verdict->budget = TD_NEED(td_arena_printf(arena, "%s", budget->text));
+	verdict->text = TD_NEED(td_arena_printf(arena, "%s", text.data + 1)); // without its first blank
 	return verdict->outcome == TD_BUDGET_EXCEEDED && !budget->is_lower
 		       ? list_offenders(&trial, verdict, arena)
 		       : NULL;
@@ -131,9 +157,8 @@ static struct td_error *judge(struct td_db *db, const struct td_budget *budget,
 struct td_error *td_budgets_judge(const struct td_budgets *budgets, struct td_db *db,
 				  const struct td_selection *selection, struct td_verdicts **verdicts)
 {
-	td_scoped(verdicts) struct td_verdicts *made = calloc(1, sizeof(*made));
-	if (!made || !(made->trace = td_arena_printf(&made->arena, "%s", db->name)))
-		return td_error_nomem();
+	td_scoped(verdicts) struct td_verdicts *made = TD_NEED(calloc(1, sizeof(*made)));
+	made->trace = TD_NEED(td_arena_printf(&made->arena, "%s", db->name));
 	TD_TRY(td_db_add_to_inputs(db, &made->inputs));
 	TD_TRY(td_vec_extend(&made->list, budgets->list.count));
 	const struct td_selection everything = { 0 };

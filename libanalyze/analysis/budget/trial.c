@@ -2,7 +2,6 @@
 
 #include "analysis/latency/request.h"
 #include "base/times.h"
-#include "model/loan.h"
 #include "model/model.h"
 #include "model/samples/recorded.h"
 
@@ -220,9 +219,8 @@ static struct td_error *hear_samples(struct td_trial *trial)
 		TD_TRY(td_priorities_parse(budget->priorities, budget->kind, &priorities));
 		query.priorities = &priorities;
 	}
-	td_scoped(loan) struct td_loan loan = { trial->db };
-	TD_TRY(td_model_borrow(trial->db, &loan.model));
-	struct td_model *model = loan.model;
+	td_scoped(model) struct td_model *model = NULL;
+	TD_TRY(td_model_borrow(trial->db, &model));
 	struct hearing hearing = { trial, model,
 				   .needs_time = budget->statistic != TD_STATISTIC_COUNT &&
 						 !(budget->kind->traits & TD_KIND_MEASURED) };

@@ -22,9 +22,9 @@ static inline struct td_claim td_claim_of(int64_t ts, int64_t end, const char *d
 	return (struct td_claim){ ts, end, NULL, detail, inferred_from, TD_UNKNOWN };
 }
 
-/** Append a claim for each whole, outermost span, with its name as the detail. */
-struct td_error *td_claim_spans(struct td_history *history, const struct td_span_search *search,
-				td_claims *claims);
+/** Append a claim for each whole, outermost span of the thread, with its name as the detail. */
+struct td_error *td_claim_spans(struct td_history *history, enum td_span_kind kind, int64_t utid,
+				int64_t from, int64_t to, td_claims *claims);
 
 /** Claim a sleep from its start or from when its timer was due, or leave @claim as it is. */
 typedef struct td_error *td_sleep_recognizer(struct td_history *history, struct td_sleep *sleep,

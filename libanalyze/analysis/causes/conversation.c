@@ -45,8 +45,8 @@ static struct td_error *find_first_wake(struct td_history *history, struct td_ma
 	uint64_t pair = (uint64_t)waker << 32 ^ (uint64_t)utid;
 	int64_t *first = td_map_get(known, pair);
 	if (!first) {
-		first = td_arena_alloc(arena, sizeof(*first));
-		TD_TRY(first ? td_map_put(known, pair, first) : td_error_nomem());
+		first = TD_NEED(td_arena_alloc(arena, sizeof(*first)));
+		TD_TRY(td_map_put(known, pair, first));
 		TD_TRY(find_wake(history, waker, utid, history->first_ts, history->last_ts, first));
 	}
 	*ts = *first;

@@ -32,9 +32,7 @@ struct td_error *td_was_dirty_throttled(struct td_history *history, struct td_sl
 		return NULL;
 	TD_TRY(td_sleep_look(history, sleep));
 	struct td_clue pause;
-	TD_TRY(td_history_clue(
-		history, td_clues_of_thread(TD_EVENT_DIRTY_PAUSE, sleep->utid, sleep->run_ts, state->ts),
-		&pause));
+	TD_TRY(td_thread_clue(history, TD_EVENT_DIRTY_PAUSE, sleep->utid, sleep->run_ts, state->ts, &pause));
 	if (sleep->lock.ts != TD_UNKNOWN)
 		return NULL;
 	if (pause.first <= 0 && !td_sleep_is_under(sleep, "balance_dirty_pages*"))

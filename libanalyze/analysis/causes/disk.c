@@ -62,15 +62,11 @@ static struct td_error *find_owner(struct td_history *history, const struct td_s
 	if (!history->tables[event] || queue->sought++ >= MOST_OWNERS_SOUGHT)
 		return NULL;
 	struct td_clue issue, queued;
-	TD_TRY(td_history_clue(history,
-			       td_clues_on_cpu(TD_EVENT_BLOCK_ISSUE, request->cpu, request->ts, request->ts),
-			       &issue));
+	TD_TRY(td_cpu_clue(history, TD_EVENT_BLOCK_ISSUE, request->cpu, request->ts, request->ts, &issue));
 	if (issue.first == TD_UNKNOWN)
 		return NULL;
-	struct td_clue_search search =
-		td_clues_on_cpu(event, TD_UNKNOWN, td_time_sub(request->ts, LONGEST_QUEUEING), request->ts);
-	search.first = issue.first;
-	TD_TRY(td_history_clue(history, search, &queued));
+	TD_TRY(td_field_clue(history, event, issue.first, td_time_sub(request->ts, LONGEST_QUEUEING),
+			     request->ts, &queued));
 	if (queued.ts == TD_UNKNOWN || queued.second != issue.second)
 		return NULL;
 	struct td_who queuer;
@@ -87,20 +83,16 @@ static struct td_error *find_dirtier(struct td_history *history, struct queue *q
 				     int64_t *owner)
 {
 	struct td_clue file;
-	TD_TRY(td_history_clue(
-		history,
-		td_clues_of_thread(TD_EVENT_WRITE_BACK, *owner, td_time_sub(ts, LONGEST_QUEUEING), ts),
-		&file));
+	TD_TRY(td_thread_clue(history, TD_EVENT_WRITE_BACK, *owner, td_time_sub(ts, LONGEST_QUEUEING), ts,
+			      &file));
 	*owner = TD_UNKNOWN;
 	if (file.first == TD_UNKNOWN)
 		return NULL;
 	if (file.first != queue->dirtied.first) {
 		enum td_history_event event =
 			history->tables[TD_EVENT_DIRTY_FOLIO] ? TD_EVENT_DIRTY_FOLIO : TD_EVENT_DIRTY_PAGE;
-		TD_TRY(td_history_clue(history,
-				       (struct td_clue_search){ event, td_time_sub(file.ts, LONGEST_DIRTY),
-								file.ts, TD_UNKNOWN, TD_UNKNOWN, file.first },
-				       &queue->dirtied));
+		TD_TRY(td_field_clue(history, event, file.first, td_time_sub(file.ts, LONGEST_DIRTY), file.ts,
+				     &queue->dirtied));
 		queue->dirtied.first = file.first;
 	}
 	struct td_who dirtier;
@@ -131,10 +123,7 @@ static struct td_error *add_request(struct td_history *history, const struct td_
 	return NULL;
 }
 
-static int by_thread(const void *left, const void *right)
-{
-	return td_compare(((const struct share *)left)->utid, ((const struct share *)right)->utid);
-}
+TD_DEFINE_ORDER(by_thread, struct share, td_compare(a->utid, b->utid));
 
 /* Another thread is to blame if others asked for far more of the device than the waiting thread did. */
 static struct td_error *blame(struct td_history *history, const struct td_sleep *sleep,
@@ -190,10 +179,7 @@ static struct td_error *blame_earlier(struct td_history *history, const struct t
 	if (history->ticks || awaited->dur < SLOW_REQUEST || from >= sleep->from)
 		return NULL;
 	td_scoped(vec) td_span_list requests = { 0 };
-	TD_TRY(td_model_spans(
-		history->model,
-		&(struct td_span_search){ TD_SPAN_BLOCK, from, awaited->end, TD_UNKNOWN, TD_UNKNOWN },
-		&requests));
+	TD_TRY(td_cpu_spans(history, TD_SPAN_BLOCK, from, awaited->end, TD_UNKNOWN, &requests));
 	TD_TRY(blame(history, sleep, &requests, awaited, from, claim));
 	if (claim->by != TD_UNKNOWN)
 		claim->inferred_from = "a slow request that came just after that thread's far larger ones";
@@ -226,9 +212,8 @@ static struct td_error *find_completion(struct td_history *history, const struct
 	TD_TRY(find_handler(history, sleep, &from));
 	struct td_clue completion = { .ts = TD_UNKNOWN };
 	if (from != TD_UNKNOWN)
-		TD_TRY(td_history_clue(
-			history, td_clues_on_cpu(TD_EVENT_BLOCK_COMPLETE, wait->waker_cpu, from, wait->ts),
-			&completion));
+		TD_TRY(td_cpu_clue(history, TD_EVENT_BLOCK_COMPLETE, wait->waker_cpu, from, wait->ts,
+				   &completion));
 	*ts = completion.ts;
 	return NULL;
 }
@@ -290,11 +275,8 @@ struct td_error *td_slept_for_disk(struct td_history *history, struct td_sleep *
 		TD_TRY(find_completion(history, sleep, &completed));
 	td_scoped(vec) td_span_list requests = { 0 };
 	if (completed != TD_UNKNOWN || td_is_d_state(state))
-		TD_TRY(td_model_spans(history->model,
-				      &(struct td_span_search){ TD_SPAN_BLOCK, sleep->from,
-								td_time_add(state->end, 1), TD_UNKNOWN,
-								TD_UNKNOWN },
-				      &requests));
+		TD_TRY(td_cpu_spans(history, TD_SPAN_BLOCK, sleep->from, td_time_add(state->end, 1),
+				    TD_UNKNOWN, &requests));
 	const struct td_span_row *awaited = NULL;
 	if (completed != TD_UNKNOWN) {
 		*claim = td_claim_of(state->ts, state->end, NULL, NULL);
@@ -307,11 +289,10 @@ struct td_error *td_slept_for_disk(struct td_history *history, struct td_sleep *
 		if (awaited)
 			*claim = td_claim_of(state->ts, awaited->end, NULL, NULL);
 	}
-	if (awaited)
-		TD_TRY(blame(history, sleep, &requests, awaited, sleep->from, claim));
-	if (awaited && claim->by == TD_UNKNOWN && !claim->detail)
+	if (!awaited)
+		return by_interrupt && completed == TD_UNKNOWN ? guess(history, sleep, claim) : NULL;
+	TD_TRY(blame(history, sleep, &requests, awaited, sleep->from, claim));
+	if (claim->by == TD_UNKNOWN && !claim->detail)
 		TD_TRY(blame_earlier(history, sleep, awaited, claim));
-	if (awaited)
-		return doubt_read(history, sleep, awaited, claim);
-	return by_interrupt && completed == TD_UNKNOWN ? guess(history, sleep, claim) : NULL;
+	return doubt_read(history, sleep, awaited, claim);
 }

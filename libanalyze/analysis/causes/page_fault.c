@@ -32,9 +32,7 @@ struct td_error *td_slept_in_fault(struct td_history *history, struct td_sleep *
 		return NULL;
 
 	struct td_clue fault;
-	TD_TRY(td_history_clue(history,
-			       td_clues_of_thread(TD_EVENT_PAGE_FAULT, sleep->utid, sleep->run_ts, state->ts),
-			       &fault));
+	TD_TRY(td_thread_clue(history, TD_EVENT_PAGE_FAULT, sleep->utid, sleep->run_ts, state->ts, &fault));
 	// Only a fault that userfaultfd hands to another thread sleeps interruptibly.
 	if (!td_is_d_state(state)) {
 		if (fault.ts != TD_UNKNOWN && sleep->outside_calls && state->name[0] == 'S' &&
@@ -77,20 +75,14 @@ static struct td_error *ends_in_fault(struct td_history *history, int64_t utid, 
 	return td_slept_in_fault(history, &sleep, claim);
 }
 
-static int shortest_first(const void *left, const void *right)
-{
-	return td_compare(((const struct td_span_row *)left)->dur, ((const struct td_span_row *)right)->dur);
-}
+TD_DEFINE_ORDER(shortest_first, struct td_span_row, td_compare(a->dur, b->dur));
 
 static struct td_error *estimate_fault(struct td_history *history, const struct td_clue *fault,
 				       int64_t *longest)
 {
 	td_scoped(vec) td_span_list timers = { 0 };
-	TD_TRY(td_model_spans(history->model,
-			      &(struct td_span_search){ TD_SPAN_TIMER, td_time_sub(fault->ts, NEARBY),
-							td_time_add(fault->ts, NEARBY), TD_UNKNOWN,
-							fault->cpu },
-			      &timers));
+	TD_TRY(td_cpu_spans(history, TD_SPAN_TIMER, td_time_sub(fault->ts, NEARBY),
+			    td_time_add(fault->ts, NEARBY), fault->cpu, &timers));
 	td_vec_sort(&timers, shortest_first);
 	int64_t usual = timers.count ? timers.at[timers.count / 2].dur : 0;
 	*longest = td_max(MINOR_FAULT, TIMERS_A_FAULT * td_min(td_max(usual, 0), NEARBY));
@@ -106,10 +98,7 @@ static struct td_error *stalled_between(struct td_history *history, const struct
 	int64_t least = td_max(LONGEST_TICK, td_time_sub(end, fault->ts) / 2), last = fault->ts;
 	*stalled = false;
 	if (td_time_sub(end, fault->ts) > least)
-		TD_TRY(td_model_spans(
-			history->model,
-			&(struct td_span_search){ TD_SPAN_TIMER, fault->ts, end, TD_UNKNOWN, fault->cpu },
-			&timers));
+		TD_TRY(td_cpu_spans(history, TD_SPAN_TIMER, fault->ts, end, fault->cpu, &timers));
 	td_vec_each(timer, &timers) {
 		*stalled |= td_time_sub(timer->ts, last) > least;
 		last = timer->ts;
@@ -152,7 +141,10 @@ struct td_error *td_ran_in_faults(struct td_history *history, int64_t utid, int6
 				  td_claims *claims)
 {
 	td_scoped(vec) td_clues faults = { 0 };
-	TD_TRY(td_history_clues(history, td_clues_of_thread(TD_EVENT_PAGE_FAULT, utid, from, to), &faults));
+	TD_TRY(td_history_clues(
+		history,
+		(struct td_clue_search){ TD_EVENT_PAGE_FAULT, from, to, utid, TD_UNKNOWN, TD_UNKNOWN },
+		&faults));
 	if (!faults.count)
 		return NULL;
 	TD_TRY(claim_bursts(history, &faults, claims));

@@ -67,6 +67,8 @@ struct td_part {
 	const char *label; // cause, name and detail for people: "spinner (134) held the CPU"
 	const char *via_text; // "b (136) <- c (137)", the nearest waker first; or empty
 	int64_t dur;
+	size_t id; // 0, 1, 2... in the order in which the parts first took time
+	const struct td_part *longest_alike; // see struct td_culprit; it may be this part itself
 };
 
 /** A part with only its cause, CPU and chain known. */

@@ -1,4 +1,5 @@
-#include "analysis/causes/quota.h"
+/* Throttling of an ordinary thread by its cgroup's CPU quota. */
+#include "analysis/causes/turns.h"
 
 #include <math.h>
 
@@ -10,10 +11,6 @@ static const int64_t FAIR_TURN = 24000000;
 enum {
 	NEIGHBOURS = 8, // waits on either side that may repeat a pattern
 	MOST_STEPS_BACK = 256,
-};
-
-struct holder {
-	int64_t time;
 };
 
 /*
@@ -33,17 +30,14 @@ static struct td_error *weigh_holders(const struct td_wait_inquiry *inquiry, int
 		const struct td_slice *slice = &turn->slice;
 		if (turn->is_idle || slice->priority < TD_FIRST_NORMAL_PRIORITY)
 			continue;
-		struct holder *holder = td_map_get(&holders, (uint64_t)slice->utid);
-		if (!holder) {
-			holder = td_arena_alloc(&arena, sizeof(*holder));
-			TD_TRY(holder ? td_map_put(&holders, (uint64_t)slice->utid, holder)
-				      : td_error_nomem());
-			if (slice->end < middle && slice->end_state && slice->end_state[0] == 'R')
-				*start = td_max(*start, slice->end);
-		}
-		holder->time += td_time_sub(td_min(slice->end, until), slice->ts);
+		bool is_its_last = !td_map_get(&holders, (uint64_t)slice->utid);
+		if (is_its_last && slice->end < middle && slice->end_state && slice->end_state[0] == 'R')
+			*start = td_max(*start, slice->end);
+		int64_t *time =
+			TD_NEED(td_arena_item(&arena, &holders, (uint64_t)slice->utid, sizeof(*time)));
+		*time += td_time_sub(td_min(slice->end, until), slice->ts);
 		*most = fmax(*most,
-			     (double)holder->time *
+			     (double)*time *
 				     fmin(pow(1.25, (double)(slice->priority - inquiry->priority)), 4));
 	}
 	return NULL;
@@ -53,10 +47,8 @@ static struct td_error *weigh_holders(const struct td_wait_inquiry *inquiry, int
 static struct td_error *kept_ticking(const struct td_wait_inquiry *inquiry, int64_t until, bool *ticking)
 {
 	td_scoped(vec) td_span_list timers = { 0 };
-	const struct td_span_search search = { TD_SPAN_TIMER, inquiry->wait->queued,
-					       td_time_sub(until, TD_SHORTEST_THROTTLE), TD_UNKNOWN,
-					       inquiry->turns.at[0].cpu };
-	TD_TRY(td_model_spans(inquiry->history->model, &search, &timers));
+	TD_TRY(td_cpu_spans(inquiry->history, TD_SPAN_TIMER, inquiry->wait->queued,
+			    td_time_sub(until, TD_SHORTEST_THROTTLE), inquiry->turns.at[0].cpu, &timers));
 	*ticking = timers.count >= 2;
 	return NULL;
 }
@@ -183,9 +175,9 @@ static struct td_error *guess_quota(const struct td_wait_inquiry *inquiry, struc
 struct td_error *td_judge_quota(const struct td_wait_inquiry *inquiry, struct td_claim *claim)
 {
 	const struct td_wait *wait = inquiry->wait;
-	const struct td_refill *refill =
-		wait->open ? NULL
-			   : td_last_refill(inquiry, TD_QUOTA_TIMERS, TD_UNKNOWN, wait->queued, wait->end);
+	const struct td_refill *refill = wait->open ? NULL
+						    : td_last_refill(inquiry->refills, TD_QUOTA_TIMERS,
+								     TD_UNKNOWN, wait->queued, wait->end);
 	struct td_misrule idle = td_find_misrule(inquiry, refill ? refill->ts : wait->end);
 	if (!refill) {
 		td_guess_limit(claim, &idle, "cfs_quota");

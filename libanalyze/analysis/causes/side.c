@@ -12,9 +12,7 @@ static struct td_error *guess_without_calls(struct td_history *history, struct t
 {
 	struct td_clue boost;
 	bool asks;
-	TD_TRY(td_history_clue(
-		history, td_clues_of_thread(TD_EVENT_BOOST, sleep->utid, sleep->run_ts, sleep->state.ts),
-		&boost));
+	TD_TRY(td_thread_clue(history, TD_EVENT_BOOST, sleep->utid, sleep->run_ts, sleep->state.ts, &boost));
 	if (boost.second > 0) {
 		side->reason = TD_REASON_LOCK;
 		side->inferred_from = "the priority that it lent another thread";

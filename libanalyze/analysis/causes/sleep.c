@@ -26,10 +26,12 @@ static struct td_error *find_sender(struct td_history *history, struct td_sleep 
 {
 	struct td_span_row softirq = sleep->handler;
 	for (int relay = 0; relay < MOST_RELAYS && td_name_is_among(softirq.name, "NET_RX"); relay++) {
-		struct td_clue_search search =
-			td_clues_on_cpu(TD_EVENT_SOFTIRQ_RAISE, softirq.cpu,
-					td_time_sub(softirq.ts, LONGEST_PENDING), softirq.ts);
-		search.first = NET_RX_VECTOR;
+		const struct td_clue_search search = { TD_EVENT_SOFTIRQ_RAISE,
+						       td_time_sub(softirq.ts, LONGEST_PENDING),
+						       softirq.ts,
+						       TD_UNKNOWN,
+						       softirq.cpu,
+						       NET_RX_VECTOR };
 		struct td_clue raise;
 		TD_TRY(td_history_clue(history, search, &raise));
 		if (raise.ts == TD_UNKNOWN || raise.in_hard_interrupt)
@@ -51,7 +53,7 @@ static struct td_error *find_sender(struct td_history *history, struct td_sleep 
 
 static struct td_error *find_edge_of_run(struct td_history *history, int64_t utid, bool forward, int64_t *ts)
 {
-	for (int i = 0; i<2 * MOST_PREEMPTIONS && * ts> history->first_ts; i++) {
+	for (int i = 0; *ts > history->first_ts && i < 2 * MOST_PREEMPTIONS; i++) {
 		struct td_state next;
 		TD_TRY(td_history_state(history, utid, forward ? *ts : *ts - 1, &next));
 		if (next.activity != TD_RUNNING && next.activity != TD_RUNNABLE)
@@ -69,9 +71,8 @@ static struct td_error *is_answered(struct td_history *history, const struct td_
 	TD_TRY(td_history_who(history, sender, sleep->state.end, &who));
 	if (who.is_idle || td_is_kernel_thread(who.comm))
 		return NULL;
-	struct td_clue_search search =
-		td_clues_of_thread(TD_EVENT_WAKING, sleep->utid, sleep->state.ts, sleep->state.end);
-	search.first = who.pid;
+	struct td_clue_search search = { TD_EVENT_WAKING, sleep->state.ts, sleep->state.end,
+					 sleep->utid,	  TD_UNKNOWN,	   who.pid };
 	TD_TRY(find_edge_of_run(history, sleep->utid, false, &search.from));
 	TD_TRY(find_edge_of_run(history, sleep->utid, true, &search.to));
 	struct td_clue waking;
@@ -89,8 +90,7 @@ static struct td_error *guess_sender(struct td_history *history, struct td_sleep
 		return NULL;
 	struct td_clue waking;
 	struct td_span_row call;
-	TD_TRY(td_history_clue(history, td_clues_on_cpu(TD_EVENT_WAKING, wait->waker_cpu, wait->ts, wait->ts),
-			       &waking));
+	TD_TRY(td_cpu_clue(history, TD_EVENT_WAKING, wait->waker_cpu, wait->ts, wait->ts, &waking));
 	if (waking.utid == TD_UNKNOWN || waking.utid == sleep->utid)
 		return NULL;
 	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, waking.utid, wait->ts, &call));
@@ -138,8 +138,7 @@ static struct td_error *find_last_call(struct td_history *history, int64_t utid,
 			TD_TRY(td_history_state(history, utid, to - 1, &state));
 		int64_t start = state.ts < to && state.activity != TD_UNSEEN ? td_max(state.ts, from) : from;
 		if (state.cut || (state.activity != TD_ASLEEP && state.activity != TD_RUNNABLE))
-			TD_TRY(td_history_clue(
-				history, td_clues_of_thread(TD_EVENT_SYS_ENTER, utid, start, to), entry));
+			TD_TRY(td_thread_clue(history, TD_EVENT_SYS_ENTER, utid, start, to, entry));
 		to = start;
 	}
 	return NULL;
@@ -272,7 +271,7 @@ struct td_error *td_sleep_lock_sign(struct td_history *history, struct td_sleep 
 	struct td_clue entry;
 	enum td_history_event event =
 		history->tables[TD_EVENT_SYS_ENTER] ? TD_EVENT_SYS_ENTER : TD_EVENT_FUTEX;
-	TD_TRY(td_history_clue(history, td_clues_of_thread(event, sleep->utid, call->ts, call->ts), &entry));
+	TD_TRY(td_thread_clue(history, event, sleep->utid, call->ts, call->ts, &entry));
 	if (futex_is_held(&entry))
 		*sign = TD_LOCK_HELD;
 	return NULL;
@@ -291,9 +290,7 @@ struct td_error *td_sleep_slack(struct td_history *history, const struct td_slee
 	int64_t run_ts = sleep->state.ts;
 	struct td_clue start;
 	TD_TRY(find_edge_of_run(history, sleep->utid, false, &run_ts));
-	TD_TRY(td_history_clue(history,
-			       td_clues_of_thread(TD_EVENT_SLACK_START, sleep->utid, run_ts, sleep->state.ts),
-			       &start));
+	TD_TRY(td_thread_clue(history, TD_EVENT_SLACK_START, sleep->utid, run_ts, sleep->state.ts, &start));
 	*slack = start.in_hard_interrupt || start.in_soft_interrupt ? 0 : td_max(start.second, 0);
 	return NULL;
 }

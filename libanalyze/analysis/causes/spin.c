@@ -65,11 +65,10 @@ struct td_error *td_spun_on_lock(struct td_history *history, int64_t utid, int64
 {
 	if (td_time_sub(to, from) >= SHORTEST_SILENT_SPIN && td_history_has_spans(history, TD_SPAN_LOCK))
 		TD_TRY(claim_silent_spin(history, utid, to, claims));
-	TD_TRY(td_claim_spans(history, &(struct td_span_search){ TD_SPAN_LOCK, from, to, utid, TD_UNKNOWN },
-			      claims));
+	TD_TRY(td_claim_spans(history, TD_SPAN_LOCK, utid, from, to, claims));
 	struct td_clue boost;
 
-	TD_TRY(td_history_clue(history, td_clues_of_thread(TD_EVENT_BOOST, utid, from, to), &boost));
+	TD_TRY(td_thread_clue(history, TD_EVENT_BOOST, utid, from, to, &boost));
 	if (boost.second <= 0)
 		return NULL;
 	struct td_claim boosted;

@@ -28,11 +28,8 @@ static struct td_error *blame_waker(struct td_history *history, struct td_sleep 
 	TD_TRY(td_sleep_look(history, sleep));
 	TD_TRY(was_kicked(history, sleep, &acted));
 	td_scoped(vec) td_span_list spans = { 0 };
-	TD_TRY(td_model_spans(history->model,
-			      &(struct td_span_search){ TD_SPAN_SYSCALL,
-							td_time_sub(sleep->state.ts, ASKED_TO_STOPPED), until,
-							sleep->waker, TD_UNKNOWN },
-			      &spans));
+	TD_TRY(td_thread_spans(history, TD_SPAN_SYSCALL, td_time_sub(sleep->state.ts, ASKED_TO_STOPPED),
+			       until, sleep->waker, &spans));
 	td_vec_each(call, &spans)
 		acted |= td_name_is_among(call->name, calls);
 	claim->by = acted ? sleep->waker : TD_UNKNOWN;

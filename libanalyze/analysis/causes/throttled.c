@@ -3,7 +3,7 @@
  * the CPU does what the scheduler would never choose over this thread, and the thread runs again after the
  * timer that refills its budget.
  */
-#include "analysis/causes/quota.h"
+#include "analysis/causes/turns.h"
 
 /* The real-time limit and the fair server both work in periods of a second, by default. */
 static const int64_t RT_PERIOD = 1000000000;
@@ -18,7 +18,7 @@ static void judge_deadline(const struct td_wait_inquiry *inquiry, struct td_clai
 	struct td_misrule misrule = td_find_misrule(inquiry, wait->end);
 	if (!misrule.first)
 		return;
-	const struct td_refill *refill = td_last_refill(inquiry, "dl_task_timer", TD_UNKNOWN,
+	const struct td_refill *refill = td_last_refill(inquiry->refills, "dl_task_timer", TD_UNKNOWN,
 							misrule.first->slice.ts, misrule.last->slice.end);
 	if (refill && !wait->open)
 		td_claim_limit(claim, misrule.first->slice.ts, refill->ts, "deadline_runtime", NULL);
@@ -38,11 +38,9 @@ static struct td_error *find_ousted(const struct td_wait_inquiry *inquiry, const
 		if (!slices.count || slices.at[0].ts >= at)
 			break;
 		const struct td_slice *slice = &slices.at[0];
-		struct td_clue left;
-		TD_TRY(td_history_clue(inquiry->history,
-				       td_clues_on_cpu(TD_EVENT_SWITCH, first->cpu, slice->end, slice->end),
-				       &left));
-		if (slice->end <= first->slice.ts && td_is_realtime(left.second) && left.second > 0) {
+		int64_t last;
+		TD_TRY(td_history_leaving_priority(inquiry->history, first->cpu, slice->end, &last));
+		if (slice->end <= first->slice.ts && td_is_realtime(last) && last > 0) {
 			struct td_state after;
 			TD_TRY(td_history_state(inquiry->history, slice->utid, slice->end, &after));
 			if (after.activity == TD_RUNNABLE)
@@ -105,12 +103,12 @@ static struct td_error *judge_realtime(const struct td_wait_inquiry *inquiry, st
 	int64_t from = misrule.first->slice.ts, to = misrule.last->slice.end;
 	int64_t lost = ousted.utid == TD_UNKNOWN ? from : ousted.end;
 	const struct td_refill *period =
-		td_last_refill(inquiry, "sched_rt_period_timer", TD_UNKNOWN, from, to);
+		td_last_refill(inquiry->refills, "sched_rt_period_timer", TD_UNKNOWN, from, to);
 	if (!misrule.chosen)
 		return period ? guess_from_period(inquiry, from, period, claim) : NULL;
 	const struct td_refill *server =
 		misrule.first->is_idle ? NULL
-				       : td_last_refill(inquiry, "dl_task_timer", misrule.first->cpu,
+				       : td_last_refill(inquiry->refills, "dl_task_timer", misrule.first->cpu,
 							td_time_sub(lost, RT_PERIOD / 5), lost);
 	if (period && (!server || td_time_sub(to, period->ts) < TD_SHORTEST_THROTTLE)) {
 		td_claim_limit(claim, from, period->ts, "rt_limit", NULL);
@@ -129,12 +127,11 @@ static struct td_error *judge_realtime(const struct td_wait_inquiry *inquiry, st
 bool td_may_be_throttled(const struct td_history *history, const td_refills *refills,
 			 const struct td_wait *wait)
 {
-	const struct td_wait_inquiry inquiry = { .refills = refills };
 	const char *timers = wait->priority >= TD_FIRST_NORMAL_PRIORITY ? TD_QUOTA_TIMERS : "sched_*";
 	if (wait->open || !history->names_timers ||
-	    td_last_refill(&inquiry, timers, TD_UNKNOWN, wait->queued, wait->end))
+	    td_last_refill(refills, timers, TD_UNKNOWN, wait->queued, wait->end))
 		return true;
-	return td_is_realtime(wait->priority) && td_last_refill(&inquiry, "dl_task_timer", TD_UNKNOWN,
+	return td_is_realtime(wait->priority) && td_last_refill(refills, "dl_task_timer", TD_UNKNOWN,
 								td_time_sub(wait->ts, RT_PERIOD), wait->end);
 }
 

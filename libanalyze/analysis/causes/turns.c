@@ -1,6 +1,6 @@
 #include "analysis/causes/turns.h"
 
-#include "model/route.h"
+#include "model/history.h"
 
 static const int64_t LONGEST_PERIOD = TD_NS_PER_SECOND;
 /* A timer is set again once its handler returns, which may be this long after the thread ran. */
@@ -14,41 +14,27 @@ static struct td_error *find_priority(struct td_wait_inquiry *inquiry)
 				      : inquiry->history->has_wakings ? TD_EVENT_WAKING
 								      : TD_EVENT_WAKEUP;
 	struct td_clue start;
-	TD_TRY(td_history_clue(
-		inquiry->history,
-		(struct td_clue_search){ event, wait->ts, wait->ts, TD_UNKNOWN, TD_UNKNOWN, wait->pid },
-		&start));
+	TD_TRY(td_field_clue(inquiry->history, event, wait->pid, wait->ts, wait->ts, &start));
 	inquiry->priority = td_max(wait->priority, start.second);
 	return NULL;
 }
 
-const struct td_refill *td_last_refill(const struct td_wait_inquiry *inquiry, const char *timers, int64_t cpu,
-				       int64_t from, int64_t to)
+const struct td_refill *td_last_refill(const td_refills *all, const char *timers, int64_t cpu, int64_t from,
+				       int64_t to)
 {
-	const td_refills *all = inquiry->refills;
 	for (size_t i = td_vec_bisect(refill, all, refill->ts <= to); i-- && all->at[i].ts >= from;)
 		if (td_name_is_among(all->at[i].name, timers) && (cpu == TD_UNKNOWN || all->at[i].cpu == cpu))
 			return &all->at[i];
 	return NULL;
 }
 
-/* A thread may become real-time as it runs, which only the switch that ends its slice shows. */
-static struct td_error *take_better_priority(struct td_history *history, int64_t cpu, struct td_slice *slice)
+struct td_error *td_inquiry_read(struct td_wait_inquiry *inquiry)
 {
-	struct td_clue left;
-	TD_TRY(td_history_clue(history, td_clues_on_cpu(TD_EVENT_SWITCH, cpu, slice->end, slice->end),
-			       &left));
-	if (left.second != TD_UNKNOWN && left.second < slice->priority)
-		slice->priority = left.second;
-	return NULL;
-}
-
-static struct td_error *read_turns(struct td_wait_inquiry *inquiry)
-{
+	TD_TRY(find_priority(inquiry));
 	const struct td_wait *wait = inquiry->wait;
 	bool priorities_matter =
 		td_is_realtime(inquiry->priority) ||
-		td_last_refill(inquiry, TD_QUOTA_TIMERS, TD_UNKNOWN, wait->queued, wait->end);
+		td_last_refill(inquiry->refills, TD_QUOTA_TIMERS, TD_UNKNOWN, wait->queued, wait->end);
 	td_scoped(vec) td_route route = { 0 };
 	td_scoped(vec) td_slices slices = { 0 };
 	TD_TRY(td_history_route(inquiry->history, wait, &route));
@@ -63,9 +49,15 @@ static struct td_error *read_turns(struct td_wait_inquiry *inquiry)
 			struct td_turn turn = { *slice, leg->cpu, who.is_idle,
 						slice->ts >= from && slice->ts > inquiry->history->first_ts &&
 							!leg->guessed };
+			// A thread may become real-time as it runs, which only the switch that ends its slice
+			// shows.
+			int64_t last = TD_UNKNOWN;
 			if (!who.is_idle && priorities_matter &&
 			    td_time_sub(slice->end, slice->ts) >= TD_SHORTEST_GUESS)
-				TD_TRY(take_better_priority(inquiry->history, leg->cpu, &turn.slice));
+				TD_TRY(td_history_leaving_priority(inquiry->history, leg->cpu, slice->end,
+								   &last));
+			if (last != TD_UNKNOWN)
+				turn.slice.priority = td_min(last, slice->priority);
 			turn.slice.ts = td_max(slice->ts, from);
 			turn.slice.end = td_min(slice->end, leg->end);
 			if (!slice->cut && turn.slice.end > turn.slice.ts)
@@ -124,28 +116,17 @@ void td_guess_limit(struct td_claim *claim, const struct td_misrule *misrule, co
 			"the CPU being left idle, or to less urgent threads, while this one was runnable; no timer that ends it was recorded (-e 'hrtimer_*')");
 }
 
-struct td_error *td_inquiry_read(struct td_wait_inquiry *inquiry)
-{
-	TD_TRY(find_priority(inquiry));
-	return read_turns(inquiry);
-}
-
 /* How late the timer was that fired within @reach before @refill on its CPU, such as the tick; or 0. */
 static struct td_error *measure_timer_before(const struct td_wait_inquiry *inquiry,
 					     const struct td_refill *refill, int64_t reach, int64_t *late)
 {
 	struct td_clue fired, set = { .second = TD_UNKNOWN };
-	TD_TRY(td_history_clue(inquiry->history,
-			       td_clues_on_cpu(TD_EVENT_TIMER_EXPIRE, refill->cpu,
-					       td_time_sub(refill->ts, reach), td_time_sub(refill->ts, 1)),
-			       &fired));
+	TD_TRY(td_cpu_clue(inquiry->history, TD_EVENT_TIMER_EXPIRE, refill->cpu,
+			   td_time_sub(refill->ts, reach), td_time_sub(refill->ts, 1), &fired));
 	if (fired.first != TD_UNKNOWN)
-		TD_TRY(td_history_clue(
-			inquiry->history,
-			(struct td_clue_search){
-				TD_EVENT_TIMER_START, td_time_sub(inquiry->wait->queued, LONGEST_PERIOD),
-				td_time_sub(fired.ts, 1), TD_UNKNOWN, TD_UNKNOWN, fired.first },
-			&set));
+		TD_TRY(td_field_clue(inquiry->history, TD_EVENT_TIMER_START, fired.first,
+				     td_time_sub(inquiry->wait->queued, LONGEST_PERIOD),
+				     td_time_sub(fired.ts, 1), &set));
 	*late = set.second == TD_UNKNOWN ? 0 : td_time_sub(fired.second, set.second);
 	return NULL;
 }
@@ -155,19 +136,12 @@ struct td_error *td_timer_is_in_order(const struct td_wait_inquiry *inquiry, con
 {
 	struct td_history *history = inquiry->history;
 	int64_t length = td_time_sub(refill->ts, inquiry->wait->queued);
-	struct td_clue_search starts = {
-		TD_EVENT_TIMER_START, td_time_sub(inquiry->wait->queued, LONGEST_PERIOD),
-		refill->ts,	      TD_UNKNOWN,
-		TD_UNKNOWN,	      refill->timer
-	};
 	struct td_clue before, after, fired;
-	TD_TRY(td_history_clue(history, starts, &before));
-	starts.from = refill->ts;
-	starts.to = td_time_add(inquiry->wait->end, RESTART);
-	TD_TRY(td_history_clue(history, starts, &after));
-	TD_TRY(td_history_clue(history,
-			       td_clues_on_cpu(TD_EVENT_TIMER_EXPIRE, refill->cpu, refill->ts, refill->ts),
-			       &fired));
+	TD_TRY(td_field_clue(history, TD_EVENT_TIMER_START, refill->timer,
+			     td_time_sub(inquiry->wait->queued, LONGEST_PERIOD), refill->ts, &before));
+	TD_TRY(td_field_clue(history, TD_EVENT_TIMER_START, refill->timer, refill->ts,
+			     td_time_add(inquiry->wait->end, RESTART), &after));
+	TD_TRY(td_cpu_clue(history, TD_EVENT_TIMER_EXPIRE, refill->cpu, refill->ts, refill->ts, &fired));
 	int64_t late = before.second == TD_UNKNOWN ? 0 : td_time_sub(fired.second, before.second), tick_late;
 	TD_TRY(measure_timer_before(inquiry, refill, length / 10, &tick_late));
 	bool stalled = td_max(late, tick_late) > length / 10 * 7;

@@ -31,8 +31,8 @@ static inline void td_drop_inquiry(struct td_wait_inquiry *inquiry)
 /** Fill in the priority and the turns. */
 struct td_error *td_inquiry_read(struct td_wait_inquiry *inquiry);
 /** The last run of one of the @timers from @from to @to, on @cpu unless that is TD_UNKNOWN; or NULL. */
-const struct td_refill *td_last_refill(const struct td_wait_inquiry *inquiry, const char *timers, int64_t cpu,
-				       int64_t from, int64_t to);
+const struct td_refill *td_last_refill(const td_refills *all, const char *timers, int64_t cpu, int64_t from,
+				       int64_t to);
 
 /** The first and last turns of idleness or of a lower scheduling class, and whether the scheduler chose any.
  */
@@ -53,3 +53,6 @@ void td_guess_limit(struct td_claim *claim, const struct td_misrule *misrule, co
  */
 struct td_error *td_timer_is_in_order(const struct td_wait_inquiry *inquiry, const struct td_refill *refill,
 				      bool *in_order);
+
+/** Claim the time for which an ordinary thread's cgroup had used up its CPU quota. */
+struct td_error *td_judge_quota(const struct td_wait_inquiry *inquiry, struct td_claim *claim);

@@ -4,6 +4,5 @@
 struct td_error *td_ran_in_exit(struct td_history *history, int64_t utid, int64_t from, int64_t to,
 				td_claims *claims)
 {
-	return td_claim_spans(history, &(struct td_span_search){ TD_SPAN_VMEXIT, from, to, utid, TD_UNKNOWN },
-			      claims);
+	return td_claim_spans(history, TD_SPAN_VMEXIT, utid, from, to, claims);
 }

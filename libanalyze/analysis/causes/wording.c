@@ -5,9 +5,13 @@
 
 #include <ctype.h>
 
-void td_put_priority(struct td_buf *out, int64_t priority)
+struct td_short_text td_priority_text(int64_t priority)
 {
-	td_cell_for_people(out, td_integer_if_known(priority), TD_COLUMN_PRIORITY, false);
+	td_scoped(buf) struct td_buf cell = { 0 };
+	td_cell_for_people(&cell, td_integer_if_known(priority), TD_COLUMN_PRIORITY, false);
+	struct td_short_text text;
+	snprintf(text.text, sizeof(text.text), "%s", cell.failed ? "?" : td_buf_text(&cell));
+	return text;
 }
 
 struct td_short_text td_share_text(int64_t part, int64_t whole)
@@ -66,7 +70,14 @@ void td_put_family(struct td_buf *out, const char *comm)
 struct td_error *td_keep_words(struct td_arena *arena, struct td_buf *buf, const char **kept)
 {
 	TD_TRY(td_buf_check(buf));
-	*kept = td_arena_copy(arena, td_buf_text(buf), buf->size);
+	*kept = TD_NEED(td_arena_copy(arena, td_buf_text(buf), buf->size));
 	td_buf_truncate(buf, 0);
-	return *kept ? NULL : td_error_nomem();
+	return NULL;
+}
+
+struct td_error *td_keep_copy(struct td_arena *arena, const char **text)
+{
+	if (*text)
+		*text = TD_NEED(td_arena_copy(arena, *text, strlen(*text)));
+	return NULL;
 }

@@ -8,11 +8,13 @@
 /* For printf(): "name (pid)" of anything that has a comm and a pid, and times in a history's unit. */
 #define TD_WHO "%s (%" PRId64 ")"
 #define td_who_of(thread) (thread)->comm, (thread)->pid
+/* "name (pid), priority 19 (rt 80)": td_who_of(), and then td_priority_text(). */
+#define TD_WHO_WITH_PRIORITY TD_WHO ", priority %s"
 #define td_dur_of(history, dur) td_duration_text(dur, (history)->ticks).text
 #define td_time_of(history, ts) td_time_text(ts, (history)->ticks).text
 
 /** "19 (rt 80)" */
-void td_put_priority(struct td_buf *out, int64_t priority);
+struct td_short_text td_priority_text(int64_t priority);
 /** "94%"; never 0% or 100% unless that is exact. */
 struct td_short_text td_share_text(int64_t part, int64_t whole);
 /** "tool trace.dat", quoted for a shell. */
@@ -27,3 +29,6 @@ void td_put_why_command(struct td_buf *out, const struct td_history *history, in
 void td_put_family(struct td_buf *out, const char *comm);
 /** Move what @buf holds to @arena, and empty it. */
 struct td_error *td_keep_words(struct td_arena *arena, struct td_buf *buf, const char **kept);
+
+/** Replace *@text, unless it is NULL, by its copy in @arena. */
+struct td_error *td_keep_copy(struct td_arena *arena, const char **text);

@@ -26,8 +26,8 @@ static struct td_error *charge_thread(struct tally *tally, const struct td_sampl
 {
 	struct td_thread_load *thread = td_map_get(&tally->threads, slice->utid);
 	if (!thread) {
-		thread = td_arena_alloc(&tally->use->arena, sizeof(*thread));
-		TD_TRY(thread ? td_map_put(&tally->threads, slice->utid, thread) : td_error_nomem());
+		thread = TD_NEED(
+			td_arena_item(&tally->use->arena, &tally->threads, slice->utid, sizeof(*thread)));
 		*thread = (struct td_thread_load){ slice->utid, slice->pid };
 		TD_TRY(td_vec_push(&tally->use->threads, thread));
 	}
@@ -77,19 +77,15 @@ static struct td_error *count_opening(struct tally *tally, struct td_history *hi
 
 static struct td_error *add_cpu(struct tally *tally, struct td_history *history, struct td_cpu *cpu)
 {
-	struct td_cpu_load *load = td_arena_alloc(&tally->use->arena, sizeof(*load));
-	TD_TRY(load ? td_map_put(&tally->cpus, cpu->number, load) : td_error_nomem());
+	struct td_cpu_load *load =
+		TD_NEED(td_arena_item(&tally->use->arena, &tally->cpus, cpu->number, sizeof(*load)));
 	load->number = cpu->number;
 	TD_TRY(td_vec_push(&tally->use->cpus, load));
 	return count_opening(tally, history, cpu, load);
 }
 
-static int busiest_first(const void *left, const void *right)
-{
-	const struct td_thread_load *a = *(struct td_thread_load *const *)left;
-	const struct td_thread_load *b = *(struct td_thread_load *const *)right;
-	return td_compare(b->time, a->time) ?: td_compare(a->utid, b->utid);
-}
+TD_DEFINE_ORDER(busiest_first, struct td_thread_load *,
+		td_compare((*b)->time, (*a)->time) ?: td_compare((*a)->utid, (*b)->utid));
 
 struct td_error *td_cpu_use_measure(struct td_history *history, const struct td_scope *scope,
 				    struct td_cpu_use *use)

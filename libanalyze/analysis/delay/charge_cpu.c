@@ -67,10 +67,8 @@ static struct td_error *name_idle_state(struct td_ledger *ledger, const struct t
 	struct td_history *history = ledger->history;
 	struct td_clue entry;
 	int64_t at = td_max(slice->ts, ledger->at);
-	TD_TRY(td_history_clue(history,
-			       td_clues_on_cpu(TD_EVENT_IDLE, part->cpu,
-					       td_max(slice->ts, td_time_sub(at, LONGEST_IDLE)), at),
-			       &entry));
+	TD_TRY(td_cpu_clue(history, TD_EVENT_IDLE, part->cpu,
+			   td_max(slice->ts, td_time_sub(at, LONGEST_IDLE)), at, &entry));
 
 	part->idle_state = entry.first;
 	return NULL;
@@ -103,10 +101,7 @@ static struct td_error *find_priority(struct td_history *history, const struct t
 		return NULL;
 
 	td_scoped(vec) td_span_list calls = { 0 };
-	TD_TRY(td_model_spans(
-		history->model,
-		&(struct td_span_search){ TD_SPAN_SYSCALL, ts, slice->end, slice->utid, TD_UNKNOWN },
-		&calls));
+	TD_TRY(td_thread_spans(history, TD_SPAN_SYSCALL, ts, slice->end, slice->utid, &calls));
 	td_vec_each(call, &calls)
 		if (call->ts > ts &&
 		    td_name_is_among(call->name, "sched_setscheduler sched_setattr sched_setparam"))
@@ -157,11 +152,4 @@ struct td_error *td_charge_holders(struct td_ledger *ledger, int64_t until, int6
 		TD_TRY(charge_under(ledger, td_min(slice->end, until), slice->utid, &part));
 	}
 	return charge_under(ledger, until, TD_UNKNOWN, &between);
-}
-
-struct td_error *td_charge_cpu(struct td_ledger *ledger)
-{
-	const struct td_delay *delay = &ledger->explanation->delay;
-	const struct td_part holder = td_part_of(TD_CAUSE_THREAD, delay->cpu, NULL);
-	return td_charge_holders(ledger, td_delay_end(delay), delay->utid, &holder);
 }

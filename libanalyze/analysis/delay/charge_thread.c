@@ -2,8 +2,8 @@
 #include "analysis/causes/cause.h"
 #include "analysis/delay/ledger.h"
 #include "analysis/delay/stall.h"
-#include "analysis/delay/timerlat.h"
-#include "model/route.h"
+#include "model/history.h"
+#include "model/timerlat.h"
 
 /* One thread of a chain. */
 struct step {
@@ -68,7 +68,7 @@ static struct td_error *charge_wait(const struct step *step, int64_t until, cons
 	if (wait.utid == TD_UNKNOWN)
 		return charge_unknown(step, until, "runnable, with no switch that ends the wait");
 	if (!step->via)
-		TD_TRY(td_vec_push(&ledger->waits, wait));
+		TD_TRY(td_vec_push(&ledger->explanation->waits, wait));
 	enum td_cause cause;
 	struct td_claim claim;
 	TD_TRY(td_cause_of_wait(ledger->history, &wait, &cause, &claim));
@@ -79,7 +79,7 @@ static struct td_error *charge_wait(const struct step *step, int64_t until, cons
 		struct td_part wake_path = td_part_of(TD_CAUSE_WAKE_PATH, leg->cpu, step->via);
 		struct td_part holder = td_part_of(TD_CAUSE_THREAD, leg->cpu, step->via);
 		holder.waiter_priority = wait.priority;
-		ledger->guessed_route |= leg->guessed;
+		ledger->explanation->guessed_route |= leg->guessed;
 		TD_TRY(td_charge_unless_interrupted(ledger, td_min(wait.queued, end), &wake_path));
 		if (claim.end > claim.ts) {
 			struct td_part claimed = claimed_part(step, cause, &claim, leg->cpu);
@@ -172,7 +172,8 @@ static struct td_error *charge_sleep(const struct step *step, int64_t until, con
 	sleep.from = ledger->at;
 	sleep.delayed = ledger->explanation->delay.utid;
 	if (!step->via)
-		TD_TRY(td_vec_push(&ledger->sleeps, (struct td_own_sleep){ *state, sleep.wait.priority }));
+		TD_TRY(td_vec_push(&ledger->explanation->sleeps,
+				   (struct td_own_sleep){ *state, sleep.wait.priority }));
 	if (state->name && state->name[0] == 'Y')
 		return charge_rest(step, until);
 	if (!sleep.wait.by_timer || td_is_d_state(state)) {
@@ -212,7 +213,7 @@ static struct td_error *charge_state(const struct step *step, int64_t until, con
 				      td_history_has_loss(ledger->history, state->ts, state->end)
 					      ? td_events_lost
 					      : "the recording leaves this thread's events out");
-	ledger->inferred |= state->inferred && state->activity != TD_RUNNING;
+	ledger->explanation->assumed_event |= state->inferred && state->activity != TD_RUNNING;
 	if (state->activity == TD_RUNNING)
 		return charge_run(step, until, state->cpu, 0);
 	if (state->activity == TD_RUNNABLE)

@@ -22,9 +22,7 @@ struct td_delay td_delay_from_wait(const struct td_wait *wait)
 int td_longest_delay_first(const void *left, const void *right)
 {
 	const struct td_delay *a = left, *b = right;
-	if (a->dur != b->dur)
-		return td_compare(b->dur, a->dur);
-	return a->ts != b->ts ? td_compare(a->ts, b->ts) : td_compare(a->utid, b->utid);
+	return td_compare(b->dur, a->dur) ?: td_compare(a->ts, b->ts) ?: td_compare(a->utid, b->utid);
 }
 
 /* "name (pid) @what time" */

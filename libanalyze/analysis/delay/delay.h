@@ -43,3 +43,18 @@ struct td_error *td_delay_of_window(struct td_history *history, int64_t utid, in
 struct td_delay td_delay_from_wait(const struct td_wait *wait);
 /** "wait", "sleep", "timerlat", "window", "cpu", or the kind of a sample */
 const char *td_delay_kind_name(const struct td_delay *delay);
+
+/** The part of the trace from @from to @to; TD_E_NOT_FOUND if there is none, or no such CPU. */
+struct td_error *td_delay_of_cpu(struct td_history *history, int64_t cpu, int64_t from, int64_t to,
+				 struct td_delay *delay);
+/**
+ * The disturbance that holds @ts: a noise that the osnoise tracer measured, whose thread is then the delay's;
+ * or the time for which the CPU's usual holder did not have it. Where there is none, that holder's slice.
+ */
+struct td_error *td_delay_of_cpu_at(struct td_history *history, int64_t cpu, int64_t ts,
+				    struct td_delay *delay);
+
+/** Widen @delay to the system call, request or cycle that it is a piece of, if it is one of several. */
+struct td_error *td_delay_widen(struct td_history *history, struct td_delay *delay);
+/** The burst of reclaim that starts with the chore at *@index, which moves past it. */
+struct td_delay td_delay_from_reclaims(const td_chores *reclaims, size_t *index);

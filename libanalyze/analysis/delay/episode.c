@@ -1,4 +1,8 @@
-#include "analysis/delay/episode.h"
+/*
+ * A program measures a system call or a cycle, not the several sleeps within it. So a delay that is one of a
+ * series is widened to the whole that holds them.
+ */
+#include "analysis/delay/delay.h"
 
 #include "analysis/causes/cause.h"
 #include "analysis/causes/conversation.h"
@@ -255,14 +259,11 @@ static struct td_error *try_request(struct td_history *history, struct td_sleep 
 static struct td_error *try_fault(struct td_history *history, struct td_delay *delay)
 {
 	struct td_clue fault, later;
-	TD_TRY(td_history_clue(history,
-			       td_clues_of_thread(TD_EVENT_PAGE_FAULT, delay->utid,
-						  td_time_sub(delay->ts, LONGEST_FAULT), delay->ts),
-			       &fault));
+	TD_TRY(td_thread_clue(history, TD_EVENT_PAGE_FAULT, delay->utid,
+			      td_time_sub(delay->ts, LONGEST_FAULT), delay->ts, &fault));
 	if (fault.ts == TD_UNKNOWN)
 		return NULL;
-	TD_TRY(td_history_clue(
-		history, td_clues_of_thread(TD_EVENT_SYS_ENTER, delay->utid, fault.ts, delay->ts), &later));
+	TD_TRY(td_thread_clue(history, TD_EVENT_SYS_ENTER, delay->utid, fault.ts, delay->ts, &later));
 	if (later.ts != TD_UNKNOWN)
 		return NULL;
 	int64_t end = td_delay_end(delay);
@@ -273,14 +274,11 @@ static struct td_error *try_fault(struct td_history *history, struct td_delay *d
 			end = state.end;
 		else if (state.activity != TD_RUNNING && state.activity != TD_RUNNABLE)
 			break;
-		TD_TRY(td_history_clue(
-			history, td_clues_of_thread(TD_EVENT_PAGE_FAULT, delay->utid, state.ts, state.end),
-			&later));
+		TD_TRY(td_thread_clue(history, TD_EVENT_PAGE_FAULT, delay->utid, state.ts, state.end,
+				      &later));
 		if (later.ts == TD_UNKNOWN)
-			TD_TRY(td_history_clue(
-				history,
-				td_clues_of_thread(TD_EVENT_SYS_ENTER, delay->utid, state.ts, state.end),
-				&later));
+			TD_TRY(td_thread_clue(history, TD_EVENT_SYS_ENTER, delay->utid, state.ts, state.end,
+					      &later));
 	}
 	return try_whole(history, delay, "fault", fault.ts, end);
 }
@@ -319,10 +317,7 @@ static struct td_error *reach_back_to_interrupt(struct td_history *history, cons
 	int64_t ts = delay->ts;
 	for (size_t kind = 0; kind < td_countof(kinds) && run.activity == TD_RUNNING; kind++) {
 		td_scoped(vec) td_span_list spans = { 0 };
-		TD_TRY(td_model_spans(history->model,
-				      &(struct td_span_search){ kinds[kind], td_time_sub(ts, delay->dur), ts,
-								TD_UNKNOWN, run.cpu },
-				      &spans));
+		TD_TRY(td_cpu_spans(history, kinds[kind], td_time_sub(ts, delay->dur), ts, run.cpu, &spans));
 		for (size_t i = spans.count; i-- && spans.at[i].ts >= run.ts &&
 					     td_time_sub(ts, spans.at[i].end) <= HANDLER_TO_SWITCH;)
 			ts = spans.at[i].ts;

@@ -9,7 +9,20 @@ struct td_segment {
 	size_t part; // index into parts
 };
 
-/** All zeros is empty. It owns all that it points to. */
+/** The parts that differ only in CPU, priority or chain, taken together. */
+struct td_culprit {
+	const struct td_part *part; // the longest of them
+	int64_t dur;
+	bool one_cpu, one_chain; // whether they share those of @part
+};
+
+/** A sleep of the delayed thread itself. */
+struct td_own_sleep {
+	struct td_state state;
+	int64_t priority; // when it next ran
+};
+
+/** All zeros is empty. It owns all that it points to, except the texts of its sleeps and waits. */
 struct td_explanation {
 	struct td_delay delay;
 	int64_t pid, priority, cpu; // of the delayed thread, at the delay's end; may be TD_UNKNOWN
@@ -17,13 +30,23 @@ struct td_explanation {
 	enum td_reason reason; // that took the most; never TD_REASON_NONE
 	const struct td_who *culprit; // the host's thread, where the reason is the host; or NULL
 	const char *inferred_from; // NULL if events show the reason
+
 	// From td_explain() only:
 	const char *blocked_in, *kernel_stack, *user_stack; // may be NULL
 	const char *headline; // "victim (133) waited 21.2 ms for CPU 2"
 	const char *verdict; // a few sentences
 	const char *command; // the tdshow command for the raw events
+
 	TD_VEC(struct td_part) parts; // the longest first; they add up to delay.dur
 	TD_VEC(struct td_segment) segments; // in time order, with no gap and no overlap
+	TD_VEC(struct td_culprit) culprits; // the longest first
+	const struct td_culprit *main; // the longest with the reason, or else the longest; or NULL
+
+	// The delayed thread's own, in time order. Their texts last only as long as the history.
+	TD_VEC(struct td_own_sleep) sleeps;
+	td_waits waits;
+	bool guessed_route, assumed_event; // whether any part rests on such an assumption
+
 	bool ticks;
 	struct td_arena arena;
 };
@@ -34,20 +57,11 @@ struct td_error *td_explain_parts(struct td_history *history, const struct td_de
 void td_explanation_free(struct td_explanation *explanation);
 #define td_drop_explanation td_explanation_free
 
-/** The parts that differ only in CPU, priority or chain, taken together. */
-struct td_culprit {
-	const struct td_part *part; // the longest of them
-	int64_t dur;
-	bool one_cpu, one_chain; // whether they share those of @part
-};
+/** After td_explain_parts(), set what the thread was in, and its stacks. */
+struct td_error *td_explanation_place(struct td_history *history, struct td_explanation *explanation);
+/** Whether blocked_in tells more than that the thread was asleep or runnable. */
+bool td_place_is_telling(const struct td_explanation *explanation);
 
-typedef TD_VEC(struct td_culprit) td_culprits;
-
-/** Fill the empty @culprits, the longest first, and @of_part (if not NULL) with each part's index among them.
- */
-struct td_error *td_explanation_culprits(const struct td_explanation *explanation, td_culprits *culprits,
-					 size_t *of_part);
-/** The longest of @culprits that has the explanation's reason, or else the longest; NULL if there are none.
- */
-const struct td_culprit *td_main_culprit(const struct td_explanation *explanation,
-					 const td_culprits *culprits);
+/** The longest stretch of @part, or NULL. */
+const struct td_segment *td_longest_segment(const struct td_explanation *explanation,
+					    const struct td_part *part);

@@ -1,4 +1,6 @@
-#include "analysis/delay/host.h"
+/* A guest's delays, explained on its host. */
+#include "analysis/causes/wording.h"
+#include "analysis/delay/ledger.h"
 
 /* What the host did with the thread of one virtual CPU, during the whole delay. */
 struct vcpu {
@@ -22,29 +24,19 @@ static void td_drop_overlay(struct overlay *overlay)
 	td_vec_free(&overlay->segments);
 }
 
-/* The ledger's parts go on pointing at the host's texts, so those move to its explanation. */
-static struct td_error *keep(struct td_ledger *ledger, const char **text)
-{
-	if (!*text)
-		return NULL;
-	*text = td_arena_copy(&ledger->explanation->arena, *text, strlen(*text));
-	return *text ? NULL : td_error_nomem();
-}
-
-static struct td_error *adopt(struct td_ledger *ledger, struct td_part *part)
+/* The ledger's parts go on pointing at the host's texts, so those move to the guest's explanation. */
+static struct td_error *adopt(struct td_arena *arena, struct td_part *part)
 {
 	part->on_host = true;
 	part->via = NULL;
 	part->reason = TD_REASON_HOST;
-	TD_TRY(keep(ledger, &part->label));
+	TD_TRY(td_keep_copy(arena, &part->label));
 	if (!part->culprit)
 		return NULL;
-	struct td_who *culprit = td_arena_alloc(&ledger->explanation->arena, sizeof(*culprit));
-	if (!culprit)
-		return td_error_nomem();
+	struct td_who *culprit = TD_NEED(td_arena_alloc(arena, sizeof(*culprit)));
 	*culprit = *part->culprit;
 	part->culprit = culprit;
-	return keep(ledger, &culprit->comm);
+	return td_keep_copy(arena, &culprit->comm);
 }
 
 /* A virtual CPU that halts until its timer is due loses nothing, and nor is a gap in the host's trace its
@@ -74,7 +66,7 @@ static struct td_error *find_vcpu(struct overlay *overlay, const struct td_cpu *
 	TD_TRY(td_ledger_close(&ledger));
 	td_vec_each(part, &vcpu->on_host.parts)
 		if (is_lost_to_guest(part))
-			TD_TRY(adopt(overlay->ledger, part));
+			TD_TRY(adopt(&overlay->ledger->explanation->arena, part));
 	return NULL;
 }
 

@@ -1,4 +1,5 @@
-#include "analysis/delay/labels.h"
+/* Parts in a few words each. */
+#include "analysis/delay/sentences.h"
 
 #include "analysis/causes/cause.h"
 #include "analysis/causes/wording.h"

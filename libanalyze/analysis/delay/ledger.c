@@ -1,17 +1,9 @@
 #include "analysis/delay/ledger.h"
 
-#include "analysis/delay/labels.h"
+#include "analysis/causes/wording.h"
+#include "analysis/delay/sentences.h"
 
 const char td_events_lost[] = "events were lost";
-
-/* Replace *@text, unless it is NULL, with the explanation's own copy. */
-static struct td_error *own(struct td_ledger *ledger, const char **text)
-{
-	if (!*text)
-		return NULL;
-	*text = td_arena_copy(&ledger->explanation->arena, *text, strlen(*text));
-	return *text ? NULL : td_error_nomem();
-}
 
 struct td_error *td_ledger_start(struct td_history *history, const struct td_delay *delay,
 				 struct td_explanation *explanation, struct td_ledger *ledger)
@@ -28,7 +20,7 @@ struct td_error *td_ledger_start(struct td_history *history, const struct td_del
 	TD_TRY(td_ledger_who(ledger, delay->utid, &who));
 	explanation->pid = who->pid;
 	explanation->comm = who->comm;
-	return own(ledger, &explanation->delay.sample);
+	return td_keep_copy(&ledger->explanation->arena, &explanation->delay.sample);
 }
 
 void td_ledger_free(struct td_ledger *ledger)
@@ -38,8 +30,16 @@ void td_ledger_free(struct td_ledger *ledger)
 	td_strings_free(&ledger->part_keys);
 	td_strings_free(&ledger->link_keys);
 	td_vec_free(&ledger->links);
-	td_vec_free(&ledger->sleeps);
-	td_vec_free(&ledger->waits);
+}
+
+void td_explanation_free(struct td_explanation *explanation)
+{
+	td_vec_free(&explanation->parts);
+	td_vec_free(&explanation->segments);
+	td_vec_free(&explanation->culprits);
+	td_vec_free(&explanation->sleeps);
+	td_vec_free(&explanation->waits);
+	td_arena_free(&explanation->arena);
 }
 
 struct td_error *td_ledger_who(struct td_ledger *ledger, int64_t utid, const struct td_who **who)
@@ -47,12 +47,10 @@ struct td_error *td_ledger_who(struct td_ledger *ledger, int64_t utid, const str
 	*who = td_map_get(&ledger->threads, (uint64_t)utid);
 	if (*who)
 		return NULL;
-	struct td_who *new = td_arena_alloc(&ledger->explanation->arena, sizeof(*new));
-	if (!new)
-		return td_error_nomem();
+	struct td_who *new = TD_NEED(td_arena_alloc(&ledger->explanation->arena, sizeof(*new)));
 	*who = new;
 	TD_TRY(td_history_who(ledger->history, utid, td_delay_end(&ledger->explanation->delay), new));
-	TD_TRY(own(ledger, &new->comm));
+	TD_TRY(td_keep_copy(&ledger->explanation->arena, &new->comm));
 	return td_map_put(&ledger->threads, (uint64_t)utid, new);
 }
 
@@ -60,15 +58,11 @@ struct td_error *td_ledger_link(struct td_ledger *ledger, const struct td_link *
 				const struct td_link **link)
 {
 	const int64_t identity[] = { (intptr_t)woke, utid };
-	const struct td_string *key = td_strings_add(&ledger->link_keys, identity, sizeof(identity));
-	if (!key)
-		return td_error_nomem();
+	const struct td_string *key = TD_NEED(td_strings_add(&ledger->link_keys, identity, sizeof(identity)));
 	if (key->id == ledger->links.count) {
 		const struct td_who *who;
 		TD_TRY(td_ledger_who(ledger, utid, &who));
-		struct td_link *new = td_arena_alloc(&ledger->explanation->arena, sizeof(*new));
-		if (!new)
-			return td_error_nomem();
+		struct td_link *new = TD_NEED(td_arena_alloc(&ledger->explanation->arena, sizeof(*new)));
 		*new = (struct td_link){ .woke = woke, .utid = utid, .pid = who->pid, .comm = who->comm };
 		TD_TRY(td_vec_push(&ledger->links, new));
 	}
@@ -78,9 +72,10 @@ struct td_error *td_ledger_link(struct td_ledger *ledger, const struct td_link *
 
 static struct td_error *add_part(struct td_ledger *ledger, struct td_part part)
 {
-	TD_TRY(own(ledger, &part.name));
-	TD_TRY(own(ledger, &part.detail));
+	TD_TRY(td_keep_copy(&ledger->explanation->arena, &part.name));
+	TD_TRY(td_keep_copy(&ledger->explanation->arena, &part.detail));
 	part.dur = 0;
+	part.id = ledger->explanation->parts.count;
 	if (part.utid != TD_UNKNOWN && !part.on_host) {
 		const struct td_who *who;
 		TD_TRY(td_ledger_who(ledger, part.utid, &who));
@@ -109,9 +104,7 @@ struct td_error *td_ledger_post(struct td_ledger *ledger, int64_t until, const s
 		(intptr_t)like->via,
 		(intptr_t)like->inferred_from,
 	};
-	const struct td_string *key = td_strings_add(&ledger->part_keys, identity, sizeof(identity));
-	if (!key)
-		return td_error_nomem();
+	const struct td_string *key = TD_NEED(td_strings_add(&ledger->part_keys, identity, sizeof(identity)));
 	if (key->id == explanation->parts.count)
 		TD_TRY(add_part(ledger, *like));
 
@@ -147,36 +140,17 @@ void td_ledger_rewind(struct td_ledger *ledger)
 	ledger->at = explanation->delay.ts;
 }
 
-struct ranked_part {
-	struct td_part part;
-	size_t index; // in order of first sight
-};
-
-static int longest_first(const void *left, const void *right)
-{
-	const struct ranked_part *a = left, *b = right;
-	return a->part.dur != b->part.dur ? td_compare(b->part.dur, a->part.dur)
-					  : td_compare(a->index, b->index);
-}
+TD_DEFINE_ORDER(longest_first, struct td_part, td_compare(b->dur, a->dur) ?: td_compare(a->id, b->id));
 
 struct td_error *td_ledger_close(struct td_ledger *ledger)
 {
 	struct td_explanation *explanation = ledger->explanation;
-	size_t count = explanation->parts.count;
-	if (!count)
-		return NULL;
-	td_scoped(vec) TD_VEC(struct ranked_part) ranked = { 0 };
-	td_scoped(vec) TD_VEC(size_t) new_index = { 0 };
-	TD_TRY(td_vec_extend(&ranked, count));
-	TD_TRY(td_vec_extend(&new_index, count));
-	for (size_t i = 0; i < count; i++)
-		ranked.at[i] = (struct ranked_part){ explanation->parts.at[i], i };
-	td_vec_sort(&ranked, longest_first);
-	for (size_t i = 0; i < count; i++) {
-		explanation->parts.at[i] = ranked.at[i].part;
-		new_index.at[ranked.at[i].index] = i;
-	}
+	td_vec_sort(&explanation->parts, longest_first);
+	td_scoped(free) size_t *places =
+		TD_NEED(calloc(explanation->parts.count + 1, sizeof(*places))); // by id
+	td_vec_each(part, &explanation->parts)
+		places[part->id] = part - explanation->parts.at;
 	td_vec_each(segment, &explanation->segments)
-		segment->part = new_index.at[segment->part];
+		segment->part = places[segment->part];
 	return td_write_labels(ledger->history, explanation);
 }

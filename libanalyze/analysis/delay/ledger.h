@@ -5,12 +5,6 @@
 #include "analysis/delay/explanation.h"
 #include "model/interrupts.h"
 
-/** A sleep of the delayed thread itself. */
-struct td_own_sleep {
-	struct td_state state;
-	int64_t priority; // when it next ran
-};
-
 struct td_ledger {
 	struct td_history *history;
 	struct td_explanation *explanation;
@@ -21,11 +15,6 @@ struct td_ledger {
 	struct td_map threads; // utid to struct td_who
 	struct td_strings part_keys, link_keys;
 	TD_VEC(const struct td_link *) links; // by the id of their key
-
-	// Of the delayed thread itself:
-	TD_VEC(struct td_own_sleep) sleeps;
-	td_waits waits;
-	bool guessed_route, inferred; // whether any part rests on an assumption
 };
 
 /** Free both results even after an error. */
@@ -65,10 +54,15 @@ struct td_error *td_charge_holders(struct td_ledger *ledger, int64_t until, int6
  */
 struct td_error *td_charge_life(struct td_ledger *ledger, int64_t until, int64_t utid,
 				const struct td_link *via);
-/** Charge all of a delay of the kind TD_DELAY_CPU. */
-struct td_error *td_charge_cpu(struct td_ledger *ledger);
-/** Charge all of a delay of the kind TD_DELAY_TIMERLAT. */
-struct td_error *td_charge_timerlat(struct td_ledger *ledger);
+
+/**
+ * Where the history has a host, charge the ledger's time again: the time in which a virtual CPU was not
+ * running goes to whatever the host did meanwhile. The ledger must not be closed yet.
+ */
+struct td_error *td_charge_host(struct td_ledger *ledger);
+
+/** After td_ledger_close(), set the culprits, the reason, and what that was inferred from. */
+struct td_error *td_explanation_conclude(struct td_explanation *explanation);
 
 /** The reason of unknown parts that a loss causes. */
 extern const char td_events_lost[];

@@ -1,4 +1,5 @@
-#include "analysis/delay/on_cpu.h"
+/* The stretch of a CPU's time that a question is about. */
+#include "analysis/delay/delay.h"
 
 #include "model/evidence.h"
 #include "model/interrupts.h"
@@ -24,10 +25,7 @@ struct td_error *td_delay_of_cpu(struct td_history *history, int64_t cpu, int64_
 	return NULL;
 }
 
-static int by_thread(const void *left, const void *right)
-{
-	return td_compare(((const struct td_slice *)left)->utid, ((const struct td_slice *)right)->utid);
-}
+TD_DEFINE_ORDER(by_thread, struct td_slice, td_compare(a->utid, b->utid));
 
 static int64_t usual_holder(td_slices *slices)
 {
@@ -51,9 +49,7 @@ static struct td_error *narrow_to_interrupt(struct td_history *history, int64_t 
 	int64_t first = INT64_MAX, last = INT64_MIN;
 	for (enum td_span_kind kind = TD_SPAN_SOFTIRQ; kind <= TD_SPAN_NMI; kind++) {
 		td_scoped(vec) td_span_list spans = { 0 };
-		TD_TRY(td_model_spans(
-			history->model,
-			&(struct td_span_search){ kind, ts, td_time_add(ts, 1), TD_UNKNOWN, cpu }, &spans));
+		TD_TRY(td_cpu_spans(history, kind, ts, td_time_add(ts, 1), cpu, &spans));
 		td_vec_each(span, &spans) {
 			first = td_min(first, span->ts);
 			last = td_max(last, span->end);

@@ -1,7 +1,8 @@
-#include "analysis/delay/rank_runs.h"
+/* Ranking what holds a thread up while it has a CPU. */
+#include "analysis/delay/ranking.h"
 
 #include "analysis/causes/cause.h"
-#include "analysis/delay/episode.h"
+#include "analysis/delay/delay.h"
 #include "model/host.h"
 #include "model/interrupts.h"
 #include "model/suspects.h"
@@ -95,11 +96,8 @@ static struct td_error *rank_run(struct td_ranking *ranking, const struct td_sus
 	return ranking->query->rule == TD_STALL_ALL ? rank_storms(ranking, run) : NULL;
 }
 
-static int longest_first(const void *left, const void *right)
-{
-	const struct td_suspect *a = left, *b = right;
-	return td_compare(b->dur, a->dur) ?: td_compare(a->ts, b->ts) ?: td_compare(a->utid, b->utid);
-}
+TD_DEFINE_ORDER(longest_first, struct td_suspect,
+		td_compare(b->dur, a->dur) ?: (td_compare(a->ts, b->ts) ?: td_compare(a->utid, b->utid)));
 
 struct td_error *td_rank_runs(struct td_ranking *ranking)
 {

@@ -14,34 +14,19 @@ bool td_query_selects(const struct td_delay_query *query, const char *comm, int6
 	       td_ranges_hold(&query->scope->cpus, cpu) && td_scope_has_comm(query->scope, comm ?: "");
 }
 
-static int worst_first(const void *left, const void *right)
-{
-	const struct td_contender *a = left, *b = right;
-	if (a->delay.stalled != b->delay.stalled)
-		return td_compare(b->delay.stalled, a->delay.stalled);
-	if (a->priority != b->priority)
-		return td_compare(a->priority, b->priority);
-	return a->delay.ts != b->delay.ts ? td_compare(a->delay.ts, b->delay.ts)
-					  : td_compare(a->delay.utid, b->delay.utid);
-}
+TD_DEFINE_ORDER(worst_first, struct td_contender,
+		(td_compare(b->delay.stalled, a->delay.stalled) ?: td_compare(a->priority, b->priority))
+			?: (td_compare(a->delay.ts, b->delay.ts)
+				    ?: td_compare(a->delay.utid, b->delay.utid)));
 
-static int by_thread(const void *left, const void *right)
-{
-	const struct td_contender *a = left, *b = right;
-	return a->delay.utid != b->delay.utid ? td_compare(a->delay.utid, b->delay.utid) : worst_first(a, b);
-}
+TD_DEFINE_ORDER(by_thread, struct td_contender,
+		td_compare(a->delay.utid, b->delay.utid) ?: worst_first(a, b));
 
-static int by_incident(const void *left, const void *right)
-{
-	const struct td_contender *a = left, *b = right;
-	return a->woken != b->woken ? td_compare(a->woken, b->woken) : by_thread(a, b);
-}
+TD_DEFINE_ORDER(by_incident, struct td_contender, td_compare(a->woken, b->woken) ?: by_thread(a, b));
 
-static int by_start(const void *left, const void *right)
-{
-	const struct td_delay *a = left, *b = right;
-	return td_compare(a->utid, b->utid) ?: td_compare(a->ts, b->ts) ?: td_compare(b->dur, a->dur) ?: worst_first(a, b);
-}
+TD_DEFINE_ORDER(by_start, struct td_delay,
+		(td_compare(a->utid, b->utid) ?: td_compare(a->ts, b->ts))
+			?: (td_compare(b->dur, a->dur) ?: worst_first(a, b)));
 
 /* A delay that lies within a widened one of its thread is a part of that. */
 static void drop_the_held(struct td_ranking *ranking)

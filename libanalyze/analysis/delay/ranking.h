@@ -1,4 +1,4 @@
-/* The worst delays seen so far. */
+/* Finding the delays that are worth explaining: td_delays_worst() offers them all to a ranking. */
 #pragma once
 
 #include "analysis/delay/delay.h"
@@ -46,3 +46,18 @@ struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_co
 
 /** Keep only those that have a place, the worst first, and raise the bar as far as they allow. */
 void td_ranking_settle(struct td_ranking *ranking);
+
+/**
+ * Fill the empty @delays, the worst first; there may be none. Those that lost events cut are left out. In a
+ * timerlat trace they are the tracer's samples, if the scope holds any.
+ */
+struct td_error *td_delays_worst(struct td_history *history, const struct td_delay_query *query,
+				 td_delays *delays);
+
+/** Bursts of reclaim, which may span many runs. */
+struct td_error *td_rank_reclaims(struct td_ranking *ranking);
+/** What the other causes claim of long runs, and what a host took from them. */
+struct td_error *td_rank_runs(struct td_ranking *ranking);
+
+/** The samples of the timerlat tracer. */
+struct td_error *td_rank_timerlat(struct td_ranking *ranking);

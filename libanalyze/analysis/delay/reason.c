@@ -1,4 +1,5 @@
-#include "analysis/delay/reason.h"
+/* The one reason for a delay, its culprits, and what the thread was in. */
+#include "analysis/delay/ledger.h"
 
 #include "analysis/causes/sleep.h"
 #include "analysis/causes/wording.h"
@@ -25,15 +26,11 @@ static void choose_reason(struct td_explanation *explanation)
 }
 
 struct blame {
-	const struct td_who *who; // NULL for the time that no thread is to blame for
+	const struct td_who *who;
 	int64_t time;
 };
 
-static int by_thread(const void *left, const void *right)
-{
-	const struct td_who *a = ((const struct blame *)left)->who, *b = ((const struct blame *)right)->who;
-	return td_compare(a ? a->utid : TD_UNKNOWN, b ? b->utid : TD_UNKNOWN);
-}
+TD_DEFINE_ORDER(by_thread, struct blame, td_compare(a->who->utid, b->who->utid));
 
 /* The thread that took most of the reason's time, unless more of it was nobody's doing than somebody's. */
 static struct td_error *choose_culprit(struct td_explanation *explanation)
@@ -58,11 +55,64 @@ static struct td_error *choose_culprit(struct td_explanation *explanation)
 	struct blame sum = { 0 }, most = { 0 };
 	td_vec_each(blame, &blames) {
 		sum = (struct blame){ blame->who,
-				      blame->time + (by_thread(&sum, blame) == 0 ? sum.time : 0) };
+				      blame->time +
+					      (sum.who && sum.who->utid == blame->who->utid ? sum.time : 0) };
 		if (sum.time > most.time)
 			most = sum;
 	}
 	explanation->culprit = most.who;
+	return NULL;
+}
+
+TD_DEFINE_ORDER(longest_first, struct td_culprit, td_compare(b->dur, a->dur) ?: td_compare(a->part, b->part));
+
+static struct td_error *group_parts(struct td_explanation *explanation)
+{
+	typeof(explanation->culprits) *culprits = &explanation->culprits;
+	td_scoped(strings) struct td_strings keys = { 0 }; // the id of each is the index of its culprit
+	td_scoped(buf) struct td_buf text = { 0 };
+	td_vec_each(part, &explanation->parts) {
+		td_buf_truncate(&text, 0);
+		td_buf_add(&text, &part->utid, sizeof(part->utid));
+		td_buf_add(&text, &part->reason, sizeof(part->reason));
+		td_buf_puts(&text, part->label);
+		TD_TRY(td_buf_check(&text));
+		const struct td_string *key = TD_NEED(td_strings_add(&keys, text.data, text.size));
+		if (key->id == culprits->count)
+			TD_TRY(td_vec_push(culprits, (struct td_culprit){ part, 0, true, true }));
+		struct td_culprit *culprit = &culprits->at[key->id];
+		part->longest_alike = culprit->part;
+		culprit->dur += part->dur;
+		culprit->one_cpu &= part->cpu == culprit->part->cpu;
+		culprit->one_chain &= part->via == culprit->part->via;
+	}
+	td_vec_sort(culprits, longest_first);
+	return NULL;
+}
+
+static const struct td_culprit *main_culprit(const struct td_explanation *explanation)
+{
+	const typeof(explanation->culprits) *culprits = &explanation->culprits;
+	int64_t unknown = 0;
+	td_vec_each(culprit, culprits)
+		unknown += culprit->part->reason == TD_REASON_UNKNOWN ? culprit->dur : 0;
+	// The reason is also unknown where the thread mostly ran.
+	if (explanation->reason == TD_REASON_UNKNOWN && culprits->count && unknown < culprits->at[0].dur / 4)
+		return culprits->at;
+	td_vec_each(culprit, culprits)
+		if (culprit->part->reason == explanation->reason)
+			return culprit;
+	return culprits->at;
+}
+
+struct td_error *td_explanation_conclude(struct td_explanation *explanation)
+{
+	choose_reason(explanation);
+	TD_TRY(choose_culprit(explanation));
+	if (explanation->guessed_route && explanation->reason == TD_REASON_CPU)
+		explanation->inferred_from = "the CPU that the thread was first queued on";
+	TD_TRY(group_parts(explanation));
+	explanation->main = main_culprit(explanation);
 	return NULL;
 }
 
@@ -107,9 +157,7 @@ static struct td_error *describe_place(struct td_history *history, struct td_exp
 		struct td_clue fault;
 		TD_TRY(td_sleep_read(history, utid, &state, &sleep));
 		TD_TRY(td_sleep_look(history, &sleep));
-		TD_TRY(td_history_clue(history,
-				       td_clues_of_thread(TD_EVENT_PAGE_FAULT, utid, sleep.run_ts, state.ts),
-				       &fault));
+		TD_TRY(td_thread_clue(history, TD_EVENT_PAGE_FAULT, utid, sleep.run_ts, state.ts, &fault));
 		td_buf_puts(&text, ", page fault");
 		if (fault.first != TD_UNKNOWN && !call.name)
 			td_buf_printf(&text, " at 0x%" PRIx64, (uint64_t)fault.first);
@@ -126,22 +174,21 @@ static struct td_error *describe_place(struct td_history *history, struct td_exp
 			  &explanation->user_stack);
 }
 
-struct td_error *td_explanation_conclude(struct td_explanation *explanation)
+const struct td_segment *td_longest_segment(const struct td_explanation *explanation,
+					    const struct td_part *part)
 {
-	choose_reason(explanation);
-	return choose_culprit(explanation);
+	const struct td_segment *longest = NULL;
+	td_vec_each(segment, &explanation->segments)
+		if (&explanation->parts.at[segment->part] == part &&
+		    (!longest || segment->dur > longest->dur))
+			longest = segment;
+	return longest;
 }
 
 struct td_error *td_explanation_place(struct td_history *history, struct td_explanation *explanation)
 {
-	td_scoped(vec) td_culprits culprits = { 0 };
-	TD_TRY(td_explanation_culprits(explanation, &culprits, NULL));
-	const struct td_culprit *main = td_main_culprit(explanation, &culprits);
-	const struct td_segment *longest = NULL;
-	td_vec_each(segment, &explanation->segments)
-		if (&explanation->parts.at[segment->part] == main->part &&
-		    (!longest || segment->dur > longest->dur))
-			longest = segment;
+	const struct td_segment *longest =
+		explanation->main ? td_longest_segment(explanation, explanation->main->part) : NULL;
 	return longest ? describe_place(history, explanation, longest) : NULL;
 }
 

@@ -1,7 +1,6 @@
 #include "analysis/delay/sentences.h"
 
 #include "analysis/causes/wording.h"
-#include "analysis/delay/labels.h"
 #include "analysis/delay/stall.h"
 
 enum {
@@ -16,10 +15,11 @@ static bool stays_on_one_cpu(const struct td_explanation *explanation)
 	return explanation->cpu != TD_UNKNOWN;
 }
 
-bool td_starts_when_due(const struct td_ledger *ledger)
+bool td_starts_when_due(const struct td_explanation *explanation)
 {
-	const struct td_delay *delay = &ledger->explanation->delay;
-	const struct td_wait *last = ledger->waits.count ? &ledger->waits.at[ledger->waits.count - 1] : NULL;
+	const struct td_delay *delay = &explanation->delay;
+	const td_waits *waits = &explanation->waits;
+	const struct td_wait *last = waits->count ? &waits->at[waits->count - 1] : NULL;
 	return delay->kind == TD_DELAY_WAIT && last && last->due == delay->ts && last->ts > delay->ts;
 }
 
@@ -43,10 +43,10 @@ static void put_sample(struct td_buf *out, const struct td_delay *delay, const c
 		td_buf_printf(out, ": a sample of %s that lasted %s", delay->sample, dur);
 }
 
-void td_put_headline(struct td_buf *out, const struct td_ledger *ledger)
+void td_put_headline(struct td_buf *out, const struct td_explanation *explanation)
 {
-	const struct td_delay *delay = &ledger->explanation->delay;
-	struct td_short_text dur = td_duration_text(delay->dur, ledger->history->ticks);
+	const struct td_delay *delay = &explanation->delay;
+	struct td_short_text dur = td_duration_text(delay->dur, explanation->ticks);
 	if (delay->kind == TD_DELAY_TIMERLAT && delay->unfinished) {
 		td_buf_printf(out, "timerlat's interrupt on CPU %" PRId64 " came %s after its timer was due",
 			      delay->cpu, dur.text);
@@ -57,17 +57,17 @@ void td_put_headline(struct td_buf *out, const struct td_ledger *ledger)
 			      delay->utid == TD_UNKNOWN ? "window" : "noise", dur.text);
 		return;
 	}
-	td_buf_printf(out, TD_WHO, td_who_of(ledger->explanation));
+	td_buf_printf(out, TD_WHO, td_who_of(explanation));
 	if (delay->kind == TD_DELAY_WINDOW)
 		td_buf_printf(out, ": a window of %s", dur.text);
 	else if (delay->kind == TD_DELAY_SAMPLE)
 		put_sample(out, delay, dur.text);
 	else if (delay->kind == TD_DELAY_SLEEP)
 		td_buf_printf(out, " was off the CPU for %s", dur.text);
-	else if (delay->kind == TD_DELAY_TIMERLAT || (td_starts_when_due(ledger) && !delay->unfinished))
+	else if (delay->kind == TD_DELAY_TIMERLAT || (td_starts_when_due(explanation) && !delay->unfinished))
 		td_buf_printf(out, " ran on CPU %" PRId64 " %s after its timer was due", delay->cpu,
 			      dur.text);
-	else if (stays_on_one_cpu(ledger->explanation))
+	else if (stays_on_one_cpu(explanation))
 		td_buf_printf(out, " waited %s for CPU %" PRId64, dur.text, delay->cpu);
 	else
 		td_buf_printf(out, " waited %s for a CPU", dur.text);
@@ -99,16 +99,6 @@ static void put_cpu(struct td_buf *out, const struct td_culprit *culprit)
 		td_buf_puts(out, "a CPU");
 }
 
-static void put_holder(struct td_buf *out, const struct td_part *part)
-{
-	td_buf_printf(out, TD_WHO, part->name, part->pid);
-	if (part->priority != TD_UNKNOWN) {
-		td_buf_puts(out, ", priority ");
-		td_put_priority(out, part->priority);
-		td_buf_putc(out, ',');
-	}
-}
-
 static void put_late_timer(struct td_buf *out, const struct td_part *part)
 {
 	td_buf_puts(out, part->detail ? "waited for its timer to fire" : "waited for its timer's interrupt");
@@ -119,7 +109,8 @@ static void put_late_timer(struct td_buf *out, const struct td_part *part)
 }
 
 /* A cause that has no words of its own here is told as in its label. */
-static struct td_error *put_predicate(struct td_buf *out, const struct td_ledger *ledger,
+static struct td_error *put_predicate(struct td_buf *out, struct td_history *history,
+				      const struct td_explanation *explanation,
 				      const struct td_culprit *culprit)
 {
 	const struct td_part *part = culprit->part;
@@ -128,8 +119,9 @@ static struct td_error *put_predicate(struct td_buf *out, const struct td_ledger
 	} else if (part->cause == TD_CAUSE_THREAD) {
 		td_buf_puts(out, "was kept off ");
 		put_cpu(out, culprit);
-		td_buf_puts(out, " by ");
-		put_holder(out, part);
+		td_buf_printf(out, " by " TD_WHO, part->name, part->pid);
+		if (part->priority != TD_UNKNOWN)
+			td_buf_printf(out, ", priority %s,", td_priority_text(part->priority).text);
 	} else if (td_is_interrupt(part->cause)) {
 		td_buf_printf(out, "was held up by the %s on ", part->label);
 		put_cpu(out, culprit);
@@ -149,7 +141,7 @@ static struct td_error *put_predicate(struct td_buf *out, const struct td_ledger
 		td_buf_printf(out, "cannot be followed (%s)", part->detail);
 	} else {
 		td_buf_puts(out, part->cause == TD_CAUSE_THROTTLED ? "was " : "");
-		return td_put_cause(out, ledger->history, part, td_delay_end(&ledger->explanation->delay));
+		return td_put_cause(out, history, part, td_delay_end(&explanation->delay));
 	}
 	return NULL;
 }
@@ -182,10 +174,11 @@ static void put_use_of_cpu(struct td_buf *out, const struct td_part *part, bool 
 		td_buf_printf(out, "%s %s", td_is_interrupt(part->cause) ? "ran the" : "was", part->label);
 }
 
-struct td_error *td_put_sentence(struct td_buf *out, const struct td_ledger *ledger,
-				 const struct td_culprit *culprit, const char *opening)
+struct td_error *td_put_sentence(struct td_buf *out, struct td_history *history,
+				 const struct td_explanation *explanation, const struct td_culprit *culprit,
+				 const char *opening)
 {
-	const struct td_delay *delay = &ledger->explanation->delay;
+	const struct td_delay *delay = &explanation->delay;
 	if (delay->kind == TD_DELAY_CPU && culprit->part->cause == TD_CAUSE_UNKNOWN) {
 		td_buf_printf(out, "%s%s in the trace accounts", opening ?: "",
 			      opening ? "nothing" : "Nothing");
@@ -194,9 +187,9 @@ struct td_error *td_put_sentence(struct td_buf *out, const struct td_ledger *led
 		put_use_of_cpu(out, culprit->part, !opening);
 	} else {
 		put_subject(out, culprit, opening);
-		TD_TRY(put_predicate(out, ledger, culprit));
+		TD_TRY(put_predicate(out, history, explanation, culprit));
 	}
-	td_buf_printf(out, " for %s (%s).", td_dur_of(ledger->history, culprit->dur),
+	td_buf_printf(out, " for %s (%s).", td_dur_of(history, culprit->dur),
 		      td_share_text(culprit->dur, delay->dur).text);
 	return NULL;
 }

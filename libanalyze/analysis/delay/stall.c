@@ -84,11 +84,8 @@ static struct td_error *read_life(struct td_stalls *stalls, int64_t utid, struct
 static struct td_error *find_life(struct td_stalls *stalls, int64_t utid, int64_t from, int64_t to,
 				  const struct life **found)
 {
-	struct life *life = td_map_get(&stalls->lives, (uint64_t)utid);
-	if (!life) {
-		life = td_arena_alloc(&stalls->arena, sizeof(*life));
-		TD_TRY(life ? td_map_put(&stalls->lives, (uint64_t)utid, life) : td_error_nomem());
-	}
+	struct life *life =
+		TD_NEED(td_arena_item(&stalls->arena, &stalls->lives, (uint64_t)utid, sizeof(*life)));
 	*found = life;
 	if (life->moments.count && from >= life->from && to <= life->to)
 		return NULL;

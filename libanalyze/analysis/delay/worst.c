@@ -2,12 +2,10 @@
  * Waits, sleeps and runs compete for the places. A sleep cannot stall for longer than it lasts, so the
  * longest are measured first, and one that is shorter than the bar is passed over.
  */
-#include "analysis/delay/worst.h"
+#include "analysis/delay/ranking.h"
 
-#include "analysis/delay/episode.h"
-#include "analysis/delay/rank_runs.h"
-#include "analysis/delay/timerlat.h"
 #include "model/suspects.h"
+#include "model/timerlat.h"
 
 enum {
 	MOST_PIECES = 100, // a delay is sought by its pieces down to this fraction of the least that counts
@@ -28,6 +26,25 @@ static struct td_error *rank_waits(struct td_ranking *ranking)
 {
 	return td_history_long_waits(ranking->history, ranking->query->scope, ranking->query->realtime,
 				     &ranking->bar, rank_wait, ranking);
+}
+
+static struct td_error *rank_sample(void *ranking, const struct td_timerlat_row *sample)
+{
+	struct td_delay delay = {
+		.kind = TD_DELAY_TIMERLAT,
+		.ts = sample->due,
+		.dur = td_time_sub(sample->ts, sample->due),
+		.cpu = sample->cpu,
+		.unfinished = sample->from_interrupt,
+		.utid = sample->utid,
+	};
+	delay.stalled = delay.dur;
+	return td_ranking_offer(ranking, &(struct td_contender){ .delay = delay, .woken = sample->ts });
+}
+
+struct td_error *td_rank_timerlat(struct td_ranking *ranking)
+{
+	return td_timerlat_visit(ranking->history, ranking->query->scope, rank_sample, ranking);
 }
 
 static struct td_error *rank_sleep(struct td_ranking *ranking, struct td_stalls *stalls,
@@ -69,11 +86,9 @@ static struct td_error *rank_sleep(struct td_ranking *ranking, struct td_stalls 
 }
 
 /* Those in state S come last, since they take far more work to measure, and most are no delay. */
-static int longest_first(const void *left, const void *right)
-{
-	const struct td_suspect *a = left, *b = right;
-	return td_compare(a->state[0] == 'S', b->state[0] == 'S') ?: td_compare(b->dur, a->dur) ?: td_compare(a->ts, b->ts) ?: td_compare(a->utid, b->utid);
-}
+TD_DEFINE_ORDER(longest_first, struct td_suspect,
+		(td_compare(a->state[0] == 'S', b->state[0] == 'S') ?: td_compare(b->dur, a->dur))
+			?: (td_compare(a->ts, b->ts) ?: td_compare(a->utid, b->utid)));
 
 static struct td_error *rank_sleeps(struct td_ranking *ranking)
 {

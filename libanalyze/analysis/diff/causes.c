@@ -1,17 +1,12 @@
 /* Why a latency grew: its delays are explained in both traces, and the causes' times are compared. */
 #include "analysis/delay/explanation.h"
-#include "analysis/diff/parts.h"
+#include "analysis/diff/comparison.h"
 #include "base/text.h"
-#include "model/rows.h"
 
 enum {
 	MOST_ROWS = 10,
 	LONGEST_SAMPLES = 100, // are all explained
 	OTHER_SAMPLES = 200, // stand in for the rest, at even steps by length
-};
-
-struct stretch {
-	int64_t utid, ts, dur;
 };
 
 struct cause {
@@ -22,7 +17,7 @@ struct cause {
 /* One row, in one run. */
 struct inquiry {
 	const struct td_difference *row;
-	TD_VEC(struct stretch) stretches;
+	td_delays stretches;
 	struct td_strings labels, texts;
 	TD_VEC(struct cause) causes; // by the id of their label
 	double total;
@@ -66,7 +61,8 @@ static struct td_error *add_stretch(void *context, const struct td_sample *sampl
 		    is_same(row->comm, td_diff_comm(sample->comm)) &&
 		    td_history_shares_clock(inquiries->history, sample->buffer_id))
 			return td_vec_push(&inquiry->stretches,
-					   (struct stretch){ sample->utid, sample->ts, sample->dur });
+					   (struct td_delay){ TD_DELAY_WINDOW, sample->utid, sample->ts,
+							      sample->dur, TD_UNKNOWN });
 	}
 	return NULL;
 }
@@ -90,9 +86,7 @@ static struct td_error *add_part(struct inquiry *inquiry, const struct td_part *
 	td_scoped(buf) struct td_buf text = { 0 };
 	put_label(&text, part);
 	const struct td_string *label =
-		text.failed ? NULL : td_strings_add(&inquiry->labels, text.data, text.size);
-	if (!label)
-		return td_error_nomem();
+		TD_NEED(text.failed ? NULL : td_strings_add(&inquiry->labels, text.data, text.size));
 	if (label->id == inquiry->causes.count)
 		TD_TRY(td_vec_push(&inquiry->causes,
 				   (struct cause){ label->text, td_reason_name(part->reason) }));
@@ -107,29 +101,18 @@ static struct td_error *add_part(struct inquiry *inquiry, const struct td_part *
 }
 
 static struct td_error *explain(struct inquiry *inquiry, struct td_history *history,
-				const struct stretch *stretch, double weight)
+				const struct td_delay *stretch, double weight)
 {
-	struct td_delay delay = { .kind = TD_DELAY_WINDOW,
-				  .utid = stretch->utid,
-				  .ts = stretch->ts,
-				  .dur = stretch->dur,
-				  .cpu = TD_UNKNOWN };
 	td_scoped(explanation) struct td_explanation explanation = { 0 };
-	TD_TRY(td_explain_parts(history, &delay, &explanation));
+	TD_TRY(td_explain_parts(history, stretch, &explanation));
 	td_vec_each(part, &explanation.parts)
 		TD_TRY(add_part(inquiry, part, weight));
 	return NULL;
 }
 
-static int longest_first(const void *left, const void *right)
-{
-	const struct stretch *a = left, *b = right;
-	return td_compare(b->dur, a->dur) ?: td_compare(a->ts, b->ts) ?: td_compare(a->utid, b->utid);
-}
-
 static struct td_error *explain_all(struct inquiry *inquiry, struct td_history *history)
 {
-	td_vec_sort(&inquiry->stretches, longest_first);
+	td_vec_sort(&inquiry->stretches, td_longest_delay_first);
 	size_t count = inquiry->stretches.count;
 	for (size_t at = 0, step; at < count; at += step) {
 		step = at < LONGEST_SAMPLES ? 1 : td_min(count / OTHER_SAMPLES + 1, count - at);
@@ -148,8 +131,6 @@ static struct td_error *read_run(void *context, enum td_run run)
 	TD_TRY(td_history_open(profile->db, &history));
 	if (!history->has_slices)
 		return NULL;
-	td_scoped(reading) struct td_reading lock = { 0 };
-	TD_TRY(td_model_hold(history->model, &lock));
 	inquiries->history = history;
 	td_vec_each(inquiry, inquiries) {
 		inquiries->kind = inquiry->row->latency;

@@ -1,5 +1,5 @@
 /* Comparing counters. Each has one total in each database, so noise cannot be measured, only size. */
-#include "analysis/diff/parts.h"
+#include "analysis/diff/comparison.h"
 #include "base/table.h"
 
 #include <math.h>
@@ -72,9 +72,7 @@ static struct td_error *read_run(const struct td_comparison *comparison, enum td
 		td_buf_puts(&text, cell(summary, row, "metric").text);
 		if (labels.type == TD_TEXT && labels.size && strcmp(labels.text, "{}") != 0)
 			td_buf_printf(&text, " %s", labels.text);
-		struct counter *counter = find_unread(counters, run, &text);
-		if (!counter)
-			return td_error_nomem();
+		struct counter *counter = TD_NEED(find_unread(counters, run, &text));
 		struct td_value unit = cell(summary, row, "unit");
 		counter->readings[run] =
 			(struct reading){ number(cell(summary, row, "value")),

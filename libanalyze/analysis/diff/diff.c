@@ -1,6 +1,6 @@
 /* Comparing two traces: what is read of each, and the order of the rows. */
 #include "analysis/causes/part.h"
-#include "analysis/diff/parts.h"
+#include "analysis/diff/comparison.h"
 #include "analysis/latency/kinds.h"
 #include "base/text.h"
 #include "base/times.h"
@@ -129,14 +129,16 @@ static int tier(const struct td_difference *row)
 	return row->change >= TD_CHANGE_DOWN;
 }
 
+static double ratio_of(const struct td_difference *row)
+{
+	return td_ratio(row->values[TD_BEFORE], row->values[TD_AFTER]);
+}
+
 static int what_matters_first(const void *left, const void *right)
 {
 	const struct td_difference *a = left, *b = right;
-	int order = td_compare(tier(a), tier(b));
-	order = order ?: td_compare(b->time, a->time);
-	order = order
-			?: td_compare(td_ratio(b->values[TD_BEFORE], b->values[TD_AFTER]),
-				      td_ratio(a->values[TD_BEFORE], a->values[TD_AFTER]));
+	int order = td_compare(tier(a), tier(b)) ?: td_compare(b->time, a->time);
+	order = order ?: td_compare(ratio_of(b), ratio_of(a));
 	order = order ?: td_text_compare(a->kind, b->kind);
 	order = order ?: td_text_compare(a->comm, b->comm);
 	return order ?: td_text_compare(a->name, b->name);

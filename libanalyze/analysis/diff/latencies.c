@@ -1,5 +1,5 @@
 /* Comparing each series of latency: its middle, its tail, its total and its worst case. */
-#include "analysis/diff/parts.h"
+#include "analysis/diff/comparison.h"
 #include "analysis/latency/kinds.h"
 
 #include <math.h>
@@ -175,31 +175,28 @@ static struct td_difference judge(const struct pair *pair)
 }
 
 /* The longest sample before, of each kind and name. */
-struct records {
-	struct td_strings keys;
-	TD_VEC(int64_t) worst; // by the id of their key
-};
+typedef TD_KEYED(int64_t) record_list;
 
-static void td_drop_records(struct records *records)
+static void td_drop_records(record_list *records)
 {
 	td_strings_free(&records->keys);
-	td_vec_free(&records->worst);
+	td_vec_free(&records->all);
 }
 
-/* NULL when out of memory. */
-static int64_t *find_record(struct records *records, const struct td_sample_series *series)
+static struct td_error *find_record(record_list *records, const struct td_sample_series *series,
+				    int64_t **worst)
 {
 	td_scoped(buf) struct td_buf text = { 0 };
 	td_buf_printf(&text, "%s %s", series->kind->name, series->name ?: "");
-	const struct td_string *key =
-		text.failed ? NULL : td_strings_add(&records->keys, text.data, text.size);
-	td_scoped(error) struct td_error *error =
-		key ? td_vec_extend(&records->worst, (size_t)key->id + 1) : NULL;
-	return key && !error ? &records->worst.at[key->id] : NULL;
+	TD_TRY(td_buf_check(&text));
+	const struct td_string *key = TD_NEED(td_strings_add(&records->keys, text.data, text.size));
+	TD_TRY(td_vec_extend(&records->all, (size_t)key->id + 1));
+	*worst = &records->all.at[key->id];
+	return NULL;
 }
 
 /* One of @before and @after may be NULL. */
-static struct td_error *add_row(struct td_comparison *comparison, struct records *records,
+static struct td_error *add_row(struct td_comparison *comparison, record_list *records,
 				const struct td_sample_series *before, const struct td_sample_series *after)
 {
 	const struct td_sample_series *series = before ?: after;
@@ -208,9 +205,8 @@ static struct td_error *add_row(struct td_comparison *comparison, struct records
 	const struct td_strings *comms = &comparison->runs[before ? TD_AFTER : TD_BEFORE].comms;
 	if (!(before && after) && series->comm && !td_strings_find(comms, series->comm, strlen(series->comm)))
 		return NULL;
-	int64_t *others_worst = find_record(records, series);
-	if (!others_worst)
-		return td_error_nomem();
+	int64_t *others_worst;
+	TD_TRY(find_record(records, series, &others_worst));
 	struct pair pair = {
 		comparison,
 		{ before ? &before->spread : &no_samples, after ? &after->spread : &no_samples },
@@ -231,11 +227,10 @@ static struct td_error *add_row(struct td_comparison *comparison, struct records
 struct td_error *td_compare_latencies(struct td_comparison *comparison)
 {
 	const struct td_profile *before = &comparison->runs[TD_BEFORE], *after = &comparison->runs[TD_AFTER];
-	td_scoped(records) struct records records = { 0 };
+	td_scoped(records) record_list records = { 0 };
 	td_vec_each(series, &before->series.all) {
-		int64_t *worst = find_record(&records, series);
-		if (!worst)
-			return td_error_nomem();
+		int64_t *worst;
+		TD_TRY(find_record(&records, series, &worst));
 		*worst = td_max(*worst, series->spread.max);
 	}
 	const struct td_sample_series *other;

@@ -1,5 +1,5 @@
 /* Comparing CPU time and event rates. Load comes in bursts, and how uneven it is is the measure of noise. */
-#include "analysis/diff/parts.h"
+#include "analysis/diff/comparison.h"
 #include "base/text.h"
 #include "base/times.h"
 

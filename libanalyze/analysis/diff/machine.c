@@ -3,7 +3,7 @@
  * a guest does with its host's load. How promptly it served timers and wakeups in each run measures that.
  */
 #include "analysis/causes/thread_roles.h"
-#include "analysis/diff/parts.h"
+#include "analysis/diff/comparison.h"
 #include "base/times.h"
 
 #include <math.h>

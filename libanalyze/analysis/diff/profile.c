@@ -70,11 +70,8 @@ static struct td_error *add_timer_wakeup(void *context, const struct td_sample *
 		(struct td_timer_wakeup){ sample->utid, sample->ts, td_time_add(sample->ts, sample->dur) });
 }
 
-static int by_thread(const void *left, const void *right)
-{
-	const struct td_timer_wakeup *a = left, *b = right;
-	return td_compare(a->utid, b->utid) ?: td_compare(a->end, b->end);
-}
+TD_DEFINE_ORDER(by_thread, struct td_timer_wakeup,
+		td_compare(a->utid, b->utid) ?: td_compare(a->end, b->end));
 
 struct td_error *td_profile_read_timers(struct td_profile *profile, const struct td_latency_kind *kind)
 {
@@ -156,9 +153,7 @@ static struct td_error *find_by_text(struct reading *reading, const char *comm, 
 	td_scoped(buf) struct td_buf text = { 0 };
 	put_key(&text, &series);
 	const struct td_string *key =
-		text.failed ? NULL : td_strings_add(&profile->series.keys, text.data, text.size);
-	if (!key)
-		return td_error_nomem();
+		TD_NEED(text.failed ? NULL : td_strings_add(&profile->series.keys, text.data, text.size));
 	*growing = key->id - reading->first_series;
 	if (key->id < profile->series.all.count)
 		return NULL;
@@ -179,9 +174,7 @@ static inline struct td_error *find_growing(struct reading *reading, const char 
 			return NULL;
 	}
 	TD_TRY(find_by_text(reading, comm, name, growing));
-	shortcut = td_arena_alloc(&reading->arena, sizeof(*shortcut));
-	if (!shortcut)
-		return td_error_nomem();
+	shortcut = TD_NEED(td_arena_alloc(&reading->arena, sizeof(*shortcut)));
 	*shortcut = (struct shortcut){ comm, name, *growing };
 	return td_map_put(&reading->shortcuts, hash, shortcut);
 }
@@ -241,9 +234,7 @@ static struct td_error *add_slice(void *context, const struct td_sample *sample)
 	if (sample->quality == TD_CUT)
 		return NULL;
 	const char *comm = td_diff_comm(sample->comm) ?: "<...>";
-	const struct td_string *key = td_strings_add(&profile->loads.keys, comm, strlen(comm));
-	if (!key)
-		return td_error_nomem();
+	const struct td_string *key = TD_NEED(td_strings_add(&profile->loads.keys, comm, strlen(comm)));
 	if (key->id == profile->loads.all.count)
 		TD_TRY(td_vec_push(&profile->loads.all, (struct td_comm_load){ key->text }));
 	struct td_comm_load *load = &profile->loads.all.at[key->id];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/diff/spread.h"
-#include "model/promptness.h"
+#include "model/facts.h"
 #include "model/samples/event_counts.h"
 #include "model/samples/samples.h"
 

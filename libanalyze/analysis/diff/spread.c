@@ -78,9 +78,7 @@ static struct td_error *measure_blocks(const td_binned_durations *samples, const
 	size_t count = form_blocks(bins, samples->count, blocks, block_of_bin);
 	if (count < TD_FEWEST_BLOCKS)
 		return NULL;
-	td_scoped(free) int64_t *ordered = reallocarray(NULL, samples->count, sizeof(*ordered));
-	if (!ordered)
-		return td_error_nomem();
+	td_scoped(free) int64_t *ordered = TD_NEED(reallocarray(NULL, samples->count, sizeof(*ordered)));
 	td_vec_each(sample, samples) {
 		size_t block = block_of_bin[(uint64_t)*sample % TD_BINS];
 		ordered[blocks[block].start + filled[block]++] = *sample;

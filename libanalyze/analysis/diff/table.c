@@ -1,6 +1,6 @@
 /* The rows of a comparison, for programs or for people. */
 #include "base/table.h"
-#include "analysis/diff/parts.h"
+#include "analysis/diff/comparison.h"
 #include "render/characters.h"
 
 #include <math.h>
@@ -101,55 +101,28 @@ static void put_growth(struct td_buf *out, double was, double is)
 	}
 }
 
-/* The cells of one row, which are built as text. */
-struct cells {
-	struct td_buf what, figures[TD_RUNS], growth, samples, cause;
-};
-
-static struct td_value text_of(const struct td_buf *buf, bool *failed)
-{
-	*failed |= buf->failed;
-	return buf->size ? td_text(buf->data) : td_null();
-}
-
-static void td_drop_cells(struct cells *cells)
-{
-	td_buf_free(&cells->what);
-	td_buf_free(&cells->figures[TD_BEFORE]);
-	td_buf_free(&cells->figures[TD_AFTER]);
-	td_buf_free(&cells->growth);
-	td_buf_free(&cells->samples);
-	td_buf_free(&cells->cause);
-}
-
 static struct td_error *add_for_people(struct td_table *table, const struct td_difference *row)
 {
-	td_scoped(cells) struct cells cells = { 0 };
-	td_buf_printf(&cells.what, "%s%s%s", row->comm ? row->comm : "", row->comm && row->name ? ": " : "",
+	td_scoped(buf) struct td_buf what = { 0 }, before = { 0 }, after = { 0 }, growth = { 0 },
+				     samples = { 0 }, cause = { 0 };
+	td_buf_printf(&what, "%s%s%s", row->comm ? row->comm : "", row->comm && row->name ? ": " : "",
 		      row->name ? row->name : "");
-	for (enum td_run run = 0; run < TD_RUNS; run++)
-		put_figure(&cells.figures[run], row->unit, row->values[run], td_table_in_ticks(table));
-	put_growth(&cells.growth, row->values[TD_BEFORE], row->values[TD_AFTER]);
+	put_figure(&before, row->unit, row->values[TD_BEFORE], td_table_in_ticks(table));
+	put_figure(&after, row->unit, row->values[TD_AFTER], td_table_in_ticks(table));
+	put_growth(&growth, row->values[TD_BEFORE], row->values[TD_AFTER]);
 	if (row->counts[TD_BEFORE] != TD_UNKNOWN)
-		td_buf_printf(&cells.samples, "%s -> %s", td_count_text(row->counts[TD_BEFORE]).text,
+		td_buf_printf(&samples, "%s -> %s", td_count_text(row->counts[TD_BEFORE]).text,
 			      td_count_text(row->counts[TD_AFTER]).text);
 	if (row->cause)
-		td_buf_printf(&cells.cause, "%s: %d%% -> %d%%", row->cause,
+		td_buf_printf(&cause, "%s: %d%% -> %d%%", row->cause,
 			      (int)round(row->cause_shares[TD_BEFORE]),
 			      (int)round(row->cause_shares[TD_AFTER]));
-	bool failed = false;
-	const struct td_value values[] = {
-		td_text(change_names[row->change]),
-		td_text(row->kind),
-		text_of(&cells.what, &failed),
-		td_text(row->metric),
-		text_of(&cells.figures[TD_BEFORE], &failed),
-		text_of(&cells.figures[TD_AFTER], &failed),
-		text_of(&cells.growth, &failed),
-		text_of(&cells.samples, &failed),
-		text_of(&cells.cause, &failed),
-	};
-	return failed ? td_error_nomem() : td_table_add_row(table, values, td_countof(values));
+	if (what.failed || before.failed || after.failed || growth.failed || samples.failed || cause.failed)
+		return td_error_nomem();
+	return td_table_add_row(table, TD_ROW(td_text(change_names[row->change]), td_text(row->kind),
+					      td_text(what.size ? what.data : NULL), td_text(row->metric),
+					      td_text(before.data), td_text(after.data), td_text(growth.data),
+					      td_text(samples.data), td_text(cause.data)));
 }
 
 static struct td_error *set_title(const struct td_comparison *comparison, struct td_table *table)

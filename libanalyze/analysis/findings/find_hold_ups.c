@@ -1,9 +1,9 @@
 /* The longest hold-ups that are no mere wait for a CPU. Each is explained, and its reason gives its kind. */
 #include "analysis/causes/cause.h"
-#include "analysis/delay/episode.h"
-#include "analysis/delay/reason.h"
+#include "analysis/delay/delay.h"
+#include "analysis/delay/explanation.h"
+#include "analysis/delay/ranking.h"
 #include "analysis/delay/sentences.h"
-#include "analysis/delay/worst.h"
 #include "analysis/findings/finders.h"
 
 #define LONG_HOLD_UP (100 * TD_MILLISECONDS)
@@ -15,15 +15,15 @@ enum {
 	MOST_DELAYS = 200, // of each search
 };
 
-static const struct td_finding_kind *kind_of(const struct td_ledger *ledger)
+static const struct td_finding_kind *kind_of(const struct td_history *history,
+					     const struct td_explanation *explanation)
 {
-	const struct td_explanation *explanation = ledger->explanation;
 	if (explanation->reason == TD_REASON_THROTTLED)
 		return &td_throttling_kind;
 	if (explanation->reason == TD_REASON_STOPPED || explanation->reason == TD_REASON_FROZEN)
 		return &td_stop_kind;
-	td_vec_each(sleep, &ledger->sleeps)
-		if (td_is_d_state(&sleep->state) && !sleep->state.cut && ledger->history->has_wakeups &&
+	td_vec_each(sleep, &explanation->sleeps)
+		if (td_is_d_state(&sleep->state) && !sleep->state.cut && history->has_wakeups &&
 		    td_time_sub(sleep->state.end, sleep->state.ts) >= LONG_HOLD_UP)
 			return &td_d_state_kind;
 	if (explanation->reason == TD_REASON_RECLAIM || explanation->reason == TD_REASON_PAGE_FAULT)
@@ -31,8 +31,9 @@ static const struct td_finding_kind *kind_of(const struct td_ledger *ledger)
 	if (explanation->reason == TD_REASON_LOCK)
 		return &td_lock_wait_kind;
 	if (explanation->reason == TD_REASON_IO || explanation->reason == TD_REASON_DIRTY_THROTTLE)
-		return ledger->sleeps.count && td_is_d_state(&ledger->sleeps.at[0].state) ? &td_d_state_kind
-											  : NULL;
+		return explanation->sleeps.count && td_is_d_state(&explanation->sleeps.at[0].state)
+			       ? &td_d_state_kind
+			       : NULL;
 	return explanation->reason == TD_REASON_PEER ? &td_slow_reply_kind : NULL;
 }
 
@@ -54,17 +55,14 @@ static void judge(const struct td_explanation *explanation, struct td_finding *o
 	occurrence->harm *= (urgent ? 2 : 1) * (own_doing ? 0.25 : 1);
 }
 
-static struct td_error *tell(const struct td_finder_search *search, const struct td_ledger *ledger,
+static struct td_error *tell(const struct td_finder_search *search, const struct td_explanation *explanation,
 			     struct td_finding *finding)
 {
-	const struct td_history *history = search->history;
-	const struct td_explanation *explanation = ledger->explanation;
+	struct td_history *history = search->history;
 	td_scoped(words) struct td_words words = { 0 };
-	td_scoped(vec) td_culprits culprits = { 0 };
-	TD_TRY(td_explanation_culprits(explanation, &culprits, NULL));
-	td_put_headline(&words.text, ledger);
+	td_put_headline(&words.text, explanation);
 	td_buf_puts(&words.text, explanation->delay.unfinished ? ", so for at least that long. " : ". ");
-	TD_TRY(td_put_sentence(&words.text, ledger, td_main_culprit(explanation, &culprits), NULL));
+	TD_TRY(td_put_sentence(&words.text, history, explanation, explanation->main, NULL));
 	td_buf_printf(&words.evidence, "That was from %s to %s", td_time_of(history, explanation->delay.ts),
 		      td_time_of(history, td_delay_end(&explanation->delay)));
 	if (explanation->blocked_in)
@@ -79,14 +77,13 @@ static struct td_error *tell(const struct td_finder_search *search, const struct
 	return td_finding_tell(search->findings, finding, &words);
 }
 
-static struct td_error *report(const struct td_finder_search *search, const struct td_ledger *ledger,
-			       const struct td_finding_kind *kind)
+static struct td_error *report(const struct td_finder_search *search,
+			       const struct td_explanation *explanation, const struct td_finding_kind *kind)
 {
-	const struct td_explanation *explanation = ledger->explanation;
 	const struct td_delay *delay = &explanation->delay;
 	struct td_finding *finding,
 		occurrence = td_finding_of(kind, TD_SEVERITY_WARNING, delay->ts, delay->dur);
-	td_finding_place(&occurrence, explanation, &(struct td_part){ .cpu = delay->cpu });
+	td_finding_place(&occurrence, explanation, delay->cpu);
 	occurrence.reason = explanation->reason;
 	if (explanation->culprit) {
 		occurrence.culprit_pid = explanation->culprit->pid;
@@ -94,31 +91,27 @@ static struct td_error *report(const struct td_finder_search *search, const stru
 	}
 	judge(explanation, &occurrence);
 	const char *cause = explanation->comm;
-	td_vec_each(sleep, &ledger->sleeps)
+	td_vec_each(sleep, &explanation->sleeps)
 		if (kind == &td_d_state_kind && td_is_d_state(&sleep->state) && sleep->state.blocked_function)
 			cause = sleep->state.blocked_function;
 	TD_TRY(td_findings_count(search->findings, &occurrence, cause, &finding));
-	return finding ? tell(search, ledger, finding) : NULL;
+	return finding ? tell(search, explanation, finding) : NULL;
 }
 
 static struct td_error *examine(const struct td_finder_search *search, const struct td_delay *delay)
 {
 	td_scoped(explanation) struct td_explanation explanation = { 0 };
-	td_scoped(ledger) struct td_ledger ledger = { 0 };
-	TD_TRY(td_charge_delay(search->history, delay, &explanation, &ledger));
-	const struct td_finding_kind *kind = kind_of(&ledger);
+	TD_TRY(td_explain_parts(search->history, delay, &explanation));
+	const struct td_finding_kind *kind = kind_of(search->history, &explanation);
 	bool waits_on_purpose = kind == &td_slow_reply_kind || kind == &td_d_state_kind;
 	if (!kind || (waits_on_purpose && delay->stalled < LONG_HOLD_UP))
 		return NULL;
 	TD_TRY(td_explanation_place(search->history, &explanation));
-	return report(search, &ledger, kind);
+	return report(search, &explanation, kind);
 }
 
-static int most_stalled_first(const void *left, const void *right)
-{
-	const struct td_delay *a = left, *b = right;
-	return td_compare(b->stalled, a->stalled) ?: td_longest_delay_first(a, b);
-}
+TD_DEFINE_ORDER(most_stalled_first, struct td_delay,
+		td_compare(b->stalled, a->stalled) ?: td_longest_delay_first(a, b));
 
 static struct td_error *examine_all(const struct td_finder_search *search, td_delays *delays,
 				    const char *what, int64_t unranked)
@@ -165,11 +158,9 @@ static struct td_error *find_in_sleeps(const struct td_finder_search *search)
 	return examine_all(search, &delays, "Sleeps", unranked);
 }
 
-static int longest_first(const void *left, const void *right)
-{
-	const struct td_wait *a = left, *b = right;
-	return td_compare(td_time_sub(b->end, b->ts), td_time_sub(a->end, a->ts)) ?: td_compare(a->ts, b->ts);
-}
+TD_DEFINE_ORDER(longest_first, struct td_wait,
+		td_compare(td_time_sub(b->end, b->ts), td_time_sub(a->end, a->ts))
+			?: td_compare(a->ts, b->ts));
 
 static struct td_error *find_throttling(const struct td_finder_search *search)
 {
@@ -201,10 +192,11 @@ static struct td_error *find_throttling(const struct td_finder_search *search)
 /* The verdict of a delay tells all the rest. */
 static struct td_error *find_in_delay(const struct td_finder_search *search)
 {
-	bool is_d_state = kind_of(search->ledger) == &td_d_state_kind;
-	return is_d_state && search->ledger->explanation->delay.dur >= LONG_HOLD_UP
-		       ? report(search, search->ledger, &td_d_state_kind)
-		       : NULL;
+	const struct td_explanation *explanation = search->explanation;
+	if (kind_of(search->history, explanation) != &td_d_state_kind ||
+	    explanation->delay.dur < LONG_HOLD_UP)
+		return NULL;
+	return report(search, explanation, &td_d_state_kind);
 }
 
 const struct td_finding_kind td_throttling_kind = { "throttling", "Throttling", 1, find_throttling };

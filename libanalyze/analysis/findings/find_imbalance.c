@@ -1,6 +1,6 @@
 /* Lasting imbalance: threads wait on some CPUs, or on one node, while other CPUs are idle. */
 #include "analysis/findings/finders.h"
-#include "model/queue_load.h"
+#include "model/cpu_series.h"
 #include "model/suspects.h"
 #include "model/topology.h"
 
@@ -8,17 +8,45 @@
 /* The load balancer looks at every level of a large machine well within this. */
 #define LASTING (200 * TD_MILLISECONDS)
 
+/* A CPU that is idle for less than this could not have taken over a thread to any gain. */
+#define SHORTEST_IDLE (200 * TD_MICROSECONDS)
+
 enum {
 	MOST_STEPS = 1000,
+};
+
+/* The time of one CPU within one step. Time that lost events touch is left out. */
+struct load {
+	int64_t idle, crowded; // with no thread; with threads waiting
+	int64_t waiting; // summed over those threads
 };
 
 struct grid {
 	const struct td_finder_search *search;
 	int64_t from, width;
 	size_t steps;
-	TD_VEC(struct td_queue_load) loads; // by the CPU's index in the history, and then by step
+	TD_VEC(struct load) loads; // by the CPU's index in the history, and then by step
 	td_topology topology;
+	size_t cpu; // the index of the one that is being read
 };
+
+static struct td_error *add_level(void *context, const struct td_cpu_level *level)
+{
+	const struct grid *grid = context;
+	int64_t depth = level->value;
+	if (level->quality == TD_CUT || (depth < 2 && (depth != 0 || level->dur < SHORTEST_IDLE)))
+		return NULL;
+	for (int64_t at = level->ts, time; at < level->end; at += time) {
+		struct load *load =
+			&grid->loads.at[grid->cpu * grid->steps + (at - grid->from) / grid->width];
+		time = td_min(level->end - at, grid->width - (at - grid->from) % grid->width);
+		*(depth ? &load->crowded : &load->idle) += time;
+		int64_t waiting;
+		if (depth && !__builtin_mul_overflow(time, depth - 1, &waiting))
+			load->waiting = td_time_add(load->waiting, waiting);
+	}
+	return NULL;
+}
 
 static void td_drop_grid(struct grid *grid)
 {
@@ -37,12 +65,12 @@ static void td_drop_side(struct side *side)
 	td_vec_free(&side->cpus);
 }
 
-static bool is_crowded(const struct grid *grid, const struct td_queue_load *load)
+static bool is_crowded(const struct grid *grid, const struct load *load)
 {
 	return load->crowded >= grid->width / 2;
 }
 
-static bool is_idle(const struct grid *grid, const struct td_queue_load *load)
+static bool is_idle(const struct grid *grid, const struct load *load)
 {
 	return load->idle >= grid->width / 4 * 3;
 }
@@ -62,11 +90,11 @@ static struct td_error *take_sides(const struct grid *grid, size_t first, size_t
 {
 	const struct td_history *history = grid->search->history;
 	for (size_t cpu = 0; cpu < history->cpus.count; cpu++) {
-		struct td_queue_load sum = { 0 };
+		struct load sum = { 0 };
 		for (size_t step = first; step < end; step++) {
-			const struct td_queue_load *load = &grid->loads.at[cpu * grid->steps + step];
-			sum = (struct td_queue_load){ sum.idle + load->idle, sum.crowded + load->crowded,
-						      td_time_add(sum.waiting, load->waiting) };
+			const struct load *load = &grid->loads.at[cpu * grid->steps + step];
+			sum = (struct load){ sum.idle + load->idle, sum.crowded + load->crowded,
+					     td_time_add(sum.waiting, load->waiting) };
 		}
 		int64_t length = (int64_t)(end - first) * grid->width, number = history->cpus.at[cpu].number;
 		bool is_busy = sum.crowded >= length / 3 && sum.crowded > sum.idle;
@@ -181,9 +209,10 @@ static struct td_error *read_grid(struct grid *grid)
 	struct td_history *history = grid->search->history;
 	TD_TRY(td_model_topology(history->model, &grid->topology));
 	TD_TRY(td_vec_extend(&grid->loads, history->cpus.count * grid->steps));
-	for (size_t cpu = 0; cpu < history->cpus.count; cpu++)
-		TD_TRY(td_history_queue_loads(history, history->cpus.at[cpu].number, grid->from, grid->width,
-					      &grid->loads.at[cpu * grid->steps], grid->steps));
+	int64_t to = td_time_add(grid->from, grid->width * (int64_t)grid->steps);
+	for (grid->cpu = 0; grid->cpu < history->cpus.count; grid->cpu++)
+		TD_TRY(td_cpu_series_each(history->model, TD_RUNQUEUE, history->cpus.at[grid->cpu].number,
+					  grid->from, to, add_level, grid));
 	return NULL;
 }
 

@@ -1,5 +1,6 @@
 /* Handlers that run for long, and interrupts that come so often that they take a CPU over. */
 #include "analysis/findings/finders.h"
+#include "model/interrupts.h"
 
 #define LONG_SOFTIRQ (5 * TD_MILLISECONDS)
 #define STORM_WINDOW (10 * TD_MILLISECONDS)
@@ -8,19 +9,13 @@ enum {
 	BUSY_STORM_CALLS = 20, // are enough where they take half of the window
 };
 
-struct call {
-	enum td_span_kind kind;
-	const char *name;
-	int64_t cpu, ts, dur, self_dur;
-};
-
 /* Calls of one handler on one CPU. */
 struct burst {
 	int64_t ts, end, calls, time;
 };
 
 struct source {
-	struct call handler; // only its kind, name and CPU
+	struct td_interrupt handler; // only its kind, name and CPU
 	struct burst window; // the current one
 	struct burst storm; // the stormy windows just before it
 };
@@ -37,7 +32,7 @@ static void td_drop_sources(struct sources *sources)
 	td_vec_free(&sources->all);
 }
 
-static const char *noun_of(const struct call *call)
+static const char *noun_of(const struct td_interrupt *call)
 {
 	if (call->kind == TD_SPAN_NMI)
 		return "NMI handler";
@@ -52,7 +47,7 @@ static struct td_error *tell_on_cpu(const struct td_finder_search *search, struc
 	return td_finding_tell(search->findings, finding, words);
 }
 
-static struct td_error *report_long(const struct td_finder_search *search, const struct call *call)
+static struct td_error *report_long(const struct td_finder_search *search, const struct td_interrupt *call)
 {
 	const struct td_history *history = search->history;
 	struct td_finding occurrence =
@@ -63,14 +58,13 @@ static struct td_error *report_long(const struct td_finder_search *search, const
 	if (!finding)
 		return NULL;
 	td_scoped(words) struct td_words words = { 0 };
-	int64_t end = td_time_add(call->ts, call->dur);
 	td_buf_printf(&words.text, "The %s %s ran for %s on CPU %" PRId64 ".", noun_of(call), call->name,
 		      td_dur_of(history, call->self_dur), call->cpu);
 	td_buf_printf(&words.evidence,
 		      "It was entered at %s and left at %s; what interrupted it is not counted. In a virtual "
 		      "machine, time that the host took is.",
-		      td_time_of(history, call->ts), td_time_of(history, end));
-	return tell_on_cpu(search, finding, end, &words);
+		      td_time_of(history, call->ts), td_time_of(history, call->end));
+	return tell_on_cpu(search, finding, call->end, &words);
 }
 
 static struct td_error *end_storm(const struct td_finder_search *search, struct source *source)
@@ -123,42 +117,31 @@ static struct td_error *end_window(const struct td_finder_search *search, struct
 	return NULL;
 }
 
-static struct td_error *add_call(const struct td_finder_search *search, struct sources *sources,
-				 const struct call *call)
+static struct td_error *add_call(void *context, const struct td_interrupt *call)
 {
+	struct sources *sources = context;
+	const struct td_finder_search *search = sources->search;
+	if (!td_ranges_hold(&search->scope->cpus, call->cpu) ||
+	    !td_scope_overlaps(search->scope, call->ts, td_time_sub(call->end, call->ts)))
+		return NULL;
 	if (call->self_dur >= (call->kind == TD_SPAN_SOFTIRQ ? LONG_SOFTIRQ : TD_LONG_HANDLER))
 		TD_TRY(report_long(search, call));
 	const int64_t identity[] = { call->kind, call->cpu, (intptr_t)call->name };
-	const struct td_string *key = td_strings_add(&sources->keys, identity, sizeof(identity));
-	if (!key)
-		return td_error_nomem();
+	const struct td_string *key = TD_NEED(td_strings_add(&sources->keys, identity, sizeof(identity)));
 	TD_TRY(td_vec_extend(&sources->all, key->id + 1));
 	struct source *source = &sources->all.at[key->id];
 	source->handler = *call;
 	if (source->window.calls && td_time_sub(call->ts, source->window.ts) >= STORM_WINDOW)
 		TD_TRY(end_window(search, source));
-	add_burst(&source->window,
-		  (struct burst){ call->ts, td_time_add(call->ts, call->dur), 1, call->self_dur });
+	add_burst(&source->window, (struct burst){ call->ts, call->end, 1, call->self_dur });
 	return NULL;
-}
-
-static struct td_error *visit(void *context, const struct td_interrupt *whole)
-{
-	struct sources *sources = context;
-	const struct td_scope *scope = sources->search->scope;
-	struct call call = {
-		whole->kind,	whole->name, whole->cpu, whole->ts, td_time_sub(whole->end, whole->ts),
-		whole->self_dur
-	};
-	if (!td_ranges_hold(&scope->cpus, call.cpu) || !td_scope_overlaps(scope, call.ts, call.dur))
-		return NULL;
-	return add_call(sources->search, sources, &call);
 }
 
 static struct td_error *find_in_interrupts(const struct td_finder_search *search)
 {
 	td_scoped(sources) struct sources sources = { search };
-	TD_TRY(td_interrupts_visit(search->history, search->scope->from, search->scope->to, visit, &sources));
+	TD_TRY(td_interrupts_visit(search->history, search->scope->from, search->scope->to, add_call,
+				   &sources));
 	td_vec_each(source, &sources.all) {
 		TD_TRY(end_window(search, source));
 		TD_TRY(end_storm(search, source));
@@ -169,7 +152,7 @@ static struct td_error *find_in_interrupts(const struct td_finder_search *search
 /* Interrupts are searched on the CPUs where they took a tenth of the delay. */
 static struct td_error *find_in_delay(const struct td_finder_search *search)
 {
-	const struct td_explanation *explanation = search->ledger->explanation;
+	const struct td_explanation *explanation = search->explanation;
 	td_scoped(scope) struct td_scope scope = *search->scope;
 	td_vec_each(part, &explanation->parts)
 		if (td_is_interrupt(part->cause) && !part->on_host &&

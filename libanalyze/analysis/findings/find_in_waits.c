@@ -47,9 +47,8 @@ static struct td_error *tell_wait(const struct td_finder_search *search, const s
 				  struct td_finding *finding, struct td_words *words)
 {
 	const struct td_history *history = search->history;
-	td_buf_printf(&words->evidence, TD_WHO ", priority ", td_who_of(finding));
-	td_put_priority(&words->evidence, wait->priority);
-	td_buf_printf(&words->evidence, ", was runnable for %s, from %s to %s.",
+	td_buf_printf(&words->evidence, TD_WHO_WITH_PRIORITY ", was runnable for %s, from %s to %s.",
+		      td_who_of(finding), td_priority_text(wait->priority).text,
 		      td_dur_of(history, wait->end - wait->ts), td_time_of(history, wait->ts),
 		      wait->open ? "the end of the trace" : td_time_of(history, wait->end));
 	td_put_why_command(&words->command, history, wait->pid, wait->ts);
@@ -68,8 +67,8 @@ static struct td_error *find_habit(struct td_history *history, struct td_holders
 	*found = td_map_get(&machine->habits, (uint64_t)hold->utid);
 	if (*found)
 		return NULL;
-	struct habit *habit = td_arena_alloc(&machine->arena, sizeof(*habit));
-	TD_TRY(habit ? td_map_put(&machine->habits, (uint64_t)hold->utid, habit) : td_error_nomem());
+	struct habit *habit = TD_NEED(
+		td_arena_item(&machine->arena, &machine->habits, (uint64_t)hold->utid, sizeof(*habit)));
 	*found = habit;
 	td_scoped(vec) td_states states = { 0 };
 	TD_TRY(td_history_states(history, hold->utid, td_time_sub(hold->ts, HABIT_REACH),
@@ -120,9 +119,9 @@ static struct td_error *report_hog(const struct td_finder_search *search, struct
 	if (!finding)
 		return NULL;
 	td_scoped(words) struct td_words words = { 0 };
-	td_buf_printf(&words.text, TD_WHO ", priority ", td_who_of(&hog));
-	td_put_priority(&words.text, hold->priority);
-	td_buf_printf(&words.text, ", held CPU %" PRId64 " for %s while " TD_WHO " waited for it.", hold->cpu,
+	td_buf_printf(&words.text,
+		      TD_WHO_WITH_PRIORITY ", held CPU %" PRId64 " for %s while " TD_WHO " waited for it.",
+		      td_who_of(&hog), td_priority_text(hold->priority).text, hold->cpu,
 		      td_dur_of(search->history, hold->time), td_who_of(finding));
 	return tell_wait(search, wait, finding, &words);
 }
@@ -177,17 +176,19 @@ static struct td_error *examine(const struct td_finder_search *search, struct td
 	return report_idle(search, wait, &idle);
 }
 
-static bool is_long(const struct td_wait *wait)
+static int64_t time_queued(const struct td_wait *wait)
 {
-	return !wait->cut && td_time_sub(wait->end, wait->queued) >= TD_SHORTEST_IDLE_WAIT;
+	return td_time_sub(wait->end, wait->queued);
 }
 
-static int longest_first(const void *left, const void *right)
+static bool is_long(const struct td_wait *wait)
 {
-	const struct td_wait *a = *(const struct td_wait *const *)left,
-			     *b = *(const struct td_wait *const *)right;
-	return td_compare(td_time_sub(b->end, b->queued), td_time_sub(a->end, a->queued)) ?: td_compare(a->ts, b->ts) ?: td_compare(a->utid, b->utid);
+	return !wait->cut && time_queued(wait) >= TD_SHORTEST_IDLE_WAIT;
 }
+
+TD_DEFINE_ORDER(longest_first, const struct td_wait *,
+		td_compare(time_queued(*b), time_queued(*a))
+			?: (td_compare((*a)->ts, (*b)->ts) ?: td_compare((*a)->utid, (*b)->utid)));
 
 static struct td_error *find_in_waits(const struct td_finder_search *search)
 {
@@ -216,7 +217,7 @@ static struct td_error *find_in_waits(const struct td_finder_search *search)
 			return td_findings_note(
 				search->findings,
 				"Waits of %s or less were not all searched for hogs and idle CPUs; select a thread or a window to search them.",
-				td_dur_of(search->history, td_time_sub(wait->end, wait->queued)));
+				td_dur_of(search->history, time_queued(wait)));
 		TD_TRY(examine(search, &machine, wait, effort_limit));
 	}
 	return NULL;

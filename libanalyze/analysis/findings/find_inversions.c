@@ -36,9 +36,7 @@ static struct td_error *measure(const struct td_explanation *explanation, struct
 			break;
 		if (!inverts(part, inversion->sleep->priority))
 			continue;
-		times = times ? times : calloc(explanation->parts.count, sizeof(*times));
-		if (!times)
-			return td_error_nomem();
+		times = times ?: TD_NEED(calloc(explanation->parts.count, sizeof(*times)));
 		inversion->time += segment->dur;
 		times[segment->part] += segment->dur;
 		if (times[segment->part] > inversion->culprit_time) {
@@ -90,7 +88,7 @@ static struct td_error *report(const struct td_finder_search *search,
 	const struct td_part *culprit = inversion->culprit;
 	struct td_finding occurrence =
 		td_finding_of(&td_inversion_kind, severity, state->ts, inversion->time);
-	td_finding_place(&occurrence, explanation, culprit);
+	td_finding_place(&occurrence, explanation, culprit->cpu);
 	occurrence.doubtful = !sure;
 	occurrence.reason = culprit->reason;
 	occurrence.culprit_pid = culprit->pid;
@@ -101,13 +99,12 @@ static struct td_error *report(const struct td_finder_search *search,
 		return NULL;
 
 	td_scoped(words) struct td_words words = { 0 };
-	td_buf_printf(&words.text, TD_WHO ", priority ", td_who_of(explanation));
-	td_put_priority(&words.text, inversion->sleep->priority);
-	td_buf_printf(&words.text, ", waited for " TD_WHO ", priority ", td_who_of(culprit->via));
-	td_put_priority(&words.text, culprit->waiter_priority);
-	td_buf_printf(&words.text, ", while " TD_WHO ", priority ", culprit->name, culprit->pid);
-	td_put_priority(&words.text, culprit->priority);
-	td_buf_printf(&words.text, ", kept that thread off CPU %" PRId64 " for %s.", culprit->cpu,
+	td_buf_printf(&words.text, TD_WHO_WITH_PRIORITY ", waited for " TD_WHO_WITH_PRIORITY,
+		      td_who_of(explanation), td_priority_text(inversion->sleep->priority).text,
+		      td_who_of(culprit->via), td_priority_text(culprit->waiter_priority).text);
+	td_buf_printf(&words.text,
+		      ", while " TD_WHO_WITH_PRIORITY ", kept that thread off CPU %" PRId64 " for %s.",
+		      culprit->name, culprit->pid, td_priority_text(culprit->priority).text, culprit->cpu,
 		      td_dur_of(history, inversion->culprit_time));
 	put_evidence(&words.evidence, history, inversion);
 	td_put_why_command(&words.command, history, explanation->pid, state->ts);
@@ -134,10 +131,10 @@ static struct td_error *judge(const struct td_finder_search *search, const struc
 	return report(search, explanation, &inversion, inversion.on_lock || between);
 }
 
-static struct td_error *find_in_ledger(const struct td_finder_search *search, const struct td_ledger *ledger)
+static struct td_error *find_in_delay(const struct td_finder_search *search)
 {
-	const struct td_explanation *explanation = ledger->explanation;
-	td_vec_each(sleep, &ledger->sleeps)
+	const struct td_explanation *explanation = search->explanation;
+	td_vec_each(sleep, &explanation->sleeps)
 		if (td_is_urgent(sleep->priority, explanation->comm) && sleep->state.name &&
 		    !td_sleep_is_idle(sleep->state.name, explanation->comm))
 			TD_TRY(judge(search, explanation, sleep));
@@ -171,10 +168,7 @@ static struct td_error *examine_sleep(const struct td_finder_search *search, str
 	TD_TRY(td_chain_stall(stalls, delay->utid, &sleep, &stalled));
 	if (stalled < delay->dur / 10 || (!history->ticks && stalled < TD_SHORTEST_INVERSION))
 		return NULL;
-	td_scoped(explanation) struct td_explanation explanation = { 0 };
-	td_scoped(ledger) struct td_ledger ledger = { 0 };
-	TD_TRY(td_charge_delay(history, delay, &explanation, &ledger));
-	return find_in_ledger(search, &ledger);
+	return td_search_delay(search, delay, find_in_delay);
 }
 
 static struct td_error *search_inversions(const struct td_finder_search *search)
@@ -199,11 +193,6 @@ static struct td_error *search_inversions(const struct td_finder_search *search)
 	return NULL;
 }
 
-static struct td_error *search_delay(const struct td_finder_search *search)
-{
-	return find_in_ledger(search, search->ledger);
-}
-
 const struct td_finding_kind td_inversion_kind = {
-	"priority_inversion", "Priority inversion", 4, search_inversions, search_delay, .in_ticks = true,
+	"priority_inversion", "Priority inversion", 4, search_inversions, find_in_delay, .in_ticks = true,
 };

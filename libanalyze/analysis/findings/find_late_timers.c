@@ -1,34 +1,22 @@
 /* Timers of real-time threads that came late. */
-#include "analysis/delay/timerlat.h"
+#include "analysis/delay/ranking.h"
 #include "analysis/findings/finders.h"
 
 enum {
 	MOST_LATE_TIMERS = 500, // each takes an explanation
 };
 
-/* The longest stretch of @part. */
-static const struct td_segment *longest_segment(const struct td_explanation *explanation,
-						const struct td_part *part)
-{
-	const struct td_segment *longest = NULL;
-	td_vec_each(segment, &explanation->segments)
-		if (&explanation->parts.at[segment->part] == part &&
-		    (!longest || segment->dur > longest->dur))
-			longest = segment;
-	return longest;
-}
-
-struct td_error *td_put_late_timer_reason(struct td_buf *out, const struct td_ledger *ledger,
+struct td_error *td_put_late_timer_reason(struct td_buf *out, struct td_history *history,
+					  const struct td_explanation *explanation,
 					  const struct td_part *part)
 {
-	const struct td_segment *late = longest_segment(ledger->explanation, part);
+	const struct td_segment *late = td_longest_segment(explanation, part);
 	struct td_span_row off = { .ts = TD_UNKNOWN };
 	if (late)
-		TD_TRY(td_model_span_at(ledger->history->model, TD_SPAN_IRQSOFF, part->cpu,
-					late->ts + late->dur / 2, &off));
+		TD_TRY(td_model_span_at(history->model, TD_SPAN_IRQSOFF, part->cpu, late->ts + late->dur / 2,
+					&off));
 	if (off.ts != TD_UNKNOWN)
-		td_buf_printf(out, "Interrupts were off for %s, in %s.",
-			      td_dur_of(ledger->history, off.end - off.ts),
+		td_buf_printf(out, "Interrupts were off for %s, in %s.", td_dur_of(history, off.end - off.ts),
 			      off.name ? off.name : "the kernel");
 	else if (part->detail)
 		td_buf_puts(out, "It is a soft timer, so it had to wait for a soft interrupt too.");
@@ -48,10 +36,10 @@ struct td_error *td_put_late_timer_reason(struct td_buf *out, const struct td_le
 	return NULL;
 }
 
-static struct td_error *find_in_ledger(const struct td_finder_search *search, const struct td_ledger *ledger)
+static struct td_error *find_in_delay(const struct td_finder_search *search)
 {
-	const struct td_history *history = search->history;
-	const struct td_explanation *explanation = ledger->explanation;
+	struct td_history *history = search->history;
+	const struct td_explanation *explanation = search->explanation;
 	if (explanation->delay.kind != TD_DELAY_TIMERLAT && !td_is_realtime(explanation->priority))
 		return NULL;
 	const struct td_segment *late = NULL;
@@ -66,7 +54,7 @@ static struct td_error *find_in_ledger(const struct td_finder_search *search, co
 	const struct td_part *part = &explanation->parts.at[late->part];
 	struct td_finding occurrence =
 		td_finding_of(&td_late_timer_kind, TD_SEVERITY_WARNING, late->ts, late->dur);
-	td_finding_place(&occurrence, explanation, part);
+	td_finding_place(&occurrence, explanation, part->cpu);
 	occurrence.reason = part->reason;
 	struct td_finding *finding;
 	TD_TRY(td_findings_count(search->findings, &occurrence, part->name ? part->name : "", &finding));
@@ -84,24 +72,21 @@ static struct td_error *find_in_ledger(const struct td_finder_search *search, co
 	td_buf_putc(&words.text, '.');
 	td_buf_printf(&words.evidence, "That was from %s to %s. ", td_time_of(history, late->ts),
 		      td_time_of(history, late->ts + late->dur));
-	TD_TRY(td_put_late_timer_reason(&words.evidence, ledger, part));
+	TD_TRY(td_put_late_timer_reason(&words.evidence, history, explanation, part));
 	td_put_show_command(&words.command, history, late->ts, td_delay_end(&explanation->delay));
 	td_buf_printf(&words.command, " --cpu %" PRId64, part->cpu);
 	return td_finding_tell(search->findings, finding, &words);
 }
 
 /* The samples of timerlat; and up to their wakeup, the waits of other real-time threads. */
-static struct td_error *list_late_timers(const struct td_finder_search *search, const td_waits *waits,
-					 td_delays *late)
+static struct td_error *list_late_timers(const struct td_finder_search *search, td_delays *late)
 {
 	const struct td_delay_query query = { .scope = search->scope, .count = MOST_LATE_TIMERS + 1 };
-	struct td_ranking samples = { .history = search->history, .query = &query, .bar = TD_LATE_TIMER };
-	struct td_error *error = td_rank_timerlat(&samples);
-	for (size_t i = 0; i < samples.best.count && !error; i++)
-		error = td_vec_push(late, samples.best.at[i].delay);
-	td_vec_free(&samples.best);
-	TD_TRY(error);
-	td_vec_each(wait, waits) {
+	td_scoped(ranking) struct td_ranking samples = { search->history, &query, .bar = TD_LATE_TIMER };
+	TD_TRY(td_rank_timerlat(&samples));
+	td_vec_each(sample, &samples.best)
+		TD_TRY(td_vec_push(late, sample->delay));
+	td_vec_each(wait, search->waits) {
 		struct td_delay delay = td_delay_from_wait(wait);
 		delay.dur = td_time_sub(wait->ts, wait->due);
 		bool sampled =
@@ -116,26 +101,17 @@ static struct td_error *list_late_timers(const struct td_finder_search *search, 
 static struct td_error *search_late_timers(const struct td_finder_search *search)
 {
 	td_scoped(vec) td_delays late = { 0 };
-	TD_TRY(list_late_timers(search, search->waits, &late));
+	TD_TRY(list_late_timers(search, &late));
 	if (late.count > MOST_LATE_TIMERS) {
 		late.count = MOST_LATE_TIMERS;
 		TD_TRY(td_findings_note(search->findings,
 					"Only the worst %d late timers were examined and counted.",
 					MOST_LATE_TIMERS));
 	}
-	td_vec_each(delay, &late) {
-		td_scoped(explanation) struct td_explanation explanation = { 0 };
-		td_scoped(ledger) struct td_ledger ledger = { 0 };
-		TD_TRY(td_charge_delay(search->history, delay, &explanation, &ledger));
-		TD_TRY(find_in_ledger(search, &ledger));
-	}
+	td_vec_each(delay, &late)
+		TD_TRY(td_search_delay(search, delay, find_in_delay));
 	return NULL;
 }
 
-static struct td_error *search_delay(const struct td_finder_search *search)
-{
-	return find_in_ledger(search, search->ledger);
-}
-
 const struct td_finding_kind td_late_timer_kind = { "late_timer", "Late timer", 0.5, search_late_timers,
-						    search_delay };
+						    find_in_delay };

@@ -51,7 +51,7 @@ static struct td_error *find_losses(const struct td_finder_search *search)
 
 static struct td_error *find_if_they_hid_time(const struct td_finder_search *search)
 {
-	td_vec_each(part, &search->ledger->explanation->parts)
+	td_vec_each(part, &search->explanation->parts)
 		if (part->cause == TD_CAUSE_UNKNOWN && strcmp(part->detail, td_events_lost) == 0)
 			return find_losses(search);
 	return NULL;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/causes/wording.h"
-#include "analysis/delay/charge.h"
+#include "analysis/delay/ledger.h"
 #include "analysis/findings/finding.h"
 
 #define TD_MICROSECONDS INT64_C(1000)
@@ -20,13 +20,17 @@ struct td_finder_search {
 	const struct td_scope *scope;
 	struct td_findings *findings;
 	const td_waits *waits; // those worth a look
-	const struct td_ledger *ledger; // of the delay, in a search of one
+	const struct td_explanation *explanation; // of the delay, in a search of one
 };
 
 /** The effort that a search may take: @least, and more on a large trace, where it has more to get through. */
 int64_t td_finder_effort(const struct td_finder_search *search, int64_t least);
 
 typedef struct td_error *td_finder(const struct td_finder_search *search);
+
+/** Explain @delay, and let @find search that explanation. */
+struct td_error *td_search_delay(const struct td_finder_search *search, const struct td_delay *delay,
+				 td_finder *find);
 
 /** A kind of finding. It is defined in its finder's file, and listed in search.c. */
 struct td_finding_kind {
@@ -53,9 +57,9 @@ void td_words_free(struct td_words *words);
 /** An occurrence that has no thread and no CPU yet. */
 struct td_finding td_finding_of(const struct td_finding_kind *kind, enum td_severity severity, int64_t ts,
 				int64_t dur);
-/** Put it on the delayed thread, and on the CPU of @part. */
-void td_finding_place(struct td_finding *occurrence, const struct td_explanation *explanation,
-		      const struct td_part *part);
+/** Put it on the delayed thread, and on @cpu. */
+void td_finding_place(struct td_finding *occurrence, const struct td_explanation *explanation, int64_t cpu);
+
 /**
  * Count an occurrence, under the cause that its kind and @culprit make. If it is the worst of them so far,
  * *@finding is where td_finding_tell() must put its words; otherwise NULL.
@@ -72,5 +76,11 @@ struct td_error *td_findings_note(struct td_findings *findings, const char *form
 struct td_error *td_findings_close(struct td_findings *findings, int64_t shortest);
 
 /** What the trace can and cannot tell of the late timer in @part. */
-struct td_error *td_put_late_timer_reason(struct td_buf *out, const struct td_ledger *ledger,
+struct td_error *td_put_late_timer_reason(struct td_buf *out, struct td_history *history,
+					  const struct td_explanation *explanation,
 					  const struct td_part *part);
+
+/** Fill the empty @waits with those worth a look, in no promised order. If some are left out, @findings gets
+ * a note. */
+struct td_error *td_notable_waits_read(struct td_history *history, const struct td_scope *scope,
+				       struct td_findings *findings, td_waits *waits);

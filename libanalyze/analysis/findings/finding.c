@@ -9,20 +9,22 @@ enum {
 
 int64_t td_finder_effort(const struct td_finder_search *search, int64_t least)
 {
-	double events = 0;
-	td_vec_each(cpu, &search->history->model->cpus)
-		events += (double)td_max(cpu->events, 0);
+	double events = (double)td_model_events_read(search->history->model);
 	return (int64_t)((double)least * td_min(1 + events / EVENTS_FOR_EFFORT, 1e6));
+}
+
+struct td_error *td_search_delay(const struct td_finder_search *search, const struct td_delay *delay,
+				 td_finder *find)
+{
+	td_scoped(explanation) struct td_explanation explanation = { 0 };
+	TD_TRY(td_explain_parts(search->history, delay, &explanation));
+	return find(&(struct td_finder_search){ search->history, search->scope, search->findings,
+						.explanation = &explanation });
 }
 
 const char *td_finding_kind_name(const struct td_finding_kind *kind)
 {
 	return kind->name;
-}
-
-const char *td_finding_kind_title(const struct td_finding_kind *kind)
-{
-	return kind->title;
 }
 
 const char *td_severity_name(enum td_severity severity)
@@ -49,13 +51,12 @@ struct td_finding td_finding_of(const struct td_finding_kind *kind, enum td_seve
 	};
 }
 
-void td_finding_place(struct td_finding *occurrence, const struct td_explanation *explanation,
-		      const struct td_part *part)
+void td_finding_place(struct td_finding *occurrence, const struct td_explanation *explanation, int64_t cpu)
 {
 	occurrence->utid = explanation->delay.utid;
 	occurrence->pid = explanation->pid;
 	occurrence->comm = explanation->comm;
-	occurrence->cpu = part->cpu;
+	occurrence->cpu = cpu;
 	occurrence->delay = explanation->delay;
 }
 
@@ -68,9 +69,7 @@ struct td_error *td_findings_count(struct td_findings *findings, const struct td
 	td_buf_putc(&text, ':');
 	td_put_family(&text, culprit);
 	const struct td_string *cause =
-		text.failed ? NULL : td_strings_add(&findings->causes, text.data, text.size);
-	if (!cause)
-		return td_error_nomem();
+		TD_NEED(text.failed ? NULL : td_strings_add(&findings->causes, text.data, text.size));
 	TD_TRY(td_vec_extend(&findings->list, cause->id + 1));
 
 	struct td_finding *worst = &findings->list.at[cause->id];
@@ -88,20 +87,12 @@ struct td_error *td_findings_count(struct td_findings *findings, const struct td
 	return NULL;
 }
 
-static struct td_error *keep_name(struct td_findings *findings, const char **name)
-{
-	if (!*name)
-		return NULL;
-	*name = td_arena_copy(&findings->arena, *name, strlen(*name));
-	return *name ? NULL : td_error_nomem();
-}
-
 struct td_error *td_finding_tell(struct td_findings *findings, struct td_finding *finding,
 				 struct td_words *words)
 {
-	TD_TRY(keep_name(findings, &finding->comm));
-	TD_TRY(keep_name(findings, &finding->delay.sample));
-	TD_TRY(keep_name(findings, &finding->culprit_comm));
+	TD_TRY(td_keep_copy(&findings->arena, &finding->comm));
+	TD_TRY(td_keep_copy(&findings->arena, &finding->delay.sample));
+	TD_TRY(td_keep_copy(&findings->arena, &finding->culprit_comm));
 	TD_TRY(td_keep_words(&findings->arena, &words->text, &finding->text));
 	TD_TRY(td_keep_words(&findings->arena, &words->evidence, &finding->evidence));
 	return td_keep_words(&findings->arena, &words->command, &finding->command);
@@ -126,13 +117,9 @@ struct td_error *td_findings_note(struct td_findings *findings, const char *form
 	return td_vec_push(&findings->notes, note);
 }
 
-static int gravest_first(const void *left, const void *right)
-{
-	const struct td_finding *a = left, *b = right;
-	if (a->severity != b->severity)
-		return td_compare(b->severity, a->severity);
-	return td_compare(b->harm, a->harm) ?: strcmp(a->cause, b->cause);
-}
+TD_DEFINE_ORDER(gravest_first, struct td_finding,
+		td_compare(b->severity, a->severity)
+			?: (td_compare(b->harm, a->harm) ?: strcmp(a->cause, b->cause)));
 
 struct kind_count {
 	const struct td_finding_kind *kind;

@@ -14,8 +14,6 @@ enum td_severity {
 
 /** "priority_inversion" */
 const char *td_finding_kind_name(const struct td_finding_kind *kind);
-/** "Priority inversion" */
-const char *td_finding_kind_title(const struct td_finding_kind *kind);
 /** "info", "warning" or "critical" */
 const char *td_severity_name(enum td_severity severity);
 

@@ -17,13 +17,6 @@ void td_holders_free(struct td_holders *machine)
 	td_arena_free(&machine->arena);
 }
 
-static struct td_error *add_slice(struct td_cpu_slices *cpu, struct td_slice slice, bool is_idle)
-{
-	if (is_idle)
-		return td_vec_push(&cpu->idle, slice);
-	return td_is_realtime(slice.priority) ? td_vec_push(&cpu->realtime, slice) : NULL;
-}
-
 static struct td_error *read_opening(struct td_history *history, struct td_cpu *from,
 				     struct td_cpu_slices *cpu)
 {
@@ -33,7 +26,9 @@ static struct td_error *read_opening(struct td_history *history, struct td_cpu *
 		return NULL;
 	struct td_who who;
 	TD_TRY(td_history_who(history, opening.utid, opening.ts, &who));
-	return add_slice(cpu, opening, who.is_idle);
+	if (!who.is_idle && !td_is_realtime(opening.priority))
+		return NULL;
+	return td_vec_push(who.is_idle ? &cpu->idle : &cpu->realtime, opening);
 }
 
 static struct td_stretch overlap(const struct td_slice *slice, int64_t cpu, const struct td_leg *leg)
@@ -60,12 +55,8 @@ static struct td_hold *hold_of(const struct td_holders *machine, const struct td
 static struct td_error *keep_possible_hogs(struct td_holders *machine, struct td_cpu_slices *cpu)
 {
 	td_vec_each(slice, &cpu->realtime) {
-		struct td_hold *hold = hold_of(machine, slice);
-		if (!hold) {
-			hold = td_arena_alloc(&machine->arena, sizeof(*hold));
-			TD_TRY(hold ? td_map_put(&machine->holds, (uint64_t)slice->utid, hold)
-				    : td_error_nomem());
-		}
+		struct td_hold *hold = TD_NEED(td_arena_item(&machine->arena, &machine->holds,
+							     (uint64_t)slice->utid, sizeof(*hold)));
 		hold->time = td_time_add(hold->time, td_time_sub(slice->end, slice->ts));
 	}
 	size_t kept = 0;

@@ -1,8 +1,8 @@
 /* The real-time threads and the idleness of every CPU, read once for a search of many waits. */
 #pragma once
 
+#include "model/history.h"
 #include "model/interrupts.h"
-#include "model/route.h"
 
 /* The slices of one CPU that can matter, each list in time order. */
 struct td_cpu_slices {

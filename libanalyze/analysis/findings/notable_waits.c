@@ -1,7 +1,7 @@
-#include "analysis/findings/notable_waits.h"
+/* The waits that the finders look into: read once, and bounded in number however large the trace is. */
+#include "analysis/findings/finders.h"
 
 #include "analysis/causes/thread_roles.h"
-#include "analysis/findings/finders.h"
 #include "analysis/latency/percentiles.h"
 #include "model/suspects.h"
 

@@ -1,7 +1,6 @@
 #include "analysis/findings/search.h"
 
 #include "analysis/findings/finders.h"
-#include "analysis/findings/notable_waits.h"
 #include "model/host.h"
 
 /* docs/findings.md lists them in this order. */
@@ -33,9 +32,7 @@ static struct td_error *note_blind_spots(const struct td_finder_search *search)
 
 struct td_error *td_note_host(struct td_history *history, struct td_findings *findings)
 {
-	bool is_guest;
-	TD_TRY(td_history_names_host(history, &is_guest));
-	if (!is_guest || history->host)
+	if (!td_history_lacks_host(history))
 		return NULL;
 	return td_findings_note(findings,
 				"This is a guest, recorded together with its host. Add --host and the "
@@ -45,7 +42,7 @@ struct td_error *td_note_host(struct td_history *history, struct td_findings *fi
 static struct td_error *run_finders(const struct td_finder_search *search)
 {
 	for (const struct td_finding_kind *const *kind = td_finding_kinds; *kind; kind++) {
-		td_finder *find = search->ledger ? (*kind)->in_delay : (*kind)->in_trace;
+		td_finder *find = search->explanation ? (*kind)->in_delay : (*kind)->in_trace;
 		if (find && ((*kind)->in_ticks || !search->history->ticks))
 			TD_TRY(find(search));
 	}
@@ -71,13 +68,14 @@ struct td_error *td_findings_search(struct td_db *db, const struct td_scope *sco
 	return td_findings_of_history(history, scope, findings);
 }
 
-struct td_error *td_findings_of_delay(const struct td_ledger *ledger, struct td_findings *findings)
+struct td_error *td_findings_of_delay(struct td_history *history, const struct td_explanation *explanation,
+				      struct td_findings *findings)
 {
-	const struct td_delay *delay = &ledger->explanation->delay;
+	const struct td_delay *delay = &explanation->delay;
 	const struct td_scope window = { .from = delay->ts,
 					 .to = td_delay_end(delay),
 					 .buffer_id = TD_UNKNOWN };
 	TD_TRY(run_finders(
-		&(struct td_finder_search){ ledger->history, &window, findings, &ledger->waits, ledger }));
+		&(struct td_finder_search){ history, &window, findings, &explanation->waits, explanation }));
 	return td_findings_close(findings, delay->dur / 10);
 }

@@ -1,8 +1,8 @@
 /* What to tell a user whose trace cannot show a kind of latency, or not all of it. */
 #include "analysis/latency/kinds.h"
 #include "model/facts.h"
+#include "model/samples/feed.h"
 #include "model/samples/recorded.h"
-#include "model/samples/sources.h"
 #include "model/span_kinds.h"
 #include "store/derived.h"
 

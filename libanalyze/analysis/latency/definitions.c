@@ -2,8 +2,6 @@
 
 #include "analysis/latency/kinds.h"
 #include "analysis/latency/pair_side.h"
-#include "analysis/latency/pairs.h"
-#include "analysis/latency/queried.h"
 #include "base/decode.h"
 
 #include <ctype.h>
@@ -51,10 +49,8 @@ static struct td_error *parse_pair(struct td_arena *arena, const char *name, con
 		return td_error_new(TD_E_INVALID, "a quote or a [ is not closed in \"%s\"", body);
 	if (!dots)
 		return td_error_new(TD_E_INVALID, "there is no .. between two events: " FORMS);
-	const char *start = copy_trimmed(arena, body, dots),
-		   *end = copy_trimmed(arena, dots + 2, strchr(body, 0));
-	if (!start || !end)
-		return td_error_nomem();
+	const char *start = TD_NEED(copy_trimmed(arena, body, dots));
+	const char *end = TD_NEED(copy_trimmed(arena, dots + 2, strchr(body, 0)));
 	if (!*start || !*end || td_find_unquoted(end, ".."))
 		return td_error_new(TD_E_INVALID, "it needs one event on each side of the ..: " FORMS);
 	TD_TRY(td_pair_kind(name, start, end, kind));
@@ -67,10 +63,8 @@ static struct td_error *parse(struct td_arena *arena, const char *text, struct t
 	const char *equals = strchr(text, '=');
 	if (!equals)
 		return td_error_new(TD_E_INVALID, "it has no name: " FORMS);
-	const char *name = copy_trimmed(arena, text, equals);
-	const char *body = copy_trimmed(arena, equals + 1, strchr(text, 0));
-	if (!name || !body)
-		return td_error_nomem();
+	const char *name = TD_NEED(copy_trimmed(arena, text, equals));
+	const char *body = TD_NEED(copy_trimmed(arena, equals + 1, strchr(text, 0)));
 	TD_TRY(td_error_wrap(check_name(name), FORMS));
 	if (td_is_query(body)) {
 		*kind = td_queried_kind(name, body);
@@ -107,9 +101,7 @@ static struct td_error *add_kind(struct td_arena *arena, const char *text,
 	}
 	if (defined == MAX_KINDS)
 		return td_error_new(TD_E_LIMIT, "there are more than the limit of %d definitions", MAX_KINDS);
-	struct td_latency_kind *longer = td_arena_alloc(arena, (count + 2) * sizeof(*longer));
-	if (!longer)
-		return td_error_nomem();
+	struct td_latency_kind *longer = TD_NEED(td_arena_alloc(arena, (count + 2) * sizeof(*longer)));
 	memcpy(longer, kinds, count * sizeof(*longer));
 	longer[count] = kind;
 	*list = longer;
@@ -171,9 +163,7 @@ static struct td_error *add_line(struct td_lines *lines, const struct td_buf *li
 	TD_TRY(td_buf_check(line));
 	const char *text = td_buf_text(line);
 	const char *end = td_definition_in(text) ? td_find_unquoted(text, "#") : NULL;
-	text = copy_trimmed(&lines->arena, text, end ?: text + line->size);
-	if (!text)
-		return td_error_nomem();
+	text = TD_NEED(copy_trimmed(&lines->arena, text, end ?: text + line->size));
 	return *text && *text != '#' ? td_vec_push(&lines->all, (struct td_line){ text, number }) : NULL;
 }
 

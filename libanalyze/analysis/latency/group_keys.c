@@ -63,24 +63,18 @@ static struct td_error *find_stack(struct td_grouping *grouping, const struct td
 	bool has_user = sample->user_stack_id != TD_UNKNOWN;
 	int64_t ids[] = { sample->kernel_stack_id, sample->user_stack_id, has_user ? sample->utid : 0,
 			  has_user ? (intptr_t)sample->comm : 0 };
-	const struct td_string *seen = td_strings_add(&grouping->seen_stacks, ids, sizeof(ids));
-	if (!seen)
-		return td_error_nomem();
+	const struct td_string *seen = TD_NEED(td_strings_add(&grouping->seen_stacks, ids, sizeof(ids)));
 	if (seen->id == grouping->stacks.count)
 		TD_TRY(resolve_stack(grouping, sample));
 	*stack = grouping->stacks.at[seen->id];
 	return NULL;
 }
 
-static int64_t first_step(const struct td_db *db, const struct td_latency_query *query)
-{
-	return query->scope ? td_max(query->scope->from, db->first_ts) : db->first_ts;
-}
-
 static int64_t step_of(const struct td_grouping *grouping, int64_t ts)
 {
-	int64_t length = grouping->query->step;
-	int64_t into = td_time_sub(ts, first_step(grouping->db, grouping->query)) % length;
+	const struct td_scope *scope = grouping->query->scope;
+	int64_t first = scope ? td_max(scope->from, grouping->db->first_ts) : grouping->db->first_ts;
+	int64_t length = grouping->query->step, into = td_time_sub(ts, first) % length;
 	return td_time_sub(ts, into < 0 ? into + length : into);
 }
 
@@ -203,9 +197,7 @@ struct td_error *td_grouping_find(struct td_grouping *grouping, const struct td_
 		}
 	}
 
-	known = td_arena_alloc(&grouping->arena, sizeof(*known) + count * sizeof(*words));
-	if (!known)
-		return td_error_nomem();
+	known = TD_NEED(td_arena_alloc(&grouping->arena, sizeof(*known) + count * sizeof(*words)));
 	*index = known->index = grouping->groups->all.count;
 	memcpy(known->words, words, count * sizeof(*words));
 	TD_TRY(add_group(grouping, sample));

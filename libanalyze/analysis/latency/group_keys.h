@@ -1,4 +1,4 @@
-/* Which group a sample belongs to. */
+/* For groups.c: which group a sample belongs to, and what the cycles of a group tell. */
 #pragma once
 
 #include "analysis/latency/groups.h"
@@ -23,3 +23,15 @@ struct td_error *td_grouping_start(struct td_grouping *grouping, struct td_model
 struct td_error *td_grouping_find(struct td_grouping *grouping, const struct td_sample *sample,
 				  size_t *index);
 void td_grouping_free(struct td_grouping *grouping);
+
+/** All zeros is empty. */
+struct td_periods {
+	td_durations periods, runs;
+	int64_t least_delay, most_delay;
+	bool has_delays;
+};
+
+struct td_error *td_periods_add(struct td_periods *periods, const struct td_cycle *cycle);
+/** Fill in period to is_regular of @figures. */
+void td_periods_figure(struct td_periods *periods, struct td_figures *figures);
+void td_periods_free(struct td_periods *periods);

@@ -1,10 +1,9 @@
 /* Counting samples into their groups. */
 #include "analysis/latency/group_keys.h"
 #include "analysis/latency/percentiles.h"
-#include "analysis/latency/periods.h"
 #include "base/text.h"
 #include "base/times.h"
-#include "model/loan.h"
+#include "model/model.h"
 #include "model/threads.h"
 
 /* What is known of a group only during the visit, whose texts it points at. */
@@ -182,9 +181,8 @@ struct td_error *td_groups_collect(struct td_db *db, const struct td_latency_que
 {
 	td_scoped(collector) struct collector collector = { { db, query, keys, groups },
 							    .buffer_id = TD_UNKNOWN };
-	td_scoped(loan) struct td_loan loan = { db };
-	TD_TRY(td_model_borrow(db, &loan.model));
-	struct td_model *model = loan.model;
+	td_scoped(model) struct td_model *model = NULL;
+	TD_TRY(td_model_borrow(db, &model));
 	TD_TRY(td_grouping_start(&collector.grouping, model));
 	unsigned wanted = keys | (query->watch ? TD_BY_PRIORITY : 0) | (keys & TD_BY_PLACE ? TD_BY_CPU : 0);
 	struct td_latency_query narrowed = *query;

@@ -1,7 +1,7 @@
 #include "analysis/latency/kinds.h"
 
 #include "base/table.h"
-#include "model/samples/sources.h"
+#include "model/samples/feed.h"
 #include "model/span_kinds.h"
 
 #include <pthread.h>

@@ -25,3 +25,13 @@ bool td_vmexit_is_halt(const char *reason);
 #define TD_PLAIN_KEYS (TD_BY_PID | TD_BY_COMM | TD_BY_TGID | TD_BY_CPU | TD_BY_NAME | TD_BY_PLACE)
 /** An entry of a kind's needs. */
 #define TD_ANY_WAKEUP "sched_waking sched_wakeup"
+
+/** The kind that runs from the side @start to the side @end, which must outlast it. It checks their syntax.
+ */
+struct td_error *td_pair_kind(const char *name, const char *start, const char *end,
+			      struct td_latency_kind *kind);
+
+/** Whether @text begins as a query does. */
+bool td_is_query(const char *text);
+/** The kind whose samples @sql gives. Both texts must outlast it. */
+struct td_latency_kind td_queried_kind(const char *name, const char *sql);

@@ -1,4 +1,5 @@
-#include "analysis/latency/notes.h"
+/* What a reader must know to trust a table of latencies. */
+#include "analysis/latency/request.h"
 
 #include "analysis/latency/kinds.h"
 #include "model/facts.h"

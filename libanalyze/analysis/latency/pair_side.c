@@ -45,9 +45,7 @@ struct td_error *td_pair_side_parse(const char *text, struct td_pair_side *side)
 		return td_error_new(
 			TD_E_INVALID,
 			"\"%s\" must end with the ] of its condition: write EVENT:FIELD[CONDITION]", text);
-	td_scoped(free) char *condition = strndup(text + head + 1, size - head - 2);
-	if (!condition)
-		return td_error_nomem();
+	td_scoped(free) char *condition = TD_NEED(strndup(text + head + 1, size - head - 2));
 	return td_error_wrap(td_condition_parse(&side->condition, condition), "in [%s]", condition);
 }
 

@@ -1,6 +1,6 @@
-#include "analysis/latency/pairs.h"
-
+/* Samples between any two events: each end is matched with the latest start that has its key. */
 #include "analysis/latency/kinds.h"
+
 #include "analysis/latency/pair_side.h"
 #include "analysis/latency/shown_fields.h"
 #include "base/times.h"
@@ -132,9 +132,8 @@ static struct td_error *copy_event(struct pairing *pairing, const struct td_pair
 		if (query->sum)
 			amount = td_event_rows_value(rows, &pairing->summed);
 	}
-	*copy = packed->failed ? NULL : malloc(sizeof(**copy) + side->key.size + 1 + packed->size);
-	if (!*copy)
-		return td_error_nomem();
+	TD_TRY(td_buf_check(packed));
+	*copy = TD_NEED(malloc(sizeof(**copy) + side->key.size + 1 + packed->size));
 	**copy = (struct start){ NULL,		 rows->ts,
 				 rows->eid,	 rows->utid,
 				 rows->cpu,	 amount.type == TD_INTEGER ? amount.integer : TD_UNKNOWN,
@@ -194,11 +193,8 @@ static bool start_is_next(const struct td_event_rows *start, const struct td_eve
 	return start->ts != end->ts ? start->ts < end->ts : start->eid < end->eid;
 }
 
-static int earliest_first(const void *left, const void *right)
-{
-	const struct start *a = *(struct start *const *)left, *b = *(struct start *const *)right;
-	return td_compare(a->ts, b->ts) ?: td_compare(a->eid, b->eid);
-}
+TD_DEFINE_ORDER(earliest_first, struct start *,
+		td_compare((*a)->ts, (*b)->ts) ?: td_compare((*a)->eid, (*b)->eid));
 
 static struct td_error *emit_open(struct pairing *pairing)
 {

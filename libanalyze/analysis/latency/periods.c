@@ -1,4 +1,5 @@
-#include "analysis/latency/periods.h"
+/* What the cycles of a group tell of its period, its jitter and its run time. */
+#include "analysis/latency/group_keys.h"
 
 #include "base/times.h"
 

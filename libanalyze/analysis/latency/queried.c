@@ -1,6 +1,6 @@
-#include "analysis/latency/queried.h"
-
+/* Samples that are the rows of a user's query. */
 #include "analysis/latency/kinds.h"
+
 #include "analysis/latency/shown_fields.h"
 #include "model/samples/feed.h"
 
@@ -146,11 +146,8 @@ static struct td_error *read_values(struct answer *answer, struct td_start_value
 				   &values->fields);
 }
 
-static int by_pid_and_start(const void *left, const void *right)
-{
-	const struct td_thread_row *a = left, *b = right;
-	return td_compare(a->pid, b->pid) ?: td_compare(a->start_ts, b->start_ts);
-}
+TD_DEFINE_ORDER(by_pid_and_start, struct td_thread_row,
+		td_compare(a->pid, b->pid) ?: td_compare(a->start_ts, b->start_ts));
 
 /* A query may name its thread by a pid, which several can have had in turn. Each CPU has its own pid 0. */
 static struct td_error *find_thread(struct answer *answer, struct td_sample *sample)

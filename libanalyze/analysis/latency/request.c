@@ -2,7 +2,6 @@
 
 #include "analysis/latency/definitions.h"
 #include "analysis/latency/kinds.h"
-#include "analysis/latency/pairs.h"
 #include "base/times.h"
 
 enum {
@@ -56,9 +55,7 @@ static struct td_error *parse_keys(const char *list, struct td_latency_request *
 		(list ? 0 : request->query.kind->default_keys) | (request->query.step ? TD_BY_STEP : 0);
 	if (!list || !strcmp(list, "none"))
 		return NULL;
-	char *rest = request->field_names = strdup(list);
-	if (!rest)
-		return td_error_nomem();
+	char *rest = request->field_names = TD_NEED(strdup(list));
 	do {
 		TD_TRY(parse_key(strsep(&rest, ", "), request));
 		rest = rest ? rest + strspn(rest, ", ") : NULL;
@@ -107,9 +104,7 @@ struct td_error *td_priorities_parse(const char *text, const struct td_latency_k
 		return td_error_new(TD_E_INVALID,
 				    "samples of %s have no priority; waits, runs and cycles have",
 				    kind->name);
-	td_scoped(free) char *list = strdup(text);
-	if (!list)
-		return td_error_nomem();
+	td_scoped(free) char *list = TD_NEED(strdup(text));
 	for (char *rest = list, *item; (item = strsep(&rest, ","));) {
 		item += strspn(item, " ");
 		if (!strcmp(item, "rt"))
@@ -194,15 +189,12 @@ static int compare_groups(const void *left, const void *right, void *context)
 	int order = td_compare(a.type == TD_NULL, b.type == TD_NULL);
 	if (!order && a.type != TD_NULL)
 		order = column->use & TD_SORTS_UPWARD ? td_value_order(a, b) : td_value_order(b, a);
-	return order ?: td_compare(second->figures.max, first->figures.max) ?: td_group_key_order(first, second);
+	order = order ?: td_compare(second->figures.max, first->figures.max);
+	return order ?: td_group_key_order(first, second);
 }
 
 /* Each group's steps stay together, so that they draw one curve. */
-static int by_key_then_step(const void *left, const void *right)
-{
-	const struct td_group *a = left, *b = right;
-	return td_group_key_order(a, b) ?: td_compare(a->ts, b->ts);
-}
+TD_DEFINE_ORDER(by_key_then_step, struct td_group, td_group_key_order(a, b) ?: td_compare(a->ts, b->ts));
 
 struct td_error *td_latency_request_advice(struct td_db *db, const struct td_latency_request *request,
 					   struct td_buf *advice)

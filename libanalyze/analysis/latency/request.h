@@ -34,3 +34,7 @@ struct td_error *td_latency_request_advice(struct td_db *db, const struct td_lat
 /** Read a list of the kernel's priorities for samples of @kind. "rt" is -1 to 99, and "dl" is -1. */
 struct td_error *td_priorities_parse(const char *text, const struct td_latency_kind *kind,
 				     td_ranges *priorities);
+
+/** Give @table its title, and the notes on how the groups were measured and what they leave out. */
+struct td_error *td_latency_describe(struct td_db *db, const struct td_latency_request *request,
+				     struct td_table *table);

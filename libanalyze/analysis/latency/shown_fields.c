@@ -113,9 +113,7 @@ static struct td_error *add_list(struct td_shown_fields *fields, const char *pac
 struct td_error *td_shown_fields_get(struct td_shown_fields *fields, const char *packed, size_t size,
 				     const struct td_value **values)
 {
-	const struct td_string *known = td_strings_add(&fields->packed, packed, size);
-	if (!known)
-		return td_error_nomem();
+	const struct td_string *known = TD_NEED(td_strings_add(&fields->packed, packed, size));
 	if (known->id == fields->lists.count)
 		TD_TRY(add_list(fields, known->text));
 	*values = fields->lists.at[known->id];

@@ -1,12 +1,12 @@
 /* Groups and samples to the tables of td/latency.h. */
-#include "analysis/latency/histogram.h"
-#include "analysis/latency/notes.h"
+#include "analysis/latency/request.h"
 #include "base/times.h"
 
 enum {
 	HISTOGRAM_WIDTH = 40,
 	PLOT_WIDTH = 30,
 	MOST_EMPTY_STEPS = 10, // that people are shown in a row
+	MOST_WITH_EMPTY = 500, // of a histogram with more buckets, the empty ones are left out
 };
 
 /* Rounded up, since the lone sample in the tail is what people look for. */
@@ -159,11 +159,63 @@ struct td_error *td_latency_worst(struct td_db *db, const struct td_latency_opti
 	return NULL;
 }
 
+/* The durations from low up to but not including high, which is TD_UNKNOWN if nothing can be longer. */
+struct bucket {
+	int64_t low, high, count;
+};
+
+typedef TD_VEC(struct bucket) bucket_list;
+
+/* Buckets have this @width, or for 0 go in steps of 1, 2 and 5. */
+static struct bucket bucket_of(int64_t value, int64_t width)
+{
+	if (width) {
+		int64_t low = value - value % width;
+		return (struct bucket){ low, low <= INT64_MAX - width ? low + width : TD_UNKNOWN };
+	}
+	int64_t power = 1;
+	while (value / 10 >= power)
+		power *= 10;
+	int64_t digit = value / power;
+	int64_t low = digit >= 5 ? 5 : td_min(digit, 2), high = digit >= 5 ? 10 : digit >= 2 ? 5 : digit + 1;
+	return (struct bucket){ low * power, high <= INT64_MAX / power ? high * power : TD_UNKNOWN };
+}
+
+static struct td_error *count_in_place(const struct td_group *group, int64_t width, bucket_list *buckets)
+{
+	for (int64_t low = group->figures.min; low != TD_UNKNOWN && low <= group->figures.max;) {
+		TD_TRY(td_vec_push(buckets, bucket_of(low, width)));
+		low = buckets->at[buckets->count - 1].high;
+	}
+	td_vec_each(duration, &group->durations)
+		buckets->at[td_vec_bisect(bucket, buckets, bucket->low <= *duration) - 1].count++;
+	return NULL;
+}
+
+TD_DEFINE_ORDER(lowest_first, struct bucket, td_compare(a->low, b->low));
+
+static struct td_error *count_sparsely(const struct td_group *group, int64_t width, bucket_list *buckets)
+{
+	td_scoped(strings) struct td_strings lows = { 0 }; // the id of each is the index of its bucket
+	td_vec_each(duration, &group->durations) {
+		struct bucket bucket = bucket_of(*duration, width);
+		const struct td_string *low = TD_NEED(td_strings_add(&lows, &bucket.low, sizeof(bucket.low)));
+		if (low->id == buckets->count)
+			TD_TRY(td_vec_push(buckets, bucket));
+		buckets->at[low->id].count++;
+	}
+	td_vec_sort(buckets, lowest_first);
+	return NULL;
+}
+
 static struct td_error *add_buckets(struct td_table *table, const struct td_group_columns *columns,
 				    const struct td_group *group, int64_t width)
 {
-	td_scoped(vec) td_buckets buckets = { 0 };
-	TD_TRY(td_buckets_count(group, width, &buckets));
+	if (!group->figures.count)
+		return NULL;
+	td_scoped(vec) bucket_list buckets = { 0 };
+	bool are_many = width && (group->figures.max - group->figures.min) / width > MOST_WITH_EMPTY;
+	TD_TRY(are_many ? count_sparsely(group, width, &buckets) : count_in_place(group, width, &buckets));
 	int64_t fullest = 0;
 	td_vec_each(bucket, &buckets)
 		fullest = td_max(fullest, bucket->count);

@@ -69,11 +69,8 @@ static struct td_error *parse_detail(const char *name, enum detail *detail)
 
 static struct td_error *count_location(struct ranking *ranking, const struct td_location *location)
 {
-	int64_t *count = td_map_get(&ranking->by_location, (uintptr_t)location);
-	if (!count) {
-		count = TD_NEED(td_arena_alloc(&ranking->arena, sizeof(*count)));
-		TD_TRY(td_map_put(&ranking->by_location, (uintptr_t)location, count));
-	}
+	int64_t *count = TD_NEED(
+		td_arena_item(&ranking->arena, &ranking->by_location, (uintptr_t)location, sizeof(*count)));
 	++*count;
 	return NULL;
 }
@@ -87,13 +84,11 @@ static struct td_error *locate(struct td_resolver *resolver, const struct td_add
 		TD_TRY(td_resolver_object(resolver, address, &path));
 	if (!path)
 		return td_resolver_locate(resolver, address, location);
-	*location = td_map_get(&ranking->objects, (uintptr_t)path);
-	if (*location)
-		return NULL;
-	struct td_location *object = TD_NEED(td_arena_alloc(&ranking->arena, sizeof(*object)));
+	struct td_location *object =
+		TD_NEED(td_arena_item(&ranking->arena, &ranking->objects, (uintptr_t)path, sizeof(*object)));
 	object->object = path;
 	*location = object;
-	return td_map_put(&ranking->objects, (uintptr_t)path, object);
+	return NULL;
 }
 
 static bool in_same_function(const struct td_location *a, const struct td_location *b)

@@ -1,11 +1,10 @@
 /* From a question to the delays that answer it. */
 #include "analysis/why/why.h"
 
-#include "analysis/delay/on_cpu.h"
-#include "analysis/delay/worst.h"
+#include "analysis/delay/delay.h"
+#include "analysis/delay/ranking.h"
 #include "analysis/findings/finders.h"
 #include "analysis/findings/search.h"
-#include "analysis/why/worst_samples.h"
 #include "model/host.h"
 #include "model/suspects.h"
 
@@ -25,11 +24,8 @@ static struct td_error *keep_if_named(const struct question *question, const str
 	return td_scope_has_comm(question->scope, who.comm) ? td_vec_push(delays, *delay) : NULL;
 }
 
-static int most_stalled_first(const void *left, const void *right)
-{
-	const struct td_delay *a = left, *b = right;
-	return a->stalled != b->stalled ? td_compare(b->stalled, a->stalled) : td_compare(a->utid, b->utid);
-}
+TD_DEFINE_ORDER(most_stalled_first, struct td_delay,
+		td_compare(b->stalled, a->stalled) ?: td_compare(a->utid, b->utid));
 
 /* Each selected thread's time off the CPU at @from, if @at; otherwise its life from @from to @to. */
 static struct td_error *ask_threads(const struct question *question, bool at, int64_t from, int64_t to,
@@ -236,50 +232,40 @@ static struct td_error *explain(const struct question *question, struct td_why *
 	return NULL;
 }
 
-static struct td_error *search(const struct question *question, struct td_why *why)
-{
-	return td_findings_of_history(question->history, question->scope, &why->findings);
-}
-
-typedef struct td_error *answerer(const struct question *question, struct td_why *why);
-
-static struct td_error *answer_from_history(struct td_db *db, struct question question, answerer *work,
-					    struct td_why *why)
+static struct td_error *consult_history(struct td_db *db, const struct td_why_options *options,
+					const struct td_scope *scope, bool only_findings, struct td_why *why)
 {
 	td_scoped(history) struct td_history *history = NULL;
 	TD_TRY(td_history_open(db, &history));
-	if (question.options->host)
-		TD_TRY(td_history_add_host(history, question.options->host));
+	if (options->host)
+		TD_TRY(td_history_add_host(history, options->host));
 	why->ticks = history->ticks;
-	question.history = history;
-	return work(&question, why);
+	if (only_findings)
+		return td_findings_of_history(history, scope, &why->findings);
+	return explain(&(struct question){ options, scope, history, &why->findings }, why);
 }
 
-static struct td_error *answer(struct td_db *db, const struct td_why_options *options, answerer *work,
+static struct td_error *answer(struct td_db *db, const struct td_why_options *options, bool only_findings,
 			       struct td_why **why)
 {
 	struct td_why_options ours;
 	TD_TRY(td_options_copy(&ours, sizeof(ours), options));
-	td_scoped(why) struct td_why *new = calloc(1, sizeof(*new));
-	if (!new)
-		return td_error_nomem();
+	td_scoped(why) struct td_why *new = TD_NEED(calloc(1, sizeof(*new)));
 	td_scoped(scope) struct td_scope scope = { 0 };
 	TD_TRY(td_scope_resolve(db, &ours.selection, &scope));
-	TD_TRY(td_error_wrap(
-		answer_from_history(db, (struct question){ &ours, &scope, NULL, &new->findings }, work, new),
-		"%s", db->name));
+	TD_TRY(td_error_wrap(consult_history(db, &ours, &scope, only_findings, new), "%s", db->name));
 	*why = td_take(new);
 	return NULL;
 }
 
 struct td_error *td_why_explain(struct td_db *db, const struct td_why_options *options, struct td_why **why)
 {
-	return answer(db, options, explain, why);
+	return answer(db, options, false, why);
 }
 
 struct td_error *td_why_search(struct td_db *db, const struct td_why_options *options, struct td_why **why)
 {
-	return answer(db, options, search, why);
+	return answer(db, options, true, why);
 }
 
 struct td_error *td_why_find(struct td_db *db, const struct td_selection *selection, struct td_why **why)

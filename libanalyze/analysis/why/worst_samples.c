@@ -1,4 +1,5 @@
-#include "analysis/why/worst_samples.h"
+/* The worst samples of a kind of tdlat, as delays to explain. */
+#include "analysis/why/why.h"
 
 #include "analysis/latency/latency.h"
 

@@ -1,7 +1,6 @@
 /* The cycles of periodic threads: each runs from the due time of a timer until the thread sets the next. */
 #include "base/times.h"
-#include "model/samples/last_cycles.h"
-#include "model/samples/sources.h"
+#include "model/samples/feed.h"
 #include "model/scheduling.h"
 
 struct timer_sleep {
@@ -13,12 +12,106 @@ struct timer_sleep {
 TD_SHAPE(sleep_shape, struct timer_sleep, TD_MEMBER(utid), TD_MEMBER(due_ts), TD_MEMBER(run_ts),
 	 TD_MEMBER(next_ts), TD_MEMBER(cpu), TD_MEMBER(priority), TD_MEMBER(buffer_id), TD_MEMBER(quality));
 
+/* The last cycle of a thread that exits, if it would be the thread's longest by lasting until that exit. */
+struct last_cycle {
+	struct timer_sleep sleep;
+	int64_t first_run_ts; // when the thread's first cycle began to run
+	int64_t end; // the thread's exit, until an earlier end is found
+	bool has_calls; // the thread's system calls were recorded
+};
+
+typedef TD_VEC(struct last_cycle) last_cycles;
+
+struct act {
+	int64_t utid, ts;
+	const char *name;
+};
+
+TD_SHAPE(act_shape, struct act, TD_MEMBER(utid), TD_MEMBER(ts), TD_MEMBER(name));
+
+struct habits {
+	int64_t used, most_used; // CPU time, in this cycle and in any before
+	int64_t sleeps; // interruptible ones, on its timers or not
+};
+
+/* When the cycle ends within @state, if that is so. */
+static int64_t end_within(const struct last_cycle *cycle, const struct td_state_row *state,
+			  const struct habits *habits, int64_t timer_sleeps)
+{
+	if (!strcmp(state->state, "S") && habits->sleeps <= timer_sleeps)
+		return state->ts;
+	if (!strcmp(state->state, "Running") && !cycle->has_calls && habits->used > habits->most_used)
+		return td_time_sub(state->end, habits->used - habits->most_used);
+	return INT64_MAX;
+}
+
+static struct td_error *end_at_new_state(struct td_model *model, struct last_cycle *cycle)
+{
+	td_scoped(vec) TD_VEC(struct act) starts = { 0 }; // of the cycles after the first
+	TD_TRY(td_model_all(
+		model, &act_shape, &starts,
+		"SELECT run_ts AS ts FROM td_timer_sleep WHERE utid = ?1 AND run_ts > ?2 ORDER BY 1",
+		TD_ROW(td_integer(cycle->sleep.utid), td_integer(cycle->first_run_ts))));
+	td_scoped(reading) struct td_reading states = { 0 };
+	TD_TRY(td_model_read_states(model, cycle->sleep.utid, cycle->first_run_ts, cycle->end, &states));
+	struct habits habits = { 0 };
+	size_t begun = 0;
+	struct td_error *error = NULL;
+	for (struct td_state_row state; td_reading_next(&states, &state, &error);) {
+		for (; begun < starts.count && starts.at[begun].ts < state.end; begun++) {
+			habits.most_used = td_max(habits.most_used, habits.used);
+			habits.used = 0;
+		}
+		state.state = state.state ?: "";
+		if (!strcmp(state.state, "Running"))
+			habits.used = td_time_add(habits.used, td_time_sub(state.end, state.ts));
+		if (state.end > cycle->sleep.run_ts)
+			cycle->end =
+				td_min(cycle->end, end_within(cycle, &state, &habits, (int64_t)starts.count));
+		else
+			habits.sleeps += !strcmp(state.state, "S");
+	}
+	cycle->end = td_max(cycle->end, cycle->sleep.run_ts);
+	return error;
+}
+
+/* One pass over the system calls serves all the threads. */
+static struct td_error *end_at_new_calls(struct td_model *model, last_cycles *all)
+{
+	int64_t from = INT64_MAX, to = INT64_MIN;
+	td_scoped(buf) struct td_buf sql = { 0 };
+	td_buf_puts(&sql, "SELECT utid, ts, name FROM span WHERE kind = 'syscall' AND ts BETWEEN ?1 AND ?2"
+			  " AND utid IN (");
+	td_vec_each(cycle, all) {
+		from = td_min(from, cycle->first_run_ts);
+		to = td_max(to, cycle->end);
+		td_sql_append(&sql, "%s%lld", cycle == all->at ? "" : ", ", cycle->sleep.utid);
+	}
+	td_buf_puts(&sql, ") ORDER BY ts");
+	TD_TRY(td_buf_check(&sql));
+	td_scoped(reading) struct td_reading calls = { 0 };
+	TD_TRY(td_reading_start(&calls, model, &act_shape, sql.data,
+				TD_ROW(td_integer(from), td_integer(to))));
+	td_scoped(strings) struct td_strings usual = { 0 };
+	struct td_error *error = NULL;
+	for (struct act call; td_reading_next(&calls, &call, &error);) {
+		struct last_cycle *cycle = all->at + td_vec_bisect(each, all, each->sleep.utid < call.utid);
+		const int64_t key[] = { call.utid, (intptr_t)call.name };
+		if (cycle == all->at + all->count || call.ts < cycle->first_run_ts)
+			continue;
+		cycle->has_calls = true;
+		if (call.ts < cycle->sleep.run_ts)
+			TD_NEED(td_strings_add(&usual, key, sizeof(key)));
+		else if (!td_strings_find(&usual, key, sizeof(key)))
+			cycle->end = td_min(cycle->end, call.ts);
+	}
+	return error;
+}
+
 struct cycles {
 	struct td_feed *feed;
 	td_loss_list losses;
-	// The last cycles that would be their thread's longest if they ran until its exit:
-	TD_VEC(struct td_last_cycle) doubtful;
-	TD_VEC(struct timer_sleep) doubtful_sleeps;
+	last_cycles doubtful; // in the order of their utids
 	// Of the thread that is being read:
 	int64_t utid, first_run_ts, last_due, longest;
 	struct td_reading states;
@@ -30,7 +123,6 @@ static void td_drop_cycles(struct cycles *cycles)
 {
 	td_vec_free(&cycles->losses);
 	td_vec_free(&cycles->doubtful);
-	td_vec_free(&cycles->doubtful_sleeps);
 	td_reading_end(&cycles->states);
 }
 
@@ -113,17 +205,22 @@ static struct td_error *take_sleep(struct cycles *cycles, struct timer_sleep *sl
 	sleep->quality = td_max(sleep->quality, TD_INFERRED);
 	if (td_time_sub(exit_ts, sleep->due_ts) <= cycles->longest)
 		return emit(cycles, sleep, exit_ts);
-	TD_TRY(td_vec_push(&cycles->doubtful_sleeps, *sleep));
-	return td_vec_push(&cycles->doubtful, (struct td_last_cycle){ sleep->utid, cycles->first_run_ts,
-								      sleep->run_ts, exit_ts });
+	return td_vec_push(&cycles->doubtful, (struct last_cycle){ *sleep, cycles->first_run_ts, exit_ts });
 }
 
+/*
+ * No timer marks the end of a last cycle, and winding up can take longer than any cycle. So it ends where the
+ * thread first does what it did in no cycle before: it sleeps, or makes a new system call, or, where those
+ * are not recorded, uses more CPU time.
+ */
 static struct td_error *emit_doubtful(struct cycles *cycles)
 {
-	TD_TRY(td_last_cycles_end(cycles->feed->model, cycles->doubtful.at, cycles->doubtful.count));
-	for (size_t i = 0; i < cycles->doubtful.count; i++) {
-		TD_TRY(begin_thread(cycles, &cycles->doubtful_sleeps.at[i]));
-		TD_TRY(emit(cycles, &cycles->doubtful_sleeps.at[i], cycles->doubtful.at[i].end));
+	if (cycles->doubtful.count)
+		TD_TRY(end_at_new_calls(cycles->feed->model, &cycles->doubtful));
+	td_vec_each(last, &cycles->doubtful) {
+		TD_TRY(end_at_new_state(cycles->feed->model, last));
+		TD_TRY(begin_thread(cycles, &last->sleep));
+		TD_TRY(emit(cycles, &last->sleep, last->end));
 	}
 	return NULL;
 }

@@ -1,4 +1,5 @@
 #include "model/samples/event_rows.h"
+#include "model/probe.h"
 
 enum {
 	TS,
@@ -10,13 +11,10 @@ enum {
 
 struct td_error *td_event_is_described(struct td_db *db, const char *name, bool *found)
 {
-	int64_t count;
-	TD_TRY(td_sql_integer(db->sqlite, &count,
-			      "SELECT count(*) FROM (SELECT system, name FROM event_type UNION ALL "
-			      "SELECT system, name FROM td_unused_type) WHERE system || ':' || name = %Q",
-			      name));
-	*found = count > 0;
-	return NULL;
+	return td_sql_holds(db->sqlite, found,
+			    "SELECT 1 FROM (SELECT system, name FROM event_type UNION ALL "
+			    "SELECT system, name FROM td_unused_type) WHERE system || ':' || name = %Q",
+			    name);
 }
 
 struct td_error *td_event_rows_find(struct td_db *db, const char *event, struct td_event_rows *rows)

@@ -1,14 +1,7 @@
 #include "model/samples/feed.h"
 
 #include "base/times.h"
-#include "model/loan.h"
-
-struct thread {
-	int64_t pid, tgid, end_ts;
-	const char *comm; // its last name
-	int64_t named_from; // since when it has had that name
-	bool is_idle;
-};
+#include "model/model.h"
 
 const struct td_sample td_blank_sample = {
 	.ts = TD_UNKNOWN,
@@ -23,19 +16,13 @@ const struct td_sample td_blank_sample = {
 
 static struct td_error *load_threads(struct td_feed *feed)
 {
-	td_scoped(vec) td_thread_list rows = { 0 };
-	TD_TRY(td_model_threads(feed->model, &rows));
-	td_vec_each(row, &rows) {
-		struct thread *thread = td_arena_alloc(&feed->arena, sizeof(*thread));
-		if (!thread)
-			return td_error_nomem();
-		*thread = (struct thread){ row->pid,  row->tgid, row->end_ts,
-					   row->comm, INT64_MIN, row->is_idle };
-		TD_TRY(td_map_put(&feed->threads, row->utid, thread));
-	}
+	TD_TRY(td_model_threads(feed->model, &feed->all_threads));
+	td_vec_each(thread, &feed->all_threads)
+		TD_TRY(td_map_put(&feed->threads, thread->utid, thread));
+
 	TD_TRY(td_model_names(feed->model, &feed->names));
 	td_vec_each(name, &feed->names) {
-		struct thread *thread = td_map_get(&feed->threads, name->utid);
+		struct td_thread_row *thread = td_map_get(&feed->threads, name->utid);
 		if (thread) {
 			thread->comm = name->comm;
 			thread->named_from = name->ts;
@@ -55,8 +42,8 @@ static struct td_error *load_ends(struct td_feed *feed)
 			continue;
 		int64_t *end = td_map_get(&clock_ends, buffer->clock_id);
 		if (!end) {
-			end = td_arena_alloc(&feed->arena, sizeof(*end));
-			TD_TRY(end ? td_map_put(&clock_ends, buffer->clock_id, end) : td_error_nomem());
+			end = TD_NEED(td_arena_alloc(&feed->arena, sizeof(*end)));
+			TD_TRY(td_map_put(&clock_ends, buffer->clock_id, end));
 			*end = cpu->last_ts;
 		}
 		*end = td_max(*end, cpu->last_ts);
@@ -72,7 +59,8 @@ static void td_drop_feed(struct td_feed *feed)
 	td_map_free(&feed->threads);
 	td_map_free(&feed->ends);
 	td_arena_free(&feed->arena);
-	td_model_give_back(feed->db, feed->model);
+	td_vec_free(&feed->all_threads);
+	td_model_close(feed->model);
 }
 
 struct td_error *td_samples_visit(struct td_db *db, const struct td_latency_query *query,
@@ -102,18 +90,18 @@ struct td_error *td_samples_visit(struct td_db *db, const struct td_latency_quer
 
 int64_t td_feed_thread_end(const struct td_feed *feed, int64_t utid)
 {
-	const struct thread *thread = td_map_get(&feed->threads, utid);
+	const struct td_thread_row *thread = td_map_get(&feed->threads, utid);
 	return thread ? thread->end_ts : TD_UNKNOWN;
 }
 
 bool td_feed_is_idle(const struct td_feed *feed, int64_t utid)
 {
-	const struct thread *thread = td_map_get(&feed->threads, utid);
+	const struct td_thread_row *thread = td_map_get(&feed->threads, utid);
 	return thread && thread->is_idle;
 }
 
 static int64_t time_so_far(const struct td_feed *feed, const struct td_sample *sample,
-			   const struct thread *thread)
+			   const struct td_thread_row *thread)
 {
 	const int64_t *clock_end = td_map_get(&feed->ends, sample->buffer_id);
 	int64_t end = clock_end ? *clock_end : feed->db->last_ts;
@@ -135,8 +123,10 @@ static bool is_selected(const struct td_feed *feed, const struct td_sample *samp
 
 struct td_error *td_feed_sample(struct td_feed *feed, struct td_sample *sample, int64_t self_dur)
 {
-	static const struct thread nobody = { TD_UNKNOWN, TD_UNKNOWN, TD_UNKNOWN, NULL, INT64_MIN };
-	const struct thread *thread = td_map_get(&feed->threads, sample->utid) ?: &nobody;
+	static const struct td_thread_row nobody = {
+		.pid = TD_UNKNOWN, .tgid = TD_UNKNOWN, .end_ts = TD_UNKNOWN, .named_from = TD_UNKNOWN
+	};
+	const struct td_thread_row *thread = td_map_get(&feed->threads, sample->utid) ?: &nobody;
 	sample->pid = thread->pid;
 	sample->tgid = thread->tgid;
 	sample->open = sample->dur == TD_UNKNOWN;
@@ -167,18 +157,17 @@ struct td_error *td_feed_pick_buffer(struct td_feed *feed, const char *table, in
 struct td_error *td_feed_losses(const struct td_feed *feed, int64_t buffer_id, int64_t other_id,
 				td_loss_list *losses)
 {
-	struct td_loss current = { TD_UNKNOWN, TD_UNKNOWN };
 	td_vec_each(gap, &feed->model->gaps) {
 		if (buffer_id == TD_UNKNOWN ? !td_model_on_main_clock(feed->model, gap->buffer_id)
 					    : gap->buffer_id != buffer_id && gap->buffer_id != other_id)
 			continue;
-		if (current.ts != TD_UNKNOWN && gap->ts >= current.end)
-			TD_TRY(td_vec_push(losses, current));
-		if (current.ts == TD_UNKNOWN || gap->ts >= current.end)
-			current = (struct td_loss){ gap->ts, gap->end };
-		current.end = td_max(current.end, gap->end);
+		struct td_loss *last = losses->count ? &losses->at[losses->count - 1] : NULL;
+		if (last && gap->ts < last->end)
+			last->end = td_max(last->end, gap->end);
+		else
+			TD_TRY(td_vec_push(losses, (struct td_loss){ gap->ts, gap->end }));
 	}
-	return current.ts == TD_UNKNOWN ? NULL : td_vec_push(losses, current);
+	return NULL;
 }
 
 bool td_losses_overlap(const td_loss_list *losses, int64_t ts, int64_t dur)

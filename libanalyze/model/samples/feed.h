@@ -16,7 +16,8 @@ struct td_feed {
 
 	bool selects; // whether a sample can fail the query
 	td_name_list names;
-	struct td_map threads; // by utid
+	td_thread_list all_threads; // each has its last name, and named_from tells since when
+	struct td_map threads; // those, by utid
 	struct td_map ends; // by buffer_id: the last time on its clock
 	struct td_arena arena;
 };
@@ -50,3 +51,18 @@ struct td_error *td_feed_losses(const struct td_feed *feed, int64_t buffer_id, i
 				td_loss_list *losses);
 /** Whether a loss overlaps a sample. One whose @dur is TD_UNKNOWN lasts to the end. */
 bool td_losses_overlap(const td_loss_list *losses, int64_t ts, int64_t dur);
+
+/* The readers of the built-in kinds. Each is the read of a struct td_latency_kind. */
+struct td_error *td_feed_waits(struct td_feed *feed);
+struct td_error *td_feed_wakeups(struct td_feed *feed);
+struct td_error *td_feed_preemptions(struct td_feed *feed);
+struct td_error *td_feed_timer_wakeups(struct td_feed *feed);
+struct td_error *td_feed_cycles(struct td_feed *feed);
+struct td_error *td_feed_sleeps(struct td_feed *feed);
+struct td_error *td_feed_blocks(struct td_feed *feed);
+struct td_error *td_feed_stops(struct td_feed *feed);
+struct td_error *td_feed_slices(struct td_feed *feed);
+/** Those of the kind's own name. */
+struct td_error *td_feed_spans(struct td_feed *feed);
+struct td_error *td_feed_timerlat(struct td_feed *feed);
+struct td_error *td_feed_osnoise(struct td_feed *feed);

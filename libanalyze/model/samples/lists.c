@@ -5,9 +5,7 @@ struct td_error *td_keep_text(struct td_strings *texts, const char **text)
 {
 	if (!*text)
 		return NULL;
-	const struct td_string *string = td_strings_add(texts, *text, strlen(*text));
-	if (!string)
-		return td_error_nomem();
+	const struct td_string *string = TD_NEED(td_strings_add(texts, *text, strlen(*text)));
 	*text = string->text;
 	return NULL;
 }
@@ -23,13 +21,8 @@ struct td_error *td_samples_add(struct td_samples *samples, const struct td_samp
 	return td_vec_push(&samples->all, copy);
 }
 
-static int longest_first(const void *left, const void *right)
-{
-	const struct td_sample *a = left, *b = right;
-	if (a->dur != b->dur)
-		return td_compare(b->dur, a->dur);
-	return a->ts != b->ts ? td_compare(a->ts, b->ts) : td_compare(a->utid, b->utid);
-}
+TD_DEFINE_ORDER(longest_first, struct td_sample,
+		td_compare(b->dur, a->dur) ?: (td_compare(a->ts, b->ts) ?: td_compare(a->utid, b->utid)));
 
 void td_samples_keep_longest(struct td_samples *samples, size_t limit)
 {

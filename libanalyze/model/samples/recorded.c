@@ -1,6 +1,6 @@
 #include "model/samples/recorded.h"
 
-#include "model/loan.h"
+#include "model/model.h"
 #include "model/probe.h"
 #include "model/rows.h"
 
@@ -14,13 +14,13 @@ TD_SHAPE(match_shape, struct match, TD_MEMBER(found));
 struct td_error *td_recorded_any(struct td_db *db, const char *globs, bool derived, bool *found)
 {
 	struct match match = { false };
-	td_scoped(loan) struct td_loan loan = { db };
+	td_scoped(model) struct td_model *model = NULL;
 	*found = false;
-	TD_TRY(td_model_borrow(db, &loan.model));
+	TD_TRY(td_model_borrow(db, &model));
 	for (const char *at = globs; *at && !match.found; at += strspn(at, " ")) {
 		size_t length = strcspn(at, " ");
 		TD_TRY(td_model_first(
-			loan.model, &match_shape, &match,
+			model, &match_shape, &match,
 			"SELECT 1 AS found FROM (SELECT system, name FROM event_type WHERE count UNION ALL "
 			"SELECT system, name FROM td_unused_type WHERE skipped AND ?2) "
 			"WHERE name GLOB ?1 || '' OR system || ':' || name GLOB ?1 || ''",
@@ -33,21 +33,13 @@ struct td_error *td_recorded_any(struct td_db *db, const char *globs, bool deriv
 
 struct td_error *td_recorded_scheduling(struct td_db *db, bool *found)
 {
-	int64_t any;
-	TD_TRY(td_sql_integer(
-		db->sqlite, &any,
-		"SELECT EXISTS (SELECT 1 FROM sched_slice) OR EXISTS (SELECT 1 FROM sched_wait)"));
-	*found = any > 0;
-	return NULL;
+	return td_sql_holds(db->sqlite, found,
+			    "SELECT EXISTS (SELECT 1 FROM sched_slice) OR EXISTS (SELECT 1 FROM sched_wait)");
 }
 
 struct td_error *td_recorded_spans(struct td_db *db, const char *kind, bool *found)
 {
-	int64_t ended;
-	TD_TRY(td_sql_integer(db->sqlite, &ended, "SELECT count - open FROM td_span_kind WHERE kind = %Q",
-			      kind));
-	*found = ended > 0;
-	return NULL;
+	return td_sql_holds(db->sqlite, found, "SELECT count - open FROM td_span_kind WHERE kind = %Q", kind);
 }
 
 struct td_error *td_recorded_some_switches(struct td_db *db, bool *only_some)
@@ -78,9 +70,6 @@ struct td_error *td_recorded_losses(struct td_db *db, const struct td_scope *sco
 			      "SELECT count(*) FROM lost WHERE coalesce(end_ts > %lld, 1)"
 			      " AND coalesce(start_ts < %lld, 1)%s",
 			      scope->from, scope->to, td_buf_text(&cpus)));
-	int64_t overwritten;
-	TD_TRY(td_sql_integer(db->sqlite, &overwritten,
-			      "SELECT count(*) FROM lost WHERE kind = 'overwritten'"));
-	losses->wrapped = overwritten > 0;
+	TD_TRY(td_sql_holds(db->sqlite, &losses->wrapped, "SELECT 1 FROM lost WHERE kind = 'overwritten'"));
 	return td_db_unmarked_losses(db->sqlite, td_buf_text(&cpus), &losses->unplaced);
 }

@@ -1,6 +1,6 @@
 /* The samples that the switches and wakeups give: waits, sleeps, stops and runs. */
 #include "base/times.h"
-#include "model/samples/sources.h"
+#include "model/samples/feed.h"
 #include "model/samples/table.h"
 #include "model/scheduling.h"
 

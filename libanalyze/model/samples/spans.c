@@ -1,7 +1,7 @@
 /* Spans as samples, with their callers. */
 #include "base/times.h"
 #include "model/rows.h"
-#include "model/samples/sources.h"
+#include "model/samples/feed.h"
 #include "model/samples/table.h"
 #include "model/span_kinds.h"
 
@@ -41,11 +41,9 @@ static struct td_error *find_caller(struct spans *spans, const struct td_value *
 
 	place[1] = depth;
 	struct td_value name = values[TD_SAMPLE_NAME];
-	const struct td_string *own = td_strings_add(&spans->places, place, sizeof(place));
+	const struct td_string *own = TD_NEED(td_strings_add(&spans->places, place, sizeof(place)));
 	const struct td_string *kept =
-		td_strings_add(&spans->feed->model->texts, name.size ? name.text : "", name.size);
-	if (!own || !kept)
-		return td_error_nomem();
+		TD_NEED(td_strings_add(&spans->feed->model->texts, name.size ? name.text : "", name.size));
 	TD_TRY(td_vec_extend(&spans->latest, (size_t)own->id + 1));
 	int64_t end = sample->dur == TD_UNKNOWN ? INT64_MAX : td_time_add(sample->ts, sample->dur);
 	spans->latest.at[own->id] = (struct call){ name.size ? kept->text : NULL, end };

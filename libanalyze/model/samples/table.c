@@ -25,9 +25,8 @@ struct td_error *td_feed_named(struct td_feed *feed, struct td_sample *sample, s
 	if (feed->scope->buffer_id != TD_UNKNOWN && sample->buffer_id != feed->scope->buffer_id)
 		return NULL;
 	if (name.type == TD_TEXT && (!(feed->query->unwanted & TD_BY_NAME) || feed->query->name)) {
-		const struct td_string *kept = td_strings_add(&feed->model->texts, name.text, name.size);
-		if (!kept)
-			return td_error_nomem();
+		const struct td_string *kept =
+			TD_NEED(td_strings_add(&feed->model->texts, name.text, name.size));
 		sample->name = kept->text;
 	}
 	return td_feed_sample(feed, sample, self_dur);

@@ -1,6 +1,6 @@
 /* What the timerlat and osnoise tracers measured. Each sample ends at its event. */
 #include "base/times.h"
-#include "model/samples/sources.h"
+#include "model/samples/feed.h"
 #include "model/samples/table.h"
 
 #include <inttypes.h>

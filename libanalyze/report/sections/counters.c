@@ -37,10 +37,7 @@ struct td_error *td_report_counters(struct td_reporter *reporter)
 		TD_TRY(shorten(&table, most));
 	td_document_section(document, "counters", "Counters");
 	if (rows > ROWS_IN_SUMMARY)
-		td_document_add(
-			document,
-			(struct td_block){ TD_BLOCK_TEXT, .audience = TD_FOR_SUMMARY, .summary = 1,
-					   .text = "These are the first few; --format text has more." });
+		td_report_say_in_summary(reporter, "These are the first few; --format text has more.");
 	const char *command =
 		td_report_command(document, "tdstat show", reporter->db->name, "--raw", selection);
 	td_document_add(document, (struct td_block){ TD_BLOCK_TABLE, .table = td_take(table),

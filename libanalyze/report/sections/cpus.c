@@ -138,7 +138,7 @@ static void add_sentence(struct td_reporter *reporter, const struct td_cpu_use *
 	if (known < 0.95 * window)
 		text = td_document_string(document, "%s What ran is known for only %.0f%% of the time.", text,
 					  100 * known / window);
-	td_report_say(reporter, text);
+	td_report_say(reporter, "%s", text);
 }
 
 struct td_error *td_report_cpus(struct td_reporter *reporter)

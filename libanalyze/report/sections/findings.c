@@ -1,4 +1,5 @@
 /* What is wrong in the trace, the gravest first. */
+#include "analysis/findings/finders.h"
 #include "analysis/findings/search.h"
 #include "model/host.h"
 #include "report/report.h"
@@ -8,17 +9,6 @@
 enum {
 	FINDINGS_IN_FULL = 4, // the others get a row each, and no place in the summary
 };
-
-static struct td_error *add_table(struct td_reporter *reporter, const struct td_findings *findings,
-				  const char *command)
-{
-	td_scoped(table) struct td_table *table = NULL;
-	TD_TRY(td_findings_table(findings, reporter->db->ticks, &table));
-	td_document_add(reporter->document,
-			(struct td_block){ TD_BLOCK_TABLE, .table = td_take(table), .command = command,
-					   .audience = TD_FOR_PROGRAMS });
-	return NULL;
-}
 
 static void add_callout(struct td_document *document, const struct td_finding *finding, size_t incident)
 {
@@ -30,7 +20,7 @@ static void add_callout(struct td_document *document, const struct td_finding *f
 	td_document_add(
 		document,
 		(struct td_block){
-			TD_BLOCK_CALLOUT, .title = td_finding_kind_title(finding->kind),
+			TD_BLOCK_CALLOUT, .title = finding->kind->title,
 			.key = incident ? td_document_string(document, "incident-%zu", incident) : NULL,
 			.text = finding->text,
 			.detail = incident ? td_document_string(document, "%s Incident %zu explains it.",
@@ -48,9 +38,9 @@ static struct td_error *add_others(struct td_document *document, const struct td
 	TD_TRY(td_table_new(columns, td_countof(columns), false, &table));
 	for (size_t i = FINDINGS_IN_FULL; i < findings->list.count; i++) {
 		const struct td_finding *finding = &findings->list.at[i];
-		TD_TRY(td_table_add_row(table, TD_ROW(td_text(td_severity_name(finding->severity)),
-						      td_text(td_finding_kind_title(finding->kind)),
-						      td_text(finding->text))));
+		TD_TRY(td_table_add_row(table,
+					TD_ROW(td_text(td_severity_name(finding->severity)),
+					       td_text(finding->kind->title), td_text(finding->text))));
 	}
 	const char *title = td_document_string(document, "And %zu more", td_table_row_count(table));
 	td_document_add(document,
@@ -87,14 +77,15 @@ struct td_error *td_report_findings(struct td_reporter *reporter)
 		TD_TRY(add_others(document, findings, command));
 	td_vec_each(note, &findings->notes)
 		td_document_text(document, "%s", *note);
-	bool is_guest; // the summary leaves out the notes, but this one changes the findings
-	TD_TRY(td_history_names_host(reporter->history, &is_guest));
-	if (is_guest && !host)
-		td_document_add(
-			document,
-			(struct td_block){
-				TD_BLOCK_TEXT,
-				.text = "This is a guest. Add --host and its host's trace to see the time that the host took.",
-				.audience = TD_FOR_SUMMARY, .summary = 1 });
-	return add_table(reporter, findings, command);
+	if (td_history_lacks_host(
+		    reporter->history)) // the summary leaves out the notes, but this one changes the findings
+		td_report_say_in_summary(
+			reporter,
+			"This is a guest. Add --host and its host's trace to see the time that the host took.");
+
+	td_scoped(table) struct td_table *table = NULL;
+	TD_TRY(td_findings_table(findings, reporter->db->ticks, &table));
+	td_document_add(document, (struct td_block){ TD_BLOCK_TABLE, .table = td_take(table),
+						     .command = command, .audience = TD_FOR_PROGRAMS });
+	return NULL;
 }

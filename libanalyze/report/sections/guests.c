@@ -9,12 +9,9 @@ enum {
 	ROWS_IN_SUMMARY = 3,
 };
 
-static int costs_then_halts(const void *left, const void *right)
-{
-	const struct td_group *a = left, *b = right;
-	return td_compare(td_vmexit_is_halt(a->name), td_vmexit_is_halt(b->name))
-		       ?: td_compare(b->figures.total, a->figures.total) ?: td_group_key_order(a, b);
-}
+TD_DEFINE_ORDER(costs_then_halts, struct td_group,
+		td_compare(td_vmexit_is_halt(a->name), td_vmexit_is_halt(b->name))
+			?: (td_compare(b->figures.total, a->figures.total) ?: td_group_key_order(a, b)));
 
 /* The same measure, with only some of its groups. It owns nothing. */
 static struct td_measure part_of(const struct td_measure *whole, size_t first, size_t count)
@@ -71,10 +68,8 @@ static struct td_error *add_waits(const struct td_reporter *reporter, const stru
 	TD_TRY(pids->size ? td_measure_run(&of_vcpus, &waits) : NULL);
 	if (!waits.request.groups.all.count)
 		return NULL;
-	td_report_say(&of_vcpus,
-		      td_document_string(reporter->document,
-					 "Both include stolen time, spent waiting for a CPU of the host: %s.",
-					 sum_up(&of_vcpus, &waits, "wait")));
+	td_report_say(&of_vcpus, "Both include stolen time, spent waiting for a CPU of the host: %s.",
+		      sum_up(&of_vcpus, &waits, "wait"));
 	return td_measure_add_table(&of_vcpus, &waits, 0);
 }
 
@@ -96,10 +91,8 @@ struct td_error *td_report_guests(struct td_reporter *reporter)
 	halts.key = "halts";
 
 	td_document_section(reporter->document, "guests", "Virtual machines");
-	td_report_say(reporter, td_document_string(reporter->document,
-						   "The guests lost time to %s. They went idle in %s.",
-						   sum_up(reporter, &costs, "VM exit"),
-						   sum_up(reporter, &halts, "halt")));
+	td_report_say(reporter, "The guests lost time to %s. They went idle in %s.",
+		      sum_up(reporter, &costs, "VM exit"), sum_up(reporter, &halts, "halt"));
 	TD_TRY(td_measure_add_table(reporter, &costs, ROWS_IN_SUMMARY));
 	TD_TRY(td_measure_add_table(reporter, &halts, 0));
 	return add_waits(reporter, &vcpus.pids);

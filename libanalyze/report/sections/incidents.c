@@ -1,7 +1,7 @@
 /* The worst delays, each explained, with a timeline of the CPUs around it. */
-#include "analysis/delay/reason.h"
+#include "analysis/delay/explanation.h"
 #include "analysis/delay/sentences.h"
-#include "analysis/why/explain.h"
+#include "analysis/why/why.h"
 #include "report/timeline.h"
 #include "report/why/finding_rows.h"
 
@@ -173,14 +173,6 @@ static struct td_error *add_facts(struct td_document *document, const struct td_
 	return NULL;
 }
 
-static const char *command_of(struct td_reporter *reporter, const struct td_explanation *explanation)
-{
-	td_scoped(buf) struct td_buf command = { 0 };
-	td_put_delay_command(&command, reporter->history, explanation);
-	reporter->document->failed |= command.failed;
-	return td_document_string(reporter->document, "%s", td_buf_text(&command));
-}
-
 static struct td_error *add_incident(struct td_reporter *reporter, const struct td_delay *delay,
 				     size_t number)
 {
@@ -189,11 +181,9 @@ static struct td_error *add_incident(struct td_reporter *reporter, const struct 
 	td_scoped(findings) struct td_findings findings = { 0 };
 	TD_TRY(td_explain(reporter->history, delay, &explanation, &findings));
 	if (number == 1)
-		td_document_add(document,
-				(struct td_block){ TD_BLOCK_TEXT, .audience = TD_FOR_SUMMARY, .summary = 1,
-						   .text = td_document_string(document, "%s. %s",
-									      explanation.headline,
-									      explanation.verdict) });
+		td_report_say_in_summary(
+			reporter,
+			td_document_string(document, "%s. %s", explanation.headline, explanation.verdict));
 	const char *title = td_document_string(document, "%zu. %s", number, explanation.headline);
 	td_document_add(document,
 			(struct td_block){ TD_BLOCK_SUBSECTION, .title = title,
@@ -207,9 +197,11 @@ static struct td_error *add_incident(struct td_reporter *reporter, const struct 
 									      explanation.blocked_in) });
 	TD_TRY(add_timeline(reporter, &explanation));
 	td_scoped(table) struct td_table *parts = NULL;
+	td_scoped(buf) struct td_buf command = { 0 };
 	TD_TRY(list_parts(&explanation, &parts));
+	td_put_delay_command(&command, reporter->history, &explanation);
 	td_document_add(document, (struct td_block){ TD_BLOCK_TABLE, .key = "parts", .table = td_take(parts),
-						     .command = command_of(reporter, &explanation) });
+						     .command = td_report_keep(document, &command) });
 	return NULL;
 }
 

@@ -107,10 +107,7 @@ static struct td_error *add_overview(struct td_reporter *reporter, const td_stre
 		TD_TRY(td_table_add_row(table, row, count));
 	}
 	if (streams->count > CPUS_IN_SUMMARY)
-		td_document_add(
-			reporter->document,
-			(struct td_block){ TD_BLOCK_TEXT, .audience = TD_FOR_SUMMARY, .summary = 1,
-					   .text = "These are the first CPUs; --format text has all." });
+		td_report_say_in_summary(reporter, "These are the first CPUs; --format text has all.");
 	td_scoped(buf) struct td_buf sql = { 0 };
 	td_last_event_sql(window_end(reporter), &sql);
 	td_document_add(reporter->document,

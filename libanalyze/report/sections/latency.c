@@ -23,16 +23,8 @@ struct peak {
 struct watcher {
 	const struct td_reporter *reporter;
 	struct peak peaks[2][COLUMNS]; // the longest wait in each column: of normal, and of real-time threads
-	struct td_strings texts;
+	struct td_strings *texts; // of the peaks
 };
-
-static void free_watcher(struct watcher *watcher)
-{
-	if (watcher)
-		td_strings_free(&watcher->texts);
-	free(watcher);
-}
-TD_DEFINE_DROP(watcher, struct watcher, free_watcher)
 
 static size_t column_of(const struct td_reporter *reporter, int64_t ts)
 {
@@ -55,7 +47,7 @@ static struct td_error *watch(void *context, const struct td_sample *sample)
 	if (sample->dur <= peak->dur)
 		return NULL;
 	*peak = (struct peak){ sample->ts, sample->dur, sample->pid, sample->comm };
-	return td_keep_text(&watcher->texts, &peak->comm);
+	return td_keep_text(watcher->texts, &peak->comm);
 }
 
 static bool is_urgent(const struct td_group *group)
@@ -64,14 +56,11 @@ static bool is_urgent(const struct td_group *group)
 }
 
 /** A wait that never ended counts for as long as it had lasted, or a starving thread would come last. */
-static int realtime_then_worst(const void *left, const void *right)
-{
-	const struct td_group *a = left, *b = right;
-	return td_compare(is_urgent(b), is_urgent(a))
-		       ?: td_compare(td_max(b->figures.max, b->figures.open_max),
-				     td_max(a->figures.max, a->figures.open_max))
-				  ?: td_group_key_order(a, b) ?: td_text_compare(a->comm, b->comm);
-}
+TD_DEFINE_ORDER(realtime_then_worst, struct td_group,
+		(td_compare(is_urgent(b), is_urgent(a))
+			 ?: td_compare(td_max(b->figures.max, b->figures.open_max),
+				       td_max(a->figures.max, a->figures.open_max)))
+			?: (td_group_key_order(a, b) ?: td_text_compare(a->comm, b->comm)));
 
 /** Each class gets its own share of rows: a large machine has enough real-time threads to fill a table. */
 static void rank(struct td_measure *measure, size_t rows)
@@ -166,10 +155,10 @@ static struct td_error *add_histograms(struct td_reporter *reporter, const struc
 
 static struct td_error *add_wakeups(struct td_reporter *reporter)
 {
-	td_scoped(watcher) struct watcher *watcher = calloc(1, sizeof(*watcher));
-	if (!watcher)
-		return td_error_nomem();
+	td_scoped(strings) struct td_strings texts = { 0 };
+	td_scoped(free) struct watcher *watcher = TD_NEED(calloc(1, sizeof(*watcher)));
 	watcher->reporter = reporter;
+	watcher->texts = &texts;
 	td_scoped(measure) struct td_measure measure = { "wakeup", KEYS, .watch = watch, .watcher = watcher };
 	TD_TRY(td_measure_run(reporter, &measure));
 	rank(&measure, reporter->wakeup_rows);
@@ -178,26 +167,21 @@ static struct td_error *add_wakeups(struct td_reporter *reporter)
 		td_measure_add_lack(reporter, &measure);
 		return NULL;
 	}
-	td_report_say(reporter, groups->all.count ? "The worst waits after a wakeup, real-time threads first."
-						  : "There is no wakeup to measure.");
+	td_report_say(reporter, "%s",
+		      groups->all.count ? "The worst waits after a wakeup, real-time threads first."
+					: "There is no wakeup to measure.");
 	TD_TRY(td_measure_add_table(reporter, &measure, ROWS_IN_SUMMARY));
 	TD_TRY(add_plot(reporter, watcher, groups->ticks));
 	return add_histograms(reporter, &measure);
-}
-
-static struct td_error *add_preemptions(struct td_reporter *reporter)
-{
-	td_scoped(measure) struct td_measure measure = { "preempt", KEYS };
-	TD_TRY(td_measure_run(reporter, &measure));
-	rank(&measure, reporter->options.rows);
-	if (!measure.recorded)
-		return NULL;
-	return td_measure_add_table(reporter, &measure, 0);
 }
 
 struct td_error *td_report_latency(struct td_reporter *reporter)
 {
 	td_document_section(reporter->document, "latency", "Latency");
 	TD_TRY(add_wakeups(reporter));
-	return add_preemptions(reporter);
+
+	td_scoped(measure) struct td_measure preemptions = { "preempt", KEYS };
+	TD_TRY(td_measure_run(reporter, &preemptions));
+	rank(&preemptions, reporter->options.rows);
+	return preemptions.recorded ? td_measure_add_table(reporter, &preemptions, 0) : NULL;
 }

@@ -17,10 +17,7 @@ static double load(const struct td_group *group)
 	return is_periodic(group) ? (double)group->figures.max / (double)group->figures.period : -1;
 }
 
-static int tightest_first(const void *left, const void *right)
-{
-	return td_compare(load(right), load(left)) ?: td_group_key_order(left, right);
-}
+TD_DEFINE_ORDER(tightest_first, struct td_group, td_compare(load(b), load(a)) ?: td_group_key_order(a, b));
 
 static int64_t count_overruns(const struct td_group *group)
 {
@@ -55,8 +52,7 @@ struct td_error *td_report_periodic(struct td_reporter *reporter)
 	struct td_document *document = reporter->document;
 	td_document_section(document, "periodic", "Periodic threads");
 	const char *which = late ? td_document_string(document, "%zu", late) : "none";
-	td_report_say(reporter,
-		      td_document_string(document, "%s; %s had a cycle that took longer than its period.",
-					 td_report_count(document, (int64_t)count, "thread"), which));
+	td_report_say(reporter, "%s; %s had a cycle that took longer than its period.",
+		      td_report_count(document, (int64_t)count, "thread"), which);
 	return td_measure_add_table(reporter, &periodic, 0);
 }

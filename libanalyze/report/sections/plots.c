@@ -83,8 +83,8 @@ static struct td_error *add_point(struct plot *plot, const struct td_field_point
 		return NULL;
 	}
 	if (!line) {
-		line = td_arena_alloc(&plot->arena, sizeof(*line));
-		TD_TRY(line ? td_map_put(&plot->by_key, (uintptr_t)point->key, line) : td_error_nomem());
+		line = TD_NEED(
+			td_arena_item(&plot->arena, &plot->by_key, (uintptr_t)point->key, sizeof(*line)));
 		TD_TRY(td_vec_push(&plot->lines, line));
 		line->key = point->key;
 		line->min = line->max = point->value;
@@ -104,11 +104,7 @@ static struct td_error *add_point(struct plot *plot, const struct td_field_point
 	return NULL;
 }
 
-static int by_key(const void *left, const void *right)
-{
-	return strverscmp((*(struct line *const *)left)->key ?: "",
-			  (*(struct line *const *)right)->key ?: "");
-}
+TD_DEFINE_ORDER(by_key, struct line *, strverscmp((*a)->key ?: "", (*b)->key ?: ""));
 
 static struct td_error *draw_line(const struct line *line, enum td_color color, struct td_chart *chart)
 {

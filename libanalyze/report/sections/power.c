@@ -139,10 +139,8 @@ static struct td_error *add_frequencies(struct td_reporter *reporter, const stru
 	struct overall overall = sum_up(frequency);
 	int64_t least = overall.least / KHZ_PER_MHZ, most = overall.most / KHZ_PER_MHZ;
 	td_report_say(reporter,
-		      td_document_string(
-			      document,
-			      "The frequency was between %s and %s MHz, and unknown for %.0f%% of the time.",
-			      td_count_text(least).text, td_count_text(most).text, overall.unknown_share));
+		      "The frequency was between %s and %s MHz, and unknown for %.0f%% of the time.",
+		      td_count_text(least).text, td_count_text(most).text, overall.unknown_share);
 	TD_TRY(td_heat_map_of_series(reporter, frequency, (double)td_max(overall.most, 1),
 				     "Frequency over time",
 				     td_document_string(document, "frequency: the strongest color is %s MHz",

@@ -2,12 +2,8 @@
 #include "analysis/stacks/folded.h"
 #include "report/report.h"
 
-static int heaviest_first(const void *left, const void *right)
-{
-	const struct td_value *a = *(const struct td_value *const *)left,
-			      *b = *(const struct td_value *const *)right;
-	return td_compare(b[1].integer, a[1].integer) ?: strcmp(a[0].text, b[0].text);
-}
+TD_DEFINE_ORDER(heaviest_first, const struct td_value *,
+		td_compare((*b)[1].integer, (*a)[1].integer) ?: strcmp((*a)[0].text, (*b)[0].text));
 
 /** For the formats that have no graph. */
 static struct td_error *list_heaviest(const struct td_table *stacks, size_t limit, struct td_table **table)

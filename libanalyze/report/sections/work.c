@@ -94,9 +94,8 @@ static struct td_error *add_others(struct td_reporter *reporter, const struct se
 		if (measure.recorded)
 			TD_TRY(add_kind(reporter, section, &measure, !*filled || is_defined));
 		else
-			td_report_say(reporter,
-				      td_document_string(reporter->document, "%s cannot be measured: %s",
-							 kind->name, td_buf_text(&measure.lack)));
+			td_report_say(reporter, "%s cannot be measured: %s", kind->name,
+				      td_buf_text(&measure.lack));
 		*filled = true;
 	}
 	return NULL;

@@ -1,8 +1,7 @@
 /* Findings and delays as rows for programs, which tdwhy and the report both give. */
 #pragma once
 
-#include "analysis/delay/explanation.h"
-#include "analysis/findings/finding.h"
+#include "analysis/why/why.h"
 #include "base/table.h"
 
 enum {
@@ -12,6 +11,8 @@ enum {
 extern const struct td_column td_finding_columns[TD_FINDING_COLUMNS];
 void td_finding_values(const struct td_finding *finding, struct td_value values[TD_FINDING_COLUMNS]);
 struct td_error *td_findings_table(const struct td_findings *findings, bool ticks, struct td_table **table);
+/** A row for each part of each delay. */
+struct td_error *td_why_parts_table(const struct td_why *why, struct td_table **table);
 
 /** The initializers of the columns, and their values, that tell a delay's reason. */
 #define TD_REASON_COLUMN_LIST                                                  \

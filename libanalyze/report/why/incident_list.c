@@ -1,6 +1,6 @@
 #include "report/why/incident_list.h"
 
-#include "analysis/delay/worst.h"
+#include "analysis/delay/ranking.h"
 #include "model/suspects.h"
 
 enum {
@@ -50,11 +50,8 @@ static struct td_error *add_worst(struct td_history *history, const struct td_sc
 	return NULL;
 }
 
-static int most_harm_first(const void *left, const void *right)
-{
-	const struct ranked *a = left, *b = right;
-	return td_compare(b->harm, a->harm) ?: td_longest_delay_first(&a->delay, &b->delay);
-}
+TD_DEFINE_ORDER(most_harm_first, struct ranked,
+		td_compare(b->harm, a->harm) ?: td_longest_delay_first(&a->delay, &b->delay));
 
 struct td_error *td_incidents_choose(struct td_history *history, const struct td_scope *scope,
 				     const struct td_findings *findings, size_t count, td_delays *incidents)

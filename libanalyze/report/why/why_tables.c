@@ -1,9 +1,8 @@
-#include "report/why/why_tables.h"
+#include "report/why/finding_rows.h"
 
 #include "base/table.h"
 #include "render/cell.h"
 #include "render/escape.h"
-#include "report/why/finding_rows.h"
 
 /* Rows of parts start with their delay, which a part within a delay's JSON leaves out. */
 enum {
@@ -13,15 +12,15 @@ enum {
 static const struct td_column part_columns[] = {
 	{ "delay_ts", TD_COLUMN_TIME },
 	{ "delay_dur", TD_COLUMN_DURATION },
-	{ "delay_pid", TD_COLUMN_PLAIN },
-	{ "delay_comm", TD_COLUMN_PLAIN },
-	{ "cause", TD_COLUMN_PLAIN },
-	{ "name", TD_COLUMN_PLAIN },
-	{ "pid", TD_COLUMN_PLAIN },
-	{ "cpu", TD_COLUMN_PLAIN },
+	{ "delay_pid" },
+	{ "delay_comm" },
+	{ "cause" },
+	{ "name" },
+	{ "pid" },
+	{ "cpu" },
 	{ "priority", TD_COLUMN_PRIORITY },
 	{ "dur", TD_COLUMN_DURATION },
-	{ "detail", TD_COLUMN_PLAIN },
+	{ "detail" },
 	{ "via", TD_COLUMN_JSON },
 	{ "via_pids", TD_COLUMN_JSON },
 	{ "reason" },
@@ -117,16 +116,16 @@ struct td_error *td_why_parts_table(const struct td_why *why, struct td_table **
 static const struct td_column delay_columns[] = {
 	{ "ts", TD_COLUMN_TIME },
 	{ "dur", TD_COLUMN_DURATION },
-	{ "pid", TD_COLUMN_PLAIN },
-	{ "comm", TD_COLUMN_PLAIN },
-	{ "cpu", TD_COLUMN_PLAIN },
+	{ "pid" },
+	{ "comm" },
+	{ "cpu" },
 	{ "priority", TD_COLUMN_PRIORITY },
-	{ "kind", TD_COLUMN_PLAIN },
+	{ "kind" },
 	{ "stalled", TD_COLUMN_DURATION },
 	{ "unfinished", TD_COLUMN_JSON },
-	{ "headline", TD_COLUMN_PLAIN },
-	{ "verdict", TD_COLUMN_PLAIN },
-	{ "command", TD_COLUMN_PLAIN },
+	{ "headline" },
+	{ "verdict" },
+	{ "command" },
 	{ "parts", TD_COLUMN_JSON },
 	{ "findings", TD_COLUMN_JSON },
 	TD_REASON_COLUMN_LIST,

@@ -1,9 +1,9 @@
 /* Explanations and findings as people read them, in a terminal or as Markdown. */
-#include "analysis/delay/reason.h"
+#include "analysis/delay/explanation.h"
 #include "analysis/findings/finders.h"
 #include "base/table.h"
 #include "render/escape.h"
-#include "report/why/why_tables.h"
+#include "report/why/finding_rows.h"
 
 enum {
 	MOST_ROWS = 10,
@@ -68,8 +68,7 @@ static void put_command(struct page *page, const char *lead, const char *command
 static struct td_error *put_finding(struct page *page, const struct td_finding *finding, bool with_command)
 {
 	td_scoped(buf) struct td_buf title = { 0 };
-	td_buf_printf(&title, "%s (%s", td_finding_kind_title(finding->kind),
-		      td_severity_name(finding->severity));
+	td_buf_printf(&title, "%s (%s", finding->kind->title, td_severity_name(finding->severity));
 	if (finding->count > 1 && finding->kind != &td_loss_kind)
 		td_buf_printf(&title, ", the worst of %s", td_count_text(finding->count).text);
 	td_buf_putc(&title, ')');
@@ -129,23 +128,28 @@ static struct td_error *tabulate(const struct td_explanation *explanation, bool 
 				 struct td_table **table)
 {
 	static const struct td_column columns[] = {
-		{ "time", TD_COLUMN_DURATION },	 { "share", TD_COLUMN_PERCENT },
-		{ "timeline", TD_COLUMN_PLAIN }, { "cpu", TD_COLUMN_PLAIN },
-		{ "cause", TD_COLUMN_PLAIN },	 { "priority", TD_COLUMN_PRIORITY },
-		{ "via", TD_COLUMN_PLAIN },
+		{ "time", TD_COLUMN_DURATION },
+		{ "share", TD_COLUMN_PERCENT },
+		{ "timeline" },
+		{ "cpu" },
+		{ "cause" },
+		{ "priority", TD_COLUMN_PRIORITY },
+		{ "via" },
 	};
 	bool has_chains = false;
 	td_vec_each(part, &explanation->parts)
 		has_chains |= part->via != NULL;
 	TD_TRY(td_table_new(columns, td_countof(columns) - !has_chains, explanation->ticks, table));
 
-	td_scoped(vec) td_culprits culprits = { 0 };
-	td_scoped(vec) TD_VEC(size_t) of_part = { 0 };
-	TD_TRY(td_vec_extend(&of_part, explanation->parts.count));
-	TD_TRY(td_explanation_culprits(explanation, &culprits, of_part.at));
+	const typeof(explanation->culprits) culprits = explanation->culprits;
 	struct lane lanes[MOST_ROWS] = { 0 };
-	td_vec_each(segment, &explanation->segments)
-		paint(&lanes[td_min(of_part.at[segment->part], MOST_ROWS - 1)], &explanation->delay, segment);
+	td_vec_each(segment, &explanation->segments) {
+		size_t row = 0;
+		while (row < MOST_ROWS - 1 &&
+		       culprits.at[row].part != explanation->parts.at[segment->part].longest_alike)
+			row++;
+		paint(&lanes[row], &explanation->delay, segment);
+	}
 	size_t own_rows = culprits.count > MOST_ROWS ? MOST_ROWS - 1 : culprits.count;
 	for (size_t row = 0; row < own_rows; row++)
 		TD_TRY(add_lane(*table, explanation, &lanes[row], &culprits.at[row], markdown));
