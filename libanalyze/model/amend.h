@@ -1,4 +1,4 @@
-/* What an import learns too late for the rows that it has written. */
+/* Corrections to rows that an import has already written, from what it learns later in the trace. */
 #pragma once
 
 #include "base/vec.h"

@@ -1,5 +1,4 @@
-/* What a person's SQL needs to know of the traces on its connection. A @schema may be anything that is
- * attached. */
+/* What a user's SQL needs to know of the traces on its connection. A @schema is any attached database. */
 #pragma once
 
 #include "model/probe.h"

@@ -3,14 +3,14 @@
 
 #include "model/history.h"
 
-/** An event, with the two fields of its type that evidence.c lists. */
+/** A clue is one event, with two of its fields. A table in evidence.c tells which they are for each type. */
 struct td_clue {
 	int64_t ts, utid, cpu; // TD_UNKNOWN if there is no such event
 	int64_t first, second;
 	bool in_hard_interrupt, in_soft_interrupt;
 };
 
-/** Events from @from to @to, both included. TD_UNKNOWN matches any thread, CPU or first field. */
+/** The events from @from to @to, both included. TD_UNKNOWN matches any thread, CPU or first field. */
 struct td_clue_search {
 	enum td_history_event event;
 	int64_t from, to;

@@ -1,5 +1,4 @@
-/* The interrupts of a stretch of time, cut into pieces so that each instant of a CPU has its innermost one.
- */
+/* Interrupts, and the pieces of time in which each was the innermost one on its CPU. */
 #pragma once
 
 #include "model/history.h"

@@ -10,9 +10,8 @@ enum {
 	MOST_KEPT_TEXTS = 4096, // in a model that its database keeps
 };
 
-TD_SHAPE(buffer_shape, struct td_buffer_row, TD_MEMBER(buffer_id), TD_MEMBER(clock_id),
-	 TD_MEMBER(ts_resolution), TD_MEMBER(name), TD_MEMBER(clock), TD_MEMBER(ticks), TD_MEMBER(first_ts),
-	 TD_MEMBER(last_ts));
+TD_SHAPE(buffer_shape, struct td_buffer_row, TD_MEMBER(buffer_id), TD_MEMBER(clock_id), TD_MEMBER(name),
+	 TD_MEMBER(clock), TD_MEMBER(ticks), TD_MEMBER(first_ts), TD_MEMBER(last_ts));
 TD_SHAPE(cpu_shape, struct td_cpu_row, TD_MEMBER(buffer_id), TD_MEMBER(cpu), TD_MEMBER(first_ts),
 	 TD_MEMBER(last_ts), TD_MEMBER(events), TD_MEMBER(overrun), TD_MEMBER(dropped));
 TD_SHAPE(gap_shape, struct td_gap_row, TD_MEMBER(buffer_id), TD_MEMBER(cpu), TD_MEMBER(ts), TD_MEMBER(end),
@@ -26,12 +25,11 @@ TD_SHAPE(gap_shape, struct td_gap_row, TD_MEMBER(buffer_id), TD_MEMBER(cpu), TD_
 
 static struct td_error *read_recording(struct td_model *model)
 {
-	TD_TRY(td_model_all(
-		model, &buffer_shape, &model->buffers,
-		"SELECT buffer_id, clock_id, ts_resolution, name, clock, ts_unit = 'ticks' AS ticks,"
-		" first_ts, last_ts FROM buffer LEFT JOIN " BUFFER_EDGES
-		" USING (buffer_id) ORDER BY buffer_id",
-		TD_NO_PARAMETERS));
+	TD_TRY(td_model_all(model, &buffer_shape, &model->buffers,
+			    "SELECT buffer_id, clock_id, name, clock, ts_unit = 'ticks' AS ticks,"
+			    " first_ts, last_ts FROM buffer LEFT JOIN " BUFFER_EDGES
+			    " USING (buffer_id) ORDER BY buffer_id",
+			    TD_NO_PARAMETERS));
 	TD_TRY(td_model_all(model, &cpu_shape, &model->cpus,
 			    "SELECT buffer_id, cpu, first_ts, last_ts, events, overrun, dropped FROM cpu_stat"
 			    " ORDER BY buffer_id, cpu",
@@ -46,7 +44,7 @@ static struct td_error *read_recording(struct td_model *model)
 static struct td_error *choose_main_buffer(struct td_model *model)
 {
 	static const struct td_buffer_row none = {
-		.name = "", .clock = "", .ts_resolution = 1, .first_ts = TD_UNKNOWN, .last_ts = TD_UNKNOWN
+		.name = "", .clock = "", .first_ts = TD_UNKNOWN, .last_ts = TD_UNKNOWN
 	};
 	int64_t buffer_id;
 	TD_TRY(td_sql_integer(model->sqlite, &buffer_id,

@@ -13,7 +13,7 @@
 struct td_db;
 
 struct td_buffer_row {
-	int64_t buffer_id, clock_id, ts_resolution;
+	int64_t buffer_id, clock_id;
 	const char *name, *clock;
 	bool ticks;
 	int64_t first_ts, last_ts; // of the events that were imported from it; TD_UNKNOWN if none
@@ -24,8 +24,7 @@ struct td_cpu_row {
 	int64_t buffer_id, cpu, first_ts, last_ts, events, overrun, dropped;
 };
 
-/** A stretch in which a CPU's events are missing. One that is open at either end reaches its buffer's edge.
- */
+/** A stretch in which a CPU's events are missing. An end that is not known is its buffer's edge. */
 struct td_gap_row {
 	int64_t buffer_id, cpu, ts, end, count;
 	const char *kind;

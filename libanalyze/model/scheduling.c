@@ -9,7 +9,7 @@ TD_SHAPE(state_shape, struct td_state_row, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEM
 	 TD_MEMBER(blocked_function), TD_MEMBER(quality));
 TD_SHAPE(wait_shape, struct td_wait_row, TD_MEMBER(ts), TD_MEMBER(dur), TD_MEMBER(utid), TD_MEMBER(priority),
 	 TD_MEMBER(expiry_ts), TD_MEMBER(waker_utid), TD_MEMBER(end), TD_MEMBER(pid), TD_MEMBER(cpu),
-	 TD_MEMBER(waking_ts), TD_MEMBER(wakeup_ts), TD_MEMBER(waker_cpu), TD_MEMBER(comm), TD_MEMBER(kind),
+	 TD_MEMBER(wakeup_ts), TD_MEMBER(waker_cpu), TD_MEMBER(comm), TD_MEMBER(kind),
 	 TD_MEMBER(waker_context), TD_MEMBER(quality));
 
 static const struct td_intervals all_slices = { "sched_slice", "cpu", &slice_shape, .early = 3 };

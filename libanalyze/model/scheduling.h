@@ -20,8 +20,7 @@ struct td_state_row {
 };
 
 struct td_wait_row {
-	int64_t ts, dur, end, utid, pid, cpu, priority, expiry_ts, waking_ts, wakeup_ts, waker_utid,
-		waker_cpu;
+	int64_t ts, dur, end, utid, pid, cpu, priority, expiry_ts, wakeup_ts, waker_utid, waker_cpu;
 	const char *comm, *kind, *waker_context;
 	enum td_quality quality;
 };

@@ -1,5 +1,4 @@
-/* The kinds of span. The import, tdlat, the report, the exports and the viewer all follow span_kind_rows.h.
- */
+/* The kinds of span. Every tool takes its list of them from span_kind_rows.h. */
 #pragma once
 
 #include "base/value.h"

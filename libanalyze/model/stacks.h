@@ -1,5 +1,4 @@
-/* What flame graphs and rankings of addresses are made from. Rows come one at a time, by td_reading_next().
- */
+/* The rows that flame graphs and rankings of addresses are made from. td_reading_next() gives each. */
 #pragma once
 
 #include "model/rows.h"

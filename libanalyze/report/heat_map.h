@@ -10,15 +10,18 @@ enum {
 
 /** The report's window, in as many columns as a map of its CPUs has room for. */
 struct td_columns td_heat_map_columns(const struct td_reporter *reporter);
-/** An empty map, with @legend for its colors. */
-struct td_error *td_heat_map_new(const struct td_reporter *reporter, const char *legend,
-				 struct td_chart **chart);
-/** Add a CPU. Each column has a percentage, or NAN where most of its time is not known. */
-struct td_error *td_heat_map_add_cpu(struct td_reporter *reporter, struct td_chart *chart, int64_t cpu,
-				     const struct td_columns *columns, const double *percents);
-/** Add the map to the report, which takes it. */
-void td_heat_map_show(struct td_reporter *reporter, const char *title, struct td_chart *chart);
 
-/** All of that for the mean values of a series, of which @full has the strongest color. */
+/** One CPU's row. Each column has a percentage, or NAN where most of its time is not known. */
+struct td_heat_row {
+	int64_t cpu;
+	double percents[TD_LOAD_COLUMNS];
+};
+
+typedef TD_VEC(struct td_heat_row) td_heat_rows;
+
+/** Add a map to the report, with @legend for its colors. */
+struct td_error *td_heat_map_add(struct td_reporter *reporter, const td_heat_rows *rows, const char *title,
+				 const char *legend);
+/** Likewise for the mean values of a series, of which @full has the strongest color. */
 struct td_error *td_heat_map_of_series(struct td_reporter *reporter, const struct td_residency *residency,
 				       double full, const char *title, const char *legend);

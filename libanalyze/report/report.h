@@ -1,4 +1,4 @@
-/* A report in the making: what its sections share. */
+/* What the sections of a report share while it is being built. */
 #pragma once
 
 #include "analysis/budget/budget.h"

@@ -11,14 +11,6 @@ enum {
 	STARVING = 100000000, // ns; on any busy machine, some thread is between two turns when the trace ends
 };
 
-struct hearing {
-	struct td_trial *trial;
-	struct td_model *model;
-	bool needs_time; // a duration in ticks cannot be held against the limit
-	bool in_ticks; // a sample had one
-	bool misses_runs; // an inferred sample may be too long
-};
-
 bool td_breaks_limit(const struct td_budget *budget, int64_t value)
 {
 	if (value == TD_UNKNOWN)
@@ -73,22 +65,23 @@ static bool weigh_open(struct td_trial *trial, const struct td_sample *sample)
 
 static struct td_error *weigh_sample(void *context, const struct td_sample *sample)
 {
-	struct hearing *hearing = context;
-	struct td_trial *trial = hearing->trial;
+	struct td_trial *trial = context;
 	const struct td_latency_kind *kind = trial->budget->kind;
 	if (!trial->budget->name && kind->is_rest && kind->is_rest(sample->name))
 		return NULL;
-	const struct td_buffer_row *buffer = td_model_buffer(hearing->model, sample->buffer_id);
-	if (hearing->needs_time && buffer && buffer->ticks) {
-		hearing->in_ticks = true;
+	const struct td_buffer_row *buffer = td_model_buffer(trial->model, sample->buffer_id);
+	bool needs_time =
+		trial->budget->statistic != TD_STATISTIC_COUNT && !(kind->traits & TD_KIND_MEASURED);
+	if (needs_time && buffer && buffer->ticks) {
+		trial->in_ticks = true;
 		return NULL;
 	}
 	if (!td_sample_is_interval(sample)) {
 		trial->unmatched += sample->match == TD_LONE_START;
 		return NULL;
 	}
-	if (sample->quality == TD_CUT || (sample->quality == TD_INFERRED && hearing->misses_runs &&
-					  is_too_long(trial->budget, sample->dur)))
+	if (sample->quality == TD_CUT ||
+	    (sample->quality == TD_INFERRED && trial->misses_runs && is_too_long(trial->budget, sample->dur)))
 		return weigh_cut(trial, sample);
 	if (sample->open && !weigh_open(trial, sample))
 		return NULL;
@@ -219,16 +212,12 @@ static struct td_error *hear_samples(struct td_trial *trial)
 		TD_TRY(td_priorities_parse(budget->priorities, budget->kind, &priorities));
 		query.priorities = &priorities;
 	}
-	td_scoped(model) struct td_model *model = NULL;
-	TD_TRY(td_model_borrow(trial->db, &model));
-	struct hearing hearing = { trial, model,
-				   .needs_time = budget->statistic != TD_STATISTIC_COUNT &&
-						 !(budget->kind->traits & TD_KIND_MEASURED) };
+	TD_TRY(td_model_borrow(trial->db, &trial->model));
 	if (budget->kind->traits & TD_KIND_OF_SCHEDULER)
-		TD_TRY(td_recorded_some_switches(trial->db, &hearing.misses_runs));
-	TD_TRY(td_samples_visit(trial->db, &query, weigh_sample, &hearing));
-	trial->is_measured = !hearing.in_ticks;
-	if (hearing.in_ticks)
+		TD_TRY(td_recorded_some_switches(trial->db, &trial->misses_runs));
+	TD_TRY(td_samples_visit(trial->db, &query, weigh_sample, trial));
+	trial->is_measured = !trial->in_ticks;
+	if (trial->in_ticks)
 		td_buf_puts(&trial->doubts,
 			    " The trace's clock counts ticks, not time: import it with --clock-hz.");
 	else if (!trial->durations.count)
@@ -237,7 +226,7 @@ static struct td_error *hear_samples(struct td_trial *trial)
 						    : " Nothing matches.");
 	doubt_unfinished(trial);
 	doubt_early(trial);
-	return hearing.in_ticks ? NULL : doubt_starvation(trial, query);
+	return trial->in_ticks ? NULL : doubt_starvation(trial, query);
 }
 
 struct td_error *td_trial_hold(struct td_trial *trial, const struct td_selection *shared)
@@ -254,6 +243,7 @@ struct td_error *td_trial_hold(struct td_trial *trial, const struct td_selection
 
 void td_trial_free(struct td_trial *trial)
 {
+	td_model_close(trial->model);
 	td_scope_free(&trial->scope);
 	td_vec_free(&trial->durations);
 	td_samples_free(&trial->worst);

@@ -1,7 +1,8 @@
-/* The evidence on one budget: the samples that match it, and the reasons to doubt that they are all. */
+/* A trial gathers the samples that match one budget, and the reasons to doubt that they are complete. */
 #pragma once
 
 #include "analysis/budget/budget.h"
+#include "model/model.h"
 
 /** Set the first two members, and leave the rest zero. */
 struct td_trial {
@@ -9,6 +10,9 @@ struct td_trial {
 	const struct td_budget *budget;
 
 	struct td_scope scope;
+	struct td_model *model;
+	bool in_ticks; // a sample's duration is in ticks, so it cannot be held against the limit
+	bool misses_runs; // switches were filtered out, so an inferred sample may be too long
 	bool is_measured; // the trace has the events, and its clock counts time
 	td_durations durations;
 	int64_t total, beyond, cut, inferred, open, unmatched;

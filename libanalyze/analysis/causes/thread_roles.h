@@ -1,5 +1,4 @@
-/* What the names that the kernel gives, and priorities, tell of a thread's or a handler's job. A @comm may be
- * NULL. */
+/* What its name and priority tell of the job of a thread or a handler. A @comm may be NULL. */
 #pragma once
 
 #include <stdbool.h>

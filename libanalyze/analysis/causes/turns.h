@@ -1,4 +1,4 @@
-/* Who had the CPU during a wait, and what each kind of throttling is judged with. */
+/* The evidence for throttling: who had the CPU during a wait, and which timers of the scheduler fired. */
 #pragma once
 
 #include "analysis/causes/cause.h"
@@ -34,7 +34,9 @@ struct td_error *td_inquiry_read(struct td_wait_inquiry *inquiry);
 const struct td_refill *td_last_refill(const td_refills *all, const char *timers, int64_t cpu, int64_t from,
 				       int64_t to);
 
-/** The first and last turns of idleness or of a lower scheduling class, and whether the scheduler chose any.
+/**
+ * The turns that a runnable thread should not have lost: those of the idle thread, or of a lower scheduling
+ * class. @chosen tells whether the scheduler began any of them while the thread was already waiting.
  */
 struct td_misrule {
 	const struct td_turn *first, *last;

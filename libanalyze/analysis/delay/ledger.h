@@ -1,4 +1,7 @@
-/* An explanation in the making. Time is charged in order and from one cursor, so the parts must add up. */
+/*
+ * A ledger builds an explanation. To charge time is to add it to a part. Time is charged in order, from one
+ * cursor, so the parts always add up to the delay.
+ */
 #pragma once
 
 #include "analysis/causes/side.h"

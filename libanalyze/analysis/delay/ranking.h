@@ -33,7 +33,7 @@ struct td_ranking {
 	struct td_history *history;
 	const struct td_delay_query *query;
 	TD_VEC(struct td_contender) best;
-	int64_t bar; // a delay that stalled for less than this has no place
+	int64_t bar; // a delay that stalled for less than this cannot be among the best any more
 };
 
 static inline void td_drop_ranking(struct td_ranking *ranking)
@@ -44,7 +44,7 @@ static inline void td_drop_ranking(struct td_ranking *ranking)
 /** May raise the bar. */
 struct td_error *td_ranking_offer(struct td_ranking *ranking, const struct td_contender *candidate);
 
-/** Keep only those that have a place, the worst first, and raise the bar as far as they allow. */
+/** Sort them worst first, keep as many as the query wants, and raise the bar to the last of those. */
 void td_ranking_settle(struct td_ranking *ranking);
 
 /**

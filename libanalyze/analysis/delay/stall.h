@@ -8,13 +8,11 @@ enum {
 	TD_LONGEST_CHAIN = 64, // of wakers
 };
 
-/** Stops and a program's long uninterruptible sleeps count whole by every rule. Each rule adds the sleeps
- * below. */
+/** Which sleeps count as delay. Stops and a program's long uninterruptible sleeps do by every rule. */
 enum td_stall_rule {
-	TD_STALL_STARVED, // those that a thread ended, for as long as the chain of wakers waited for a CPU
-	TD_STALL_REPLIES, // waits for a lock that is held, for a disk, or for a reply to the thread's own
-			  // request
-	TD_STALL_ALL, // those, and any sleep that its chain of wakers spent mostly at work
+	TD_STALL_STARVED, // a sleep that a thread ended, for as long as its wakers waited for a CPU
+	TD_STALL_REPLIES, // a wait for a lock that is held, a disk, or a reply to its own request
+	TD_STALL_ALL, // the same waits, and any sleep during which its wakers were mostly at work
 };
 
 /** What has been read of the wakers' lives: td_scoped(stalls) struct td_stalls stalls = { history, rule }; */

@@ -1,4 +1,4 @@
-/* A comparison of two traces in the making, and what all its parts share. */
+/* The state of a comparison of two traces, which the files of this folder share. */
 #pragma once
 
 #include "analysis/diff/profile.h"

@@ -1,4 +1,4 @@
-/* The real-time threads and the idleness of every CPU, read once for a search of many waits. */
+/* When each CPU was idle or held by a real-time thread. It is read once, and serves many waits. */
 #pragma once
 
 #include "model/history.h"

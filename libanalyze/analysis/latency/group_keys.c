@@ -26,7 +26,6 @@ const struct td_group td_empty_group = {
 		     .max = TD_UNKNOWN,
 		     .max_ts = TD_UNKNOWN,
 		     .open_max = TD_UNKNOWN,
-		     .open_max_ts = TD_UNKNOWN,
 		     .period = TD_UNKNOWN,
 		     .jitter = TD_UNKNOWN,
 		     .run_p50 = TD_UNKNOWN,

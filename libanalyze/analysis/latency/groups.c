@@ -41,15 +41,6 @@ static struct td_error *rename_group(struct td_groups *groups, struct td_group *
 	return td_keep_text(&groups->texts, &group->comm);
 }
 
-static void count_open(struct td_figures *figures, const struct td_sample *sample)
-{
-	figures->open++;
-	if (sample->dur > figures->open_max) {
-		figures->open_max = sample->dur;
-		figures->open_max_ts = sample->ts;
-	}
-}
-
 static struct td_error *count_finished(struct td_group *group, const struct td_sample *sample)
 {
 	struct td_figures *figures = &group->figures;
@@ -99,8 +90,10 @@ static struct td_error *collect(void *context, const struct td_sample *sample)
 	figures->missed += query->deadline > 0 && sample->dur > query->deadline;
 	if (sample->cycle)
 		TD_TRY(td_periods_add(&tally->periods, sample->cycle));
-	if (sample->open)
-		count_open(figures, sample);
+	if (sample->open) {
+		figures->open++;
+		figures->open_max = td_max(figures->open_max, sample->dur);
+	}
 	if (sample->open && !query->only_open)
 		return td_samples_add(&groups->open, sample);
 	if (query->worst)

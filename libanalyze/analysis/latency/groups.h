@@ -8,7 +8,7 @@ struct td_figures {
 	int64_t count, total, min, mean, p50, p90, p99, p999, max, max_ts;
 	int64_t cut, inferred;
 	int64_t unmatched_starts, unmatched_ends;
-	int64_t open, open_max, open_max_ts; // unfinished samples; the longest so far, or TD_UNKNOWN
+	int64_t open, open_max; // unfinished samples; the longest so far, or TD_UNKNOWN
 	int64_t sum; // of the query's field
 	int64_t missed; // samples that are longer than the query's deadline, unfinished ones too
 	int64_t period, jitter, run_p50, run_max; // of cycles; else TD_UNKNOWN

@@ -24,8 +24,7 @@ struct td_error *td_running_code(struct td_db *db, struct td_model *model, int64
 			TD_TRY(td_vec_push(&counts, 0));
 		code->samples++;
 		if (++counts.at[key->id] > code->count)
-			*code = (struct td_running_code){ code->samples, counts.at[key->id], identity[0],
-							  identity[1] };
+			*code = (struct td_running_code){ code->samples, counts.at[key->id], identity[0] };
 	}
 	return error;
 }

@@ -9,7 +9,6 @@ struct td_running_code {
 	int64_t samples; // of the thread in the window; 0 if the trace has none
 	int64_t count; // of those, in the function
 	const char *function; // that had the most; NULL if more samples lie in code with no name
-	const char *object; // its file's path on the traced machine; NULL for the kernel
 };
 
 /** From the samples of time or cycles that were taken of @utid from @from until before @to. */

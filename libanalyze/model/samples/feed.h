@@ -1,4 +1,4 @@
-/* The last step of every source of samples: naming the thread, selecting, and calling the visitor. */
+/* Every reader of samples gives them to a feed, which names their threads, selects, and calls the visitor. */
 #pragma once
 
 #include "model/samples/samples.h"

@@ -24,16 +24,15 @@ static double busy_percent(const struct td_cpu_use *use, const struct td_cpu_loa
 
 static struct td_error *add_chart(struct td_reporter *reporter, const struct td_cpu_use *use)
 {
-	td_scoped(chart) struct td_chart *chart = NULL;
-	TD_TRY(td_heat_map_new(reporter, "busy: the stronger the color, the busier", &chart));
+	td_scoped(vec) td_heat_rows rows = { 0 };
 	td_vec_each(cpu, &use->cpus) {
-		double percents[TD_LOAD_COLUMNS];
+		struct td_heat_row row = { (*cpu)->number };
 		for (size_t i = 0; i < use->columns.count; i++)
-			percents[i] = busy_percent(use, *cpu, i, 1);
-		TD_TRY(td_heat_map_add_cpu(reporter, chart, (*cpu)->number, &use->columns, percents));
+			row.percents[i] = busy_percent(use, *cpu, i, 1);
+		TD_TRY(td_vec_push(&rows, row));
 	}
-	td_heat_map_show(reporter, "CPU use over time", td_take(chart));
-	return NULL;
+	return td_heat_map_add(reporter, &rows, "CPU use over time",
+			       "busy: the stronger the color, the busier");
 }
 
 static void put_sparkline(const struct td_cpu_use *use, const struct td_cpu_load *cpu, struct td_buf *line)

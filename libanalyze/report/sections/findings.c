@@ -3,8 +3,8 @@
 #include "analysis/findings/search.h"
 #include "model/host.h"
 #include "report/report.h"
-#include "report/why/finding_rows.h"
 #include "report/why/incident_list.h"
+#include "report/why/why_tables.h"
 
 enum {
 	FINDINGS_IN_FULL = 4, // the others get a row each, and no place in the summary

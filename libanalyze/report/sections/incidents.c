@@ -3,7 +3,7 @@
 #include "analysis/delay/sentences.h"
 #include "analysis/why/why.h"
 #include "report/timeline.h"
-#include "report/why/finding_rows.h"
+#include "report/why/why_tables.h"
 
 enum {
 	MOST_CPUS = 8,

@@ -1,4 +1,4 @@
-#include "report/why/finding_rows.h"
+#include "report/why/why_tables.h"
 
 #include "base/table.h"
 #include "render/cell.h"
@@ -28,6 +28,59 @@ static const struct td_column part_columns[] = {
 	{ "idle_state" },
 	{ "label" },
 };
+
+static const struct td_column finding_columns[] = {
+	{ "severity" },
+	{ "kind" },
+	{ "cause" },
+	{ "ts", TD_COLUMN_TIME },
+	{ "dur", TD_COLUMN_DURATION },
+	{ "count" },
+	{ "pid" },
+	{ "comm" },
+	{ "cpu" },
+	{ "text" },
+	{ "evidence" },
+	{ "command" },
+	{ "delay", TD_COLUMN_DURATION },
+	{ "reason" },
+	{ "culprit_pid" },
+	{ "culprit_comm" },
+};
+
+struct finding_row {
+	struct td_value values[td_countof(finding_columns)];
+};
+
+static struct finding_row row_of(const struct td_finding *finding)
+{
+	return (struct finding_row){ {
+		td_text(td_severity_name(finding->severity)),
+		td_text(td_finding_kind_name(finding->kind)),
+		td_text(finding->cause),
+		td_integer_if_known(finding->ts),
+		td_integer_if_known(finding->dur),
+		td_integer_if_known(finding->count),
+		td_integer_if_known(finding->pid),
+		td_text(finding->comm),
+		td_integer_if_known(finding->cpu),
+		td_text(finding->text),
+		td_text(finding->evidence),
+		td_text(finding->command),
+		td_integer_if_known(finding->delay.dur),
+		td_text(td_reason_name(finding->reason)),
+		td_integer_if_known(finding->culprit_pid),
+		td_text(finding->culprit_comm),
+	} };
+}
+
+struct td_error *td_findings_table(const struct td_findings *findings, bool ticks, struct td_table **table)
+{
+	TD_TRY(td_table_new(finding_columns, td_countof(finding_columns), ticks, table));
+	td_vec_each(finding, &findings->list)
+		TD_TRY(td_table_add_row(*table, row_of(finding).values, td_countof(finding_columns)));
+	return NULL;
+}
 
 static void put_value(struct td_buf *out, struct td_value value, enum td_column_kind kind)
 {
@@ -145,11 +198,8 @@ static struct td_error *add_delay(struct td_table *table, const struct td_explan
 
 	td_scoped(buf) struct td_buf findings = { 0 };
 	td_buf_putc(&findings, '[');
-	td_vec_each(finding, &bearing->list) {
-		struct td_value values[TD_FINDING_COLUMNS];
-		td_finding_values(finding, values);
-		put_object(&findings, td_finding_columns, values, TD_FINDING_COLUMNS);
-	}
+	td_vec_each(finding, &bearing->list)
+		put_object(&findings, finding_columns, row_of(finding).values, td_countof(finding_columns));
 	td_buf_putc(&findings, ']');
 	TD_TRY(td_buf_check(&findings));
 

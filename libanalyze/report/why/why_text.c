@@ -3,7 +3,7 @@
 #include "analysis/findings/finders.h"
 #include "base/table.h"
 #include "render/escape.h"
-#include "report/why/finding_rows.h"
+#include "report/why/why_tables.h"
 
 enum {
 	MOST_ROWS = 10,

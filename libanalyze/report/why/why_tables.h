@@ -4,12 +4,6 @@
 #include "analysis/why/why.h"
 #include "base/table.h"
 
-enum {
-	TD_FINDING_COLUMNS = 16,
-};
-
-extern const struct td_column td_finding_columns[TD_FINDING_COLUMNS];
-void td_finding_values(const struct td_finding *finding, struct td_value values[TD_FINDING_COLUMNS]);
 struct td_error *td_findings_table(const struct td_findings *findings, bool ticks, struct td_table **table);
 /** A row for each part of each delay. */
 struct td_error *td_why_parts_table(const struct td_why *why, struct td_table **table);
