@@ -109,7 +109,8 @@ def test_samples_that_drift_together_raise_no_false_alarm(tmp_path):
 
 @pytest.mark.parametrize("pair", [("svc-before.dat", "svc-before2.dat"), ("svc-before2.dat", "svc-before.dat")])
 def test_two_recordings_of_the_same_work_do_not_differ(imported, pair):
-    assert changes(run_json("tddiff", *map(imported, pair))) == []
+    rows = run_json("tddiff", *map(imported, pair), "--all")
+    assert changes(rows) == [] and {row["kind"] for row in rows} >= {"wakeup", "preempt", "sleep", "cpu", "event"}
 
 
 def guest(folder, name, seed, stall, work=2 * MS):

@@ -42,10 +42,12 @@ def test_every_recording_gets_each_section_or_the_way_to_record_it(imported, tmp
     whole = json.loads((tmp_path / "r.json").read_text())
     assert [key for key in whole if key in SECTIONS] == SECTIONS
     assert whole["recording"]["events"] == value(database, "SELECT count(*) FROM events")
+    has_wakeups = value(database, "SELECT count(*) FROM sched_wait WHERE kind = 'wakeup' AND dur AND quality != 'cut'")
+    assert not has_wakeups or (whole["latency"]["wakeup"]["rows"] and whole["incidents"]["items"])
     for key in SECTIONS[2:]:
         section = whole[key]
         has_rows = any(table["rows"] for table in tables_in(section))
-        says_why = any(text in NOTHING_TO_SHOW for text in section.get("text", []))
+        says_why = not has_wakeups and any(text in NOTHING_TO_SHOW for text in section.get("text", []))
         assert has_rows or section.get("commands", [""])[0].startswith("trace-cmd record ") or says_why, key
 
 
@@ -85,9 +87,14 @@ def test_the_command_of_each_table_gives_its_rows(imported, name, selection):
     for table in tables_in(report(imported(name), *selection)):
         tool, *args = shlex.split(table["command"])
         given = run_json(tool, *args)
-        if tool == "tdwhy":
-            shown = sum(row["dur"] for row in table["rows"])
-            assert shown == sum(row["dur"] or 0 for row in given)
+        if "--findings" in args:
+            assert table["rows"] == given
+            continue
+        if tool == "tdwhy":  # the parts of an incident add up to its window whatever they are, so compare each
+            [delay] = given
+            shown = [(row["what"], row["dur"]) for row in table["rows"] if row["cause"] != "other"]
+            assert shown and shown == [(part["label"], part["dur"]) for part in delay["parts"]][:len(shown)]
+            assert sum(row["dur"] for row in table["rows"]) == delay["dur"]
             continue
         for row in table["rows"]:
             common = row.keys() & given[0].keys() - ({"fields"} if tool == "tdshow" else set())
@@ -148,6 +155,7 @@ def test_last_moments_reach_back_for_a_quiet_cpu_and_stop_at_the_window(tmp_path
 
 @pytest.mark.parametrize("selection", [["--buffer", "irqs"], ["--from", "1000"], ["--cpu", "77"]])
 def test_no_cpu_use_is_made_up_for_a_part_without_switches(imported, selection):
+    assert report(imported("instances.dat"))["cpus"]["by_cpu"]["rows"]
     assert "by_cpu" not in report(imported("instances.dat"), *selection)["cpus"]
 
 
@@ -211,6 +219,7 @@ def test_names_stay_text_in_every_format(imported, tmp_path):
     text, markdown, page, data = (file.read_text() for file in files)
     rendered_markdown = html.unescape(re.sub(r"\\([\\`*_\[\]|~$#])", r"\1", markdown))
     in_json = {row.get("comm") for table in tables_in(json.loads(data)) for row in table["rows"]}
+    assert any("<b>" in name for name in planted_names()) and re.search(r"^\|", markdown, re.M)
     for name in planted_names():
         assert name in text and name in rendered_markdown and name in html.unescape(page)
         assert name.replace("\\x09", "\t").replace("\\x0a", "\n") in in_json

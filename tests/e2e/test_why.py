@@ -151,4 +151,4 @@ def test_an_error_names_the_file_once(inversion):
 def test_the_raw_events_run_from_the_switch_out_to_the_switch_in(inversion):
     [delay] = run_json("tdwhy", inversion, "--comm", "inv-high")
     lines = [line for line in run(*shlex.split(delay["command"])).stdout.splitlines() if "inv-" in line]
-    assert all("sched_switch" in line and "inv-high" in line for line in (lines[0], lines[-1]))
+    assert "prev_comm=inv-high" in lines[0] and "next_comm=inv-high" in lines[-1]

@@ -178,6 +178,7 @@ def test_a_parent_that_waits_for_its_children_is_not_the_worst_delay(planted, na
 def test_a_neighbour_of_a_throttled_cgroup_is_not_throttled(planted):
     for comm in ("neighbour", "outsider"):
         delays = run_json("tdwhy", planted("quotas"), "--comm", comm, "--worst", 100)
+        assert any(delay["reason"] == "cpu" and delay["stalled"] > 2e6 for delay in delays)  # or none is suspected
         assert not any(part["cause"] == "throttled" for delay in delays for part in delay["parts"])
 
 
@@ -185,7 +186,9 @@ def test_a_neighbour_of_a_throttled_cgroup_is_not_throttled(planted):
 @pytest.mark.parametrize("name", sorted({plant[0] for plant in PLANTS} - set(BINARY)))
 def test_fewer_events_never_give_a_wrong_reason_or_culprit(planted, name, subset):
     """The thread's worst delay may then be a lesser one, so the planted one is asked for by its time."""
-    for _, comm, reason, culprit, _ in (plant for plant in PLANTS if plant[0] == name):
+    plants = [plant for plant in PLANTS if plant[0] == name]
+    assert plants
+    for _, comm, reason, culprit, _ in plants:
         whole = worst(planted(name), comm)
         [delay] = run_json("tdwhy", planted(name, subset), "--pid", whole["pid"],
                            "--from", seconds(whole["ts"]), "--to", seconds(whole["ts"] + whole["dur"]))
