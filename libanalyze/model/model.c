@@ -70,8 +70,9 @@ struct td_error *td_model_borrow(struct td_db *db, struct td_model **model)
 	*model = NULL;
 	for (size_t i = 0; !*model && i < td_countof(db->spare_models); i++)
 		*model = td_take(db->spare_models[i]);
+	struct td_error *error = *model ? NULL : td_model_open(db->sqlite, model);
 	if (!*model)
-		TD_TRY(td_model_open(db->sqlite, model));
+		return error;
 	(*model)->observer = &db->observer;
 	(*model)->lender = db;
 	return NULL;

@@ -140,7 +140,7 @@ struct td_error *td_sleep_role(struct td_history *history, struct td_map *first_
 			       struct td_sleep *sleep, enum td_role *role)
 {
 	*role = TD_ROLE_NONE;
-	int64_t asked, ours, theirs;
+	int64_t asked, ours = INT64_MAX, theirs = INT64_MAX;
 	TD_TRY(td_sleep_find_request(history, sleep, &asked));
 	TD_TRY(find_first_wake(history, first_wakes, arena, sleep->utid, sleep->waker, &ours));
 	TD_TRY(find_first_wake(history, first_wakes, arena, sleep->waker, sleep->utid, &theirs));

@@ -183,16 +183,16 @@ static void td_drop_records(record_list *records)
 	td_vec_free(&records->all);
 }
 
-static struct td_error *find_record(record_list *records, const struct td_sample_series *series,
-				    int64_t **worst)
+/* NULL when out of memory. */
+static int64_t *find_record(record_list *records, const struct td_sample_series *series)
 {
 	td_scoped(buf) struct td_buf text = { 0 };
 	td_buf_printf(&text, "%s %s", series->kind->name, series->name ?: "");
-	TD_TRY(td_buf_check(&text));
-	const struct td_string *key = TD_NEED(td_strings_add(&records->keys, text.data, text.size));
-	TD_TRY(td_vec_extend(&records->all, (size_t)key->id + 1));
-	*worst = &records->all.at[key->id];
-	return NULL;
+	const struct td_string *key =
+		text.failed ? NULL : td_strings_add(&records->keys, text.data, text.size);
+	td_scoped(error) struct td_error *error =
+		key ? td_vec_extend(&records->all, (size_t)key->id + 1) : NULL;
+	return key && !error ? &records->all.at[key->id] : NULL;
 }
 
 /* One of @before and @after may be NULL. */
@@ -205,8 +205,7 @@ static struct td_error *add_row(struct td_comparison *comparison, record_list *r
 	const struct td_strings *comms = &comparison->runs[before ? TD_AFTER : TD_BEFORE].comms;
 	if (!(before && after) && series->comm && !td_strings_find(comms, series->comm, strlen(series->comm)))
 		return NULL;
-	int64_t *others_worst;
-	TD_TRY(find_record(records, series, &others_worst));
+	const int64_t *others_worst = TD_NEED(find_record(records, series));
 	struct pair pair = {
 		comparison,
 		{ before ? &before->spread : &no_samples, after ? &after->spread : &no_samples },
@@ -229,8 +228,7 @@ struct td_error *td_compare_latencies(struct td_comparison *comparison)
 	const struct td_profile *before = &comparison->runs[TD_BEFORE], *after = &comparison->runs[TD_AFTER];
 	td_scoped(records) record_list records = { 0 };
 	td_vec_each(series, &before->series.all) {
-		int64_t *worst;
-		TD_TRY(find_record(&records, series, &worst));
+		int64_t *worst = TD_NEED(find_record(&records, series));
 		*worst = td_max(*worst, series->spread.max);
 	}
 	const struct td_sample_series *other;

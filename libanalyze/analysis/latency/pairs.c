@@ -118,8 +118,8 @@ static struct td_error *emit(struct pairing *pairing, const struct start *start,
 	return td_feed_sample(feed, &sample, TD_UNKNOWN);
 }
 
-static struct td_error *copy_event(struct pairing *pairing, const struct td_pair_side *side,
-				   struct start **copy)
+/* NULL when out of memory. */
+static struct start *copy_event(struct pairing *pairing, const struct td_pair_side *side)
 {
 	const struct td_event_rows *rows = &side->rows;
 	const struct td_latency_query *query = pairing->feed->query;
@@ -132,15 +132,17 @@ static struct td_error *copy_event(struct pairing *pairing, const struct td_pair
 		if (query->sum)
 			amount = td_event_rows_value(rows, &pairing->summed);
 	}
-	TD_TRY(td_buf_check(packed));
-	*copy = TD_NEED(malloc(sizeof(**copy) + side->key.size + 1 + packed->size));
-	**copy = (struct start){ NULL,		 rows->ts,
-				 rows->eid,	 rows->utid,
-				 rows->cpu,	 amount.type == TD_INTEGER ? amount.integer : TD_UNKNOWN,
-				 side->key.size, packed->size };
-	memcpy((*copy)->bytes, td_buf_text(&side->key), side->key.size + 1);
-	memcpy((*copy)->bytes + side->key.size + 1, td_buf_text(packed), packed->size);
-	return NULL;
+	struct start *copy =
+		packed->failed ? NULL : malloc(sizeof(*copy) + side->key.size + 1 + packed->size);
+	if (!copy)
+		return NULL;
+	*copy = (struct start){ NULL,		rows->ts,
+				rows->eid,	rows->utid,
+				rows->cpu,	amount.type == TD_INTEGER ? amount.integer : TD_UNKNOWN,
+				side->key.size, packed->size };
+	memcpy(copy->bytes, td_buf_text(&side->key), side->key.size + 1);
+	memcpy(copy->bytes + side->key.size + 1, td_buf_text(packed), packed->size);
+	return copy;
 }
 
 /* Take the start that has the key of @side out of the list at @first; NULL if none has. */
@@ -170,8 +172,7 @@ static struct td_error *take_event(struct pairing *pairing, struct td_pair_side 
 	bool starts = side == &pairing->starts;
 	uint64_t hash = side->keys.count ? td_hash_bytes(td_buf_text(&side->key), side->key.size)
 					 : (uint64_t)side->rows.utid;
-	td_scoped(free) struct start *event = NULL;
-	TD_TRY(copy_event(pairing, side, &event));
+	td_scoped(free) struct start *event = TD_NEED(copy_event(pairing, side));
 	struct start *first = td_map_get(&pairing->waiting, hash);
 	td_scoped(free) struct start *earlier = unlink_start(&first, side);
 	if (starts)

@@ -187,8 +187,11 @@ static struct td_error *count_in_place(const struct td_group *group, int64_t wid
 		TD_TRY(td_vec_push(buckets, bucket_of(low, width)));
 		low = buckets->at[buckets->count - 1].high;
 	}
-	td_vec_each(duration, &group->durations)
-		buckets->at[td_vec_bisect(bucket, buckets, bucket->low <= *duration) - 1].count++;
+	td_vec_each(duration, &group->durations) {
+		size_t above = td_vec_bisect(bucket, buckets, bucket->low <= *duration);
+		if (above)
+			buckets->at[above - 1].count++;
+	}
 	return NULL;
 }
 
@@ -200,7 +203,7 @@ static struct td_error *count_sparsely(const struct td_group *group, int64_t wid
 	td_vec_each(duration, &group->durations) {
 		struct bucket bucket = bucket_of(*duration, width);
 		const struct td_string *low = TD_NEED(td_strings_add(&lows, &bucket.low, sizeof(bucket.low)));
-		if (low->id == buckets->count)
+		if (low->id >= buckets->count)
 			TD_TRY(td_vec_push(buckets, bucket));
 		buckets->at[low->id].count++;
 	}

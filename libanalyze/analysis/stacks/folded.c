@@ -47,8 +47,11 @@ static void td_drop_folder(struct folder *folder)
 	td_call_tree_free(&folder->tree);
 }
 
-static struct td_error *read_thread(struct folder *folder, int64_t utid, int64_t ts, struct thread *thread)
+/* Give @thread the name that it had at @ts. */
+static struct td_error *name_thread(struct folder *folder, int64_t utid, int64_t ts, struct thread *thread)
 {
+	if (thread->root && ts >= thread->name_from && ts < thread->name_until)
+		return NULL;
 	struct td_thread_row row;
 	TD_TRY(td_model_thread_at(folder->model, utid, ts, &row));
 	if (row.utid == TD_UNKNOWN)
@@ -63,13 +66,10 @@ static struct td_error *read_thread(struct folder *folder, int64_t utid, int64_t
 	return td_call_tree_enter(&folder->tree, &thread->root, row.comm ?: "");
 }
 
-/* The thread, under the name that it had at @ts. */
-static struct td_error *find_thread(struct folder *folder, int64_t utid, int64_t ts, struct thread **found)
+/* NULL when out of memory. */
+static struct thread *find_thread(struct folder *folder, int64_t utid)
 {
-	struct thread *thread = *found =
-		TD_NEED(td_arena_item(&folder->tree.arena, &folder->threads, utid, sizeof(*thread)));
-	bool is_current = thread->root && ts >= thread->name_from && ts < thread->name_until;
-	return is_current ? NULL : read_thread(folder, utid, ts, thread);
+	return td_arena_item(&folder->tree.arena, &folder->threads, utid, sizeof(struct thread));
 }
 
 /* Only the innermost go: further out, they show that an interrupt came while the tracer ran. */
@@ -156,9 +156,9 @@ static struct td_error *find_callers(struct folder *folder, struct thread *threa
 
 static struct td_error *fold_call(struct folder *folder, const struct td_call_row *row)
 {
-	struct thread *thread;
+	struct thread *thread = TD_NEED(find_thread(folder, row->utid));
 	struct td_call *call;
-	TD_TRY(find_thread(folder, row->utid, row->ts, &thread));
+	TD_TRY(name_thread(folder, row->utid, row->ts, thread));
 	size_t depth = row->depth == TD_UNKNOWN ? 0 : td_min((uint64_t)row->depth, MAX_DEPTH);
 	TD_TRY(find_callers(folder, thread, depth, row->ts, &call));
 	TD_TRY(td_call_tree_enter(&folder->tree, &call, row->name ?: ""));
@@ -238,8 +238,8 @@ static struct td_error *enter_state(struct folder *folder, const char *state, st
 static struct td_error *fold_state(struct folder *folder, struct td_stacked_row *row)
 {
 	const char *state = row->state ?: "";
-	struct thread *thread;
-	TD_TRY(find_thread(folder, row->utid, row->ts, &thread));
+	struct thread *thread = TD_NEED(find_thread(folder, row->utid));
+	TD_TRY(name_thread(folder, row->utid, row->ts, thread));
 	if (thread->idle || strcmp(state, "Running") == 0 || *state == 'Z' || *state == 'X') {
 		thread->left_at = NULL;
 		return NULL;

@@ -161,11 +161,10 @@ struct td_error *td_feed_losses(const struct td_feed *feed, int64_t buffer_id, i
 		if (buffer_id == TD_UNKNOWN ? !td_model_on_main_clock(feed->model, gap->buffer_id)
 					    : gap->buffer_id != buffer_id && gap->buffer_id != other_id)
 			continue;
-		struct td_loss *last = losses->count ? &losses->at[losses->count - 1] : NULL;
-		if (last && gap->ts < last->end)
-			last->end = td_max(last->end, gap->end);
-		else
+		if (!losses->count || gap->ts >= losses->at[losses->count - 1].end)
 			TD_TRY(td_vec_push(losses, (struct td_loss){ gap->ts, gap->end }));
+		struct td_loss *last = &losses->at[losses->count - 1];
+		last->end = td_max(last->end, gap->end);
 	}
 	return NULL;
 }
