@@ -1,6 +1,6 @@
 /* A histogram as rows with bars: SELECT * FROM buckets((SELECT histogram(dur) FROM sched_wait)) */
 #include "base/vec.h"
-#include "sql/functions.h"
+#include "sql/call.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -151,19 +151,15 @@ static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 	return SQLITE_OK;
 }
 
-struct td_error *td_sql_register_buckets(sqlite3 *sqlite)
-{
-	static const sqlite3_module module = {
-		.xConnect = connect_table,
-		.xBestIndex = plan,
-		.xDisconnect = disconnect_table,
-		.xOpen = open_cursor,
-		.xClose = close_cursor,
-		.xFilter = start,
-		.xNext = next,
-		.xEof = is_done,
-		.xColumn = give_column,
-		.xRowid = give_rowid,
-	};
-	return sqlite3_create_module(sqlite, "buckets", &module, NULL) ? td_error_sqlite(sqlite) : NULL;
-}
+const sqlite3_module td_buckets_module = {
+	.xConnect = connect_table,
+	.xBestIndex = plan,
+	.xDisconnect = disconnect_table,
+	.xOpen = open_cursor,
+	.xClose = close_cursor,
+	.xFilter = start,
+	.xNext = next,
+	.xEof = is_done,
+	.xColumn = give_column,
+	.xRowid = give_rowid,
+};

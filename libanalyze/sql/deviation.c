@@ -1,5 +1,5 @@
 /* stddev(x): the standard deviation of a sample, also over a window. */
-#include "sql/functions.h"
+#include "sql/call.h"
 
 #include <math.h>
 
@@ -9,22 +9,18 @@ struct spread {
 	long double origin, mean, squares;
 };
 
-static void change(sqlite3_context *context, sqlite3_value *argument, int step)
+static struct td_error *change(const struct td_sql_call *call, int step)
 {
+	sqlite3_value *argument = call->arguments[0];
 	int type = sqlite3_value_numeric_type(argument);
 	if (type == SQLITE_NULL)
-		return;
-	void *spread = sqlite3_aggregate_context(context, sizeof(struct spread));
-	if (!spread || (type != SQLITE_INTEGER && type != SQLITE_FLOAT)) {
-		td_sql_fail(context,
-			    spread ? td_error_new(TD_E_INVALID, "stddev() takes numbers, not '%.40s'",
-						  sqlite3_value_text(argument))
-				   : td_error_nomem());
-		return;
-	}
+		return NULL;
+	if (type != SQLITE_INTEGER && type != SQLITE_FLOAT)
+		return td_error_new(TD_E_INVALID, "stddev() takes numbers, not '%.40s'",
+				    td_sql_text_at(call, 0));
 	// SQLite aligns its memory to 8 bytes only, which is too little for a long double.
 	struct spread now;
-	memcpy(&now, spread, sizeof(now));
+	memcpy(&now, call->group, sizeof(now));
 	long double value = type == SQLITE_INTEGER ? (long double)sqlite3_value_int64(argument)
 						   : (long double)sqlite3_value_double(argument);
 	if (!now.count)
@@ -35,35 +31,33 @@ static void change(sqlite3_context *context, sqlite3_value *argument, int step)
 		now.mean += step * distance / now.count;
 		now.squares += step * distance * (value - now.origin - now.mean);
 	}
-	memcpy(spread, &now, sizeof(now));
+	memcpy(call->group, &now, sizeof(now));
+	return NULL;
 }
 
-static void add(sqlite3_context *context, int count, sqlite3_value **arguments)
+static struct td_error *add_row(const struct td_sql_call *call)
 {
-	(void)count;
-	change(context, arguments[0], 1);
+	return change(call, 1);
 }
 
-static void take_away(sqlite3_context *context, int count, sqlite3_value **arguments)
+static struct td_error *remove_row(const struct td_sql_call *call)
 {
-	(void)count;
-	change(context, arguments[0], -1);
+	return change(call, -1);
 }
 
-static void give(sqlite3_context *context)
+static struct td_error *give(const struct td_sql_call *call)
 {
-	const void *kept = sqlite3_aggregate_context(context, 0);
 	struct spread spread = { 0 };
-	if (kept)
-		memcpy(&spread, kept, sizeof(spread));
+	if (call->group)
+		memcpy(&spread, call->group, sizeof(spread));
 	if (spread.count > 1)
-		sqlite3_result_double(context, (double)sqrtl(fmaxl(spread.squares, 0) / (spread.count - 1)));
+		sqlite3_result_double(call->context,
+				      (double)sqrtl(fmaxl(spread.squares, 0) / (spread.count - 1)));
+	return NULL;
 }
 
-struct td_error *td_sql_register_deviation(sqlite3 *sqlite)
-{
-	return sqlite3_create_window_function(sqlite, "stddev", 1, TD_SQL_PURE, NULL, add, give, give,
-					      take_away, NULL)
-		       ? td_error_sqlite(sqlite)
-		       : NULL;
-}
+const struct td_sql_function td_deviation_functions[] = {
+	{ "stddev", 1, 1, add_row,
+	  .aggregate = &(const struct td_sql_aggregate){ sizeof(struct spread), give, remove_row } },
+	{ 0 },
+};

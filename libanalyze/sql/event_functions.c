@@ -1,24 +1,14 @@
 /* printed(ts, eid), symbolic(event, field, value): events and values as their print formats word them. */
 #include "model/field_names.h"
-#include "print/printer.h"
-#include "sql/functions.h"
 
-/* One for a connection. It is read at first use. */
-struct formats {
-	struct td_resolver *resolver;
-	struct td_observer observer;
-	struct td_stored_types types;
-	struct td_event_printer *printer; // NULL until it is read
-	struct td_event_text text;
-	bool busy, has_warned;
-};
+#include "sql/call.h"
 
-static void forget(struct formats *formats)
+static void forget(struct td_sql_formats *formats)
 {
 	td_event_printer_free(formats->printer);
 	td_stored_types_free(&formats->types);
 	td_buf_free(&formats->text.text);
-	*formats = (struct formats){ formats->resolver, formats->observer, .busy = formats->busy };
+	*formats = (struct td_sql_formats){ 0 };
 }
 
 /*
@@ -27,10 +17,10 @@ static void forget(struct formats *formats)
  */
 struct keeper {
 	sqlite3_vtab base;
-	struct formats *formats;
+	struct td_sql_formats *formats;
 };
 
-static int connect_keeper(sqlite3 *sqlite, void *formats, int count, const char *const *arguments,
+static int connect_keeper(sqlite3 *sqlite, void *shared, int count, const char *const *arguments,
 			  sqlite3_vtab **table, char **message)
 {
 	(void)count, (void)arguments, (void)message;
@@ -38,7 +28,7 @@ static int connect_keeper(sqlite3 *sqlite, void *formats, int count, const char 
 	struct keeper *keeper = status ? NULL : calloc(1, sizeof(*keeper));
 	if (!keeper)
 		return status ?: SQLITE_NOMEM;
-	keeper->formats = formats;
+	keeper->formats = &((struct td_sql_shared *)shared)->formats;
 	*table = &keeper->base;
 	return SQLITE_OK;
 }
@@ -56,102 +46,68 @@ static int disconnect_keeper(sqlite3_vtab *table)
 	return SQLITE_OK;
 }
 
-static struct td_error *load(sqlite3 *sqlite, struct formats *formats)
+const sqlite3_module td_keeper_module = { .xConnect = connect_keeper,
+					  .xBestIndex = refuse_query,
+					  .xDisconnect = disconnect_keeper };
+
+static struct td_error *load(const struct td_sql_call *call)
 {
+	struct td_sql_formats *formats = &call->shared->formats;
 	if (formats->printer)
 		return NULL;
+	sqlite3 *sqlite = sqlite3_context_db_handle(call->context);
 	TD_TRY(td_sql_exec(sqlite, "PRAGMA main.table_info(td_statement_keeper)")); // which connects it
 	struct td_error *error =
 		td_stored_types_open(sqlite, &formats->types)
-			?: td_event_printer_new(formats->resolver, &formats->types,
+			?: td_event_printer_new(call->shared->resolver, &formats->types,
 						(struct td_event_style){ 0 }, &formats->printer);
 	if (error)
 		forget(formats);
 	return td_error_wrap(error, "cannot read the trace's print formats");
 }
 
-/* These leave the result in formats->text, and set *@found. */
-typedef struct td_error *wording_function(struct formats *formats, sqlite3_value **arguments, bool *found);
-
-static struct td_error *word_event(struct formats *formats, sqlite3_value **arguments, bool *found)
+static struct td_error *printed(const struct td_sql_call *call)
 {
-	if (sqlite3_value_numeric_type(arguments[0]) != SQLITE_INTEGER ||
-	    sqlite3_value_numeric_type(arguments[1]) != SQLITE_INTEGER)
+	struct td_sql_formats *formats = &call->shared->formats;
+	TD_TRY(load(call));
+	if (!td_sql_has_integer(call, 0) || !td_sql_has_integer(call, 1))
 		return NULL;
 	td_scoped(arena) struct td_arena arena = { 0 };
 	struct td_stored_event event;
-	TD_TRY(td_stored_event_find(&formats->types, sqlite3_value_int64(arguments[0]),
-				    sqlite3_value_int64(arguments[1]), &arena, &event));
-	*found = event.type;
-	return *found ? td_event_print(formats->printer, &event, &formats->text) : NULL;
+	TD_TRY(td_stored_event_find(&formats->types, sqlite3_value_int64(call->arguments[0]),
+				    sqlite3_value_int64(call->arguments[1]), &arena, &event));
+	if (!event.type)
+		return NULL;
+	return td_event_print(formats->printer, &event, &formats->text)
+		       ?: td_sql_give_text(call->context, &formats->text.text);
 }
 
-static struct td_error *word_value(struct formats *formats, sqlite3_value **arguments, bool *found)
+static struct td_error *symbolic(const struct td_sql_call *call)
 {
-	const char *event = (const char *)sqlite3_value_text(arguments[0]);
-	const char *field = (const char *)sqlite3_value_text(arguments[1]);
-	if (!event || !field || sqlite3_value_numeric_type(arguments[2]) != SQLITE_INTEGER)
+	struct td_sql_formats *formats = &call->shared->formats;
+	TD_TRY(load(call));
+	const char *event = td_sql_text_at(call, 0), *field = td_sql_text_at(call, 1);
+	if (!event || !field || !td_sql_has_integer(call, 2))
 		return NULL;
 	struct td_stored_type *type = td_stored_type_named(&formats->types, event);
 	int column = type ? td_stored_column_find(type, field) : -1;
 	if (column < 0) {
 		if (!formats->has_warned)
-			td_warn(&formats->observer, "symbolic(): the trace has no event %s with a field %s",
-				event, field);
+			td_warn(&call->shared->observer,
+				"symbolic(): the trace has no event %s with a field %s", event, field);
 		formats->has_warned = true;
 		return NULL;
 	}
 	const struct td_field_namer *namer;
 	TD_TRY(td_field_namer_find(&formats->types, type, &type->columns.at[column], &namer));
-	td_buf_truncate(&formats->text.text, 0);
-	*found = namer && td_put_value_name(namer, sqlite3_value_int64(arguments[2]), &formats->text.text);
-	return td_buf_check(&formats->text.text);
+	struct td_buf *name = &formats->text.text;
+	td_buf_truncate(name, 0);
+	bool is_named = namer && td_put_value_name(namer, sqlite3_value_int64(call->arguments[2]), name);
+	return is_named ? td_sql_give_text(call->context, name) : td_buf_check(name);
 }
 
-static void run(sqlite3_context *context, wording_function *word, sqlite3_value **arguments)
-{
-	struct formats *formats = sqlite3_user_data(context);
-	if (formats->busy) {
-		td_sql_fail(context,
-			    td_error_new(TD_E_SQL, "the trace's own tables call printed() or symbolic()"));
-		return;
-	}
-	formats->busy = true;
-	bool found = false;
-	struct td_error *error =
-		load(sqlite3_context_db_handle(context), formats) ?: word(formats, arguments, &found);
-	formats->busy = false;
-	if (error)
-		td_sql_fail(context, error);
-	else if (found)
-		sqlite3_result_text(context, td_buf_text(&formats->text.text), (int)formats->text.text.size,
-				    SQLITE_TRANSIENT);
-}
-
-static void printed(sqlite3_context *context, int count, sqlite3_value **arguments)
-{
-	(void)count;
-	run(context, word_event, arguments);
-}
-
-static void symbolic(sqlite3_context *context, int count, sqlite3_value **arguments)
-{
-	(void)count;
-	run(context, word_value, arguments);
-}
-
-struct td_error *td_sql_register_events(sqlite3 *sqlite, const struct td_observer *observer,
-					struct td_resolver *resolver)
-{
-	static const sqlite3_module keeper = { .xConnect = connect_keeper,
-					       .xBestIndex = refuse_query,
-					       .xDisconnect = disconnect_keeper };
-	struct formats *formats = TD_NEED(malloc(sizeof(*formats)));
-	*formats = (struct formats){ resolver, observer ? *observer : (struct td_observer){ 0 } };
-	const int flags = SQLITE_UTF8 | SQLITE_INNOCUOUS;
-	if (sqlite3_create_module_v2(sqlite, "td_statement_keeper", &keeper, formats, free) ||
-	    sqlite3_create_function(sqlite, "printed", 2, flags, formats, printed, NULL, NULL) ||
-	    sqlite3_create_function(sqlite, "symbolic", 3, flags, formats, symbolic, NULL, NULL))
-		return td_error_sqlite(sqlite);
-	return NULL;
-}
+const struct td_sql_function td_event_functions[] = {
+	{ "printed", 2, 2, printed, TD_SQL_READS_FORMATS },
+	{ "symbolic", 3, 3, symbolic, TD_SQL_READS_FORMATS },
+	{ 0 },
+};

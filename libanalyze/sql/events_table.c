@@ -3,7 +3,7 @@
  * through a view of many tables in a join, and sorts all of its rows to group or order them.
  */
 #include "model/event_scan.h"
-#include "sql/functions.h"
+#include "sql/call.h"
 
 enum {
 	ORDER_SHIFT = TD_EVENTS_COLUMNS, // a plan's number has its columns, and above them its order
@@ -236,21 +236,6 @@ static struct kept_scan *take_scan(struct table *table, int number, const char *
 	return table->scans = kept;
 }
 
-static struct td_value value_of(const struct td_events_term *term, sqlite3_value *argument)
-{
-	if (term->comparison == comparisons[IN_LIST].text)
-		return td_integer((int64_t)bits_of_list(argument));
-	int type = sqlite3_value_type(argument);
-	if (type == SQLITE_INTEGER || type == SQLITE_FLOAT)
-		return type == SQLITE_FLOAT ? td_real(sqlite3_value_double(argument))
-					    : td_integer(sqlite3_value_int64(argument));
-	const void *bytes = type == SQLITE_TEXT ? sqlite3_value_text(argument) : sqlite3_value_blob(argument);
-	size_t size = bytes ? sqlite3_value_bytes(argument) : 0;
-	return type == SQLITE_NULL   ? td_null()
-	       : type == SQLITE_TEXT ? td_sized_text(bytes, size)
-				     : td_blob(bytes, size);
-}
-
 static int start(sqlite3_vtab_cursor *base, int number, const char *text, int count,
 		 sqlite3_value **arguments)
 {
@@ -262,7 +247,9 @@ static int start(sqlite3_vtab_cursor *base, int number, const char *text, int co
 	cursor->kept->in_use = true;
 	struct td_value values[TD_MAX_EVENTS_TERMS];
 	for (int i = 0; i < count; i++)
-		values[i] = value_of(&cursor->kept->scan.plan.terms[i], arguments[i]);
+		values[i] = cursor->kept->scan.plan.terms[i].comparison == comparisons[IN_LIST].text
+				    ? td_integer((int64_t)bits_of_list(arguments[i]))
+				    : td_sql_value_of(arguments[i]);
 	return load((struct table *)base->pVtab)
 		       ?: td_sql_status(&base->pVtab->zErrMsg,
 					td_event_scan_start(&cursor->kept->scan, values));
@@ -307,24 +294,20 @@ static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 	return SQLITE_OK;
 }
 
-struct td_error *td_sql_register_events_table(sqlite3 *sqlite)
-{
-	static const sqlite3_module module = {
-		.xCreate = create_table,
-		.xConnect = connect_table,
-		.xBestIndex = plan,
-		.xDisconnect = disconnect_table,
-		.xDestroy = disconnect_table,
-		.xOpen = open_cursor,
-		.xClose = close_cursor,
-		.xFilter = start,
-		.xNext = next,
-		.xEof = is_at_end,
-		.xColumn = give_column,
-		.xRowid = give_rowid,
-	};
-	return sqlite3_create_module(sqlite, "td_events", &module, NULL) ? td_error_sqlite(sqlite) : NULL;
-}
+const sqlite3_module td_events_module = {
+	.xCreate = create_table,
+	.xConnect = connect_table,
+	.xBestIndex = plan,
+	.xDisconnect = disconnect_table,
+	.xDestroy = disconnect_table,
+	.xOpen = open_cursor,
+	.xClose = close_cursor,
+	.xFilter = start,
+	.xNext = next,
+	.xEof = is_at_end,
+	.xColumn = give_column,
+	.xRowid = give_rowid,
+};
 
 void td_sql_hide_events_view(sqlite3 *sqlite, bool hide)
 {

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/times.h"
 #include "base/vec.h"
-#include "sql/functions.h"
+#include "sql/call.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -76,18 +76,10 @@ static struct td_error *take_value(struct histogram *histogram, sqlite3_value *g
 		       : NULL;
 }
 
-static void add_row(sqlite3_context *context, int count, sqlite3_value **arguments)
+static struct td_error *add_row(const struct td_sql_call *call)
 {
-	struct histogram *histogram = sqlite3_aggregate_context(context, sizeof(*histogram));
-	if (!histogram) {
-		sqlite3_result_error_nomem(context);
-		return;
-	}
-	struct td_error *error = count > 1 ? take_width(histogram, arguments[1]) : NULL;
-	if (!error)
-		error = take_value(histogram, arguments[0]);
-	if (error)
-		td_sql_fail(context, td_error_wrap(error, "histogram()"));
+	struct td_error *error = call->count > 1 ? take_width(call->group, call->arguments[1]) : NULL;
+	return td_error_wrap(error ?: take_value(call->group, call->arguments[0]), "histogram()");
 }
 
 TD_DEFINE_ORDER(compare_buckets, struct bucket, td_compare(a->index, b->index));
@@ -118,27 +110,25 @@ static struct td_error *put_buckets(const struct histogram *histogram, struct td
 	return NULL;
 }
 
-static void finish(sqlite3_context *context)
+static struct td_error *give(const struct td_sql_call *call)
 {
-	struct histogram empty = { 0 };
-	struct histogram *histogram = sqlite3_aggregate_context(context, 0) ?: &empty;
 	td_scoped(buf) struct td_buf json = { 0 };
 	td_buf_putc(&json, '[');
-	td_scoped(error) struct td_error *error = put_buckets(histogram, &json);
+	TD_TRY(call->group ? put_buckets(call->group, &json) : NULL);
 	td_buf_putc(&json, ']');
-	if (error || json.failed)
-		sqlite3_result_error_nomem(context);
-	else
-		sqlite3_result_text(context, json.data, -1, SQLITE_TRANSIENT);
+	return td_sql_give_text(call->context, &json);
+}
+
+static void release(void *group)
+{
+	struct histogram *histogram = group;
 	td_map_free(&histogram->buckets);
 	td_arena_free(&histogram->arena);
 }
 
-struct td_error *td_sql_register_histogram(sqlite3 *sqlite)
-{
-	for (int count = 1; count <= 2; count++)
-		if (sqlite3_create_function(sqlite, "histogram", count, TD_SQL_PURE, NULL, NULL, add_row,
-					    finish))
-			return td_error_sqlite(sqlite);
-	return NULL;
-}
+const struct td_sql_function td_histogram_functions[] = {
+	{ "histogram", 1, 2, add_row,
+	  .aggregate =
+		  &(const struct td_sql_aggregate){ sizeof(struct histogram), give, .release = release } },
+	{ 0 },
+};

@@ -1,7 +1,7 @@
 /* syscall_name(nr[, machine]), errno_name(n): numbers whose names depend on the traced machine. */
 #include "format/syscall_name.h"
 #include "model/facts.h"
-#include "sql/functions.h"
+#include "sql/call.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -12,13 +12,9 @@ enum {
 	FIRST_KERNEL_ERRNO = 512,
 };
 
-/* Read from meta at first use. Each function has its own. */
-struct machine {
-	enum {
-		UNREAD,
-		BEING_READ,
-		READ
-	} state;
+/* It is read from meta at the first use. */
+struct td_traced_machine {
+	bool is_read;
 	char name[32];
 	char syscalls_of[32]; // another machine where a 64-bit kernel ran 32-bit programs
 	bool big_endian;
@@ -29,7 +25,7 @@ struct machine {
 	} syscalls[CACHED_SYSCALLS];
 };
 
-static struct td_error *read_meta(sqlite3 *sqlite, struct machine *machine)
+static struct td_error *read_meta(sqlite3 *sqlite, struct td_traced_machine *machine)
 {
 	td_scoped(buf) struct td_buf name = { 0 };
 	td_scoped(buf) struct td_buf programs = { 0 };
@@ -44,56 +40,41 @@ static struct td_error *read_meta(sqlite3 *sqlite, struct machine *machine)
 	return NULL;
 }
 
-/* NULL if the function has failed. */
-static struct machine *traced_machine(sqlite3_context *context)
+static struct td_error *read_machine(const struct td_sql_call *call, struct td_traced_machine *machine)
 {
-	struct machine *machine = sqlite3_user_data(context);
-	if (machine->state != UNREAD) // a meta that is a view on these functions must not recurse
-		return machine;
-	machine->state = BEING_READ;
-	struct td_error *error = read_meta(sqlite3_context_db_handle(context), machine);
-	machine->state = error ? UNREAD : READ;
-	if (!error)
-		return machine;
-	td_sql_fail(context, td_error_wrap(error, "cannot tell which machine was traced"));
-	return NULL;
+	if (machine->is_read)
+		return NULL;
+	machine->is_read = true; // first, since meta could be a view that calls these functions
+	struct td_error *error = read_meta(sqlite3_context_db_handle(call->context), machine);
+	machine->is_read = !error;
+	return td_error_wrap(error, "cannot tell which machine was traced");
 }
 
-static void result_syscall(sqlite3_context *context, struct machine *cache, uint32_t architecture,
-			   sqlite3_value *argument)
+/* NULL when out of memory. */
+static struct td_traced_machine *machine_of(struct td_sql_shared *shared)
 {
-	if (sqlite3_value_numeric_type(argument) != SQLITE_INTEGER)
-		return;
-	int64_t number = sqlite3_value_int64(argument);
-	typeof(&cache->syscalls[0]) slot = &cache->syscalls[(uint64_t)number % CACHED_SYSCALLS];
+	return shared->machine = shared->machine ?: td_arena_alloc(&shared->arena, sizeof(*shared->machine));
+}
+
+static struct td_error *syscall_name(const struct td_sql_call *call)
+{
+	struct td_traced_machine *machine = TD_NEED(machine_of(call->shared));
+	TD_TRY(call->count == 1 ? read_machine(call, machine) : NULL);
+	const char *given = call->count == 1 ? NULL : td_sql_text_at(call, 1);
+	uint32_t architecture = call->count == 1
+					? td_syscall_architecture(machine->syscalls_of, machine->big_endian)
+					: td_syscall_architecture(given, false);
+	if (given && !architecture)
+		return td_error_new(
+			TD_E_INVALID,
+			"syscall_name() does not know the machine '%s': write it as uname -m does", given);
+	if (!architecture || !td_sql_has_integer(call, 0))
+		return NULL;
+	int64_t number = sqlite3_value_int64(call->arguments[0]);
+	typeof(&machine->syscalls[0]) slot = &machine->syscalls[(uint64_t)number % CACHED_SYSCALLS];
 	if (slot->architecture != architecture || slot->number != number)
 		*slot = (typeof(*slot)){ architecture, number, td_syscall_name(architecture, number) };
-	if (*slot->name.text)
-		sqlite3_result_text(context, slot->name.text, -1, SQLITE_TRANSIENT);
-}
-
-static void syscall_name(sqlite3_context *context, int count, sqlite3_value **arguments)
-{
-	(void)count;
-	struct machine *machine = traced_machine(context);
-	if (machine)
-		result_syscall(context, machine,
-			       td_syscall_architecture(machine->syscalls_of, machine->big_endian),
-			       arguments[0]);
-}
-
-static void syscall_name_on(sqlite3_context *context, int count, sqlite3_value **arguments)
-{
-	(void)count;
-	const char *name = (const char *)sqlite3_value_text(arguments[1]);
-	uint32_t architecture = td_syscall_architecture(name, false);
-	if (architecture)
-		result_syscall(context, sqlite3_user_data(context), architecture, arguments[0]);
-	else if (name)
-		td_sql_fail(context, td_error_new(TD_E_INVALID,
-						  "syscall_name() does not know the machine '%s': "
-						  "write it as uname -m does",
-						  name));
+	return *slot->name.text ? td_sql_give(call->context, td_text(slot->name.text)) : NULL;
 }
 
 /* These took their numbers past ERANGE from other Unixes; the rest share the kernel's generic ones. */
@@ -102,7 +83,7 @@ static bool has_own_errnos(const char *machine)
 	return fnmatch("@(alpha|mips|parisc|sparc)*", machine, FNM_EXTMATCH) == 0;
 }
 
-static const char *name_of_errno(const struct machine *machine, int64_t number)
+static const char *name_of_errno(const struct td_traced_machine *machine, int64_t number)
 {
 	// A trace shows these before the kernel restarts the call, or turns them into EINTR.
 	static const char *const kernel_only[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
@@ -115,27 +96,18 @@ static const char *name_of_errno(const struct machine *machine, int64_t number)
 	return number > 0 && shared ? strerrorname_np((int)number) : NULL;
 }
 
-static void errno_name(sqlite3_context *context, int count, sqlite3_value **arguments)
+static struct td_error *errno_name(const struct td_sql_call *call)
 {
-	(void)count;
-	const struct machine *machine = traced_machine(context);
-	int64_t number = sqlite3_value_int64(arguments[0]);
-	if (machine && number != INT64_MIN)
-		sqlite3_result_text(context, name_of_errno(machine, llabs(number)), -1, SQLITE_STATIC);
+	struct td_traced_machine *machine = TD_NEED(machine_of(call->shared));
+	TD_TRY(read_machine(call, machine));
+	int64_t number = sqlite3_value_int64(call->arguments[0]);
+	return number == INT64_MIN
+		       ? NULL
+		       : td_sql_give(call->context, td_text(name_of_errno(machine, llabs(number))));
 }
 
-static struct td_error *add(sqlite3 *sqlite, const char *name, int count,
-			    void (*call)(sqlite3_context *, int, sqlite3_value **))
-{
-	struct machine *machine = TD_NEED(calloc(1, sizeof(*machine)));
-	int status =
-		sqlite3_create_function_v2(sqlite, name, count, TD_SQL_PURE, machine, call, NULL, NULL, free);
-	return status ? td_error_sqlite(sqlite) : NULL;
-}
-
-struct td_error *td_sql_register_kernel_names(sqlite3 *sqlite)
-{
-	TD_TRY(add(sqlite, "syscall_name", 1, syscall_name));
-	TD_TRY(add(sqlite, "syscall_name", 2, syscall_name_on));
-	return add(sqlite, "errno_name", 1, errno_name);
-}
+const struct td_sql_function td_kernel_name_functions[] = {
+	{ "syscall_name", 1, 2, syscall_name },
+	{ "errno_name", 1, 1, errno_name },
+	{ 0 },
+};

@@ -1,5 +1,5 @@
 /* kv(text, key): the value of key=value in a message, as a number if it is one. */
-#include "sql/functions.h"
+#include "sql/call.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -53,49 +53,36 @@ static size_t value_length(const char *value)
 }
 
 /* As in an event's table, a number of 2^63 or more is kept as the negative one with the same bits. */
-static bool give_number(sqlite3_context *context, const char *value, size_t size)
+static struct td_value number_or_text(const char *value, size_t size)
 {
 	const char *digits = value + (*value == '-' || *value == '+');
 	if (!isdigit((unsigned char)*digits))
-		return false;
+		return td_sized_text(value, size);
 	bool is_hex = strncasecmp(digits, "0x", 2) == 0;
 	char *end;
 	errno = 0;
 	int64_t integer = *value == '-' ? strtoll(value, &end, is_hex ? 16 : 10)
 					: (int64_t)strtoull(value, &end, is_hex ? 16 : 10);
-	if (end == value + size && !errno) {
-		sqlite3_result_int64(context, integer);
-		return true;
-	}
+	if (end == value + size && !errno)
+		return td_integer(integer);
 	// Without a point, 12e4 is more likely a hexadecimal id.
 	locale_t plain = is_hex || !memchr(value, '.', size) ? NULL : newlocale(LC_ALL_MASK, "C", NULL);
 	if (!plain)
-		return false;
+		return td_sized_text(value, size);
 	double real = strtod_l(value, &end, plain);
 	freelocale(plain);
-	if (end == value + size)
-		sqlite3_result_double(context, real);
-	return end == value + size;
+	return end == value + size ? td_real(real) : td_sized_text(value, size);
 }
 
-static void key_value(sqlite3_context *context, int count, sqlite3_value **arguments)
+static struct td_error *key_value(const struct td_sql_call *call)
 {
-	(void)count;
-	const char *text = (const char *)sqlite3_value_text(arguments[0]);
-	const char *key = (const char *)sqlite3_value_text(arguments[1]);
+	const char *text = td_sql_text_at(call, 0), *key = td_sql_text_at(call, 1);
 	const char *value = text && key && *key ? find_value(text, key) : NULL;
 	if (!value)
-		return;
+		return NULL;
 	const char *quote = closing_quote(value);
-	if (quote)
-		sqlite3_result_text(context, value + 1, (int)(quote - value - 1), SQLITE_TRANSIENT);
-	else if (!give_number(context, value, value_length(value)))
-		sqlite3_result_text(context, value, (int)value_length(value), SQLITE_TRANSIENT);
+	return td_sql_give(call->context, quote ? td_sized_text(value + 1, quote - value - 1)
+						: number_or_text(value, value_length(value)));
 }
 
-struct td_error *td_sql_register_key_value(sqlite3 *sqlite)
-{
-	return sqlite3_create_function(sqlite, "kv", 2, TD_SQL_PURE, NULL, key_value, NULL, NULL)
-		       ? td_error_sqlite(sqlite)
-		       : NULL;
-}
+const struct td_sql_function td_key_value_functions[] = { { "kv", 2, 2, key_value }, { 0 } };

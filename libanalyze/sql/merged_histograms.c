@@ -1,6 +1,6 @@
 /* merged_histogram(h) and merged_percentile(h, p): aggregates over the histograms of a batch's fleet.db. */
 #include "base/log_histogram.h"
-#include "sql/functions.h"
+#include "sql/call.h"
 
 #include <math.h>
 
@@ -24,49 +24,33 @@ static struct td_error *take_rank(struct merger *merger, sqlite3_value *given)
 	return NULL;
 }
 
-static void add_row(sqlite3_context *context, int count, sqlite3_value **arguments)
+static struct td_error *add_row(const struct td_sql_call *call)
 {
-	struct merger *merger = sqlite3_aggregate_context(context, sizeof(*merger));
-	if (!merger) {
-		sqlite3_result_error_nomem(context);
-		return;
-	}
-	struct td_error *error = count > 1 ? take_rank(merger, arguments[1]) : NULL;
-	const char *text = (const char *)sqlite3_value_text(arguments[0]);
+	struct merger *merger = call->group;
+	struct td_error *error = call->count > 1 ? take_rank(merger, call->arguments[1]) : NULL;
+	const char *text = td_sql_text_at(call, 0);
 	if (!error && text && !td_log_histogram_merge(&merger->histogram, text))
 		error = td_error_new(TD_E_INVALID, "'%.40s' is not a histogram of a batch's fleet.db", text);
-	if (error)
-		td_sql_fail(context,
-			    td_error_wrap(error, "merged_%s()", count > 1 ? "percentile" : "histogram"));
+	return td_error_wrap(error, "%s()", call->function->name);
 }
 
-static void give_histogram(sqlite3_context *context)
+static struct td_error *give(const struct td_sql_call *call)
 {
-	const struct merger *merger = sqlite3_aggregate_context(context, 0);
-	if (!merger)
-		return;
+	const struct merger *merger = call->group;
+	if (!merger || (merger->has_rank && !merger->histogram.count))
+		return NULL;
+	if (merger->has_rank)
+		return td_sql_give(call->context, td_integer(td_log_histogram_percentile(
+							  &merger->histogram, merger->millionths)));
 	td_scoped(buf) struct td_buf text = { 0 };
 	td_log_histogram_write(&merger->histogram, &text);
-	if (text.failed)
-		sqlite3_result_error_nomem(context);
-	else
-		sqlite3_result_text(context, text.data, -1, SQLITE_TRANSIENT);
+	return td_sql_give_text(call->context, &text);
 }
 
-static void give_percentile(sqlite3_context *context)
-{
-	const struct merger *merger = sqlite3_aggregate_context(context, 0);
-	if (merger && merger->histogram.count)
-		sqlite3_result_int64(context,
-				     td_log_histogram_percentile(&merger->histogram, merger->millionths));
-}
+static const struct td_sql_aggregate merging = { sizeof(struct merger), give };
 
-struct td_error *td_sql_register_merged_histograms(sqlite3 *sqlite)
-{
-	if (sqlite3_create_function(sqlite, "merged_histogram", 1, TD_SQL_PURE, NULL, NULL, add_row,
-				    give_histogram) ||
-	    sqlite3_create_function(sqlite, "merged_percentile", 2, TD_SQL_PURE, NULL, NULL, add_row,
-				    give_percentile))
-		return td_error_sqlite(sqlite);
-	return NULL;
-}
+const struct td_sql_function td_merged_histogram_functions[] = {
+	{ "merged_histogram", 1, 1, add_row, .aggregate = &merging },
+	{ "merged_percentile", 2, 2, add_row, .aggregate = &merging },
+	{ 0 },
+};

@@ -3,24 +3,13 @@
  * extension gives. nearest_rank(x, p) is the definition that tdlat uses. All work over windows too.
  */
 #include "base/vec.h"
-#include "sql/functions.h"
+#include "sql/call.h"
 
 #include <math.h>
 
-struct method {
-	const char *name;
-	int argument_count;
-	double whole; // the second argument's value for the largest x
-	enum {
-		INTERPOLATE,
-		ROUND_DOWN,
-		NEAREST_RANK
-	} pick;
-};
-
 struct sample {
 	TD_VEC(double) values;
-	double position; // the second argument
+	double position, whole; // the second argument, and its value for the largest x
 	bool started, sorted;
 };
 
@@ -29,15 +18,14 @@ static bool is_number(int type)
 	return type == SQLITE_INTEGER || type == SQLITE_FLOAT;
 }
 
-static struct td_error *take_position(struct sample *sample, const struct method *method,
-				      sqlite3_value *given)
+static struct td_error *take_position(struct sample *sample, sqlite3_value *given)
 {
 	if (given && !is_number(sqlite3_value_numeric_type(given)))
 		return td_error_new(TD_E_INVALID, "the second argument must be a number");
-	double position = given ? sqlite3_value_double(given) : method->whole / 2;
-	if (position < 0 || position > method->whole)
+	double position = given ? sqlite3_value_double(given) : sample->whole / 2;
+	if (position < 0 || position > sample->whole)
 		return td_error_new(TD_E_INVALID, "the second argument must be from 0 to %.0f",
-				    method->whole);
+				    sample->whole);
 	if (!sample->started)
 		sample->position = position;
 	sample->started = true;
@@ -64,27 +52,29 @@ static struct td_error *take_value(struct sample *sample, sqlite3_value *given)
 	return NULL;
 }
 
-static void add_row(sqlite3_context *context, int count, sqlite3_value **arguments)
+static struct td_error *add_row(const struct td_sql_call *call, double whole)
 {
-	const struct method *method = sqlite3_user_data(context);
-	struct sample *sample = sqlite3_aggregate_context(context, sizeof(*sample));
-	if (!sample) {
-		sqlite3_result_error_nomem(context);
-		return;
-	}
-	struct td_error *error = take_position(sample, method, count > 1 ? arguments[1] : NULL);
-	if (!error)
-		error = take_value(sample, arguments[0]);
-	if (error)
-		td_sql_fail(context, td_error_wrap(error, "%s()", method->name));
+	struct sample *sample = call->group;
+	sample->whole = whole;
+	struct td_error *error = take_position(sample, call->count > 1 ? call->arguments[1] : NULL);
+	return td_error_wrap(error ?: take_value(sample, call->arguments[0]), "%s()", call->function->name);
+}
+
+static struct td_error *add_by_percent(const struct td_sql_call *call)
+{
+	return add_row(call, 100);
+}
+
+static struct td_error *add_by_fraction(const struct td_sql_call *call)
+{
+	return add_row(call, 1);
 }
 
 TD_DEFINE_ORDER(compare_values, double, td_compare(*a, *b));
 
 /* NULL if there are no values. */
-static struct sample *sorted_sample(sqlite3_context *context)
+static struct sample *sorted(struct sample *sample)
 {
-	struct sample *sample = sqlite3_aggregate_context(context, 0);
 	if (!sample || !sample->values.count)
 		return NULL;
 	if (!sample->sorted)
@@ -93,68 +83,60 @@ static struct sample *sorted_sample(sqlite3_context *context)
 	return sample;
 }
 
-static void remove_row(sqlite3_context *context, int count, sqlite3_value **arguments)
+static struct td_error *remove_row(const struct td_sql_call *call)
 {
-	(void)count;
-	struct sample *sample = sorted_sample(context);
-	if (!sample || sqlite3_value_type(arguments[0]) == SQLITE_NULL)
-		return;
+	struct sample *sample = sorted(call->group);
+	if (!sample || sqlite3_value_type(call->arguments[0]) == SQLITE_NULL)
+		return NULL;
 	size_t left = --sample->values.count;
-	size_t place = td_vec_bisect(other, &sample->values, *other < sqlite3_value_double(arguments[0]));
+	size_t place =
+		td_vec_bisect(other, &sample->values, *other < sqlite3_value_double(call->arguments[0]));
 	memmove(sample->values.at + place, sample->values.at + place + 1, (left - place) * sizeof(double));
+	return NULL;
 }
 
-static void result_nearest_rank(sqlite3_context *context, const struct sample *sample)
+static struct td_error *give_nearest_rank(const struct td_sql_call *call)
 {
+	const struct sample *sample = sorted(call->group);
+	if (!sample)
+		return NULL;
 	// In parts per million and in integers: 99.9 has no exact binary form, and ceil() would show it.
 	const uint64_t million = 1000000;
 	uint64_t rank =
 		(llround(sample->position * 10000) * (uint64_t)sample->values.count + million - 1) / million;
 	double value = sample->values.at[rank ? rank - 1 : 0];
-	if (value == floor(value) && fabs(value) <= 0x1p53)
-		sqlite3_result_int64(context, (int64_t)value);
-	else
-		sqlite3_result_double(context, value);
+	bool is_whole = value == floor(value) && fabs(value) <= 0x1p53;
+	return td_sql_give(call->context, is_whole ? td_integer((int64_t)value) : td_real(value));
 }
 
-static void give_result(sqlite3_context *context)
+static struct td_error *give_by_place(const struct td_sql_call *call)
 {
-	const struct method *method = sqlite3_user_data(context);
-	const struct sample *sample = sorted_sample(context);
+	const struct sample *sample = sorted(call->group);
 	if (!sample)
-		return;
-	if (method->pick == NEAREST_RANK) {
-		result_nearest_rank(context, sample);
-		return;
-	}
+		return NULL;
 	size_t last = sample->values.count - 1;
-	double place = sample->position * (double)last / method->whole;
+	double place = sample->position * (double)last / sample->whole;
 	size_t index = (size_t)place;
 	double below = sample->values.at[index], above = sample->values.at[td_min(index + 1, last)];
-	sqlite3_result_double(context, method->pick == ROUND_DOWN
-					       ? below
-					       : below + (above - below) * (place - floor(place)));
+	bool rounds_down = strcmp(call->function->name, "percentile_disc") == 0;
+	return td_sql_give(call->context,
+			   td_real(rounds_down ? below : below + (above - below) * (place - floor(place))));
 }
 
-static void finish(sqlite3_context *context)
+static void release(void *group)
 {
-	give_result(context);
-	struct sample *sample = sqlite3_aggregate_context(context, 0);
-	if (sample)
-		td_vec_free(&sample->values);
+	td_vec_free(&((struct sample *)group)->values);
 }
 
-struct td_error *td_sql_register_percentiles(sqlite3 *sqlite)
-{
-	static const struct method methods[] = {
-		{ "percentile", 2, 100, INTERPOLATE },	  { "median", 1, 100, INTERPOLATE },
-		{ "percentile_cont", 2, 1, INTERPOLATE }, { "percentile_disc", 2, 1, ROUND_DOWN },
-		{ "nearest_rank", 2, 100, NEAREST_RANK },
-	};
-	for (const struct method *method = methods; method < methods + td_countof(methods); method++)
-		if (sqlite3_create_window_function(sqlite, method->name, method->argument_count, TD_SQL_PURE,
-						   (void *)method, add_row, finish, give_result, remove_row,
-						   NULL))
-			return td_error_sqlite(sqlite);
-	return NULL;
-}
+static const struct td_sql_aggregate by_place = { sizeof(struct sample), give_by_place, remove_row, release };
+static const struct td_sql_aggregate by_rank = { sizeof(struct sample), give_nearest_rank, remove_row,
+						 release };
+
+const struct td_sql_function td_percentile_functions[] = {
+	{ "percentile", 2, 2, add_by_percent, .aggregate = &by_place },
+	{ "median", 1, 1, add_by_percent, .aggregate = &by_place },
+	{ "percentile_cont", 2, 2, add_by_fraction, .aggregate = &by_place },
+	{ "percentile_disc", 2, 2, add_by_fraction, .aggregate = &by_place },
+	{ "nearest_rank", 2, 2, add_by_percent, .aggregate = &by_rank },
+	{ 0 },
+};

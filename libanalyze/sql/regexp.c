@@ -1,5 +1,5 @@
 /* text REGEXP pattern, and regexp_extract(text, pattern[, group]), with PCRE2's patterns. */
-#include "sql/functions.h"
+#include "sql/call.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -48,22 +48,19 @@ static struct td_error *search(const struct pattern *pattern, sqlite3_value *sou
 	return *found || status == PCRE2_ERROR_NOMATCH ? NULL : pattern_error(status, source);
 }
 
-static struct td_error *test(sqlite3_context *context, const struct pattern *pattern, int count,
-			     sqlite3_value **arguments)
+static struct td_error *test(const struct td_sql_call *call, const struct pattern *pattern)
 {
-	(void)count;
 	bool found;
-	TD_TRY(search(pattern, arguments[0], arguments[1], &found));
-	sqlite3_result_int(context, found);
-	return NULL;
+	return search(pattern, call->arguments[0], call->arguments[1], &found)
+		       ?: td_sql_give(call->context, td_integer(found));
 }
 
-static struct td_error *extract(sqlite3_context *context, const struct pattern *pattern, int count,
-				sqlite3_value **arguments)
+static struct td_error *extract(const struct td_sql_call *call, const struct pattern *pattern)
 {
+	sqlite3_value **arguments = call->arguments;
 	int64_t groups = pcre2_get_ovector_count(pattern->match) - 1, group = groups > 0;
-	if (count == 3)
-		group = sqlite3_value_numeric_type(arguments[2]) == SQLITE_INTEGER
+	if (call->count == 3)
+		group = td_sql_has_integer(call, 2)
 				? sqlite3_value_int64(arguments[2])
 				: pcre2_substring_number_from_name(
 					  pattern->code, sqlite3_value_text(arguments[2]) ?: (PCRE2_SPTR) "");
@@ -73,51 +70,31 @@ static struct td_error *extract(sqlite3_context *context, const struct pattern *
 	bool found;
 	TD_TRY(search(pattern, arguments[1], arguments[0], &found));
 	const PCRE2_SIZE *range = pcre2_get_ovector_pointer(pattern->match) + 2 * group;
-	if (found && range[0] != PCRE2_UNSET && range[0] <= range[1])
-		sqlite3_result_text(context,
-				    ((const char *)sqlite3_value_text(arguments[0]) ?: "") + range[0],
-				    (int)(range[1] - range[0]), SQLITE_TRANSIENT);
-	return NULL;
+	if (!found || range[0] == PCRE2_UNSET || range[0] > range[1])
+		return NULL;
+	return td_sql_give(call->context,
+			   td_sized_text((td_sql_text_at(call, 0) ?: "") + range[0], range[1] - range[0]));
 }
-
-static const struct function {
-	const char *name;
-	int count, pattern_at;
-	typeof(test) *run;
-} functions[] = {
-	{ "regexp", 2, 0, test },
-	{ "regexp_extract", 2, 1, extract },
-	{ "regexp_extract", 3, 1, extract },
-};
 
 /* SQLite keeps the compiled pattern for as long as that argument stays the same. */
-static void dispatch(sqlite3_context *context, int count, sqlite3_value **arguments)
+static struct td_error *run(const struct td_sql_call *call)
 {
-	for (int i = 0; i < count; i++)
-		if (sqlite3_value_type(arguments[i]) == SQLITE_NULL)
-			return;
-	const struct function *function = sqlite3_user_data(context);
-	struct pattern *kept = sqlite3_get_auxdata(context, function->pattern_at);
-	struct pattern *pattern = kept ?: calloc(1, sizeof(*pattern));
-	struct td_error *error = !pattern ? td_error_nomem()
-				 : kept	  ? NULL
-					  : compile(arguments[function->pattern_at], pattern);
-	error = error ?: function->run(context, pattern, count, arguments);
-	if (error)
-		td_sql_fail(context, error);
-	if (pattern && !kept)
-		sqlite3_set_auxdata(context, function->pattern_at, pattern, free_pattern);
+	for (int i = 0; i < call->count; i++)
+		if (sqlite3_value_type(call->arguments[i]) == SQLITE_NULL)
+			return NULL;
+	bool extracts = strcmp(call->function->name, "regexp") != 0;
+	int pattern_at = extracts ? 1 : 0;
+	struct pattern *kept = sqlite3_get_auxdata(call->context, pattern_at);
+	struct pattern *pattern = TD_NEED(kept ?: calloc(1, sizeof(*pattern)));
+	struct td_error *error = kept ? NULL : compile(call->arguments[pattern_at], pattern);
+	error = error ?: (extracts ? extract : test)(call, pattern);
+	if (!kept)
+		sqlite3_set_auxdata(call->context, pattern_at, pattern, free_pattern);
+	return error;
 }
 
-struct td_error *td_sql_register_regexp(sqlite3 *sqlite)
-{
-	for (size_t i = 0; i < td_countof(functions); i++) {
-		int status =
-			sqlite3_create_function(sqlite, functions[i].name, functions[i].count, TD_SQL_PURE,
-						(void *)&functions[i], dispatch, NULL, NULL);
-		// A host's own regexp() cannot be replaced from within "SELECT load_extension()", and stays.
-		if (status && status != SQLITE_BUSY)
-			return td_error_sqlite(sqlite);
-	}
-	return NULL;
-}
+const struct td_sql_function td_regexp_functions[] = {
+	{ "regexp", 2, 2, run, TD_SQL_YIELDS },
+	{ "regexp_extract", 2, 3, run, TD_SQL_YIELDS },
+	{ 0 },
+};

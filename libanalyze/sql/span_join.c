@@ -5,7 +5,7 @@
  *
  * Its columns are the overlap's ts and dur, then the other columns of each set.
  */
-#include "sql/functions.h"
+#include "sql/call.h"
 #include "sql/intersection.h"
 
 #include <ctype.h>
@@ -241,18 +241,6 @@ static int is_done(sqlite3_vtab_cursor *base)
 	return !((struct cursor *)base)->join.match;
 }
 
-static void give_value(sqlite3_context *context, struct td_value value)
-{
-	if (value.type == TD_INTEGER)
-		sqlite3_result_int64(context, value.integer);
-	else if (value.type == TD_REAL)
-		sqlite3_result_double(context, value.real);
-	else if (value.type == TD_TEXT)
-		sqlite3_result_text64(context, value.text, value.size, SQLITE_TRANSIENT, SQLITE_UTF8);
-	else if (value.type == TD_BLOB)
-		sqlite3_result_blob64(context, value.blob, value.size, SQLITE_TRANSIENT);
-}
-
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
 {
 	const struct table *table = (struct table *)base->pVtab;
@@ -263,7 +251,7 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
 	}
 	struct source source = table->sources.at[column - TIME_COLUMNS];
 	if (source.set == held_set(table))
-		give_value(context, join->match->values[source.column]);
+		td_sql_give(context, join->match->values[source.column]);
 	else
 		sqlite3_result_value(context, sqlite3_column_value(join->streamed.rows, source.column));
 	return SQLITE_OK;
@@ -275,21 +263,17 @@ static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 	return SQLITE_OK;
 }
 
-struct td_error *td_sql_register_span_join(sqlite3 *sqlite)
-{
-	static const sqlite3_module module = {
-		.xCreate = connect_table,
-		.xConnect = connect_table,
-		.xBestIndex = plan,
-		.xDisconnect = disconnect_table,
-		.xDestroy = disconnect_table,
-		.xOpen = open_cursor,
-		.xClose = close_cursor,
-		.xFilter = start,
-		.xNext = next,
-		.xEof = is_done,
-		.xColumn = give_column,
-		.xRowid = give_rowid,
-	};
-	return sqlite3_create_module(sqlite, "span_join", &module, NULL) ? td_error_sqlite(sqlite) : NULL;
-}
+const sqlite3_module td_span_join_module = {
+	.xCreate = connect_table,
+	.xConnect = connect_table,
+	.xBestIndex = plan,
+	.xDisconnect = disconnect_table,
+	.xDestroy = disconnect_table,
+	.xOpen = open_cursor,
+	.xClose = close_cursor,
+	.xFilter = start,
+	.xNext = next,
+	.xEof = is_done,
+	.xColumn = give_column,
+	.xRowid = give_rowid,
+};

@@ -154,18 +154,17 @@ struct td_error *td_sql_text(sqlite3 *sqlite, struct td_buf *text, const char *f
 	return error ? error : td_buf_check(text);
 }
 
-struct td_value td_sql_value(sqlite3_stmt *stmt, int column)
+struct td_value td_sql_value_of(sqlite3_value *value)
 {
-	int type = sqlite3_column_type(stmt, column);
+	int type = sqlite3_value_type(value);
 	if (type == SQLITE_NULL)
 		return td_null();
 	if (type == SQLITE_INTEGER)
-		return td_integer(sqlite3_column_int64(stmt, column));
+		return td_integer(sqlite3_value_int64(value));
 	if (type == SQLITE_FLOAT)
-		return td_real(sqlite3_column_double(stmt, column));
-	const void *bytes =
-		type == SQLITE_TEXT ? sqlite3_column_text(stmt, column) : sqlite3_column_blob(stmt, column);
-	size_t size = bytes ? sqlite3_column_bytes(stmt, column) : 0;
+		return td_real(sqlite3_value_double(value));
+	const void *bytes = type == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
+	size_t size = bytes ? sqlite3_value_bytes(value) : 0;
 	return type == SQLITE_TEXT ? td_sized_text(bytes ? bytes : "", size) : td_blob(bytes, size);
 }
 

@@ -48,8 +48,10 @@ struct td_error *td_sql_text(sqlite3 *sqlite, struct td_buf *text, const char *f
 void td_sql_append(struct td_buf *sql, const char *format, ...);
 void td_sql_vappend(struct td_buf *sql, const char *format, va_list args);
 
+/** Its text or blob stays SQLite's. */
+struct td_value td_sql_value_of(sqlite3_value *value);
 /** A column of the current row; text and blobs last until the next step. */
-struct td_value td_sql_value(sqlite3_stmt *stmt, int column);
+#define td_sql_value(stmt, column) td_sql_value_of(sqlite3_column_value(stmt, column))
 /** TD_UNKNOWN for NULL. */
 int64_t td_sql_column_integer(sqlite3_stmt *stmt, int column);
 /** Empty for NULL. */
