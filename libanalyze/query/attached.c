@@ -1,6 +1,6 @@
-#include "query/attached.h"
-
+/* Functions that answer for the first trace must not quietly name the addresses of an attached one. */
 #include "model/any_trace.h"
+#include "query/steps.h"
 #include "query/tokens.h"
 
 #define SYMBOL_FUNCTIONS \

@@ -1,7 +1,7 @@
 /* What tables and columns mean. The words are the comments of each CREATE TABLE in the database itself. */
 #include "base/table.h"
-#include "query/hints.h"
 #include "query/inventory.h"
+#include "query/steps.h"
 #include "query/tokens.h"
 
 #include <td/query.h>

@@ -1,7 +1,7 @@
-#include "query/hints.h"
-
+/* What to do about a mistake in SQL. */
 #include "model/any_trace.h"
 #include "query/inventory.h"
+#include "query/steps.h"
 #include "query/tokens.h"
 
 #include <td/guess.h>
@@ -27,8 +27,7 @@ static const char *without_qualifier(const char *name)
 static bool has_name(const struct td_inventory *inventory, const char *prefix, const char *wanted)
 {
 	td_vec_each(name, &inventory->names)
-		if (strncmp(*name, prefix, strlen(prefix)) == 0 &&
-		    sqlite3_stricmp(*name + strlen(prefix), wanted) == 0)
+		if (td_starts_with(*name, prefix) && sqlite3_stricmp(*name + strlen(prefix), wanted) == 0)
 			return true;
 	return false;
 }
@@ -95,8 +94,7 @@ static struct td_error *missing_column(struct mistake *mistake)
 		td_buf_printf(hint,
 			      "did you mean %s%s? In an event's table, %s columns tell where it was recorded",
 			      common, column, common);
-	} else if (strncmp(column, common, strlen(common)) == 0 &&
-		   has_name(inventory, "", column + strlen(common))) {
+	} else if (td_starts_with(column, common) && has_name(inventory, "", column + strlen(common))) {
 		td_buf_printf(hint, "did you mean %s?", column + strlen(common));
 	} else if (is_double_quoted(mistake->sql, mistake->subject)) {
 		td_buf_printf(hint, "double quotes make a name; text takes single ones: '%s'",
@@ -220,8 +218,7 @@ struct td_error *td_add_hint(struct td_db *db, const char *sql, struct td_error 
 	};
 	const char *message = td_error_message(error);
 	size_t i = 0;
-	while (i < td_countof(messages) &&
-	       strncmp(message, messages[i].start, strlen(messages[i].start)) != 0)
+	while (i < td_countof(messages) && !td_starts_with(message, messages[i].start))
 		i++;
 	td_scoped(free) char *statement = strndup(sql, td_sql_first_length(sql));
 	if (i == td_countof(messages) || !statement)

@@ -22,10 +22,10 @@ static struct td_error *read_schema(sqlite3 *sqlite, const char *schema, struct 
 		schema, schema, TD_EVENTS_TABLE_SQL));
 	struct td_error *error = NULL;
 	while (td_sql_next(rows, &error)) {
-		struct td_relation relation = { keep(inventory, rows, 0), keep(inventory, rows, 1),
-						keep(inventory, rows, 2), sqlite3_column_int(rows, 3) };
-		if (!relation.schema || !relation.name || !relation.sql)
-			return td_error_nomem();
+		struct td_relation relation = { TD_NEED(keep(inventory, rows, 0)),
+						TD_NEED(keep(inventory, rows, 1)),
+						TD_NEED(keep(inventory, rows, 2)),
+						sqlite3_column_int(rows, 3) };
 		TD_TRY(td_vec_push(&inventory->relations, relation));
 	}
 	return error;
@@ -44,10 +44,8 @@ struct td_error *td_inventory_read(sqlite3 *sqlite, struct td_inventory *invento
 static struct td_error *add_names(struct td_inventory *inventory, sqlite3_stmt *rows, int column)
 {
 	struct td_error *error = NULL;
-	while (td_sql_next(rows, &error)) {
-		const char *name = keep(inventory, rows, column);
-		TD_TRY(name ? td_vec_push(&inventory->names, name) : td_error_nomem());
-	}
+	while (td_sql_next(rows, &error))
+		TD_TRY(td_vec_push(&inventory->names, TD_NEED(keep(inventory, rows, column))));
 	return error;
 }
 

@@ -1,8 +1,7 @@
-#include "query/parameters.h"
-
+/* The values of a statement's parameters, and the comments that open it. */
 #include "model/any_trace.h"
 #include "model/facts.h"
-#include "query/prepare.h"
+#include "query/steps.h"
 #include "query/tokens.h"
 #include "store/selection.h"
 

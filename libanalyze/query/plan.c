@@ -1,6 +1,6 @@
-#include "query/plan.h"
-
+/* What SQLite's plan for a statement tells. If the plan cannot be had, there is no warning. */
 #include "model/probe.h"
+#include "query/steps.h"
 #include "query/tokens.h"
 
 enum {

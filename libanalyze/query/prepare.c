@@ -1,9 +1,9 @@
-#include "query/prepare.h"
-
+/* Preparing a statement, with the tables that exist only on this connection. */
 #include "base/embedded.h"
 #include "model/any_trace.h"
 #include "model/cpu_series.h"
 #include "model/field_names.h"
+#include "query/steps.h"
 #include "query/tokens.h"
 #include "sql/functions.h"
 #include "store/derived.h"

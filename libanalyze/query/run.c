@@ -1,17 +1,10 @@
 /* Running statements one after another, and printing their rows. */
-#include "base/table.h"
-#include "base/vec.h"
+
 #include "model/any_trace.h"
-#include "query/attached.h"
-#include "query/hints.h"
-#include "query/kinds.h"
-#include "query/named_values.h"
-#include "query/parameters.h"
-#include "query/plan.h"
-#include "query/prepare.h"
-#include "query/time_hints.h"
+#include "query/steps.h"
+
+#include "query/result_rows.h"
 #include "query/tokens.h"
-#include "query/vacuum_into.h"
 #include "render/printer.h"
 
 struct run {
@@ -24,24 +17,6 @@ struct run {
 	bool in_own_transaction;
 };
 
-static struct td_error *start_printer(struct run *run, sqlite3_stmt *stmt, struct td_printer **printer)
-{
-	bool with_units = td_is_for_people(&run->print) && !run->options.plain_numbers;
-	if (with_units)
-		TD_TRY(td_has_one_time_unit(run->db->sqlite, run->db->ticks, &with_units));
-	td_scoped(vec) TD_VEC(struct td_column) columns = { 0 };
-	for (int i = 0; i < sqlite3_column_count(stmt); i++) {
-		struct td_column column = { sqlite3_column_name(stmt, i) ?: "" };
-		if (with_units)
-			TD_TRY(td_result_column_kind(stmt, i, &column.kind));
-		TD_TRY(td_vec_push(&columns, column));
-	}
-	if (run->printed && td_is_for_people(&run->print))
-		fputc('\n', run->out);
-	run->printed = true;
-	return td_printer_new(columns.at, columns.count, &run->print, run->out, printer);
-}
-
 static struct td_error *print_rows(struct run *run, sqlite3_stmt *stmt)
 {
 	// The first step comes first: if it fails, not even a header is printed.
@@ -52,38 +27,30 @@ static struct td_error *print_rows(struct run *run, sqlite3_stmt *stmt)
 		has_row = td_sql_next(stmt, &error);
 	if (error || !count)
 		return error;
+	bool in_words = td_is_for_people(&run->print) && !run->options.plain_numbers, has_one_unit = false;
+	TD_TRY(in_words ? td_has_one_time_unit(run->db->sqlite, run->db->ticks, &has_one_unit) : NULL);
+	td_scoped(result_rows) struct td_result_rows rows = { 0 };
+	TD_TRY(td_result_rows_open(&rows, stmt,
+				   (has_one_unit ? TD_WITH_UNITS : 0) | (in_words ? TD_WITH_NAMES : 0)));
+	if (run->printed && td_is_for_people(&run->print))
+		fputc('\n', run->out);
+	run->printed = true;
 	td_scoped(printer) struct td_printer *printer = NULL;
-	td_scoped(vec) TD_VEC(struct td_value) values = { 0 };
-	TD_TRY(start_printer(run, stmt, &printer));
-	TD_TRY(td_vec_extend(&values, count));
-	td_scoped(named_values) struct td_named_values named = { 0 };
-	if (td_is_for_people(&run->print) && !run->options.plain_numbers)
-		TD_TRY(td_named_values_find(stmt, &named));
-	for (; has_row; has_row = td_sql_next(stmt, &error)) {
-		for (int i = 0; i < count; i++)
-			values.at[i] = td_sql_value(stmt, i);
-		TD_TRY(td_named_values_apply(&named, values.at));
-		TD_TRY(td_printer_row(printer, values.at));
-	}
+	TD_TRY(td_printer_new(rows.columns.at, rows.columns.count, &run->print, run->out, &printer));
+	for (; has_row; has_row = td_sql_next(stmt, &error))
+		TD_TRY(td_result_rows_read(&rows) ?: td_printer_row(printer, rows.values.at));
 	return error ? error : td_printer_finish(printer);
 }
 
 static struct td_error *collect_rows(struct run *run, sqlite3_stmt *stmt)
 {
-	td_scoped(vec) TD_VEC(struct td_column) columns = { 0 };
-	td_scoped(vec) TD_VEC(struct td_value) values = { 0 };
-	td_scoped(table) struct td_table *table = NULL;
-	for (int i = 0; i < sqlite3_column_count(stmt); i++)
-		TD_TRY(td_vec_push(&columns, (struct td_column){ sqlite3_column_name(stmt, i) ?: "" }));
-	TD_TRY(td_vec_extend(&values, columns.count));
-	TD_TRY(td_table_new(columns.at, columns.count, run->db->ticks, &table));
+	td_scoped(result_rows) struct td_result_rows rows = { 0 };
+	TD_TRY(td_result_rows_open(&rows, stmt, 0));
+	TD_TRY(td_table_new(rows.columns.at, rows.columns.count, run->db->ticks, run->table));
 	struct td_error *error = NULL;
-	while (td_sql_next(stmt, &error)) {
-		for (size_t i = 0; i < values.count; i++)
-			values.at[i] = td_sql_value(stmt, (int)i);
-		TD_TRY(td_table_add_row(table, values.at, values.count));
-	}
-	*run->table = error ? NULL : td_take(table);
+	while (td_sql_next(stmt, &error))
+		TD_TRY(td_result_rows_read(&rows)
+			       ?: td_table_add_row(*run->table, rows.values.at, rows.values.count));
 	return error;
 }
 
@@ -101,19 +68,10 @@ static void roll_back(sqlite3 *sqlite)
 		td_error_free(td_sql_exec(sqlite, "ROLLBACK"));
 }
 
-/* Empty if @sql has no statement. */
-static struct td_token first_word(const char *sql)
-{
-	struct td_token token;
-	while (td_token_next(&sql, &token) && *token.text == ';')
-		continue;
-	return token;
-}
-
 /* Changes share one transaction, but for statements that cannot run in one or that have their own. */
 static struct td_error *arrange_transaction(struct run *run, sqlite3_stmt *stmt)
 {
-	struct td_token verb = first_word(sqlite3_sql(stmt));
+	struct td_token verb = td_sql_first_word(sqlite3_sql(stmt));
 	if (td_token_is_any(verb, "BEGIN SAVEPOINT VACUUM ATTACH DETACH") ||
 	    (td_token_is(verb, "PRAGMA") && !sqlite3_stmt_readonly(stmt)))
 		return commit(run);
@@ -148,9 +106,9 @@ static struct td_error *run_first(struct run *run, const char *sql, const char *
 /* Where there are several statements, say which one failed. */
 static struct td_error *locate(const char *sql, const char *failed, struct td_error *error)
 {
-	if (!first_word(sql + td_sql_first_length(sql)).size || td_error_code(error) != TD_E_SQL)
+	if (!td_sql_first_word(sql + td_sql_first_length(sql)).size || td_error_code(error) != TD_E_SQL)
 		return error;
-	struct td_token token = first_word(failed);
+	struct td_token token = td_sql_first_word(failed);
 	const size_t longest_quote = 40;
 	size_t length = td_min(strcspn(token.text, ";\r\n"), longest_quote);
 	return td_error_wrap(error, "in \"%.*s%s\"", (int)length, token.text,

@@ -1,8 +1,8 @@
-#include "query/time_hints.h"
-
+/* We print times as 9.55 and 1.00 ms, but store nanoseconds. Comparing with the former finds nothing. */
 #include "base/times.h"
 #include "base/vec.h"
 #include "query/kinds.h"
+#include "query/steps.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -95,3 +95,11 @@ size_t td_sql_first_length(const char *sql)
 		continue;
 	return rest - sql;
 }
+
+struct td_token td_sql_first_word(const char *sql)
+{
+	struct td_token token;
+	while (td_token_next(&sql, &token) && *token.text == ';')
+		continue;
+	return token;
+}

@@ -20,3 +20,5 @@ bool td_token_is_any(struct td_token token, const char *words);
 bool td_sql_mentions(const char *sql, const char *word);
 /** The length of the first statement, or of all of @sql if it has no semicolon. Triggers are cut short. */
 size_t td_sql_first_length(const char *sql);
+/** The token that starts the first statement; an empty one if @sql has no statement. */
+struct td_token td_sql_first_word(const char *sql);

@@ -1,5 +1,5 @@
-#include "query/vacuum_into.h"
-
+/* VACUUM INTO is the one statement that makes a file, so it goes through the guard for outputs. */
+#include "query/steps.h"
 #include "query/tokens.h"
 #include "store/output.h"
 
@@ -34,12 +34,11 @@ static struct td_error *copy_to(struct td_db *db, struct td_token head, const ch
 struct td_error *td_run_vacuum_into(struct td_db *db, sqlite3_stmt *stmt, bool *was)
 {
 	*was = false;
-	char *sql = td_sql_mentions(sqlite3_sql(stmt), "VACUUM") ? sqlite3_expanded_sql(stmt) : NULL;
-	const char *rest = sql ?: "";
-	struct td_token token;
-	while (td_token_next(&rest, &token) && *token.text == ';')
-		continue;
-	for (bool vacuums = td_token_is(token, "VACUUM"); vacuums && !*was && td_token_next(&rest, &token);)
+	if (!td_token_is(td_sql_first_word(sqlite3_sql(stmt)), "VACUUM"))
+		return NULL;
+	char *sql = TD_NEED(sqlite3_expanded_sql(stmt));
+	const char *rest = sql;
+	for (struct td_token token; !*was && td_token_next(&rest, &token);)
 		*was = td_token_is(token, "INTO");
 	struct td_error *error = *was ? copy_to(db, (struct td_token){ sql, rest - sql }, rest) : NULL;
 	sqlite3_free(sql);

@@ -1,25 +1,18 @@
 /* The page's SQL: one statement that can only read the trace's database. */
-#include "query/hints.h"
-#include "query/kinds.h"
-#include "query/named_values.h"
-#include "query/parameters.h"
-#include "query/plan.h"
-#include "query/prepare.h"
-#include "query/time_hints.h"
-#include "view/call.h"
+#include "query/steps.h"
 
-#include <strings.h>
+#include "query/result_rows.h"
+#include "query/tokens.h"
+#include "view/call.h"
 
 enum {
 	MOST_ROWS = 1000,
 	MOST_BYTES = 8 << 20, // of one value, and of all that are shown
 };
 
-static bool is_any(const char *name, const char *const *names)
+static bool is_any(const char *name, const char *names)
 {
-	while (*names && strcasecmp(*names, name ?: "") != 0)
-		names++;
-	return *names;
+	return name && td_token_is_any((struct td_token){ name, strlen(name) }, names);
 }
 
 /*
@@ -29,12 +22,9 @@ static bool is_any(const char *name, const char *const *names)
 static int authorize(void *context, int action, const char *first, const char *second, const char *database,
 		     const char *view)
 {
-	static const char *const open_files[] = { "load_extension", "fts3_tokenizer",
-						  "symbol_option",  "objaddr",
-						  "usym",	    "srcline",
-						  "stack_text",	    NULL };
-	static const char *const describe[] = { "table_info", "table_xinfo",   "index_list",
-						"index_info", "function_list", NULL };
+	static const char open_files[] =
+		"load_extension fts3_tokenizer symbol_option objaddr usym srcline stack_text";
+	static const char describe[] = "table_info table_xinfo index_list index_info function_list";
 	(void)context, (void)view;
 	if (database && strcmp(database, "temp") == 0 && action != SQLITE_PRAGMA)
 		return SQLITE_OK;
@@ -76,17 +66,6 @@ static struct td_error *compile(struct td_db *db, const char *sql, sqlite3_stmt 
 	return sqlite3_stmt_readonly(*stmt) && sqlite3_column_count(*stmt) ? NULL : refusal();
 }
 
-static struct td_error *start_table(struct td_db *db, sqlite3_stmt *stmt, struct td_table **table)
-{
-	td_scoped(vec) TD_VEC(struct td_column) columns = { 0 };
-	for (int i = 0; i < sqlite3_column_count(stmt); i++) {
-		struct td_column column = { sqlite3_column_name(stmt, i) ?: "" };
-		TD_TRY(td_result_column_kind(stmt, i, &column.kind));
-		TD_TRY(td_vec_push(&columns, column));
-	}
-	return td_table_new(columns.at, columns.count, db->ticks, table);
-}
-
 static void add_note(void *table, const char *message)
 {
 	td_error_free(td_table_add_note(table, "%s", message));
@@ -102,24 +81,18 @@ static void add_hints(struct td_db *db, sqlite3_stmt *stmt, struct td_table *tab
 	db->observer = usual;
 }
 
-static struct td_error *read_rows(sqlite3_stmt *stmt, struct td_table *table)
+static struct td_error *read_rows(struct td_result_rows *rows, struct td_table *table)
 {
-	td_scoped(vec) TD_VEC(struct td_value) values = { 0 };
-	TD_TRY(td_vec_extend(&values, td_table_column_count(table)));
-	td_scoped(named_values) struct td_named_values named = { 0 };
-	TD_TRY(td_named_values_find(stmt, &named));
 	struct td_error *error = NULL;
-	for (size_t bytes = 0; td_sql_next(stmt, &error);) {
-		td_vec_each(value, &values) {
-			*value = td_sql_value(stmt, (int)(value - values.at));
+	for (size_t bytes = 0; td_sql_next(rows->stmt, &error);) {
+		TD_TRY(td_result_rows_read(rows));
+		td_vec_each(value, &rows->values)
 			bytes += value->size;
-		}
 		if (td_table_row_count(table) == MOST_ROWS || bytes > MOST_BYTES)
 			return td_table_add_note(table,
 						 "Only the first %zu rows are shown; tdsql prints all.",
 						 td_table_row_count(table));
-		TD_TRY(td_named_values_apply(&named, values.at));
-		TD_TRY(td_table_add_row(table, values.at, values.count));
+		TD_TRY(td_table_add_row(table, rows->values.at, rows->values.count));
 	}
 	return error;
 }
@@ -141,9 +114,11 @@ struct td_error *td_view_sql(const struct td_view_call *call)
 	struct td_selection window = { .from = td_view_text(call, "from"), .to = td_view_text(call, "to") };
 	TD_TRY(td_bind_parameters(db, sql, &TD_OPTIONS(td_query_options, .selection = &window), stmt));
 	td_scoped(table) struct td_table *table = NULL;
-	TD_TRY(start_table(db, stmt, &table));
+	td_scoped(result_rows) struct td_result_rows rows = { 0 };
+	TD_TRY(td_result_rows_open(&rows, stmt, TD_WITH_UNITS | TD_WITH_NAMES));
+	TD_TRY(td_table_new(rows.columns.at, rows.columns.count, db->ticks, &table));
 	add_hints(db, stmt, table);
-	TD_TRY(read_rows(stmt, table));
+	TD_TRY(read_rows(&rows, table));
 	td_view_put_table(call->out, table);
 	return NULL;
 }
