@@ -2,6 +2,7 @@
 
 #include "render/characters.h"
 #include "render/escape.h"
+#include "render/printer.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -86,15 +87,6 @@ static void add_escaped(struct td_buf *line, const char *text, bool quotes)
 	}
 }
 
-static struct td_error *flush(struct td_exposition *exposition)
-{
-	TD_TRY(td_buf_check(&exposition->line));
-	if (fputs(td_buf_text(&exposition->line), exposition->out) == EOF)
-		return td_error_errno("cannot write the metrics");
-	td_buf_truncate(&exposition->line, 0);
-	return NULL;
-}
-
 struct td_error *td_expose_family(struct td_exposition *exposition, const struct td_metric *metric)
 {
 	bool info = strcmp(metric->type, "info") == 0, csit = exposition->csit;
@@ -116,7 +108,7 @@ struct td_error *td_expose_family(struct td_exposition *exposition, const struct
 		td_buf_printf(line, "# UNIT %s %s\n", name, unit.data + 1);
 	if (csit && !info)
 		exposition->suffix = "";
-	return flush(exposition);
+	return td_write_out(line, exposition->out);
 }
 
 static void add_real(struct td_buf *line, double real)
@@ -169,7 +161,7 @@ struct td_error *td_expose_sample(struct td_exposition *exposition, const char *
 	if (exposition->csit)
 		td_buf_printf(line, " %" PRId64, exposition->date / 1000000);
 	td_buf_putc(line, '\n');
-	return flush(exposition);
+	return td_write_out(line, exposition->out);
 }
 
 struct td_error *td_expose_bucket(struct td_exposition *exposition, json_t *labels, double bound,

@@ -1,5 +1,5 @@
-#include "base/file.h"
 #include "export/perfetto.h"
+#include "render/printer.h"
 
 #include <inttypes.h>
 
@@ -33,10 +33,7 @@ static void close_bundle(struct td_perfetto *perfetto)
 struct td_error *td_perfetto_flush(struct td_perfetto *perfetto)
 {
 	close_bundle(perfetto);
-	TD_TRY(td_buf_check(&perfetto->out));
-	TD_TRY(td_stream_write(perfetto->job->out, perfetto->out.data, perfetto->out.size));
-	td_buf_truncate(&perfetto->out, 0);
-	return NULL;
+	return td_write_out(&perfetto->out, perfetto->job->out);
 }
 
 static struct td_error *flush_if_full(struct td_perfetto *perfetto)

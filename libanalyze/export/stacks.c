@@ -1,10 +1,11 @@
 /* Folded stacks, and their flame graph. */
 #include "analysis/stacks/folded.h"
-#include "base/file.h"
+
 #include "export/formats.h"
 #include "model/gaps.h"
 #include "render/escape.h"
 #include "render/flame.h"
+#include "render/printer.h"
 
 #include <inttypes.h>
 #include <td/units.h>
@@ -78,10 +79,10 @@ struct td_error *td_write_folded(const struct td_export_job *job)
 	td_scoped(buf) struct td_buf line = { 0 };
 	for (size_t i = 0; i < td_table_row_count(stacks); i++) {
 		const struct td_value *row = td_table_row(stacks, i);
-		td_buf_truncate(&line, 0);
+
 		td_escape_terminal(&line, row[0].text, row[0].size);
 		td_buf_printf(&line, " %" PRId64 "\n", row[1].integer);
-		TD_TRY(td_buf_check(&line) ?: td_stream_write(job->out, line.data, line.size));
+		TD_TRY(td_write_out(&line, job->out));
 	}
 	return NULL;
 }
@@ -100,5 +101,5 @@ struct td_error *td_write_flamegraph(const struct td_export_job *job)
 	TD_TRY(td_buf_check(&title));
 	td_scoped(buf) struct td_buf svg = { 0 };
 	TD_TRY(td_flame_draw(stacks, &(struct td_flame_options){ .title = title.data }, &svg));
-	return td_buf_check(&svg) ?: td_stream_write(job->out, svg.data, svg.size);
+	return td_write_out(&svg, job->out);
 }

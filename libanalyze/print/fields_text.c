@@ -38,30 +38,14 @@ void td_put_fields(struct td_buf *out, const struct td_stored_event *event)
 	}
 }
 
-static void put_json_value(struct td_buf *out, enum td_stored_encoding encoding, struct td_value value)
-{
-	td_scoped(buf) struct td_buf text = { 0 };
-	td_cell_for_programs(&text, value, TD_COLUMN_PLAIN);
-	out->failed |= text.failed;
-	if (value.type == TD_NULL)
-		td_buf_puts(out, "null");
-	else if (value.type == TD_INTEGER || value.type == TD_REAL || encoding == TD_STORED_ARRAY ||
-		 encoding == TD_STORED_CPUMASK)
-		td_escape_json_value(out, td_buf_text(&text), text.size);
-	else
-		td_escape_json(out, td_buf_text(&text), text.size);
-}
-
 void td_put_fields_json(struct td_buf *out, const struct td_stored_event *event)
 {
 	td_buf_putc(out, '{');
 	for (size_t i = 0; i < event->type->columns.count; i++) {
 		const struct td_stored_column *column = &event->type->columns.at[i];
-		if (i)
-			td_buf_putc(out, ',');
-		td_escape_json(out, column->column_name, strlen(column->column_name));
-		td_buf_putc(out, ':');
-		put_json_value(out, column->encoding, event->values[i]);
+		bool is_list = column->encoding == TD_STORED_ARRAY || column->encoding == TD_STORED_CPUMASK;
+		td_put_escaped(out, td_escape_json, i ? "," : "", column->column_name, ":");
+		td_cell_as_json(out, event->values[i], is_list ? TD_COLUMN_JSON : TD_COLUMN_PLAIN);
 	}
 	td_buf_putc(out, '}');
 }

@@ -40,25 +40,13 @@ void td_event_printer_free(struct td_event_printer *printer)
 	free(printer);
 }
 
-static void put_name(struct td_buf *out, const char *name)
-{
-	td_escape_terminal(out, name, strlen(name));
-}
-
 static struct td_error *put_user_frame(struct td_resolver *resolver, const struct td_address *address,
 				       struct td_buf *out)
 {
 	const struct td_location *location;
 	TD_TRY(td_resolver_locate(resolver, address, &location));
-	if (location->function) {
-		td_buf_putc(out, ' ');
-		put_name(out, location->function);
-	}
-	if (location->object) {
-		td_buf_puts(out, " (");
-		put_name(out, location->object);
-		td_buf_putc(out, ')');
-	}
+	td_put_safely(out, " ", location->function, "");
+	td_put_safely(out, " (", location->object, ")");
 	return NULL;
 }
 

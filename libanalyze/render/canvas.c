@@ -30,40 +30,16 @@ struct td_scale td_scale_of_decades(int64_t low, int64_t high, double start, dou
 	return scale;
 }
 
-void td_svg_attribute(struct td_buf *out, const char *name, double value)
-{
-	td_buf_printf(out, " %s=\"", name);
-	td_put_fixed(out, value, 1);
-	td_buf_putc(out, '"');
-}
-
 void td_svg_text(struct td_buf *out, const char *attributes, double x, double y, const char *text)
 {
-	td_buf_printf(out, "<text %s", attributes);
-	td_svg_attribute(out, "x", x);
-	td_svg_attribute(out, "y", y);
-	td_buf_putc(out, '>');
-	td_escape_html(out, text, strlen(text));
-	td_buf_puts(out, "</text>");
+	td_put_numbers(out, "<text %s x=\"%.1f\" y=\"%.1f\">", attributes, x, y);
+	td_put_html(out, "", text, "</text>");
 }
 
 void td_svg_line(struct td_buf *out, const char *class, double x1, double y1, double x2, double y2)
 {
-	td_buf_printf(out, "<line class=\"%s\"", class);
-	td_svg_attribute(out, "x1", x1);
-	td_svg_attribute(out, "y1", y1);
-	td_svg_attribute(out, "x2", x2);
-	td_svg_attribute(out, "y2", y2);
-	td_buf_puts(out, "/>");
-}
-
-void td_svg_open_rect(struct td_buf *out, const char *class, double x, double y, double width, double height)
-{
-	td_buf_printf(out, "<rect class=\"%s\"", class);
-	td_svg_attribute(out, "x", x);
-	td_svg_attribute(out, "y", y);
-	td_svg_attribute(out, "width", width);
-	td_svg_attribute(out, "height", height);
+	td_put_numbers(out, "<line class=\"%s\" x1=\"%.1f\" y1=\"%.1f\" x2=\"%.1f\" y2=\"%.1f\"/>", class, x1,
+		       y1, x2, y2);
 }
 
 /** "1.50 ms" as "1.5 ms". */

@@ -24,10 +24,8 @@ struct td_canvas {
 double td_scale_place(const struct td_scale *scale, int64_t value);
 /** The whole decades that hold @low and @high. */
 struct td_scale td_scale_of_decades(int64_t low, int64_t high, double start, double end);
-void td_svg_attribute(struct td_buf *out, const char *name, double value);
 void td_svg_text(struct td_buf *out, const char *attributes, double x, double y, const char *text);
 void td_svg_line(struct td_buf *out, const char *class, double x1, double y1, double x2, double y2);
-void td_svg_open_rect(struct td_buf *out, const char *class, double x, double y, double width, double height);
 
 void td_draw_time_axis(const struct td_canvas *canvas);
 void td_draw_duration_axis(const struct td_canvas *canvas);

@@ -2,6 +2,7 @@
 
 #include "base/value.h"
 #include "render/characters.h"
+#include "render/escape.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -59,6 +60,21 @@ void td_cell_for_programs(struct td_buf *out, struct td_value value, enum td_col
 	}
 }
 
+void td_cell_as_json(struct td_buf *out, struct td_value value, enum td_column_kind kind)
+{
+	if (value.type == TD_NULL || (value.type == TD_REAL && !isfinite(value.real))) {
+		td_buf_puts(out, "null");
+	} else if (value.type == TD_TEXT) {
+		(kind == TD_COLUMN_JSON ? td_escape_json_value : td_escape_json)(out, value.text, value.size);
+	} else if (value.type == TD_BLOB || (value.type == TD_INTEGER && kind == TD_COLUMN_ADDRESS)) {
+		td_buf_putc(out, '"');
+		td_cell_for_programs(out, value, kind);
+		td_buf_putc(out, '"');
+	} else {
+		td_cell_for_programs(out, value, kind);
+	}
+}
+
 static void put_priority(struct td_buf *out, int64_t priority)
 {
 	put_integer(out, priority);
@@ -66,12 +82,6 @@ static void put_priority(struct td_buf *out, int64_t priority)
 		td_buf_puts(out, " (deadline)");
 	else if (priority >= 0 && priority < FIRST_NORMAL_PRIORITY)
 		td_buf_printf(out, " (rt %d)", FIRST_NORMAL_PRIORITY - 1 - (int)priority);
-}
-
-static void put_percent(struct td_buf *out, double percent)
-{
-	td_put_fixed(out, percent, 1);
-	td_buf_putc(out, '%');
 }
 
 void td_cell_for_people(struct td_buf *out, struct td_value value, enum td_column_kind kind, bool ticks)
@@ -87,7 +97,7 @@ void td_cell_for_people(struct td_buf *out, struct td_value value, enum td_colum
 	else if (integer && kind == TD_COLUMN_PRIORITY)
 		put_priority(out, value.integer);
 	else if ((integer || real) && kind == TD_COLUMN_PERCENT)
-		put_percent(out, real ? value.real : (double)value.integer);
+		td_put_numbers(out, "%.1f%%", real ? value.real : (double)value.integer);
 	else if (real && fabs(value.real) >= 0.1 && fabs(value.real) < 1e15)
 		td_put_fixed(out, value.real, 3);
 	else if (real && fabs(value.real) >= 1e-4 && fabs(value.real) < 0.1)

@@ -58,10 +58,13 @@ size_t td_text_width(const char *text, size_t size)
 	return width;
 }
 
-void td_put_fixed(struct td_buf *out, double real, int decimals)
+void td_put_numbers(struct td_buf *out, const char *format, ...)
 {
 	locale_t callers = use_neutral_locale();
-	td_buf_printf(out, "%.*f", decimals, real);
+	va_list args;
+	va_start(args, format);
+	td_buf_vprintf(out, format, args);
+	va_end(args);
 	uselocale(callers);
 }
 

@@ -16,7 +16,8 @@ struct td_character td_character_at(const char *text, size_t size);
 /** How many cells of a terminal escaped text takes. */
 size_t td_text_width(const char *text, size_t size);
 
-/** Append @real with @decimals digits after the point. */
-void td_put_fixed(struct td_buf *out, double real, int decimals);
+/** As td_buf_printf(), but the decimal point is always a point. */
+void td_put_numbers(struct td_buf *out, const char *format, ...) TD_PRINTF(2, 3);
+#define td_put_fixed(out, real, decimals) td_put_numbers(out, "%.*f", decimals, (double)(real))
 /** Append enough digits to read back as the same number. */
 void td_put_real(struct td_buf *out, double real);

@@ -44,6 +44,12 @@ void td_chart_free(struct td_chart *chart)
 	free(chart);
 }
 
+static void open_rect(struct td_buf *out, const char *class, double x, double y, double width, double height)
+{
+	td_put_numbers(out, "<rect class=\"%s\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\"", class,
+		       x, y, width, height);
+}
+
 static double lane_top(const struct td_canvas *canvas, size_t lane)
 {
 	return TD_TOP_MARGIN + (double)lane * canvas->lane_height;
@@ -57,8 +63,8 @@ static double lane_baseline(const struct td_canvas *canvas, size_t lane)
 static void draw_lanes(const struct td_canvas *canvas)
 {
 	for (size_t lane = 0; lane < canvas->chart->lanes.count; lane++) {
-		td_svg_open_rect(canvas->out, "track", canvas->x.start, lane_top(canvas, lane),
-				 canvas->x.end - canvas->x.start, canvas->lane_height - 2);
+		open_rect(canvas->out, "track", canvas->x.start, lane_top(canvas, lane),
+			  canvas->x.end - canvas->x.start, canvas->lane_height - 2);
 		td_buf_puts(canvas->out, "/>");
 		td_svg_text(canvas->out, "class=\"lane\" text-anchor=\"end\"", canvas->x.start - 7,
 			    lane_baseline(canvas, lane), canvas->chart->lanes.at[lane]);
@@ -79,15 +85,12 @@ static const struct td_mark *draw_steps(const struct td_canvas *canvas, const st
 		      "<path class=\"%s\" style=\"fill:none;stroke:var(--color);stroke-width:1.5\" d=\"M",
 		      color_names[mark->color]);
 	for (const char *between = " ";; mark++, between = "V") {
-		td_put_fixed(out, td_scale_place(&canvas->x, mark->from), 1);
-		td_buf_puts(out, between);
-		td_put_fixed(out, td_scale_place(&canvas->y, mark->value), 1);
-		td_buf_putc(out, 'H');
+		td_put_numbers(out, "%.1f%s%.1fH", td_scale_place(&canvas->x, mark->from), between,
+			       td_scale_place(&canvas->y, mark->value));
 		if (mark + 1 == end || mark[1].color != mark->color || mark[1].to)
 			break;
 	}
-	td_put_fixed(out, canvas->x.end, 1);
-	td_buf_puts(out, "\"/>");
+	td_put_numbers(out, "%.1f\"/>", canvas->x.end);
 	return mark;
 }
 
@@ -100,35 +103,30 @@ static void draw_mark(const struct td_canvas *canvas, const struct td_mark *mark
 	switch (canvas->chart->kind) {
 	case TD_CHART_HISTOGRAM: {
 		double top = td_scale_place(&canvas->y, mark->value);
-		td_svg_open_rect(out, color, x, top, fmax(width - 1, 1), canvas->bottom - top);
+		open_rect(out, color, x, top, fmax(width - 1, 1), canvas->bottom - top);
 		break;
 	}
 	case TD_CHART_POINTS:
 	case TD_CHART_STEPS:
 		if (mark->to) {
-			td_svg_open_rect(out, color, x, TD_TOP_MARGIN, fmax(width, 1),
-					 canvas->bottom - TD_TOP_MARGIN);
+			open_rect(out, color, x, TD_TOP_MARGIN, fmax(width, 1),
+				  canvas->bottom - TD_TOP_MARGIN);
 			td_buf_puts(out, " opacity=\"30%\"");
 			break;
 		}
-		td_buf_printf(out, "<circle class=\"%s\" r=\"2.5\"", color);
-		td_svg_attribute(out, "cx", x);
-		td_svg_attribute(out, "cy", td_scale_place(&canvas->y, mark->value));
+		td_put_numbers(out, "<circle class=\"%s\" r=\"2.5\" cx=\"%.1f\" cy=\"%.1f\"", color, x,
+			       td_scale_place(&canvas->y, mark->value));
 		break;
 	case TD_CHART_LANES:
 		width -= mark->label && width > LETTER_WIDTH; // a gap tells neighbours of one color apart
-		td_svg_open_rect(out, color, x, lane_top(canvas, mark->lane), fmax(width, 0.8),
-				 canvas->lane_height - 2);
+		open_rect(out, color, x, lane_top(canvas, mark->lane), fmax(width, 0.8),
+			  canvas->lane_height - 2);
 		if (mark->value < 100)
 			td_buf_printf(out, " opacity=\"%d%%\"", (int)mark->value);
 		break;
 	}
 	td_buf_putc(out, '>');
-	if (mark->tip) {
-		td_buf_puts(out, "<title>");
-		td_escape_html(out, mark->tip, strlen(mark->tip));
-		td_buf_puts(out, "</title>");
-	}
+	td_put_html(out, "<title>", mark->tip, "</title>");
 	td_buf_puts(out, is_point(canvas->chart, mark) ? "</circle>" : "</rect>");
 }
 
@@ -166,8 +164,7 @@ static void draw_legend(const struct td_chart *chart, struct td_buf *html)
 		if (!used[color] || !chart->legend[color])
 			continue;
 		td_buf_printf(html, "<span class=\"%s\">", color_names[color]);
-		td_escape_html(html, chart->legend[color], strlen(chart->legend[color]));
-		td_buf_puts(html, "</span>");
+		td_put_html(html, "", chart->legend[color], "</span>");
 	}
 	td_buf_puts(html, "</div>\n");
 }
@@ -217,8 +214,7 @@ void td_chart_draw(const struct td_chart *chart, const char *title, struct td_bu
 	struct td_canvas canvas = lay_out(chart, html);
 	td_buf_printf(html, "<svg class=\"chart\" role=\"img\" viewBox=\"0 0 %d %d\" aria-label=\"",
 		      canvas.width, canvas.bottom + BOTTOM_MARGIN);
-	td_escape_html(html, title, strlen(title));
-	td_buf_puts(html, "\">");
+	td_put_html(html, "", title, "\">");
 	if (chart->kind == TD_CHART_LANES)
 		draw_lanes(&canvas);
 	else if (chart->kind == TD_CHART_STEPS)

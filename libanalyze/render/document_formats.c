@@ -5,20 +5,13 @@ struct td_error *td_document_render(const struct td_document *document, enum td_
 {
 	if (document->failed)
 		return td_error_nomem();
-	switch (format) {
-	case TD_REPORT_SUMMARY:
-	case TD_REPORT_TEXT:
-		TD_TRY(td_document_as_text(document, format == TD_REPORT_SUMMARY, color, out));
-		break;
-	case TD_REPORT_MARKDOWN:
+	if (format == TD_REPORT_MARKDOWN)
 		TD_TRY(td_document_as_markdown(document, out));
-		break;
-	case TD_REPORT_HTML:
+	else if (format == TD_REPORT_HTML)
 		TD_TRY(td_document_as_html(document, out));
-		break;
-	case TD_REPORT_JSON:
+	else if (format == TD_REPORT_JSON)
 		TD_TRY(td_document_as_json(document, out));
-		break;
-	}
+	else if (format == TD_REPORT_SUMMARY || format == TD_REPORT_TEXT)
+		TD_TRY(td_document_as_text(document, format == TD_REPORT_SUMMARY, color, out));
 	return td_buf_check(out);
 }

@@ -12,18 +12,9 @@ enum {
 	LONG_TEXT = 48, // a cell with more may wrap
 };
 
-static void put_between(struct td_buf *out, const char *before, const char *text, const char *after)
-{
-	if (!text)
-		return;
-	td_buf_puts(out, before);
-	td_escape_html(out, text, strlen(text));
-	td_buf_puts(out, after);
-}
-
 static void put_command(struct td_buf *out, const char *command)
 {
-	put_between(out, "<p class=\"command\"><code>", command, "</code></p>\n");
+	td_put_html(out, "<p class=\"command\"><code>", command, "</code></p>\n");
 }
 
 /** With ':' encoded, and behind "./", no path can name a scheme or a host. */
@@ -71,7 +62,7 @@ static void put_cell(struct td_buf *out, const struct td_table *table, size_t co
 	// A newline or a tab in a name is spelled out, as in a terminal.
 	td_scoped(buf) struct td_buf line = { 0 };
 	td_escape_terminal(&line, td_buf_text(&shown), shown.size);
-	put_between(out, "", td_buf_text(&line), link ? "</a></td>" : "</td>");
+	td_put_html(out, "", td_buf_text(&line), link ? "</a></td>" : "</td>");
 	out->failed |= shown.failed || line.failed;
 }
 
@@ -92,7 +83,7 @@ static void put_grid(struct td_buf *out, const struct td_block *block)
 	td_buf_puts(out, "<div class=\"scroll\"><table><thead><tr>");
 	for (int i = 0; i < columns; i++)
 		if (i != hidden)
-			put_between(out, numbers[i] ? "<th class=\"number\"><button>" : "<th><button>",
+			td_put_html(out, numbers[i] ? "<th class=\"number\"><button>" : "<th><button>",
 				    td_table_column(table, i)->name, "</button></th>");
 	td_buf_puts(out, "</tr></thead><tbody>\n");
 	for (size_t row = 0; row < td_table_row_count(table); row++) {
@@ -110,14 +101,14 @@ static void put_grid(struct td_buf *out, const struct td_block *block)
 static void put_notes(struct td_buf *out, const struct td_block *block)
 {
 	for (size_t i = 0; td_table_note(block->table, i); i++)
-		put_between(out, "<p class=\"aside\">", td_table_note(block->table, i), "</p>\n");
+		td_put_html(out, "<p class=\"aside\">", td_table_note(block->table, i), "</p>\n");
 	put_command(out, block->command);
 }
 
 static void put_table(struct td_buf *out, const struct td_block *block)
 {
 	td_buf_puts(out, block->collapsed ? "<details>" : "<figure>");
-	put_between(out, block->collapsed ? "<summary>" : "<figcaption>", block->title,
+	td_put_html(out, block->collapsed ? "<summary>" : "<figcaption>", block->title,
 		    block->collapsed ? "</summary>" : "</figcaption>");
 	put_grid(out, block);
 	put_notes(out, block);
@@ -132,8 +123,8 @@ static void put_facts(struct td_buf *out, const struct td_table *facts)
 		td_buf_truncate(&value, 0);
 		if (!td_document_put_fact(facts, i, &value))
 			continue;
-		put_between(out, "<div><dt>", td_table_column(facts, i)->name, "</dt>");
-		put_between(out, "<dd>", td_buf_text(&value), "</dd></div>");
+		td_put_html(out, "<div><dt>", td_table_column(facts, i)->name, "</dt>");
+		td_put_html(out, "<dd>", td_buf_text(&value), "</dd></div>");
 	}
 	td_buf_puts(out, "</dl>\n");
 	out->failed |= value.failed;
@@ -148,10 +139,10 @@ static void put_callout(struct td_buf *out, const struct td_block *block)
 		[TD_TONE_BAD] = "bad",
 	};
 	td_buf_printf(out, "<div class=\"callout %s\">", tones[block->tone]);
-	put_between(out, "<strong>", block->title, "</strong>");
-	put_between(out, "<p>", block->text, "</p>");
-	put_between(out, "<p class=\"aside\">", block->detail, "</p>");
-	put_between(out, "<p><a href=\"#", block->key, "\">Go to the incident</a></p>");
+	td_put_html(out, "<strong>", block->title, "</strong>");
+	td_put_html(out, "<p>", block->text, "</p>");
+	td_put_html(out, "<p class=\"aside\">", block->detail, "</p>");
+	td_put_html(out, "<p><a href=\"#", block->key, "\">Go to the incident</a></p>");
 	put_command(out, block->command);
 	td_buf_puts(out, "</div>\n");
 }
@@ -159,18 +150,18 @@ static void put_callout(struct td_buf *out, const struct td_block *block)
 static void put_chart(struct td_buf *out, const struct td_block *block)
 {
 	td_buf_puts(out, block->chart->kind == TD_CHART_HISTOGRAM ? "<figure class=\"half\">" : "<figure>");
-	put_between(out, "<figcaption>", block->title, "</figcaption>");
+	td_put_html(out, "<figcaption>", block->title, "</figcaption>");
 	td_buf_puts(out, "<div class=\"drawing\">");
 	td_chart_draw(block->chart, block->title ?: "Chart", out);
 	td_buf_puts(out, "</div>");
-	put_between(out, "<p class=\"aside\">", block->text, "</p>");
+	td_put_html(out, "<p class=\"aside\">", block->text, "</p>");
 	td_buf_puts(out, "</figure>"); // a blank after it would keep two halves from sharing a line
 }
 
 static struct td_error *put_flame(struct td_buf *out, const struct td_block *block)
 {
 	td_buf_puts(out, "<figure>");
-	put_between(out, "<figcaption>", block->title, "</figcaption>");
+	td_put_html(out, "<figcaption>", block->title, "</figcaption>");
 	td_buf_puts(out, "<div class=\"drawing\">");
 	TD_TRY(td_flame_draw(block->table,
 			     &(struct td_flame_options){ .max_frames = FLAME_FRAMES, .embedded = true },
@@ -185,17 +176,17 @@ static struct td_error *put_block(struct td_buf *out, const struct td_block *blo
 {
 	switch (block->kind) {
 	case TD_BLOCK_SECTION:
-		put_between(out, "<section id=\"", block->key, "\">");
-		put_between(out, "<h2>", block->title, "</h2>\n");
+		td_put_html(out, "<section id=\"", block->key, "\">");
+		td_put_html(out, "<h2>", block->title, "</h2>\n");
 		break;
 	case TD_BLOCK_SUBSECTION:
 		td_buf_puts(out, "<h3");
-		put_between(out, " id=\"", block->key, "\"");
-		put_between(out, ">", block->title ?: "", "</h3>\n");
+		td_put_html(out, " id=\"", block->key, "\"");
+		td_put_html(out, ">", block->title ?: "", "</h3>\n");
 		break;
 	case TD_BLOCK_TEXT:
 	case TD_BLOCK_COMMAND:
-		put_between(out, "<p>", block->text, "</p>\n");
+		td_put_html(out, "<p>", block->text, "</p>\n");
 		put_command(out, block->command);
 		break;
 	case TD_BLOCK_CALLOUT:
@@ -225,20 +216,20 @@ static void put_head(struct td_buf *out, const struct td_document *document)
 		      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
 		      "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<style>\n%s</style>\n",
 		      td_embedded_text("libanalyze/render/document.css"));
-	put_between(out, "<title>", document->title, "</title>\n");
+	td_put_html(out, "<title>", document->title, "</title>\n");
 	td_buf_puts(out, "</head>\n<body>\n<header>");
-	put_between(out, "<h1>", document->title, "</h1>");
-	put_between(out, "<p>", document->subtitle, "</p>");
+	td_put_html(out, "<h1>", document->title, "</h1>");
+	td_put_html(out, "<p>", document->subtitle, "</p>");
 	td_buf_puts(out, "</header>\n<nav><div>");
 	if (document->parent_path) {
 		open_link(out, document->parent_path);
-		put_between(out, "&larr; ", document->parent_title, "</a>");
+		td_put_html(out, "&larr; ", document->parent_title, "</a>");
 	}
 	td_vec_each(block, &document->blocks) {
 		if (block->kind != TD_BLOCK_SECTION)
 			continue;
-		put_between(out, "<a href=\"#", block->key, "\">");
-		put_between(out, "", block->title, "</a>");
+		td_put_html(out, "<a href=\"#", block->key, "\">");
+		td_put_html(out, "", block->title, "</a>");
 	}
 	td_buf_puts(out, "<button id=\"theme\">Light / dark</button></div></nav>\n");
 }

@@ -2,8 +2,8 @@
  * A document as JSON. Each section is a member, by its key, and holds its title, "text" and "commands" if
  * it has any, each table by its key, and its subsections, which have the same shape, in "items".
  */
+#include "render/cell.h"
 #include "render/document_formats.h"
-#include "render/escape.h"
 
 struct blocks {
 	const struct td_block *at, *end;
@@ -12,10 +12,7 @@ struct blocks {
 static void put_string(struct td_buf *out, const char *before, const char *text)
 {
 	td_buf_puts(out, before);
-	if (text)
-		td_escape_json(out, text, strlen(text));
-	else
-		td_buf_puts(out, "null");
+	td_cell_as_json(out, td_text(text), TD_COLUMN_PLAIN);
 }
 
 /** The first of @blocks that is of @kind, or their end. */

@@ -2,15 +2,6 @@
 #include "render/document_formats.h"
 #include "render/escape.h"
 
-static void put_between(struct td_buf *out, const char *before, const char *text, const char *after)
-{
-	if (!text)
-		return;
-	td_buf_puts(out, before);
-	td_escape_markdown(out, text, strlen(text));
-	td_buf_puts(out, after);
-}
-
 /** A sentence may start with a thread's name, which must not start a list, a rule or a block of code. */
 static void put_paragraph(struct td_buf *out, const char *text)
 {
@@ -22,17 +13,7 @@ static void put_paragraph(struct td_buf *out, const char *text)
 	text += digits;
 	bool marker =
 		digits ? (*text == '.' || *text == ')') && text[1] == ' ' : *text == '-' || *text == '+';
-	put_between(out, marker ? "\\" : "", text, "\n\n");
-}
-
-/** The command stays on one line, behind a prompt, so nothing in it can close the fence. */
-static void put_command(struct td_buf *out, const char *command)
-{
-	if (!command)
-		return;
-	td_buf_puts(out, "```console\n$ ");
-	td_escape_terminal(out, command, strlen(command));
-	td_buf_puts(out, "\n```\n\n");
+	td_put_markdown(out, marker ? "\\" : "", text, "\n\n");
 }
 
 static struct td_error *put_facts(struct td_buf *out, const struct td_table *facts)
@@ -42,8 +23,8 @@ static struct td_error *put_facts(struct td_buf *out, const struct td_table *fac
 		td_buf_truncate(&value, 0);
 		if (!td_document_put_fact(facts, i, &value))
 			continue;
-		put_between(out, "- ", td_table_column(facts, i)->name, ": ");
-		put_between(out, "", td_buf_text(&value), "\n");
+		td_put_markdown(out, "- ", td_table_column(facts, i)->name, ": ");
+		td_put_markdown(out, "", td_buf_text(&value), "\n");
 	}
 	td_buf_putc(out, '\n');
 	return td_buf_check(&value);
@@ -51,7 +32,7 @@ static struct td_error *put_facts(struct td_buf *out, const struct td_table *fac
 
 static struct td_error *put_table(struct td_buf *out, const struct td_block *block)
 {
-	put_between(out, "**", block->title, "**\n\n");
+	td_put_markdown(out, "**", block->title, "**\n\n");
 	TD_TRY(td_document_put_rows(block->table, SIZE_MAX, TD_FORMAT_MARKDOWN, false, out));
 	td_buf_putc(out, '\n');
 	for (size_t i = 0; td_table_note(block->table, i); i++)
@@ -64,16 +45,16 @@ static struct td_error *put_block(struct td_buf *out, const struct td_block *blo
 	switch (block->kind) {
 	case TD_BLOCK_SECTION:
 	case TD_BLOCK_SUBSECTION:
-		put_between(out, block->kind == TD_BLOCK_SECTION ? "## " : "### ", block->title, "\n\n");
+		td_put_markdown(out, block->kind == TD_BLOCK_SECTION ? "## " : "### ", block->title, "\n\n");
 		break;
 	case TD_BLOCK_TEXT:
 	case TD_BLOCK_COMMAND:
 		put_paragraph(out, block->text);
 		break;
 	case TD_BLOCK_CALLOUT:
-		put_between(out, "> **", block->title, "**: ");
-		put_between(out, "", block->text, block->detail ? " " : "\n\n");
-		put_between(out, "", block->detail, "\n\n");
+		td_put_markdown(out, "> **", block->title, "**: ");
+		td_put_markdown(out, "", block->text, block->detail ? " " : "\n\n");
+		td_put_markdown(out, "", block->detail, "\n\n");
 		break;
 	case TD_BLOCK_FACTS:
 		TD_TRY(put_facts(out, block->table));
@@ -85,13 +66,14 @@ static struct td_error *put_block(struct td_buf *out, const struct td_block *blo
 	case TD_BLOCK_FLAME:
 		return NULL;
 	}
-	put_command(out, block->command);
+	// The command stays on one line, behind a prompt, so nothing in it can close the fence.
+	td_put_safely(out, "```console\n$ ", block->command, "\n```\n\n");
 	return NULL;
 }
 
 struct td_error *td_document_as_markdown(const struct td_document *document, struct td_buf *out)
 {
-	put_between(out, "# ", document->title, "\n\n");
+	td_put_markdown(out, "# ", document->title, "\n\n");
 	put_paragraph(out, document->subtitle);
 	td_vec_each(block, &document->blocks)
 		if (td_block_is_for(block, TD_FOR_PEOPLE))

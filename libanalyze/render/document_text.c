@@ -59,8 +59,7 @@ static void put_command(struct writer *writer, const char *command)
 	if (!command)
 		return;
 	td_buf_printf(writer->out, "%*s%s$ ", INDENT, "", writer->color ? "\033[2m" : "");
-	td_escape_terminal(writer->out, command, strlen(command));
-	td_buf_puts(writer->out, writer->color ? "\033[0m\n" : "\n");
+	td_put_safely(writer->out, "", command, writer->color ? "\033[0m\n" : "\n");
 	writer->column = 0;
 }
 

@@ -9,8 +9,60 @@
 #include <strings.h>
 #include <td/table.h>
 
-/* Writes one character in a format's own way, or returns false to leave it to the common rule. */
-typedef bool special_case(struct td_buf *out, struct td_character c);
+/* How a format writes characters. Letters and digits always stay. */
+struct rules {
+	char instead[0x80][8]; // of an ASCII character; empty to leave it to the rule below
+	enum {
+		UNSAFE_AS_HEX,
+		UNSAFE_AS_JSON,
+		UNSAFE_AS_IS,
+	} unsafe;
+};
+
+static const struct rules terminal, lines = { { ['\n'] = "\n" } };
+
+static const struct rules json_string_rules = {
+	{ ['\n'] = "\\n", ['\t'] = "\\t", ['"'] = "\\\"", ['\\'] = "\\\\", ['<'] = "\\u003c" },
+	UNSAFE_AS_JSON,
+};
+
+/* In valid JSON, C0 characters stand only between tokens, and other unsafe ones only in strings. */
+static const struct rules json_value_rules = { { [0 ... 0x1f] = " ", ['<'] = "\\u003c" }, UNSAFE_AS_JSON };
+
+static const struct rules html = {
+	{ ['&'] = "&amp;",
+	  ['<'] = "&lt;",
+	  ['>'] = "&gt;",
+	  ['"'] = "&quot;",
+	  ['\''] = "&#39;",
+	  ['\n'] = "\n" },
+};
+
+/* Entities, because some renderers take a tag even after a backslash. */
+static const struct rules markdown = {
+	{ ['&'] = "&amp;",
+	  ['<'] = "&lt;",
+	  ['>'] = "&gt;",
+	  ['\\'] = "\\\\",
+	  ['`'] = "\\`",
+	  ['*'] = "\\*",
+	  ['_'] = "\\_",
+	  ['['] = "\\[",
+	  [']'] = "\\]",
+	  ['|'] = "\\|",
+	  ['~'] = "\\~",
+	  ['$'] = "\\$",
+	  ['#'] = "\\#" },
+};
+
+static const struct rules single_quotes = { { ['\''] = "'\\''" } };
+/* A shell without $'...' would end the word at \', and run the rest. */
+static const struct rules dollar_quotes = { { ['\''] = "\\x27", ['\\'] = "\\x5c" } };
+
+static const struct rules csv = { { ['"'] = "\"\"", ['\n'] = "\n", ['\t'] = "\t" } };
+static const struct rules raw_csv = { { ['"'] = "\"\"" }, UNSAFE_AS_IS };
+static const struct rules raw_tsv = { { ['\t'] = "\\x09", ['\r'] = "\\x0d", ['\n'] = "\\x0a" },
+				      UNSAFE_AS_IS };
 
 static bool is_unsafe(uint32_t code)
 {
@@ -24,35 +76,24 @@ static bool is_one_of(uint32_t code, const char *set)
 	return code && code < 0x80 && strchr(set, (int)code);
 }
 
-static bool put_hex(struct td_buf *out, struct td_character c)
+static void put_character(struct td_buf *out, struct td_character c, const struct rules *rules)
 {
-	for (size_t i = 0; i < c.size; i++)
-		td_buf_printf(out, "\\x%02x", (uint8_t)c.bytes[i]);
-	return true;
+	if (c.code < 0x80 && *rules->instead[c.code])
+		td_buf_puts(out, rules->instead[c.code]);
+	else if (rules->unsafe == UNSAFE_AS_IS || !is_unsafe(c.code))
+		td_buf_add(out, c.bytes, c.size);
+	else if (rules->unsafe == UNSAFE_AS_JSON && c.code != TD_NOT_A_CHARACTER)
+		td_buf_printf(out, "\\u%04x", c.code);
+	else
+		for (size_t i = 0; i < c.size; i++)
+			td_buf_printf(out, "%s\\x%02x", rules->unsafe == UNSAFE_AS_JSON ? "\\" : "",
+				      (uint8_t)c.bytes[i]);
 }
 
-static bool put_itself(struct td_buf *out, struct td_character c)
-{
-	td_buf_add(out, c.bytes, c.size);
-	return true;
-}
-
-static bool put_after(struct td_buf *out, const char *prefix, struct td_character c)
-{
-	td_buf_puts(out, prefix);
-	return put_itself(out, c);
-}
-
-static bool put_instead(struct td_buf *out, const char *text)
-{
-	td_buf_puts(out, text);
-	return true;
-}
-
-static void escape(struct td_buf *out, const char *text, size_t size, special_case *special)
+static void escape(struct td_buf *out, const char *text, size_t size, const struct rules *rules)
 {
 	for (size_t at = 0; at < size;) {
-		// No format minds letters or digits, and most text is little else.
+		// Most text is little else than letters and digits.
 		size_t start = at;
 		while (at < size && isascii(text[at]) && isalnum(text[at]))
 			at++;
@@ -60,25 +101,19 @@ static void escape(struct td_buf *out, const char *text, size_t size, special_ca
 		if (at == size)
 			break;
 		struct td_character c = td_character_at(text + at, size - at);
-		if (!special || !special(out, c))
-			(is_unsafe(c.code) ? put_hex : put_itself)(out, c);
+		put_character(out, c, rules);
 		at += c.size;
 	}
 }
 
 void td_escape_terminal(struct td_buf *out, const char *text, size_t size)
 {
-	escape(out, text, size, NULL);
-}
-
-static bool keep_newline(struct td_buf *out, struct td_character c)
-{
-	return c.code == '\n' && put_itself(out, c);
+	escape(out, text, size, &terminal);
 }
 
 void td_escape_lines(struct td_buf *out, const char *text, size_t size)
 {
-	escape(out, text, size, keep_newline);
+	escape(out, text, size, &lines);
 }
 
 void td_print_safely(const char *text, FILE *out)
@@ -88,34 +123,11 @@ void td_print_safely(const char *text, FILE *out)
 	fputs(safe.failed ? "(out of memory)" : td_buf_text(&safe), out);
 }
 
-static bool put_json_code(struct td_buf *out, struct td_character c)
-{
-	if (!is_unsafe(c.code) && c.code != '<')
-		return false;
-	td_buf_printf(out, "\\u%04x", c.code);
-	return true;
-}
-
-static bool in_json_string(struct td_buf *out, struct td_character c)
-{
-	if (c.code == TD_NOT_A_CHARACTER)
-		return put_instead(out, "\\") && put_hex(out, c);
-	if (is_one_of(c.code, "\n\t"))
-		return put_instead(out, c.code == '\n' ? "\\n" : "\\t");
-	return is_one_of(c.code, "\"\\") ? put_after(out, "\\", c) : put_json_code(out, c);
-}
-
 void td_escape_json(struct td_buf *out, const char *text, size_t size)
 {
 	td_buf_putc(out, '"');
-	escape(out, text, size, in_json_string);
+	escape(out, text, size, &json_string_rules);
 	td_buf_putc(out, '"');
-}
-
-/* In valid JSON, C0 characters stand only between tokens, and other unsafe ones only in strings. */
-static bool in_json_value(struct td_buf *out, struct td_character c)
-{
-	return c.code < ' ' ? put_instead(out, " ") : put_json_code(out, c);
 }
 
 void td_escape_json_value(struct td_buf *out, const char *text, size_t size)
@@ -123,41 +135,15 @@ void td_escape_json_value(struct td_buf *out, const char *text, size_t size)
 	json_t *parsed =
 		json_loadb(text, size, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
 	if (parsed)
-		escape(out, text, size, in_json_value);
+		escape(out, text, size, &json_value_rules);
 	else
 		td_escape_json(out, text, size);
 	json_decref(parsed);
 }
 
-static bool in_html(struct td_buf *out, struct td_character c)
-{
-	switch (c.code) {
-	case '&':
-		return put_instead(out, "&amp;");
-	case '<':
-		return put_instead(out, "&lt;");
-	case '>':
-		return put_instead(out, "&gt;");
-	case '"':
-		return put_instead(out, "&quot;");
-	case '\'':
-		return put_instead(out, "&#39;");
-	default:
-		return keep_newline(out, c);
-	}
-}
-
 void td_escape_html(struct td_buf *out, const char *text, size_t size)
 {
-	escape(out, text, size, in_html);
-}
-
-static bool in_markdown(struct td_buf *out, struct td_character c)
-{
-	// Entities, because some renderers take a tag even after a backslash.
-	if (is_one_of(c.code, "&<>"))
-		return in_html(out, c);
-	return is_one_of(c.code, "\\`*_[]|~$#") && put_after(out, "\\", c);
+	escape(out, text, size, &html);
 }
 
 static bool is_inside_word(const char *text, size_t size, size_t at)
@@ -172,11 +158,11 @@ static void escape_markdown_words(struct td_buf *out, const char *text, size_t s
 	for (size_t at = 0; at < size; at++) {
 		if (text[at] != '_' || !is_inside_word(text, size, at))
 			continue;
-		escape(out, text + start, at - start, in_markdown);
+		escape(out, text + start, at - start, &markdown);
 		td_buf_putc(out, '_');
 		start = at + 1;
 	}
-	escape(out, text + start, size - start, in_markdown);
+	escape(out, text + start, size - start, &markdown);
 }
 
 static size_t address_length(const char *text, size_t size)
@@ -212,17 +198,6 @@ void td_escape_markdown(struct td_buf *out, const char *text, size_t size)
 	escape_markdown_words(out, text + start, size - start);
 }
 
-static bool in_single_quotes(struct td_buf *out, struct td_character c)
-{
-	return c.code == '\'' && put_instead(out, "'\\''");
-}
-
-static bool in_dollar_quotes(struct td_buf *out, struct td_character c)
-{
-	// A shell without $'...' would end the word at \', and run the rest.
-	return is_one_of(c.code, "'\\") && put_hex(out, c);
-}
-
 void td_escape_shell(struct td_buf *out, const char *text, size_t size)
 {
 	bool bare = size > 0, unsafe = false;
@@ -238,7 +213,7 @@ void td_escape_shell(struct td_buf *out, const char *text, size_t size)
 		return;
 	}
 	td_buf_puts(out, unsafe ? "$'" : "'");
-	escape(out, text, size, unsafe ? in_dollar_quotes : in_single_quotes);
+	escape(out, text, size, unsafe ? &dollar_quotes : &single_quotes);
 	td_buf_putc(out, '\'');
 }
 
@@ -248,18 +223,6 @@ static bool is_formula(const char *text, size_t size)
 	while (at < size && text[at] == ' ')
 		at++;
 	return at < size && is_one_of((uint8_t)text[at], "=+-@\t\r\n");
-}
-
-static bool in_csv(struct td_buf *out, struct td_character c)
-{
-	if (c.code == '"')
-		return put_after(out, "\"", c);
-	return is_one_of(c.code, "\n\t") && put_itself(out, c);
-}
-
-static bool in_raw_csv(struct td_buf *out, struct td_character c)
-{
-	return in_csv(out, c) || put_itself(out, c);
 }
 
 void td_escape_csv(struct td_buf *out, const char *text, size_t size, enum td_field_guard guard)
@@ -272,14 +235,9 @@ void td_escape_csv(struct td_buf *out, const char *text, size_t size, enum td_fi
 		td_buf_putc(out, '"');
 	if (guard == TD_GUARD_ALL && is_formula(text, size))
 		td_buf_putc(out, '\'');
-	escape(out, text, size, guard == TD_GUARD_NONE ? in_raw_csv : in_csv);
+	escape(out, text, size, guard == TD_GUARD_NONE ? &raw_csv : &csv);
 	if (quoted)
 		td_buf_putc(out, '"');
-}
-
-static bool in_raw_tsv(struct td_buf *out, struct td_character c)
-{
-	return !is_one_of(c.code, "\t\r\n") && put_itself(out, c);
 }
 
 void td_escape_tsv(struct td_buf *out, const char *text, size_t size, enum td_field_guard guard)
@@ -287,5 +245,15 @@ void td_escape_tsv(struct td_buf *out, const char *text, size_t size, enum td_fi
 	// A spreadsheet would take a leading quote off, and run what it held.
 	if (guard == TD_GUARD_ALL && size && (text[0] == '"' || is_formula(text, size)))
 		td_buf_putc(out, '\'');
-	escape(out, text, size, guard == TD_GUARD_NONE ? in_raw_tsv : NULL);
+	escape(out, text, size, guard == TD_GUARD_NONE ? &raw_tsv : &terminal);
+}
+
+void td_put_escaped(struct td_buf *out, td_escaper *escaper, const char *before, const char *text,
+		    const char *after)
+{
+	if (!text)
+		return;
+	td_buf_puts(out, before);
+	escaper(out, text, strlen(text));
+	td_buf_puts(out, after);
 }

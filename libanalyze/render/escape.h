@@ -23,6 +23,14 @@ void td_escape_markdown(struct td_buf *out, const char *text, size_t size);
 /** One word of a command line, quoted if need be. Unsafe characters take the $'...' form. */
 void td_escape_shell(struct td_buf *out, const char *text, size_t size);
 
+typedef void td_escaper(struct td_buf *out, const char *text, size_t size);
+/** Append @text, escaped, between two pieces of markup. If @text is NULL, append nothing at all. */
+void td_put_escaped(struct td_buf *out, td_escaper *escaper, const char *before, const char *text,
+		    const char *after);
+#define td_put_html(out, ...) td_put_escaped(out, td_escape_html, __VA_ARGS__)
+#define td_put_markdown(out, ...) td_put_escaped(out, td_escape_markdown, __VA_ARGS__)
+#define td_put_safely(out, ...) td_put_escaped(out, td_escape_terminal, __VA_ARGS__)
+
 /** How far a field of CSV or TSV may differ from its text. */
 enum td_field_guard {
 	TD_GUARD_ALL, // and a ' goes before what a spreadsheet would run as a formula

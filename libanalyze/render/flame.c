@@ -99,11 +99,7 @@ static struct td_error *merge_stacks(const struct td_table *table, struct graph 
 	return NULL;
 }
 
-static int compare_by_weight(const void *left, const void *right)
-{
-	const struct frame *a = left, *b = right;
-	return td_compare(b->weight, a->weight) ?: td_compare(a->depth, b->depth) ?: td_compare(a->start, b->start);
-}
+TD_DEFINE_ORDER(compare_by_weight, struct frame, td_compare(b->weight, a->weight) ?: td_compare(a->depth, b->depth) ?: td_compare(a->start, b->start));
 
 TD_DEFINE_ORDER(compare_by_place, struct frame,
 		td_compare(a->start, b->start) ?: td_compare(a->depth, b->depth));
@@ -113,13 +109,9 @@ static int compare_names(const struct frame *a, const struct frame *b)
 	return td_compare(a->name_size, b->name_size) ?: memcmp(a->name, b->name, a->name_size);
 }
 
-static int compare_by_name(const void *left, const void *right)
-{
-	return compare_names(left, right) ?: compare_by_place(left, right);
-}
+TD_DEFINE_ORDER(compare_by_name, struct frame, compare_names(a, b) ?: compare_by_place(a, b));
 
-/** A caller sorts before its callees, so no frame that is kept loses its caller. The others stay behind them.
- */
+/** A caller sorts before its callees, so none is dropped before them. Dropped frames stay past the count. */
 static void keep_widest(struct graph *graph, size_t count)
 {
 	if (graph->frames.count <= count)
@@ -174,7 +166,7 @@ static void draw_frame(const struct graph *graph, const struct frame *frame, siz
 	td_buf_puts(out, "</text></svg>\n");
 }
 
-/** So that a search counts them too: for each name, the gap before and the weight of each outermost frame. */
+/** The page's search counts the dropped frames too. Each name lists its outermost frames as gap+weight. */
 static void list_undrawn(struct frame *frames, size_t count, struct td_buf *out)
 {
 	if (count > MOST_UNDRAWN)
@@ -234,11 +226,7 @@ struct td_error *td_flame_draw(const struct td_table *stacks, const struct td_fl
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flame\" width=\"100%%\" height=\"%zu\">\n"
 		"<style><![CDATA[\n%s]]></style>\n",
 		top + CONTROLS_HEIGHT + rows * ROW_HEIGHT, td_embedded_text("libanalyze/render/flame.css"));
-	if (options->title) {
-		td_buf_puts(out, "<text class=\"heading\" x=\"4\" y=\"19\">");
-		td_escape_html(out, options->title, strlen(options->title));
-		td_buf_puts(out, "</text>\n");
-	}
+	td_put_html(out, "<text class=\"heading\" x=\"4\" y=\"19\">", options->title, "</text>\n");
 	draw_controls(top, graph.frames.count, all_frames - graph.frames.count, out);
 	td_vec_each(frame, &graph.frames)
 		draw_frame(&graph, frame, top + CONTROLS_HEIGHT, out);

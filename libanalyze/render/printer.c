@@ -1,12 +1,11 @@
 /* Streaming rows in the five shared formats. */
 #include "render/printer.h"
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/value.h"
 #include "render/cell.h"
 #include "render/escape.h"
 #include "render/grid.h"
-
-#include <math.h>
 
 struct td_printer {
 	struct td_print_options options;
@@ -35,13 +34,10 @@ struct td_error *td_format_parse(const char *name, enum td_format *format)
 			    name);
 }
 
-static struct td_error *write_pending(struct td_printer *printer)
+struct td_error *td_write_out(struct td_buf *text, FILE *out)
 {
-	TD_TRY(td_buf_check(&printer->pending));
-	size_t size = printer->pending.size;
-	if (size && fwrite(printer->pending.data, 1, size, printer->out) != size)
-		return td_error_errno("cannot write the output");
-	td_buf_truncate(&printer->pending, 0);
+	TD_TRY(td_buf_check(text) ?: td_stream_write(out, text->data, text->size));
+	td_buf_truncate(text, 0);
 	return NULL;
 }
 
@@ -61,32 +57,14 @@ static void put_field(struct td_printer *printer, size_t column, struct td_value
 		td_buf_putc(out, '\n');
 }
 
-static void put_json_value(struct td_printer *printer, struct td_value value, enum td_column_kind kind)
-{
-	struct td_buf *out = &printer->pending;
-	if (value.type == TD_NULL || (value.type == TD_REAL && !isfinite(value.real))) {
-		td_buf_puts(out, "null");
-	} else if (value.type == TD_TEXT) {
-		(kind == TD_COLUMN_JSON ? td_escape_json_value : td_escape_json)(out, value.text, value.size);
-	} else if (value.type == TD_BLOB || (value.type == TD_INTEGER && kind == TD_COLUMN_ADDRESS)) {
-		td_buf_putc(out, '"');
-		td_cell_for_programs(out, value, kind);
-		td_buf_putc(out, '"');
-	} else {
-		td_cell_for_programs(out, value, kind);
-	}
-}
-
 static void put_json_object(struct td_printer *printer, const struct td_value *values)
 {
 	struct td_buf *out = &printer->pending;
 	td_buf_puts(out, printer->rows ? ",\n  {" : "[\n  {");
 	for (size_t i = 0; i < printer->columns.count; i++) {
 		const struct td_column *column = &printer->columns.at[i];
-		td_buf_puts(out, i ? ", " : "");
-		td_escape_json(out, column->name, strlen(column->name));
-		td_buf_puts(out, ": ");
-		put_json_value(printer, values[i], column->kind);
+		td_put_escaped(out, td_escape_json, i ? ", " : "", column->name, ": ");
+		td_cell_as_json(out, values[i], column->kind);
 	}
 	td_buf_putc(out, '}');
 }
@@ -153,7 +131,7 @@ struct td_error *td_printer_row(struct td_printer *printer, const struct td_valu
 			put_field(printer, i, values[i]);
 	}
 	printer->rows++;
-	return write_pending(printer);
+	return td_write_out(&printer->pending, printer->out);
 }
 
 struct td_error *td_printer_finish(struct td_printer *printer)
@@ -164,7 +142,7 @@ struct td_error *td_printer_finish(struct td_printer *printer)
 		td_buf_puts(&printer->pending, "(no rows)\n");
 	if (printer->options.format == TD_FORMAT_JSON)
 		td_buf_puts(&printer->pending, printer->rows ? "\n]\n" : "[]\n");
-	TD_TRY(write_pending(printer));
+	TD_TRY(td_write_out(&printer->pending, printer->out));
 	return fflush(printer->out) ? td_error_errno("cannot write the output") : NULL;
 }
 
@@ -182,12 +160,10 @@ void td_printer_free(struct td_printer *printer)
 /* A title or a note, in the formats that have a place for it. */
 static void put_caption(struct td_printer *printer, const char *before, const char *text, const char *after)
 {
-	if (!text || !td_is_for_people(&printer->options))
-		return;
 	bool markdown = printer->options.format == TD_FORMAT_MARKDOWN;
-	td_buf_puts(&printer->pending, before);
-	(markdown ? td_escape_markdown : td_escape_terminal)(&printer->pending, text, strlen(text));
-	td_buf_puts(&printer->pending, after);
+	if (td_is_for_people(&printer->options))
+		td_put_escaped(&printer->pending, markdown ? td_escape_markdown : td_escape_terminal, before,
+			       text, after);
 }
 
 static struct td_error *print_table(struct td_printer *printer, const struct td_table *table)
@@ -200,7 +176,7 @@ static struct td_error *print_table(struct td_printer *printer, const struct td_
 	TD_TRY(td_printer_finish(printer));
 	for (size_t i = 0; td_table_note(table, i); i++)
 		put_caption(printer, markdown || !i ? "\nNote: " : "Note: ", td_table_note(table, i), "\n");
-	return write_pending(printer);
+	return td_write_out(&printer->pending, printer->out);
 }
 
 struct td_error *td_table_print(const struct td_table *table, const struct td_print_options *options,

@@ -30,26 +30,18 @@ struct td_error *td_view_integer(const struct td_view_call *call, const char *na
 
 void td_view_put_real(struct td_buf *out, double real)
 {
-	if (!isfinite(real))
-		td_buf_puts(out, "null");
-	else if (fabs(real) < 0x1p53 && real == (double)(int64_t)real)
-		td_cell_for_programs(out, td_integer((int64_t)real), TD_COLUMN_PLAIN);
-	else
-		td_cell_for_programs(out, td_real(real), TD_COLUMN_PLAIN);
+	bool is_whole = fabs(real) < 0x1p53 && real == (double)(int64_t)real;
+	td_cell_as_json(out, is_whole ? td_integer((int64_t)real) : td_real(real), TD_COLUMN_PLAIN);
 }
 
+/* The page computes with these, so an address stays a number. */
 static void put_value(struct td_buf *out, struct td_value value, enum td_column_kind kind)
 {
-	if (value.type == TD_INTEGER)
-		td_cell_for_programs(out, value, TD_COLUMN_PLAIN);
-	else if (value.type == TD_REAL)
+	if (value.type == TD_REAL)
 		td_view_put_real(out, value.real);
-	else if (value.type == TD_TEXT && kind == TD_COLUMN_JSON)
-		td_escape_json_value(out, value.text, value.size);
-	else if (value.type == TD_TEXT)
-		td_escape_json(out, value.text, value.size);
 	else
-		td_buf_puts(out, "null");
+		td_cell_as_json(out, value.type == TD_BLOB ? td_null() : value,
+				kind == TD_COLUMN_JSON ? kind : TD_COLUMN_PLAIN);
 }
 
 static void separate(struct td_buf *out)
