@@ -1,9 +1,6 @@
 #include "show/call_lines.h"
 
-#include "base/file.h"
 #include "base/times.h"
-#include "base/value.h"
-#include "render/characters.h"
 #include "render/escape.h"
 
 #include <inttypes.h>
@@ -19,7 +16,7 @@ enum {
 static const char *const kind_names[] = { "enter",     "leaf",		"return", "event",
 					  "interrupt", "interrupt_end", "switch", "lost" };
 
-struct td_error *td_call_writer_start(struct td_call_writer *writer)
+struct td_error *td_call_lines_start(struct td_show_writer *writer)
 {
 	static const struct td_column columns[] = {
 		{ "ts", TD_COLUMN_TIME },
@@ -33,15 +30,7 @@ struct td_error *td_call_writer_start(struct td_call_writer *writer)
 		{ "value" },
 		{ "text" },
 	};
-	if (writer->print.format == TD_FORMAT_TABLE)
-		return NULL;
-	writer->print.ticks = writer->ticks;
-	return td_printer_new(columns, td_countof(columns), &writer->print, writer->out, &writer->printer);
-}
-
-static void put_text(struct td_buf *out, const char *text)
-{
-	td_escape_terminal(out, text, strlen(text));
+	return td_show_writer_start(writer, columns, td_countof(columns));
 }
 
 /* The kernel's signs for a call of over 1 s, 100 ms, 10 ms, 1 ms, 100 us and 10 us. */
@@ -70,10 +59,7 @@ static void put_remark(struct td_buf *out, const char *name, int64_t value)
 	if (!name && value == TD_UNKNOWN)
 		return;
 	td_buf_puts(out, " /* ");
-	if (name) {
-		put_text(out, name);
-		td_buf_putc(out, ' ');
-	}
+	td_put_safely(out, "", name, " ");
 	if (value < 0 && value >= -MAX_ERRNO)
 		td_buf_printf(out, "ret=%" PRId64 " ", value);
 	else if (value != TD_UNKNOWN)
@@ -85,48 +71,43 @@ static void put_code(struct td_buf *out, const struct td_call_line *line)
 {
 	td_buf_printf(out, "%*s", 2 + 2 * (int)td_min(td_max(line->depth, 0), DEEPEST_INDENT), "");
 	if (line->kind == TD_LINE_ENTER || line->kind == TD_LINE_LEAF) {
-		put_text(out, line->name);
-		td_buf_puts(out, line->kind == TD_LINE_LEAF ? "();" : "() {");
+		td_put_safely(out, "", line->name, line->kind == TD_LINE_LEAF ? "();" : "() {");
 		put_remark(out, NULL, line->value);
 	} else if (line->kind == TD_LINE_RETURN) {
 		td_buf_putc(out, '}');
 		put_remark(out, line->is_far_from_entry ? line->name : NULL, line->value);
 	} else {
-		td_buf_puts(out, "/* ");
-		put_text(out, line->name);
-		td_buf_puts(out, ": ");
-		put_text(out, line->text);
-		td_buf_puts(out, " */");
+		td_put_safely(out, "/* ", line->name, ": ");
+		td_put_safely(out, "", line->text, " */");
 	}
 }
 
-static void put_line(struct td_call_writer *writer, const struct td_call_line *line)
+static void put_line(struct td_show_writer *writer, const struct td_call_line *line)
 {
 	static const char rule[] = " ------------------------------------------";
-	struct td_buf *out = &writer->line, *thread = &writer->word;
+	struct td_buf *out = &writer->line;
 	if (line->kind == TD_LINE_LOST) {
 		td_buf_printf(out, "CPU:%" PRId64 " [%s]", line->cpu, line->text);
 		return;
 	}
 	if (line->kind == TD_LINE_SWITCH) {
 		td_buf_printf(out, "%s\n %" PRId64 ")  ", rule, line->cpu);
-		put_text(out, line->text);
-		td_buf_printf(out, "\n%s", rule);
+		td_put_safely(out, "", line->text, "\n");
+		td_buf_puts(out, rule);
 		return;
 	}
-	td_buf_truncate(thread, 0);
-	put_text(thread, line->comm);
-	td_buf_printf(thread, "-%" PRId64, line->pid);
-	int padding = THREAD_WIDTH - (int)td_text_width(td_buf_text(thread), thread->size);
-	td_buf_printf(out, "%*s | %3" PRId64 ") %*s%s | ", TIME_WIDTH,
-		      td_time_text(line->ts, writer->ticks).text, line->cpu, td_max(padding, 0), "",
-		      td_buf_text(thread));
+	char pid[24];
+	size_t pid_size = snprintf(pid, sizeof(pid), "-%" PRId64, line->pid);
+	td_buf_printf(out, "%*s | %3" PRId64 ") ", TIME_WIDTH,
+		      td_time_text(line->ts, writer->print.ticks).text, line->cpu);
+	td_show_right_aligned(writer, line->comm, THREAD_WIDTH - pid_size);
+	td_buf_printf(out, "%s | ", pid);
 	put_duration(out, line);
 	if (line->kind != TD_LINE_INTERRUPT && line->kind != TD_LINE_INTERRUPT_END)
 		put_code(out, line);
 }
 
-struct td_error *td_call_writer_add(struct td_call_writer *writer, const struct td_call_line *line)
+struct td_error *td_call_line_write(struct td_show_writer *writer, const struct td_call_line *line)
 {
 	if (writer->printer) {
 		const struct td_value row[] = {
@@ -143,21 +124,6 @@ struct td_error *td_call_writer_add(struct td_call_writer *writer, const struct 
 		};
 		return td_printer_row(writer->printer, row);
 	}
-	td_buf_truncate(&writer->line, 0);
 	put_line(writer, line);
-	td_buf_putc(&writer->line, '\n');
-	TD_TRY(td_buf_check(&writer->line) ?: td_buf_check(&writer->word));
-	return td_stream_write(writer->out, writer->line.data, writer->line.size);
-}
-
-struct td_error *td_call_writer_finish(struct td_call_writer *writer)
-{
-	return writer->printer ? td_printer_finish(writer->printer) : NULL;
-}
-
-void td_call_writer_free(struct td_call_writer *writer)
-{
-	td_printer_free(writer->printer);
-	td_buf_free(&writer->line);
-	td_buf_free(&writer->word);
+	return td_show_end_line(writer, "\n");
 }

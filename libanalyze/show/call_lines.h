@@ -1,9 +1,7 @@
 /* Writing the lines of a call tree: laid out as the kernel's function_graph does, or as rows. */
 #pragma once
 
-#include "base/buf.h"
-
-#include <td/table.h>
+#include "show/writer.h"
 
 enum td_call_line_kind {
 	TD_LINE_ENTER,
@@ -24,16 +22,5 @@ struct td_call_line {
 	bool is_far_from_entry; // so that a closing brace needs the function's name
 };
 
-/** Set the first three members, and zero the rest. */
-struct td_call_writer {
-	FILE *out;
-	struct td_print_options print;
-	bool ticks;
-	struct td_printer *printer; // NULL for lines
-	struct td_buf line, word;
-};
-
-struct td_error *td_call_writer_start(struct td_call_writer *writer);
-struct td_error *td_call_writer_add(struct td_call_writer *writer, const struct td_call_line *line);
-struct td_error *td_call_writer_finish(struct td_call_writer *writer);
-void td_call_writer_free(struct td_call_writer *writer);
+struct td_error *td_call_lines_start(struct td_show_writer *writer);
+struct td_error *td_call_line_write(struct td_show_writer *writer, const struct td_call_line *line);

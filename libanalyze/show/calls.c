@@ -38,7 +38,7 @@ struct waiting_line {
 
 struct td_calls {
 	struct td_shown_trace *trace;
-	struct td_call_writer writer;
+	struct td_show_writer *writer;
 	struct td_kernel_names kernel;
 	struct td_map threads, cpus; // of all buffers
 	struct td_strings names;
@@ -59,14 +59,12 @@ bool td_is_call_return(const struct td_stored_type *type)
 	return strcmp(type->kernel.name, "funcgraph_exit") == 0;
 }
 
-struct td_error *td_calls_new(struct td_shown_trace *trace, const struct td_print_options *print, FILE *out,
+struct td_error *td_calls_new(struct td_shown_trace *trace, struct td_show_writer *writer,
 			      struct td_calls **calls)
 {
 	*calls = TD_NEED(malloc(sizeof(**calls)));
-	**calls = (struct td_calls){ trace,
-				     { out, *print, trace->db->ticks },
-				     { trace->types.model, trace->db->resolver } };
-	return td_call_writer_start(&(*calls)->writer);
+	**calls = (struct td_calls){ trace, writer, { trace->types.model, trace->db->resolver } };
+	return td_call_lines_start(writer);
 }
 
 static struct waiting_line *line_numbered(const struct td_calls *calls, uint64_t number)
@@ -90,7 +88,7 @@ static struct td_error *flush(struct td_calls *calls, size_t most)
 			break;
 		if (first->undecided_on)
 			decide(calls, first->undecided_on);
-		TD_TRY(td_call_writer_add(&calls->writer, &first->line));
+		TD_TRY(td_call_line_write(calls->writer, &first->line));
 		free(td_take(first->text));
 	}
 	size_t left = calls->waiting.count - calls->first_waiting;
@@ -136,11 +134,9 @@ static struct td_error *switch_to(struct td_calls *calls, struct cpu *cpu, struc
 	if (cpu->comm)
 		td_buf_printf(&text, "%s-%" PRId64 " ", cpu->comm, cpu->pid);
 	line.pid = cpu->pid = pid;
-	line.comm = cpu->comm = keep(calls, pid ? comm : "<idle>");
+	line.comm = cpu->comm = TD_NEED(keep(calls, pid ? comm : "<idle>"));
 	line.name = NULL;
 	line.depth = TD_UNKNOWN;
-	if (!line.comm)
-		return td_error_nomem();
 	td_buf_printf(&text, "=> %s-%" PRId64, line.comm, pid);
 	return add_line(calls, line, TD_LINE_SWITCH, &text);
 }
@@ -207,7 +203,7 @@ static struct td_error *leave(struct td_calls *calls, const struct td_stored_eve
 	int64_t called = number_of(event, "calltime", 0), returned = number_of(event, "rettime", 0);
 	if (called && returned >= called)
 		ended.dur = td_time_sub(returned, called);
-	else if (call.ts != TD_UNKNOWN && !calls->writer.ticks && event->type->kernel.format)
+	else if (call.ts != TD_UNKNOWN && !calls->trace->db->ticks && event->type->kernel.format)
 		ended.dur = td_max(td_time_sub(line.ts, call.ts), 0);
 	// An int fills only half of a register. As the kernel does, take one in the range of -errno for
 	// negative.
@@ -252,7 +248,7 @@ struct td_error *td_calls_event(struct td_calls *calls, const struct td_stored_e
 	struct td_call_line line = {
 		.ts = event->ts, .cpu = event->cpu, .pid = event->pid, .dur = TD_UNKNOWN, .value = TD_UNKNOWN
 	};
-	line.comm = TD_NEED(keep(calls, !event->pid ? "<idle>" : *event->comm ? event->comm : "<...>"));
+	line.comm = TD_NEED(keep(calls, td_shown_comm(event)));
 	uint64_t undecided = cpu->undecided;
 	decide(calls, cpu);
 	if (cpu->pid != event->pid && cpu->comm) {
@@ -295,7 +291,7 @@ struct td_error *td_calls_gap(struct td_calls *calls, const struct td_stored_gap
 
 struct td_error *td_calls_finish(struct td_calls *calls)
 {
-	return flush(calls, 0) ?: td_call_writer_finish(&calls->writer);
+	return flush(calls, 0);
 }
 
 void td_calls_free(struct td_calls *calls)
@@ -312,6 +308,5 @@ void td_calls_free(struct td_calls *calls)
 	td_strings_free(&calls->names);
 	td_buf_free(&calls->text.text);
 	td_kernel_names_free(&calls->kernel);
-	td_call_writer_free(&calls->writer);
 	free(calls);
 }

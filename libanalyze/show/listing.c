@@ -1,7 +1,7 @@
 #include "show/listing.h"
 
-#include "base/file.h"
 #include "print/fields_text.h"
+#include "render/cell.h"
 #include "render/characters.h"
 #include "render/escape.h"
 
@@ -18,17 +18,6 @@ enum {
 #define BOLD "\033[1m"
 #define RED "\033[31m"
 #define PLAIN "\033[0m"
-
-struct td_event_listing {
-	FILE *out;
-	struct td_print_options print;
-	struct td_printer *printer; // NULL for lines
-	size_t trace_width; // 0 for a single trace
-	size_t buffer_width; // 0 if there are no instances
-	bool names_folders; // because two of the traces' files have one name
-	struct td_event_text text;
-	struct td_buf line, word;
-};
 
 /* Only a merge has the first, and only JSON the last. */
 static const struct td_column columns[] = {
@@ -50,29 +39,22 @@ static size_t wider(size_t width, const char *text)
 	return td_max(width, needed);
 }
 
-struct td_error *td_listing_new(const struct td_shown_traces *traces, const struct td_print_options *print,
-				FILE *out, struct td_event_listing **listing)
+struct td_error *td_listing_start(struct td_event_listing *listing, const struct td_shown_traces *traces)
 {
-	struct td_event_listing *made = *listing = malloc(sizeof(*made));
-	if (!made)
-		return td_error_nomem();
-	*made = (struct td_event_listing){ out, *print };
-	made->print.ticks = traces->whole.ticks;
 	bool merges = traces->all.count > 1;
 	td_vec_each(trace, &traces->all)
 		for (const struct td_shown_trace *other = traces->all.at; other < trace; other++)
-			made->names_folders |=
+			listing->names_folders |=
 				strcmp(basename(trace->db->name), basename(other->db->name)) == 0;
 	td_vec_each(trace, &traces->all) {
-		made->trace_width = merges ? wider(made->trace_width ?: 1, label_of(made, trace)) : 0;
+		listing->trace_width =
+			merges ? wider(listing->trace_width ?: 1, label_of(listing, trace)) : 0;
 		td_vec_each(buffer, &trace->types.model->buffers)
-			made->buffer_width = wider(made->buffer_width, buffer->name);
+			listing->buffer_width = wider(listing->buffer_width, buffer->name);
 	}
-	if (print->format == TD_FORMAT_TABLE)
-		return NULL;
-	return td_printer_new(columns + !merges,
-			      td_countof(columns) - !merges - (print->format != TD_FORMAT_JSON), &made->print,
-			      out, &made->printer);
+	bool has_fields = listing->writer->print.format == TD_FORMAT_JSON;
+	return td_show_writer_start(listing->writer, columns + !merges,
+				    td_countof(columns) - !merges - !has_fields);
 }
 
 /* Where a line comes from. */
@@ -88,45 +70,20 @@ static struct origin origin_of(const struct td_shown_trace *trace, int64_t buffe
 	return (struct origin){ trace, buffer && buffer->name ? buffer->name : "", buffer && buffer->ticks };
 }
 
-static void pad(struct td_buf *line, size_t used, size_t width)
-{
-	if (used >= width || !td_buf_reserve(line, width - used))
-		return;
-	memset(line->data + line->size, ' ', width - used);
-	line->size += width - used;
-	line->data[line->size] = '\0';
-}
-
-static void put_right_aligned(struct td_event_listing *listing, const char *text, size_t width)
-{
-	struct td_buf *word = &listing->word;
-	td_buf_truncate(word, 0);
-	td_escape_terminal(word, text, strlen(text));
-	pad(&listing->line, td_text_width(td_buf_text(word), word->size), width);
-	td_buf_add(&listing->line, td_buf_text(word), word->size);
-}
-
 /** @color is NULL for none. */
 static void begin_line(struct td_event_listing *listing, struct origin origin, const char *color)
 {
-	td_buf_truncate(&listing->line, 0);
-	if (color && listing->print.color)
-		td_buf_puts(&listing->line, color);
+
+	if (color && listing->writer->print.color)
+		td_buf_puts(&listing->writer->line, color);
 	if (listing->trace_width) {
-		put_right_aligned(listing, label_of(listing, origin.trace), listing->trace_width);
-		td_buf_puts(&listing->line, ": ");
+		td_show_right_aligned(listing->writer, label_of(listing, origin.trace), listing->trace_width);
+		td_buf_puts(&listing->writer->line, ": ");
 	}
 	if (!listing->buffer_width)
 		return;
-	put_right_aligned(listing, origin.buffer, listing->buffer_width);
-	td_buf_puts(&listing->line, *origin.buffer ? ": " : "  ");
-}
-
-static struct td_error *end_line(struct td_event_listing *listing, bool colored)
-{
-	td_buf_puts(&listing->line, colored && listing->print.color ? PLAIN "\n" : "\n");
-	TD_TRY(td_buf_check(&listing->line) ?: td_buf_check(&listing->word));
-	return td_stream_write(listing->out, listing->line.data, listing->line.size);
+	td_show_right_aligned(listing->writer, origin.buffer, listing->buffer_width);
+	td_buf_puts(&listing->writer->line, *origin.buffer ? ": " : "  ");
 }
 
 static void put_frames(struct td_buf *line, const char *frames)
@@ -144,21 +101,20 @@ static struct td_error *write_event_line(struct td_event_listing *listing, struc
 {
 	const struct td_event_text *text = &listing->text;
 	const char *name = event->type->kernel.name;
-	struct td_buf *line = &listing->line;
+	struct td_buf *line = &listing->writer->line;
 	begin_line(listing, origin, marked ? BOLD : NULL);
-	put_right_aligned(listing, !event->pid ? "<idle>" : *event->comm ? event->comm : "<...>", COMM_WIDTH);
+	td_show_right_aligned(listing->writer, td_shown_comm(event), COMM_WIDTH);
 	td_buf_printf(line, event->lacks_cpu ? "-%-5" PRId64 " [---]" : "-%-5" PRId64 " [%03" PRId64 "]",
 		      event->pid, event->cpu);
 	td_buf_printf(line, " %*s: ", TIME_WIDTH, td_time_text(event->ts, origin.ticks).text);
-	td_escape_terminal(line, name, strlen(name));
-	td_buf_puts(line, ": ");
-	pad(line, strlen(name), NAME_WIDTH);
-	pad(line, 0, 2 * text->depth);
+	td_put_safely(line, "", name, ": ");
+	td_show_pad(listing->writer, strlen(name), NAME_WIDTH);
+	td_show_pad(listing->writer, 0, 2 * text->depth);
 	if (text->is_stack)
 		put_frames(line, td_buf_text(&text->text));
 	else
 		td_escape_terminal(line, td_buf_text(&text->text), text->text.size);
-	return end_line(listing, marked);
+	return td_show_end_line(listing->writer, marked && listing->writer->print.color ? PLAIN "\n" : "\n");
 }
 
 struct td_error *td_listing_event(struct td_event_listing *listing, const struct td_shown_trace *trace,
@@ -167,11 +123,11 @@ struct td_error *td_listing_event(struct td_event_listing *listing, const struct
 	struct origin origin = origin_of(trace, event->buffer_id);
 	struct td_event_text *text = &listing->text;
 	TD_TRY(td_event_print(trace->printer, event, text));
-	if (!listing->printer)
+	if (!listing->writer->printer)
 		return write_event_line(listing, origin, event, marked);
-	struct td_buf *fields = &listing->word;
+	struct td_buf *fields = &listing->writer->word;
 	td_buf_truncate(fields, 0);
-	if (listing->print.format == TD_FORMAT_JSON)
+	if (listing->writer->print.format == TD_FORMAT_JSON)
 		td_put_fields_json(fields, event);
 	TD_TRY(td_buf_check(fields));
 	const struct td_value row[td_countof(columns)] = {
@@ -186,7 +142,7 @@ struct td_error *td_listing_event(struct td_event_listing *listing, const struct
 		td_sized_text(td_buf_text(&text->text), text->text.size),
 		td_text(td_buf_text(fields)),
 	};
-	return td_printer_row(listing->printer, row + !listing->trace_width);
+	return td_printer_row(listing->writer->printer, row + !listing->trace_width);
 }
 
 static void put_extent(struct td_buf *out, const struct td_stored_gap *gap, bool ticks)
@@ -201,10 +157,7 @@ static void put_extent(struct td_buf *out, const struct td_stored_gap *gap, bool
 static void put_json_member(struct td_buf *out, const char *opening, int64_t number)
 {
 	td_buf_puts(out, opening);
-	if (number == TD_UNKNOWN)
-		td_buf_puts(out, "null");
-	else
-		td_buf_printf(out, "%" PRId64, number);
+	td_cell_as_json(out, td_integer_if_known(number), TD_COLUMN_PLAIN);
 }
 
 static struct td_error *write_gap_row(struct td_event_listing *listing, const struct td_stored_gap *gap,
@@ -231,35 +184,19 @@ static struct td_error *write_gap_row(struct td_event_listing *listing, const st
 		td_text(text.data),
 		td_text(fields.data),
 	};
-	return td_printer_row(listing->printer, row + !listing->trace_width);
+	return td_printer_row(listing->writer->printer, row + !listing->trace_width);
 }
 
 struct td_error *td_listing_gap(struct td_event_listing *listing, const struct td_shown_trace *trace,
 				const struct td_stored_gap *gap)
 {
 	struct origin origin = origin_of(trace, gap->buffer_id);
-	if (listing->printer)
+	if (listing->writer->printer)
 		return write_gap_row(listing, gap, origin);
 	begin_line(listing, origin, RED);
-	td_buf_printf(&listing->line, "CPU:%" PRId64 " [", gap->cpu);
-	td_put_gap(&listing->line, gap);
-	td_buf_putc(&listing->line, ']');
-	put_extent(&listing->line, gap, origin.ticks);
-	return end_line(listing, true);
-}
-
-struct td_error *td_listing_finish(struct td_event_listing *listing)
-{
-	return listing->printer ? td_printer_finish(listing->printer) : NULL;
-}
-
-void td_listing_free(struct td_event_listing *listing)
-{
-	if (!listing)
-		return;
-	td_printer_free(listing->printer);
-	td_buf_free(&listing->text.text);
-	td_buf_free(&listing->line);
-	td_buf_free(&listing->word);
-	free(listing);
+	td_buf_printf(&listing->writer->line, "CPU:%" PRId64 " [", gap->cpu);
+	td_put_gap(&listing->writer->line, gap);
+	td_buf_putc(&listing->writer->line, ']');
+	put_extent(&listing->writer->line, gap, origin.ticks);
+	return td_show_end_line(listing->writer, listing->writer->print.color ? PLAIN "\n" : "\n");
 }

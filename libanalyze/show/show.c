@@ -23,8 +23,9 @@ struct shown_gap {
 struct show {
 	struct td_show_options options;
 	struct td_shown_traces traces;
-	struct td_event_listing *listing; // one of these two writes
-	struct td_calls *calls;
+	struct td_show_writer writer;
+	struct td_event_listing listing;
+	struct td_calls *calls; // if not NULL, it takes the events in place of the listing
 	TD_VEC(struct shown_gap) gaps;
 	size_t next_gap;
 	struct position first;
@@ -37,7 +38,8 @@ struct show {
 static void td_drop_show(struct show *show)
 {
 	td_vec_free(&show->gaps);
-	td_listing_free(show->listing);
+	td_show_writer_free(&show->writer);
+	td_buf_free(&show->listing.text.text);
 	td_calls_free(show->calls);
 	td_shown_traces_free(&show->traces);
 }
@@ -149,7 +151,7 @@ static struct td_error *read_gaps(struct show *show)
 static struct td_error *show_gap(struct show *show, const struct shown_gap *shown)
 {
 	return show->calls ? td_calls_gap(show->calls, &shown->gap)
-			   : td_listing_gap(show->listing, shown->trace, &shown->gap);
+			   : td_listing_gap(&show->listing, shown->trace, &shown->gap);
 }
 
 /* A gap that began among the events shown matters to them, however late it ends. */
@@ -172,7 +174,7 @@ static struct td_error *show_event(struct show *show, const struct td_shown_trac
 	     show->next_gap++)
 		TD_TRY(show_gap(show, &show->gaps.at[show->next_gap]));
 	return show->calls ? td_calls_event(show->calls, event)
-			   : td_listing_event(show->listing, trace, event, marked);
+			   : td_listing_event(&show->listing, trace, event, marked);
 }
 
 /* Whether @event returns from the slowest call or from one around it, at its time or later. */
@@ -207,12 +209,14 @@ static struct td_error *show_all(struct show *show)
 struct td_error *td_show_merged(struct td_db *const *dbs, size_t count, const struct td_show_options *options,
 				const struct td_print_options *given, FILE *out)
 {
-	td_scoped(show) struct show show = { .first.ts = INT64_MIN,
+	td_scoped(show) struct show show = { .writer.out = out,
+					     .listing.writer = &show.writer,
+					     .first.ts = INT64_MIN,
 					     .focus = TD_UNKNOWN,
 					     .reached = TD_UNKNOWN };
-	struct td_print_options print;
-	TD_TRY(td_options_copy(&print, sizeof(print), given));
-	print.size = sizeof(print);
+	struct td_print_options *print = &show.writer.print;
+	TD_TRY(td_options_copy(print, sizeof(*print), given));
+	print->size = sizeof(*print);
 	TD_TRY(td_options_copy(&show.options, sizeof(show.options), options));
 	if (!count)
 		return td_error_new(TD_E_INVALID, "there is no trace to show");
@@ -221,13 +225,15 @@ struct td_error *td_show_merged(struct td_db *const *dbs, size_t count, const st
 	TD_TRY(as_calls ? select_calls(&show) : NULL);
 	TD_TRY(choose_range(&show));
 	TD_TRY(read_gaps(&show));
-	TD_TRY(as_calls ? td_calls_new(show.traces.all.at, &print, out, &show.calls)
-			: td_listing_new(&show.traces, &print, out, &show.listing));
+	print->ticks = show.traces.whole.ticks;
+	TD_TRY(as_calls ? td_calls_new(show.traces.all.at, &show.writer, &show.calls)
+			: td_listing_start(&show.listing, &show.traces));
 	TD_TRY(show_all(&show));
 	if (show.reached == TD_UNKNOWN)
 		td_warn(&dbs[0]->observer, "%s: no events to show; tdshow --info tells what it holds",
 			dbs[0]->name);
-	return as_calls ? td_calls_finish(show.calls) : td_listing_finish(show.listing);
+	TD_TRY(as_calls ? td_calls_finish(show.calls) : NULL);
+	return show.writer.printer ? td_printer_finish(show.writer.printer) : NULL;
 }
 
 struct td_error *td_show_events(struct td_db *db, const struct td_show_options *options,
