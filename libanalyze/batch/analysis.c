@@ -181,7 +181,7 @@ static struct td_error *write_report(struct analysis *analysis)
 	report->document.parent_title = "All traces";
 	TD_TRY(td_document_render(&report->document, TD_REPORT_HTML, false, &html));
 	return td_folder_save(td_product_path(batch, analysis->task->file, TD_PRODUCT_REPORT).text,
-			      analysis->task->file->path, &html);
+			      analysis->task->file->path, &html, true);
 }
 
 static struct td_error *search_findings(struct analysis *analysis)

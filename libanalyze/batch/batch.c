@@ -89,7 +89,7 @@ static struct td_error *save_plan(const struct td_batch *batch, const struct td_
 	TD_TRY(td_folder_claim(batch));
 	return same_bytes(&file, &earlier->file)
 		       ? NULL
-		       : td_folder_save(td_folder_path(batch, TD_BATCH_PLAN).text, NULL, &file);
+		       : td_folder_save(td_folder_path(batch, TD_BATCH_PLAN).text, NULL, &file, true);
 }
 
 static struct td_error *make_plan(struct td_batch *batch, const struct td_batch_options *options)
@@ -115,9 +115,8 @@ struct td_error *td_batch_open(const struct td_batch_options *given, struct td_b
 	TD_TRY(td_options_copy(&options, sizeof(options), given));
 	if (!options.output || !*options.output)
 		return td_error_new(TD_E_INVALID, "a batch needs a folder for its output");
-	td_scoped(batch) struct td_batch *made = calloc(1, sizeof(*made));
-	if (!made || !(made->name = td_arena_printf(&made->arena, "%s", options.output)))
-		return td_error_nomem();
+	td_scoped(batch) struct td_batch *made = TD_NEED(calloc(1, sizeof(*made)));
+	made->name = TD_NEED(td_arena_printf(&made->arena, "%s", options.output));
 	made->timeout = options.timeout;
 	made->jobs = options.jobs;
 	made->force = options.force;

@@ -37,6 +37,12 @@ struct td_batch {
 
 TD_DEFINE_DROP(batch, struct td_batch, td_batch_close)
 
+static inline bool td_batch_lists(const struct td_batch *batch, const char *path)
+{
+	size_t at = td_vec_bisect(file, &batch->files, strcmp(file->path, path) < 0);
+	return at < batch->files.count && strcmp(batch->files.at[at].path, path) == 0;
+}
+
 /** Append the settings of @options, as they are stored. */
 struct td_error *td_settings_encode(const struct td_batch_options *options, struct td_buf *bytes);
 /** Take the batch's settings from @bytes. */

@@ -43,12 +43,6 @@ static bool is_text(const char *head, size_t size)
 	return true;
 }
 
-static bool lists(const struct td_batch *batch, const char *path)
-{
-	size_t at = td_vec_bisect(file, &batch->files, strcmp(file->path, path) < 0);
-	return at < batch->files.count && strcmp(batch->files.at[at].path, path) == 0;
-}
-
 /* A trace's database counts unless the batch has the trace itself, as when that came through a pipe. */
 static bool is_only_copy(const struct td_batch *batch, const char *path)
 {
@@ -62,7 +56,7 @@ static bool is_only_copy(const struct td_batch *batch, const char *path)
 		return unreadable;
 	unreadable = td_source_find(db->sqlite, path, &source);
 	td_scoped(free) char *real = realpath(td_buf_text(&source), NULL);
-	return !lists(batch, td_buf_text(&source)) && !(real && lists(batch, real));
+	return !td_batch_lists(batch, td_buf_text(&source)) && !(real && td_batch_lists(batch, real));
 }
 
 static enum td_file_class judge_content(int fd)

@@ -131,36 +131,13 @@ static bool is_anything(const char *head, size_t size)
 
 static const struct td_output_kind own_file = { "a file of a batch", is_anything };
 
-/* On NFS a write that fails shows only when a descriptor of the file is closed. */
-static struct td_error *write_unsynced(const struct td_target *target, const struct td_buf *bytes)
-{
-	td_scoped(partial) struct td_partial *partial = NULL;
-	TD_TRY(td_target_begin(target, true, &partial));
-	TD_TRY(td_error_wrap(td_write_at(partial->fd, bytes->data, bytes->size, 0), "%s", target->path));
-	int copy = fcntl(partial->fd, F_DUPFD_CLOEXEC, 0);
-	if (copy < 0 || close(copy))
-		return td_error_errno("%s: cannot write", target->path);
-	TD_TRY(td_target_grant(target, partial));
-	return td_error_wrap(td_partial_rename(partial, target->path), "%s", target->path);
-}
-
-static struct td_error *save(const char *path, const char *source, const struct td_buf *bytes, bool sync)
+struct td_error *td_folder_save(const char *path, const char *source, const struct td_buf *bytes, bool sync)
 {
 	td_scoped(inputs) struct td_inputs inputs = { 0 };
 	TD_TRY(td_buf_check(bytes) ?: td_folder_prepare(path));
 	TD_TRY(source ? td_inputs_add(&inputs, source) : NULL);
-	const struct td_target target = { path, &own_file, &inputs };
-	return sync ? td_target_write(&target, bytes->data, bytes->size) : write_unsynced(&target, bytes);
-}
-
-struct td_error *td_folder_save(const char *path, const char *source, const struct td_buf *bytes)
-{
-	return save(path, source, bytes, true);
-}
-
-struct td_error *td_folder_save_unsynced(const char *path, const char *source, const struct td_buf *bytes)
-{
-	return save(path, source, bytes, false);
+	return td_target_write(&(struct td_target){ path, &own_file, &inputs, .unsynced = !sync },
+			       bytes->data, bytes->size);
 }
 
 /* Call @visit for each entry of @folder whose name matches @glob. */

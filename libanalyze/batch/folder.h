@@ -58,10 +58,11 @@ bool td_folder_reserves(const char *name);
 
 /** Make the folders that lead to @path. */
 struct td_error *td_folder_prepare(const char *path);
-/** Write a file whose name only a batch would use. It is no more readable than @source, which may be NULL. */
-struct td_error *td_folder_save(const char *path, const char *source, const struct td_buf *bytes);
-/** Likewise, for a file with a checksum that can be made again if a power cut damages it. */
-struct td_error *td_folder_save_unsynced(const char *path, const char *source, const struct td_buf *bytes);
+/**
+ * Write a file whose name only a batch would use. It is no more readable than @source, which may be NULL. A
+ * file that has a checksum, and that can be made again after a power cut, needs no @sync.
+ */
+struct td_error *td_folder_save(const char *path, const char *source, const struct td_buf *bytes, bool sync);
 /** Have this host look at the folder afresh, after others have written to it. */
 void td_folder_refresh(const struct td_batch *batch);
 

@@ -131,7 +131,6 @@ static struct td_error *add_leading_causes(struct index *index)
 static struct td_error *add_overview(struct index *index)
 {
 	struct td_document *document = index->reporter.document;
-	td_document_section(document, "overview", "Overview");
 	td_scoped(table) struct td_table *facts = NULL;
 	TD_TRY(first_rows(index, query(index, "overview"), 1, NULL, &facts));
 	td_document_add(document, (struct td_block){ TD_BLOCK_FACTS, .table = td_take(facts) });
@@ -148,31 +147,6 @@ static struct td_error *add_overview(struct index *index)
 		"Failures lists these traces."));
 	return add_alert(index, "ts_unit = 'ticks'", TD_TONE_NOTE, "had a clock that counts ticks",
 			 "Ticks are left out of all durations here, and shown in each trace's own report.");
-}
-
-static struct td_error *add_budgets(struct index *index)
-{
-	if (!index->batch->settings.budgets)
-		return NULL;
-	td_document_section(index->reporter.document, "budgets", "Budgets");
-	TD_TRY(add_table(index, query(index, "outcomes"),
-			 (struct index_table){ "Traces by outcome", LONG_ROWS }));
-	return add_table(index, query(index, "not met", index->name),
-			 (struct index_table){ "Not met: the worst for each budget first", ROWS });
-}
-
-static struct td_error *add_worst(struct index *index)
-{
-	td_document_section(index->reporter.document, "worst", "Worst traces");
-	TD_TRY(add_table(index, query(index, "gravest findings", index->name),
-			 (struct index_table){ "By their gravest finding", ROWS, .kinds = { [3] = TIMED } }));
-	return add_table(
-		index, query(index, "longest wakeups", index->name),
-		(struct index_table){
-			"By the longest wait for a CPU after a wakeup", ROWS,
-			.kinds = { [3] = TIMED, TIMED, TIMED, TIMED },
-			.note = "unfinished is the longest wait that had not ended when the trace did.",
-			.if_empty = "No trace has wakeups. Record with: trace-cmd record -e sched" });
 }
 
 /* A row for each kernel, and a column for each of the first causes. A trace has one finding for a cause. */
@@ -195,22 +169,10 @@ static struct td_error *add_causes_by_kernel(struct index *index)
 	return *shares ? add_table(index, query(index, "causes by kernel", shares), look) : NULL;
 }
 
-static struct td_error *add_causes(struct index *index)
-{
-	td_document_section(index->reporter.document, "causes", "Findings by cause");
-	TD_TRY(add_table(index, query(index, "causes", index->name),
-			 (struct index_table){
-				 "The gravest first, each with the trace that has it worst", ROWS,
-				 .kinds = { [5] = TIMED },
-				 .if_empty = "None of the known kinds of trouble shows in any trace." }));
-	return add_causes_by_kernel(index);
-}
-
 static struct td_error *add_latency(struct index *index)
 {
 	struct td_document *document = index->reporter.document;
 	const char *percentiles = query(index, "percentiles");
-	td_document_section(document, "latency", "Latency");
 	TD_TRY(add_table(index, query(index, "latency", percentiles),
 			 (struct index_table){
 				 "The whole fleet", ROWS, .kinds = { [1] = TIMED, TIMED, TIMED, TIMED },
@@ -228,42 +190,6 @@ static struct td_error *add_latency(struct index *index)
 		TD_TRY(add_table(index, query(index, "latency by host", percentiles, kind->name), look));
 	}
 	return NULL;
-}
-
-static struct td_error *add_outliers(struct index *index)
-{
-	td_document_section(index->reporter.document, "outliers", "Outliers");
-	return add_table(
-		index, query(index, "outliers", index->name),
-		(struct index_table){
-			"Far above the other traces", ROWS, .kinds = { [5] = TIMED, TIMED },
-			.note = "Each is over three times the median of all traces (usual_dur), and over three "
-				"interquartile ranges above their upper quartile.",
-			.if_empty = "No trace's p99 or maximum is far above the others'. It takes five "
-				    "traces to tell." });
-}
-
-static struct td_error *add_failures(struct index *index)
-{
-	td_document_section(index->reporter.document, "failures", "Failures");
-	TD_TRY(add_table(index, query(index, "recurring failures"),
-			 (struct index_table){ "Reasons that recur", ROWS }));
-	TD_TRY(add_table(index, query(index, "failures", index->name),
-			 (struct index_table){ "Failed, or salvaged in part", LONG_ROWS,
-					       .if_empty = "Every trace was read whole." }));
-	TD_TRY(add_table(index, query(index, "losses", index->name),
-			 (struct index_table){ "Traces that lost events", LONG_ROWS }));
-	TD_TRY(add_table(index, query(index, "warnings", index->name),
-			 (struct index_table){ "Warnings", ROWS }));
-	return add_table(index, query(index, "skipped"),
-			 (struct index_table){ "Files that are not traces", ROWS, .collapsed = true });
-}
-
-static struct td_error *add_all(struct index *index)
-{
-	td_document_section(index->reporter.document, "traces", "All traces");
-	return add_table(index, query(index, "traces", index->name),
-			 (struct index_table){ .rows = LONG_ROWS, .kinds = { [4] = TIMED } });
 }
 
 /* The paths are sorted, so what the first and the last have in common, all have. */
@@ -288,17 +214,70 @@ static struct td_error *add_title(struct index *index)
 	return NULL;
 }
 
+/* Each row may start a section, add a query's table and call a function, in that order. */
+static const struct part {
+	const char *key, *heading;
+	const char *query; // it takes the SQL of a trace's name, or nothing
+	struct index_table look;
+	struct td_error *(*add)(struct index *index);
+	bool needs_budgets;
+} parts[] = {
+	{ "overview", "Overview", .add = add_overview },
+	{ "budgets", "Budgets", "outcomes", { "Traces by outcome", LONG_ROWS }, .needs_budgets = true },
+	{ .query = "not met", { "Not met: the worst for each budget first", ROWS }, .needs_budgets = true },
+	{ "worst",
+	  "Worst traces",
+	  "gravest findings",
+	  { "By their gravest finding", ROWS, { [3] = TIMED } } },
+	{ .query = "longest wakeups",
+	  { "By the longest wait for a CPU after a wakeup",
+	    ROWS,
+	    { [3] = TIMED, TIMED, TIMED, TIMED },
+	    .note = "unfinished is the longest wait that had not ended when the trace did.",
+	    .if_empty = "No trace has wakeups. Record with: trace-cmd record -e sched" } },
+	{ "causes",
+	  "Findings by cause",
+	  "causes",
+	  { "The gravest first, each with the trace that has it worst",
+	    ROWS,
+	    { [5] = TIMED },
+	    .if_empty = "None of the known kinds of trouble shows in any trace." },
+	  add_causes_by_kernel },
+	{ "latency", "Latency", .add = add_latency },
+	{ "outliers",
+	  "Outliers",
+	  "outliers",
+	  { "Far above the other traces",
+	    ROWS,
+	    { [5] = TIMED, TIMED },
+	    .note = "Each is over three times the median of all traces (usual_dur), and over three "
+		    "interquartile ranges above their upper quartile.",
+	    .if_empty =
+		    "No trace's p99 or maximum is far above the others'. It takes five traces to tell." } },
+	{ "failures", "Failures", "recurring failures", { "Reasons that recur", ROWS } },
+	{ .query = "failures",
+	  { "Failed, or salvaged in part", LONG_ROWS, .if_empty = "Every trace was read whole." } },
+	{ .query = "losses", { "Traces that lost events", LONG_ROWS } },
+	{ .query = "warnings", { "Warnings", ROWS } },
+	{ .query = "skipped", { "Files that are not traces", ROWS, .collapsed = true } },
+	{ "traces", "All traces", "traces", { .rows = LONG_ROWS, { [4] = TIMED } } },
+};
+
 struct td_error *td_batch_index(const struct td_batch *batch, sqlite3 *fleet, struct td_buf *html)
 {
-	static struct td_error *(*const parts[])(struct index *) = {
-		add_title,   add_overview, add_budgets,	 add_worst, add_causes,
-		add_latency, add_outliers, add_failures, add_all,
-	};
 	char name[] = TD_BATCH_FLEET;
 	td_scoped(document) struct td_document document = { 0 };
 	struct index index = { batch, { &(struct td_db){ fleet, name }, .document = &document } };
-	for (size_t i = 0; i < td_countof(parts); i++)
-		TD_TRY(parts[i](&index));
+	TD_TRY(add_title(&index));
+	for (const struct part *part = parts; part < parts + td_countof(parts); part++) {
+		if (part->needs_budgets && !batch->settings.budgets)
+			continue;
+		if (part->key)
+			td_document_section(&document, part->key, part->heading);
+		TD_TRY(part->query ? add_table(&index, query(&index, part->query, index.name), part->look)
+				   : NULL);
+		TD_TRY(part->add ? part->add(&index) : NULL);
+	}
 	return td_document_render(&document, TD_REPORT_HTML, false, html);
 }
 

@@ -83,8 +83,8 @@ struct td_error *td_result_save(const struct td_batch *batch, const struct td_ba
 		td_buf_add(&all, td_buf_text(rows), rows->size);
 	}
 	td_rows_pack(&all, &packed);
-	return td_folder_save_unsynced(td_product_path(batch, file, TD_PRODUCT_RESULT).text, file->path,
-				       &packed);
+	return td_folder_save(td_product_path(batch, file, TD_PRODUCT_RESULT).text, file->path, &packed,
+			      false);
 }
 
 static bool is_below(const struct td_batch_row *row, enum head_cell cell, uint64_t limit)

@@ -27,12 +27,6 @@ void td_rows_add(struct td_buf *rows, unsigned tag, const struct td_value *cells
 	}
 }
 
-static struct td_rows rows_of(const struct td_buf *rows)
-{
-	const uint8_t *start = (const uint8_t *)td_buf_text(rows);
-	return (struct td_rows){ start, start + rows->size };
-}
-
 static bool take_number(struct td_rows *rows, uint64_t *number)
 {
 	*number = 0;
@@ -91,9 +85,8 @@ bool td_rows_unpack(const struct td_buf *file, struct td_rows *rows)
 	uint32_t sum;
 	if (file->size < MAGIC_SIZE + sizeof(sum) || memcmp(file->data, magic, MAGIC_SIZE) != 0)
 		return false;
-	*rows = rows_of(file);
-	rows->at += MAGIC_SIZE;
-	rows->end -= sizeof(sum);
+	const uint8_t *start = (const uint8_t *)file->data;
+	*rows = (struct td_rows){ start + MAGIC_SIZE, start + file->size - sizeof(sum) };
 	sum = checksum(file->data, file->size - sizeof(sum));
 	return memcmp(rows->end, &sum, sizeof(sum)) == 0;
 }

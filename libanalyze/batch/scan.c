@@ -39,9 +39,8 @@ static struct td_error *see(struct scanner *scanner, const char *real, const cha
 
 static struct td_error *add_file(struct scanner *scanner, const char *path, bool named, bool link)
 {
-	struct td_batch_file file = { td_arena_copy(&scanner->batch->arena, path, strlen(path)), named };
-	if (!file.path)
-		return td_error_nomem();
+	struct td_batch_file file = { TD_NEED(td_arena_copy(&scanner->batch->arena, path, strlen(path))),
+				      named };
 	return link ? td_vec_push(&scanner->links, file) : td_vec_push(&scanner->batch->files, file);
 }
 
@@ -160,17 +159,16 @@ static void sort_and_unite(struct td_batch *batch)
 /* A link such as "latest.dat" must not count a trace twice. */
 static struct td_error *add_links(struct scanner *scanner)
 {
-	struct td_batch *batch = scanner->batch;
-	size_t sorted = batch->files.count;
+	const struct td_batch *batch = scanner->batch;
 	td_vec_sort(&scanner->links, compare_paths);
 	td_vec_each(link, &scanner->links) {
 		td_scoped(free) char *target = realpath(link->path, NULL);
-		const struct td_batch_file key = { target ?: link->path };
 		const char *first;
-		TD_TRY(see(scanner, key.path, &first));
-		if (first && !(sorted && bsearch(&key, batch->files.at, sorted, sizeof(key), compare_paths)))
-			TD_TRY(td_vec_push(&batch->files, *link));
+		TD_TRY(see(scanner, target ?: link->path, &first));
+		link->path = first && !td_batch_lists(batch, first) ? link->path : NULL;
 	}
+	td_vec_each(link, &scanner->links)
+		TD_TRY(link->path ? td_vec_push(&scanner->batch->files, *link) : NULL);
 	return NULL;
 }
 

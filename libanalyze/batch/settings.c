@@ -93,9 +93,8 @@ static struct td_error *take_fingerprint(struct td_batch_settings *settings, con
 
 struct td_error *td_settings_decode(struct td_batch *batch, const struct td_buf *bytes)
 {
-	const uint8_t *kept = (const uint8_t *)td_arena_copy(&batch->arena, td_buf_text(bytes), bytes->size);
-	if (!kept)
-		return td_error_nomem();
+	const uint8_t *kept =
+		(uint8_t *)TD_NEED(td_arena_copy(&batch->arena, td_buf_text(bytes), bytes->size));
 	struct td_rows rows = { kept, kept + bytes->size };
 	for (struct td_batch_row row; td_rows_next(&rows, &row);) {
 		if (row.tag == OPTIONS)

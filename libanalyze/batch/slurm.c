@@ -139,7 +139,7 @@ static struct td_error *add_script(const struct td_batch *batch, const struct td
 	td_command_add(sbatch, "%s", batch->folder);
 	td_scoped(buf) struct td_buf text = { 0 };
 	td_buf_puts(&text, script);
-	return td_folder_save(path.text, NULL, &text);
+	return td_folder_save(path.text, NULL, &text, true);
 }
 
 /* Its last line is "ID" or "ID;CLUSTER"; a site's wrapper may print more before that. */
@@ -241,9 +241,8 @@ struct td_error *td_batch_submit(struct td_batch *batch, const struct td_slurm_o
 /* The tasks and the merge job that have not ended. */
 static struct td_error *count_queued(const struct td_submission *submission, unsigned *count)
 {
-	td_scoped(command) struct td_command squeue = {
-		.hidden = "SQUEUE_"
-	}; // they are filters, which could hide our jobs
+	// Those variables are filters, which could hide our jobs.
+	td_scoped(command) struct td_command squeue = { .hidden = "SQUEUE_" };
 	td_scoped(buf) struct td_buf lines = { 0 };
 	static const char *const words[] = {
 		"squeue",  "--noheader",      "--all",

@@ -28,13 +28,9 @@ static void td_drop_points(point_list *points)
 	td_vec_free(points);
 }
 
-static int compare_points(const void *first, const void *second)
-{
-	const struct point *a = first, *b = second;
-	return td_compare(a->series->metric_id, b->series->metric_id)
+TD_DEFINE_ORDER(compare_points, struct point, td_compare(a->series->metric_id, b->series->metric_id)
 		       ?: strcmp(a->group ?: "", b->group ?: "")
-		       ?: td_compare(a->bound, b->bound) ?: td_compare(a->series, b->series);
-}
+		       ?: td_compare(a->bound, b->bound) ?: td_compare(a->series, b->series));
 
 static struct td_error *describe_point(struct point *point, bool several_sources)
 {

@@ -64,8 +64,9 @@ static struct td_error *find_track(struct counter_writer *writer, const struct t
 	td_buf_printf(&writer->text, "%zu %zu %d %s", sample->source, sample->metric, is_rate,
 		      sample->labels ?: "");
 	TD_TRY(td_buf_check(&writer->text));
-	const struct td_string *key = td_strings_add(&writer->keys, writer->text.data, writer->text.size);
-	TD_TRY(key ? td_vec_extend(&writer->tracks, key->id + 1) : td_error_nomem());
+	const struct td_string *key =
+		TD_NEED(td_strings_add(&writer->keys, writer->text.data, writer->text.size));
+	TD_TRY(td_vec_extend(&writer->tracks, key->id + 1));
 	if (!writer->tracks.at[key->id])
 		TD_TRY(add_track(writer, metric, sample, is_rate, key->id));
 	*track = writer->tracks.at[key->id];

@@ -11,14 +11,9 @@ enum {
 struct event_writer {
 	struct td_perfetto *perfetto;
 	struct td_error *(*write)(const struct event_writer *writer, const struct td_stored_event *event);
-	td_eid_list idle_wakings;
+	const td_eid_list *idle_wakings;
 	bool has_slices;
 };
-
-static void td_drop_event_writer(struct event_writer *writer)
-{
-	td_vec_free(&writer->idle_wakings);
-}
 
 static bool is_called(const struct td_stored_type *type, const char *name)
 {
@@ -35,17 +30,11 @@ static bool is_marker(const struct td_stored_type *type)
 	return is_called(type, "print") || is_called(type, "tracing_mark_write");
 }
 
-static struct td_error *begin_event(struct td_perfetto *perfetto, const struct td_stored_event *event,
-				    unsigned payload_field)
-{
-	return td_perfetto_begin_ftrace(perfetto, event->cpu, event->ts, event->pid, payload_field);
-}
-
 static struct td_error *write_generic(struct td_perfetto *perfetto, const struct td_stored_event *event)
 {
 	struct td_buf *out = &perfetto->out;
 	td_scoped(buf) struct td_buf text = { 0 };
-	TD_TRY(begin_event(perfetto, event, PF_FTRACE_GENERIC));
+	TD_TRY(td_perfetto_begin_ftrace(perfetto, event->cpu, event->ts, event->pid, PF_FTRACE_GENERIC));
 	td_proto_text(out, PF_GENERIC_NAME, event->type->kernel.name);
 	for (size_t i = 0; i < event->type->columns.count; i++) {
 		const struct td_stored_column *column = &event->type->columns.at[i];
@@ -128,7 +117,7 @@ static struct td_error *write_marker(const struct event_writer *writer, const st
 		return NULL;
 	if (!is_systrace(line.text))
 		return write_generic(perfetto, event);
-	TD_TRY(begin_event(perfetto, event, PF_FTRACE_PRINT));
+	TD_TRY(td_perfetto_begin_ftrace(perfetto, event->cpu, event->ts, event->pid, PF_FTRACE_PRINT));
 	td_proto_text(&perfetto->out, PF_PRINT_BUF, line.text);
 	td_perfetto_end_ftrace(perfetto);
 	return NULL;
@@ -145,8 +134,8 @@ static bool is_written_elsewhere(const struct event_writer *writer, const struct
 		return false;
 	if (!is_called(event->type, "sched_waking"))
 		return is_called(event->type, "sched_switch");
-	size_t at = td_vec_bisect(idle, &writer->idle_wakings, idle->eid < event->eid);
-	return at == writer->idle_wakings.count || writer->idle_wakings.at[at].eid != event->eid;
+	size_t at = td_vec_bisect(idle, writer->idle_wakings, idle->eid < event->eid);
+	return at == writer->idle_wakings->count || writer->idle_wakings->at[at].eid != event->eid;
 }
 
 static struct td_error *write_chosen(const struct event_writer *writer, const struct td_stored_event *event)
@@ -173,12 +162,13 @@ static struct td_error *write_selected(const struct event_writer *writer, struct
 
 static struct td_error *write_chosen_events(struct td_perfetto *perfetto, struct td_stored_types *types)
 {
-	td_scoped(event_writer) struct event_writer writer = { perfetto, write_chosen };
+	td_scoped(vec) td_eid_list idle_wakings = { 0 };
+	struct event_writer writer = { perfetto, write_chosen, &idle_wakings };
 	TD_TRY(td_stored_types_select(perfetto->db, types, perfetto->job->options.events));
 	TD_TRY(td_model_has_slices(perfetto->model, &writer.has_slices));
 	td_vec_each(type, &types->all)
-		if (type->selected && is_called(type, "sched_waking") && !writer.idle_wakings.count)
-			TD_TRY(td_model_idle_wakings(perfetto->model, &writer.idle_wakings));
+		if (type->selected && is_called(type, "sched_waking") && !idle_wakings.count)
+			TD_TRY(td_model_idle_wakings(perfetto->model, &idle_wakings));
 	return write_selected(&writer, types, &perfetto->job->scope);
 }
 

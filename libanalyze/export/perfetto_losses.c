@@ -39,16 +39,11 @@ static struct td_error *write_cut_states(struct td_perfetto *perfetto)
 	for (struct td_state_row state; td_reading_next(&states, &state, &error);) {
 		int64_t end =
 			state.dur == TD_UNKNOWN ? perfetto->db->last_ts : td_time_add(state.ts, state.dur);
-		const struct td_perfetto_slice slice = { state.ts,
-							 td_max(state.ts, end),
-							 state.utid,
-							 TD_UNKNOWN,
-							 td_starts_with(state.state, "R")
-								 ? "Waiting for a CPU"
-								 : "Asleep",
-							 "cut",
-							 TD_UNKNOWN,
-							 TD_UNKNOWN };
+		const char *name = td_starts_with(state.state, "R") ? "Waiting for a CPU" : "Asleep";
+		const struct td_perfetto_slice slice = { state.ts,   td_max(state.ts, end),
+							 state.utid, TD_UNKNOWN,
+							 name,	     "cut",
+							 TD_UNKNOWN, TD_UNKNOWN };
 		if (td_perfetto_thread(perfetto, state.utid)->pid > 0 &&
 		    td_ranges_hold(&scope->cpus, state.cpu) &&
 		    td_perfetto_has_thread(perfetto, state.utid, end))

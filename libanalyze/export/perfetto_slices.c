@@ -89,13 +89,9 @@ static struct td_error *take_spare_lane(struct td_slice_writer *writer, struct o
 		return NULL;
 	}
 	TD_TRY(add_track(writer, slice, track));
-	const struct spare_lane added = { *track, slice->end };
-	TD_TRY(td_vec_push(&owner->spares, added));
-	struct spare_lane *heap = owner->spares.at;
-	size_t at = owner->spares.count - 1;
-	for (; at && added.end < heap[(at - 1) / 2].end; at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = added;
+	TD_TRY(td_vec_push(&owner->spares, (struct spare_lane){ *track, slice->end }));
+	for (size_t at = owner->spares.count / 2; at; at /= 2) // its ancestors, counted from 1
+		spares_sift(NULL, owner->spares.at, owner->spares.count, at - 1, owner->spares.at[at - 1]);
 	return NULL;
 }
 

@@ -20,7 +20,7 @@ struct td_slice_writer {
 struct td_perfetto_slice {
 	int64_t ts, end;
 	int64_t utid,
-		cpu; // its owner: the thread, else the CPU, else the whole trace; each may be TD_UNKNOWN
+		cpu; // it belongs to the thread; if that is TD_UNKNOWN, to the CPU, or else to the trace
 	const char *name, *remark; // a remark, such as "cut", follows the name in brackets; or NULL
 	int64_t value, self_dur; // or TD_UNKNOWN
 };

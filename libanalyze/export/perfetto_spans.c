@@ -86,15 +86,16 @@ static struct td_error *write_defined_kind(struct td_perfetto *perfetto, const s
 	td_vec_sort(&samples.all, compare_starts);
 	td_scoped(slice_writer) struct td_slice_writer writer = { perfetto, kind->name, .flat = true };
 	td_vec_each(sample, &samples.all) {
-		const struct td_perfetto_slice slice = { sample->ts,
-							 td_time_add(sample->ts, td_max(sample->dur, 0)),
-							 sample->utid,
-							 sample->cpu,
-							 sample->name && *sample->name ? sample->name
-										       : kind->name,
-							 remark_on(sample->quality, sample->open),
-							 TD_UNKNOWN,
-							 TD_UNKNOWN };
+		const struct td_perfetto_slice slice = {
+			.ts = sample->ts,
+			.end = td_time_add(sample->ts, td_max(sample->dur, 0)),
+			.utid = sample->utid,
+			.cpu = sample->cpu,
+			.name = sample->name && *sample->name ? sample->name : kind->name,
+			.remark = remark_on(sample->quality, sample->open),
+			.value = TD_UNKNOWN,
+			.self_dur = TD_UNKNOWN,
+		};
 		TD_TRY(td_slice_write(&writer, &slice));
 	}
 	return NULL;

@@ -48,11 +48,9 @@ static bool address_of(void *context, const char *name, uint64_t *addr)
 	bool found;
 	if (!succeeds(names, td_resolver_address(names->resolver, name, 0, addr, &found)))
 		return false;
-	kept = malloc(sizeof(*kept));
-	if (kept && succeeds(names, td_map_put(&names->variables, (uintptr_t)name, kept)))
-		*kept = found ? *addr : 0;
-	else
-		free(kept);
+	kept = td_arena_item(&names->addresses, &names->variables, (uintptr_t)name, sizeof(*kept));
+	if (kept && found)
+		*kept = *addr;
 	return found;
 }
 
@@ -74,8 +72,7 @@ struct td_kernel_memory td_kernel_names_memory(struct td_kernel_names *names)
 
 void td_kernel_names_free(struct td_kernel_names *names)
 {
-	td_map_each(slot, &names->variables)
-		free(slot->value);
+	td_arena_free(&names->addresses);
 	td_map_free(&names->variables);
 	td_buf_free(&names->string);
 	td_error_free(td_take(names->error));

@@ -11,6 +11,7 @@ struct td_kernel_names {
 	struct td_resolver *resolver;
 	struct td_error *error; // the first failure to read them, for the caller to take
 	struct td_map variables; // addresses, by the name's own address
+	struct td_arena addresses;
 	struct td_buf string;
 };
 
@@ -20,4 +21,3 @@ void td_put_kernel_address(struct td_kernel_names *names, uint64_t addr, bool wi
 /** The same knowledge, in the form that a print format asks for it. */
 struct td_kernel_memory td_kernel_names_memory(struct td_kernel_names *names);
 void td_kernel_names_free(struct td_kernel_names *names);
-#define td_drop_kernel_names td_kernel_names_free

@@ -157,8 +157,7 @@ static struct td_error *put_by_format(struct td_event_printer *printer, const st
 static size_t call_depth(const struct td_stored_event *event)
 {
 	const char *name = event->type->kernel.name;
-	if (strncmp(name, "funcgraph_", strlen("funcgraph_")) != 0 &&
-	    strcmp(name, "fgraph_retaddr_entry") != 0)
+	if (!td_starts_with(name, "funcgraph_") && strcmp(name, "fgraph_retaddr_entry") != 0)
 		return 0;
 	struct td_value depth = td_stored_event_field(event, "depth");
 	return depth.type == TD_INTEGER && depth.integer > 0 ? td_min(depth.integer, MOST_DEPTH) : 0;

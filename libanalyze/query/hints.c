@@ -139,10 +139,8 @@ static struct td_error *missing_table(struct mistake *mistake)
 	const char *name = without_qualifier(mistake->subject);
 	const char *schema = name == mistake->subject
 				     ? "main"
-				     : td_arena_copy(&mistake->inventory.text, mistake->subject,
-						     name - 1 - mistake->subject);
-	if (!schema)
-		return td_error_nomem();
+				     : TD_NEED(td_arena_copy(&mistake->inventory.text, mistake->subject,
+							     name - 1 - mistake->subject));
 	if (!sqlite3_db_filename(sqlite, schema) && sqlite3_stricmp(schema, "temp")) {
 		td_buf_printf(&mistake->hint, "nothing is attached as %s; use --attach %s=TRACE", schema,
 			      schema);

@@ -73,8 +73,7 @@ static struct td_error *read_entries(const struct reader *reader, size_t *entrie
 				return td_error_errno("cannot read it");
 			continue;
 		}
-		if (!td_strings_add(&seen, key, bpf_map__key_size(map)))
-			return td_error_nomem();
+		TD_NEED(td_strings_add(&seen, key, bpf_map__key_size(map)));
 		++*entries;
 		td_scoped(json) json_t *members = NULL;
 		TD_TRY(td_btf_json(bpf_object__btf(reader->hook->object), bpf_map__btf_key_type_id(map), key,

@@ -18,7 +18,6 @@ typedef TD_VEC(struct td_bpf_hook) td_bpf_hooks;
 /** Load the bundle's object, and attach it to each of @counters. Free @hooks even after an error. */
 struct td_error *td_bpf_attach(const struct td_counters *counters, td_bpf_hooks *hooks);
 void td_bpf_hooks_free(td_bpf_hooks *hooks);
-#define td_drop_bpf_hooks td_bpf_hooks_free
 
 /** Add what the map of the bundle's @event holds now to @counts, as samples with the times of @sample. */
 struct td_error *td_bpf_read(const struct td_counters *counters, const td_bpf_hooks *hooks, size_t event,

@@ -154,19 +154,13 @@ static struct td_error *read_map(struct td_meter *meter, size_t event, struct td
 	return NULL;
 }
 
-static struct td_error *read_maps(struct td_meter *meter, struct td_metric_sample sample,
-				  struct td_counts *counts)
-{
-	for (size_t event = 0; event < meter->hooks.count; event++)
-		TD_TRY(read_map(meter, event, sample, counts));
-	return NULL;
-}
-
 struct td_error *td_meter_read(struct td_meter *meter, struct td_metric_sample sample,
 			       struct td_counts *counts)
 {
 	sample.source = meter->source;
-	TD_TRY(meter->hooks.count ? read_maps(meter, sample, counts) : read_counters(meter, sample, counts));
+	TD_TRY(meter->hooks.count ? NULL : read_counters(meter, sample, counts));
+	for (size_t event = 0; event < meter->hooks.count; event++)
+		TD_TRY(read_map(meter, event, sample, counts));
 	if (sample.reading)
 		return NULL;
 	td_scoped(json) json_t *labels = json_object();

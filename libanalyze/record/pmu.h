@@ -24,11 +24,12 @@ struct td_pmu_reading {
 	bool snapshot; // it reads a level, such as a cache's occupancy, and does not add up
 };
 
-/** The units in @folder called @name or @name_N, with or without "uncore_" before. For "cpu", each kind of
- * core; for NULL, all. */
-struct td_error *td_pmus_find(const char *folder, const char *name, td_pmus *pmus);
-/** Set the type and config from "event=0x3c,umask=1", "r1a8" or a name that the unit has. False if it cannot.
+/**
+ * Append the units in @folder that are called @name or @name_N, with or without "uncore_" before that. The
+ * name "cpu" finds each kind of core, and NULL finds every unit.
  */
+struct td_error *td_pmus_find(const char *folder, const char *name, td_pmus *pmus);
+/** Set the type and config from "event=0x3c,umask=1", "r1a8" or the name of one of the unit's events. */
 bool td_pmu_encode(const char *folder, const struct td_pmu *pmu, const char *terms,
 		   struct perf_event_attr *attr, struct td_pmu_reading *reading);
 

@@ -25,4 +25,3 @@ void td_process_follow(struct td_process *process, pid_t pid);
 void td_process_wait(struct td_process *process, int64_t ns);
 /** End a child that still runs, and reap it. */
 void td_process_close(struct td_process *process);
-#define td_drop_process td_process_close

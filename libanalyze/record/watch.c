@@ -6,13 +6,7 @@
 
 #include <dirent.h>
 
-static void close_folder(DIR *folder)
-{
-	if (folder)
-		closedir(folder);
-}
-
-TD_DEFINE_DROP(folder, DIR, close_folder)
+TD_DEFINE_DROP(folder, DIR, closedir)
 
 struct td_error *td_watch_cpus(struct td_watch *watch)
 {
@@ -49,8 +43,11 @@ struct td_error *td_watch_thread(struct td_watch *watch, pid_t pid)
 static struct td_error *watch_each(struct td_watch *watch, const char *path,
 				   struct td_error *(*add)(struct td_watch *watch, pid_t pid))
 {
-	td_scoped(folder) DIR *folder = opendir(path);
-	for (const struct dirent *entry; folder && (entry = readdir(folder));)
+	DIR *opened = opendir(path);
+	if (!opened)
+		return NULL;
+	td_scoped(folder) DIR *folder = opened;
+	for (const struct dirent *entry; (entry = readdir(folder));)
 		if (td_is_digits(entry->d_name))
 			TD_TRY(add(watch, (pid_t)strtol(entry->d_name, NULL, 10)));
 	return NULL;

@@ -62,9 +62,7 @@ static struct td_error *give_type(void *context, size_t number, bool with_fields
 struct td_error *td_event_filter_new(struct td_stored_types *const *types, size_t count,
 				     const char *const *expressions, struct td_event_filter **filter)
 {
-	struct td_event_filter *made = *filter = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	struct td_event_filter *made = *filter = TD_NEED(calloc(1, sizeof(*made)));
 	for (size_t i = 0; i < count; i++)
 		td_vec_each(type, &types[i]->all)
 			TD_TRY(add_type(made, type));

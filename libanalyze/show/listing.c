@@ -73,7 +73,6 @@ static struct origin origin_of(const struct td_shown_trace *trace, int64_t buffe
 /** @color is NULL for none. */
 static void begin_line(struct td_event_listing *listing, struct origin origin, const char *color)
 {
-
 	if (color && listing->writer->print.color)
 		td_buf_puts(&listing->writer->line, color);
 	if (listing->trace_width) {

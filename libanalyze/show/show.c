@@ -127,12 +127,7 @@ static struct td_error *select_calls(struct show *show)
 		trace->db->name);
 }
 
-static int compare_gaps(const void *left, const void *right)
-{
-	const struct shown_gap *a = left, *b = right;
-	return td_compare(a->gap.ts, b->gap.ts) ?: td_compare(a->trace, b->trace) ?:
-		td_compare(a->gap.buffer_id, b->gap.buffer_id) ?: td_compare(a->gap.cpu, b->gap.cpu);
-}
+TD_DEFINE_ORDER(compare_gaps, struct shown_gap, td_compare(a->gap.ts, b->gap.ts) ?: td_compare(a->trace, b->trace) ?: td_compare(a->gap.buffer_id, b->gap.buffer_id) ?: td_compare(a->gap.cpu, b->gap.cpu));
 
 static struct td_error *read_gaps(struct show *show)
 {

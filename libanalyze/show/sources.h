@@ -1,4 +1,4 @@
-/* The selected events and gaps of one or more traces, merged by time. Of equal times, the first trace's lead.
+/* The selected events of one or more traces, merged by time. At equal times, the earlier trace comes first.
  */
 #pragma once
 
@@ -40,4 +40,3 @@ struct td_error *td_shown_traces_start(struct td_shown_traces *traces, int64_t f
 /** *@trace is NULL after the last. Otherwise the event is its member next, and lasts until the next call. */
 struct td_error *td_shown_traces_next(struct td_shown_traces *traces, struct td_shown_trace **trace);
 void td_shown_traces_free(struct td_shown_traces *traces);
-#define td_drop_shown_traces td_shown_traces_free

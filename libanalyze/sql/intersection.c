@@ -87,11 +87,7 @@ static struct td_error *hold_row(struct td_intersection *join)
 	return td_vec_push(&join->intervals, interval);
 }
 
-static int compare_intervals(const void *left, const void *right)
-{
-	const struct td_interval *a = left, *b = right;
-	return td_compare(a->partition, b->partition) ?: td_compare(a->ts, b->ts) ?: td_compare(a->end, b->end);
-}
+TD_DEFINE_ORDER(compare_intervals, struct td_interval, td_compare(a->partition, b->partition) ?: td_compare(a->ts, b->ts) ?: td_compare(a->end, b->end));
 
 /* Bisection needs the ends in order too, which they are when nothing overlaps. */
 static struct td_error *refuse_overlaps(const struct td_intersection *join)

@@ -24,7 +24,7 @@ struct td_error *td_sql_check_path(const char *path)
 		limit);
 }
 
-struct td_error *td_connect_untrusted(const char *path, bool writable, sqlite3 **sqlite)
+static struct td_error *open_untrusted(const char *path, bool writable, sqlite3 **sqlite)
 {
 	TD_TRY(td_sql_check_path(path));
 	TD_TRY(td_sql_open(path, writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, NULL, sqlite));
@@ -42,7 +42,7 @@ static struct td_error *read_schema(sqlite3 *sqlite)
 struct td_error *td_settle(const char *path)
 {
 	td_scoped(sqlite) sqlite3 *sqlite = NULL;
-	return td_connect_untrusted(path, true, &sqlite) ?: read_schema(sqlite);
+	return open_untrusted(path, true, &sqlite) ?: read_schema(sqlite);
 }
 
 static struct td_error *copy_file(const char *from, const char *ending, int to)
@@ -75,7 +75,7 @@ static struct td_error *settle_copy(const char *path, struct td_partial *copy)
 		error = copy_file(real, td_sidecars[i], fd);
 	}
 	sqlite3 *sqlite = NULL;
-	error = error ?: td_connect_untrusted(copy->path, true, &sqlite);
+	error = error ?: open_untrusted(copy->path, true, &sqlite);
 	error = error ?: td_sql_exec(sqlite, "PRAGMA journal_mode = DELETE");
 	sqlite3_close(sqlite);
 	for (const char **sidecar = sidecars; *sidecar; sidecar++)
@@ -91,7 +91,7 @@ static bool needs_writing(sqlite3 *sqlite)
 
 struct td_error *td_connect(const char *path, bool writable, sqlite3 **sqlite, struct td_partial **copy)
 {
-	TD_TRY(td_connect_untrusted(path, writable, sqlite));
+	TD_TRY(open_untrusted(path, writable, sqlite));
 	td_scoped(error) struct td_error *error = read_schema(*sqlite);
 	if (!error || writable || !needs_writing(*sqlite))
 		return td_take(error);
@@ -102,5 +102,5 @@ struct td_error *td_connect(const char *path, bool writable, sqlite3 **sqlite, s
 		TD_TRY(settle_copy(path, *copy));
 		path = (*copy)->path;
 	}
-	return td_connect_untrusted(path, false, sqlite) ?: read_schema(*sqlite);
+	return open_untrusted(path, false, sqlite) ?: read_schema(*sqlite);
 }

@@ -7,11 +7,10 @@
 /** The endings of the files that SQLite keeps beside a database. A NULL follows the last. */
 extern const char *const td_sidecars[];
 
-/** Its views get only harmless functions. Close even after an error. */
-struct td_error *td_connect_untrusted(const char *path, bool writable, sqlite3 **sqlite);
 /**
- * The same, for one that a killed writer or a write-ahead log may keep from being read as it is. Where that
- * cannot be put right in place, the connection is to *@copy, which must outlast it.
+ * Connect so that the database's views can call only harmless functions. Close even after an error. A killed
+ * writer or a write-ahead log can leave a file that must be written to before it can be read. If we may not
+ * do that, the connection is to *@copy, which must outlast it.
  */
 struct td_error *td_connect(const char *path, bool writable, sqlite3 **sqlite, struct td_partial **copy);
 /** Let SQLite undo what a killed writer began, and fold a log into the file. */

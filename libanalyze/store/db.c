@@ -78,14 +78,10 @@ static struct td_error *connect(struct td_db *db, bool writable)
 struct td_error *td_db_open_file(const char *path, const char *name, const struct td_open_options *options,
 				 struct td_db **db)
 {
-	td_scoped(db) struct td_db *made = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(db) struct td_db *made = TD_NEED(calloc(1, sizeof(*made)));
 	made->first_ts = made->last_ts = made->complete_from_ts = TD_UNKNOWN;
-	made->name = strdup(name);
-	made->path = strdup(path);
-	if (!made->name || !made->path)
-		return td_error_nomem();
+	made->name = TD_NEED(strdup(name));
+	made->path = TD_NEED(strdup(path));
 	if (options)
 		made->observer = options->observer;
 	TD_TRY(td_error_wrap(connect(made, options && options->writable), "%s", name));
@@ -126,7 +122,7 @@ struct td_error *td_db_add_to_inputs(const struct td_db *db, struct td_inputs *i
 struct td_error *td_db_blame(const struct td_db *db, struct td_error *error)
 {
 	if (!error || (td_error_code(error) != TD_E_SQL && td_error_code(error) != TD_E_CORRUPT) ||
-	    strncmp(td_error_message(error), db->name, strlen(db->name)) == 0)
+	    td_starts_with(td_error_message(error), db->name))
 		return error;
 	return td_error_wrap(error, "%s", db->name);
 }
@@ -224,8 +220,8 @@ const char *td_db_path(const struct td_db *db)
 {
 	if (!db->private_file)
 		return db->path;
-	td_error_free(
-		td_partial_name(db->private_file)); // without a name, the path still serves this process
+	// If it cannot be given a name, its path still serves this process.
+	td_error_free(td_partial_name(db->private_file));
 	return db->private_file->path;
 }
 

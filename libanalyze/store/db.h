@@ -19,8 +19,7 @@ struct td_db {
 	int64_t derivation; // see store/derived.h
 	char *selection; // the import's options that left events out; or NULL
 	struct td_arena arena; // for what lasts as long as the database
-	const struct td_latency_kind
-		*kinds; // the built-in kinds of latency and the user's; NULL if none was defined
+	const struct td_latency_kind *kinds; // the built-in ones and the user's; NULL if the user has none
 	struct td_partial *private_file; // if the connection is to a file that goes when it is closed
 	sqlite3_stmt *event_table; // kept, since a report asks for dozens
 	struct td_model *spare_models[2]; // see model/loan.h

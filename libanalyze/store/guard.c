@@ -67,9 +67,8 @@ char *td_target_real_path(const struct td_target *target)
 struct td_error *td_target_begin(const struct td_target *target, bool nameless, struct td_partial **partial)
 {
 	TD_TRY(td_target_check(target));
-	td_scoped(free) char *path = td_target_real_path(target);
-	return path ? td_error_wrap(td_partial_begin(path, nameless, partial), "%s", target->path)
-		    : td_error_nomem();
+	td_scoped(free) char *path = TD_NEED(td_target_real_path(target));
+	return td_error_wrap(td_partial_begin(path, nameless, partial), "%s", target->path);
 }
 
 /* umask() can only be read by changing it, under the feet of other threads. */
@@ -96,6 +95,7 @@ struct td_error *td_target_grant(const struct td_target *target, const struct td
 	return NULL;
 }
 
+/* On NFS, a write that fails may show only when the file is closed. */
 static struct td_error *fill_and_close(FILE *file, const char *path, td_target_filler *fill, void *context)
 {
 	if (!file)
@@ -114,14 +114,12 @@ struct td_error *td_target_write_with(const struct td_target *target, td_target_
 	if (is_stream(target))
 		return fill_and_close(fopen(target->path, "ae"), target->path, fill, context);
 	td_scoped(partial) struct td_partial *partial = NULL;
-	td_scoped(free) char *path = td_target_real_path(target);
-	if (!path)
-		return td_error_nomem();
+	td_scoped(free) char *path = TD_NEED(td_target_real_path(target));
 	TD_TRY(td_target_begin(target, true, &partial));
 	assert(partial);
 	TD_TRY(fill_and_close(fdopen(fcntl(partial->fd, F_DUPFD_CLOEXEC, 0), "w"), target->path, fill,
 			      context));
-	if (fsync(partial->fd))
+	if (!target->unsynced && fsync(partial->fd))
 		return td_error_errno("%s: cannot write", target->path);
 	TD_TRY(td_target_check(target) ?: td_target_grant(target, partial));
 	return td_error_wrap(td_partial_rename(partial, path), "%s", target->path);

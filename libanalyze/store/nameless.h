@@ -1,5 +1,4 @@
-/* Lets SQLite use a file that has no name, through /proc/self/fd. Its own VFS resolves such links and fails.
- */
+/* A VFS for a file that has no name, opened through /proc/self/fd. SQLite's own fails on such a link. */
 #pragma once
 
 /** The name of the VFS. It takes no locks on such a file, and treats any other as SQLite's own does. */

@@ -39,17 +39,13 @@ static struct td_error *check_targets(const struct td_output *output)
 struct td_error *td_output_open(const struct td_target *target, enum td_output_manner manner,
 				struct td_output **output)
 {
-	td_scoped(output) struct td_output *made = calloc(1, sizeof(*made));
-	td_scoped(free) char *path = td_target_real_path(target);
-	if (!made || !path)
-		return td_error_nomem();
+	td_scoped(output) struct td_output *made = TD_NEED(calloc(1, sizeof(*made)));
+	td_scoped(free) char *path = TD_NEED(td_target_real_path(target));
 	made->manner = manner;
-	made->target = (struct td_target){ td_arena_printf(&made->names, "%s", target->path),
+	made->target = (struct td_target){ TD_NEED(td_arena_printf(&made->names, "%s", target->path)),
 					   &td_database_output, &made->inputs, target->force };
-	made->path = td_arena_printf(&made->names, "%s", path);
-	made->old_path = td_arena_printf(&made->names, "%s.old", path);
-	if (!made->target.path || !made->path || !made->old_path)
-		return td_error_nomem();
+	made->path = TD_NEED(td_arena_printf(&made->names, "%s", path));
+	made->old_path = TD_NEED(td_arena_printf(&made->names, "%s.old", path));
 	TD_TRY(target->inputs ? td_inputs_add_all(&made->inputs, target->inputs) : NULL);
 	TD_TRY(check_targets(made));
 	TD_TRY(td_target_begin(&made->target, manner == TD_REGENERATED, &made->partial));
@@ -67,10 +63,8 @@ const char *td_output_partial_path(const struct td_output *output)
 static struct td_error *move_sidecars(struct td_output *output, const char *from, const char *to)
 {
 	for (const char *const *sidecar = td_sidecars; *sidecar; sidecar++) {
-		const char *source = td_arena_printf(&output->names, "%s%s", from, *sidecar);
-		const char *target = td_arena_printf(&output->names, "%s%s", to ? to : "", *sidecar);
-		if (!source || !target)
-			return td_error_nomem();
+		const char *source = TD_NEED(td_arena_printf(&output->names, "%s%s", from, *sidecar));
+		const char *target = TD_NEED(td_arena_printf(&output->names, "%s%s", to ? to : "", *sidecar));
 		struct stat status;
 		if (lstat(source, &status))
 			continue;
@@ -98,10 +92,9 @@ static struct td_error *vacate_old_path(struct td_output *output)
 		return move_sidecars(output, output->old_path, NULL);
 	}
 	for (unsigned number = 1;; number++) {
-		const char *path = td_arena_printf(&output->names, "%s.%u", output->old_path, number);
+		const char *path =
+			TD_NEED(td_arena_printf(&output->names, "%s.%u", output->old_path, number));
 		struct stat status;
-		if (!path)
-			return td_error_nomem();
 		if (lstat(path, &status) == 0)
 			continue;
 		if (rename(output->old_path, path))

@@ -83,9 +83,7 @@ struct td_error *td_partial_name(struct td_partial *partial)
 	for (unsigned slot = 0; !partial->named; slot++) {
 		if (slot == MAX_WRITERS)
 			return td_error_new(TD_E_EXISTS, "too many programs are writing it");
-		const char *path = slot_path(partial, slot);
-		if (!path)
-			return td_error_nomem();
+		const char *path = TD_NEED(slot_path(partial, slot));
 		td_output_remove_abandoned(path);
 		if (take_name(partial, path)) {
 			partial->path = path;
@@ -115,15 +113,11 @@ static void open_nameless(struct td_partial *partial)
 
 struct td_error *td_partial_begin(const char *target, bool nameless, struct td_partial **partial)
 {
-	td_scoped(partial) struct td_partial *made = calloc(1, sizeof(*made));
-	if (!made)
-		return td_error_nomem();
+	td_scoped(partial) struct td_partial *made = TD_NEED(calloc(1, sizeof(*made)));
 	made->fd = -1;
 	const char *slash = strrchr(target, '/');
-	char *folder = td_arena_printf(&made->texts, "%s", target);
-	made->name = td_arena_printf(&made->texts, "%s", slash ? slash + 1 : target);
-	if (!folder || !made->name)
-		return td_error_nomem();
+	char *folder = TD_NEED(td_arena_printf(&made->texts, "%s", target));
+	made->name = TD_NEED(td_arena_printf(&made->texts, "%s", slash ? slash + 1 : target));
 	if (!*made->name)
 		return td_error_new(TD_E_INVALID, "this is not the name of a file");
 	made->folder = dirname(folder);

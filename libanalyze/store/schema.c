@@ -46,8 +46,7 @@ static void append_field_value(struct td_buf *sql, const char *column, const cha
 		td_sql_append(sql, "lower(hex(\"%w\"))", column);
 	else if (strcmp(encoding, "uint") == 0 && pointer)
 		td_sql_append(sql, "printf('0x%%x', \"%w\")", column);
-	else if (strcmp(encoding, "uint") ==
-		 0) // with its top bit set, it is an address far more often than not
+	else if (strcmp(encoding, "uint") == 0) // with its top bit set, it is most likely an address
 		td_sql_append(sql, "CASE WHEN \"%w\" < 0 THEN printf('0x%%x', \"%w\") ELSE \"%w\" END",
 			      column, column, column);
 	else

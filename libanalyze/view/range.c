@@ -37,11 +37,7 @@ static struct td_error *add_runners(struct td_model *model, int64_t cpu, int64_t
 	return error;
 }
 
-static int longest_first(const void *left, const void *right)
-{
-	const struct runner *a = left, *b = right;
-	return td_compare(b->time, a->time) ?: td_compare(b->slices, a->slices) ?: td_compare(a->utid, b->utid);
-}
+TD_DEFINE_ORDER(longest_first, struct runner, td_compare(b->time, a->time) ?: td_compare(b->slices, a->slices) ?: td_compare(a->utid, b->utid));
 
 static struct td_error *list_runners(const struct td_view_call *call, int64_t length, struct runners *runners,
 				     struct td_table *table)

@@ -69,9 +69,8 @@ static struct td_error *read_thread(struct td_model *model, int64_t utid, int64_
 	if (thread->row.pid != TD_UNKNOWN)
 		td_buf_printf(&label, " (%lld)", (long long)thread->row.pid);
 	TD_TRY(td_buf_check(&label));
-	const struct td_string *kept = td_strings_add(&model->texts, label.data, label.size);
-	thread->label = kept ? kept->text : NULL;
-	return kept ? NULL : td_error_nomem();
+	thread->label = TD_NEED(td_strings_add(&model->texts, label.data, label.size))->text;
+	return NULL;
 }
 
 struct td_error *td_view_thread(struct td_view_session *session, int64_t utid, int64_t ts,

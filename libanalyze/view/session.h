@@ -18,8 +18,7 @@ struct td_view_session {
 	struct td_map threads; // by utid, each under the name that it was last asked for
 	struct td_arena arena;
 	td_event_readers events;
-	TD_VEC(size_t)
-	sample_lanes; // by the position of a kind of tdlat: its lanes and 1, or 0 until it is read
+	TD_VEC(size_t) sample_lanes; // for each kind of tdlat, 1 + its number of lanes; 0 until it is read
 };
 
 /** Connect again to the file of @db. @configure may be NULL. */

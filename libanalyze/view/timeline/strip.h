@@ -59,8 +59,7 @@ void td_view_strip_free(struct td_view_strip *strip);
 
 /** Add a @row, if it touches the window. */
 struct td_error *td_view_strip_add(struct td_view_strip *strip, const struct td_view_item *row);
-/** The rows of @lane from the start of its step until @ts were skipped, so that step's item stands for them.
- */
+/** Mark the item of @lane in the step of @ts as sampled: the rows before @ts in that step were skipped. */
 void td_view_strip_skip(struct td_view_strip *strip, int64_t lane, int64_t ts);
 
 /** The labels of one answer, which its items give by position. All zeros is empty. */
@@ -79,8 +78,7 @@ struct td_error *td_view_strip_put(const struct td_view_strip *strip, struct td_
 /** Reads a window's rows from late to early, and skips to the next step whenever it has read its share. */
 struct td_view_walk {
 	const struct td_view_window *window;
-	int64_t reach; // how long before the window a row that touches it can start; TD_UNKNOWN if rows never
-		       // overlap
+	int64_t reach; // how long before the window a row can start; TD_UNKNOWN if rows never overlap
 	int64_t allowance, share; // of rows at the least effort: to begin with, and for each step
 	struct td_error *(*seek)(void *context, int64_t before, struct td_reading *reading);
 	struct td_error *(*visit)(void *context, const struct td_timeline_row *row);
