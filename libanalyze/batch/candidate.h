@@ -1,4 +1,4 @@
-/* Which of a batch's files are analysed. With a budget, only what is surely no trace is passed over. */
+/* Which of a batch's files are analysed. With a budget, a file is skipped only if it cannot be a trace. */
 #pragma once
 
 #include "batch/batch.h"

@@ -95,7 +95,7 @@ static struct td_error *write_reading(void *context, const struct td_metric *met
 		return NULL;
 	}
 	double value = td_number_real(sample->value);
-	uint64_t track;
+	uint64_t track = 0;
 	TD_TRY(find_track(writer, metric, sample, is_rate, &track));
 	if (is_rate) {
 		value *= (double)TD_NS_PER_SECOND / (double)sample->dur;

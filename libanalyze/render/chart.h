@@ -10,8 +10,7 @@
 enum td_chart_kind {
 	TD_CHART_HISTOGRAM, // counts over ranges of duration, both on log scales
 	TD_CHART_POINTS, // durations on a log scale, over time
-	TD_CHART_STEPS, // values on a linear scale over time; marks of one color that follow each other are a
-			// line
+	TD_CHART_STEPS, // values on a linear scale over time; a run of marks of one color is a line
 	TD_CHART_LANES, // stretches of time in rows; a value is the strength of the color, to 100
 };
 

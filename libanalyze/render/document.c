@@ -6,23 +6,16 @@
 
 #include <td/units.h>
 
-TD_PRINTF(2, 0)
-static const char *keep_formatted(struct td_document *document, const char *format, va_list args)
+const char *td_document_string(struct td_document *document, const char *format, ...)
 {
 	td_scoped(buf) struct td_buf text = { 0 };
+	va_list args;
+	va_start(args, format);
 	td_buf_vprintf(&text, format, args);
+	va_end(args);
 	const char *kept = td_arena_copy(&document->arena, td_buf_text(&text), text.size);
 	document->failed |= !kept || text.failed;
 	return kept ?: "";
-}
-
-const char *td_document_string(struct td_document *document, const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	const char *text = keep_formatted(document, format, args);
-	va_end(args);
-	return text;
 }
 
 static void free_block(struct td_block *block)
@@ -48,15 +41,6 @@ void td_document_add(struct td_document *document, struct td_block block)
 void td_document_section(struct td_document *document, const char *key, const char *title)
 {
 	td_document_add(document, (struct td_block){ TD_BLOCK_SECTION, .key = key, .title = title });
-}
-
-void td_document_text(struct td_document *document, const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	const char *text = keep_formatted(document, format, args);
-	va_end(args);
-	td_document_add(document, (struct td_block){ TD_BLOCK_TEXT, .text = text });
 }
 
 void td_document_free(struct td_document *document)

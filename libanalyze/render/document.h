@@ -73,11 +73,13 @@ const char *td_document_string(struct td_document *document, const char *format,
 /** Copies the block's strings, and takes its table and chart. */
 void td_document_add(struct td_document *document, struct td_block block);
 void td_document_section(struct td_document *document, const char *key, const char *title);
-void td_document_text(struct td_document *document, const char *format, ...) TD_PRINTF(2, 3);
+/** Add a paragraph, formatted as by printf(). */
+#define td_document_text(document, ...)                             \
+	td_document_add(document, (struct td_block){ TD_BLOCK_TEXT, \
+						     .text = td_document_string(document, __VA_ARGS__) })
 void td_document_free(struct td_document *document);
 #define td_drop_document td_document_free
 
-/** Append the document to @out. The summary has only the blocks that are marked for it. @color is for a
- * terminal. */
+/** Append the document to @out. The summary has only the blocks that are marked for it. */
 struct td_error *td_document_render(const struct td_document *document, enum td_report_format format,
 				    bool color, struct td_buf *out);

@@ -43,7 +43,7 @@ struct td_error *td_db_event_count(struct td_db *db, const char *name, int64_t *
 /** Name the database in an @error of SQLite's, unless it does already. Gives back any other as it is. */
 struct td_error *td_db_blame(const struct td_db *db, struct td_error *error);
 
-/** Count the events that the kernel lost and no row of lost tells of. @cpus is "" or " AND condition". */
+/** Count the lost events that are in no row of the table lost. @cpus is "" or " AND condition". */
 struct td_error *td_db_unmarked_losses(sqlite3 *sqlite, const char *cpus, int64_t *count);
 /** Warn that the database called @name was salvaged, or that the kernel lost events. */
 struct td_error *td_db_warn_of_gaps(sqlite3 *sqlite, const char *name, const struct td_observer *observer);

@@ -1,4 +1,7 @@
-/* What derived a database, and so which of our tables it has. "Not derived" is not "none happened". */
+/*
+ * Which release made a database, and so which derived tables it has. A table that an older release did not
+ * derive must not be taken to mean that nothing happened.
+ */
 #pragma once
 
 #include "store/sql.h"

@@ -1,4 +1,4 @@
-/* What would be lost with a database: whether a file could give all of it again. */
+/* Where a database came from. This decides whether it may be deleted: can an import make all of it again? */
 #pragma once
 
 #include "store/inputs.h"
@@ -6,7 +6,7 @@
 struct td_lineage {
 	bool sealed; // it is what its import wrote, from its source alone
 	bool implicit; // a query tool made it, and nobody asked for it
-	bool selected;
+	bool selected; // its import left events out
 	bool of_input; // its source had the name that one of the inputs has now
 	bool source_remains; // its source is still there, unchanged
 	bool source_is_sibling; // and in the same folder, under the same name but for the extension

@@ -1,4 +1,7 @@
-/* A file that is being written, which only its owner can read, and which a kill does not leave for long. */
+/*
+ * An output while it is being written. Only its owner can read it. If the process is killed, the file
+ * vanishes, or the next writer of that output removes it.
+ */
 #pragma once
 
 #include "base/arena.h"

@@ -135,8 +135,7 @@ static struct td_error *add_run_times(struct td_model *model, int64_t cpu, size_
 	return error;
 }
 
-/* An array for each: comm, utid, pid, tgid, start, whether it is an idle thread, and a measure of its work.
- */
+/* Each thread is an array: comm, utid, pid, tgid, start, whether it is idle, and a sample of its CPU time. */
 struct td_error *td_view_threads(const struct td_view_call *call)
 {
 	struct td_model *model = call->model;

@@ -6,7 +6,7 @@
 
 #include <td/units.h>
 
-/* Each has a connection of its own, so that a slow question does not hold up the timeline. */
+/* Requests queue at desks. Each has its own connection, so a slow question does not hold up the timeline. */
 enum desk {
 	DESK_TIMELINE,
 	DESK_BACKGROUND, // tracks that may take long

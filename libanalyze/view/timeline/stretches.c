@@ -1,4 +1,4 @@
-/* Tracks of rows that never overlap: slices, states, frequencies and the like, and the load that slices make.
+/* Tracks whose rows never overlap, such as slices, states and frequencies; and the track of the CPUs' load.
  */
 #include "analysis/latency/latency.h"
 #include "base/times.h"
