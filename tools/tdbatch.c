@@ -1,6 +1,5 @@
 /* tdbatch: reports on many traces, and one database over all of them. */
 #include "cli/cli.h"
-#include "cli/definitions.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,12 +20,13 @@ static const struct cli_tool tool = {
 		 "--list FILE -o OUT [OPTION]...\n"
 		 "--merge -o OUT",
 	.description =
-		"Finds the traces in each DIR by their content, and writes a report for each. OUT/index.html sums them "
-		"up, and OUT/fleet.db has the same figures as tables. Run the same command again to resume, or to "
-		"take in new and changed traces; the others are not analysed again.\n\n"
-		"The exit status is 4 if a trace exceeds a budget. Otherwise it is 5 if a budget cannot be judged on "
-		"some trace, which includes any file that may be a trace and cannot be read. Otherwise it is 3 if a "
-		"trace failed or was salvaged.",
+		"Finds the traces in each DIR by their content, and writes a report for each. "
+		"OUT/index.html summarises them all, and OUT/fleet.db has the same figures as tables. Run "
+		"the same command again to resume after an interruption, or to add new and changed traces. "
+		"Traces that have not changed are not analysed again.\n\n"
+		"The exit status is 4 if any trace exceeds a budget. Otherwise it is 5 if a budget cannot "
+		"be judged on some trace, or on a file that may be a trace but cannot be read. Otherwise it "
+		"is 3 if a trace failed, or was damaged and read only in part.",
 	.examples =
 		"# Which of last night's traces are bad, and why?\n"
 		"tdbatch traces/ -o out --budget 'wakeup comm=audio* p99<200us'\n"
@@ -42,35 +42,41 @@ static const struct cli_tool tool = {
 			{ "force", 'f', NULL, "Replace a fleet.db or an index.html that no batch wrote",
 			  .flag = &options.force },
 			{ "list", 0, "FILE",
-			  "Take files and folders from FILE, one a line or with NULs between",
+			  "Read the names of files and folders from FILE, separated by newlines or NULs",
 			  .text = &options.list },
-			{ "jobs", 'j', "N", "Traces at a time (default: one for each core)",
+			{ "jobs", 'j', "N", "Analyse N traces at a time (default: one for each core)",
 			  .number = &options.jobs },
 			{ "timeout", 0, "TIME",
-			  "The limit for one trace, such as 30s (default: 10min; 0 for none)",
+			  "Give up on a trace after TIME, such as 30s (default: 10min; 0 for no limit)",
 			  .text = &timeout_text },
-			{ "budget", 'b', "BUDGET", "Hold each trace to it, as tdreport does; may be repeated",
+			{ "budget", 'b', "BUDGET",
+			  "Check each trace against BUDGET, as tdreport does; may be repeated",
 			  .list = &budget_texts },
-			{ "budgets", 0, "FILE", "Read budgets, one a line", .list = &budget_files },
+			{ "budgets", 0, "FILE", "Read budgets from FILE, one on each line",
+			  .list = &budget_files },
 			{ "keep-db", 0, NULL, "Keep each trace's database, in OUT/databases",
 			  .flag = &options.keep_db },
-			{ "no-reports", 0, NULL, "Write no report for each trace",
+			{ "no-reports", 0, NULL, "Skip each trace's own HTML report",
 			  .flag = &options.no_reports },
 			{ "sysroot", 0, "DIR", "Find the traced machines' programs and libraries under DIR",
 			  .text = &options.sysroot },
-			{ "shard", 0, "I/N", "Analyse part I of N, counting from 0 or 1, and do not merge",
+			{ "shard", 0, "I/N",
+			  "Analyse only shard I of N, and do not merge; I may run from 0 to N-1 or from 1 to N",
 			  .text = &shard_text },
 			{ "merge", 0, NULL, "Only write fleet.db and index.html, from the results so far",
 			  .flag = &merge_only },
-			{ "slurm", 0, NULL, "Submit a job array over the shards, and a job that merges",
+			{ "slurm", 0, NULL,
+			  "Submit the work to Slurm: an array with a task for each shard, then a job that merges",
 			  .flag = &slurm },
 			{ "sbatch", 0, "ARG", "Pass ARG to sbatch; may be repeated",
 			  .list = &sbatch_arguments },
-			{ "shards", 0, "N", "Tasks in the array (default: by the number of traces)",
+			{ "shards", 0, "N",
+			  "Split the traces among N tasks (default: chosen from the number of traces)",
 			  .number = &slurm_options.shards },
 			{ "throttle", 0, "N", "Run no more than N of the array's tasks at a time",
 			  .number = &slurm_options.throttle },
-			{ "wait", 0, NULL, "Follow Slurm's jobs to their end", .flag = &follow },
+			{ "wait", 0, NULL, "Wait for Slurm's jobs to end, and exit with the batch's status",
+			  .flag = &follow },
 			{ 0 },
 		},
 	.shared = CLI_SELECTION | CLI_DEFINITIONS,

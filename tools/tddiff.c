@@ -15,19 +15,20 @@ static const struct cli_tool tool = {
 	.summary = "Show what got slower between two traces, and why",
 	.usage = "BEFORE AFTER",
 	.description =
-		"Compares each kind of latency, CPU time, event rates and counters. Threads are matched by name,\n"
-		"not by pid. The rows that cost the most time come first, with the cause that added the most.\n"
-		"\n"
-		"A row counts as changed only if the traces differ by more than each one varies over time, allowing\n"
-		"for the number of rows. The others are marked as noise. An outlier is a single delay far beyond\n"
-		"all that the first trace had.",
+		"Compares each kind of latency, CPU time, event rates and counters. Threads are matched by "
+		"name, not by pid. The changes that cost the most time come first, each with the cause of "
+		"delay that grew the most.\n\n"
+		"Figures vary even within one trace. A row counts as changed only if the two traces differ "
+		"by more than that variation, with a stricter test when there are many rows. Other rows are "
+		"marked as noise. An outlier is a single delay that is far longer than any in BEFORE.",
 	.examples = "# What changed with the new kernel\n"
 		    "tddiff old.dat new.dat\n"
 		    "# Only the wakeups of the audio threads, after a second of warming up\n"
 		    "tddiff old.dat new.dat --kind wakeup --comm 'audio*' --from +1s",
 	.options =
 		(const struct cli_option[]){
-			{ "kind", 'k', "KIND", "Compare only a kind of tdlat, or cpu, event or counter",
+			{ "kind", 'k', "KIND",
+			  "Compare only KIND: a kind of latency (see tdlat --list), cpu, event or counter",
 			  .text = &options.kind },
 			{ "limit", 'n', "N", "Show N rows, or all for 0 (default: 20 in a table)",
 			  .number = &limit },
@@ -42,9 +43,8 @@ static const struct cli_tool tool = {
 int main(int argc, char **argv)
 {
 	const struct cli_arguments *arguments = cli_parse(&tool, argc, argv);
-	enum td_format format = arguments->print.format;
 	options.selection = arguments->selection;
-	options.for_people = format == TD_FORMAT_TABLE || format == TD_FORMAT_MARKDOWN;
+	options.for_people = cli_is_for_people();
 	if (limit != UINT_MAX)
 		options.limit = limit;
 	else if (options.for_people && !options.all)

@@ -1,6 +1,5 @@
 /* tdexport: a trace in the formats of other programs. */
 #include "cli/cli.h"
-#include "cli/definitions.h"
 
 #include <string.h>
 #include <td/export.h>
@@ -15,9 +14,10 @@ static const struct cli_tool tool = {
 	.summary = "Write a trace for Perfetto, KernelShark, flame graphs or Prometheus",
 	.usage = "TRACE --format FORMAT [-o FILE] [OPTION]...\n--list",
 	.description =
-		"Writes to standard output, or with -o to a file that appears whole or not at all. For Perfetto, "
-		"each kind that --define adds gets tracks of its own. A KernelShark session is zoomed on the "
-		"window if you give only that, and otherwise on the longest wait for a CPU in the selection.",
+		"Writes to standard output, or with -o to a file. The file is never left half written.\n\n"
+		"In a Perfetto trace, each kind of latency that --define adds gets tracks of its own. A "
+		"KernelShark session opens zoomed in on the longest wait for a CPU in the selection. If you "
+		"select only a window of time, it opens on that window.",
 	.examples = "# Open the result at ui.perfetto.dev\n"
 		    "tdexport trace.dat --format perfetto -o trace.pftrace\n"
 		    "# Where did threads block?\n"
@@ -29,21 +29,22 @@ static const struct cli_tool tool = {
 			{ "format", 'f', "FORMAT",
 			  "perfetto, folded, flamegraph, kernelshark, openmetrics or csit",
 			  .text = &options.format },
-			{ "output", 'o', "FILE", "Write to FILE; its extension can stand for --format",
+			{ "output", 'o', "FILE",
+			  "Write to FILE; the extensions .pftrace, .folded and .svg imply the format",
 			  .text = &output, .is_output = true },
 			{ "force", 0, NULL, "Replace a file that is not an earlier export in this format",
 			  .flag = &force },
 			{ "list", 'l', NULL, "List the formats", .flag = &list },
-			{ "event", 'e', "LIST", "perfetto: add these events with their fields; '*' is all",
-			  .list = &events },
+			{ "event", 'e', "LIST",
+			  "For perfetto: add these events with their fields; '*' adds all", .list = &events },
 			{ "stacks", 0, "SOURCE",
-			  "folded, flamegraph: functions, samples, events or offcpu (default: the first that there is)",
+			  "For folded and flamegraph: take stacks from functions, samples, events or offcpu (default: the first of these that the trace has)",
 			  .text = &options.stacks },
 			{ "kind", 0, "KIND",
-			  "kernelshark: mark the worst of this kind of tdlat (default: runq)",
+			  "For kernelshark: mark the longest sample of this kind of latency (default: runq)",
 			  .text = &options.kind },
 			{ "trace-file", 0, "FILE",
-			  "kernelshark: the trace.dat, if it has moved since its import",
+			  "For kernelshark: where the trace.dat is, if it has moved since its import",
 			  .text = &options.trace_file },
 			{ 0 },
 		},

@@ -16,12 +16,14 @@ static const struct cli_tool tool = {
 	.summary = "Turn a kernel trace or a counter file into a SQLite database",
 	.usage = "[FILE] [-o DB] [OPTION]...\nCOUNTERS --into DB [--at T]",
 	.description =
-		"FILE is a trace.dat, a perf.data or a text trace, and may be packed. The default is trace.dat, "
-		"and - is standard input. The database appears whole or not at all, and an earlier one of its "
-		"name becomes NAME.old.\n\n"
-		"--event and --filter choose which events get rows; threads, scheduling and spans are "
-		"still derived from all. --from, --to and --cpu limit those too.\n\n"
-		"A counter file is the output of perf stat, simpleperf stat, bpftool -j map dump or bpftrace.",
+		"FILE is a trace.dat, a perf.data or a text trace, and may be compressed or in an archive. "
+		"The default is trace.dat, and - is standard input. The database is never left half "
+		"written. An earlier database of the same name is kept as NAME.old.\n\n"
+		"--event and --filter choose which events are stored. The tables of threads, scheduling and "
+		"spans are still derived from all events. --from, --to and --cpu limit those tables as "
+		"well.\n\n"
+		"A counter file is the output of perf stat, simpleperf stat, bpftool -j map dump or "
+		"bpftrace.",
 	.examples = "# trace.dat to trace.db\n"
 		    "tdimport\n"
 		    "# Only the scheduler's events of the last two seconds\n"
@@ -36,10 +38,11 @@ static const struct cli_tool tool = {
 			  .text = &options.output },
 			{ "force", 'f', NULL, "Overwrite a file that is not a tdtools database",
 			  .flag = &options.force },
-			{ "strict", 0, NULL, "Refuse a damaged trace, rather than salvage it",
+			{ "strict", 0, NULL,
+			  "Refuse a damaged trace, instead of importing the part that can be read",
 			  .flag = &options.strict },
 			{ "verify", 0, NULL,
-			  "Compare every event with libtracecmd's reading; a database already made from FILE is compared as it is",
+			  "Check every event against libtracecmd's reading of FILE; if its database exists already, that one is checked",
 			  .flag = &options.verify },
 			{ "event", 'e', "LIST",
 			  "Only these events: names, systems or system:name, with * for any text",
@@ -47,7 +50,7 @@ static const struct cli_tool tool = {
 			{ "filter", 'F', "FILTER", "Keep what matches, as in trace-cmd report -F",
 			  .list = &filters },
 			{ "clock-hz", 0, "RATE",
-			  "Turn ticks into nanoseconds at this rate, such as 2445.4MHz",
+			  "Convert a clock that counts ticks to nanoseconds at this rate, such as 2445.4MHz",
 			  .text = &options.clock_hz },
 			{ "kallsyms", 0, "FILE",
 			  "Take kernel symbols from a saved /proc/kallsyms, or a System.map",
@@ -61,13 +64,14 @@ static const struct cli_tool tool = {
 			{ "maps", 0, "PID=FILE",
 			  "Take a process's maps from a saved /proc/PID/maps; may be repeated",
 			  .list = &maps },
-			{ "machine", 0, "NAME", "Of a text with several machines' events, import this one",
+			{ "machine", 0, "NAME",
+			  "If a text trace has the events of several machines, import those of NAME",
 			  .text = &options.machine },
 			{ "topology", 0, "FILE",
 			  "Store the CPUs' nodes, sockets and cores, from the output of lscpu -p",
 			  .text = &options.topology },
 			{ "into", 0, "DB", "Add a counter file to this database", .text = &options.into },
-			{ "at", 0, "T", "When the counter file's run began, on the trace's clock",
+			{ "at", 0, "T", "With --into: the time in the trace at which the counting began",
 			  .text = &options.at },
 			{ "big-endian", 0, NULL, "Read a BPF map that has no BTF as big-endian",
 			  .flag = &options.big_endian },

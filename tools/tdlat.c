@@ -1,5 +1,5 @@
 /* tdlat: latency statistics for each thread, CPU or name. */
-#include "cli/definitions.h"
+#include "cli/cli.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,7 +53,7 @@ static struct cli_tool tool = {
 			  .flag = &histogram },
 			{ "bucket", 0, "D", "Draw a histogram whose buckets are D wide, such as 50us",
 			  .text = &bucket },
-			{ "every", 0, "D", "Split each group into steps of D, and plot them",
+			{ "every", 0, "D", "Give each group's figures for every D of time, and plot them",
 			  .text = &every },
 			{ "deadline", 0, "D", "Count the samples that took longer than D as missed",
 			  .text = &deadline },
@@ -62,17 +62,18 @@ static struct cli_tool tool = {
 			{ "over", 0, "D", "Only samples that are longer than D", .text = &over },
 			{ "open", 0, NULL, "Only samples that never ended", .flag = &options.open },
 			{ "priority", 0, "LIST",
-			  "Only these of the kernel's priorities, such as 0-49; or rt or dl",
+			  "Only these kernel priorities, such as 0-49; or rt for real-time, or dl for deadline",
 			  .text = &options.priorities },
 			{ "name", 0, "GLOB", "Only samples of this name: a system call, handler, function...",
 			  .text = &options.name },
-			{ "start", 0, "EVENT", "Start a wakeup's clock at waking or wakeup",
+			{ "start", 0, "EVENT",
+			  "Measure a wakeup from sched_waking or from sched_wakeup: give waking or wakeup",
 			  .text = &options.start },
 			{ "self", 0, NULL,
-			  "Measure spans without nested spans, interrupts and time off the CPU",
+			  "Measure a span's own time, without nested spans, interrupts and time off the CPU",
 			  .flag = &options.self },
 			{ "pair", 0, "START",
-			  "Measure from START to the END with equal fields; each is EVENT:FIELD,...[CONDITION]",
+			  "Measure from each START event to the END event whose fields have the same values; write each as EVENT:FIELD,...[CONDITION]",
 			  .text = &options.pair_start },
 			{ "list", 'l', NULL, "List the kinds, and how to record each", .flag = &list },
 			{ 0 },
@@ -92,8 +93,9 @@ static void describe_kinds(void)
 	for (size_t row = 0; kinds && row < td_table_row_count(kinds); row++)
 		fprintf(out, "%s%s,", row % KINDS_A_LINE ? " " : "\n", td_table_row(kinds, row)[0].text);
 	fputs("\nor one of your own from --define. The default is wakeup.\n"
-	      "\nPercentiles are exact. A sample that lost events may have touched is left out, and counted as\n"
-	      "cut. One that had not ended when the trace did is counted as open.",
+	      "\nEach measured interval is a sample, and percentiles are exact. A sample that overlaps lost events "
+	      "is left out of the figures, and counted in the column cut. One that had not ended when the trace "
+	      "did is counted in the column open.",
 	      out);
 	fclose(out);
 	td_table_free(kinds);
@@ -170,8 +172,7 @@ static void complete_options(const struct cli_arguments *arguments)
 	options.selection = arguments->selection;
 	options.by = joined_keys();
 	options.limit = worst && (!limit || worst < limit) ? worst : limit;
-	options.for_people =
-		arguments->print.format == TD_FORMAT_TABLE || arguments->print.format == TD_FORMAT_MARKDOWN;
+	options.for_people = cli_is_for_people();
 }
 
 static struct td_error *measure(const char *path, struct td_db **db, struct td_table **table)

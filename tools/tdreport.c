@@ -11,15 +11,17 @@ static const char *format_name, *junit, *host;
 
 static const struct cli_tool tool = {
 	.name = "tdreport",
-	.summary = "Report on a trace, and hold it to latency budgets",
+	.summary = "Report on a trace, and check it against latency budgets",
 	.usage = "TRACE [-o FILE] [--budget BUDGET]... [OPTION]...",
 	.description =
-		"Prints a one-screen summary, or with budgets, their verdicts. The whole report goes to a file: .html (which needs no network), "
-		".md, .json or .txt.\n\n"
-		"A budget is a kind of latency as in tdlat, any of comm=, pid=, cpu=, name=, priority=, buffer=, from= and "
-		"to=, and upper or lower limits on max, min, mean, total, count or a percentile. The exit status is 4 if "
-		"one is exceeded. Otherwise it is 5 if one cannot be judged, because nothing matches or because lost "
-		"events could hide a breach.",
+		"Prints a one-screen summary of the trace. With -o it writes the whole report, as .html, "
+		".md, .json or .txt. The HTML is one file that needs no network.\n\n"
+		"A budget is a limit on a latency, such as 'wakeup comm=audio* p99<200us'. It starts with a "
+		"kind of latency (see tdlat --list). Any of comm=, pid=, cpu=, name=, priority=, buffer=, "
+		"from= and to= may narrow it. It ends with upper or lower limits on max, min, mean, total, "
+		"count or a percentile. With budgets, the verdicts are printed in place of the summary.\n\n"
+		"The exit status is 4 if a budget is exceeded. Otherwise it is 5 if one cannot be judged, "
+		"because nothing matches it or because lost events could hide a breach.",
 	.examples = "# What happened?\n"
 		    "tdreport trace.dat\n"
 		    "# One file for a bug report\n"
@@ -35,18 +37,19 @@ static const struct cli_tool tool = {
 			  .flag = &writing.force },
 			{ "format", 0, "FORMAT", "summary (default), text, markdown, html or json",
 			  .text = &format_name },
-			{ "incidents", 0, "N", "Delays to explain (default: 5)",
+			{ "incidents", 0, "N", "Explain the N worst delays (default: 5)",
 			  .number = &options.incidents },
-			{ "limit", 'n', "N", "Rows of each ranking (default: 20; wakeups: 100)",
+			{ "limit", 'n', "N", "Show N rows in each ranking (default: 20, and 100 for wakeups)",
 			  .number = &options.rows },
 			{ "host", 0, "TRACE", "Follow a guest's delays into the host's TRACE",
 			  .text = &host },
 			{ "plot", 0, "EVENT.FIELD[:KEY]",
 			  "Plot a numeric field over time, with a line for each value of KEY; may be repeated",
 			  .list = &plots },
-			{ "budget", 'b', "BUDGET", "Such as 'wakeup comm=audio* p99<200us'; may be repeated",
+			{ "budget", 'b', "BUDGET", "Check the trace against BUDGET; may be repeated",
 			  .list = &budget_texts },
-			{ "budgets", 0, "FILE", "Read budgets, one a line", .list = &budget_files },
+			{ "budgets", 0, "FILE", "Read budgets from FILE, one on each line",
+			  .list = &budget_files },
 			{ "junit", 0, "FILE", "Write the verdicts on the budgets as JUnit XML",
 			  .text = &junit, .is_output = true },
 			{ 0 },
@@ -157,10 +160,7 @@ int main(int argc, char **argv)
 	struct td_db *db = NULL;
 	enum td_outcome outcome = TD_BUDGET_MET;
 	struct td_error *error = check_outputs() ?: cli_read_budgets(&budget_files, &budget_texts, &budgets);
-	error = error ?: cli_open(arguments->operands[0], false, &db);
-	if (!error && host) // the options for symbols, topology and definitions are the guest's
-		error = td_db_open(host, &TD_OPTIONS(td_open_options, .observer = arguments->observer),
-				   &options.host);
+	error = error ?: cli_open(arguments->operands[0], false, &db) ?: cli_open_host(host, &options.host);
 	error = error ?: run(db, budgets, arguments->print.color, &outcome);
 	td_budgets_free(budgets);
 	td_db_close(options.host);

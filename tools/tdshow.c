@@ -13,10 +13,11 @@ static const struct cli_tool tool = {
 	.summary = "Print a trace's events, or what it holds",
 	.usage = "TRACE... [OPTION]...\nTRACE --calls [OPTION]...\nTRACE --info",
 	.description =
-		"Prints events in time order, as trace-cmd report -N -t does, but goes straight to any part of a "
-		"trace of any size. An event that its format cannot print is shown as name=value. Lost events "
-		"are shown, whichever threads and events are selected. Several traces, such as a host and its "
-		"guests, are merged by time.",
+		"Prints events in time order, as trace-cmd report -N -t does, but goes straight to the part "
+		"that you select, however large the trace is. An event that its print format cannot print "
+		"is shown as name=value pairs. Gaps of lost events are always shown, whichever threads and "
+		"events you select. Several traces, such as those of a host and its guests, are merged by "
+		"time.",
 	.examples = "# What does this trace hold, and what can be asked of it?\n"
 		    "tdshow trace.dat --info\n"
 		    "# What happened around this time?\n"
@@ -39,14 +40,15 @@ static const struct cli_tool tool = {
 			  .list = &events },
 			{ "filter", 'F', "FILTER", "Only the events that match, as in trace-cmd report -F",
 			  .list = &filters },
-			{ "involving", 0, "PIDS", "Only these threads' own events, and those that name them",
+			{ "involving", 0, "PIDS",
+			  "Only the events that these threads recorded, or that name them in a field",
 			  .text = &options.involving },
 			{ "calls", 0, NULL, "Show function_graph as a tree of calls, with durations",
 			  .flag = &options.calls },
 			{ "slowest", 0, "FUNCTION", "Show only the longest call of this function, as a tree",
 			  .text = &options.slowest },
 			{ "around", 'a', "T", "Only the events next to this time", .text = &options.around },
-			{ "context", 'C', "N", "Events on each side of --around (default: 20)",
+			{ "context", 'C', "N", "Show N events on each side of --around (default: 20)",
 			  .number = &options.context },
 			{ "limit", 'n', "N", "Only the first N events", .number = &options.limit },
 			{ "tail", 0, "N", "Only the last N events", .number = &options.tail },

@@ -19,10 +19,12 @@ static const struct cli_tool tool = {
 		 "run CONFIG.yaml [-o DB | --into DB] [-- COMMAND | --pid P]\n"
 		 "show DB [--bundle B] [--raw] [--intervals]",
 	.description =
-		"A bundle is a handful of events, and the columns that follow from them. list tells which "
-		"this machine can count. record counts until the command or process ends, or until Ctrl-C. "
-		"run takes a file of programs in the form of CSIT's telemetry. show prints recorded or "
-		"imported counts; DB may also be the output of perf stat, bpftool or bpftrace.",
+		"A bundle is a named set of counter events, together with the figures that are computed "
+		"from them, such as instructions per cycle.\n\n"
+		"list tells which bundles and events this machine can count. record counts until the "
+		"command or process ends, or until Ctrl-C. run records what a YAML file describes, in the "
+		"format of FD.io CSIT's telemetry. show prints recorded or imported counts; its DB may also "
+		"be the output of perf stat, bpftool or bpftrace.",
 	.examples = "# What can be counted here\n"
 		    "tdstat list bundles\n"
 		    "# A command's page faults, every 100 ms\n"
@@ -32,11 +34,12 @@ static const struct cli_tool tool = {
 		    "tdstat show stat.csv --bundle inst-and-clock\n",
 	.options =
 		(const struct cli_option[]){
-			{ "bundle", 'b', "B", "The bundle to show; record takes several",
+			{ "bundle", 'b', "B", "The bundle to record or show; may be repeated for record",
 			  .list = &bundle_names },
 			{ "event", 'e', "EVENT", "Record a single event, such as cycles:u or r01c2",
 			  .list = &events },
-			{ "define", 0, "FILE", "More sources and bundles, in YAML", .list = &definitions },
+			{ "define", 0, "FILE", "Read more events and bundles from this YAML file",
+			  .list = &definitions },
 			{ "output", 'o', "DB", "The new database to record to", .text = &recording.output,
 			  .is_output = true },
 			{ "into", 0, "DB", "Add the recording to this database", .text = &recording.into },
@@ -44,11 +47,13 @@ static const struct cli_tool tool = {
 			  .flag = &recording.force },
 			{ "all-cpus", 'a', NULL, "Record the whole system, by CPU",
 			  .flag = &recording.system_wide },
-			{ "per-thread", 0, NULL, "With -a, by thread", .flag = &recording.per_thread },
+			{ "per-thread", 0, NULL, "With -a: count each thread instead of each CPU",
+			  .flag = &recording.per_thread },
 			{ "interval", 'I', "T", "Read the counters this often, such as 100ms",
 			  .text = &interval },
 			{ "duration", 'd', "T", "Stop recording after this long", .text = &duration },
-			{ "raw", 0, NULL, "Show the counts, with their times and status",
+			{ "raw", 0, NULL,
+			  "Show the counts themselves, with their enabled and running times and their status",
 			  .flag = &showing.raw },
 			{ "intervals", 0, NULL, "Show each reading, in place of the totals",
 			  .flag = &showing.intervals },

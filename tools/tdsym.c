@@ -33,9 +33,10 @@ static const struct cli_tool tool = {
 		 "TRACE --top samples|EVENT.FIELD [--by KEY]\n"
 		 "TRACE --store",
 	.description =
-		"Addresses are hex, with or without 0x. They are the kernel's, or with --pid a process's. The name "
-		"of a kernel symbol, such as schedule or schedule+0x5a, gives its address. With no address, or "
-		"with -, they are read from standard input.",
+		"Addresses are hexadecimal, with or without 0x. They are taken as kernel addresses, or with "
+		"--pid as addresses in that process. You can also give the name of a kernel symbol, such as "
+		"schedule or schedule+0x5a, to get its address. With no address, or with -, they are read "
+		"from standard input.",
 	.examples = "# Which kernel function is this?\n"
 		    "tdsym trace.dat ffffffff81a5b2ca\n"
 		    "# A process's address, with the traced machine's files copied to rootfs/\n"
@@ -49,11 +50,15 @@ static const struct cli_tool tool = {
 	.options =
 		(const struct cli_option[]){
 			{ "pid", 'p', "PID",
-			  "The addresses are this thread's; with --top, only these threads", .text = &pids },
-			{ "at", 0, "T", "Use the maps of time T, such as 123.456789", .text = &moment },
-			{ "return", 'r', NULL, "They are return addresses: resolve the call before each",
+			  "Resolve the addresses in this thread's process; with --top, count only these threads",
+			  .text = &pids },
+			{ "at", 0, "T",
+			  "Use the process's memory maps as they were at time T, such as 123.456789",
+			  .text = &moment },
+			{ "return", 'r', NULL,
+			  "Take them as return addresses, and resolve the call before each",
 			  .flag = &returns },
-			{ "name", 0, NULL, "They are kernel symbols, even those that read as hex",
+			{ "name", 0, NULL, "Take them as names of kernel symbols, even if they look like hex",
 			  .flag = &names },
 			{ "stack", 0, "ID", "Resolve the frames of a stack, innermost first",
 			  .number = &stack_id },

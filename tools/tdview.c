@@ -22,9 +22,10 @@ static const struct cli_tool tool = {
 	.summary = "Show a trace of any size as a timeline in the browser",
 	.usage = "TRACE [--at T] [--pid LIST] [--port N] [--no-open]",
 	.description =
-		"Serves a page on the loopback address until it is interrupted, and opens it in the browser. The\n"
-		"first line of the output is the page's URL, which holds a secret: whoever has it, on this machine,\n"
-		"can read the trace. In the page, ? lists the keys.",
+		"Serves a page on the loopback address until it is interrupted, and opens it in the "
+		"browser. The first line of the output is the page's URL. The URL contains a secret, and "
+		"any user of this machine who has it can read the trace. In the page, press ? for a list of "
+		"the keys.",
 	.examples = "# Look at a trace\n"
 		    "tdview trace.dat\n"
 		    "# Start with thread 1234 at that time\n"
@@ -110,12 +111,7 @@ int main(int argc, char **argv)
 	if (port > HIGHEST_PORT)
 		cli_usage_error("--port takes a number up to %d", HIGHEST_PORT);
 	struct td_db *db = NULL, *host = NULL;
-	struct td_error *error = cli_open(arguments->operands[0], false, &db);
-	if (!error && host_path)
-		error = td_db_open(host_path, &TD_OPTIONS(td_open_options, .observer = arguments->observer),
-				   &host);
-	if (!error)
-		error = show(db, host);
+	struct td_error *error = cli_open(arguments->operands[0], false, &db) ?: cli_open_host(host_path, &host) ?: show(db, host);
 	td_db_close(host);
 	return cli_finish(error, db);
 }

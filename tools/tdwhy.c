@@ -15,12 +15,12 @@ static const struct cli_tool tool = {
 		 "TRACE --on-cpu N [--at T | --from T --to T]\n"
 		 "TRACE --findings",
 	.description =
-		"Finds a thread's worst delay, and gives its reason and its culprit. The reason may be a busy CPU,\n"
-		"interrupts, throttling, a lock, a slow peer, a disk, memory, a stop or a late timer. The parts of a\n"
-		"delay add up to it exactly. A thread that only waits for work, or for its timer, is not delayed.\n"
-		"\n"
-		"With one thread, --from and --to explain that window of its life. With several threads, --worst or\n"
-		"--kind, they limit the search.",
+		"Finds a thread's worst delay, and gives its reason and its culprit. The reason may be a "
+		"busy CPU, interrupts, throttling, a lock, a slow peer, a disk, memory, a stop or a late "
+		"timer. The parts of a delay add up to its length exactly. A thread that only waits for "
+		"work, or for its timer, does not count as delayed.\n\n"
+		"If you select one thread, --from and --to ask what it did in that whole window. If you "
+		"select several, or give --worst or --kind, they only limit where to search for delays.",
 	.examples = "# The worst delay in the trace\n"
 		    "tdwhy trace.dat\n"
 		    "# The three worst of the audio threads\n"
@@ -41,16 +41,20 @@ static const struct cli_tool tool = {
 			  .number = &options.worst },
 			{ "at", 0, "T", "Explain the thread's whole time off the CPU around T",
 			  .text = &options.at },
-			{ "kind", 0, "KIND", "Explain the worst samples of this kind of tdlat, such as cycle",
+			{ "kind", 0, "KIND",
+			  "Explain the worst samples of this kind of latency (see tdlat --list), such as cycle",
 			  .text = &options.kind },
-			{ "on-cpu", 0, "N", "Explain what had CPU N at that time, or in that window",
+			{ "on-cpu", 0, "N",
+			  "Explain what ran on CPU N at the time of --at, or between --from and --to",
 			  .text = &options.on_cpu },
 			{ "host", 0, "TRACE", "Follow a guest's delays into the host's TRACE",
 			  .text = &host_path },
 			{ "realtime", 0, NULL, "Rank only real-time threads", .flag = &options.realtime },
 			{ "waits", 0, NULL, "Rank only waits for a CPU, and no sleeps",
 			  .flag = &options.waits_only },
-			{ "findings", 0, NULL, "List known kinds of trouble instead", .flag = &findings },
+			{ "findings", 0, NULL,
+			  "List the known kinds of trouble in the trace, such as priority inversion",
+			  .flag = &findings },
 			{ 0 },
 		},
 	.shared = CLI_FORMAT | CLI_SELECTION | CLI_SYMBOLS | CLI_TOPOLOGY | CLI_DEFINITIONS,
@@ -83,8 +87,7 @@ static struct td_error *print_answer(struct td_db *db, const struct cli_argument
 	if (error)
 		return error;
 	error = td_why_print(why, &arguments->print, stdout);
-	enum td_format format = arguments->print.format;
-	if (format != TD_FORMAT_TABLE && format != TD_FORMAT_MARKDOWN)
+	if (!cli_is_for_people())
 		for (size_t i = 0; td_why_note(why, i); i++)
 			cli_note("note: %s", td_why_note(why, i));
 	td_why_free(why);
@@ -96,13 +99,7 @@ int main(int argc, char **argv)
 	const struct cli_arguments *arguments = cli_parse(&tool, argc, argv);
 	check_usage(&arguments->selection);
 	struct td_db *db = NULL;
-	struct td_error *error = cli_open(arguments->operands[0], false, &db);
-	// The options for symbols, topology and definitions are the guest's.
-	if (!error && host_path)
-		error = td_db_open(host_path, &TD_OPTIONS(td_open_options, .observer = arguments->observer),
-				   &options.host);
-	if (!error)
-		error = print_answer(db, arguments);
+	struct td_error *error = cli_open(arguments->operands[0], false, &db) ?: cli_open_host(host_path, &options.host) ?: print_answer(db, arguments);
 	td_db_close(options.host);
 	return cli_finish(error, db);
 }

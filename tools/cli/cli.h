@@ -2,6 +2,7 @@
 #pragma once
 
 #include <td/db.h>
+#include <td/latency.h>
 #include <td/table.h>
 
 enum cli_exit {
@@ -86,12 +87,20 @@ void cli_forget_interrupt(void);
 struct td_error *cli_open(const char *path, bool writable, struct td_db **db);
 /** What cli_open() applies of the shared options, for a database that was opened otherwise. */
 struct td_error *cli_configure(struct td_db *db);
-/** Print to standard output in the chosen format; notes that the format has no place for go to standard
- * error. */
+/** Open the host's trace of --host, unless @path is NULL. The options that cli_open() applies are the
+ * guest's. */
+struct td_error *cli_open_host(const char *path, struct td_db **host);
+/** Whether the chosen format is table or markdown. */
+bool cli_is_for_people(void);
+/** Print to standard output in the chosen format. If that has no place for notes, they go to standard error.
+ */
 struct td_error *cli_print_table(const struct td_table *table);
 
+/** What --define and --definitions define, and the budgets that were read. Exits on a mistake in them. */
+const struct td_definitions *cli_definitions(void);
+
 struct td_budgets;
-/** The budgets of --budgets and --budget; *@budgets stays NULL if there are none. Free it even after an
+/** Read the budgets of --budgets and --budget. *@budgets stays NULL if there are none; free it even after an
  * error. */
 struct td_error *cli_read_budgets(const struct cli_list *files, const struct cli_list *texts,
 				  struct td_budgets **budgets);

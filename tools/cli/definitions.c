@@ -1,4 +1,4 @@
-#include "cli/definitions.h"
+#include "cli/internal.h"
 
 #include <stdlib.h>
 #include <td/budget.h>
@@ -8,9 +8,11 @@ static struct td_definitions *definitions;
 
 const struct cli_option cli_definition_options[] = {
 	{ "define", 0, "NAME=START..END",
-	  "Define a kind of latency by two events, or by NAME=SELECT ts, dur...; may be repeated",
+	  "Define a kind of latency as the time between two events, or by SQL as NAME=SELECT ts, dur...; may be repeated",
 	  .list = &texts },
-	{ "definitions", 0, "FILE", "Take the 'define' lines of FILE; may be repeated", .list = &files },
+	{ "definitions", 0, "FILE",
+	  "Read such definitions from the lines of FILE that start with 'define'; may be repeated",
+	  .list = &files },
 	{ 0 },
 };
 

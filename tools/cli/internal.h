@@ -12,8 +12,10 @@ void cli_print_help(const struct cli_option *options);
 void cli_print_man(const struct cli_option *options);
 void cli_print_completion(const struct cli_option *options);
 
-/** The options of CLI_SYMBOLS, and what applies them. */
-extern const struct cli_option cli_symbol_options[];
+/** The options of CLI_DEFINITIONS and CLI_SYMBOLS. */
+extern const struct cli_option cli_definition_options[], cli_symbol_options[];
+/** Apply the options for symbols: to an import, and to an open database. */
+void cli_add_symbol_files(struct td_open_options *options);
 struct td_error *cli_configure_symbols(struct td_db *db);
 
 /** The file of --topology, or NULL. */

@@ -1,5 +1,4 @@
 /* Reading the command line. */
-#include "cli/definitions.h"
 #include "cli/internal.h"
 
 #include <ctype.h>
@@ -31,11 +30,12 @@ static const struct {
 	{ CLI_THREADS,
 	  { "comm", 0, "GLOB", "Only threads whose name matches; may be repeated", .list = &comms } },
 	{ CLI_THREADS,
-	  { "not-comm", 0, "GLOB", "No threads whose name matches; may be repeated",
+	  { "not-comm", 0, "GLOB", "Leave out threads whose name matches; may be repeated",
 	    .list = &unwanted_comms } },
 	{ CLI_CPUS, { "cpu", 0, "LIST", "Only these CPUs, such as 0,2-3", .list = &cpus } },
 	{ CLI_BUFFER,
-	  { "buffer", 0, "NAME", "Only this trace instance", .text = &cli_arguments.selection.buffer } },
+	  { "buffer", 0, "NAME", "Only this ftrace instance; the main one is called top",
+	    .text = &cli_arguments.selection.buffer } },
 	{ CLI_TOPOLOGY,
 	  { "topology", 0, "FILE", "Take the CPUs' nodes, sockets and cores from the output of lscpu -p",
 	    .text = &cli_topology } },
@@ -43,7 +43,8 @@ static const struct {
 	  { "format", 0, "FORMAT", "table (the default), csv, tsv, json or markdown",
 	    .text = &format_name } },
 	{ CLI_FORMAT,
-	  { "raw-text", 0, NULL, "In csv and tsv, leave text as it is, even if it looks like a formula",
+	  { "raw-text", 0, NULL,
+	    "In csv and tsv, leave text as it is, even if a spreadsheet would run it as a formula",
 	    .flag = &cli_arguments.print.raw_text } },
 	{ 0, { "quiet", 'q', NULL, "No progress and no warnings", .flag = &cli_arguments.quiet } },
 	{ 0, { "help", 'h', NULL, "Show this help", .flag = &wants_help } },

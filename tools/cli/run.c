@@ -1,7 +1,5 @@
 /* A tool's run: opening its trace, printing, signals, and its end. */
-#include "cli/definitions.h"
 #include "cli/internal.h"
-#include "cli/symbols.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -141,12 +139,23 @@ struct td_error *cli_open(const char *path, bool writable, struct td_db **db)
 	return error ?: cli_configure(*db);
 }
 
+struct td_error *cli_open_host(const char *path, struct td_db **host)
+{
+	return path ? td_db_open(path, &TD_OPTIONS(td_open_options, .observer = cli_arguments.observer), host)
+		    : NULL;
+}
+
+bool cli_is_for_people(void)
+{
+	return cli_arguments.print.format == TD_FORMAT_TABLE ||
+	       cli_arguments.print.format == TD_FORMAT_MARKDOWN;
+}
+
 struct td_error *cli_print_table(const struct td_table *table)
 {
 	cli_clear_progress();
 	struct td_error *error = td_table_print(table, &cli_arguments.print, stdout);
-	enum td_format format = cli_arguments.print.format;
-	if (!error && format != TD_FORMAT_TABLE && format != TD_FORMAT_MARKDOWN)
+	if (!error && !cli_is_for_people())
 		for (size_t i = 0; td_table_note(table, i); i++)
 			cli_note("note: %s", td_table_note(table, i));
 	return error;

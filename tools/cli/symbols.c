@@ -1,6 +1,4 @@
 /* The shared options that say where symbols come from. */
-#include "cli/symbols.h"
-
 #include "cli/internal.h"
 
 #include <sys/stat.h>

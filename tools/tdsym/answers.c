@@ -123,7 +123,7 @@ static void find_telling_columns(const struct answers *answers, bool shown[COLUM
 
 struct td_error *answers_print(const struct answers *answers, const struct td_print_options *options)
 {
-	bool for_people = options->format == TD_FORMAT_TABLE || options->format == TD_FORMAT_MARKDOWN;
+	bool for_people = cli_is_for_people();
 	bool json = options->format == TD_FORMAT_JSON, shown[COLUMNS] = { [ADDR] = true, [FUNCTION] = true };
 	if (for_people)
 		find_telling_columns(answers, shown);
