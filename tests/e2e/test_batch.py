@@ -14,12 +14,14 @@ import sqlite3
 import subprocess
 import tarfile
 import time
+import zlib
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from support.fleet import write_trace
+from support.reports import Script
 from support.stage import MS
 from support.tools import ROOT, fleet_rows, query, recording, run, run_json, tool, value
 
@@ -119,7 +121,7 @@ def test_figures_are_those_of_the_single_tools(tmp_path):
         keys = "comm count total min mean p50 p90 p99 p999 max max_ts cut open open_max".split()
         assert ours and [[row[key] for key in keys] for row in ours] == [[row[key] for key in keys] for row in theirs]
     assert query(fleet, "SELECT cause, dur FROM finding") == [
-        (row["cause"], row["dur"]) for row in run_json("tdwhy", kept, "--findings", "--from", "+100ms")]
+        (row["cause"], row["dur"]) for row in run_json("tdwhy", kept, "--findings", "--from", "+100ms")] != []
 
 
 def test_traces_are_found_by_content_and_once(small):
@@ -225,16 +227,21 @@ def test_budgets_apply_to_all(small, budget, status, outcomes):
 
 def test_ticks_are_never_taken_for_nanoseconds(small):
     folder, out = small
-    write_trace(folder / "tsc.dat", 3, clock="x86-tsc", hog=30 * MS)
+    script = Script({10: ("audio", 49)}, clock="x86-tsc")
+    script.cycles(0, 10, [30 * MS])
+    script.gap(0, count=9)  # which gives a finding on any clock
+    script.cycles(100 * MS, 10, [30 * MS])
+    script.write(folder / "tsc.dat")
     run("tdbatch", folder, "-o", out)
     assert query(out / "fleet.db", "SELECT trace_id, duration FROM trace WHERE ts_unit = 'ticks'") == [(4, None)]
     assert value(out / "fleet.db", "SELECT max(trace_id) FROM latency") == 3
-    assert value(out / "fleet.db", "SELECT count(dur) FROM finding WHERE trace_id = 4") == 0
+    assert set(query(out / "fleet.db", "SELECT ts, dur FROM finding WHERE trace_id = 4")) == {(None, None)}
 
 
 def test_shards_and_a_merge_equal_one_run(fleet, tmp_path):
     traces, whole, _ = fleet
     first = analysed(traces, "-o", tmp_path, "--shard", "1/3")
+    assert first == sum(zlib.crc32(os.fsencode(path.resolve())) % 3 == 1 for path in traces.glob("*/trace.dat"))
     if first < 12:
         assert "not analysed yet" in run("tdbatch", "--merge", "-o", tmp_path, status=3).stderr
     assert first + analysed(traces, "-o", tmp_path, "--shard=2/3") + analysed("-o", tmp_path, "--shard=3/3") == 12

@@ -32,7 +32,7 @@ def test_every_counter_file_in_one_database(imported, tmp_path):
     families = exported(database)
     assert "cycles" not in families and families["task_clock_msec"].unit == "msec"
     assert sum(points(families["context_switches"]).values()) == sum(
-        sample.value or 0 for sample in samples(database) if sample.name == "context-switches")
+        sample.value or 0 for sample in samples(database) if sample.name == "context-switches") > 0
 
 
 def test_awkward_names_come_back(tmp_path):

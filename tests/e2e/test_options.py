@@ -16,7 +16,9 @@ def test_help_man_page_and_completion_agree(name):
     help_text = run(name, "--help").stdout
     options = re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", help_text.partition("\nOptions:\n")[2], re.M)
     assert {"--help", "--version", "--quiet"} <= set(options)
-    assert name in help_text.partition("\nExamples:\n")[2]
+    examples = re.findall(rf"^  {name}\b(.*)", help_text.partition("\nExamples:\n")[2], re.M)
+    shown = {word for example in examples for word in re.findall(r" (--[\w-]+)", example)}
+    assert shown and shown <= set(options)
 
     script = run(name, "--print-completion").stdout + f'_{name} {name} -- {name}; echo "${{COMPREPLY[@]}}"'
     assert subprocess.check_output(["bash", "-c", script], text=True).split() == options

@@ -188,3 +188,8 @@ def test_stddev(rows, refusal):
     assert rows(f"SELECT stddev(value) OVER (ORDER BY key ROWS 3 PRECEDING) FROM {each(numbers)}") == [(None,)] + [
         (pytest.approx(statistics.stdev(numbers[max(end - 4, 0):end])),) for end in range(2, 51)]
     assert "takes numbers" in refusal("SELECT stddev(comm) FROM thread")
+
+
+def test_aggregates_of_no_rows(rows):
+    assert rows("SELECT stddev(pid), median(pid), histogram(pid), merged_histogram('{}'), merged_percentile('{}', 50)"
+                " FROM thread WHERE 0") == [(None, None, "[]", None, None)]

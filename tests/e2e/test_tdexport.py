@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import random
 import re
 import resource
 import shutil
@@ -119,6 +120,18 @@ def test_perfetto_draws_a_defined_kind(imported):
         database, "SELECT ts, 300 * dur FROM sched_wait WHERE dur ORDER BY 1, 2")
     assert 'kind="late"' in run("tdexport", database, "-f", "openmetrics", "--define",
                                 "late=SELECT ts, dur FROM sched_wait").stdout
+
+
+def test_perfetto_uses_as_few_tracks_as_overlapping_intervals_need(imported):
+    chance = random.Random(1)
+    intervals = [(9 * 10**9 + 10 * step, 10 * chance.randrange(200) + 5) for step in range(500)]
+    values = ", ".join(map(str, intervals))
+    trace = perfetto(imported("inversion.dat"), "--define",
+                     f"job=SELECT column1 AS ts, column2 AS dur FROM (VALUES {values})")
+    slices = [each for each in trace.slices if each.category == "job"]
+    most_at_once = max(sum(ts <= at < ts + dur for ts, dur in intervals) for at, _ in intervals)
+    assert sorted(each[:2] for each in slices) == intervals
+    assert len({each.track for each in slices}) == most_at_once > 50
 
 
 def test_perfetto_shows_losses_through_a_selection(imported):
@@ -282,7 +295,9 @@ def test_an_export_replaces_only_an_earlier_one(tmp_path, imported, name, foreig
     (tmp_path / "out").write_bytes(foreign)
     assert "--force" in run(*command, status=1).stderr and (tmp_path / "out").read_bytes() == foreign
     run(*command, "--force")
+    first = (tmp_path / "out").stat()
     run(*command)
+    assert (tmp_path / "out").stat().st_ino != first.st_ino and (tmp_path / "out").read_bytes() != foreign
 
 
 def test_a_file_appears_whole_or_not_at_all(tmp_path, imported):

@@ -305,6 +305,7 @@ def test_info_says_yes_to_the_kinds_that_have_samples(imported, name):
     answers = {kind: run("tdlat", imported(name), kind, "--format", "json", status=None) for kind in said}
     assert said == {kind: "yes" if done.returncode == 0 and json.loads(done.stdout) else "no"
                     for kind, done in answers.items()}
+    assert set(said.values()) == {"yes", "no"}
 
 
 @pytest.mark.parametrize("filters", [

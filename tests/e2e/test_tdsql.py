@@ -84,7 +84,7 @@ def test_awkward_names_stay_text(mix):
     assert {"=1+2", "<b>bold</b>", "tab\tnl\nend"} <= names
     for form in ("table", "csv", "tsv", "json", "markdown"):
         printed = run("tdsql", mix, sql, "--format", form, text=False).stdout.decode()
-        assert not re.search("[\x1b\x9b\u202e]", printed)
+        assert "2J" in printed and not re.search("[\x1b\x9b\u202e]", printed)
     assert names < {row["comm"] for row in run_json("tdsql", mix, sql)}
 
     def in_csv(*options):

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.counters import samples
+from support.fleet import write_trace
 from support.tools import BUILD, query, recording, run, run_json, tool
 
 TOUCH = BUILD / "tests" / "touch_pages"
@@ -174,11 +175,13 @@ def test_failures_run_nothing_and_leave_nothing(tmp_path, out):
     assert not list(tmp_path.iterdir())
 
 
-def test_into_a_trace_on_another_clock(imported, out):
-    shutil.copy(imported("inversion.dat"), out)
+@pytest.mark.parametrize("clock", ["local", "mono"])
+def test_into_a_trace_with_a_warning_unless_its_clock_is_ours(tmp_path, out, clock):
+    write_trace(tmp_path / "t.dat", 0, clock=clock)
+    run("tdimport", tmp_path / "t.dat", "-o", out)
     done = run("tdstat", "record", "-b", "page-faults", "--into", out, "--", TOUCH, PAGES)
     assert total(out, "page-faults") >= PAGES
-    assert ("-C mono" in done.stderr) == (query(out, "SELECT clock FROM buffer") != [("mono",)])
+    assert ("-C mono" in done.stderr) == (clock == "local")
 
 
 def test_a_refusal_names_its_cause(out):

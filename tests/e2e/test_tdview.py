@@ -105,11 +105,15 @@ def test_sql_has_the_names_and_hints_of_tdsql(server):
 
 
 def test_every_saved_query_runs_or_says_what_the_trace_lacks(imported):
+    statuses = set()
     with Server(imported("all-events.dat"), "--no-open") as server:
         for path in sorted((ROOT / "schemas/queries").glob("*.sql")):
             there = run("tdsql", imported("all-events.dat"), f"@{path.stem}", status=None).returncode == 0
             response = server.try_to_ask("sql", sql=f"@{path.stem}")
-            assert (response.status == 200) == there, (path.stem, response.text)
+            assert response.status == (200 if there else 404), (path.stem, response.text)
+            assert there or "this query needs" in response.text
+            statuses.add(response.status)
+    assert statuses == {200, 404}
 
 
 def test_a_dropped_query_stops_and_holds_nothing_up(database):
@@ -198,4 +202,4 @@ def test_mistakes_are_told_before_it_serves(server, database):
     assert "outside the trace" in run("tdview", database, "--no-open", "--at", "1.0", status=1).stderr
     assert "choose another" in run("tdview", database, "--no-open", "--port", server.parts.port, status=1).stderr
     assert "up to 65535" in run("tdview", database, "--no-open", "--port", 70000, status=2).stderr
-    assert server.try_to_ask("tracks", **{"from": 2**63 - 9}, step=9, steps=9, effort=1).status == 400
+    assert "cannot be drawn" in server.try_to_ask("tracks", **{"from": 2**63 - 9}, step=9, steps=9, effort=1).text

@@ -48,6 +48,7 @@ def test_timer_flags_are_the_kernels(imported):
     text = gzip.decompress(recording("all-events.kernel.txt.gz").read_bytes()).decode(errors="replace")
     ours = rows(imported("all-events.dat"), "SELECT symbolic('timer_start', 'flags', flags) FROM timer_start")
     assert sorted(name or "" for name, in ours) == sorted(re.findall(r" timer_start: .* flags=(.*)", text))
+    assert any(name for name, in ours)
 
 
 def test_symbolic_gives_null_where_the_format_has_no_name(imported):
@@ -128,3 +129,11 @@ def test_the_extension_lets_its_connection_close(imported):
          "SELECT printed(ts, eid), symbolic(name, 'vec', 1) FROM events WHERE name = 'softirq_exit' LIMIT 1"],
         capture_output=True, text=True)
     assert re.fullmatch(r"vec=\d \[action=\w+\]\|TIMER\n", done.stdout) and done.stderr == ""
+
+
+def test_tables_that_call_printed_cannot_make_it_call_itself(tmp_path, imported):
+    database = shutil.copy(imported("inversion.dat"), tmp_path)
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript("ALTER TABLE event_field RENAME TO kept;"
+                                 "CREATE VIEW event_field AS SELECT * FROM kept WHERE printed(type_id, 1) ISNULL")
+    assert "own tables call printed()" in run("tdsql", database, "SELECT printed(1, 1)", status=1).stderr
