@@ -166,6 +166,13 @@ def test_the_inversion_is_found(database, name):
                      run("tdwhy", database(name), "--findings").stdout)
 
 
+def test_an_inversion_is_the_worst_delay_though_the_holder_then_exits(database):
+    truth = (SAMPLES / "perf-sched.truth.txt").read_text()
+    waited = int(re.search(r"inv high_waited .* duration_ns=(\d+)", truth)[1])
+    [delay] = run_json("tdwhy", database("sched"), "--comm", "inv-high")
+    assert delay["parts"][0]["name"] == "inv-medium" and delay["dur"] == pytest.approx(waited, rel=0.05)
+
+
 def test_starting_the_cpus_in_turn_is_no_filter(database):
     assert fact(database("sched"), "sched_filtered") == 0
     assert query(database("sched"), "SELECT DISTINCT quality FROM sched_slice JOIN thread USING (utid)"

@@ -48,6 +48,17 @@ def test_a_wakeup_onto_an_idle_cpu_is_throttled_only_by_a_timer_that_is_on_time(
         ("throttled", limit, 50 * MS) if throttled else ("unknown", None, 50 * MS + 50 * US))
 
 
+@pytest.mark.parametrize("waker_moves_on, throttled", [(11 * MS, True), (59 * MS, False)], ids=["queued", "stalled"])
+def test_an_idle_cpu_is_a_sign_of_throttling_only_once_the_thread_is_queued(tmp_path, waker_moves_on, throttled):
+    stage = Stage(A, B, without=["sched_wakeup"])
+    stage.switch(1 * MS, 0, "S", C)
+    stage.wake(10 * MS, 1, A, target=0)
+    stage.switch(waker_moves_on, 1, "S", IDLE)
+    stage.switch(15 * MS, 0, "S", IDLE)
+    stage.switch(60 * MS, 0, "R", A)
+    assert (explain(stage, tmp_path, A, "--waits")["reason"] == "throttled") == throttled
+
+
 @pytest.mark.parametrize("ticks", [True, False])
 def test_a_period_timer_that_fires_with_a_late_tick_is_no_sign_of_throttling(tmp_path, ticks):
     stage = timer_stage(URGENT, B)

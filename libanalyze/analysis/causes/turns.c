@@ -28,9 +28,24 @@ const struct td_refill *td_last_refill(const td_refills *all, const char *timers
 	return NULL;
 }
 
+/* A CPU can stall between sched_waking and the queueing. Without sched_wakeup, its next switch ends the
+ * doubt. */
+static struct td_error *find_surely_queued(const struct td_wait_inquiry *inquiry, int64_t *ts)
+{
+	const struct td_wait *wait = inquiry->wait;
+	td_scoped(vec) td_slices slices = { 0 };
+	if (inquiry->history->has_wakings && !inquiry->history->tables[TD_EVENT_WAKEUP] &&
+	    wait->waker_cpu != TD_UNKNOWN)
+		TD_TRY(td_history_slices(inquiry->history, wait->waker_cpu, wait->ts,
+					 td_time_add(wait->ts, 1), &slices));
+	*ts = slices.count ? slices.at[0].end : wait->queued;
+	return NULL;
+}
+
 struct td_error *td_inquiry_read(struct td_wait_inquiry *inquiry)
 {
-	TD_TRY(find_priority(inquiry));
+	int64_t queued;
+	TD_TRY(find_priority(inquiry) ?: find_surely_queued(inquiry, &queued));
 	const struct td_wait *wait = inquiry->wait;
 	bool priorities_matter =
 		td_is_realtime(inquiry->priority) ||
@@ -47,7 +62,8 @@ struct td_error *td_inquiry_read(struct td_wait_inquiry *inquiry)
 			if (slice->priority == TD_UNKNOWN || slice->priority == TD_DEFAULT_PRIORITY)
 				TD_TRY(td_history_who(inquiry->history, slice->utid, slice->ts, &who));
 			struct td_turn turn = { *slice, leg->cpu, who.is_idle,
-						slice->ts >= from && slice->ts > inquiry->history->first_ts &&
+						slice->ts >= td_max(from, queued) &&
+							slice->ts > inquiry->history->first_ts &&
 							!leg->guessed };
 			// A thread may become real-time as it runs, which only the switch that ends its slice
 			// shows.

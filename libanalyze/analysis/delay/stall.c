@@ -171,23 +171,36 @@ static struct td_error *counts_whole(struct td_stalls *stalls, struct td_sleep *
 	return NULL;
 }
 
-/* A sleeper means to wait for a connection, for a child or a thread to finish, or for a signal that is no
- * reply. */
-static struct td_error *waits_on_purpose(struct td_history *history, const struct td_sleep *sleep,
-					 enum td_role role, bool *awaits)
+/*
+ * Without system calls, a waker that soon ends may have been joined, or may have released a lock first. A
+ * real-time thread is held up either way if that waker was kept from running for most of the sleep.
+ */
+static struct td_error *seems_to_join(struct td_stalls *stalls, const struct td_sleep *sleep, bool *joins)
 {
 	struct td_thread_row waker;
+	int64_t length = td_time_sub(sleep->state.end, sleep->state.ts), starved = 0;
+	TD_TRY(td_model_thread(stalls->history->model, sleep->waker, &waker));
+	*joins = waker.end_ts != TD_UNKNOWN &&
+		 td_time_sub(waker.end_ts, sleep->state.end) < td_max(WAKE_TO_EXIT, length / 20);
+	if (*joins && td_is_urgent(sleep->wait.priority, sleep->wait.comm))
+		TD_TRY(td_chain_stall(stalls, sleep->utid, &sleep->state, &starved));
+	*joins &= starved <= length / 2;
+	return NULL;
+}
+
+/* A sleeper means to wait for a connection, for a child or a thread to finish, or for a signal that is no
+ * reply. */
+static struct td_error *waits_on_purpose(struct td_stalls *stalls, const struct td_sleep *sleep,
+					 enum td_role role, bool *awaits)
+{
 	struct td_span_row call;
-	int64_t soon = td_max(WAKE_TO_EXIT, td_time_sub(sleep->state.end, sleep->state.ts) / 20);
-	TD_TRY(td_model_thread(history->model, sleep->waker, &waker));
-	TD_TRY(td_model_span_at(history->model, TD_SPAN_SYSCALL, sleep->waker, sleep->state.end, &call));
+	TD_TRY(td_model_span_at(stalls->history->model, TD_SPAN_SYSCALL, sleep->waker, sleep->state.end,
+				&call));
 	*awaits = td_name_is_among(sleep->call.name, "wait4 waitid waitpid accept*") ||
 		  (role != TD_ROLE_CLIENT &&
 		   td_name_is_among(sleep->call.name, "pause rt_sigsuspend rt_sigtimedwait*")) ||
-		  (call.name ? td_name_is_among(call.name, "exit exit_group")
-			     : waker.end_ts != TD_UNKNOWN &&
-				       td_time_sub(waker.end_ts, sleep->state.end) < soon);
-	return NULL;
+		  td_name_is_among(call.name, "exit exit_group");
+	return *awaits || call.name ? NULL : seems_to_join(stalls, sleep, awaits);
 }
 
 static struct td_error *measure_peer(struct td_stalls *stalls, struct td_sleep *sleep, int64_t *stalled)
@@ -199,7 +212,7 @@ static struct td_error *measure_peer(struct td_stalls *stalls, struct td_sleep *
 	enum td_lock_sign lock;
 	TD_TRY(td_sleep_lock_sign(stalls->history, sleep, &lock));
 	TD_TRY(td_sleep_role(stalls->history, &stalls->first_wakes, &stalls->arena, sleep, &role));
-	TD_TRY(waits_on_purpose(stalls->history, sleep, role, &awaits));
+	TD_TRY(waits_on_purpose(stalls, sleep, role, &awaits));
 	if (awaits && (sleep->call.name || stalls->rule != TD_STALL_ALL))
 		return NULL;
 
@@ -246,6 +259,6 @@ struct td_error *td_sleep_stall(struct td_stalls *stalls, struct td_sleep *sleep
 		return measure_peer(stalls, sleep, stalled);
 	bool awaits;
 	TD_TRY(td_sleep_look(stalls->history, sleep));
-	TD_TRY(waits_on_purpose(stalls->history, sleep, TD_ROLE_NONE, &awaits));
+	TD_TRY(waits_on_purpose(stalls, sleep, TD_ROLE_NONE, &awaits));
 	return awaits ? NULL : td_chain_stall(stalls, sleep->utid, state, stalled);
 }

@@ -180,8 +180,12 @@ static struct td_error *put_facts(struct page *page, const struct td_explanation
 		td_buf_printf(&reason, "; culprit: " TD_WHO, td_who_of(explanation->culprit));
 	td_buf_puts(&page->text, page->markdown ? "\n" : "");
 	put_fact(page, "Reason", td_buf_text(&reason));
-	if (td_place_is_telling(explanation))
-		put_fact(page, "Blocked in", explanation->blocked_in);
+	const char *place = td_place_is_telling(explanation) ? explanation->blocked_in : NULL;
+	const char *running = "state Running, ";
+	if (place && td_starts_with(place, running))
+		put_fact(page, "Running in", place + strlen(running));
+	else
+		put_fact(page, "Blocked in", place);
 	put_fact(page, "Kernel stack", explanation->kernel_stack);
 	put_fact(page, "User stack", explanation->user_stack);
 	return td_buf_check(&reason);
