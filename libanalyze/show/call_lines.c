@@ -18,7 +18,7 @@ static const char *const kind_names[] = { "enter",     "leaf",		"return", "event
 
 struct td_error *td_call_lines_start(struct td_show_writer *writer)
 {
-	static const struct td_column columns[] = {
+	const struct td_column columns[] = {
 		{ "ts", TD_COLUMN_TIME },
 		{ "cpu" },
 		{ "pid" },
@@ -26,7 +26,7 @@ struct td_error *td_call_lines_start(struct td_show_writer *writer)
 		{ "depth" },
 		{ "kind" },
 		{ "name" },
-		{ "dur", TD_COLUMN_DURATION },
+		{ "dur", writer->print.ticks ? TD_COLUMN_PLAIN : TD_COLUMN_DURATION }, // it is never ticks
 		{ "value" },
 		{ "text" },
 	};
@@ -98,8 +98,8 @@ static void put_line(struct td_show_writer *writer, const struct td_call_line *l
 	}
 	char pid[24];
 	size_t pid_size = snprintf(pid, sizeof(pid), "-%" PRId64, line->pid);
-	td_buf_printf(out, "%*s | %3" PRId64 ") ", TIME_WIDTH,
-		      td_time_text(line->ts, writer->print.ticks).text, line->cpu);
+	td_buf_printf(out, "%*s | %3" PRId64 ") ", TIME_WIDTH, td_time_text(line->ts, line->ticks).text,
+		      line->cpu);
 	td_show_right_aligned(writer, line->comm, THREAD_WIDTH - pid_size);
 	td_buf_printf(out, "%s | ", pid);
 	put_duration(out, line);

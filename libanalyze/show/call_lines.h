@@ -19,6 +19,7 @@ struct td_call_line {
 	int64_t ts, cpu, pid, depth;
 	int64_t dur, value; // of a call that has returned; each may be TD_UNKNOWN
 	const char *comm, *name, *text; // the last two may be NULL
+	bool ticks; // the clock of its buffer counts them
 	bool is_far_from_entry; // so that a closing brace needs the function's name
 };
 

@@ -203,7 +203,7 @@ static struct td_error *leave(struct td_calls *calls, const struct td_stored_eve
 	int64_t called = number_of(event, "calltime", 0), returned = number_of(event, "rettime", 0);
 	if (called && returned >= called)
 		ended.dur = td_time_sub(returned, called);
-	else if (call.ts != TD_UNKNOWN && !calls->trace->db->ticks && event->type->kernel.format)
+	else if (call.ts != TD_UNKNOWN && !line.ticks && event->type->kernel.format)
 		ended.dur = td_max(td_time_sub(line.ts, call.ts), 0);
 	// An int fills only half of a register. As the kernel does, take one in the range of -errno for
 	// negative.
@@ -248,6 +248,8 @@ struct td_error *td_calls_event(struct td_calls *calls, const struct td_stored_e
 	struct td_call_line line = {
 		.ts = event->ts, .cpu = event->cpu, .pid = event->pid, .dur = TD_UNKNOWN, .value = TD_UNKNOWN
 	};
+	const struct td_buffer_row *origin = td_model_buffer(calls->trace->types.model, event->buffer_id);
+	line.ticks = origin && origin->ticks;
 	line.comm = TD_NEED(keep(calls, td_shown_comm(event)));
 	uint64_t undecided = cpu->undecided;
 	decide(calls, cpu);

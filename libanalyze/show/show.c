@@ -201,6 +201,18 @@ static struct td_error *show_all(struct show *show)
 	return show_last_gaps(show);
 }
 
+/* A printer has one unit for all rows, so if any selected buffer counts ticks, times stay plain numbers. */
+static bool has_ticks(const struct td_shown_traces *traces)
+{
+	td_vec_each(trace, &traces->all)
+		td_vec_each(buffer, &trace->types.model->buffers)
+			if (buffer->ticks && buffer->first_ts != TD_UNKNOWN &&
+			    (trace->scope.buffer_id == TD_UNKNOWN ||
+			     trace->scope.buffer_id == buffer->buffer_id))
+				return true;
+	return false;
+}
+
 struct td_error *td_show_merged(struct td_db *const *dbs, size_t count, const struct td_show_options *options,
 				const struct td_print_options *given, FILE *out)
 {
@@ -220,7 +232,7 @@ struct td_error *td_show_merged(struct td_db *const *dbs, size_t count, const st
 	TD_TRY(as_calls ? select_calls(&show) : NULL);
 	TD_TRY(choose_range(&show));
 	TD_TRY(read_gaps(&show));
-	print->ticks = show.traces.whole.ticks;
+	print->ticks = has_ticks(&show.traces);
 	TD_TRY(as_calls ? td_calls_new(show.traces.all.at, &show.writer, &show.calls)
 			: td_listing_start(&show.listing, &show.traces));
 	TD_TRY(show_all(&show));

@@ -97,6 +97,15 @@ static struct td_error *read_rows(struct td_result_rows *rows, struct td_table *
 	return error;
 }
 
+/* A result does not tell which buffer a time is from, so units are shown only if all have the same. */
+static bool has_one_time_unit(const struct td_view_call *call)
+{
+	td_vec_each(buffer, &call->model->buffers)
+		if (buffer->first_ts != TD_UNKNOWN && buffer->ticks != call->db->ticks)
+			return false;
+	return true;
+}
+
 /* SQL, or @name for a saved query. The parameters :from and :to are the edges of the view. */
 struct td_error *td_view_sql(const struct td_view_call *call)
 {
@@ -115,7 +124,8 @@ struct td_error *td_view_sql(const struct td_view_call *call)
 	TD_TRY(td_bind_parameters(db, sql, &TD_OPTIONS(td_query_options, .selection = &window), stmt));
 	td_scoped(table) struct td_table *table = NULL;
 	td_scoped(result_rows) struct td_result_rows rows = { 0 };
-	TD_TRY(td_result_rows_open(&rows, stmt, TD_WITH_UNITS | TD_WITH_NAMES));
+	TD_TRY(td_result_rows_open(&rows, stmt,
+				   TD_WITH_NAMES | (has_one_time_unit(call) ? TD_WITH_UNITS : 0)));
 	TD_TRY(td_table_new(rows.columns.at, rows.columns.count, db->ticks, &table));
 	add_hints(db, stmt, table);
 	TD_TRY(read_rows(&rows, table));

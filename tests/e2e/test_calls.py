@@ -100,3 +100,17 @@ def test_the_slowest_call_of_a_recording(imported, name):
 
 def test_a_trace_without_the_graph_says_what_to_record(imported):
     assert "-p function_graph" in run("tdshow", imported("probes.dat"), "--calls", status=1).stderr
+
+
+def test_an_instance_that_counts_ticks_is_not_shown_in_seconds(tmp_path):
+    trace = Trace()
+    trace.clocks["graph"] = "x86-tsc"
+    trace.define("ftrace", "funcgraph_entry", ["unsigned long func", "int depth"])
+    trace.define("ftrace", "funcgraph_exit", ["unsigned long func", "int depth"])
+    trace.add(1000, 0, "softirq_entry")
+    trace.add(2_000_000_000, 0, "funcgraph_entry", buffer="graph", func=16)
+    trace.add(2_000_003_000, 0, "funcgraph_exit", buffer="graph", func=16)
+    path = trace.write(tmp_path / "t.dat")
+    for options in ([], ["--calls"], ["--format", "markdown"], ["--calls", "--format", "markdown"]):
+        shown = run("tdshow", path, "--buffer", "graph", *options).stdout
+        assert " 2000000000" in shown and " us" not in shown, options

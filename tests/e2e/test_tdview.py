@@ -203,3 +203,13 @@ def test_mistakes_are_told_before_it_serves(server, database):
     assert "choose another" in run("tdview", database, "--no-open", "--port", server.parts.port, status=1).stderr
     assert "up to 65535" in run("tdview", database, "--no-open", "--port", 70000, status=2).stderr
     assert "cannot be drawn" in server.try_to_ask("tracks", **{"from": 2**63 - 9}, step=9, steps=9, effort=1).text
+
+
+def test_sql_never_shows_one_buffers_ticks_as_seconds(imported, tmp_path):
+    database = shutil.copy(imported("instances.dat"), tmp_path)
+    run("tdsql", database, "--write", "UPDATE buffer SET clock = 'x86-tsc', ts_unit = 'ticks' WHERE name = 'calls'")
+    sql = "SELECT ts, dur FROM span JOIN buffer USING (buffer_id) WHERE ts_unit = 'ticks' AND dur > 0 LIMIT 1"
+    [(ts, dur)] = query(database, sql)
+    with Server(database, "--no-open") as server:
+        assert server.ask("sql", sql=sql)["cells"] == [[str(ts), str(dur)]]
+    assert run("tdsql", database, sql).stdout.split()[2:] == [str(ts), str(dur)]
