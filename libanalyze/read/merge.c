@@ -50,7 +50,8 @@ TD_DEFINE_DROP(merge, struct td_merge, td_merge_free)
 static inline bool precedes(const void *context, const struct entry *a, const struct entry *b)
 {
 	(void)context;
-	return (a->ts < b->ts) | ((a->ts == b->ts) & (a->tie < b->tie));
+	// The tie's carry decides between equal times, without a branch.
+	return a->ts < (int64_t)((uint64_t)b->ts + (a->tie < b->tie));
 }
 TD_DEFINE_HEAP(entries, struct entry, precedes)
 

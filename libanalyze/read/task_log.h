@@ -42,6 +42,7 @@ enum td_recording_scope {
 struct td_task_log {
 	enum td_recording_scope scope;
 	bool uses_switch_records; // scheduling comes from perf:context_switch, and not from sched_switch
+	bool has_chains; // some event was recorded with its stacks
 	TD_VEC(struct td_task_change) changes; // by time; none from before the recording
 	TD_VEC(struct td_timed_map) maps; // by tgid, then start
 	struct td_kernel_identity kernel;

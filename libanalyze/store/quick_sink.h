@@ -16,6 +16,7 @@ struct td_quick_sink {
 	size_t column_count;
 	// Of the row at hand:
 	struct td_strand *strand; // or NULL
+	int64_t first; // value, if that led to the strand
 	uint8_t *space;
 	size_t long_column; // that has the text below; 0 if none has
 	struct td_value long_text;
@@ -34,8 +35,8 @@ struct td_error *td_quick_sink_share(struct td_sink *sink, unsigned count, bool 
 __attribute__((always_inline)) static inline struct td_row_writer
 td_quick_sink_start(struct td_quick_sink *quick, struct td_value first)
 {
-	if (first.type == TD_INTEGER && quick->strands)
-		quick->strand = td_map_get(quick->strands, first.integer);
+	if (first.type == TD_INTEGER && quick->strands && (!quick->strand || quick->first != first.integer))
+		quick->strand = td_map_get(quick->strands, quick->first = first.integer);
 	uint8_t *space = quick->strand ? td_chain_space(&quick->strand->leaves) : NULL;
 	if (!space && quick->table)
 		space = td_bulk_table_space(quick->table, first, td_short_row_space(quick->column_count));

@@ -59,6 +59,7 @@ struct td_tracker {
 	char *cpu_slots;
 	size_t cpu_size;
 	bool has_gaps; // so far, in any buffer
+	bool keeps_all; // the import selects no times and no CPUs
 };
 
 enum {
@@ -212,14 +213,15 @@ static inline bool td_lost_anywhere(const struct td_tracker *tracker, unsigned b
 /** Whether an interval overlaps the import's window. @end is TD_UNKNOWN if it was not seen. */
 static inline bool td_keeps_time(const struct td_tracker *tracker, int64_t ts, int64_t end)
 {
-	return ts <= tracker->options->to && (end == TD_UNKNOWN || end >= tracker->options->from);
+	return td_likely(tracker->keeps_all) ||
+	       (ts <= tracker->options->to && (end == TD_UNKNOWN || end >= tracker->options->from));
 }
 
 /** Whether the import's selection keeps a derived row. */
 static inline bool td_keeps(const struct td_tracker *tracker, unsigned cpu, int64_t ts, int64_t end)
 {
-	const td_ranges *cpus = tracker->options->cpus;
-	return td_keeps_time(tracker, ts, end) && (!cpus || td_ranges_hold(cpus, cpu));
+	return td_likely(tracker->keeps_all) ||
+	       (td_keeps_time(tracker, ts, end) && td_ranges_hold(tracker->options->cpus, cpu));
 }
 
 /** NULL for NULL. */

@@ -77,6 +77,8 @@ struct td_error *td_perf_add_event(struct td_perf *perf, struct td_bytes attr, s
 				    : TD_UNKNOWN,
 	};
 	TD_TRY(td_vec_push(&perf->events, event));
+	perf->log.has_chains |= (event->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK |
+						       PERF_SAMPLE_REGS_USER)) != 0;
 	perf->is_timed |= (event->sample_type & PERF_SAMPLE_TIME) != 0;
 	while (td_cursor_left(ids) >= 8) {
 		uint64_t id = td_cursor_number(ids, 8);

@@ -109,8 +109,12 @@ static struct td_error *take_sample(struct td_perf *perf, const struct td_perf_r
 	return NULL;
 }
 
-static inline bool is_noted(const struct td_perf *perf, const struct td_perf_usual_sample *sample)
+static inline bool is_noted(const struct td_perf *perf, const struct td_perf_usual_sample *sample,
+			    const struct td_perf_usual_sample *last)
 {
+	if (last && last->pid == sample->pid && last->tgid == sample->tgid &&
+	    last->common_pid == sample->common_pid)
+		return true;
 	const struct td_perf_thread *thread = td_map_get(&perf->threads, sample->pid);
 	return thread && thread->tgid == sample->tgid && thread->global_pid == sample->common_pid;
 }
@@ -120,12 +124,13 @@ size_t td_perf_take_usual_samples(struct td_perf *perf, struct td_bytes bytes, u
 	size_t taken = 0,
 	       room = perf->lacks_formats || !perf->has_cpu_numbers ? 0 : td_perf_room_in_run(perf, offset);
 	int64_t now = perf->now;
-	while (taken < room) {
+	for (const struct td_perf_usual_sample *last = NULL; taken < room;) {
 		const struct td_perf_usual_sample *sample = (const void *)(bytes.data + taken);
 		const struct td_perf_event *event = td_perf_usual_event(perf, sample, bytes.size - taken);
 		if (!event || !event->occurs || sample->cpu != perf->last_cpu || sample->ts < now ||
-		    (uint64_t)sample->ts > TD_TIME_LIMIT || !is_noted(perf, sample))
+		    (uint64_t)sample->ts > TD_TIME_LIMIT || !is_noted(perf, sample, last))
 			break;
+		last = sample;
 		now = sample->ts;
 		taken += sample->size;
 	}

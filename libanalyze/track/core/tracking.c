@@ -11,6 +11,7 @@ static size_t aligned(size_t size)
 static struct td_error *add_tracker(struct td_tracking *tracking, const struct td_tracker_class *class,
 				    size_t *thread_size)
 {
+	const struct td_tracking_options *options = &tracking->options;
 	struct td_tracker *state = td_arena_alloc(&tracking->arena, class->size);
 	size_t cpu_size = aligned(class->cpu_size);
 	char *cpu_slots = td_arena_alloc(&tracking->arena, cpu_size * tracking->info->cpu_count + 1);
@@ -18,11 +19,12 @@ static struct td_error *add_tracker(struct td_tracking *tracking, const struct t
 		return td_error_nomem();
 	*state = (struct td_tracker){
 		.tracking = tracking,
-		.options = &tracking->options,
+		.options = options,
 		.info = tracking->info,
 		.thread_offset = *thread_size,
 		.cpu_slots = cpu_slots,
 		.cpu_size = cpu_size,
+		.keeps_all = options->from == INT64_MIN && options->to == INT64_MAX && !options->cpus->count,
 	};
 	*thread_size += aligned(class->thread_size);
 	struct td_running_tracker running = { class, state };

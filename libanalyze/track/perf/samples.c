@@ -82,12 +82,12 @@ static struct td_error *on_switch_record(struct td_tracker *tracker, const struc
 	return NULL;
 }
 
-static bool accept_perf(struct td_tracker *tracker, const struct td_event_type *type,
-			struct td_binding *binding)
+static bool accept_chains(struct td_tracker *tracker, const struct td_event_type *type,
+			  struct td_binding *binding)
 {
 	(void)type;
 	(void)binding;
-	return tracker->info->tasks;
+	return tracker->info->tasks && tracker->info->tasks->has_chains;
 }
 
 static bool accept_sample(struct td_tracker *tracker, const struct td_event_type *type,
@@ -115,9 +115,9 @@ const struct td_tracker_class td_perf_sample_tracker = {
 	.thread_size = sizeof(struct td_switch_stack),
 	.subscriptions =
 		(const struct td_subscription[]){
-			{ .name = "*", .handle = on_event, .accept = accept_perf },
+			{ .name = "*", .handle = on_event, .accept = accept_chains },
 			{ "perf", "*", { "ip", "period", "in_guest" }, on_sample, .accept = accept_sample },
-			{ "sched", "sched_switch", .handle = on_switch, .accept = accept_perf },
+			{ "sched", "sched_switch", .handle = on_switch, .accept = accept_chains },
 			{ "perf",
 			  "context_switch",
 			  { "is_out" },

@@ -71,8 +71,9 @@ struct td_error *td_runqueue_leave(struct td_tracker *runqueues, struct td_threa
 
 /* Running and waiting alternate without changing the depth, so the end of a thread's last stretch is held
  * back. */
-struct td_error *td_runqueue_add(struct td_tracker *runqueues, struct td_thread *thread, int64_t ts,
-				 int64_t end, uint32_t cpu, enum td_quality quality)
+__attribute__((flatten)) struct td_error *td_runqueue_add(struct td_tracker *runqueues,
+							  struct td_thread *thread, int64_t ts, int64_t end,
+							  uint32_t cpu, enum td_quality quality)
 {
 	struct queued *held = td_thread_slot(runqueues, thread);
 	if (!thread->pid || end == ts || (end != TD_UNKNOWN && end < ts))
@@ -92,7 +93,7 @@ void td_runqueue_cover(struct td_tracker *runqueues, unsigned cpu, int64_t first
 	*(struct queue *)td_cpu_slot(runqueues, cpu) = (struct queue){ true, first_switch_ts, doubt };
 }
 
-TD_ENCODER static struct td_error *write_row(struct sums *self, int64_t end)
+__attribute__((always_inline)) static inline struct td_error *write_row(struct sums *self, int64_t end)
 {
 	const struct row *row = &self->row;
 	if (!row->id || !td_keeps(self->tracker, self->cpu, row->ts, end))
@@ -108,7 +109,7 @@ TD_ENCODER static struct td_error *write_row(struct sums *self, int64_t end)
 }
 
 /* The sums have held from self->ts until @ts. */
-static struct td_error *pass_time(struct sums *self, int64_t ts)
+__attribute__((always_inline)) static inline struct td_error *pass_time(struct sums *self, int64_t ts)
 {
 	ts = td_min(ts, self->last_ts);
 	if (ts <= self->ts)
@@ -132,7 +133,7 @@ static struct td_error *end_cpu(struct sums *self)
 	return write_row(self, self->ts);
 }
 
-static struct td_error *take_step(void *context, unsigned place, const struct td_step *step)
+TD_ENCODER static struct td_error *take_steps(void *context, unsigned place, struct td_row steps)
 {
 	struct sums *self = context;
 	unsigned cpu = place * SHARES + self->share;
@@ -145,9 +146,13 @@ static struct td_error *take_step(void *context, unsigned place, const struct td
 		self->depth = self->row.id = 0;
 		memset(self->doubts, 0, sizeof(self->doubts));
 	}
-	TD_TRY(pass_time(self, step->ts));
-	self->depth += (int64_t)step->change * step->threads;
-	self->doubts[step->quality] += step->change;
+	struct td_step step;
+	for (size_t at = 0; at < steps.size; at += sizeof(step)) {
+		memcpy(&step, steps.bytes + at, sizeof(step));
+		TD_TRY(pass_time(self, step.ts));
+		self->depth += (int64_t)step.change * step.threads;
+		self->doubts[step.quality] += step.change;
+	}
 	return NULL;
 }
 
@@ -158,7 +163,7 @@ static struct td_error *sum_up(void *context)
 		struct sums sums = { &self->base, .share = share, .buffer = td_switch_buffer(&self->base),
 				     .last_ts = td_last_ts(&self->base), .cpu = TD_UNKNOWN };
 		td_quick_sink_init(&sums.sink, self->sink);
-		TD_TRY(td_steps_drain(self->steps[share], take_step, &sums) ?: end_cpu(&sums));
+		TD_TRY(td_steps_drain(self->steps[share], take_steps, &sums) ?: end_cpu(&sums));
 		td_steps_free(td_take(self->steps[share]));
 	}
 	return NULL;

@@ -111,7 +111,8 @@ static inline bool is_repeat(struct td_tracker *tracker, const struct td_record 
 	       prev_pid != next_pid;
 }
 
-static struct td_error *on_switch(struct td_tracker *tracker, const struct td_visit *visit)
+__attribute__((flatten)) static struct td_error *on_switch(struct td_tracker *tracker,
+							   const struct td_visit *visit)
 {
 	struct td_scheduling *self = td_scheduling_of(tracker);
 	const struct td_record *record = &visit->event->record;

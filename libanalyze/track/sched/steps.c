@@ -20,8 +20,7 @@ struct td_steps {
 	td_step_visitor *visit;
 	void *context;
 	unsigned cpu;
-	const uint8_t *unread; // of that CPU's spool
-	size_t unread_size;
+	struct td_row unread; // of that CPU's spool
 
 	unsigned cpu_count;
 	struct lane lanes[];
@@ -83,27 +82,36 @@ struct td_error *td_steps_add(struct td_steps *steps, unsigned cpu, struct td_st
 									 : spool_first(lane, SPOOLED_AT_ONCE);
 }
 
+/* The start of @steps that comes before @ts. */
+static struct td_row steps_before(struct td_row steps, int64_t ts)
+{
+	struct td_row before = { steps.bytes, 0 };
+	for (struct td_step step; before.size < steps.size; before.size += sizeof(step)) {
+		memcpy(&step, steps.bytes + before.size, sizeof(step));
+		if (step.ts >= ts)
+			break;
+	}
+	return before;
+}
+
 /* Visit the spooled steps that come before @ts on @cpu. */
 static struct td_error *visit_until(struct td_steps *steps, unsigned cpu, int64_t ts)
 {
+	struct td_row *unread = &steps->unread;
 	while (steps->cpu <= cpu && steps->cpu < steps->cpu_count) {
 		struct td_spool *spool = &steps->lanes[steps->cpu].spool;
-		if (!steps->unread_size)
-			TD_TRY(td_spool_next(spool, NULL, 0, &steps->unread, &steps->unread_size));
-		if (!steps->unread && steps->cpu == cpu)
-			return NULL;
-		if (!steps->unread) {
+		if (!unread->size)
+			TD_TRY(td_spool_next(spool, NULL, 0, &unread->bytes, &unread->size));
+		struct td_row due = steps->cpu == cpu ? steps_before(*unread, ts) : *unread;
+		if (due.size) {
+			*unread = (struct td_row){ unread->bytes + due.size, unread->size - due.size };
+			TD_TRY(steps->visit(steps->context, steps->cpu, due));
+		} else if (steps->cpu == cpu) {
+			break;
+		} else {
 			td_spool_free(spool);
 			steps->cpu++;
-			continue;
 		}
-		struct td_step step;
-		memcpy(&step, steps->unread, sizeof(step));
-		if (steps->cpu == cpu && step.ts >= ts)
-			return NULL;
-		steps->unread += sizeof(step);
-		steps->unread_size -= sizeof(step);
-		TD_TRY(steps->visit(steps->context, steps->cpu, &step));
 	}
 	return NULL;
 }
@@ -111,10 +119,8 @@ static struct td_error *visit_until(struct td_steps *steps, unsigned cpu, int64_
 static struct td_error *visit_late(void *context, const struct td_key *key, struct td_row row)
 {
 	struct td_steps *steps = context;
-	struct td_step step;
-	memcpy(&step, row.bytes, sizeof(step));
-	TD_TRY(visit_until(steps, (unsigned)key->part[0], step.ts));
-	return steps->visit(steps->context, (unsigned)key->part[0], &step);
+	TD_TRY(visit_until(steps, (unsigned)key->part[0], key->part[1]));
+	return steps->visit(steps->context, (unsigned)key->part[0], row);
 }
 
 struct td_error *td_steps_drain(struct td_steps *steps, td_step_visitor *visit, void *context)

@@ -15,7 +15,8 @@ struct td_step {
 
 struct td_steps;
 
-typedef struct td_error *td_step_visitor(void *context, unsigned cpu, const struct td_step *step);
+/** Takes the next steps of @cpu, which lie in a row and may be unaligned. */
+typedef struct td_error *td_step_visitor(void *context, unsigned cpu, struct td_row steps);
 
 struct td_error *td_steps_new(unsigned cpu_count, struct td_steps **steps);
 void td_steps_free(struct td_steps *steps);

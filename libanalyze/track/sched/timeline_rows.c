@@ -84,8 +84,8 @@ static enum td_quality filter_doubt(const struct td_timelines *all, struct td_th
 	return all->filter.hole_ts > ts ? td_assumed_quality(sight) : TD_INFERRED;
 }
 
-struct td_error *td_end_running(struct td_timelines *all, struct td_thread *thread, int64_t end,
-				enum td_quality doubt)
+__attribute__((flatten)) struct td_error *td_end_running(struct td_timelines *all, struct td_thread *thread,
+							 int64_t end, enum td_quality doubt)
 {
 	const struct td_timeline *timeline = td_timeline_of(all, thread);
 	doubt = td_max(doubt, td_max(filter_doubt(all, thread, timeline->since), timeline->doubt));
@@ -217,8 +217,8 @@ static struct td_error *end_woken(struct td_timelines *all, struct td_thread *th
 	return append_wait(all, thread, &wait, end->priority, wake);
 }
 
-struct td_error *td_end_absence(struct td_timelines *all, struct td_thread *thread, const struct td_move *end,
-				enum td_quality doubt)
+__attribute__((flatten)) struct td_error *td_end_absence(struct td_timelines *all, struct td_thread *thread,
+							 const struct td_move *end, enum td_quality doubt)
 {
 	const struct td_timeline *timeline = td_timeline_of(all, thread);
 	struct td_absence absence = {
