@@ -205,6 +205,7 @@ static void close_perf(struct td_trace_source *source)
 	td_strings_free(&perf->chains);
 	td_strings_free(&perf->deferred_stacks);
 	td_unwinder_free(perf->unwinder);
+	free(perf->spare_run);
 	td_drop_fd(&perf->scratch);
 	free(perf);
 }

@@ -149,6 +149,8 @@ struct td_perf {
 	td_addresses frames[2]; // of the chain at hand: the kernel's, and the user's
 	struct td_unwinder *unwinder;
 	uint64_t run_memory; // that streams hold
+	void *spare_run; // the last one's memory; if it were freed, the heap would shrink and grow all the
+			 // time
 };
 
 static inline uint64_t td_perf_load(const struct td_perf *perf, const uint8_t *at, unsigned size)

@@ -4,6 +4,10 @@
 #include "format/limits.h"
 #include "read/perf/perf.h"
 
+enum {
+	ROOM_STEP = 1024, // so that most runs fit the memory of the one before
+};
+
 /** A run that is being read, at a record that has not been given yet. */
 struct open_run {
 	int64_t ts;
@@ -75,7 +79,8 @@ static inline void settle(struct stream *stream, bool has_record)
 	runs_pop(NULL, stream->open.at, &stream->open.count);
 	stream->base.done += run->size;
 	stream->perf->run_memory -= run->size;
-	free(run);
+	free(stream->perf->spare_run);
+	stream->perf->spare_run = run;
 }
 
 static struct td_error *open_run(struct stream *stream, const struct td_perf_run *run)
@@ -84,7 +89,9 @@ static struct td_error *open_run(struct stream *stream, const struct td_perf_run
 	if (stream->open.count == TD_MAX_CPUS || perf->run_memory + run->size > TD_MAX_PAGE_MEMORY)
 		return td_error_new(TD_E_LIMIT, "its records are further out of order than the limit allows");
 	TD_TRY(td_vec_reserve(&stream->open, stream->open.count + 1));
-	td_scoped(free) struct open_run *opened = TD_NEED(malloc(sizeof(*opened) + run->size));
+	size_t room = (sizeof(struct open_run) + run->size) | (ROOM_STEP - 1);
+	perf->spare_run = TD_NEED(realloc(perf->spare_run, room));
+	td_scoped(free) struct open_run *opened = td_take(perf->spare_run);
 	*opened =
 		(struct open_run){ run->ts, run->order, .end = opened->bytes + run->size, .size = run->size };
 	size_t got;
