@@ -7,11 +7,12 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.measure import MEMORY_FOLDER, heading, measure, output_of, row
+from bench.measure import MEMORY_FOLDER, heading, measure, output_of, row, summary
 from support.perfdata import FINISHED_ROUND, PerfData
 
 RECORDED = Path(__file__).resolve().parents[2] / "samples/perf/perf-sched.data"
 EVENTS, CPUS, THREADS = 2_100_000, 8, 25  # threads for each CPU
+TURNS = 5
 ROUND = 1000  # switches of each CPU that perf copies at a time
 TIME_AT = 32  # in a sample, after the header, the identifier, the address and the pids
 
@@ -65,23 +66,24 @@ def generate(path):
         file.write(before)
 
 
-def show(label, timing, peer=None):
-    ratio = f"{peer.seconds / timing.seconds:.1f}" if peer else ""
-    row(label, f"{timing.seconds:.3f}", f"{timing.megabytes:.0f}", ratio)
+def show_pair(peer_label, peer, label, command, database):
+    """The two take turns, and each turn gives a ratio, since a machine's speed can wander within seconds."""
+    turns = [(measure(*peer, runs=1), measure(*command, remove=database)) for _ in range(TURNS)]
+    ratios = sorted(theirs.seconds / ours.seconds for theirs, ours in turns)
+    theirs, ours = (summary(timings) for timings in zip(*turns))
+    row(peer_label, f"{theirs.seconds:.3f}", f"{theirs.megabytes:.0f}", "", "")
+    row(label, f"{ours.seconds:.3f}", f"{ours.megabytes:.0f}", f"{ratios[TURNS // 2]:.1f}",
+        f"{ratios[0]:.1f}-{ratios[-1]:.1f}")
 
 
 def compare(path, folder):
     database, link = folder / "perf.data.db", folder / "perf.data"
     link.symlink_to(path.resolve())
-    ours = measure("tdimport", link, remove=database)
-    events = output_of("tdsql", database, "SELECT sum(count) FROM event_type", "--format", "csv").split()[1]
-    heading(f"{path.name}: {int(events):,} events", "Command", "Seconds", "Peak MB", "Times faster")
-    script = measure("perf", "script", "-f", "-i", path, runs=1)
-    show("`perf script`", script)
-    show("**`tdimport`**", ours, script)
-    latency = measure("perf", "sched", "-f", "-i", path, "latency", runs=3)
-    show("`perf sched latency`", latency)
-    show("**`tdlat TRACE`**, import included", measure("tdlat", link, remove=database), latency)
+    events = output_of("tdsql", link, "SELECT sum(count) FROM event_type", "--format", "csv").split()[1]
+    heading(f"{path.name}: {int(events):,} events", "Command", "Seconds", "Peak MB", "Times faster", "Range")
+    show_pair("`perf script`", ("perf", "script", "-f", "-i", path), "**`tdimport`**", ("tdimport", link), database)
+    show_pair("`perf sched latency`", ("perf", "sched", "-f", "-i", path, "latency"),
+              "**`tdlat TRACE`**, import included", ("tdlat", link), database)
 
 
 if __name__ == "__main__":
