@@ -1,6 +1,7 @@
 #include "import/pipeline.h"
 
 #include "base/stages.h"
+#include "base/workers.h"
 #include "import/job.h"
 #include "read/dat/ahead.h"
 
@@ -192,7 +193,7 @@ static struct td_error *run_stage(void *context, unsigned stage, uint64_t item, 
 struct td_error *td_import_events(struct td_import_job *job, unsigned jobs)
 {
 	unsigned batch_count = jobs > 1 ? td_min(jobs + SPARE_BATCHES, (unsigned)MOST_BATCHES) : 1;
-	td_scoped(free) struct pipeline *pipeline = calloc(1, sizeof(*pipeline));
+	td_scoped(free) struct pipeline *pipeline = td_alloc_apart(sizeof(*pipeline));
 	td_scoped(free) struct batch *batches = calloc(batch_count, sizeof(*batches));
 	if (!pipeline || !batches)
 		return td_error_nomem();

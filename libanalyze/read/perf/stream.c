@@ -1,6 +1,7 @@
 /* One CPU's records in order of time: a merge of its runs, each of which is read when its time comes. */
 #include "base/file.h"
 #include "base/heap.h"
+#include "base/workers.h"
 #include "format/limits.h"
 #include "read/perf/perf.h"
 
@@ -275,7 +276,7 @@ struct td_error *td_perf_open_stream(struct td_trace_source *source, size_t inde
 {
 	static const struct td_stream_ops ops = { .next = next, .close = close_stream };
 	struct td_perf *perf = (struct td_perf *)source;
-	struct stream *stream = TD_NEED(calloc(1, sizeof(*stream)));
+	struct stream *stream = TD_NEED(td_alloc_apart(sizeof(*stream)));
 	*stream = (struct stream){ { &ops, .record.cpu = index }, perf, &perf->cpus.at[index] };
 	*opened = &stream->base;
 	return NULL;

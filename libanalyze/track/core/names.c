@@ -1,11 +1,5 @@
 #include "track/core/core.h"
 
-bool td_name_is(const struct td_life *life, struct td_bytes comm)
-{
-	const struct td_string *raw = life->name.raw;
-	return raw && comm.data && raw->size == comm.size && !memcmp(raw->text, comm.data, comm.size);
-}
-
 static struct td_error *set_name(struct td_tracking *tracking, struct td_life *life, struct td_bytes comm)
 {
 	const struct td_string *stored = td_tracking_text(tracking, comm);
@@ -41,7 +35,7 @@ struct td_error *td_name_flush(struct td_tracking *tracking, const struct td_lif
 		TD_ROW(td_integer(life->thread.utid), td_integer(since), td_string_value(life->thread.comm)));
 }
 
-struct td_error *td_name_seen(struct td_tracking *tracking, struct td_life *life, struct td_bytes comm)
+struct td_error *td_name_take(struct td_tracking *tracking, struct td_life *life, struct td_bytes comm)
 {
 	if (!comm.data || !life->thread.pid)
 		return NULL;

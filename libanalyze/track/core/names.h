@@ -24,10 +24,8 @@ struct td_name {
 
 /** Name a new thread after the saved command line @saved, which may be NULL. */
 struct td_error *td_name_guess(struct td_tracking *tracking, struct td_life *life, const char *saved);
-/** Whether @comm is the name that @life has. */
-bool td_name_is(const struct td_life *life, struct td_bytes comm);
-/** An event shows that @life is called @comm now. Without data, it shows nothing. */
-struct td_error *td_name_seen(struct td_tracking *tracking, struct td_life *life, struct td_bytes comm);
+/** What td_name_seen() does with a name that may be news. */
+struct td_error *td_name_take(struct td_tracking *tracking, struct td_life *life, struct td_bytes comm);
 /** If @life's name is a guess, it is one that belongs to a later time. */
 struct td_error *td_name_withdraw_guess(struct td_tracking *tracking, struct td_life *life);
 /** Append the thread_name row of the name that @life has now. */

@@ -75,6 +75,21 @@ static inline struct td_life *td_life_of(struct td_thread *thread)
 	return (struct td_life *)thread;
 }
 
+/** Whether @comm is the name that @life has. */
+static inline bool td_name_is(const struct td_life *life, struct td_bytes comm)
+{
+	const struct td_string *raw = life->name.raw;
+	return raw && comm.data && raw->size == comm.size && !memcmp(raw->text, comm.data, comm.size);
+}
+
+/** An event shows that @life is called @comm now. Without data, it shows nothing. */
+static inline struct td_error *td_name_seen(struct td_tracking *tracking, struct td_life *life,
+					    struct td_bytes comm)
+{
+	return td_likely(!life->name.guessed && td_name_is(life, comm)) ? NULL
+									: td_name_take(tracking, life, comm);
+}
+
 /** Make @event one of @life's. */
 static inline void td_life_stamp(const struct td_life *life, struct td_event *event)
 {

@@ -5,7 +5,10 @@
 /* R+, S... */
 static inline void put_state(struct td_row_writer *row, struct td_task_state state)
 {
-	td_row_put(row, td_sized_text((const char[]){ state.letter, '+' }, 1 + state.preempted));
+	if (state.preempted)
+		td_row_put(row, td_sized_text((const char[]){ state.letter, '+' }, 2));
+	else
+		td_row_put(row, td_sized_text(&state.letter, 1));
 }
 
 static inline void put_quality_and_buffer(struct td_row_writer *row, const struct td_posted_interval *is)
