@@ -6,8 +6,8 @@ EXTENSION := $(BUILD)/lib/tdsqlite.so
 EXTENSION_SOURCES := $(wildcard libanalyze/extension/*.c libanalyze/sql/*.c libanalyze/sql/*/*.c)
 # What those may use. The linker takes from this archive before it looks in the library.
 EXTENSION_SUPPORT := $(wildcard libanalyze/symbol/*.c libanalyze/symbol/*/*.c libanalyze/print/*.c \
-	libanalyze/model/*.c) libanalyze/store/sql.c libanalyze/store/derived.c libanalyze/store/selection.c \
-	libanalyze/store/table_scan.c
+	libanalyze/model/*.c) libanalyze/model/database/derived.c libanalyze/model/database/selection.c \
+	libanalyze/store/sql.c libanalyze/store/table_scan.c
 extension_objects = $(patsubst %.c,$(BUILD)/obj/extension/%.o,$1)
 
 all: $(EXTENSION)

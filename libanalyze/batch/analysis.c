@@ -5,9 +5,9 @@
 #include "base/times.h"
 #include "batch/folder.h"
 #include "import/import.h"
+#include "model/database/derived.h"
 #include "model/facts.h"
 #include "report/report.h"
-#include "store/derived.h"
 #include "store/header.h"
 
 #include <math.h>

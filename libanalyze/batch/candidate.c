@@ -2,11 +2,11 @@
 
 #include "counter/parse/parse.h"
 #include "export/formats.h"
+#include "model/database/source.h"
 #include "read/formats.h"
 #include "read/input.h"
 #include "read/unpack.h"
 #include "store/header.h"
-#include "store/source.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "batch/folder.h"
 
 #include "base/file.h"
-#include "store/lineage.h"
+#include "model/database/lineage.h"
 
 #include <ctype.h>
 #include <dirent.h>

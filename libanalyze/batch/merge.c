@@ -2,9 +2,9 @@
 #include "base/text.h"
 #include "batch/folder.h"
 #include "batch/result.h"
+#include "model/database/output.h"
 #include "sql/functions.h"
 #include "store/header.h"
-#include "store/output.h"
 
 enum {
 	SQL_STEPS_BETWEEN_CHECKS = 100000,

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/times.h"
 #include "batch/folder.h"
-#include "store/source.h"
+#include "model/database/source.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

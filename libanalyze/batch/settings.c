@@ -2,8 +2,8 @@
 #include "base/times.h"
 #include "batch/folder.h"
 #include "batch/rows.h"
+#include "model/database/derived.h"
 #include "model/fleet.h"
-#include "store/derived.h"
 
 enum tag {
 	OPTIONS,

@@ -1,6 +1,6 @@
 #include "counter/destination.h"
 
-#include "store/output.h"
+#include "model/database/output.h"
 
 static struct td_counter_rows rows_of(const struct td_counts *counts, const struct td_observer *observer)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "counter/counts.h"
-#include "store/db.h"
+#include "model/database/db.h"
 
 /** All zeros is closed. */
 struct td_destination {

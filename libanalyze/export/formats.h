@@ -1,7 +1,7 @@
 /* The writer of each format. */
 #pragma once
 
-#include "store/selection.h"
+#include "model/database/selection.h"
 
 #include <td/export.h>
 

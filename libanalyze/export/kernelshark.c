@@ -7,10 +7,10 @@
 #include "base/file.h"
 #include "base/times.h"
 #include "export/formats.h"
+#include "model/database/source.h"
 #include "model/event_stream.h"
 #include "model/whole_window.h"
 #include "read/trace.h"
-#include "store/source.h"
 
 #include <fcntl.h>
 #include <jansson.h>

@@ -4,7 +4,7 @@
 #include "counter/destination.h"
 #include "counter/parse/parse.h"
 #include "import/import.h"
-#include "store/source.h"
+#include "model/database/source.h"
 
 #include <sys/stat.h>
 

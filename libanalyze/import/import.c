@@ -3,13 +3,13 @@
 #include "base/workers.h"
 #include "import/verify.h"
 #include "model/amend.h"
+#include "model/database/db.h"
+#include "model/database/output.h"
+#include "model/database/schema.h"
+#include "model/database/source.h"
 #include "model/field_names.h"
 #include "read/topology.h"
-#include "store/db.h"
 #include "store/header.h"
-#include "store/output.h"
-#include "store/schema.h"
-#include "store/source.h"
 
 #include <pthread.h>
 

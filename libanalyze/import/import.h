@@ -1,9 +1,9 @@
 /* The steps of td_import() that others share. */
 #pragma once
 
+#include "model/database/db.h"
+#include "model/database/loader.h"
 #include "read/input.h"
-#include "store/db.h"
-#include "store/loader.h"
 
 #include <td/import.h>
 

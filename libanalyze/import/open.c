@@ -1,13 +1,13 @@
 /* td_db_open(): a database as it is, or a trace through the database beside it. */
 #include "import/import.h"
 #include "model/additions.h"
+#include "model/database/derived.h"
+#include "model/database/lineage.h"
+#include "model/database/source.h"
 #include "model/facts.h"
 #include "read/topology.h"
 #include "sql/functions.h"
-#include "store/derived.h"
 #include "store/header.h"
-#include "store/lineage.h"
-#include "store/source.h"
 
 #include <assert.h>
 #include <fcntl.h>

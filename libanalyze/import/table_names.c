@@ -1,7 +1,7 @@
 #include "import/table_names.h"
 
 #include "base/text.h"
-#include "store/schema.h"
+#include "model/database/schema.h"
 
 static const struct td_string *add_folded(struct td_strings *set, const char *name)
 {

@@ -4,7 +4,7 @@
 #include "import/import.h"
 #include "import/job.h"
 #include "model/amend.h"
-#include "store/db.h"
+#include "model/database/db.h"
 
 #include <errno.h>
 #include <strings.h>

@@ -1,9 +1,9 @@
 #include "import/verify.h"
 
 #include "format/tep.h"
+#include "model/database/db.h"
+#include "model/database/source.h"
 #include "model/facts.h"
-#include "store/db.h"
-#include "store/source.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "model/additions.h"
 
-#include "store/derived.h"
-#include "store/schema.h"
+#include "model/database/derived.h"
+#include "model/database/schema.h"
 
 /* Our tables that options and tools fill from other files than the trace. */
 static const char *const supplements[] = { "metric",  "metric_sample", "td_source",  "kernel_symbol",

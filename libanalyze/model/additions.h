@@ -1,7 +1,7 @@
 /* What users added to a trace's database, carried over to a new import of that trace. */
 #pragma once
 
-#include "store/db.h"
+#include "model/database/db.h"
 
 /**
  * Copy the tables, indexes, views, counters and symbols that were added to @old into @fresh, which is

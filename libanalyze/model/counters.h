@@ -1,7 +1,7 @@
 /* The tables metric, metric_sample and td_source. */
 #pragma once
 
-#include "store/selection.h"
+#include "model/database/selection.h"
 
 #define TD_STATUS_OK "ok"
 #define TD_STATUS_NOT_COUNTED "not counted"

@@ -1,5 +1,5 @@
 #include "model/counters.h"
-#include "store/schema.h"
+#include "model/database/schema.h"
 
 enum {
 	ROWS_BETWEEN_REPORTS = 4096,

@@ -2,7 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/times.h"
-#include "store/derived.h"
+#include "model/database/derived.h"
 
 #define LEVEL_SHAPE(name, column)                                                          \
 	TD_SHAPE(name, struct td_cpu_level, TD_MEMBER(cpu), TD_MEMBER(ts), TD_MEMBER(dur), \

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "model/database/selection.h"
 #include "model/stored_event.h"
-#include "store/selection.h"
 
 struct td_event_stream;
 

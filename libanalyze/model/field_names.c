@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "format/pointed.h"
 #include "format/value_names.h"
-#include "store/derived.h"
+#include "model/database/derived.h"
 
 enum {
 	MOST_CONTEXTS = 64,

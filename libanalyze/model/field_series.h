@@ -1,8 +1,8 @@
 /* A numeric field of one kind of event, over time. */
 #pragma once
 
+#include "model/database/selection.h"
 #include "model/rows.h"
-#include "store/selection.h"
 
 struct td_field_point {
 	int64_t ts, value;

@@ -1,8 +1,8 @@
 #include "model/fleet.h"
 
 #include "base/embedded.h"
+#include "model/database/schema.h"
 #include "model/rows.h"
-#include "store/schema.h"
 
 static const char *const insertions[TD_FLEET_TABLE_COUNT] = {
 	[TD_FLEET_TRACE] =

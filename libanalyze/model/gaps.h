@@ -1,7 +1,7 @@
 /* The gaps that touch a selection. Any thread's events may be among the lost, so threads select none out. */
 #pragma once
 
-#include "store/selection.h"
+#include "model/database/selection.h"
 
 struct td_stored_gap {
 	int64_t buffer_id, cpu;

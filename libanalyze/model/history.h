@@ -5,9 +5,9 @@
 #pragma once
 
 #include "base/times.h"
+#include "model/database/db.h"
 #include "model/facts.h"
 #include "model/spans.h"
-#include "store/db.h"
 
 enum {
 	TD_FIRST_NORMAL_PRIORITY = 100, // the kernel's MAX_RT_PRIO

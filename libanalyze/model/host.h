@@ -1,8 +1,8 @@
 /* A guest's history, joined to its host's. The guest's times are already on the host's clock. */
 #pragma once
 
+#include "model/database/selection.h"
 #include "model/history.h"
-#include "store/selection.h"
 
 /**
  * Join the history of a guest to the database of its @host, which must outlive it. A host that was not

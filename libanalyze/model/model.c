@@ -1,10 +1,10 @@
 /* Opening a model: the buffers and their clocks, the CPUs, and what was lost. */
 #include "model/model.h"
 #include "base/times.h"
+#include "model/database/db.h"
+#include "model/database/derived.h"
 #include "model/probe.h"
 #include "model/rows.h"
-#include "store/db.h"
-#include "store/derived.h"
 
 enum {
 	MOST_KEPT_TEXTS = 4096, // in a model that its database keeps

@@ -1,7 +1,7 @@
 #include "model/rows.h"
 
 #include "base/times.h"
-#include "store/selection.h"
+#include "model/database/selection.h"
 
 #include <math.h>
 
@@ -21,9 +21,7 @@ static struct td_error *match_columns(struct td_statement *statement, size_t mem
 	for (size_t i = 0; i < member_count; i++)
 		statement->columns[i] = -1;
 	for (int column = 0; column < sqlite3_column_count(statement->stmt); column++) {
-		const char *name = sqlite3_column_name(statement->stmt, column);
-		if (!name)
-			return td_error_nomem();
+		const char *name = TD_NEED(sqlite3_column_name(statement->stmt, column));
 		size_t i = 0;
 		while (i < member_count && strcmp(statement->members[i].name, name) != 0)
 			i++;

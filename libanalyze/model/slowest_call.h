@@ -1,8 +1,8 @@
 /* The longest call of a function, among those that function_graph saw to their end. */
 #pragma once
 
+#include "model/database/selection.h"
 #include "model/model.h"
-#include "store/selection.h"
 
 struct td_slowest_call {
 	int64_t ts, dur, depth, pid, cpu, buffer_id;

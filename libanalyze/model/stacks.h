@@ -1,8 +1,8 @@
 /* The rows that flame graphs and rankings of addresses are made from. td_reading_next() gives each. */
 #pragma once
 
+#include "model/database/selection.h"
 #include "model/rows.h"
-#include "store/selection.h"
 
 /** Which kinds of stack a database has. */
 struct td_stack_supply {

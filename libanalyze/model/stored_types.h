@@ -2,8 +2,8 @@
 #pragma once
 
 #include "format/wording.h"
+#include "model/database/db.h"
 #include "model/model.h"
-#include "store/db.h"
 
 enum td_stored_encoding {
 	TD_STORED_INT,

@@ -1,8 +1,8 @@
 /* Searches of a whole trace for the rows that may be a delay. Those that lost events cut are left out. */
 #pragma once
 
+#include "model/database/selection.h"
 #include "model/history.h"
-#include "store/selection.h"
 
 /** A stretch of one thread's life. */
 struct td_suspect {

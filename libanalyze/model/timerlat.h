@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "model/database/selection.h"
 #include "model/history.h"
-#include "store/selection.h"
 
 struct td_timerlat_row {
 	int64_t due, ts, cpu; // TD_UNKNOWN if there is no such sample

@@ -1,7 +1,7 @@
 #include "model/topology.h"
 
+#include "model/database/derived.h"
 #include "model/rows.h"
-#include "store/derived.h"
 
 const char *const td_topology_level_names[TD_TOPOLOGY_LEVELS] = { "node", "socket", "core" };
 

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/vec.h"
-#include "store/db.h"
+#include "model/database/db.h"
 
 struct td_relation {
 	const char *schema, *name;

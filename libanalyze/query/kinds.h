@@ -1,8 +1,8 @@
 /* Which columns of a result are times, durations, addresses... */
 #pragma once
 
+#include "model/database/db.h"
 #include "query/tokens.h"
-#include "store/db.h"
 
 #include <td/table.h>
 

@@ -1,9 +1,9 @@
 /* The values of a statement's parameters, and the comments that open it. */
 #include "model/any_trace.h"
+#include "model/database/selection.h"
 #include "model/facts.h"
 #include "query/steps.h"
 #include "query/tokens.h"
-#include "store/selection.h"
 
 #include <fnmatch.h>
 #include <td/units.h>

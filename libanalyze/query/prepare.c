@@ -2,11 +2,11 @@
 #include "base/embedded.h"
 #include "model/any_trace.h"
 #include "model/cpu_series.h"
+#include "model/database/derived.h"
 #include "model/field_names.h"
 #include "query/steps.h"
 #include "query/tokens.h"
 #include "sql/functions.h"
-#include "store/derived.h"
 
 #include <fnmatch.h>
 

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "store/db.h"
+#include "model/database/db.h"
 
 #include <td/query.h>
 

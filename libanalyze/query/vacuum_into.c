@@ -1,7 +1,7 @@
 /* VACUUM INTO is the one statement that makes a file, so it goes through the guard for outputs. */
+#include "model/database/output.h"
 #include "query/steps.h"
 #include "query/tokens.h"
-#include "store/output.h"
 
 static struct td_error *add_attached(sqlite3 *sqlite, struct td_inputs *inputs)
 {

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "format/c_type.h"
+#include "model/database/selection.h"
 #include "read/filter_rules.h"
-#include "store/selection.h"
 #include "symbol/resolver.h"
 
 #include <fnmatch.h>

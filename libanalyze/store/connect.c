@@ -67,9 +67,7 @@ static struct td_error *settle_copy(const char *path, struct td_partial *copy)
 	const char *sidecars[td_countof(td_sidecars)] = { 0 };
 	struct td_error *error = real ? copy_file(real, "", copy->fd) : td_error_errno("cannot open");
 	for (size_t i = 0; !error && td_sidecars[i]; i++) {
-		sidecars[i] = td_arena_printf(&names, "%s%s", copy->path, td_sidecars[i]);
-		if (!sidecars[i])
-			return td_error_nomem();
+		sidecars[i] = TD_NEED(td_arena_printf(&names, "%s%s", copy->path, td_sidecars[i]));
 		unlink(sidecars[i]);
 		td_scoped(fd) int fd = open(sidecars[i], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 		error = copy_file(real, td_sidecars[i], fd);

@@ -41,7 +41,7 @@ struct td_error *td_target_write(const struct td_target *target, const void *byt
 struct td_error *td_target_save(const struct td_target *target, const struct td_output_options *given,
 				const struct td_buf *text);
 
-/* The steps of those, for a database, which SQLite writes (store/output.h). */
+/* The steps of those, for a database, which SQLite writes (model/database/output.h). */
 
 /** The file that the target's path leads to. Free it; NULL when out of memory. */
 char *td_target_real_path(const struct td_target *target);

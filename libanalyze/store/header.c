@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "store/bulk/pager.h"
-#include "store/schema.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,6 +3,11 @@
 
 #include "store/sql.h"
 
+enum {
+	TD_APPLICATION_ID = 0x54444231,
+	TD_FORMAT_VERSION = 1,
+};
+
 enum td_file_kind {
 	TD_FILE_ABSENT,
 	TD_FILE_OTHER, // or unreadable

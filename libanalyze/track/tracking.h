@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/ranges.h"
+#include "model/database/loader.h"
 #include "read/trace.h"
-#include "store/loader.h"
 
 struct sqlite3;
 struct td_tracking;

@@ -1,9 +1,9 @@
 /* What a trace has to draw: its times, CPUs, gaps, kinds of track, threads and fields. */
 #include "analysis/latency/latency.h"
 #include "base/times.h"
+#include "model/database/derived.h"
 #include "model/scheduling.h"
 #include "model/spans.h"
-#include "store/derived.h"
 #include "view/call.h"
 
 TD_DEFINE_ORDER(compare_cpus, struct td_cpu_row, td_compare(a->cpu, b->cpu));

@@ -1,9 +1,9 @@
 /* One connection to one machine's trace, and what it has learnt. It serves one request at a time. */
 #pragma once
 
+#include "model/database/db.h"
 #include "model/threads.h"
 #include "model/timeline.h"
-#include "store/db.h"
 
 #include <pthread.h>
 #include <td/view.h>

@@ -1,7 +1,7 @@
 /* From a request to the file of the page, or the handler and the connection, that answers it. */
 #include "base/embedded.h"
+#include "model/database/selection.h"
 #include "model/host.h"
-#include "store/selection.h"
 #include "view/call.h"
 
 #include <td/units.h>

@@ -76,7 +76,7 @@ def literals(text):
     return ["".join(part[1:-1] for part in re.findall(string, run)) for run in tokens if run]
 
 
-def test_only_the_model_and_the_store_below_it_spell_sql_about_our_tables():
+def test_only_the_model_spells_sql_about_our_tables():
     declared = "".join(path.read_text() for path in (ROOT / "schemas").rglob("*.sql"))
     tables = "|".join(re.findall(r"CREATE (?:TABLE|VIEW) (\w+)", declared) + ["event_text"])
     sql = rf"\b(?:FROM|JOIN|INTO|UPDATE) (?:\S+\.)?(?:{tables})\b"
@@ -84,4 +84,4 @@ def test_only_the_model_and_the_store_below_it_spell_sql_about_our_tables():
     assert len({name for name, _ in found if name.startswith("model/")}) > 20
     advice = ("is in the table thread: JOIN", "buckets() takes")  # for people, and never run
     assert [(name, text) for name, text in sorted(found)
-            if not name.startswith(("model/", "store/")) and not any(words in text for words in advice)] == []
+            if not name.startswith("model/") and not any(words in text for words in advice)] == []

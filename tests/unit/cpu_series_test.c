@@ -1,7 +1,7 @@
 /* The power tables as the import derives them, against those that SQL computes for a database without them.
  */
 #include "model/cpu_series.h"
-#include "store/db.h"
+#include "model/database/db.h"
 #include "support/check.h"
 
 struct sums {

@@ -1,6 +1,6 @@
 /* The bulk writer against SQLite itself: the same rows go through both writers. */
 #include "base/file.h"
-#include "store/quick_sink.h"
+#include "model/database/quick_sink.h"
 #include "support/check.h"
 
 #include <fcntl.h>

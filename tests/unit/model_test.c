@@ -1,8 +1,8 @@
 /* The model's searches against plain scans of the same tables. */
+#include "model/database/db.h"
 #include "model/scheduling.h"
 #include "model/spans.h"
 #include "model/threads.h"
-#include "store/db.h"
 #include "support/check.h"
 
 static struct td_db *db;

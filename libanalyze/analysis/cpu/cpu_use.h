@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/cpu/columns.h"
+#include "model/database/selection.h"
 #include "model/history.h"
-#include "store/selection.h"
 
 enum {
 	TD_LOAD_COLUMNS = 120,

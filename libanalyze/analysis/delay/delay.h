@@ -1,8 +1,8 @@
 /* A delay: a stretch of one thread's life that is worth explaining. */
 #pragma once
 
+#include "model/database/selection.h"
 #include "model/history.h"
-#include "store/selection.h"
 
 enum td_delay_kind {
 	TD_DELAY_WAIT, // for a CPU, from when the timer was due if one woke the thread

@@ -4,7 +4,7 @@
 #include "analysis/latency/kinds.h"
 #include "base/text.h"
 #include "base/times.h"
-#include "store/derived.h"
+#include "model/database/derived.h"
 
 #include <math.h>
 

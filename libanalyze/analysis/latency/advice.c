@@ -1,10 +1,10 @@
 /* What to tell a user whose trace cannot show a kind of latency, or not all of it. */
 #include "analysis/latency/kinds.h"
+#include "model/database/derived.h"
 #include "model/facts.h"
 #include "model/samples/feed.h"
 #include "model/samples/recorded.h"
 #include "model/span_kinds.h"
-#include "store/derived.h"
 
 static void add_alternatives(struct td_buf *text, const char *globs)
 {

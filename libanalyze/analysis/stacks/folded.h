@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "store/selection.h"
+#include "model/database/selection.h"
 
 enum td_stack_source {
 	TD_STACKS_FUNCTIONS, // self time of function_graph calls

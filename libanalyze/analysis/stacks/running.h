@@ -1,8 +1,8 @@
 /* What a thread was running, where perf's samples show it. */
 #pragma once
 
+#include "model/database/db.h"
 #include "model/model.h"
-#include "store/db.h"
 
 /** Its text lasts as long as the database. */
 struct td_running_code {

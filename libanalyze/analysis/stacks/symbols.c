@@ -1,5 +1,5 @@
 /* The public face of a database's resolver, which its SQL functions share. */
-#include "store/db.h"
+#include "model/database/db.h"
 #include "symbol/resolver.h"
 
 struct td_error *td_symbol_configure(struct td_db *db, const struct td_symbol_options *options)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "counter/counts.h"
-#include "store/selection.h"
+#include "model/database/selection.h"
 
 /** A counter's readings added up, or a gauge's last. */
 struct td_series {

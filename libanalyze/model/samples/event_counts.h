@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "store/selection.h"
+#include "model/database/selection.h"
 
 struct td_event_count {
 	const char *name, *table; // "system:event"

@@ -1,7 +1,7 @@
 /* The events of one kind in time order, with the fields that the caller picks. */
 #pragma once
 
-#include "store/db.h"
+#include "model/database/db.h"
 
 /** All zeros is closed. */
 struct td_event_rows {

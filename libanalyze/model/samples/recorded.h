@@ -1,7 +1,7 @@
 /* What a trace recorded and what it lacks, as far as that bears on samples. */
 #pragma once
 
-#include "store/selection.h"
+#include "model/database/selection.h"
 
 /**
  * Whether the trace has an event that one of @globs, with blanks between, matches. For what is @derived from

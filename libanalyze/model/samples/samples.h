@@ -7,8 +7,8 @@
 #pragma once
 
 #include "base/arena.h"
+#include "model/database/selection.h"
 #include "model/quality.h"
-#include "store/selection.h"
 
 /** What samples can be grouped by. */
 enum td_latency_key {

@@ -38,11 +38,8 @@ static void td_drop_replay(struct replay *replay)
 
 static struct td_error *get_process(struct replay *replay, int32_t tgid, struct process **process)
 {
-	*process = td_map_get(&replay->processes, tgid);
-	if (*process)
-		return NULL;
-	*process = td_arena_alloc(&replay->arena, sizeof(**process));
-	return *process ? td_map_put(&replay->processes, tgid, *process) : td_error_nomem();
+	*process = TD_NEED(td_arena_item(&replay->arena, &replay->processes, tgid, sizeof(**process)));
+	return NULL;
 }
 
 static struct td_error *make_room(struct replay *replay, struct process *process, size_t more)

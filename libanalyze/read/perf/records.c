@@ -25,11 +25,8 @@ static struct td_error *misfit(void)
 
 static struct td_error *note_thread(struct td_perf *perf, const struct td_perf_sample *sample)
 {
-	struct td_perf_thread *thread = td_map_get(&perf->threads, sample->pid);
-	if (!thread) {
-		thread = td_arena_alloc(&perf->trace->arena, sizeof(*thread));
-		TD_TRY(thread ? td_map_put(&perf->threads, sample->pid, thread) : td_error_nomem());
-	}
+	struct td_perf_thread *thread =
+		TD_NEED(td_arena_item(&perf->trace->arena, &perf->threads, sample->pid, sizeof(*thread)));
 	thread->tgid = sample->tgid;
 	if (sample->raw.size >= TD_PERF_COMMON_PID + 4 && td_perf_is_tracepoint(sample->event)) {
 		thread->global_pid = (int32_t)td_perf_load(perf, sample->raw.data + TD_PERF_COMMON_PID, 4);

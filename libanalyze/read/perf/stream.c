@@ -140,11 +140,7 @@ static struct td_error *next_member(struct stream *stream, struct open_run *run,
 		uint64_t key = id->event->is_inherited && perf->log.scope == TD_SCOPE_TASKS
 				       ? number ^ (uint64_t)run->sample.pid << 40
 				       : number;
-		uint64_t *last = td_map_get(&stream->counts, key);
-		if (!last) {
-			last = td_arena_alloc(&stream->arena, sizeof(*last));
-			TD_TRY(last ? td_map_put(&stream->counts, key, last) : td_error_nomem());
-		}
+		uint64_t *last = TD_NEED(td_arena_item(&stream->arena, &stream->counts, key, sizeof(*last)));
 		run->sample.period = count - *last;
 		*event = count == *last ? NULL : id->event;
 		*last = count;

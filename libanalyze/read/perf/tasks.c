@@ -18,19 +18,9 @@ static void td_drop_replay(struct replay *replay)
 	td_map_free(&replay->tasks);
 }
 
-static struct td_error *get_task(struct replay *replay, int32_t pid, struct task **task)
-{
-	*task = td_map_get(&replay->tasks, pid);
-	if (*task)
-		return NULL;
-	*task = td_arena_alloc(&replay->arena, sizeof(**task));
-	return *task ? td_map_put(&replay->tasks, pid, *task) : td_error_nomem();
-}
-
 static struct td_error *replay_note(struct replay *replay, const struct td_perf_note *note)
 {
-	struct task *task;
-	TD_TRY(get_task(replay, note->pid, &task));
+	struct task *task = TD_NEED(td_arena_item(&replay->arena, &replay->tasks, note->pid, sizeof(*task)));
 	struct td_task_change change = { note->ts,	   TD_TASK_EXIT, note->pid, td_max(note->tgid, 0),
 					 note->parent_pid, task->comm };
 	if (note->type == PERF_RECORD_COMM) {
@@ -51,8 +41,8 @@ static struct td_error *add_sampled_tasks(struct replay *replay)
 	td_map_each(slot, &perf->threads) {
 		int32_t pid = td_perf_global_pid(perf, (int32_t)slot->key);
 		int32_t tgid = td_perf_global_pid(perf, ((const struct td_perf_thread *)slot->value)->tgid);
-		struct task *task;
-		TD_TRY(get_task(replay, pid, &task));
+		struct task *task =
+			TD_NEED(td_arena_item(&replay->arena, &replay->tasks, pid, sizeof(*task)));
 		task->tgid = task->tgid ?: td_max(tgid, 0);
 	}
 	return NULL;

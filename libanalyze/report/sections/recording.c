@@ -1,9 +1,9 @@
 /* What was recorded, and what was lost. */
 #include "base/embedded.h"
+#include "model/database/derived.h"
 #include "model/facts.h"
 #include "model/named_sql.h"
 #include "report/report.h"
-#include "store/derived.h"
 
 static struct td_error *put_losses(struct td_reporter *reporter, const struct td_facts *facts,
 				   struct td_buf *text)

@@ -52,13 +52,9 @@ static struct td_error *find_switch_type(struct surveyor *surveyor, struct td_tr
 static struct td_error *count(struct surveyor *surveyor, const struct td_record *record)
 {
 	uint64_t key = (uint64_t)record->buffer << 16 | record->type->id;
-	struct tally *tally = td_map_get(&surveyor->tallies, key);
-	if (!tally) {
-		tally = TD_NEED(td_arena_alloc(&surveyor->survey->arena, sizeof(*tally)));
-		*tally = (struct tally){ .type = record->type, .buffer = record->buffer };
-		TD_TRY(td_map_put(&surveyor->tallies, key, tally));
-	}
-	tally->count++;
+	struct tally *tally =
+		TD_NEED(td_arena_item(&surveyor->survey->arena, &surveyor->tallies, key, sizeof(*tally)));
+	*tally = (struct tally){ record->type, record->buffer, tally->count + 1 };
 	return NULL;
 }
 

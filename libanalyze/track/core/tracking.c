@@ -1,6 +1,6 @@
 /* The dispatcher: gives each event its thread, and hands it to the trackers that subscribed to its type. */
 #include "base/workers.h"
-#include "store/quick_sink.h"
+#include "model/database/quick_sink.h"
 #include "track/core/core.h"
 
 static size_t aligned(size_t size)

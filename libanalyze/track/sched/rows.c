@@ -1,6 +1,6 @@
 #include "track/sched/rows.h"
 
-#include "store/quick_sink.h"
+#include "model/database/quick_sink.h"
 
 /* R+, S... */
 static inline void put_state(struct td_row_writer *row, struct td_task_state state)

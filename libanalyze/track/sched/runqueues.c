@@ -5,7 +5,7 @@
 #include "track/sched/runqueues.h"
 
 #include "base/workers.h"
-#include "store/quick_sink.h"
+#include "model/database/quick_sink.h"
 #include "track/core/core.h"
 #include "track/sched/steps.h"
 

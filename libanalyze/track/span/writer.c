@@ -1,8 +1,8 @@
 #include "track/span/writer.h"
 
 #include "format/limits.h"
+#include "model/database/quick_sink.h"
 #include "model/span_kinds.h"
-#include "store/quick_sink.h"
 
 _Static_assert(TD_MAX_CPUS <= UINT16_MAX && TD_MAX_BUFFERS <= UINT16_MAX,
 	       "a posted span must hold any of them");

@@ -1,9 +1,9 @@
-#include "store/loader.h"
+#include "model/database/loader.h"
 
 #include "base/file.h"
 #include "base/workers.h"
+#include "model/database/schema.h"
 #include "store/bulk/table.h"
-#include "store/schema.h"
 
 #include <assert.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
-#include "store/source.h"
+#include "model/database/source.h"
 
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "base/times.h"
-#include "store/derived.h"
+#include "model/database/derived.h"
 
 #include <fcntl.h>
 

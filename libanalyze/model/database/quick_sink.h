@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "model/database/loader.h"
 #include "store/bulk/row_writer.h"
 #include "store/bulk/table.h"
-#include "store/loader.h"
 
 struct td_quick_sink {
 	struct td_sink *sink;

@@ -1,4 +1,4 @@
-#include "store/selection.h"
+#include "model/database/selection.h"
 
 #include "base/times.h"
 

@@ -1,10 +1,9 @@
-#include "store/db.h"
+#include "model/database/db.h"
 
+#include "model/database/derived.h"
+#include "model/database/source.h"
 #include "store/connect.h"
-#include "store/derived.h"
 #include "store/header.h"
-#include "store/schema.h"
-#include "store/source.h"
 
 #include <td/units.h>
 

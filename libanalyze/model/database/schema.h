@@ -3,11 +3,6 @@
 
 #include "store/sql.h"
 
-enum {
-	TD_APPLICATION_ID = 0x54444231,
-	TD_FORMAT_VERSION = 1,
-};
-
 /** Create the fixed tables of schemas/ and mark the database as ours. */
 struct td_error *td_schema_create_tables(sqlite3 *sqlite);
 /** Set the application id and the format version. */

@@ -1,8 +1,8 @@
-#include "store/output.h"
+#include "model/database/output.h"
 
+#include "model/database/lineage.h"
 #include "store/connect.h"
 #include "store/header.h"
-#include "store/lineage.h"
 
 #include <errno.h>
 #include <fcntl.h>

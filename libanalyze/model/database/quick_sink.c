@@ -1,4 +1,4 @@
-#include "store/quick_sink.h"
+#include "model/database/quick_sink.h"
 
 #include <assert.h>
 

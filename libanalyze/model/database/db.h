@@ -16,13 +16,13 @@ struct td_db {
 	int64_t first_ts, last_ts; // of the events; TD_UNKNOWN if there are none
 	int64_t complete_from_ts; // from when every CPU of a wrapped buffer has data
 	bool has_events, ticks, partial;
-	int64_t derivation; // see store/derived.h
+	int64_t derivation; // see model/database/derived.h
 	char *selection; // the import's options that left events out; or NULL
 	struct td_arena arena; // for what lasts as long as the database
 	const struct td_latency_kind *kinds; // the built-in ones and the user's; NULL if the user has none
 	struct td_partial *private_file; // if the connection is to a file that goes when it is closed
 	sqlite3_stmt *event_table; // kept, since a report asks for dozens
-	struct td_model *spare_models[2]; // see model/loan.h
+	struct td_model *spare_models[2]; // see td_model_borrow()
 	void (*close_model)(struct td_model *model);
 };
 

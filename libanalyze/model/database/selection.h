@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/ranges.h"
-#include "store/db.h"
+#include "model/database/db.h"
 
 /** One --comm or --not-comm. */
 struct td_comm_term {

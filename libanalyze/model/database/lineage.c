@@ -1,9 +1,9 @@
-#include "store/lineage.h"
+#include "model/database/lineage.h"
 
 #include "base/file.h"
-#include "store/db.h"
+#include "model/database/db.h"
+#include "model/database/source.h"
 #include "store/header.h"
-#include "store/source.h"
 
 #include <fcntl.h>
 

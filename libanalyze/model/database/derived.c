@@ -1,4 +1,4 @@
-#include "store/derived.h"
+#include "model/database/derived.h"
 
 static const char first_tables[] = "td_option td_printk td_source td_span_kind td_symbol td_unread_line "
 				   "td_unused_type";

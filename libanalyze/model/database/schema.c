@@ -1,6 +1,7 @@
-#include "store/schema.h"
+#include "model/database/schema.h"
 
 #include "base/embedded.h"
+#include "store/header.h"
 
 #include <fnmatch.h>
 #include <strings.h>
