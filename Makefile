@@ -3,7 +3,7 @@
 # make setup test    likewise, and run the tests
 # The files in mk/ hold the other goals.
 
-VERSION := 1.1.0
+VERSION := 1.1.1
 SOVERSION := 1
 
 BUILD ?= build

@@ -157,6 +157,11 @@ def test_a_planted_cause_is_named(planted, name, comm, reason, culprit, detail):
         assert re.search(rf"\b{detail}\b", delay["blocked_in"])
 
 
+def test_a_thread_that_runs_in_a_page_fault_is_not_called_blocked(planted):
+    text = run("tdwhy", planted("majfault"), "--comm", "mf-reader").stdout
+    assert "\nRunning in: page fault\n" in text and "Blocked in" not in text
+
+
 def test_the_worst_cycle_is_the_one_that_the_thread_measured(planted):
     delay = worst(planted("majfault"), "mf-reader", "--kind", "cycle")
     start, length = measured("majfault", delay["pid"])

@@ -8,7 +8,7 @@
 #define TD_MICROSECONDS INT64_C(1000)
 #define TD_MILLISECONDS INT64_C(1000000)
 
-/* docs/why.md gives the reason for each limit. */
+/* docs/findings.md lists these limits. */
 #define TD_SHORTEST_INVERSION (100 * TD_MICROSECONDS)
 #define TD_SHORTEST_HOG (5 * TD_MILLISECONDS)
 #define TD_SHORTEST_IDLE_WAIT (2 * TD_MILLISECONDS)

@@ -350,7 +350,7 @@ struct td_error *td_folded_stacks(struct td_db *db, const struct td_scope *scope
 	TD_TRY(td_table_set_title(made, "%s", sources[source].title));
 	TD_TRY(td_call_tree_fold(&folder.tree, made));
 	if (folder.cut)
-		TD_TRY(td_table_add_note(made, "Left out: %s %s that lost events or the trace's edges cut.",
+		TD_TRY(td_table_add_note(made, "Left out: %s %s, cut by lost events or by the trace's edges.",
 					 td_count_text(folder.cut).text, sources[source].rows));
 	if (lacks_user_names)
 		*lacks_user_names |= folder.lacks_user_names;
