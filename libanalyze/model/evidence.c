@@ -6,6 +6,7 @@ TD_SHAPE(clue_shape, struct td_clue, TD_MEMBER(ts), TD_MEMBER(utid), TD_MEMBER(c
 	 TD_MEMBER(second), TD_MEMBER(in_hard_interrupt), TD_MEMBER(in_soft_interrupt));
 TD_SHAPE(chore_shape, struct td_chore, TD_MEMBER(utid), TD_MEMBER(ts), TD_MEMBER(end), TD_MEMBER(name));
 TD_SHAPE(refill_shape, struct td_refill, TD_MEMBER(ts), TD_MEMBER(cpu), TD_MEMBER(timer), TD_MEMBER(name));
+TD_SHAPE(boost_shape, struct td_boost, TD_MEMBER(pid), TD_MEMBER(ts), TD_MEMBER(before), TD_MEMBER(after));
 TD_SHAPE(stop_shape, struct td_stop_row, TD_MEMBER(reason), TD_MEMBER(by_utid), TD_MEMBER(quality));
 TD_SHAPE(timer_sleep_shape, struct td_timer_sleep_row, TD_MEMBER(ts), TD_MEMBER(due_ts), TD_MEMBER(fired_ts),
 	 TD_MEMBER(run_ts), TD_MEMBER(next_ts));
@@ -181,6 +182,34 @@ struct td_error *td_history_refills(struct td_history *history, const td_refills
 		"AND %s ORDER BY ts",
 		if_present(history, table, "hrtimer", "NULL"), table, history->on_clock);
 	return td_model_all(history->model, &refill_shape, &history->refills, sql, TD_NO_PARAMETERS);
+}
+
+struct td_error *td_history_boosts(struct td_history *history, const td_boosts **boosts)
+{
+	*boosts = &history->boosts;
+	const char *table = history->tables[TD_EVENT_BOOST];
+	if (history->boosts_read || !table || !if_present(history, table, "pid, oldprio, newprio", NULL))
+		return NULL;
+	history->boosts_read = true;
+	const char *sql = td_model_sql(
+		history->model,
+		"SELECT pid, ts, oldprio AS \"before\", newprio AS \"after\" FROM \"%w\" WHERE %s ORDER BY pid, ts, eid",
+		table, history->on_clock);
+	return td_model_all(history->model, &boost_shape, &history->boosts, sql, TD_NO_PARAMETERS);
+}
+
+struct td_error *td_history_policy_calls(struct td_history *history, const td_chores **calls)
+{
+	*calls = &history->policy_calls;
+	if (history->policy_calls_read)
+		return NULL;
+	history->policy_calls_read = true;
+	const char *sql = td_model_sql(
+		history->model,
+		"SELECT utid, ts, ts AS \"end\", name FROM span WHERE kind = 'syscall' AND %s AND "
+		"name IN ('sched_setscheduler', 'sched_setattr', 'sched_setparam') ORDER BY utid, ts",
+		history->on_clock);
+	return td_model_all(history->model, &chore_shape, &history->policy_calls, sql, TD_NO_PARAMETERS);
 }
 
 struct td_error *td_history_stop(struct td_history *history, int64_t utid, int64_t ts,

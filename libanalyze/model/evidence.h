@@ -66,6 +66,11 @@ size_t td_chores_after(const td_chores *chores, int64_t utid, int64_t ts);
 /** Every run of the scheduler's timers that end throttling, in time order. */
 struct td_error *td_history_refills(struct td_history *history, const td_refills **refills);
 
+/** Every change of a priority by inheritance, by pid and then by time. */
+struct td_error *td_history_boosts(struct td_history *history, const td_boosts **boosts);
+/** The start of every system call that sets a scheduling policy or priority, by thread and then by time. */
+struct td_error *td_history_policy_calls(struct td_history *history, const td_chores **calls);
+
 /** A row of td_stop. */
 struct td_stop_row {
 	const char *reason; // NULL if there is none

@@ -129,7 +129,9 @@ void td_history_close(struct td_history *history)
 	td_map_free(&history->names);
 	td_arena_free(&history->arena);
 	td_vec_free(&history->reclaims);
+	td_vec_free(&history->policy_calls);
 	td_vec_free(&history->refills);
+	td_vec_free(&history->boosts);
 	td_vec_free(&history->cpus);
 	td_vec_free(&history->losses);
 	free(history);

@@ -66,6 +66,13 @@ struct td_refill {
 
 typedef TD_VEC(struct td_refill) td_refills;
 
+/** Inheritance has changed a thread's priority. */
+struct td_boost {
+	int64_t pid, ts, before, after;
+};
+
+typedef TD_VEC(struct td_boost) td_boosts;
+
 struct td_cpu {
 	int64_t number, first_ts;
 	struct td_slice opening; // see td_history_opening()
@@ -102,9 +109,10 @@ struct td_history {
 
 	// Read by model/evidence.c on first use.
 	const char *selects[TD_HISTORY_EVENTS];
-	td_chores reclaims;
+	td_chores reclaims, policy_calls;
 	td_refills refills;
-	bool reclaims_read, refills_read;
+	td_boosts boosts;
+	bool reclaims_read, policy_calls_read, refills_read, boosts_read;
 };
 
 struct td_error *td_history_open(struct td_db *db, struct td_history **history);
@@ -212,6 +220,7 @@ struct td_wait {
 	int64_t pid, cpu, priority, waker, waker_cpu;
 	const char *comm, *waker_context; // may be NULL
 	bool preempted, by_timer, open, cut;
+	bool lacks_wakeup; // no sched_wakeup tells when the thread was queued
 };
 
 typedef TD_VEC(struct td_wait) td_waits;

@@ -144,6 +144,7 @@ struct td_wait td_wait_of_row(const struct td_wait_row *row)
 		.ts = row->ts,
 		.end = row->end,
 		.due = row->expiry_ts != TD_UNKNOWN && row->expiry_ts < row->ts ? row->expiry_ts : row->ts,
+		.lacks_wakeup = row->wakeup_ts == TD_UNKNOWN,
 		.queued = row->wakeup_ts > row->ts ? td_min(row->wakeup_ts, row->end) : row->ts,
 		.pid = row->pid,
 		.cpu = row->cpu,

@@ -226,6 +226,14 @@ WRAPPERS = {
 }
 
 
+def test_json_on_standard_input_can_be_read_again(tmp_path):
+    (tmp_path / "t.json").write_bytes(WRAPPERS["json"](case("blocked-reason")))
+    with open(tmp_path / "t.json") as file:
+        for name in "a.db", "b.db":
+            run("tdimport", "-", "-o", tmp_path / name, stdin=file)
+    assert query(tmp_path / "a.db", EVENTS) == query(tmp_path / "b.db", EVENTS) != []
+
+
 @pytest.mark.parametrize("wrapper", WRAPPERS)
 def test_wrappers_change_nothing(load, wrapper):
     expected = query(load(case("blocked-reason")), EVENTS)

@@ -6,7 +6,7 @@ import pytest
 
 from support.explaining import A, B, C, MIDDLE, URGENT, explain
 from support.stage import IDLE, MS, START, US, Actor, Stage, seconds
-from support.tools import run_json
+from support.tools import run, run_json
 
 TIMERS = ["sched_cfs_period_timer", "sched_rt_period_timer", "tick_sched_timer"]
 
@@ -48,15 +48,25 @@ def test_a_wakeup_onto_an_idle_cpu_is_throttled_only_by_a_timer_that_is_on_time(
         ("throttled", limit, 50 * MS) if throttled else ("unknown", None, 50 * MS + 50 * US))
 
 
-@pytest.mark.parametrize("waker_moves_on, throttled", [(11 * MS, True), (59 * MS, False)], ids=["queued", "stalled"])
-def test_an_idle_cpu_is_a_sign_of_throttling_only_once_the_thread_is_queued(tmp_path, waker_moves_on, throttled):
-    stage = Stage(A, B, without=["sched_wakeup"])
+@pytest.mark.parametrize("sign", ["switch", "wakeup", "interrupt", "sched_wakeup"])
+@pytest.mark.parametrize("when, throttled", [(11 * MS, True), (59 * MS, False)], ids=["queued", "stalled"])
+def test_an_idle_cpu_is_a_sign_of_throttling_only_once_the_thread_is_queued(tmp_path, sign, when, throttled):
+    """The @sign at @when is the first that the waker's CPU has gone on."""
+    stage = Stage(A, B, without=[] if sign == "sched_wakeup" else ["sched_wakeup"])
     stage.switch(1 * MS, 0, "S", C)
-    stage.wake(10 * MS, 1, A, target=0)
-    stage.switch(waker_moves_on, 1, "S", IDLE)
+    stage.switch(2 * MS, 1, "R", MIDDLE)
+    stage.wake(10 * MS, 1, A, target=0, path=when - 10 * MS)
+    if sign == "switch":
+        stage.switch(when, 1, "S", B)
+    elif sign == "wakeup":
+        stage.wake(when, 1, URGENT)
+    elif sign == "interrupt":
+        stage.irq(when, 1, "eth", US)
     stage.switch(15 * MS, 0, "S", IDLE)
     stage.switch(60 * MS, 0, "R", A)
-    assert (explain(stage, tmp_path, A, "--waits")["reason"] == "throttled") == throttled
+    run("tdimport", stage.write(tmp_path), "-e", "sched_switch,sched_waking")
+    [delay] = run_json("tdwhy", tmp_path / "stage.db", "--pid", A.pid, "--waits")
+    assert (delay["reason"] == "throttled") == throttled
 
 
 @pytest.mark.parametrize("ticks", [True, False])
@@ -244,3 +254,15 @@ def test_a_culprit_has_the_priority_that_it_had_when_its_part_began(tmp_path, ho
     if not switched_in and how == "by a call":
         priority = 40  # the trace shows no other
     assert (part["name"], part["priority"], part["dur"]) == (B.comm, priority, 20 * MS)
+
+
+@pytest.mark.parametrize("boosted, priority", [(5 * MS, 19), (20 * MS, 49)])
+def test_a_culprit_that_made_itself_real_time_may_inherit_a_priority_too(tmp_path, boosted, priority):
+    stage = Stage(C, A)
+    stage.switch(1 * MS, 0, "S", B)
+    stage.switch(2 * MS, 1, "S", C)
+    stage.event(boosted, 0, "sched_pi_setprio", comm=B.comm, pid=B.pid, oldprio=49, newprio=19)
+    stage.wake(10 * MS, 1, A, target=0)
+    stage.running[0] = B._replace(priority=19)
+    stage.switch(30 * MS, 0, "S", A)
+    assert [part["priority"] for part in explain(stage, tmp_path, A, "--waits")["parts"]] == [priority]

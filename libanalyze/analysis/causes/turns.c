@@ -3,6 +3,7 @@
 #include "model/history.h"
 
 static const int64_t LONGEST_PERIOD = TD_NS_PER_SECOND;
+static const int64_t LONGEST_TICK = 10000000;
 /* A timer is set again once its handler returns, which may be this long after the thread ran. */
 static const int64_t RESTART = 10000000;
 
@@ -28,17 +29,34 @@ const struct td_refill *td_last_refill(const td_refills *all, const char *timers
 	return NULL;
 }
 
-/* A CPU can stall between sched_waking and the queueing. Without sched_wakeup, its next switch ends the
- * doubt. */
+/*
+ * A CPU can stall between sched_waking and the queueing, with interrupts off. Without sched_wakeup, its next
+ * switch, wakeup or interrupt shows that it has gone on.
+ */
 static struct td_error *find_surely_queued(const struct td_wait_inquiry *inquiry, int64_t *ts)
 {
 	const struct td_wait *wait = inquiry->wait;
+	*ts = wait->queued;
+	if (!wait->lacks_wakeup || wait->waker_cpu == TD_UNKNOWN)
+		return NULL;
+	int64_t from = td_time_add(wait->ts, 1), to = td_time_add(wait->ts, LONGEST_TICK);
 	td_scoped(vec) td_slices slices = { 0 };
-	if (inquiry->history->has_wakings && !inquiry->history->tables[TD_EVENT_WAKEUP] &&
-	    wait->waker_cpu != TD_UNKNOWN)
-		TD_TRY(td_history_slices(inquiry->history, wait->waker_cpu, wait->ts,
-					 td_time_add(wait->ts, 1), &slices));
-	*ts = slices.count ? slices.at[0].end : wait->queued;
+	td_scoped(vec) td_clues wakings = { 0 };
+	td_scoped(vec) td_span_list interrupts = { 0 };
+	TD_TRY(td_history_slices(inquiry->history, wait->waker_cpu, wait->ts, from, &slices));
+	*ts = slices.count ? slices.at[0].end : *ts;
+	to = td_min(to, *ts);
+	TD_TRY(td_history_clues(
+		inquiry->history,
+		(struct td_clue_search){ TD_EVENT_WAKING, from, to, TD_UNKNOWN, wait->waker_cpu, TD_UNKNOWN },
+		&wakings));
+	td_vec_each(waking, &wakings)
+		*ts = td_min(*ts, waking->ts);
+	TD_TRY(td_model_spans(inquiry->history->model,
+			      &(struct td_span_search){ TD_SPAN_IRQ, from, to, TD_UNKNOWN, wait->waker_cpu },
+			      &interrupts));
+	td_vec_each(interrupt, &interrupts)
+		*ts = interrupt->ts >= from ? td_min(*ts, interrupt->ts) : *ts;
 	return NULL;
 }
 

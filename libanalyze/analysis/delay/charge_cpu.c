@@ -83,30 +83,31 @@ static struct td_error *find_priority(struct td_history *history, const struct t
 				      int64_t ts, struct td_part *part)
 {
 	part->priority = slice->priority;
-	if (ts <= slice->ts || slice->priority == TD_UNKNOWN)
+	if ((ts <= slice->ts && !slice->is_opening) || slice->priority == TD_UNKNOWN)
 		return NULL;
-	td_scoped(vec) td_clues boosts = { 0 };
-	TD_TRY(td_history_clues(history,
-				(struct td_clue_search){ TD_EVENT_BOOST, slice->ts + 1, slice->end,
-							 TD_UNKNOWN, TD_UNKNOWN, pid },
-				&boosts));
-	td_vec_each(boost, &boosts)
-		if (boost->second != TD_UNKNOWN && (boost->ts > ts) == slice->is_opening)
-			part->priority = td_time_add(part->priority,
-						     slice->is_opening ? boost->second : -boost->second);
-	int64_t last = TD_UNKNOWN;
-	if (!boosts.count)
-		TD_TRY(td_history_leaving_priority(history, part->cpu, slice->end, &last));
-	if (!td_is_realtime(last) || last >= slice->priority)
+	const td_boosts *boosts;
+	TD_TRY(td_history_boosts(history, &boosts));
+	size_t next =
+		td_vec_bisect(boost, boosts, boost->pid < pid || (boost->pid == pid && boost->ts <= ts));
+	if (next && boosts->at[next - 1].pid == pid && boosts->at[next - 1].ts > slice->ts) {
+		part->priority = boosts->at[next - 1].after;
 		return NULL;
+	}
 
-	td_scoped(vec) td_span_list calls = { 0 };
-	TD_TRY(td_thread_spans(history, TD_SPAN_SYSCALL, ts, slice->end, slice->utid, &calls));
-	td_vec_each(call, &calls)
-		if (call->ts > ts &&
-		    td_name_is_among(call->name, "sched_setscheduler sched_setattr sched_setparam"))
-			return NULL;
-	part->priority = last;
+	struct td_boost shown = { pid, slice->end }; // the next event that shows the priority
+	if (next < boosts->count && boosts->at[next].pid == pid && boosts->at[next].ts <= slice->end)
+		shown = boosts->at[next];
+	else
+		TD_TRY(td_history_leaving_priority(history, part->cpu, slice->end, &shown.before));
+	if (slice->is_opening && shown.before != TD_UNKNOWN)
+		part->priority = shown.before;
+	if (!td_is_realtime(shown.before) || shown.before >= part->priority)
+		return NULL;
+	const td_chores *calls;
+	TD_TRY(td_history_policy_calls(history, &calls));
+	next = td_chores_after(calls, slice->utid, ts);
+	if (next == calls->count || calls->at[next].utid != slice->utid || calls->at[next].ts > shown.ts)
+		part->priority = shown.before;
 	return NULL;
 }
 

@@ -92,5 +92,7 @@ struct td_error *td_chrome_trace_copy(int fd, int *copy, bool *is_cut)
 	if (!is_found)
 		return td_error_new(TD_E_UNSUPPORTED, "this Chrome JSON trace has no \"systemTraceEvents\", "
 						      "which is where the kernel's events would be");
-	return td_scratch_open(td_temporary_folder(), copy) ?: copy_lines(json, *copy, is_cut);
+	TD_TRY(td_scratch_open(td_temporary_folder(), copy) ?: copy_lines(json, *copy, is_cut));
+	// The stream shares its offset with @fd, which may be the caller's standard input.
+	return fseek(json, 0, SEEK_SET) || fflush(json) ? td_error_errno("cannot read") : NULL;
 }

@@ -131,7 +131,9 @@ static struct td_error *find_late_starts(struct td_text_trace *text)
 	td_scoped(buf) struct td_buf cpus = { 0 };
 	td_vec_each(start, &starts)
 		if (start->is_late && !*start->is_lacking)
-			td_buf_printf(&cpus, "%s%u", cpus.size ? ", " : "", start->cpu);
+			td_buf_printf(&cpus, "%s%u%s%s", cpus.size ? ", " : "", start->cpu,
+				      start->buffer ? " in " : "",
+				      text->trace->info.buffers.at[start->buffer].name);
 	if (cpus.size && !text->is_perf && !would_show_lost_start(text))
 		td_warn(text->trace->options.observer,
 			"the events of CPU %s begin late, and the text does not tell whether earlier ones were "
