@@ -177,7 +177,7 @@ static struct td_error *on_stack(struct td_tracker *tracker, const struct td_vis
 {
 	struct stacks *stacks = (struct stacks *)tracker;
 	const struct td_event *event = visit->event;
-	const struct td_string *stack;
+	const struct td_string *stack = NULL;
 	TD_TRY(read_stack(stacks, visit, &stack));
 	if (!stack)
 		return NULL;
@@ -205,7 +205,7 @@ static struct td_error *on_stack(struct td_tracker *tracker, const struct td_vis
 static struct td_error *on_stack_field(struct td_tracker *tracker, const struct td_visit *visit)
 {
 	struct stacks *stacks = (struct stacks *)tracker;
-	const struct td_string *stack;
+	const struct td_string *stack = NULL;
 	TD_TRY(read_stack(stacks, visit, &stack));
 	return visit->event->selected ? td_stack_write(&stacks->table, stack) : NULL;
 }

@@ -36,10 +36,10 @@ static void td_drop_replay(struct replay *replay)
 	td_arena_free(&replay->arena);
 }
 
-static struct td_error *get_process(struct replay *replay, int32_t tgid, struct process **process)
+/** NULL when out of memory. */
+static struct process *process_of(struct replay *replay, int32_t tgid)
 {
-	*process = TD_NEED(td_arena_item(&replay->arena, &replay->processes, tgid, sizeof(**process)));
-	return NULL;
+	return td_arena_item(&replay->arena, &replay->processes, tgid, sizeof(struct process));
 }
 
 static struct td_error *make_room(struct replay *replay, struct process *process, size_t more)
@@ -141,23 +141,21 @@ static struct td_error *replay_mmap(struct replay *replay, const struct td_perf_
 		.path = note->text,
 		.build_id = note->build_id ?: td_map_get(&perf->build_ids, path->id),
 	};
-	struct process *process;
-	TD_TRY(get_process(replay, note->tgid, &process));
+	struct process *process = TD_NEED(process_of(replay, note->tgid));
 	return cover(replay, process, map, note->ts, !(note->misc & PERF_RECORD_MISC_MMAP_DATA));
 }
 
 static struct td_error *replay_fork(struct replay *replay, const struct td_perf_note *note)
 {
-	struct process *child, *parent;
-	TD_TRY(get_process(replay, note->tgid, &child));
-	TD_TRY(get_process(replay, note->parent_tgid, &parent));
+	struct process *child = TD_NEED(process_of(replay, note->tgid));
+	struct process *parent = TD_NEED(process_of(replay, note->parent_tgid));
 	TD_TRY(end_all(replay, child, note->ts));
 	TD_TRY(make_room(replay, child, parent->maps.count));
 	td_vec_each(live, &parent->maps) {
-		struct live_map *copy = &child->maps.at[child->maps.count++];
-		*copy = (struct live_map){ live->map, .is_inherited = true };
-		copy->map.tgid = note->tgid;
-		copy->map.start_ts = note->ts;
+		struct live_map copy = { live->map, .is_inherited = true };
+		copy.map.tgid = note->tgid;
+		copy.map.start_ts = note->ts;
+		TD_TRY(td_vec_push(&child->maps, copy));
 	}
 	return NULL;
 }
@@ -175,8 +173,7 @@ static struct td_error *find_ends_of_execs(struct replay *replay)
 {
 	for (size_t i = replay->perf->notes.count; i--;) {
 		struct td_perf_note *note = &replay->perf->notes.at[i];
-		struct process *process;
-		TD_TRY(get_process(replay, note->tgid, &process));
+		struct process *process = TD_NEED(process_of(replay, note->tgid));
 		note->awaits_return = is_exec(note) && process->after_vdso;
 		if (note->awaits_return)
 			td_take(process->after_vdso)->ends_old_program = true;
@@ -223,8 +220,8 @@ struct td_error *td_perf_log_maps(struct td_perf *perf)
 	td_scoped(replay) struct replay replay = { perf };
 	td_map_each(slot, &perf->threads) {
 		const struct td_perf_thread *thread = slot->value;
-		struct process *process;
-		TD_TRY(get_process(&replay, td_perf_global_pid(perf, thread->tgid), &process));
+		struct process *process =
+			TD_NEED(process_of(&replay, td_perf_global_pid(perf, thread->tgid)));
 		process->has_samples = true;
 	}
 	TD_TRY(find_ends_of_execs(&replay));
