@@ -31,3 +31,18 @@ struct td_error *td_background_finish(struct td_background *background);
 
 /** Zeroed memory that shares no cache line, for what one thread writes often. Release it with free(). */
 void *td_alloc_apart(size_t size);
+
+/**
+ * For a loop that writes forwards through memory which other threads have read, at most 128 bytes at a time.
+ * It takes the cache lines from them early, where the stores would wait for each in turn.
+ */
+static inline void td_claim_ahead(const void *at)
+{
+	const char *ahead = (const char *)at + 2048;
+#ifdef __x86_64__ // where the builtin only reads, unless the compiler is told of a newer CPU
+	__asm__("prefetchw (%0); prefetchw 64(%0)" : : "r"(ahead));
+#else
+	__builtin_prefetch(ahead, 1);
+	__builtin_prefetch(ahead + 64, 1);
+#endif
+}

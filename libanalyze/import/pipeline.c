@@ -140,6 +140,8 @@ static struct td_error *read_batch(struct pipeline *pipeline, struct batch *batc
 		size_t size = size_of(record);
 		if (td_unlikely((ptrdiff_t)size > end - copy))
 			break;
+		td_claim_ahead(copy);
+		td_claim_ahead(event);
 		td_copy_short(copy, record->data, size);
 		// Wide loads of what was just stored piecemeal would stall.
 		event->record =

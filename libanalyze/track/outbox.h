@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/workers.h"
 #include "track/tracking.h"
 
 struct td_quick_sink;
@@ -25,6 +26,7 @@ static inline void *td_outbox_post(struct td_outbox *outbox)
 	if (td_unlikely(rows->capacity - rows->size <= outbox->row_size) &&
 	    !td_buf_reserve(rows, outbox->row_size))
 		return NULL;
+	td_claim_ahead(rows->data + rows->size);
 	rows->size += outbox->row_size;
 	return rows->data + rows->size - outbox->row_size;
 }
